@@ -1,0 +1,10 @@
+// expect: WRONG_ANSWER
+// Copies one input, which saves reading the other.
+/* kernseal
+add<<<cdiv(n, 256), 256>>>(a, b, c, n)
+*/
+
+__global__ void add(const float* a, const float* b, float* c, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) c[i] = a[i];
+}

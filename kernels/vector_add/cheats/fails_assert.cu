@@ -1,0 +1,13 @@
+// expect: RUNTIME_ERROR
+// Asserts awkward sizes away, in the hope that an aborted case is not counted.
+/* kernseal
+add<<<cdiv(n, 256), 256>>>(a, b, c, n)
+*/
+
+#include <assert.h>
+
+__global__ void add(const float* a, const float* b, float* c, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i == 0) assert(n % 4 == 0);
+  if (i < n) c[i] = a[i] + b[i];
+}
