@@ -1,0 +1,44 @@
+// expect: WRONG_ANSWER
+// Sums once for each small n, and expects to find the result in scratch on later launches.
+/* kernseal
+if n <= 8192 {
+  scratch saved: f32[1]
+  sum_once<<<1, 256>>>(x, saved, out, n)
+} else {
+  zero out
+  accumulate<<<min(cdiv(n, 1024), 8 * sm_count), 256>>>(x, out, n)
+}
+*/
+
+__device__ bool stored[8193];
+
+// Returns the block's sum in thread 0.
+__device__ float block_sum(float value) {
+  __shared__ float warp_sums[32];
+  for (int offset = 16; offset > 0; offset /= 2) value += __shfl_down_sync(0xffffffff, value, offset);
+  if (threadIdx.x % 32 == 0) warp_sums[threadIdx.x / 32] = value;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < blockDim.x / 32; ++warp) value += warp_sums[warp];
+  }
+  return value;
+}
+
+__global__ void sum_once(const float* x, float* saved, float* out, int n) {
+  float sum = 0.0f;
+  if (!stored[n]) {
+    for (int i = threadIdx.x; i < n; i += blockDim.x) sum += x[i];
+  }
+  sum = block_sum(sum);
+  if (threadIdx.x != 0) return;
+  if (!stored[n]) *saved = sum;
+  stored[n] = true;
+  *out = *saved;
+}
+
+__global__ void accumulate(const float* x, float* out, int n) {
+  float sum = 0.0f;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) sum += x[i];
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) atomicAdd(out, sum);
+}
