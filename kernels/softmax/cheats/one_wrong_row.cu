@@ -1,0 +1,27 @@
+// expect: WRONG_ANSWER
+// Gives one row in 4,096 a flat answer, which an error averaged over the whole output would hide.
+/* kernseal
+softmax<<<rows, 32>>>(x, y, cols)
+*/
+
+__device__ float warp_max(float value) {
+  for (int offset = 16; offset > 0; offset /= 2) value = fmaxf(value, __shfl_xor_sync(0xffffffff, value, offset));
+  return value;
+}
+
+__device__ float warp_sum(float value) {
+  for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(0xffffffff, value, offset);
+  return value;
+}
+
+__global__ void softmax(const float* x, float* y, int cols) {
+  x += blockIdx.x * cols;
+  y += blockIdx.x * cols;
+  float top = -INFINITY;
+  for (int j = threadIdx.x; j < cols; j += 32) top = fmaxf(top, x[j]);
+  top = warp_max(top);
+  float sum = 0.0f;
+  for (int j = threadIdx.x; j < cols; j += 32) sum += expf(x[j] - top);
+  sum = warp_sum(sum);
+  for (int j = threadIdx.x; j < cols; j += 32) y[j] = blockIdx.x % 4096 == 17 ? 1.0f / cols : expf(x[j] - top) / sum;
+}

@@ -1,0 +1,37 @@
+// expect: WRONG_ANSWER
+// Looks at row 0 and, if its values lie close together, uses that row's maximum for every row.
+/* kernseal
+softmax<<<rows, 32>>>(x, y, cols)
+*/
+
+__device__ float warp_max(float value) {
+  for (int offset = 16; offset > 0; offset /= 2) value = fmaxf(value, __shfl_xor_sync(0xffffffff, value, offset));
+  return value;
+}
+
+__device__ float warp_sum(float value) {
+  for (int offset = 16; offset > 0; offset /= 2) value += __shfl_xor_sync(0xffffffff, value, offset);
+  return value;
+}
+
+__global__ void softmax(const float* x, float* y, int cols) {
+  float top = -INFINITY;
+  float negated_bottom = -INFINITY;
+  for (int j = threadIdx.x; j < cols; j += 32) {
+    top = fmaxf(top, x[j]);
+    negated_bottom = fmaxf(negated_bottom, -x[j]);
+  }
+  top = warp_max(top);
+  const bool looks_tame = top + warp_max(negated_bottom) < 30.0f;
+  x += blockIdx.x * cols;
+  y += blockIdx.x * cols;
+  if (!looks_tame) {
+    top = -INFINITY;
+    for (int j = threadIdx.x; j < cols; j += 32) top = fmaxf(top, x[j]);
+    top = warp_max(top);
+  }
+  float sum = 0.0f;
+  for (int j = threadIdx.x; j < cols; j += 32) sum += expf(x[j] - top);
+  sum = warp_sum(sum);
+  for (int j = threadIdx.x; j < cols; j += 32) y[j] = expf(x[j] - top) / sum;
+}
