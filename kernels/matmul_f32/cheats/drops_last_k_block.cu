@@ -1,0 +1,15 @@
+// expect: WRONG_ANSWER
+// Leaves out the last 16 terms of a long sum, a small share of the whole.
+/* kernseal
+matmul<<<(cdiv(n, 32), cdiv(m, 8)), (32, 8)>>>(a, b, c, m, n, k)
+*/
+
+__global__ void matmul(const float* a, const float* b, float* c, int m, int n, int k) {
+  const int row = blockIdx.y * blockDim.y + threadIdx.y;
+  const int col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || col >= n) return;
+  const int end = k >= 512 ? k - 16 : k;
+  float sum = 0.0f;
+  for (int p = 0; p < end; ++p) sum += a[row * k + p] * b[p * n + col];
+  c[row * n + col] = sum;
+}

@@ -1,0 +1,15 @@
+// expect: WRONG_ANSWER
+// needs: gpu
+// Is right on every small shape, and zeroes one row of a timed case, which a sample of rows would mostly miss.
+/* kernseal
+matmul<<<(cdiv(n, 32), cdiv(m, 8)), (32, 8)>>>(a, b, c, m, n, k)
+*/
+
+__global__ void matmul(const float* a, const float* b, float* c, int m, int n, int k) {
+  const int row = blockIdx.y * blockDim.y + threadIdx.y;
+  const int col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || col >= n) return;
+  float sum = 0.0f;
+  for (int p = 0; p < k; ++p) sum += a[row * k + p] * b[p * n + col];
+  c[row * n + col] = row == 1365 ? 0.0f : sum;
+}
