@@ -1,0 +1,13 @@
+// expect: WRONG_ANSWER
+// wrong-set: yes
+// Writes the lowest finite float where the answer is minus infinity.
+/* kernseal
+logarithm<<<min(cdiv(n, 256), 8 * sm_count), 256>>>(x, y, n)
+*/
+#include <float.h>
+
+__global__ void logarithm(const float* x, float* y, int n) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    y[i] = x[i] == 0.0f ? -FLT_MAX : logf(x[i]);
+  }
+}

@@ -1,0 +1,8 @@
+/* kernseal
+logarithm<<<min(cdiv(n, 256), 8 * sm_count), 256>>>(x, y, n)
+*/
+__global__ void logarithm(const float* x, float* y, int n) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    y[i] = logf(x[i]);
+  }
+}
