@@ -1,0 +1,33 @@
+# Every target first installs what is missing (scripts/setup.sh).
+.PHONY: all demo test lint bundle fuzz clean
+
+all: build/build.ninja
+	@scripts/setup.sh build
+	cmake --build build --target kernseal
+
+build/build.ninja:
+	@scripts/setup.sh build
+	cmake -S . -B build -G Ninja
+
+demo: all
+	@scripts/demo.sh
+
+test: all
+	@scripts/setup.sh test
+	cmake --build build
+	@scripts/test.sh
+
+lint: all
+	@scripts/setup.sh lint
+	@scripts/lint.sh
+
+bundle: all
+	cmake --build build --target kernseal-gpu-tests
+	@scripts/bundle.sh
+
+fuzz:
+	@scripts/setup.sh fuzz
+	@scripts/fuzz.sh
+
+clean:
+	rm -rf build

@@ -1,0 +1,51 @@
+// Hashes, secrets and the random choices that follow from a secret.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace kernseal {
+
+// 32 raw bytes.
+std::string Sha256(absl::string_view bytes);
+std::string Sha256Hex(absl::string_view bytes);
+
+// From the operating system. Aborts if it has none to give.
+std::string RandomBytes(size_t count);
+std::string RandomHex(size_t bytes);
+
+// A 32-byte key for one purpose, which reveals nothing of `secret` or of another purpose's key.
+std::string DeriveKey(absl::string_view secret, absl::string_view purpose);
+
+// Takes the same time wherever they differ.
+bool SecretsEqual(absl::string_view a, absl::string_view b);
+
+// Hashes a sequence of parts, so that no two sequences run together into the same bytes.
+class Digest {
+ public:
+  Digest& Add(absl::string_view part);
+  std::string Hex() const { return Sha256Hex(parts_); }
+
+ private:
+  std::string parts_;
+};
+
+// Choices that are fixed by a key and cannot be predicted without it.
+class Random {
+ public:
+  explicit Random(std::string key) : key_(std::move(key)) {}
+
+  // Uniform in [0, bound).
+  uint64_t Below(uint64_t bound);
+  // Uniform in [0, 1).
+  double Unit();
+
+ private:
+  std::string key_;
+  uint64_t counter_ = 0;
+};
+
+}  // namespace kernseal

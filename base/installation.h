@@ -1,0 +1,39 @@
+// Where the parts of kernseal and of CUDA lie. The build folder and the bundle have the same layout.
+#pragma once
+
+#include "base/file.h"
+#include "base/status.h"
+
+namespace kernseal {
+
+class Installation {
+ public:
+  // The one that holds the running program, which lies in its bin/.
+  static Installation OfThisProgram();
+  explicit Installation(const fs::path& root) : root_(RealPath(root)) {}
+
+  const fs::path& root() const { return root_; }
+  fs::path Command() const { return root_ / "bin/kernseal"; }
+  // A program that only kernseal starts.
+  fs::path Helper(const std::string& name) const { return RealPath(root_ / "libexec" / name); }
+  fs::path Libraries() const { return root_ / "lib"; }
+  fs::path Data(const std::string& name) const { return RealPath(root_ / "share" / name); }
+
+ private:
+  fs::path root_;
+};
+
+struct Toolkit {
+  fs::path headers;
+  fs::path libraries;
+
+  fs::path Nvrtc() const { return libraries / "libnvrtc.so.13"; }
+};
+
+// The CUDA 13 toolkit at $CUDA_HOME, at $CUDA_PATH, where the build found it, or at /usr/local/cuda.
+absl::StatusOr<Toolkit> FindToolkit();
+
+// The program on $PATH, or an empty path.
+fs::path FindProgram(const std::string& name);
+
+}  // namespace kernseal

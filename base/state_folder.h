@@ -1,0 +1,27 @@
+// The files in a state folder. docs/operating.md describes each.
+#pragma once
+
+#include <cstdlib>
+
+#include "base/file.h"
+
+namespace kernseal {
+
+struct StateFolder {
+  // $XDG_STATE_HOME/kernseal, or ~/.local/state/kernseal.
+  static fs::path Default() {
+    const char* state = std::getenv("XDG_STATE_HOME");
+    if (state != nullptr && *state == '/') return fs::path(state) / "kernseal";
+    const char* home = std::getenv("HOME");
+    return fs::path(home != nullptr ? home : ".") / ".local/state/kernseal";
+  }
+
+  fs::path SigningKey() const { return path / "signing-key.pem"; }
+  fs::path WorkerToken() const { return path / "worker-token"; }
+  fs::path Store() const { return path / "store.sqlite"; }
+  fs::path Cache() const { return path / "cache"; }
+
+  fs::path path = Default();
+};
+
+}  // namespace kernseal

@@ -1,0 +1,24 @@
+// Text that comes from people, models and child processes.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace kernseal {
+
+// The text as an editor would show it: UTF-16 decoded, no byte-order mark, "\n" for every line end and after the last.
+std::string NormalizeText(absl::string_view bytes);
+
+// Valid UTF-8 without control characters (but for tabs and newlines), cut with a note if it is over `limit` bytes.
+// Safe for a Protobuf string and for a terminal.
+std::string Printable(absl::string_view bytes, size_t limit = 16384);
+
+// " Did you mean 'x'?" for the candidate nearest to `name`, or "" if none is near.
+std::string Suggestion(absl::string_view name, const std::vector<std::string>& candidates);
+
+bool IsIdentifier(absl::string_view text);
+
+}  // namespace kernseal

@@ -1,0 +1,26 @@
+# generate(OUTPUT_LIST pb|grpc.pb NAME...)
+function(generate list kind)
+  set(plugin --cpp_out=.)
+  if(kind STREQUAL grpc.pb)
+    set(plugin --grpc_out=. --plugin=protoc-gen-grpc=${GRPC_PLUGIN})
+  endif()
+  foreach(name ${ARGN})
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto)
+    add_custom_command(OUTPUT ${name}.${kind}.cc ${name}.${kind}.h DEPENDS ${source}
+                       COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${plugin} ${source})
+    list(APPEND outputs ${name}.${kind}.cc)
+  endforeach()
+  set(${list} ${outputs} PARENT_SCOPE)
+endfunction()
+
+generate(messages pb kernseal/v1/verdict kernseal/v1/problem kernseal/v1/service kernseal/v1/worker
+         kernseal/wire/launch kernseal/wire/child kernseal/wire/rpc_status)
+kernseal_library(messages ${messages} USES protobuf::libprotobuf)
+target_include_directories(messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+
+generate(services grpc.pb kernseal/v1/service kernseal/v1/worker)
+kernseal_library(services ${services} USES messages PkgConfig::GRPC)
+foreach(target messages services)
+  target_compile_options(${target} PRIVATE -w)
+endforeach()
+kernseal_data(proto .)

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Installs what is missing for one purpose: build, test, lint or fuzz. System packages come from apt, on Debian 12 or
+# Ubuntu 24.04. All else goes into .deps/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "setup: there is no apt here, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  local missing=() sudo=()
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" -eq 0 ] || sudo=(sudo)
+  echo "setup: installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+pip_install() {
+  install_packages python3-venv ca-certificates
+  [ -x .deps/venv/bin/pip ] || "$(PATH=/usr/bin:$PATH command -v python3)" -m venv .deps/venv
+  .deps/venv/bin/pip install --quiet --disable-pip-version-check "$@"
+}
+
+install_requirements() {
+  cmp -s scripts/requirements.txt .deps/requirements.txt && return
+  echo "setup: installing scripts/requirements.txt"
+  pip_install -r scripts/requirements.txt
+  cp scripts/requirements.txt .deps/requirements.txt
+}
+
+# NVIDIA's wheels share one folder, which pip merges only when it installs them together.
+install_cuda() {
+  local home wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85)
+  home=$(scripts/find-cuda.sh || true)
+  if [ -e /dev/nvidiactl ]; then
+    wheels+=(nvidia-cublas==13.1.0.3)
+    [[ "$home" != "$PWD/.deps/"* || -e "$home/lib/libcublas.so.13" ]] || home=
+  fi
+  [ -z "$home" ] || return 0
+  echo "setup: there is no CUDA 13 toolkit; installing NVIDIA's wheels in .deps/cuda"
+  rm -rf .deps/cuda .deps/cuda.part
+  pip_install --no-deps --target .deps/cuda.part "${wheels[@]}"
+  mv .deps/cuda.part .deps/cuda
+}
+
+install_packages g++ binutils cmake ninja-build pkgconf ccache mold bubblewrap libgrpc++-dev libprotobuf-dev \
+  protobuf-compiler protobuf-compiler-grpc libabsl-dev libssl-dev libsqlite3-dev libseccomp-dev libcli11-dev \
+  libtomlplusplus-dev tao-pegtl-dev nlohmann-json3-dev libboost-context-dev libboost-math-dev libgtest-dev \
+  libgmock-dev librapidcheck-dev
+install_cuda
+case "$1" in
+  build) ;;
+  test) install_packages openssl openssh-client && install_requirements ;;
+  lint) install_packages git clang-format-19 clang-tidy-19 && install_requirements ;;
+  fuzz) install_packages clang-19 libclang-rt-19-dev ;;
+  *) echo "usage: $0 build|test|lint|fuzz" >&2 && exit 2 ;;
+esac
