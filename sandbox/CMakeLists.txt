@@ -1,0 +1,2 @@
+kernseal_library(sandbox channel.cc landlock.cc policy.cc process.cc sandbox.cc seccomp.cc USES base PkgConfig::SECCOMP)
+kernseal_program(libexec/kernseal-confine confine_main.cc USES sandbox)

@@ -1,0 +1,44 @@
+// Messages, with descriptors, between a parent and its child.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "base/file.h"
+#include "base/status.h"
+
+namespace kernseal::sandbox {
+
+// The descriptor at which a child finds its channel.
+inline constexpr int kChannelFd = 3;
+
+struct Packet {
+  std::string bytes;
+  std::vector<Fd> descriptors;
+};
+
+// One end of a socket pair. Not thread-safe. A call fails with DEADLINE_EXCEEDED, with UNAVAILABLE once the other end
+// has closed, or with OUT_OF_RANGE for a message over the limit; the channel is then of no further use.
+class Channel {
+ public:
+  static absl::StatusOr<std::pair<Channel, Channel>> Pair();
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+
+  absl::Status Send(absl::string_view bytes, absl::Time deadline, const std::vector<int>& descriptors = {});
+  absl::StatusOr<Packet> Receive(size_t limit, absl::Time deadline);
+
+  int fd() const { return socket_.get(); }
+
+ private:
+  absl::Status ReceiveExactly(char* bytes, size_t count, absl::Time deadline, std::vector<Fd>& descriptors);
+
+  Fd socket_;
+};
+
+// Waits until the descriptor is ready for `events`, or has closed.
+absl::Status AwaitReady(int fd, short events, absl::Time deadline);
+
+}  // namespace kernseal::sandbox
