@@ -1,0 +1,41 @@
+// The arithmetic of plans and problems: C's, on 64-bit integers and doubles, with overflow as an error.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/status.h"
+
+namespace kernseal {
+
+using Number = std::variant<int64_t, double>;
+using Names = std::map<std::string, Number>;
+
+double ToDouble(Number number);
+std::string ToString(Number number);
+
+struct Expression {
+  enum class Kind : uint8_t { kLiteral, kName, kCall, kOperator };
+
+  static absl::StatusOr<Expression> Parse(const std::string& text);
+
+  absl::StatusOr<Number> Evaluate(const Names& names) const;
+  // Fails unless the result is a whole number.
+  absl::StatusOr<int64_t> EvaluateInteger(const Names& names) const;
+  // The same for all spellings that differ only in spaces and redundant parentheses.
+  std::string Text() const;
+
+  Kind kind = Kind::kLiteral;
+  Number literal = int64_t{0};
+  // The name, function or operator.
+  std::string symbol;
+  std::vector<Expression> operands;
+};
+
+// "unknown name 'x'", with the nearest of `known` or the list of them.
+absl::Status UnknownName(const std::string& name, const std::vector<std::string>& known);
+
+}  // namespace kernseal

@@ -1,0 +1,53 @@
+#include "evaluator/problem/submission.h"
+
+#include <set>
+
+#include "absl/strings/str_split.h"
+#include "base/text.h"
+
+namespace kernseal {
+namespace {
+
+constexpr int kMaxFiles = 64;
+constexpr size_t kMaxNameBytes = 200;
+constexpr size_t kMaxNonceBytes = 256;
+
+absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>& files) {
+  std::set<std::string> names;
+  for (const v1::SourceFile& file : files) {
+    const std::string& name = file.name();
+    bool plain = Printable(name, kMaxNameBytes) == name && name.find_first_of("\"\\\n\t") == std::string::npos;
+    for (const absl::string_view part : absl::StrSplit(name, '/'))
+      plain = plain && !part.empty() && part != "." && part != "..";
+    if (!plain) {
+      return Invalid("the file name '", Printable(name, kMaxNameBytes), "' must be a relative path of at most ",
+                     kMaxNameBytes, " bytes, without '..', quotes or backslashes");
+    }
+    if (!names.insert(name).second) return Invalid("two files are called ", name);
+  }
+  for (const std::string& name : names) {
+    const auto inside = names.lower_bound(name + "/");
+    if (inside != names.end() && inside->starts_with(name + "/")) return Invalid(name, " is both a file and a folder");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckSubmission(const v1::Submission& submission) {
+  if (submission.files().empty()) return Invalid("the submission has no files");
+  if (submission.files_size() + submission.old_files_size() > kMaxFiles)
+    return Invalid("the submission has more than ", kMaxFiles, " files");
+  if (submission.nonce().size() > kMaxNonceBytes)
+    return Invalid("the nonce is over the limit of ", kMaxNonceBytes, " bytes");
+  if (!v1::DeviceKind_IsValid(submission.device())) return Invalid("unknown device kind ", submission.device());
+  size_t bytes = 0;
+  for (const auto* files : {&submission.files(), &submission.old_files()}) {
+    RETURN_IF_ERROR(CheckNames(*files));
+    for (const v1::SourceFile& file : *files) bytes += file.content().size();
+  }
+  return bytes <= kMaxSubmissionBytes ? absl::OkStatus()
+                                      : Invalid("the submission has ", bytes, " bytes, over the limit of 4 MiB");
+}
+
+}  // namespace kernseal
