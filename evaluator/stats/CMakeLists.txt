@@ -1,0 +1,1 @@
+kernseal_library(stats paired.cc USES Boost::headers)
