@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+// Refuses a cubin that imports anything but printf, assert and the compiler's own helpers, or that is too large.
+// Launching and allocating are both imports, so nothing that passes can outlive its turn or take the judge's memory.
+std::optional<wire::Fault> Audit(const std::string& cubin);
+
+}  // namespace kernseal

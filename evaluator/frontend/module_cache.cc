@@ -1,0 +1,54 @@
+#include "evaluator/frontend/module_cache.h"
+
+#include <algorithm>
+
+#include "base/crypto.h"
+
+namespace kernseal {
+namespace {
+
+constexpr size_t kMaxModules = 256;
+constexpr size_t kMaxBytes = 128 << 20;
+constexpr size_t kHashBytes = 32;
+
+}  // namespace
+
+std::shared_ptr<const wire::Module> ModuleCache::Find(const std::string& key) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return found->second;
+    }
+  }
+  std::shared_ptr<const wire::Module> module = Read(key);
+  if (module != nullptr) Add(key, module, false);
+  return module;
+}
+
+std::shared_ptr<const wire::Module> ModuleCache::Read(const std::string& key) const {
+  if (folder_.empty()) return nullptr;
+  const std::string file = ReadFile(folder_ / key, kMaxBytes).value_or("");
+  const std::string body = file.substr(std::min(kHashBytes, file.size()));
+  auto module = std::make_shared<wire::Module>();
+  return file.starts_with(Sha256(body)) && module->ParseFromString(body) ? module : nullptr;
+}
+
+void ModuleCache::Add(const std::string& key, const std::shared_ptr<const wire::Module>& module, bool lasting) {
+  if (lasting && !folder_.empty() && MakePrivateFolder(folder_).ok()) {
+    const std::string body = module->SerializeAsString();
+    ReplaceFile(folder_ / key, Sha256(body) + body, 0600).IgnoreError();
+  }
+  const std::scoped_lock lock(mutex_);
+  recent_.remove_if([&](const auto& entry) { return entry.first == key; });
+  recent_.emplace_front(key, module);
+  size_t count = 0;
+  size_t bytes = 0;
+  recent_.remove_if([&](const auto& entry) {
+    bytes += entry.second->cubin().size() + entry.second->host_library().size();
+    return ++count > kMaxModules || bytes > kMaxBytes;
+  });
+}
+
+}  // namespace kernseal

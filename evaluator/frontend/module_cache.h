@@ -1,0 +1,30 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/file.h"
+#include "kernseal/wire/launch.pb.h"
+
+namespace kernseal {
+
+// Modules by the digest of what they were built from. The least recently used go first. Thread-safe.
+class ModuleCache {
+ public:
+  // Modules that are to last are also kept in `folder`, unless it is empty. It may be deleted at any time.
+  explicit ModuleCache(fs::path folder) : folder_(std::move(folder)) {}
+
+  std::shared_ptr<const wire::Module> Find(const std::string& key);
+  void Add(const std::string& key, const std::shared_ptr<const wire::Module>& module, bool lasting);
+
+ private:
+  std::shared_ptr<const wire::Module> Read(const std::string& key) const;
+
+  const fs::path folder_;
+  std::mutex mutex_;
+  std::list<std::pair<std::string, std::shared_ptr<const wire::Module>>> recent_;
+};
+
+}  // namespace kernseal

@@ -1,0 +1,23 @@
+// NVRTC, loaded at run time. For the sandboxed front end only: it opens whatever a source includes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+struct Compilation {
+  bool succeeded = false;
+  // Complete if it succeeded, and otherwise with only its log.
+  wire::Module module;
+};
+
+// Compiles `main`, which may include the request's other files, and describes the kernels that `expressions` name.
+absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& request, const wire::Source& main,
+                                             const std::vector<std::string>& expressions,
+                                             const std::vector<std::string>& extra_options = {});
+
+}  // namespace kernseal

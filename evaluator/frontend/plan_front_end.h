@@ -1,0 +1,50 @@
+// The front end for CUDA source with a plan.
+#pragma once
+
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "evaluator/frontend/front_end.h"
+#include "evaluator/frontend/host_compiler.h"
+#include "evaluator/frontend/module_cache.h"
+
+namespace kernseal {
+
+// Parses and compiles in a confined child, then audits the binary and checks the launch lists that the child gave.
+class PlanFrontEnd : public FrontEnd {
+ public:
+  // Trusted modules are kept in `cache_folder`, unless it is empty.
+  static absl::StatusOr<std::unique_ptr<FrontEnd>> Create(const sandbox::Sandbox& sandbox, const Toolkit& toolkit,
+                                                          const wire::Target& target, const fs::path& cache_folder);
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override;
+
+ private:
+  PlanFrontEnd(sandbox::Sandbox sandbox, Toolkit toolkit, wire::Target target, const fs::path& cache_folder,
+               std::optional<HostCompiler> host, TemporaryFolder precompiled);
+
+  std::string CacheKey(const BuildRequest& request) const;
+  // With `output`, the child may write a precompiled header there.
+  absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest request, absl::Time deadline,
+                                          const Fd* output = nullptr) const;
+  // Audits a new module and builds it for emulation.
+  absl::StatusOr<std::optional<wire::Fault>> Complete(const BuildRequest& request, const std::string& main,
+                                                      absl::Time deadline, wire::Module& module) const;
+  void PrecompileInBackground(std::vector<std::string> headers);
+  absl::Status Precompile(const std::vector<std::string>& headers);
+
+  const sandbox::Sandbox sandbox_;
+  const Toolkit toolkit_;
+  const wire::Target target_;
+  const std::optional<HostCompiler> host_;
+  const TemporaryFolder precompiled_;
+  std::string identity_;
+  ModuleCache cache_;
+  std::list<fs::path> precompiled_files_;  // Used only by the background task.
+  std::mutex background_mutex_;
+  std::future<absl::Status> background_;
+};
+
+}  // namespace kernseal
