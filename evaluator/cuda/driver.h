@@ -1,0 +1,92 @@
+// The CUDA driver, loaded at run time, and owners for its handles. Shared by the judge and the GPU runner.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "kernseal/wire/launch.pb.h"
+
+// clang-format off
+#define KERNSEAL_DRIVER(X) \
+  X(cuCtxResetPersistingL2Cache) X(cuCtxSetCurrent) X(cuCtxSetLimit) X(cuCtxGetLimit) X(cuDeviceGet) X(cuDeviceGetAttribute) \
+  X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRetain) X(cuDriverGetVersion) \
+  X(cuFuncGetAttribute) X(cuFuncGetParamInfo) X(cuFuncLoad) X(cuFuncSetAttribute) X(cuGetErrorString) \
+  X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphUpload) X(cuInit) \
+  X(cuLaunchKernel) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) X(cuMemExportToShareableHandle) \
+  X(cuMemGetAllocationGranularity) X(cuMemHostGetDevicePointer) X(cuMemHostRegister) X(cuMemHostUnregister) \
+  X(cuMemImportFromShareableHandle) X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) \
+  X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
+  X(cuModuleUnload) X(cuStreamBeginCapture) X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamQuery) \
+  X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamWriteValue32)
+// clang-format on
+
+// Calls the driver and gives an absl::Status.
+#define CU(function, ...) ::kernseal::cuda::Check(::kernseal::cuda::Api().function(__VA_ARGS__), #function)
+
+namespace kernseal::cuda {
+
+struct Driver {
+#define KERNSEAL_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  KERNSEAL_DRIVER(KERNSEAL_DECLARE)
+#undef KERNSEAL_DECLARE
+};
+
+// Loads and initialises the driver, once for the process. NOT_FOUND if the machine has no driver or no GPU.
+absl::Status LoadDriver(const std::string& path = "libcuda.so.1");
+const Driver& Api();
+// Where the loaded driver library lies.
+std::string DriverPath();
+
+// RESOURCE_EXHAUSTED when out of memory.
+absl::Status Check(CUresult result, const char* call);
+std::string Describe(CUresult result);
+
+// Such as "GPU-20aa948c-...", for each visible GPU.
+absl::StatusOr<std::vector<std::string>> ListUuids();
+
+// A GPU's primary context and one stream in it, which last as long as the process.
+class Context {
+ public:
+  static absl::StatusOr<Context> Open(const std::string& uuid);
+
+  absl::Status MakeCurrent() const { return CU(cuCtxSetCurrent, context_); }
+  int Attribute(CUdevice_attribute attribute) const;
+  CUdevice device() const { return device_; }
+  CUstream stream() const { return stream_; }
+
+ private:
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+};
+
+// A module with all its kernels loaded, since a lazy load would block behind a waiting stream.
+class Module {
+ public:
+  static absl::StatusOr<std::unique_ptr<Module>> Load(const wire::Module& source, const Context& context);
+  Module(const Module&) = delete;
+  ~Module();
+
+  // Queues a checked launch.
+  absl::Status Launch(const wire::Launch& launch, std::span<const uint64_t> tensors, CUstream stream) const;
+  // Queues one thread of a kernel that takes only pointers.
+  absl::Status LaunchOne(size_t kernel, std::vector<CUdeviceptr> arguments, CUstream stream) const;
+
+  CUmodule handle() const { return module_; }
+  const std::vector<CUfunction>& kernels() const { return kernels_; }
+
+ private:
+  Module() = default;
+
+  CUmodule module_ = nullptr;
+  std::vector<CUfunction> kernels_;
+};
+
+int Attribute(CUfunction kernel, CUfunction_attribute attribute);
+
+}  // namespace kernseal::cuda

@@ -1,0 +1,69 @@
+// GPU memory that two processes can share, and host memory that the GPU can address.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/file.h"
+#include "evaluator/cuda/driver.h"
+
+namespace kernseal::cuda {
+
+// Device memory at a random address, between two unmapped ranges.
+class Region {
+ public:
+  // Rounds `bytes` up to the allocation granularity.
+  static absl::StatusOr<std::unique_ptr<Region>> Create(const Context& context, uint64_t bytes, bool shareable);
+  static absl::StatusOr<std::unique_ptr<Region>> Import(const Context& context, int descriptor, uint64_t bytes,
+                                                        bool writable);
+  static uint64_t RoundUp(const Context& context, uint64_t bytes);
+  Region(const Region&) = delete;
+  ~Region();
+
+  uint64_t address() const { return range_ + kGuardBytes; }
+  uint64_t bytes() const { return bytes_; }
+  // Valid if it was created shareable.
+  int descriptor() const { return descriptor_.get(); }
+
+ private:
+  static constexpr uint64_t kGuardBytes = 256 << 20;
+
+  explicit Region(uint64_t bytes) : bytes_(bytes) {}
+  absl::Status Map(const Context& context, CUmemGenericAllocationHandle handle, bool writable);
+
+  uint64_t bytes_;
+  CUdeviceptr range_ = 0;
+  bool mapped_ = false;
+  Fd descriptor_;
+};
+
+// A memory file, mapped at a random address for this process and for the GPU.
+class HostPages {
+ public:
+  static absl::StatusOr<std::unique_ptr<HostPages>> Map(int descriptor, size_t bytes);
+  HostPages(const HostPages&) = delete;
+  ~HostPages();
+
+  void* host() const { return host_; }
+  CUdeviceptr device() const { return device_; }
+
+ private:
+  HostPages(void* host, size_t bytes) : host_(host), bytes_(bytes) {}
+
+  void* host_;
+  size_t bytes_;
+  CUdeviceptr device_ = 0;
+};
+
+// What the judge and one runner share in host memory. The flags are apart, since each is polled by another side.
+struct GatePages {
+  alignas(4096) uint32_t go;
+  alignas(4096) uint32_t done;
+  // The runner's stamps, once its turn has ended.
+  alignas(256) uint64_t stamps[2];
+};
+
+// The kernels of clock.cu, in order.
+enum ClockKernel : uint8_t { kStampKernel, kPublishKernel };
+
+}  // namespace kernseal::cuda

@@ -1,0 +1,98 @@
+// The runner for emulation. Submitted code runs natively in this process, so the judge believes nothing that it says.
+
+#include <unistd.h>
+
+#include "evaluator/emulator/emulator.h"
+#include "evaluator/runner/executor.h"
+
+namespace kernseal {
+namespace {
+
+class CpuExecutor : public Executor {
+ public:
+  absl::Status Start(const wire::Start& /*start*/) override { return absl::OkStatus(); }
+
+  absl::Status Attach(Fd gate) override {
+    gate_ = std::move(gate);
+    return absl::OkStatus();
+  }
+
+  Reply Load(const wire::Module& /*module*/, std::vector<Fd> descriptors) override {
+    if (descriptors.size() != 1) return Internal("the runner got no library");
+    auto kernels = emulator::Kernels::Load(std::move(descriptors[0]));
+    if (!kernels.ok())
+      return Faulted(v1::UNSUPPORTED,
+                     absl::StrCat("this needs a GPU. Emulation stopped at: ", kernels.status().message()));
+    kernels_ = *std::move(kernels);
+    return wire::RunnerReply();
+  }
+
+  Reply Bind(const wire::Bind& bind, std::vector<Fd> descriptors) override {
+    bind_ = bind;
+    mappings_.clear();
+    addresses_.clear();
+    for (int i = 0; i < bind.tensors_size(); ++i) {
+      const wire::Bind::Tensor& tensor = bind.tensors(i);
+      ASSIGN_OR_RETURN(mappings_.emplace_back(),
+                       emulator::Mapping::Create(descriptors[i].get(), tensor.region_bytes(), tensor.writable()));
+      addresses_.push_back(mappings_.back()->address() + tensor.offset());
+    }
+    return wire::RunnerReply();
+  }
+
+  Reply Arm(const wire::Arm& /*arm*/) override { return wire::RunnerReply(); }
+
+  Reply Collect() override {
+    char flag = 0;
+    if (read(gate_.get(), &flag, 1) != 1) return SystemError("the gate");
+    const wire::RunnerReply reply = Perform();
+    RETURN_IF_ERROR(WriteAll(gate_.get(), "d"));
+    return reply;
+  }
+
+ private:
+  wire::RunnerReply Perform() const {
+    for (const wire::Step& step : bind_.list().steps()) {
+      if (step.has_zero()) {
+        const uint32_t tensor = step.zero().tensor();
+        std::memset(reinterpret_cast<void*>(addresses_[tensor]), 0, bind_.tensors(static_cast<int>(tensor)).bytes());
+      } else if (!step.has_launch()) {
+        return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU");
+      } else if (const auto failure = kernels_->Launch(step.launch(), addresses_)) {
+        const bool stopped = failure->kind == emulator::Failure::Kind::kStopped;
+        return stopped ? Faulted(v1::RUNTIME_ERROR, failure->message)
+                       : Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+      }
+    }
+    return {};
+  }
+
+  std::string Locate(uint64_t address) const {
+    for (int i = 0; i < bind_.tensors_size(); ++i) {
+      const wire::Bind::Tensor& tensor = bind_.tensors(i);
+      const auto offset = static_cast<int64_t>(address - addresses_[i]);
+      const auto reach = static_cast<int64_t>(emulator::Mapping::kGuardBytes);
+      if (address - mappings_[i]->address() < tensor.region_bytes())
+        return "a write to the input " + tensor.name() + ", which is read-only";
+      if (offset > -reach && offset < reach) {
+        return absl::StrCat("an access at byte ", offset, " of ", tensor.name(), ", which has ", tensor.bytes(),
+                            " bytes");
+      }
+    }
+    return "a misaligned access, or one outside every tensor";
+  }
+
+  Fd gate_;
+  std::unique_ptr<emulator::Kernels> kernels_;
+  wire::Bind bind_;
+  std::vector<std::unique_ptr<emulator::Mapping>> mappings_;
+  std::vector<uint64_t> addresses_;
+};
+
+}  // namespace
+}  // namespace kernseal
+
+int main() {
+  kernseal::CpuExecutor executor;
+  kernseal::Serve(executor);
+}
