@@ -1,0 +1,149 @@
+#include "evaluator/device/cpu_backend.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "evaluator/emulator/emulator.h"
+
+namespace kernseal {
+namespace {
+
+constexpr uint64_t kPageBytes = 4096;
+
+class CpuBuffer : public Buffer {
+ public:
+  CpuBuffer(Fd file, std::unique_ptr<emulator::Mapping> mapping, uint64_t bytes, Sharing sharing)
+      : file_(std::move(file)), mapping_(std::move(mapping)), bytes_(bytes), sharing_(sharing) {}
+
+  Address address() const override { return mapping_->address(); }
+  uint64_t bytes() const override { return bytes_; }
+  int descriptor() const override { return file_.get(); }
+  Sharing sharing() const override { return sharing_; }
+
+ private:
+  Fd file_;
+  std::unique_ptr<emulator::Mapping> mapping_;
+  uint64_t bytes_;
+  Sharing sharing_;
+};
+
+class CpuLibrary : public Library {
+ public:
+  explicit CpuLibrary(std::unique_ptr<emulator::Kernels> kernels) : kernels_(std::move(kernels)) {}
+
+  absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
+    const std::optional<emulator::Failure> failure = kernels_->Launch(launch, tensors);
+    return failure ? Internal(failure->message) : absl::OkStatus();
+  }
+
+ private:
+  std::unique_ptr<emulator::Kernels> kernels_;
+};
+
+// Each flag is one byte through a socket pair. Nothing is queued, so Open itself waits.
+class CpuGate : public Gate {
+ public:
+  CpuGate(Fd own, Fd runners) : own_(std::move(own)), runners_(std::move(runners)) {}
+
+  Fd TakeDescriptor() override { return std::move(runners_); }
+  void Close() override {}
+  void Abandon(uint32_t /*token*/) override {}
+  absl::StatusOr<double> WitnessUs() override { return 0; }
+
+  // A runner that is dead or late is found out when its reply is due.
+  absl::Status Open(uint32_t /*token*/, absl::Time deadline) override {
+    char flag = 'g';
+    send(own_.get(), &flag, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    sandbox::AwaitReady(own_.get(), POLLIN, deadline).IgnoreError();
+    recv(own_.get(), &flag, 1, MSG_DONTWAIT);
+    return absl::OkStatus();
+  }
+
+ private:
+  Fd own_;
+  Fd runners_;
+};
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const sandbox::Sandbox& sandbox)
+      : program_(sandbox.installation().Helper("kernseal-cpu-runner")) {
+    info_.target.set_architecture("sm_90a");
+    info_.target.set_sm_count(4);
+    info_.target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
+    info_.target.set_max_scratch_bytes(256 << 20);
+    info_.target.set_emulated(true);
+    info_.description.set_name("CPU emulation");
+    info_.description.set_emulated(true);
+    info_.description.set_architecture(info_.target.architecture());
+    info_.description.set_confinement(sandbox.level().Name());
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+
+  RunnerRecipe Recipe() const override {
+    // Most of this is the unmapped ranges around up to 48 tensors.
+    return {.program = program_, .policy = {.memory_bytes = uint64_t{14} << 30, .private_bytes = uint64_t{1} << 30}};
+  }
+
+  absl::Status Acquire() override { return absl::OkStatus(); }
+  absl::Status Release() override { return absl::OkStatus(); }
+
+  // Buffers are never reused, since a runner could keep its mapping of one.
+  absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
+    bytes = (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
+    ASSIGN_OR_RETURN(Fd file, MemoryFile());
+    if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) return SystemError("cannot allocate a tensor");
+    ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(file.get(), bytes, true));
+    // From here on, no descriptor of an input can be written or mapped for writing. The judge's mapping stays as it is.
+    const int seals =
+        F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (sharing == Sharing::kWritable ? 0 : F_SEAL_FUTURE_WRITE);
+    if (fcntl(file.get(), F_ADD_SEALS, seals) != 0) return SystemError("cannot seal a tensor");
+    return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), bytes, sharing);
+  }
+
+  absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
+    ASSIGN_OR_RETURN(Fd file, MemoryFile(module.host_library()));
+    ASSIGN_OR_RETURN(auto kernels, emulator::Kernels::Load(std::move(file)));
+    return std::make_unique<CpuLibrary>(std::move(kernels));
+  }
+
+  absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return SystemError("socketpair");
+    return std::make_unique<CpuGate>(Fd(ends[0]), Fd(ends[1]));
+  }
+
+  absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
+    std::memset(reinterpret_cast<void*>(address), value, bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() override { return absl::OkStatus(); }
+
+  absl::Status Read(Address address, void* to, size_t bytes) override {
+    std::memcpy(to, reinterpret_cast<const void*>(address), bytes);
+    return absl::OkStatus();
+  }
+
+  // Nothing is timed, so caches and clocks do not matter.
+  absl::Status ResetCache() override { return absl::OkStatus(); }
+  absl::Status FlushCache() override { return absl::OkStatus(); }
+  absl::Status WarmCache(Address /*address*/, uint64_t /*bytes*/) override { return absl::OkStatus(); }
+  absl::Status HoldLoad(absl::Duration /*duration*/) override { return absl::OkStatus(); }
+  v1::Telemetry ReadTelemetry() override { return {}; }
+
+ private:
+  std::string program_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox) {
+  return std::make_unique<CpuBackend>(sandbox);
+}
+
+}  // namespace kernseal

@@ -1,0 +1,278 @@
+#include "evaluator/device/gpu_backend.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <future>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "evaluator/device/gpu_buffers.h"
+#include "evaluator/device/gpu_survey.h"
+#include "evaluator/device/nvml.h"
+
+namespace kernseal {
+namespace {
+
+constexpr uint64_t kFlushMultiple = 4;
+constexpr uint64_t kKeptBytes = uint64_t{6} << 30;
+constexpr size_t kReadBytes = 4096;
+constexpr absl::Duration kQueueLimit = absl::Seconds(120);
+// Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
+constexpr uint64_t kLoadOperandMask = 0xBFFFBFFF;
+
+absl::StatusOr<Fd> SizedMemoryFile(size_t bytes) {
+  ASSIGN_OR_RETURN(Fd file, MemoryFile(std::string(bytes, '\0')));
+  if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+    return SystemError("cannot seal the gate");
+  return file;
+}
+
+class GpuLibrary : public Library {
+ public:
+  GpuLibrary(std::unique_ptr<cuda::Module> module, CUstream stream) : module_(std::move(module)), stream_(stream) {}
+
+  absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
+    return module_->Launch(launch, tensors, stream_);
+  }
+
+ private:
+  std::unique_ptr<cuda::Module> module_;
+  CUstream stream_;
+};
+
+// The judge's two stamps.
+class Witness {
+ public:
+  Witness(Backend& backend, CUstream stream, std::unique_ptr<cuda::Module> clock, std::unique_ptr<Buffer> stamps)
+      : backend_(backend), stream_(stream), clock_(std::move(clock)), stamps_(std::move(stamps)) {}
+
+  absl::Status Surround(const std::function<absl::Status()>& work) const {
+    RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps_->address()}, stream_));
+    RETURN_IF_ERROR(work());
+    return clock_->LaunchOne(cuda::kStampKernel, {stamps_->address() + sizeof(uint64_t)}, stream_);
+  }
+
+  absl::StatusOr<double> ElapsedUs() const {
+    uint64_t stamps[2] = {};
+    RETURN_IF_ERROR(backend_.Read(stamps_->address(), stamps, sizeof stamps));
+    if (stamps[1] <= stamps[0]) return Internal("the GPU's timer did not advance");
+    return static_cast<double>(stamps[1] - stamps[0]) / 1000;
+  }
+
+  CUstream stream() const { return stream_; }
+
+ private:
+  Backend& backend_;
+  CUstream stream_;
+  std::unique_ptr<cuda::Module> clock_;
+  std::unique_ptr<Buffer> stamps_;
+};
+
+class GpuGate : public Gate {
+ public:
+  GpuGate(const Witness& witness, Fd file, std::unique_ptr<cuda::HostPages> pages)
+      : witness_(witness), file_(std::move(file)), pages_(std::move(pages)) {}
+
+  Fd TakeDescriptor() override { return std::move(file_); }
+
+  void Close() override {
+    std::atomic_ref(flags().go).store(0);
+    std::atomic_ref(flags().done).store(0);
+  }
+
+  absl::Status Open(uint32_t token, absl::Time /*deadline*/) override {
+    return witness_.Surround([&] {
+      const CUdeviceptr base = pages_->device();
+      RETURN_IF_ERROR(CU(cuStreamWriteValue32, witness_.stream(), base + offsetof(cuda::GatePages, go), token,
+                         CU_STREAM_WRITE_VALUE_DEFAULT));
+      return CU(cuStreamWaitValue32, witness_.stream(), base + offsetof(cuda::GatePages, done), token,
+                CU_STREAM_WAIT_VALUE_EQ);
+    });
+  }
+
+  void Abandon(uint32_t token) override { std::atomic_ref(flags().done).store(token); }
+  absl::StatusOr<double> WitnessUs() override { return witness_.ElapsedUs(); }
+
+ private:
+  cuda::GatePages& flags() { return *static_cast<cuda::GatePages*>(pages_->host()); }
+
+  const Witness& witness_;
+  Fd file_;
+  std::unique_ptr<cuda::HostPages> pages_;
+};
+
+class CudaBackend : public GpuBackend {
+ public:
+  CudaBackend(cuda::Context context, Nvml nvml, DeviceInfo info, RunnerRecipe recipe, Installation installation,
+              Fd lock)
+      : context_(context),
+        nvml_(nvml),
+        info_(std::move(info)),
+        recipe_(std::move(recipe)),
+        installation_(std::move(installation)),
+        lock_(std::move(lock)),
+        buffers_(context_) {}
+
+  absl::Status Start(FrontEnd& front_end) override {
+    auto compiling = std::async(
+        std::launch::async, [&] { return CompileOwnKernels(front_end, installation_, "gpu.cu", GpuKernelNames()); });
+    ASSIGN_OR_RETURN(const ModulePointer clock,
+                     CompileOwnKernels(front_end, installation_, "clock.cu", {"Stamp", "Publish"}));
+    ASSIGN_OR_RETURN(const ModulePointer own, compiling.get());
+    *recipe_.start.mutable_clock() = *clock;
+
+    RETURN_IF_ERROR(Acquire());
+    const absl::Cleanup release = [this] {
+      buffers_.Trim(0);
+      Release().IgnoreError();
+    };
+    ASSIGN_OR_RETURN(const Fd file, SizedMemoryFile(kReadBytes));
+    ASSIGN_OR_RETURN(landing_, cuda::HostPages::Map(file.get(), kReadBytes));
+    ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, own));
+    ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(*clock, context_));
+    ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
+    witness_ = std::make_unique<Witness>(*this, context_.stream(), std::move(loaded), std::move(stamps));
+    ASSIGN_OR_RETURN(sink_, Allocate(sizeof(uint64_t), Sharing::kPrivate));
+    ASSIGN_OR_RETURN(flush_,
+                     Allocate(kFlushMultiple * static_cast<uint64_t>(info_.capabilities.l2_bytes), Sharing::kPrivate));
+    RETURN_IF_ERROR(Fill(flush_->address(), 0x5A, flush_->bytes()));
+    const Stopwatch stopwatch = [this](const std::function<absl::Status()>& work) -> absl::StatusOr<double> {
+      RETURN_IF_ERROR(FlushCache());  // Keeps the GPU busy while the rest is queued.
+      RETURN_IF_ERROR(witness_->Surround(work));
+      return witness_->ElapsedUs();
+    };
+    return SurveyGpu(*this, kernels_, stopwatch, info_.capabilities);
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  RunnerRecipe Recipe() const override { return recipe_; }
+
+  absl::Status Acquire() override {
+    RETURN_IF_ERROR(context_.MakeCurrent());
+    while (flock(lock_.get(), LOCK_EX) != 0) {
+      if (errno != EINTR) return SystemError("cannot lock the GPU");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Release() override {
+    absl::Status status = Finish();
+    if (status.ok()) buffers_.Trim(kKeptBytes);
+    flock(lock_.get(), LOCK_UN);
+    return status;
+  }
+
+  absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
+    return buffers_.Allocate(bytes, sharing);
+  }
+
+  absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
+    ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(module, context_));
+    return std::make_unique<GpuLibrary>(std::move(loaded), context_.stream());
+  }
+
+  absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override {
+    ASSIGN_OR_RETURN(Fd file, SizedMemoryFile(sizeof(cuda::GatePages)));
+    ASSIGN_OR_RETURN(auto pages, cuda::HostPages::Map(file.get(), sizeof(cuda::GatePages)));
+    return std::make_unique<GpuGate>(*witness_, std::move(file), std::move(pages));
+  }
+
+  absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
+    return bytes == 0 ? absl::OkStatus() : CU(cuMemsetD8Async, address, value, bytes, context_.stream());
+  }
+
+  absl::Status Finish() override {
+    const absl::Time deadline = absl::Now() + kQueueLimit;
+    CUresult state = CUDA_ERROR_NOT_READY;
+    while (state == CUDA_ERROR_NOT_READY && absl::Now() < deadline)
+      state = cuda::Api().cuStreamQuery(context_.stream());
+    return state == CUDA_SUCCESS ? absl::OkStatus()
+                                 : Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
+  }
+
+  absl::Status Read(Address address, void* to, size_t bytes) override {
+    if (bytes > kReadBytes) return Internal("a read of ", bytes, " bytes");
+    const absl::Status queued = CU(cuMemcpyDtoHAsync, landing_->host(), address, bytes, context_.stream());
+    RETURN_IF_ERROR(Finish());
+    std::memcpy(to, landing_->host(), bytes);
+    return queued;
+  }
+
+  absl::Status ResetCache() override {
+    const CUresult result = cuda::Api().cuCtxResetPersistingL2Cache();
+    return result == CUDA_ERROR_NOT_SUPPORTED ? absl::OkStatus() : cuda::Check(result, "cuCtxResetPersistingL2Cache");
+  }
+
+  absl::Status FlushCache() override { return WarmCache(flush_->address(), flush_->bytes()); }
+
+  absl::Status WarmCache(Address address, uint64_t bytes) override {
+    return kernels_.Run("Read", bytes / 16, ProbeArguments{address, bytes + 15, sink_->address()});
+  }
+
+  absl::Status HoldLoad(absl::Duration duration) override {
+    if (duration <= absl::ZeroDuration()) return absl::OkStatus();
+    const ProbeArguments arguments{kLoadOperandMask, static_cast<uint64_t>(absl::ToInt64Nanoseconds(duration)),
+                                   sink_->address()};
+    return kernels_.Run("TensorCeiling<16>", static_cast<uint64_t>(info_.target.sm_count()) * 2 * kBlockThreads,
+                        arguments);
+  }
+
+  v1::Telemetry ReadTelemetry() override { return nvml_.Read(); }
+
+ private:
+  const cuda::Context context_;
+  const Nvml nvml_;
+  DeviceInfo info_;
+  RunnerRecipe recipe_;
+  const Installation installation_;
+  // The GPU's device node, whose lock every worker on this machine takes.
+  const Fd lock_;
+  GpuBuffers buffers_;
+  JudgeKernels kernels_;
+  std::unique_ptr<cuda::HostPages> landing_;
+  std::unique_ptr<Witness> witness_;
+  std::unique_ptr<Buffer> sink_;
+  std::unique_ptr<Buffer> flush_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> ListGpus() {
+  const absl::Status loaded = cuda::LoadDriver();
+  if (loaded.ok()) return cuda::ListUuids();
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  const bool hidden_on_purpose = visible != nullptr && (*visible == '\0' || *visible == '-');
+  if (!Exists("/dev/nvidiactl") || hidden_on_purpose) return std::vector<std::string>();
+  return Unmet("this machine has an NVIDIA device that cannot be used (", loaded.message(),
+               "). To emulate instead, pass --device cpu");
+}
+
+absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& uuid, const sandbox::Sandbox& sandbox,
+                                                             const Toolkit& toolkit, bool allow_pageable_access) {
+  RETURN_IF_ERROR(cuda::LoadDriver());
+  ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuid));
+  ASSIGN_OR_RETURN(const Nvml nvml, Nvml::Open(uuid));
+  ASSIGN_OR_RETURN(const std::string node, nvml.DeviceNode());
+  ASSIGN_OR_RETURN(DeviceInfo info, DescribeGpu(context, allow_pageable_access));
+  info.description.set_uuid(uuid);
+  info.description.set_driver(nvml.DriverVersion());
+  info.description.set_confinement(sandbox.level().Name());
+  Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!lock.valid()) return SystemError(node);
+
+  const fs::path driver = cuda::DriverPath();
+  RunnerRecipe recipe{.program = sandbox.installation().Helper("kernseal-gpu-runner"),
+                      .policy = {.readable = {driver.parent_path(), toolkit.libraries},
+                                 .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}},
+                      .spares = 2};
+  recipe.start.set_gpu_uuid(uuid);
+  recipe.start.set_cuda_library(driver);
+  recipe.start.set_toolkit_libraries(toolkit.libraries);
+  return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe), sandbox.installation(),
+                                       std::move(lock));
+}
+
+}  // namespace kernseal

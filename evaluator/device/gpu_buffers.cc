@@ -1,0 +1,58 @@
+#include "evaluator/device/gpu_buffers.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace kernseal {
+namespace {
+
+// Each shared one holds a descriptor.
+constexpr size_t kMaxKept = 256;
+
+}  // namespace
+
+class GpuBuffers::Loan : public Buffer {
+ public:
+  Loan(GpuBuffers& owner, std::unique_ptr<cuda::Region> region, Sharing sharing)
+      : owner_(owner), region_(std::move(region)), sharing_(sharing) {}
+  ~Loan() override { owner_.free_.push_front(std::move(region_)); }
+
+  Address address() const override { return region_->address(); }
+  uint64_t bytes() const override { return region_->bytes(); }
+  int descriptor() const override { return region_->descriptor(); }
+  Sharing sharing() const override { return sharing_; }
+
+ private:
+  GpuBuffers& owner_;
+  std::unique_ptr<cuda::Region> region_;
+  Sharing sharing_;
+};
+
+absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sharing sharing) {
+  const bool shared = sharing != Sharing::kPrivate;
+  // Drawn cases are small and of every size, so those come in few classes.
+  bytes = cuda::Region::RoundUp(context_, bytes <= 32 << 20 ? std::bit_ceil(bytes) : bytes);
+  const auto found = std::ranges::find_if(
+      free_, [&](const auto& region) { return region->bytes() == bytes && (region->descriptor() >= 0) == shared; });
+  if (found != free_.end()) {
+    auto loan = std::make_unique<Loan>(*this, std::move(*found), sharing);
+    free_.erase(found);
+    return loan;
+  }
+  auto region = cuda::Region::Create(context_, bytes, shared);
+  if (absl::IsResourceExhausted(region.status())) {
+    RETURN_IF_ERROR(CU(cuStreamSynchronize, context_.stream()));
+    Trim(0);
+    region = cuda::Region::Create(context_, bytes, shared);
+  }
+  RETURN_IF_ERROR(region.status());
+  return std::make_unique<Loan>(*this, *std::move(region), sharing);
+}
+
+void GpuBuffers::Trim(uint64_t bytes) {
+  uint64_t total = 0;
+  size_t count = 0;
+  free_.remove_if([&](const auto& region) { return (total += region->bytes()) > bytes || ++count > kMaxKept; });
+}
+
+}  // namespace kernseal

@@ -1,0 +1,48 @@
+// The judge's kernels that every device runs.
+
+#include "evaluator/device/kernels/compare.cuh"
+#include "evaluator/device/kernels/draw.cuh"
+
+namespace kernseal {
+
+__global__ void Copy(const CopyArguments a) { FOR_EACH(i, a.bytes / 16) At<uint4>(a.to)[i] = At<uint4>(a.from)[i]; }
+
+__global__ void CheckSlack(const SlackArguments a) {
+  const auto check = [&](Address from, Address to) {
+    for (Address at = from; at < to; ++at) {
+      if (*At<uint8_t>(at) != kSlackByte) AddWorst(At<unsigned long long>(a.result), ~(at - a.begin));
+    }
+  };
+  constexpr uint64_t kIntact = kSlackByte * 0x0101010101010101ULL;
+  FOR_EACH(i, (a.tensor - a.begin) / 8) {
+    if (At<uint64_t>(a.begin)[i] != kIntact) check(a.begin + 8 * i, a.begin + 8 * i + 8);
+  }
+  FOR_EACH(i, a.end - a.tensor - a.bytes) check(a.tensor + a.bytes + i, a.tensor + a.bytes + i + 1);
+}
+
+// A keyed sum over the elements' bits and places.
+__global__ void Fingerprint(const FingerprintArguments a) {
+  unsigned long long sum = 0;
+  FOR_EACH(i, a.tensor.elements) sum += Mix(Mix(a.salt, i), LoadBits(a.tensor, i));
+  sum = WarpSum(sum);
+  if (threadIdx.x % 32 == 0) atomicAdd(At<unsigned long long>(a.result), sum);
+}
+
+// Makes the wrong answers of admission.
+__global__ void Spoil(const DamageArguments a) {
+  const TensorView& tensor = a.tensor;
+  const uint32_t rows = (tensor.elements - 1) / tensor.columns + 1;
+  FOR_EACH(i, tensor.elements) {
+    if (a.damage == Damage::kCoarsen) {
+      const FloatFormat format = FormatOf(tensor.type);
+      const double coarse = RoundToFormat(Load(tensor, i), {a.mantissa_bits, format.min_exponent, format.max});
+      if (fabs(coarse) <= format.max) StoreBits(tensor, i, Encode(coarse, tensor.type));
+    } else if (a.damage == Damage::kBroadcastFirst) {
+      if (i > 0) StoreBits(tensor, i, LoadBits(tensor, 0));
+    } else if (i / tensor.columns / 16 == rows / 32 && i % tensor.columns / 128 == tensor.columns / 256) {
+      StoreBits(tensor, i, 0);
+    }
+  }
+}
+
+}  // namespace kernseal

@@ -1,0 +1,67 @@
+#include "evaluator/device/nvml.h"
+
+#include <array>
+#include <cstdint>
+
+namespace kernseal {
+namespace {
+
+constexpr int kSmClock = 1;
+constexpr int kMemoryClock = 2;
+constexpr int kCoreSensor = 0;
+
+// By bit, from the lowest. The first means only that the GPU is idle.
+constexpr std::array kThrottleReasons = {"",           "application_clocks", "power_cap",        "hardware_slowdown",
+                                         "sync_boost", "software_thermal",   "hardware_thermal", "power_brake"};
+
+}  // namespace
+
+template <typename... Arguments>
+absl::Status Nvml::Call(const char* name, Arguments... arguments) const {
+  int (*function)(Arguments...) = nullptr;
+  RETURN_IF_ERROR(library_.Find(name, function));
+  const int result = function(arguments...);
+  return result == 0 ? absl::OkStatus() : Unmet(name, ": NVML error ", result);
+}
+
+absl::StatusOr<Nvml> Nvml::Open(const std::string& uuid) {
+  const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
+  if (!library.ok()) return Unmet("NVML, which comes with the driver, is needed: ", library.status().message());
+  Nvml nvml(*library);
+  RETURN_IF_ERROR(nvml.Call("nvmlInit_v2"));
+  RETURN_IF_ERROR(nvml.Call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &nvml.device_));
+  return nvml;
+}
+
+absl::StatusOr<std::string> Nvml::DeviceNode() const {
+  unsigned minor = 0;
+  RETURN_IF_ERROR(Call("nvmlDeviceGetMinorNumber", device_, &minor));
+  return absl::StrCat("/dev/nvidia", minor);
+}
+
+std::string Nvml::DriverVersion() const {
+  std::array<char, 96> text{};
+  Call("nvmlSystemGetDriverVersion", text.data(), unsigned{text.size() - 1}).IgnoreError();
+  return text.data();
+}
+
+v1::Telemetry Nvml::Read() const {
+  const auto read = [&](const char* name, auto... selector) {
+    unsigned value = 0;
+    Call(name, device_, selector..., &value).IgnoreError();
+    return static_cast<int32_t>(value);
+  };
+  v1::Telemetry telemetry;
+  telemetry.set_sm_clock_mhz(read("nvmlDeviceGetClockInfo", kSmClock));
+  telemetry.set_memory_clock_mhz(read("nvmlDeviceGetClockInfo", kMemoryClock));
+  telemetry.set_temperature_c(read("nvmlDeviceGetTemperature", kCoreSensor));
+  telemetry.set_power_limit_w(read("nvmlDeviceGetEnforcedPowerLimit") / 1000.0);
+  uint64_t reasons = 0;
+  Call("nvmlDeviceGetCurrentClocksEventReasons", device_, &reasons).IgnoreError();
+  for (size_t bit = 1; bit < kThrottleReasons.size(); ++bit) {
+    if ((reasons >> bit & 1) != 0) telemetry.add_throttle_reasons(kThrottleReasons[bit]);
+  }
+  return telemetry;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,17 @@
+// The oracle of a pack whose reference is CUDA.
+#pragma once
+
+#include <memory>
+
+#include "evaluator/device/judge_kernels.h"
+#include "evaluator/device/oracle.h"
+#include "evaluator/device/pack_routines.h"
+
+namespace kernseal {
+
+// All that is passed by reference must outlive the oracle.
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(Backend& backend, const JudgeKernels& kernels,
+                                                       LibraryCache& libraries, const Problem& problem,
+                                                       const PreparedCase& prepared, OracleTensors tensors);
+
+}  // namespace kernseal

@@ -1,0 +1,171 @@
+#include "evaluator/device/runner_process.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "base/crypto.h"
+#include "evaluator/frontend/launch_list.h"
+
+namespace kernseal {
+namespace {
+
+constexpr size_t kReplyLimit = 1 << 16;
+// Loading cuBLAS from a cold disk can take this long.
+constexpr absl::Duration kSetUpLimit = absl::Seconds(60);
+constexpr absl::Duration kExposedSetUpLimit = absl::Seconds(10);
+
+wire::RunnerReply Faulted(wire::Fault fault) {
+  wire::RunnerReply reply;
+  *reply.mutable_fault() = std::move(fault);
+  return reply;
+}
+
+}  // namespace
+
+RunnerPool::Started RunnerPool::Start() const {
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, sandbox_.Start(recipe_.policy, {recipe_.program}));
+  wire::RunnerRequest request;
+  *request.mutable_start() = recipe_.start;
+  const absl::Time deadline = absl::Now() + kSetUpLimit;
+  const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
+  const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
+  wire::RunnerReply reply;
+  if (packet.ok() && reply.ParseFromString(packet->bytes) && !reply.has_fault()) return child;
+  return Internal("a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(), " ",
+                  child->Output());
+}
+
+RunnerPool::Started RunnerPool::Take() {
+  while (!spares_.empty()) {
+    Started spare = spares_.front().get();
+    spares_.pop_front();
+    if (spare.ok() && !(*spare)->Wait(absl::InfinitePast())) return spare;
+  }
+  return Start();
+}
+
+void RunnerPool::Replenish() {
+  while (spares_.size() < recipe_.spares) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+  std::erase_if(endings_, [](const auto& ending) {
+    return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  for (auto& child : std::exchange(retired_, {})) {
+    endings_.push_back(std::async(std::launch::async, [child = std::move(child)]() mutable { child.reset(); }));
+  }
+}
+
+void RunnerPool::Quiesce() {
+  for (const auto& spare : spares_) spare.wait();
+  endings_.clear();
+}
+
+absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& pool, Backend& backend) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Gate> gate, backend.MakeGate());
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, pool.Take());
+  const Fd descriptor = gate->TakeDescriptor();
+  std::unique_ptr<RunnerProcess> runner(
+      new RunnerProcess(pool, std::move(child), std::move(gate), backend.info().target.emulated()));
+  wire::RunnerRequest request;
+  request.set_attach(true);
+  RETURN_IF_ERROR(runner->Ask(request, {descriptor.get()}).status());
+  return runner;
+}
+
+RunnerProcess::~RunnerProcess() {
+  // Native code may still be running, whatever it last said.
+  if (in_turn_ || emulated_) Kill();
+  pool_.Retire(std::move(child_));
+}
+
+sandbox::Exit RunnerProcess::Kill() {
+  alive_ = false;
+  const sandbox::Exit exit = child_->Kill();
+  if (std::exchange(in_turn_, false)) gate_->Abandon(token_);
+  return exit;
+}
+
+RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Packet>& packet) {
+  wire::RunnerReply reply;
+  if (packet.ok() && reply.ParseFromString(packet->bytes)) {
+    if (!reply.has_fault()) return reply;
+    Kill();
+    auto fault = AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
+                                             emulated_ ? v1::UNSUPPORTED : v1::RUNTIME_ERROR});
+    if (fault.ok()) return Faulted(*std::move(fault));
+    // On a GPU no submitted code speaks for the runner, so its word that the failure is ours can stand.
+    if (!emulated_ || !exposed_) return fault.status();
+  }
+  const bool late = absl::IsDeadlineExceeded(packet.status());
+  const std::string exit = Kill().Describe();
+  if (!exposed_)
+    return Internal("a runner ", late ? "did not answer" : "ended with " + exit, ": ",
+                    absl::StripAsciiWhitespace(Output()));
+  if (!late) return Faulted(MakeFault(v1::RUNTIME_ERROR, "the runner ended with " + exit));
+  return Faulted(
+      MakeFault(v1::TIME_LIMIT, absl::StrCat("the turn did not end within ", absl::FormatDuration(limit_),
+                                             emulated_ ? ". Under emulation, blocks run one after another" : "")));
+}
+
+RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
+  return Interpret(child_->channel().Receive(kReplyLimit, deadline));
+}
+
+RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
+  limit_ = emulated_ && exposed_ ? kExposedSetUpLimit : kSetUpLimit;
+  const absl::Time deadline = absl::Now() + limit_;
+  const absl::Status sent = child_->channel().Send(request.SerializeAsString(), deadline, descriptors);
+  return sent.ok() ? Await(deadline) : Interpret(sent);
+}
+
+RunnerProcess::Reply RunnerProcess::Load(const wire::Module& module) {
+  wire::RunnerRequest request;
+  *request.mutable_load()->mutable_kernels() = module.kernels();
+  if (!emulated_) {
+    request.mutable_load()->set_cubin(module.cubin());
+    return Ask(request, {});
+  }
+  ASSIGN_OR_RETURN(const Fd library, MemoryFile(module.host_library()));
+  exposed_ = true;
+  return Ask(request, {library.get()});
+}
+
+RunnerProcess::Reply RunnerProcess::Bind(const wire::Bind& bind, const std::vector<int>& descriptors) {
+  wire::RunnerRequest request;
+  *request.mutable_bind() = bind;
+  return Ask(request, descriptors);
+}
+
+absl::Status RunnerProcess::Arm(bool empty) {
+  if (!alive_) return Internal("a dead runner was armed");
+  // A token that a kernel could foresee would let it open the gate for its own next turn.
+  std::memcpy(&token_, RandomBytes(sizeof token_).data(), sizeof token_);
+  token_ |= 1;
+  gate_->Close();
+  in_turn_ = true;
+  wire::RunnerRequest request;
+  request.mutable_arm()->set_token(token_);
+  request.mutable_arm()->set_empty(empty);
+  // If the runner is gone, Go finds that out.
+  child_->channel().Send(request.SerializeAsString(), absl::Now() + kExposedSetUpLimit).IgnoreError();
+  return absl::OkStatus();
+}
+
+RunnerProcess::Reply RunnerProcess::Go(absl::Duration limit) {
+  limit_ = kExposedSetUpLimit;
+  ASSIGN_OR_RETURN(const wire::RunnerReply armed, Await(absl::Now() + limit_));
+  if (armed.has_fault()) return armed;
+  exposed_ = true;
+  limit_ = limit;
+  deadline_ = absl::Now() + limit;
+  const absl::Status opened = gate_->Open(token_, deadline_);
+  if (opened.ok()) return armed;
+  Kill();
+  return opened;
+}
+
+RunnerProcess::Reply RunnerProcess::Collect() {
+  Reply reply = Await(deadline_);
+  if (std::exchange(in_turn_, false)) gate_->Abandon(token_);
+  return reply;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,83 @@
+// The judge's end of a runner. All that a runner says is bounded in size and time, and may be a lie.
+#pragma once
+
+#include <deque>
+#include <future>
+#include <memory>
+#include <vector>
+
+#include "evaluator/device/backend.h"
+#include "sandbox/sandbox.h"
+
+namespace kernseal {
+
+// Starts runners ahead of need and ends them off the judge's thread. Both disturb a GPU, so neither may overlap a timed
+// turn: see Quiesce. Not thread-safe.
+class RunnerPool {
+ public:
+  using Started = absl::StatusOr<std::unique_ptr<sandbox::Child>>;
+
+  RunnerPool(sandbox::Sandbox sandbox, RunnerRecipe recipe)
+      : sandbox_(std::move(sandbox)), recipe_(std::move(recipe)) {}
+
+  Started Take();
+  // The child must be idle or dead. It is ended by the next Replenish.
+  void Retire(std::unique_ptr<sandbox::Child> child) { retired_.push_back(std::move(child)); }
+  void Replenish();
+  void Quiesce();
+
+ private:
+  Started Start() const;
+
+  const sandbox::Sandbox sandbox_;
+  const RunnerRecipe recipe_;
+  std::vector<std::unique_ptr<sandbox::Child>> retired_;
+  std::deque<std::future<Started>> spares_;
+  std::deque<std::future<void>> endings_;
+};
+
+class RunnerProcess {
+ public:
+  using Reply = absl::StatusOr<wire::RunnerReply>;
+
+  static absl::StatusOr<std::unique_ptr<RunnerProcess>> Start(RunnerPool& pool, Backend& backend);
+  RunnerProcess(const RunnerProcess&) = delete;
+  ~RunnerProcess();
+
+  // After a fault or a failure, the runner is dead.
+  Reply Load(const wire::Module& module);
+  Reply Bind(const wire::Bind& bind, const std::vector<int>& descriptors);
+
+  // A turn is these three calls in order. The judge queues its own work between them.
+  absl::Status Arm(bool empty);
+  Reply Go(absl::Duration limit);
+  Reply Collect();
+
+  bool alive() const { return alive_; }
+  Gate& gate() { return *gate_; }
+  std::string Output() const { return child_->Output(); }
+
+ private:
+  RunnerProcess(RunnerPool& pool, std::unique_ptr<sandbox::Child> child, std::unique_ptr<Gate> gate, bool emulated)
+      : pool_(pool), child_(std::move(child)), gate_(std::move(gate)), emulated_(emulated) {}
+
+  Reply Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors);
+  Reply Await(absl::Time deadline);
+  Reply Interpret(const absl::StatusOr<sandbox::Packet>& packet);
+  // Kills the runner, and frees the judge's queue if that waits for it.
+  sandbox::Exit Kill();
+
+  RunnerPool& pool_;
+  std::unique_ptr<sandbox::Child> child_;
+  std::unique_ptr<Gate> gate_;
+  const bool emulated_;
+  bool alive_ = true;
+  // Whether the module's code could have run. From then on, whatever goes wrong in the runner is that code's doing.
+  bool exposed_ = false;
+  bool in_turn_ = false;
+  uint32_t token_ = 0;
+  absl::Duration limit_;
+  absl::Time deadline_;
+};
+
+}  // namespace kernseal
