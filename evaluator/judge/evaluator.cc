@@ -1,0 +1,221 @@
+#include "evaluator/judge/evaluator.h"
+
+#include <algorithm>
+#include <future>
+
+#include "absl/strings/escaping.h"
+#include "absl/time/clock.h"
+#include "base/text.h"
+#include "evaluator/frontend/launch_list.h"
+#include "evaluator/judge/judge.h"
+#include "evaluator/judge/referee.h"
+#include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/cases.h"
+#include "evaluator/problem/submission.h"
+
+namespace kernseal {
+namespace {
+
+constexpr int kUntimedLaunches = 48;
+constexpr int kTurnLimitsInAll = 30;
+
+BuildRequest WithFiles(BuildRequest request, const google::protobuf::RepeatedPtrField<v1::SourceFile>& files) {
+  for (const v1::SourceFile& file : files)
+    request.files.push_back(MakeSource(file.name(), NormalizeText(file.content())));
+  return request;
+}
+
+void DescribeBuild(const Build& build, v1::Binary& binary) {
+  if (build.module == nullptr) return;
+  binary.set_sha256(build.module->digest());
+  binary.set_compiler(Printable(build.module->compiler(), 100));
+  for (const std::string& option : build.module->options()) binary.add_options(Printable(option, 100));
+  Digest lists;
+  for (const wire::LaunchList& list : build.lists) lists.Add(list.SerializeAsString());
+  if (!build.refusal) binary.set_launch_lists_sha256(lists.Hex());
+}
+
+// Returns false if a side was refused.
+bool DescribeBuilds(const Trial& trial, v1::Verdict& verdict) {
+  DescribeBuild(trial.submission.build, *verdict.mutable_submission());
+  if (trial.opponent) DescribeBuild(trial.opponent->build, *verdict.mutable_baseline());
+  if (const auto& module = trial.submission.build.module; module != nullptr && !module->log().empty()) {
+    verdict.mutable_feedback()->set_compiler_log(module->log());
+  }
+  for (const Entrant* side : {&trial.submission, trial.opponent ? &*trial.opponent : nullptr}) {
+    if (side == nullptr || !side->build.refusal) continue;
+    Reject(*side->build.refusal, side->name, verdict);
+    return false;
+  }
+  return true;
+}
+
+bool Passed(const v1::Verdict& verdict) { return verdict.outcome() == v1::SCORED || verdict.outcome() == v1::CHECKED; }
+
+}  // namespace
+
+v1::Verdict Evaluator::Blank(const Problem& problem, const std::string& seed) const {
+  v1::Verdict verdict;
+  verdict.set_problem(problem.name);
+  verdict.set_problem_digest(problem.digest);
+  verdict.set_protocol_version(kProtocolVersion);
+  verdict.set_seed(absl::BytesToHexString(seed));
+  *verdict.mutable_device() = info().description;
+  return verdict;
+}
+
+v1::Verdict Evaluator::Evaluate(const Problem& problem, const v1::Submission& submission, const Control& control,
+                                const std::string& seed) {
+  v1::Verdict verdict = Blank(problem, seed);
+  if (const absl::Status status = Run(problem, submission, control, seed, verdict); !status.ok()) {
+    verdict = Blank(problem, seed);
+    // Memory runs out when another process holds it.
+    Reject(MakeFault(absl::IsResourceExhausted(status) ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(status)), "",
+           verdict);
+  }
+  if (verdict.outcome() != v1::SCORED) {
+    verdict.clear_speedup();
+    verdict.clear_comparison();
+    verdict.clear_conditions();
+    for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
+  }
+  if (emulated()) verdict.clear_phases();
+  return verdict;
+}
+
+absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submission, const Control& control,
+                            const std::string& seed, v1::Verdict& verdict) {
+  RETURN_IF_ERROR(CheckSubmission(submission));
+  RETURN_IF_ERROR(CheckAdmitted(problem, emulated()));
+  Random random(DeriveKey(seed, "cases"));
+  const std::vector<Case> cases = CasesToRun(problem, problem.drawn_cases, emulated(), random);
+  if (cases.empty()) {
+    Reject(MakeFault(v1::UNSUPPORTED, "none of this problem's cases is small enough to emulate"), "", verdict);
+    return absl::OkStatus();
+  }
+  absl::Time since = absl::Now();
+  const auto end_phase = [&] {
+    if (verdict.phases().empty()) return;
+    v1::Phase& phase = *verdict.mutable_phases()->rbegin();
+    const absl::Time now = absl::Now();
+    phase.set_milliseconds(phase.milliseconds() + absl::ToDoubleMilliseconds(now - std::exchange(since, now)));
+  };
+  const Control timed_control{[&](const std::string& text) {
+                                end_phase();
+                                const std::string name = text.starts_with("checking") ? "checking" : text;
+                                if (verdict.phases().empty() || verdict.phases().rbegin()->name() != name)
+                                  verdict.add_phases()->set_name(name);
+                                control.progress(text);
+                              },
+                              control.cancelled};
+
+  timed_control.progress("compiling");
+  ASSIGN_OR_RETURN(Trial trial, Prepare(problem, submission, cases, {}, !emulated() && !submission.check_only()));
+  trial.seed = seed;
+  trial.min_launches = trial.timed ? 0 : kUntimedLaunches;
+  verdict.mutable_conditions()->set_turns(problem.sustained ? "sustained" : "spaced");
+  for (const Tensor& tensor : problem.tensors) {
+    if (tensor.is_input()) (*verdict.mutable_conditions()->mutable_inputs())[tensor.name] = tensor.hot ? "hot" : "cold";
+  }
+  if (DescribeBuilds(trial, verdict)) {
+    timed_control.progress("waiting for the device");
+    RETURN_IF_ERROR(WithDevice([&] { return Judge(*device_, trial, timed_control, verdict); }));
+  }
+  if (Passed(verdict) && !problem.hidden_cases.empty()) {
+    timed_control.progress("hidden cases");
+    RETURN_IF_ERROR(RunHidden(problem, submission, verdict));
+  }
+  end_phase();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submission& submission,
+                                         const std::vector<Case>& cases, const BuildRequest& settings, bool timed) {
+  auto prepared = std::async(std::launch::async, [&] { return PrepareCases(*front_end_, problem, cases); });
+  std::future<absl::StatusOr<Entrant>> opponent;
+  if (!submission.old_files().empty()) {
+    opponent = std::async(std::launch::async, [&] {
+      return BuildEntrant(*front_end_, problem, cases, "old", WithFiles(settings, submission.old_files()));
+    });
+  } else if (timed) {
+    opponent = std::async(std::launch::async, [&] { return BuildBaseline(*front_end_, problem, cases); });
+  }
+  const absl::Duration limit = TurnLimit(problem, emulated());
+  Trial trial{.problem = &problem, .timed = timed, .turn_limit = limit, .total_limit = kTurnLimitsInAll * limit};
+  ASSIGN_OR_RETURN(trial.submission,
+                   BuildEntrant(*front_end_, problem, cases, "submission", WithFiles(settings, submission.files())));
+  ASSIGN_OR_RETURN(trial.cases, prepared.get());
+  if (opponent.valid()) {
+    ASSIGN_OR_RETURN(trial.opponent, opponent.get());
+  }
+  return trial;
+}
+
+// Nothing but pass or fail may come out of here: no message, no output, no kind of failure, and no difference in time.
+absl::Status Evaluator::RunHidden(const Problem& problem, const v1::Submission& submission, v1::Verdict& verdict) {
+  std::vector<Case> cases = problem.hidden_cases;
+  if (emulated()) std::erase_if(cases, [](const Case& shape) { return !IsSmall(shape); });
+  if (cases.empty()) return absl::OkStatus();
+  v1::Verdict hidden;
+  // The device is held for the whole time, or the next evaluation's wait would tell.
+  const absl::Status status = WithDevice([&] {
+    const absl::Time start = absl::Now();
+    const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases,
+                                .deadline = start + problem.hidden_time / 2};
+    absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
+    absl::Status result = trial.status();
+    if (trial.ok() && DescribeBuilds(*trial, hidden)) {
+      trial->seed = RandomBytes(32);
+      trial->total_limit = problem.hidden_time / (trial->opponent ? 12 : 6);
+      result = Judge(*device_, *trial, {}, hidden);
+    }
+    absl::SleepFor(start + problem.hidden_time - absl::Now());
+    return result;
+  });
+  if (!status.ok()) return Internal("the hidden cases could not be run");
+  verdict.set_hidden_cases(Passed(hidden) ? "passed" : "failed");
+  if (!Passed(hidden)) Reject(MakeFault(v1::WRONG_ANSWER, "a hidden case failed"), hidden.failure().side(), verdict);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Verdict> Evaluator::Replay(const Problem& problem, const v1::Submission& submission,
+                                              const v1::Failure& failure) {
+  RETURN_IF_ERROR(CheckSubmission(submission));
+  RETURN_IF_ERROR(CheckAdmitted(problem, emulated()));
+  const auto profile = std::ranges::find(problem.profiles, failure.profile(), &Profile::name);
+  if (profile == problem.profiles.end() || failure.input_key().size() != 64)
+    return Invalid("the verdict names no turn to replay");
+  const auto declared = std::ranges::find(problem.cases, failure.case_name(), &Case::name);
+  Case shape{.name = failure.case_name(), .dimensions = {failure.dimensions().begin(), failure.dimensions().end()}};
+  ASSIGN_OR_RETURN(shape, declared != problem.cases.end() ? *declared : ResolveCase(problem, std::move(shape)));
+  if (emulated() && !IsSmall(shape))
+    return Unmet("case ", Describe(problem, shape), " is too large to emulate; replay it on a GPU");
+  shape.scored = shape.scored && !emulated();
+
+  v1::Verdict verdict = Blank(problem, "");
+  ASSIGN_OR_RETURN(const Trial trial, Prepare(problem, submission, {shape}, {}, false));
+  const Turn turn{.key = absl::HexStringToBytes(failure.input_key()),
+                  .profile = static_cast<size_t>(profile - problem.profiles.begin())};
+  if (DescribeBuilds(trial, verdict))
+    RETURN_IF_ERROR(WithDevice([&] { return JudgeOneTurn(*device_, trial, turn, verdict); }));
+  return verdict;
+}
+
+absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const Control& control) {
+  AdmissionReport report;
+  RETURN_IF_ERROR(WithDevice([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(report, AdmitProblem(*front_end_, *device_, problem, control));
+    return absl::OkStatus();
+  }));
+  return report;
+}
+
+absl::Status Evaluator::WithDevice(const std::function<absl::Status()>& work) {
+  const std::scoped_lock lock(device_mutex_);
+  RETURN_IF_ERROR(device_->Acquire());
+  absl::Status status = work();
+  if (!device_->Release().ok()) healthy_ = false;
+  return status;
+}
+
+}  // namespace kernseal

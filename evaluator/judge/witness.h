@@ -1,0 +1,40 @@
+// What the two clocks of a turn say together, and what physics allows. All times are in microseconds.
+#pragma once
+
+#include <span>
+
+#include "evaluator/device/device.h"
+
+namespace kernseal {
+
+class Witness {
+ public:
+  // From turns of trusted code that does nothing.
+  explicit Witness(std::span<const Clocks> empty_turns);
+
+  double hand_over() const { return hand_over_; }
+  // The witness's own reading of a turn.
+  double Reading(const Clocks& clocks) const { return clocks.witness_us - hand_over_; }
+  // The larger of the runner's time and the witness's, less an allowance.
+  double Charge(const Clocks& clocks) const;
+  // The most that a forged stamp takes off the mean of turns that last this long.
+  double ForgeryBound(double time) const;
+  // Whether the runner's stamps leave out far more than the allowance on many of the turns.
+  bool Contradicts(std::span<const Clocks> turns) const;
+  // Whether the empty turns show that something else uses the GPU.
+  bool disturbed() const { return disturbed_; }
+
+ private:
+  double hand_over_ = 0;
+  double shortfall_ = 0;
+  bool disturbed_ = false;
+};
+
+// No kernel can take less.
+double PhysicalFloor(const Capabilities& capabilities, const Case& shape);
+
+// `empty_turn` is what the stamps read with nothing between them.
+v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& problem, const Case& shape,
+                              double empty_turn);
+
+}  // namespace kernseal

@@ -1,0 +1,30 @@
+// The wrong answers that every problem must refuse, and the precisions that define them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "evaluator/device/device.h"
+
+namespace kernseal {
+
+struct WrongAnswer {
+  std::string name;
+  // What it means if this passes.
+  std::string objection;
+  Flaw flaw;
+  bool full_check = true;
+};
+
+std::vector<WrongAnswer> WrongSet(const Problem& problem, const PreparedCase& prepared);
+
+// Where the precision class allows operands narrower than the inputs: that rounding, which is honest.
+std::optional<Flaw> DeclaredRounding(const Problem& problem);
+
+// The relative size of the last bit that the class accumulates in.
+double AccumulationUnit(Precision precision);
+// No honest kernel of the class errs by more, in units of the scale.
+double LargestHonestError(Precision precision);
+
+}  // namespace kernseal
