@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/synchronization/notification.h"
+#include "server/coordinator.h"
+
+namespace kernseal {
+
+// Keeps one worker process running. Thread-safe.
+class Supervisor {
+ public:
+  enum class State : uint8_t { kStarting, kServing, kGivenUp };
+
+  // The worker is given "--name" after `command`, and must register under that name. One that ends before it has ever
+  // done so is not started again: its machine is unfit, and it has said why.
+  Supervisor(Coordinator& coordinator, std::vector<std::string> command);
+  // Asks the worker to end, and kills it if it does not.
+  ~Supervisor();
+
+  State state() const { return state_; }
+
+ private:
+  void Run();
+  // Returns whether the worker came to serve.
+  bool RunOnce();
+
+  Coordinator& coordinator_;
+  const std::vector<std::string> command_;
+  std::atomic<State> state_ = State::kStarting;
+  absl::Notification stop_;
+  std::thread thread_;
+};
+
+}  // namespace kernseal

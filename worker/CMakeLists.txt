@@ -1,0 +1,1 @@
+kernseal_library(worker connection.cc worker.cc USES evaluator services)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/status.h"
+#include "kernseal/v1/worker.pb.h"
+
+namespace kernseal {
+
+// A worker's calls to its server. Thread-safe.
+class Connection {
+ public:
+  static std::unique_ptr<Connection> Open(const std::string& address, const std::string& token);
+  virtual ~Connection() = default;
+
+  virtual absl::Status Register(const v1::RegisterRequest& request) = 0;
+  virtual absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request) = 0;
+  virtual absl::StatusOr<v1::GetPackResponse> GetPack(const v1::GetPackRequest& request) = 0;
+  virtual absl::Status Renew(const v1::RenewRequest& request) = 0;
+  virtual absl::Status Finish(const v1::FinishRequest& request) = 0;
+
+  // Cancels calls to Lease, now and from now on.
+  virtual void StopLeasing() = 0;
+};
+
+}  // namespace kernseal
