@@ -1,0 +1,109 @@
+// kernseal eval and kernseal compare.
+
+#include <unistd.h>
+
+#include "attest/receipt.h"
+#include "base/log.h"
+#include "base/signals.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/sources.h"
+#include "cli/terminal.h"
+#include "evaluator/problem/submission.h"
+#include "server/server.h"
+
+namespace kernseal {
+namespace {
+
+absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const Machine& machine) {
+  v1::Submission submission;
+  submission.set_problem(Printable(options.problem));
+  submission.set_check_only(options.check_only);
+  if (Printable(options.nonce) != options.nonce) return Invalid("the nonce must be printable text");
+  submission.set_nonce(options.nonce);
+  if (machine.device != "auto")
+    submission.set_device(machine.device == "gpu" ? v1::DEVICE_KIND_GPU : v1::DEVICE_KIND_CPU);
+  ASSIGN_OR_RETURN(const auto files, ReadSources(options.files));
+  ASSIGN_OR_RETURN(const auto old_files, ReadSources(options.old_files));
+  submission.mutable_files()->Assign(files.begin(), files.end());
+  submission.mutable_old_files()->Assign(old_files.begin(), old_files.end());
+  RETURN_IF_ERROR(CheckSubmission(submission));
+  return submission;
+}
+
+// Finds out before the evaluation that its receipt would be lost, or would destroy a source.
+absl::Status CheckReceiptPath(const EvalOptions& options) {
+  if (options.receipt.empty()) return absl::OkStatus();
+  const fs::path path = RealPath(options.receipt);
+  for (const auto* sources : {&options.files, &options.old_files}) {
+    for (const std::string& source : *sources) {
+      if (RealPath(source) == path) return Invalid("the receipt would overwrite ", source);
+    }
+  }
+  std::error_code ignored;
+  const bool writable = Exists(options.receipt)
+                            ? access(options.receipt.c_str(), W_OK) == 0 && !fs::is_directory(path, ignored)
+                            : access(path.parent_path().c_str(), W_OK) == 0;
+  return writable ? absl::OkStatus() : Invalid("cannot write the receipt to ", options.receipt);
+}
+
+absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, const Machine& machine,
+                                                      const absl::Notification& interrupted, ProgressLine& progress) {
+  ASSIGN_OR_RETURN(ServerOptions options, machine.ForServer(1));
+  options.address = "127.0.0.1:0";
+  options.ephemeral = true;
+  ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
+  // This user may see why a pack does not load, which a server would not tell.
+  RETURN_IF_ERROR(server->coordinator().catalogue().Find(problem).status());
+  progress.Show("starting a worker");
+  RETURN_IF_ERROR(server->AwaitWorker(interrupted));
+  return server;
+}
+
+absl::StatusOr<v1::Evaluation> Await(Client& client, const std::string& id, const absl::Notification& interrupted,
+                                     ProgressLine& progress) {
+  const std::jthread canceller([&](const std::stop_token& done) {
+    while (!done.stop_requested()) {
+      if (interrupted.WaitForNotificationWithTimeout(absl::Milliseconds(10))) return client.Cancel(id).IgnoreError();
+    }
+  });
+  return client.Watch(id, [&](const v1::Evaluation& now) {
+    progress.Show(now.state() == v1::STATE_QUEUED ? "queued" : now.progress());
+  });
+}
+
+// Slower means that the whole interval says so: noise never fails a build.
+ExitCode HoldToLimit(const v1::Verdict& verdict, double percent) {
+  if (verdict.outcome() != v1::SCORED) return Unmet("--fail-if-slower needs times, and nothing was timed");
+  const double least = 100 * (1 / verdict.speedup().high() - 1);
+  if (least <= percent) return kExitPassed;
+  Log("the new kernel is at least ", absl::SixDigits(std::round(least * 100) / 100), "% slower, over the limit of ",
+      percent, "%");
+  return kExitRejected;
+}
+
+}  // namespace
+
+ExitCode Eval(const EvalOptions& options, const Machine& machine) {
+  ASSIGN_OR_RETURN(const v1::Submission submission, ReadSubmission(options, machine));
+  RETURN_IF_ERROR(CheckReceiptPath(options));
+  const absl::Notification& interrupted = Interruption();
+  std::unique_ptr<Server> embedded;
+  ProgressLine progress;
+  if (options.server.empty()) {
+    ASSIGN_OR_RETURN(embedded, StartEmbedded(submission.problem(), machine, interrupted, progress));
+  }
+  const std::unique_ptr<Client> client = Client::Connect(embedded != nullptr ? embedded->address() : options.server);
+  ASSIGN_OR_RETURN(const std::string id, client->Submit(submission));
+  ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Await(*client, id, interrupted, progress));
+  if (evaluation.state() != v1::STATE_DONE) return absl::CancelledError("the evaluation was cancelled");
+
+  const v1::Verdict& verdict = evaluation.verdict();
+  Print(options.json ? ToJson(verdict) + "\n" : options.markdown ? VerdictMarkdown(verdict) : VerdictText(verdict));
+  if (!options.receipt.empty()) RETURN_IF_ERROR(ReplaceFile(options.receipt, evaluation.receipt()));
+  const int code = ExitCodeOf(verdict.outcome());
+  return code == kExitPassed && options.fail_if_slower ? HoldToLimit(verdict, *options.fail_if_slower) : code;
+}
+
+}  // namespace kernseal

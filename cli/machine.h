@@ -1,0 +1,38 @@
+// The options that say how to use this machine, and what several commands make of them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/state_folder.h"
+
+namespace kernseal {
+
+class Evaluator;
+struct ServerOptions;
+
+struct Machine {
+  // "auto", "gpu" or "cpu".
+  std::string device = "auto";
+  // Only this GPU, by UUID.
+  std::string gpu;
+  StateFolder state;
+  std::vector<fs::path> problem_folders;
+  bool allow_unconfined = false;
+  bool allow_pageable_access = false;
+
+  // The shipped problems, then the operator's.
+  std::vector<fs::path> AllProblemFolders() const;
+
+  // The UUIDs of the GPUs to use, or none for emulation. Asks a child, so that this process does not load CUDA.
+  absl::StatusOr<std::vector<std::string>> ChooseGpus() const;
+
+  // With a worker for each of at most `max_workers` GPUs.
+  absl::StatusOr<ServerOptions> ForServer(size_t max_workers) const;
+
+  // On the first GPU that would be chosen.
+  absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator() const;
+};
+
+}  // namespace kernseal

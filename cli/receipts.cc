@@ -1,0 +1,97 @@
+// kernseal key, verify and replay.
+
+#include "absl/strings/escaping.h"
+#include "absl/time/time.h"
+#include "attest/receipt.h"
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/sources.h"
+#include "cli/terminal.h"
+#include "evaluator/judge/evaluator.h"
+#include "evaluator/problem/catalogue.h"
+
+namespace kernseal {
+namespace {
+
+constexpr size_t kMaxReceiptBytes = 16 << 20;
+
+}  // namespace
+
+ExitCode PrintKey(const std::string& server, const Machine& machine) {
+  if (!server.empty()) {
+    ASSIGN_OR_RETURN(const std::string pem, Client::Connect(server)->GetPublicKey());
+    Print(pem);
+    return kExitPassed;
+  }
+  RETURN_IF_ERROR(MakePrivateFolder(machine.state.path));
+  ASSIGN_OR_RETURN(const SigningKey key, SigningKey::LoadOrCreate(machine.state.SigningKey()));
+  Print(key.public_key().Pem());
+  return kExitPassed;
+}
+
+ExitCode Verify(const std::string& receipt, const std::string& key, const std::vector<std::string>& sources,
+                bool json) {
+  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
+  ASSIGN_OR_RETURN(const std::string pem, ReadNamedFile(key, 1 << 16));
+  ASSIGN_OR_RETURN(const auto files, ReadSources(sources));
+  const absl::StatusOr<PublicKey> public_key = PublicKey::FromPem(pem);
+  RETURN_IF_ERROR(WithContext(public_key.status(), key));
+  const absl::StatusOr<Receipt> verified = VerifyReceipt(*public_key, envelope);
+  if (const absl::Status status =
+          verified.ok() && !files.empty() ? MatchSources(*verified, files).status() : verified.status();
+      !status.ok()) {
+    Log("NOT VERIFIED: ", status.message());
+    return kExitRejected;
+  }
+  const v1::Verdict& verdict = verified->verdict;
+  if (json) {
+    Print(ToJson(verdict) + "\n");
+    return kExitPassed;
+  }
+  std::string text = absl::StrCat(
+      "Verified: signed by ", public_key->Id(), " at ",
+      absl::FormatTime("%F %T UTC", absl::FromUnixSeconds(verdict.sign_time().seconds()), absl::UTCTimeZone()), "\n");
+  for (const Subject& subject : verified->subjects)
+    absl::StrAppend(&text, "  ", subject.sha256, "  ", subject.name, "\n");
+  text += files.empty() ? "No --source was given, so the files are not checked.\n\n" : "The sources match.\n\n";
+  Print(text + VerdictText(verdict));
+  return kExitPassed;
+}
+
+ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json,
+                const Machine& machine) {
+  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
+  ASSIGN_OR_RETURN(const Receipt read, ReadUnverifiedReceipt(envelope));
+  const v1::Verdict& original = read.verdict;
+  if (original.failure().input_key().empty()) {
+    return Invalid("this receipt names no failed launch: ",
+                   original.hidden_cases() == "failed" ? "a hidden case failed"
+                                                       : "its outcome is " + v1::Outcome_Name(original.outcome()));
+  }
+  ASSIGN_OR_RETURN(const auto files, ReadSources(sources));
+  absl::StatusOr<v1::Submission> matched = MatchSources(read, files);
+  if (!matched.ok()) Log("these are not the receipt's sources; trying them on the inputs that failed");
+  v1::Submission submission = matched.value_or(v1::Submission());
+  if (!matched.ok()) submission.mutable_files()->Assign(files.begin(), files.end());
+  if (matched.ok() && original.failure().side() == "old")
+    submission.mutable_files()->Swap(submission.mutable_old_files());
+  submission.clear_old_files();
+
+  ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
+  ASSIGN_OR_RETURN(const Problem* problem, catalogue.Find(original.problem()));
+  if (problem->digest != original.problem_digest())
+    Log("this pack's digest differs from the receipt's, so the result may too");
+  ASSIGN_OR_RETURN(const auto evaluator, machine.OpenEvaluator());
+  ASSIGN_OR_RETURN(v1::Verdict verdict, evaluator->Replay(*problem, submission, original.failure()));
+  if (verdict.outcome() == v1::CHECKED && original.failure().launch() > 1 && original.seed().size() == 64) {
+    Log("that launch passes alone; running the launches before it too, from the same seed");
+    submission.set_check_only(!original.has_baseline());
+    verdict = evaluator->Evaluate(*problem, submission, {}, absl::HexStringToBytes(original.seed()));
+  }
+  Print(json ? ToJson(verdict) + "\n" : VerdictText(verdict));
+  return ExitCodeOf(verdict.outcome());
+}
+
+}  // namespace kernseal

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "kernseal/v1/service.pb.h"
+
+namespace kernseal {
+
+// Names each file by its path from the deepest folder that holds them all, so that no name says where that folder lies.
+// A folder stands for the CUDA sources and headers under it, and "-" for standard input.
+absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::string>& paths);
+
+// Any failure is INVALID_ARGUMENT, since the user named the file.
+absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit);
+
+}  // namespace kernseal
