@@ -83,6 +83,8 @@ FAILURES = {
     "wrong answer": adding(f"if (n == {IN_SOURCE} && i == 0) c[0] = n;"),
     "memory fault": adding(f"if (n == {IN_SOURCE} && i == 0) c[2 * n] = 0;"),
     "time limit": kernel("slow.cu", MILLISECONDS=f"n == {IN_SOURCE} ? n / 2 : 0"),
+    # Waiting for it would tell the shape, since it takes longer than the hidden cases' whole time.
+    "slow to load": with_add("slow_to_load.cu", MILLISECONDS=f"n == {IN_SOURCE} ? n / 10 : 0"),
     "compile error": planned(
         "refuse<n><<<1, 1>>>()\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)",
         f"template <int kN> __global__ void refuse() {{ static_assert(kN != {IN_SOURCE}); }}\n{ADD}",
