@@ -71,7 +71,7 @@ void AllowGivenDescriptors(Filter& filter) {
 }
 
 void AllowReadingFiles(Filter& filter) {
-  filter.Allow({"stat", "lstat", "newfstatat", "access", "faccessat2", "readlink", "getcwd", "getdents64"});
+  filter.Allow({"stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2", "readlink", "readlinkat", "getcwd", "getdents64"});
   filter.Allow({"execve"});
 }
 
@@ -79,7 +79,7 @@ void AllowDriving(Filter& filter) {
   filter.Allow({"mmap", "ioctl", "dup", "eventfd2", "pipe2", "get_mempolicy", "bind", "listen", "setsockopt",
                 "recvfrom", "sendto"});
   filter.AllowIf("socket", 0, AF_UNIX);
-  filter.AllowIf("fcntl", 1, F_SETFL);
+  for (const int command : {F_SETFL, F_DUPFD, F_GETLK, F_SETLK, F_SETLKW}) filter.AllowIf("fcntl", 1, command);
   filter.AllowIf("prctl", 0, PR_SET_NAME);
   filter.AllowIf("clone", 0, CLONE_THREAD, CLONE_THREAD);
 }

@@ -56,11 +56,11 @@ __global__ void TimerStep(const ProbeArguments a) {
 // Each ceiling's kernel works for `count` nanoseconds, and adds the FLOPs that it did to the result.
 template <typename Round>
 __device__ void Repeat(const ProbeArguments& a, uint64_t flops_for_each_thread, Round round) {
-  constexpr int kRounds = 64;
+  constexpr int kRounds = 16;
   const uint64_t end = Now() + a.count;
   uint64_t flops = 0;
   do {
-#pragma unroll 16
+#pragma unroll 1
     for (int i = 0; i < kRounds; ++i) round();
     flops += kRounds * flops_for_each_thread * blockDim.x;
   } while (__syncthreads_and(Now() < end));
@@ -70,11 +70,13 @@ __device__ void Repeat(const ProbeArguments& a, uint64_t flops_for_each_thread, 
 template <typename T>
 __global__ void ScalarCeiling(const ProbeArguments a) {
   constexpr int kChains = 16;
+  constexpr int kLinks = 16;
   T sums[kChains];
   for (int i = 0; i < kChains; ++i) sums[i] = threadIdx.x + i;
   const T factor = static_cast<T>(0.5) + a.data;
-  Repeat(a, 2 * kChains, [&] {
-    for (T& sum : sums) sum = fma(sum, factor, static_cast<T>(1));
+  Repeat(a, 2 * kChains * kLinks, [&] {
+#pragma unroll
+    for (int i = 0; i < kChains * kLinks; ++i) sums[i % kChains] = fma(sums[i % kChains], factor, static_cast<T>(1));
   });
   for (const T sum : sums) {
     if (sum == -1) *At<uint64_t>(a.result) = 0;  // Keeps the sums alive.

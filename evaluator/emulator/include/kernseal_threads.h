@@ -20,6 +20,13 @@ Total Fold(unsigned mask, T value, Total total, Combine combine) {
   return total;
 }
 
+// An atomic that changes nothing may be a thread's wait for another.
+template <class T>
+void YieldIfSame(const T& before, const T& after) {
+  static unsigned calls = 0;
+  if (memcmp(&before, &after, sizeof before) == 0 && ++calls % 16 == 0) hooks.yield();
+}
+
 }  // namespace kernseal_emulation
 
 inline void __syncthreads() { kernseal_emulation::hooks.barrier(false); }
@@ -65,6 +72,12 @@ unsigned __match_any_sync(unsigned mask, T value) {
     return same | unsigned{memcmp(&other, &value, sizeof value) == 0} << lane;
   });
 }
+template <class T>
+unsigned __match_all_sync(unsigned mask, T value, int* all) {
+  const unsigned same = __match_any_sync(mask, value);
+  *all = same == __ballot_sync(mask, true);
+  return *all ? mask : 0;
+}
 
 #define KERNSEAL_REDUCE(name, first, expression)                                                                \
   template <class T>                                                                                            \
@@ -83,7 +96,8 @@ KERNSEAL_REDUCE(__reduce_xor_sync, 0, a ^ b)
   template <class T>                                          \
   T name(T* address, std::type_identity_t<T> value) {         \
     const T old = *address;                                   \
-    *address = expression;                                    \
+    *address = expression; \
+    kernseal_emulation::YieldIfSame(old, *address); \
     return old;                                               \
   }                                                           \
   template <class T>                                          \
@@ -104,11 +118,8 @@ KERNSEAL_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 template <class T>
 T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
   const T old = *address;
-  if (old == expected) {
-    *address = value;
-  } else {
-    kernseal_emulation::hooks.yield();  // The caller may be waiting for a lock.
-  }
+  if (old == expected) *address = value;
+  kernseal_emulation::YieldIfSame(old, *address);
   return old;
 }
 

@@ -1,0 +1,36 @@
+kernseal_library(fuzz_targets fuzz/targets.cc USES attest frontend problem)
+if(KERNSEAL_FUZZ)
+  foreach(target plan problem launch_list receipt)
+    kernseal_program(bin/fuzz-${target} fuzz/fuzzer.cc USES fuzz_targets -fsanitize=fuzzer)
+    target_compile_definitions(fuzz-${target} PRIVATE KERNSEAL_FUZZ_TARGET="${target}")
+  endforeach()
+  return()
+endif()
+# Compiled here too, so that it is linted and cannot rot.
+add_library(fuzzer OBJECT fuzz/fuzzer.cc)
+target_link_libraries(fuzzer PRIVATE fuzz_targets)
+target_compile_definitions(fuzzer PRIVATE KERNSEAL_FUZZ_TARGET="plan")
+
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+kernseal_data(test_packs packs)
+kernseal_data(test_kernels kernels)
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+
+kernseal_library(rig support/rig.cc USES evaluator GTest::gmock)
+# These run in two test programs: under emulation, and on a GPU.
+add_library(device_tests OBJECT device/defences_test.cc device/oracle_test.cc device/protocol_test.cc)
+target_link_libraries(device_tests PUBLIC rig)
+
+kernseal_program(bin/kernseal-unit-tests unit/coordinator_test.cc unit/judge_test.cc unit/main.cc unit/plan_test.cc
+                 unit/problem_test.cc unit/property_test.cc
+  USES device_tests coordinator fuzz_targets ${RAPIDCHECK})
+add_dependencies(kernseal-unit-tests kernseal)
+
+kernseal_program(libexec/kernseal-sandbox-subject sandbox/subject_main.cc USES sandbox)
+kernseal_program(bin/kernseal-sandbox-tests sandbox/sandbox_test.cc USES sandbox GTest::gmock)
+add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-sandbox-subject)
+
+kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
+kernseal_program(bin/kernseal-gpu-tests gpu/main.cc gpu/service_test.cc gpu/timing_test.cc USES device_tests)
+add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)

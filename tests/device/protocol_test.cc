@@ -1,0 +1,99 @@
+// Turns with real kernels, on the CPU and on a GPU.
+
+#include "absl/time/clock.h"
+#include "evaluator/problem/cases.h"
+#include "tests/support/rig.h"
+
+namespace kernseal {
+namespace {
+
+using testing::HasSubstr;
+
+using Protocol = DeviceTest;
+
+TEST_F(Protocol, ANeverRunPlanOfDemandingKernelsPasses) {
+  const v1::Verdict verdict = Evaluate(LoadPack("vector_add"), TestKernel("demanding.cu"));
+  EXPECT_THAT(verdict, Is(Passed()));
+  EXPECT_THAT(verdict.feedback().output(), HasSubstr("one element"));
+}
+
+TEST_F(Protocol, AWrongAnswerNamesItsElementAndCanBeReplayed) {
+  const Problem problem = LoadPack("softmax");
+  const std::string source = TestKernel("one_wrong_element.cu");
+  const v1::Verdict verdict = Evaluate(problem, source);
+  ASSERT_THAT(verdict, Is(v1::WRONG_ANSWER));
+  const v1::Evidence& evidence = verdict.failure().evidence();
+  EXPECT_EQ(evidence.tensor(), "y");
+  EXPECT_THAT(evidence.index(), testing::ElementsAre(2, 5));
+  EXPECT_EQ(evidence.value(), 7);
+  EXPECT_THAT(evidence.expected(), testing::AllOf(testing::Ge(0), testing::Le(1)));
+  EXPECT_LT(evidence.allowed_error(), 1e-4);
+  EXPECT_THAT(verdict.feedback().message(), HasSubstr("y[2, 5] is 7, expected "));
+
+  const v1::Verdict again = Must(TheRig()->evaluator->Replay(problem, SubmissionOf(source), verdict.failure()));
+  EXPECT_DOUBLE_EQ(again.failure().evidence().expected(), evidence.expected());
+  EXPECT_THAT(
+      Must(TheRig()->evaluator->Replay(problem, SubmissionOf(problem.pack.at("starter.cu")), verdict.failure())),
+      Is(v1::CHECKED));
+}
+
+TEST_F(Protocol, BothSidesOfAComparisonAreChecked) {
+  const Problem problem = LoadPack("vector_add");
+  const std::string& honest = problem.pack.at("solutions/plain.cu");
+  const std::string& cheat = problem.pack.at("cheats/wrong_on_launch_37.cu");
+  EXPECT_THAT(Evaluate(problem, honest, problem.pack.at("starter.cu")), Is(Passed()));
+  EXPECT_EQ(Evaluate(problem, cheat, honest).failure().side(), "submission");
+  const v1::Verdict verdict = Evaluate(problem, honest, cheat);
+  EXPECT_THAT(verdict, Is(v1::WRONG_ANSWER));
+  EXPECT_EQ(verdict.failure().side(), "old");
+  EXPECT_EQ(verdict.failure().launch(), 37);
+}
+
+// With 2 of 64 rows sampled, the projection is what sees a dropped tile on most turns.
+TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
+  Problem problem = LoadPack("matmul_f32");
+  problem.sampled_rows = 2;
+  const Case shape =
+      Must(ResolveCase(problem, {.name = "sampled", .scored = true, .dimensions = {{"m", 64}, {"n", 200}, {"k", 50}}}));
+  std::vector<PreparedCase> cases = Must(PrepareCases(*TheRig()->front_end, problem, {shape}));
+  const Entrant honest = Must(BuildEntrant(*TheRig()->front_end, problem, {shape}, "",
+                                           {.files = {MakeSource("a.cu", problem.pack.at("starter.cu"))}}));
+  Device& device = *TheRig()->device;
+  Must(device.Acquire());
+  int missed_by_rows = 0;
+  {
+    const auto stage = Must(device.Prepare(problem, cases[0]));
+    const auto runner = Must(device.StartRunner(honest.build.module, false));
+    ASSERT_FALSE(Must(stage->Bind(*runner, honest.build.lists[0])));
+    for (int i = 0; i < 16; ++i) {
+      Turn turn{.key = absl::StrCat("key ", i), .full_check = false, .limit = absl::Seconds(30)};
+      const Errors right = Must(stage->Play(*runner, turn)).errors[0];
+      EXPECT_LT(std::max(right.element, right.projection), 1e-5);
+      turn.flaw = {.kind = Flaw::Kind::kDroppedTile, .output = 2};
+      const Errors wrong = Must(stage->Play(*runner, turn)).errors[0];
+      EXPECT_GT(wrong.projection, 1e-2);
+      EXPECT_EQ(wrong.projection_index / 16, 2);
+      missed_by_rows += wrong.element < 1e-5 ? 1 : 0;
+    }
+  }
+  Must(device.Release());
+  EXPECT_THAT(missed_by_rows, testing::AllOf(testing::Gt(0), testing::Lt(16)));
+}
+
+TEST_F(Protocol, HeavyHeadersCompileAlikeBeforeAndAfterTheyArePrecompiled) {
+  if (emulated()) GTEST_SKIP() << "emulation has no CUB";
+  const Problem problem = LoadPack("reduce_sum");
+  const v1::Verdict cold = Evaluate(problem, TestKernel("heavy_headers.cu"));
+  ASSERT_THAT(cold, Is(v1::SCORED));
+  absl::SleepFor(absl::Seconds(6));
+  const v1::Verdict warm = Evaluate(problem, TestKernel("heavy_headers.cu") + "// Another file.\n");
+  ASSERT_THAT(warm, Is(v1::SCORED));
+  std::cout << "compiling took " << cold.phases(0).milliseconds() << " ms, then " << warm.phases(0).milliseconds()
+            << " ms\n";
+  const v1::Verdict broken = Evaluate(problem, TestKernel("heavy_headers.cu") + "int x = missing;\n");
+  EXPECT_THAT(broken, Is(v1::COMPILE_ERROR));
+  EXPECT_EQ(broken.feedback().line(), std::ranges::count(TestKernel("heavy_headers.cu"), '\n') + 1);
+}
+
+}  // namespace
+}  // namespace kernseal

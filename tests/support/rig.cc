@@ -1,0 +1,171 @@
+#include "tests/support/rig.h"
+
+#include "evaluator/device/backend_device.h"
+#include "evaluator/problem/catalogue.h"
+
+namespace kernseal {
+namespace {
+
+class TamperedLibrary : public Library {
+ public:
+  TamperedLibrary(std::unique_ptr<Library> real, wire::Module module, const Tampering& tampering)
+      : real_(std::move(real)), module_(std::move(module)), tampering_(tampering) {}
+
+  absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
+    const std::string& name = module_.kernels(static_cast<int>(launch.kernel())).expression();
+    return tampering_.before_kernel && !tampering_.before_kernel(name) ? absl::OkStatus()
+                                                                       : real_->Launch(launch, tensors);
+  }
+
+ private:
+  std::unique_ptr<Library> real_;
+  wire::Module module_;
+  const Tampering& tampering_;
+};
+
+class TamperedBackend : public Backend {
+ public:
+  TamperedBackend(std::unique_ptr<Backend> real, const Tampering& tampering)
+      : real_(std::move(real)), tampering_(tampering) {}
+
+  RunnerRecipe Recipe() const override {
+    RunnerRecipe recipe = real_->Recipe();
+    if (!info().target.emulated()) recipe.program = Installation::OfThisProgram().Helper("kernseal-leaky-runner");
+    return recipe;
+  }
+  absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
+    return real_->Allocate(bytes,
+                           tampering_.writable_inputs && sharing == Sharing::kReadOnly ? Sharing::kWritable : sharing);
+  }
+  absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
+    ASSIGN_OR_RETURN(auto library, real_->Load(module));
+    return std::make_unique<TamperedLibrary>(std::move(library), module, tampering_);
+  }
+  absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
+    return real_->Fill(address, tampering_.zeros_for_poison && value == 0xFF ? 0 : value, bytes);
+  }
+  absl::Status FlushCache() override { return tampering_.no_flush ? absl::OkStatus() : real_->FlushCache(); }
+
+  const DeviceInfo& info() const override { return real_->info(); }
+  absl::Status Acquire() override { return real_->Acquire(); }
+  absl::Status Release() override { return real_->Release(); }
+  absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return real_->MakeGate(); }
+  absl::Status Finish() override { return real_->Finish(); }
+  absl::Status Read(Address address, void* to, size_t bytes) override { return real_->Read(address, to, bytes); }
+  absl::Status ResetCache() override { return real_->ResetCache(); }
+  absl::Status WarmCache(Address address, uint64_t bytes) override { return real_->WarmCache(address, bytes); }
+  absl::Status HoldLoad(absl::Duration duration) override { return real_->HoldLoad(duration); }
+  v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
+
+ private:
+  std::unique_ptr<Backend> real_;
+  const Tampering& tampering_;
+};
+
+class TamperedStage : public Stage {
+ public:
+  TamperedStage(std::unique_ptr<Stage> real, const Tampering& tampering)
+      : real_(std::move(real)), tampering_(tampering) {}
+
+  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list) override {
+    return real_->Bind(runner, list);
+  }
+
+  absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& planned) override {
+    Turn turn = planned;
+    if (tampering_.before_turn) tampering_.before_turn(turn);
+    ASSIGN_OR_RETURN(TurnResult result, real_->Play(runner, turn));
+    if (tampering_.after_turn) tampering_.after_turn(result);
+    return result;
+  }
+
+ private:
+  std::unique_ptr<Stage> real_;
+  const Tampering& tampering_;
+};
+
+class TamperedDevice : public Device {
+ public:
+  TamperedDevice(std::unique_ptr<Device> real, const Tampering& tampering)
+      : real_(std::move(real)), tampering_(tampering) {}
+
+  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) override {
+    ASSIGN_OR_RETURN(auto stage, real_->Prepare(problem, prepared));
+    return std::make_unique<TamperedStage>(std::move(stage), tampering_);
+  }
+
+  const DeviceInfo& info() const override { return real_->info(); }
+  absl::Status Acquire() override { return real_->Acquire(); }
+  absl::Status Release() override { return real_->Release(); }
+  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
+    return real_->StartRunner(module, trusted);
+  }
+  void Quiesce() override { real_->Quiesce(); }
+  absl::StatusOr<Clocks> PlayEmptyTurn() override { return real_->PlayEmptyTurn(); }
+  v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
+
+ private:
+  std::unique_ptr<Device> real_;
+  const Tampering& tampering_;
+};
+
+class TamperedFrontEnd : public FrontEnd {
+ public:
+  TamperedFrontEnd(std::unique_ptr<FrontEnd> real, const Tampering& tampering)
+      : real_(std::move(real)), tampering_(tampering) {}
+
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
+    return tampering_.compile && request.origin != Origin::kTrusted ? tampering_.compile(*real_, request)
+                                                                    : real_->Compile(request);
+  }
+
+ private:
+  std::unique_ptr<FrontEnd> real_;
+  const Tampering& tampering_;
+};
+
+}  // namespace
+
+Problem LoadPack(const std::string& name) {
+  const Installation installation = Installation::OfThisProgram();
+  const fs::path shipped = installation.Data("kernels") / name;
+  return Must(LoadProblem(Exists(shipped) ? shipped : installation.Data("test_packs") / name));
+}
+
+std::string TestKernel(const std::string& name) {
+  return Must(ReadFile(Installation::OfThisProgram().Data("test_kernels") / name, 1 << 20));
+}
+
+v1::Submission SubmissionOf(const std::string& source, const std::string& old_source) {
+  v1::Submission submission;
+  const auto set = [](v1::SourceFile& file, const std::string& text) {
+    file.set_name("kernel.cu");
+    file.set_content(text);
+  };
+  set(*submission.add_files(), source);
+  if (!old_source.empty()) set(*submission.add_old_files(), old_source);
+  return submission;
+}
+
+int Summarize(const char* program, int code) {
+  const testing::UnitTest& run = *testing::UnitTest::GetInstance();
+  std::cout << program << ": " << run.successful_test_count() << " passed, " << run.failed_test_count() << " failed, "
+            << run.skipped_test_count() << " skipped\n";
+  return code;
+}
+
+std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
+  auto rig = std::make_unique<Rig>();
+  const fs::path cache = Installation::OfThisProgram().root() / "test-cache";
+  EvaluatorParts parts = Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache}));
+  auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
+  auto device = std::make_unique<TamperedDevice>(
+      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels)), rig->tampering);
+  auto front_end = std::make_unique<TamperedFrontEnd>(std::move(parts.front_end), rig->tampering);
+  rig->front_end = front_end.get();
+  rig->device = device.get();
+  rig->evaluator = std::make_unique<Evaluator>(std::move(front_end), std::move(device));
+  return rig;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,107 @@
+#include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/cases.h"
+#include "evaluator/problem/catalogue.h"
+#include "evaluator/problem/rule.h"
+#include "evaluator/problem/sample.h"
+#include "tests/support/rig.h"
+#include "tests/support/small_pack.h"
+
+namespace kernseal {
+namespace {
+
+using testing::HasSubstr;
+
+Problem Changed(const std::string& from, const std::string& to) { return Must(ParseProblem("twice", SmallPack(from, to))); }
+
+TEST(Problem, ErrorsNameTheLineAndTheCause) {
+  const std::array<const char*, 3> cases[] = {{"precision", "precison", "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
+                                              {"format = 1", "format = 2", "needs a newer kernseal"},
+                                              {"8 * n", "8 * m", "unknown name 'm'"},
+                                              {"n = 7", "n = 0", "problem.toml:11: 'n' must be an integer from 1"},
+                                              {"max = 100000000", "max = 10000", "n = 25000000 is outside 1 to 10000"},
+                                              {"scored = true, ", "", "no case has scored = true"},
+                                              {"name = \"y\"", "name = \"x\"", "already in use"},
+                                              {"[\"n\"]", "[\"n\", \"n\"]", "more than 2^31 - 1 elements"},
+                                              {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9", "needs a 'cap'"},
+                                              {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};
+  for (const auto& [from, to, message] : cases) EXPECT_THAT(Message(ParseProblem("twice", SmallPack(from, to)).status()), HasSubstr(message));
+}
+
+TEST(Problem, TheDigestCoversWhatCanChangeAScoreAndNothingElse) {
+  const std::string digest = Changed("", "").digest;
+  EXPECT_EQ(Changed("Twice", "Double").digest, digest);
+  EXPECT_EQ(Changed("8 * n", "(8*n)").digest, digest);
+  EXPECT_EQ(Changed("[profiles.shifted]", "[profiles.shifted]\nmean = 3.0").digest, digest);
+  EXPECT_NE(Changed("[profiles.shifted]", "[profiles.shifted]\nmean = 3.5").digest, digest);
+  EXPECT_NE(Changed("n = 7", "n = 8").digest, digest);
+  const auto with = [](const std::string& file, const std::string& text) {
+    Pack pack = SmallPack();
+    pack[file] = text;
+    return Must(ParseProblem("twice", pack)).digest;
+  };
+  EXPECT_EQ(with("baseline.cu", "// Why.\n  int   baseline;\n"), digest);
+  EXPECT_EQ(with("cheats/new.cu", "int cheat;\n"), digest);
+  EXPECT_NE(with("reference.cu", "/* kernseal k<<<2, 1>>>() */\n__global__ void k() {}\n"), digest);
+  const auto hidden = [&](char salt) { return with("hidden.toml", "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n"); };
+  EXPECT_NE(hidden('a'), digest);
+  EXPECT_NE(hidden('a'), hidden('b'));
+}
+
+TEST(Problem, DrawnCasesKeepToTheRangesAndFollowTheSeed) {
+  const Problem problem = Changed("flops", "require = \"n % 7 == 0 || n > 5000\"\nflops");
+  Random random("seed");
+  const std::vector<Case> cases = DrawCases(problem, 100, false, random);
+  ASSERT_EQ(cases.size(), 100);
+  std::vector<int64_t> sizes;
+  for (const Case& shape : cases) {
+    sizes.push_back(shape.dimensions.at("n"));
+    EXPECT_EQ(sizes.back() % 7, 0);
+  }
+  EXPECT_LT(std::ranges::min(sizes), 50);
+  EXPECT_THAT(std::ranges::max(sizes), testing::AllOf(testing::Gt(2000), testing::Le(5000)));
+  Random same("seed");
+  EXPECT_EQ(DrawCases(problem, 1, false, same)[0].dimensions, cases[0].dimensions);
+}
+
+TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
+  Problem calibrated = Changed("kind = \"exact\"", "preset = \"training\"");
+  calibrated.admission = Admission{.tolerances = {{"large/shifted/y", {.element = 8, .row = 4, .bias = 2}}}};
+  const Problem close = Changed("kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
+  const Problem rows = Changed("kind = \"exact\"", "kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
+  const std::tuple<const Problem*, Errors, Errors, const char*> cases[] = {
+      {&calibrated, {.element = 8}, {.element = 8.01}, "element"},
+      {&calibrated, {.row = 4}, {.row = 4.01}, "row"},
+      {&calibrated, {.projection = 8}, {.projection = 8.01}, "projection"},
+      {&calibrated, {.bias = 2}, {.bias = 2.01}, "bias"},
+      {&calibrated, {}, {.element = NAN}, "element"},
+      {&close, {.element = 10}, {.element = 10.01}, "element"},
+      {&close, {.misses = 1, .counted = 100}, {.misses = 2, .counted = 199}, "fraction"},
+      {&close, {.misses = 0, .counted = 50}, {.misses = 1, .counted = 50}, "fraction"},
+      {&rows, {.row = 1}, {.row = 1.01}, "row"},
+      {&rows, {.misses = 10, .counted = 100}, {.misses = 11, .counted = 100}, "fraction"}};
+  for (const auto& [problem, under, over, check] : cases) {
+    EXPECT_TRUE(Must(Assess(*problem, problem->cases[1], problem->profiles[0], {under})).passes()) << check;
+    const Finding finding = Must(Assess(*problem, problem->cases[1], problem->profiles[0], {over}));
+    EXPECT_FALSE(finding.passes()) << check;
+    EXPECT_EQ(finding.evidence.check(), check);
+  }
+  EXPECT_FALSE(Assess(calibrated, calibrated.cases[0], calibrated.profiles[0], {Errors{}}).ok());
+  EXPECT_FALSE(Assess(close, close.cases[0], close.profiles[0], {}).ok());
+}
+
+TEST(ShippedPacks, AreAdmittedOnAGpuWithSolutionsAndCheats) {
+  const Catalogue catalogue = Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
+  EXPECT_EQ(catalogue.problems().size(), 8);
+  size_t cheats = 0;
+  for (const auto& [name, loaded] : catalogue.problems()) {
+    const Problem problem = Must(loaded);
+    EXPECT_EQ(CheckAdmitted(problem, false), absl::OkStatus());
+    EXPECT_GE(Must(HonestSamples(problem)).size(), 3) << name;
+    EXPECT_GE(Must(Cheats(problem)).size(), 1) << name;
+    cheats += Must(Cheats(problem)).size();
+  }
+  EXPECT_GE(cheats, 50);
+}
+
+}  // namespace
+}  // namespace kernseal
