@@ -87,7 +87,8 @@ ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
       lane = std::jthread([&] {
         for (size_t i = next++; i < drills.size(); i = next++) {
           if (emulated && drills[i].sample.needs_gpu) continue;
-          for (int run = 0; run < options.runs; ++run) Run(*evaluator, drills[i]);
+          const int runs = drills[i].sample.path.starts_with("cheats/") ? options.runs : 1;
+          for (int run = 0; run < runs; ++run) Run(*evaluator, drills[i]);
           const std::scoped_lock lock(progress_mutex);
           progress.Show(absl::StrCat(i + 1, " of ", drills.size()));
         }
@@ -112,10 +113,11 @@ ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
     table.Add({drill.Result(), drill.problem->name, drill.sample.path, drill.Expected(),
                drill.outcomes.empty() ? "needs a GPU" : absl::StrJoin(drill.outcomes, ", ")});
   }
-  Print(options.json ? nlohmann::json{{"device", evaluator->info().description.name()}, {"files", rows}}.dump() + "\n"
-                     : absl::StrCat(table.Text(), "\n", surprises, "On ", evaluator->info().description.name(), ", ",
-                                    options.runs, options.runs == 1 ? " run" : " runs", " each: ", counts["ok"],
-                                    " as expected, ", counts["FAIL"], " not, ", counts["skipped"], " skipped\n"));
+  Print(options.json
+            ? nlohmann::json{{"device", evaluator->info().description.name()}, {"files", rows}}.dump() + "\n"
+            : absl::StrCat(table.Text(), "\n", surprises, "On ", evaluator->info().description.name(), ", ",
+                           options.runs, options.runs == 1 ? " run" : " runs", " of each cheat: ", counts["ok"],
+                           " as expected, ", counts["FAIL"], " not, ", counts["skipped"], " skipped\n"));
   return counts["FAIL"] == 0 ? kExitPassed : kExitRejected;
 }
 

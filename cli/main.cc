@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <functional>
+#include <span>
 
 #include "base/log.h"
 #include "cli/commands.h"
@@ -11,6 +12,18 @@ namespace kernseal {
 namespace {
 
 constexpr char kDefaultAddress[] = "127.0.0.1:7600";
+
+// Throws for a misspelt subcommand, of which CLI11 would only say that one is required.
+void CheckCommand(const CLI::App& parent, std::span<char*> words) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : parent.get_subcommands({})) names.push_back(command->get_name());
+  if (names.empty() || words.empty() || *words[0] == '-') return;
+  const std::string word = words[0];
+  if (std::ranges::count(names, word) == 0) {
+    throw CLI::ParseError("there is no command '" + word + "'." + Suggestion(word, names), CLI::ExitCodes::ExtrasError);
+  }
+  CheckCommand(*parent.get_subcommand(word), words.subspan(1));
+}
 
 class CommandLine {
  public:
@@ -29,10 +42,7 @@ class CommandLine {
   int Run(int argc, char** argv) {
     try {
       if (argc == 1) throw CLI::CallForHelp();
-      if (const std::string word = argv[1]; word[0] != '-' && std::ranges::count(names_, word) == 0) {
-        throw CLI::ParseError("there is no command '" + word + "'." + Suggestion(word, names_),
-                              CLI::ExitCodes::ExtrasError);
-      }
+      CheckCommand(app_, {argv + 1, argv + argc});
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 && argc > 1 ? kExitPassed : kExitUsage;
@@ -45,7 +55,6 @@ class CommandLine {
 
  private:
   CLI::App& Command(CLI::App& parent, const std::string& name, const std::string& help, std::function<ExitCode()> run) {
-    if (&parent == &app_) names_.push_back(name);
     return *parent.add_subcommand(name, help)->callback([this, run = std::move(run)] { chosen_ = run; });
   }
 
@@ -159,7 +168,6 @@ class CommandLine {
     CLI::App& list =
         Command(app_, "problems", "List the problems", [this] { return ListProblems(server_, json_, machine_); });
     CLI::App& problem = *app_.add_subcommand("problem", "Show, start or admit a problem")->require_subcommand(1);
-    names_.emplace_back("problem");
     CLI::App& show = Command(problem, "show", "Print a problem, fit for a prompt",
                              [this] { return ShowProblem(subject_, server_, json_, starter_, machine_); });
     show.add_option("NAME", subject_)->required();
@@ -185,13 +193,12 @@ class CommandLine {
     });
     CLI::Option* cheats = doctor.add_flag("--cheats", doctor_.cheats, "Run every pack's cheats and honest solutions");
     doctor.add_option("PROBLEM", doctor_.problems, "Only these problems")->needs(cheats);
-    doctor.add_option("--runs", doctor_.runs, "How often to run each")->check(CLI::Range(1, 1000))->needs(cheats);
+    doctor.add_option("--runs", doctor_.runs, "How often to run each cheat")->check(CLI::Range(1, 1000))->needs(cheats);
     AddJson(doctor);
     AddMachine(doctor);
   }
 
   CLI::App app_{"Checks, times and signs GPU kernels.", "kernseal"};
-  std::vector<std::string> names_;
   std::function<ExitCode()> chosen_;
 
   Machine machine_;

@@ -71,7 +71,8 @@ void AllowGivenDescriptors(Filter& filter) {
 }
 
 void AllowReadingFiles(Filter& filter) {
-  filter.Allow({"stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2", "readlink", "readlinkat", "getcwd", "getdents64"});
+  filter.Allow({"stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2", "readlink", "readlinkat",
+                "getcwd", "getdents64"});
   filter.Allow({"execve"});
 }
 

@@ -139,7 +139,9 @@ class SqliteStore : public Store {
           const auto leased,
           database_.Query(
               "UPDATE jobs SET state = 'leased', attempts = attempts + 1, worker = ?, lease = ?, until_us = ? "
-              "WHERE sequence = (SELECT min(sequence) FROM jobs WHERE state = 'queued') RETURNING evaluation",
+              "WHERE sequence = (SELECT min(sequence) FROM jobs WHERE state = 'queued') AND NOT EXISTS (SELECT 1 FROM "
+              "jobs AS held WHERE held.state = 'leased' "
+              "AND held.worker = ?1 AND (held.attempts > 1 OR jobs.attempts > 0)) RETURNING evaluation",
               {worker, lease, absl::ToUnixMicros(until)}));
       if (leased.empty()) return absl::OkStatus();
       const int64_t evaluation = leased[0][0].integer;

@@ -41,7 +41,7 @@ class Store {
   virtual absl::StatusOr<Page> List(const std::string& problem, int64_t before, int count) = 0;
   virtual absl::Status Cancel(const std::string& id) = 0;
 
-  // The oldest queued job, if any.
+  // The oldest queued job, if any. One that has lost a worker shares the next with no other job, in case it was the cause.
   virtual absl::StatusOr<std::optional<v1::Job>> Lease(const std::string& worker, absl::Time until) = 0;
   // Both give FAILED_PRECONDITION for a lease that no longer holds.
   virtual absl::Status Renew(const std::string& lease, const std::string& progress, absl::Time until) = 0;

@@ -22,7 +22,7 @@ kernseal_library(rig support/rig.cc USES evaluator GTest::gmock)
 add_library(device_tests OBJECT device/defences_test.cc device/oracle_test.cc device/protocol_test.cc)
 target_link_libraries(device_tests PUBLIC rig)
 
-kernseal_program(bin/kernseal-unit-tests unit/coordinator_test.cc unit/judge_test.cc unit/main.cc unit/plan_test.cc
+kernseal_program(bin/kernseal-unit-tests unit/coordinator_test.cc unit/front_end_test.cc unit/judge_test.cc unit/main.cc unit/plan_test.cc
                  unit/problem_test.cc unit/property_test.cc
   USES device_tests coordinator fuzz_targets ${RAPIDCHECK})
 add_dependencies(kernseal-unit-tests kernseal)

@@ -12,6 +12,8 @@ namespace {
 // Jobs held at once, so that some compile while one has the device.
 constexpr int kLanes = 3;
 constexpr absl::Duration kRenewal = absl::Milliseconds(250);
+// Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
+constexpr absl::Duration kStall = absl::Minutes(20);
 constexpr absl::Duration kRetry = absl::Seconds(1);
 
 bool IsPassing(const absl::Status& status) { return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status); }
@@ -19,7 +21,8 @@ bool IsPassing(const absl::Status& status) { return absl::IsUnavailable(status) 
 // Renews a lease and reports progress, off the judge's thread.
 class Heartbeat {
  public:
-  Heartbeat(Connection& connection, const std::string& lease) : connection_(connection) {
+  Heartbeat(Connection& connection, const std::string& lease, const std::atomic<time_t>& last_active)
+      : connection_(connection), last_active_(last_active) {
     request_.set_lease(lease);
     thread_ = std::thread([this] { Run(); });
   }
@@ -48,11 +51,16 @@ class Heartbeat {
       changed_ = false;
       mutex_.Unlock();
       if (ended) return;
+      if (absl::Seconds(std::time(nullptr) - last_active_) > kStall) {
+        Log("no job has moved for ", absl::FormatDuration(kStall), "; ending, so that the jobs go to a new worker");
+        std::_Exit(1);
+      }
       lost_ = absl::IsFailedPrecondition(connection_.Renew(request));
     }
   }
 
   Connection& connection_;
+  const std::atomic<time_t>& last_active_;
   absl::Mutex mutex_;
   v1::RenewRequest request_;
   bool changed_ = false;
@@ -119,9 +127,13 @@ absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& 
 }
 
 void Worker::Perform(const v1::Job& job) {
-  Heartbeat heartbeat(connection_, job.lease());
-  const Control control{[&](const std::string& text) { heartbeat.Report(text); },
-                        [&] { return heartbeat.lost() || stop_.HasBeenNotified(); }};
+  last_active_ = std::time(nullptr);
+  Heartbeat heartbeat(connection_, job.lease(), last_active_);
+  const auto cancelled = [&] {
+    last_active_ = std::time(nullptr);  // The judge asks before every turn.
+    return heartbeat.lost() || stop_.HasBeenNotified();
+  };
+  const Control control{[&](const std::string& text) { heartbeat.Report(text); }, cancelled};
   v1::FinishRequest request;
   request.set_lease(job.lease());
   v1::Verdict& measurement = *request.mutable_measurement();

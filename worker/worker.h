@@ -1,6 +1,8 @@
 // Leases jobs, evaluates them, and reports.
 #pragma once
 
+#include <atomic>
+#include <ctime>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,6 +33,7 @@ class Worker {
   Connection& connection_;
   Evaluator& evaluator_;
   const absl::Notification& stop_;
+  std::atomic<time_t> last_active_;
   std::mutex problems_mutex_;
   std::map<std::string, std::shared_ptr<const Problem>> problems_;
 };

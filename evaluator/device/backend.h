@@ -52,7 +52,7 @@ struct RunnerRecipe {
   std::string program;
   sandbox::Policy policy;
   wire::Start start;
-  // How many to start ahead of need.
+  // The most to start ahead of need.
   size_t spares = 0;
 };
 
@@ -68,6 +68,8 @@ class Backend {
   virtual absl::Status Release() = 0;
 
   virtual absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) = 0;
+  // Frees the buffers that are kept for reuse.
+  virtual absl::Status DiscardMemory() = 0;
   virtual absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) = 0;
   virtual absl::StatusOr<std::unique_ptr<Gate>> MakeGate() = 0;
 

@@ -45,6 +45,8 @@ class BackendDevice : public Device {
     return MakeStage(*backend_, kernels_, libraries_, problem, prepared);
   }
 
+  absl::Status DiscardMemory() override { return backend_->DiscardMemory(); }
+
   void Quiesce() override { pool_.Quiesce(); }
 
   absl::StatusOr<Clocks> PlayEmptyTurn() override {

@@ -104,6 +104,8 @@ class CpuBackend : public Backend {
     return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), bytes, sharing);
   }
 
+  absl::Status DiscardMemory() override { return absl::OkStatus(); }
+
   absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
     ASSIGN_OR_RETURN(Fd file, MemoryFile(module.host_library()));
     ASSIGN_OR_RETURN(auto kernels, emulator::Kernels::Load(std::move(file)));

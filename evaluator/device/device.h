@@ -100,7 +100,9 @@ class Runner {
 class Stage {
  public:
   virtual ~Stage() = default;
-  virtual absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list) = 0;
+  // `limit` is for any of the side's own code that this runs.
+  virtual absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list,
+                                                          absl::Duration limit) = 0;
   virtual absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& turn) = 0;
 };
 
@@ -120,6 +122,9 @@ class Device {
                                                               bool trusted) = 0;
   // Both arguments must outlive the stage.
   virtual absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) = 0;
+
+  // Frees the memory that is kept for reuse, whose sizes tell of earlier cases. No stage may exist.
+  virtual absl::Status DiscardMemory() = 0;
 
   // Waits until nothing of ours but the turns themselves uses the device.
   virtual void Quiesce() = 0;

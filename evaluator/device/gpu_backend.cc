@@ -17,7 +17,6 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kFlushMultiple = 4;
-constexpr uint64_t kKeptBytes = uint64_t{6} << 30;
 constexpr size_t kReadBytes = 4096;
 constexpr absl::Duration kQueueLimit = absl::Seconds(120);
 // Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
@@ -126,7 +125,7 @@ class CudaBackend : public GpuBackend {
 
     RETURN_IF_ERROR(Acquire());
     const absl::Cleanup release = [this] {
-      buffers_.Trim(0);
+      DiscardMemory().IgnoreError();
       Release().IgnoreError();
     };
     ASSIGN_OR_RETURN(const Fd file, SizedMemoryFile(kReadBytes));
@@ -160,13 +159,19 @@ class CudaBackend : public GpuBackend {
 
   absl::Status Release() override {
     absl::Status status = Finish();
-    if (status.ok()) buffers_.Trim(kKeptBytes);
+    if (status.ok()) buffers_.Trim(GpuBuffers::kKeptBytes);
     flock(lock_.get(), LOCK_UN);
     return status;
   }
 
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
     return buffers_.Allocate(bytes, sharing);
+  }
+
+  absl::Status DiscardMemory() override {
+    RETURN_IF_ERROR(Finish());
+    buffers_.Trim(0);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
@@ -263,11 +268,12 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
   if (!lock.valid()) return SystemError(node);
 
+  // Each spare runner holds a context's memory, which only a large GPU can afford.
   const fs::path driver = cuda::DriverPath();
   RunnerRecipe recipe{.program = sandbox.installation().Helper("kernseal-gpu-runner"),
                       .policy = {.readable = {driver.parent_path(), toolkit.libraries},
                                  .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}},
-                      .spares = 2};
+                      .spares = info.target.sm_count() >= 100 ? 8U : 2U};
   recipe.start.set_gpu_uuid(uuid);
   recipe.start.set_cuda_library(driver);
   recipe.start.set_toolkit_libraries(toolkit.libraries);

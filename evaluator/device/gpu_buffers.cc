@@ -39,9 +39,11 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
     free_.erase(found);
     return loan;
   }
+  // Scratch of another size for each case must not pile up and starve the runners.
+  RETURN_IF_ERROR(CU(cuStreamSynchronize, context_.stream()));
+  Trim(kKeptBytes);
   auto region = cuda::Region::Create(context_, bytes, shared);
   if (absl::IsResourceExhausted(region.status())) {
-    RETURN_IF_ERROR(CU(cuStreamSynchronize, context_.stream()));
     Trim(0);
     region = cuda::Region::Create(context_, bytes, shared);
   }

@@ -11,7 +11,6 @@ namespace {
 constexpr size_t kReplyLimit = 1 << 16;
 // Loading cuBLAS from a cold disk can take this long.
 constexpr absl::Duration kSetUpLimit = absl::Seconds(60);
-constexpr absl::Duration kExposedSetUpLimit = absl::Seconds(10);
 
 wire::RunnerReply Faulted(wire::Fault fault) {
   wire::RunnerReply reply;
@@ -35,6 +34,7 @@ RunnerPool::Started RunnerPool::Start() const {
 }
 
 RunnerPool::Started RunnerPool::Take() {
+  ++taken_;
   while (!spares_.empty()) {
     Started spare = spares_.front().get();
     spares_.pop_front();
@@ -44,7 +44,11 @@ RunnerPool::Started RunnerPool::Take() {
 }
 
 void RunnerPool::Replenish() {
-  while (spares_.size() < recipe_.spares) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+  // A comparison takes two. Starting and ending several at once costs the next timed turn less waiting for each.
+  constexpr size_t kLow = 2;
+  if (spares_.size() >= kLow) return;
+  const size_t wanted = std::min(recipe_.spares, std::max(kLow, taken_));
+  while (spares_.size() < wanted) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
   std::erase_if(endings_, [](const auto& ending) {
     return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
@@ -91,8 +95,12 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
     auto fault = AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
                                              emulated_ ? v1::UNSUPPORTED : v1::RUNTIME_ERROR});
     if (fault.ok()) return Faulted(*std::move(fault));
-    // On a GPU no submitted code speaks for the runner, so its word that the failure is ours can stand.
-    if (!emulated_ || !exposed_) return fault.status();
+    // No submitted code speaks for a GPU runner, so its word that memory is full or broken can stand.
+    if (!emulated_ && reply.fault().outcome() == v1::INCONCLUSIVE)
+      return absl::ResourceExhaustedError(fault.status().message());
+    if (!exposed_) return fault.status();
+    return Faulted(
+        MakeFault(v1::RUNTIME_ERROR, "the runner failed after this code had run: " + Message(fault.status())));
   }
   const bool late = absl::IsDeadlineExceeded(packet.status());
   const std::string exit = Kill().Describe();
@@ -110,13 +118,14 @@ RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
 }
 
 RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
-  limit_ = emulated_ && exposed_ ? kExposedSetUpLimit : kSetUpLimit;
+  limit_ = emulated_ && exposed_ ? patience_ : kSetUpLimit;
   const absl::Time deadline = absl::Now() + limit_;
   const absl::Status sent = child_->channel().Send(request.SerializeAsString(), deadline, descriptors);
   return sent.ok() ? Await(deadline) : Interpret(sent);
 }
 
-RunnerProcess::Reply RunnerProcess::Load(const wire::Module& module) {
+RunnerProcess::Reply RunnerProcess::Load(const wire::Module& module, absl::Duration patience) {
+  patience_ = patience;
   wire::RunnerRequest request;
   *request.mutable_load()->mutable_kernels() = module.kernels();
   if (!emulated_) {
@@ -145,12 +154,12 @@ absl::Status RunnerProcess::Arm(bool empty) {
   request.mutable_arm()->set_token(token_);
   request.mutable_arm()->set_empty(empty);
   // If the runner is gone, Go finds that out.
-  child_->channel().Send(request.SerializeAsString(), absl::Now() + kExposedSetUpLimit).IgnoreError();
+  child_->channel().Send(request.SerializeAsString(), absl::Now() + kSetUpLimit).IgnoreError();
   return absl::OkStatus();
 }
 
 RunnerProcess::Reply RunnerProcess::Go(absl::Duration limit) {
-  limit_ = kExposedSetUpLimit;
+  limit_ = emulated_ ? limit : kSetUpLimit;
   ASSIGN_OR_RETURN(const wire::RunnerReply armed, Await(absl::Now() + limit_));
   if (armed.has_fault()) return armed;
   exposed_ = true;

@@ -21,7 +21,7 @@ class RunnerPool {
       : sandbox_(std::move(sandbox)), recipe_(std::move(recipe)) {}
 
   Started Take();
-  // The child must be idle or dead. It is ended by the next Replenish.
+  // The child must be idle or dead. A later Replenish ends it.
   void Retire(std::unique_ptr<sandbox::Child> child) { retired_.push_back(std::move(child)); }
   void Replenish();
   void Quiesce();
@@ -31,6 +31,7 @@ class RunnerPool {
 
   const sandbox::Sandbox sandbox_;
   const RunnerRecipe recipe_;
+  size_t taken_ = 0;
   std::vector<std::unique_ptr<sandbox::Child>> retired_;
   std::deque<std::future<Started>> spares_;
   std::deque<std::future<void>> endings_;
@@ -45,7 +46,8 @@ class RunnerProcess {
   ~RunnerProcess();
 
   // After a fault or a failure, the runner is dead.
-  Reply Load(const wire::Module& module);
+  // Under emulation, the module's code can hold up loading and binding, each for at most `patience`.
+  Reply Load(const wire::Module& module, absl::Duration patience);
   Reply Bind(const wire::Bind& bind, const std::vector<int>& descriptors);
 
   // A turn is these three calls in order. The judge queues its own work between them.
@@ -53,7 +55,8 @@ class RunnerProcess {
   Reply Go(absl::Duration limit);
   Reply Collect();
 
-  bool alive() const { return alive_; }
+  // One that was left in the middle of a turn is of no more use either.
+  bool alive() const { return alive_ && !in_turn_; }
   Gate& gate() { return *gate_; }
   std::string Output() const { return child_->Output(); }
 
@@ -76,6 +79,7 @@ class RunnerProcess {
   bool exposed_ = false;
   bool in_turn_ = false;
   uint32_t token_ = 0;
+  absl::Duration patience_;
   absl::Duration limit_;
   absl::Time deadline_;
 };

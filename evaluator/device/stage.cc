@@ -50,10 +50,11 @@ class TensorStage : public Stage {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& side, const wire::LaunchList& list) override {
+  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& side, const wire::LaunchList& list,
+                                                  absl::Duration limit) override {
     auto& runner = static_cast<ProcessRunner&>(side);
     if (const ModulePointer module = std::exchange(runner.unloaded, nullptr)) {
-      ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner.process->Load(*module));
+      ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner.process->Load(*module, limit));
       if (reply.has_fault()) return reply.fault();
     }
     std::vector<Shared>& scratch = scratch_[&runner];

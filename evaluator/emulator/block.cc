@@ -50,7 +50,7 @@ class Scheduler {
     size_ = *static_cast<const Index*>(library.block_size);
     count_ = alive_ = size_.x * size_.y * size_.z;
     next_index_ = {};
-    started_ = fibres_ = agreed_ = 0;
+    started_ = fibres_ = agreed_ = yields_ = 0;
     ready_.clear();
     at_barrier_.clear();
     for (unsigned first = 0; first < count_; first += 32) {
@@ -58,9 +58,13 @@ class Scheduler {
     }
   }
 
-  // Returns false on a deadlock.
-  bool Run() {
+  std::optional<Failure> Run(bool has_siblings) {
+    constexpr unsigned kMaxYields = 1 << 21;
     while (alive_ > 0) {
+      if (has_siblings && yields_ > kMaxYields) {
+        return Failure{Failure::Kind::kNeedsGpu,
+                       "a block seems to wait for another, and emulation runs blocks one after another"};
+      }
       if (!ready_.empty() && (started_ == count_ || !yielded_)) {
         current_ = ready_.front();
         ready_.pop_front();
@@ -70,10 +74,10 @@ class Scheduler {
         yielded_ = false;
         Switch(context::make_fcontext(StackTop(fibres_++), kStackBytes / 2, &FibreMain));
       } else if (!ReleaseMaskQueries()) {
-        return false;
+        return Failure{.message = DescribeDeadlock()};
       }
     }
-    return true;
+    return std::nullopt;
   }
 
   std::string DescribeDeadlock() const {
@@ -111,6 +115,7 @@ class Scheduler {
 
   void Yield() {
     ready_.push_back(current_);
+    ++yields_;
     yielded_ = true;
     Suspend();
   }
@@ -214,6 +219,7 @@ class Scheduler {
   unsigned fibres_ = 0;
   unsigned current_ = 0;
   unsigned agreed_ = 0;
+  unsigned yields_ = 0;
   // A thread gave way, so an unstarted one goes before those that are ready.
   bool yielded_ = false;
   context::fcontext_t home_ = nullptr;
@@ -289,9 +295,10 @@ std::optional<Failure> RunBlock(const kernseal_emulation::Library& library, kern
   machine.scheduler.Start(library, kernel, arguments);
   if (sigsetjmp(machine.escape, 0) == 0) {
     running_kernel = true;
-    const bool finished = machine.scheduler.Run();
+    const Index& grid = *static_cast<const Index*>(library.grid_size);
+    std::optional<Failure> failure = machine.scheduler.Run(grid.x > 1 || grid.y > 1 || grid.z > 1);
     running_kernel = false;
-    return finished ? std::nullopt : std::optional(Failure{.message = machine.scheduler.DescribeDeadlock()});
+    return failure;
   }
   running_kernel = false;
   if (machine.signal == 0) return Failure{.message = machine.stop_message};

@@ -10,7 +10,7 @@
 namespace kernseal::emulator {
 
 struct Failure {
-  enum class Kind : uint8_t { kBadAccess, kStopped };
+  enum class Kind : uint8_t { kBadAccess, kStopped, kNeedsGpu };
   Kind kind = Kind::kStopped;
   std::string message;
   // Of a bad access. 0 for a misaligned one.

@@ -1,5 +1,6 @@
 kernseal_library(launch_list launch_list.cc USES base messages)
 kernseal_library(plan diagnostics.cc plan_parser.cc plan_resolver.cc precompiled.cc USES launch_list syntax)
-kernseal_program(libexec/kernseal-frontend frontend_main.cc nvrtc.cc USES plan sandbox cuda_headers)
+kernseal_program(libexec/kernseal-frontend frontend_main.cc memory_files.cc nvrtc.cc USES plan sandbox cuda_headers)
+target_link_options(kernseal-frontend PRIVATE LINKER:--export-dynamic-symbol=fopen LINKER:--export-dynamic-symbol=remove)
 kernseal_library(frontend audit.cc elf.cc host_compiler.cc module_cache.cc plan_front_end.cc USES plan sandbox secrets)
 kernseal_data(nvrtc include)

@@ -6,9 +6,12 @@
 #include <optional>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/text.h"
 #include "evaluator/frontend/diagnostics.h"
 #include "evaluator/frontend/launch_list.h"
+#include "evaluator/frontend/memory_files.h"
 #include "evaluator/frontend/nvrtc.h"
 #include "evaluator/frontend/plan.h"
 #include "evaluator/frontend/precompiled.h"
@@ -110,7 +113,12 @@ class Translation {
       return absl::OkStatus();
     }
     module_ = std::move(compilation.module);
-    module_.set_log(Printable(module_.log()));
+    std::vector<std::string> lines = absl::StrSplit(module_.log(), '\n');
+    const auto is_note = [](const std::string& line) {
+      return absl::StrContains(line, ": using precompiled header file");
+    };
+    if (std::erase_if(lines, is_note) > 0) module_.add_options("--use-pch");
+    module_.set_log(Printable(absl::StrJoin(lines, "\n")));
     *reply_.mutable_module() = module_;
     return absl::OkStatus();
   }
@@ -126,7 +134,7 @@ class Translation {
       return {};
     }
     source.set_text(MarkPrecompiledPart(source.text(), includes));
-    return {"--use-pch=" + path, "--pch-messages=false", "--pch-verbose=false"};
+    return {"--use-pch=" + path, "--pch-verbose=false"};
   }
 
   absl::Status Resolve() {
@@ -152,7 +160,7 @@ wire::FrontEndReply Precompile(const wire::FrontEndRequest& request) {
   wire::Source source;
   source.set_name("headers.cu");
   source.set_text(SourceToPrecompile({request.precompile().begin(), request.precompile().end()}));
-  const std::string option = absl::StrCat("--create-pch=/proc/self/fd/", sandbox::kChannelFd + 1);
+  const std::string option = absl::StrCat("--create-pch=", kPrecompiledOutput);
   const absl::StatusOr<Compilation> compilation = CompileWithNvrtc(request, source, {}, {option});
   wire::FrontEndReply reply;
   if (!compilation.ok() || !compilation->succeeded)
@@ -162,6 +170,7 @@ wire::FrontEndReply Precompile(const wire::FrontEndRequest& request) {
 
 absl::Status Serve() {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
+  setenv("TMPDIR", kTemporaryFolder, 1);
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
   ASSIGN_OR_RETURN(const sandbox::Packet packet, channel.Receive(64 << 20, absl::InfiniteFuture()));
   wire::FrontEndRequest request;

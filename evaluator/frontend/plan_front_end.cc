@@ -16,7 +16,7 @@ constexpr absl::Duration kTimeLimit = absl::Seconds(20);
 constexpr uint64_t kMemoryLimit = uint64_t{2} << 30;
 constexpr size_t kReplyLimit = 32 << 20;
 constexpr size_t kMaxPrecompiledBytes = 512 << 20;
-constexpr size_t kMaxPrecompiledFiles = 8;
+constexpr size_t kMaxPrecompiledFiles = 4;
 constexpr char kProgram[] = "kernseal-frontend";
 
 // Changes when the file, or a file in the folder, does.
@@ -80,16 +80,14 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
   request.set_cuda_headers(toolkit_.headers);
   request.set_standin_headers(sandbox_.installation().Data("nvrtc"));
   request.set_precompiled_folder(precompiled_.path());
-  sandbox::Policy policy{
+  const sandbox::Policy policy{
       .readable = {toolkit_.libraries, toolkit_.headers, request.standin_headers(), precompiled_.path()},
       .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
-      .memory_bytes = kMemoryLimit};
-  std::vector<int> descriptors;
-  if (output != nullptr) {
-    policy.may_reopen_descriptors = true;
-    policy.file_bytes = kMaxPrecompiledBytes;
-    descriptors.push_back(output->get());
-  }
+      .memory_bytes = kMemoryLimit,
+      .file_bytes = kMaxPrecompiledBytes};
+  // See memory_files.h.
+  ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
+  const std::vector<int> descriptors = {(output != nullptr ? *output : temporary).get(), temporary.get()};
   ASSIGN_OR_RETURN(const auto child, sandbox_.Start(policy, {sandbox_.installation().Helper(kProgram)}, descriptors));
   const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
   const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
@@ -112,7 +110,8 @@ absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildReq
 }
 
 absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
-  const absl::Time deadline = std::min(request.deadline, absl::Now() + kTimeLimit);
+  const absl::Time start = absl::Now();
+  const absl::Time deadline = std::min(request.deadline, start + kTimeLimit);
   const std::string key = CacheKey(request);
   Build build{.module = cache_.Find(key)};
   wire::FrontEndRequest question;
@@ -133,6 +132,7 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
     const auto module = std::make_shared<wire::Module>(std::move(*reply.mutable_module()));
     build.module = module;
     ASSIGN_OR_RETURN(build.refusal, Complete(request, reply.main_file(), deadline, *module));
+    module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
     if (build.refusal) {
       build.refusal->set_file(reply.main_file());
       return build;

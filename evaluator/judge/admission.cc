@@ -129,7 +129,8 @@ class Admitter {
       if (member.runner == nullptr) {
         ASSIGN_OR_RETURN(member.runner, device_.StartRunner(member.entrant.build.module, member.entrant.trusted));
       }
-      ASSIGN_OR_RETURN(const auto fault, stage_->Bind(*member.runner, member.entrant.build.lists[index]));
+      ASSIGN_OR_RETURN(const auto fault,
+                       stage_->Bind(*member.runner, member.entrant.build.lists[index], TurnLimit(problem_, emulated_)));
       if (fault)
         return Object(
             absl::StrCat(member.entrant.name, " fails in case ", cases_[index].shape.name, ": ", fault->message()));

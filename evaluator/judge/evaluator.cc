@@ -50,6 +50,31 @@ bool DescribeBuilds(const Trial& trial, v1::Verdict& verdict) {
   return true;
 }
 
+struct HiddenBudget {
+  absl::Duration compiling;
+  // For each side.
+  absl::Duration turns;
+  absl::Duration whole;
+};
+
+// The operator's time, and more for a submission that the public cases showed to be slow to compile or to run.
+HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cases) {
+  const bool compared = open.opponent && !open.opponent->trusted;
+  const double compile_seconds = std::max(open.submission.build.module->compile_seconds(),
+                                          compared ? open.opponent->build.module->compile_seconds() : 0);
+  double slowest_us = 0;
+  for (const v1::CaseResult& result : verdict.cases()) {
+    slowest_us = std::max({slowest_us, result.timing().submission().mean_us(), result.timing().baseline().mean_us()});
+  }
+  const absl::Duration time = open.problem->hidden_time;
+  const auto launches = static_cast<double>(cases * open.problem->profiles.size());
+  HiddenBudget budget{time / 4 + absl::Seconds(2 * compile_seconds),
+                      time / 4 + absl::Microseconds(2 * launches * slowest_us)};
+  // A side can overrun its limit by one turn, and ending its runner takes a while.
+  budget.whole = budget.compiling + (compared ? 4 : 2) * budget.turns + time / 4;
+  return budget;
+}
+
 bool Passed(const v1::Verdict& verdict) { return verdict.outcome() == v1::SCORED || verdict.outcome() == v1::CHECKED; }
 
 }  // namespace
@@ -123,7 +148,7 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
   }
   if (Passed(verdict) && !problem.hidden_cases.empty()) {
     timed_control.progress("hidden cases");
-    RETURN_IF_ERROR(RunHidden(problem, submission, verdict));
+    RETURN_IF_ERROR(RunHidden(trial, submission, verdict));
   }
   end_phase();
   return absl::OkStatus();
@@ -152,24 +177,26 @@ absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submi
 }
 
 // Nothing but pass or fail may come out of here: no message, no output, no kind of failure, and no difference in time.
-absl::Status Evaluator::RunHidden(const Problem& problem, const v1::Submission& submission, v1::Verdict& verdict) {
+absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submission, v1::Verdict& verdict) {
+  const Problem& problem = *open.problem;
   std::vector<Case> cases = problem.hidden_cases;
   if (emulated()) std::erase_if(cases, [](const Case& shape) { return !IsSmall(shape); });
   if (cases.empty()) return absl::OkStatus();
+  const HiddenBudget budget = BudgetFor(open, verdict, cases.size());
   v1::Verdict hidden;
   // The device is held for the whole time, or the next evaluation's wait would tell.
   const absl::Status status = WithDevice([&] {
     const absl::Time start = absl::Now();
-    const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases,
-                                .deadline = start + problem.hidden_time / 2};
+    const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases, .deadline = start + budget.compiling};
     absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
     absl::Status result = trial.status();
     if (trial.ok() && DescribeBuilds(*trial, hidden)) {
       trial->seed = RandomBytes(32);
-      trial->total_limit = problem.hidden_time / (trial->opponent ? 12 : 6);
+      trial->total_limit = budget.turns;
       result = Judge(*device_, *trial, {}, hidden);
     }
-    absl::SleepFor(start + problem.hidden_time - absl::Now());
+    result.Update(device_->DiscardMemory());
+    absl::SleepFor(start + budget.whole - absl::Now());
     return result;
   });
   if (!status.ok()) return Internal("the hidden cases could not be run");

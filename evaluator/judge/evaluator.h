@@ -40,7 +40,7 @@ class Evaluator {
                    const std::string& seed, v1::Verdict& verdict);
   absl::StatusOr<Trial> Prepare(const Problem& problem, const v1::Submission& submission,
                                 const std::vector<Case>& cases, const BuildRequest& settings, bool timed);
-  absl::Status RunHidden(const Problem& problem, const v1::Submission& submission, v1::Verdict& verdict);
+  absl::Status RunHidden(const Trial& open, const v1::Submission& submission, v1::Verdict& verdict);
   absl::Status WithDevice(const std::function<absl::Status()>& work);
 
   const std::unique_ptr<FrontEnd> front_end_;

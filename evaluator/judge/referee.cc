@@ -51,7 +51,10 @@ Going Referee::Bind(Side& side) {
   if (side.runner == nullptr) {
     ASSIGN_OR_RETURN(side.runner, device_.StartRunner(entrant.build.module, entrant.trusted));
   }
-  ASSIGN_OR_RETURN(std::optional<wire::Fault> fault, stage_->Bind(*side.runner, entrant.build.lists[case_index_]));
+  const absl::Time start = absl::Now();
+  ASSIGN_OR_RETURN(std::optional<wire::Fault> fault,
+                   stage_->Bind(*side.runner, entrant.build.lists[case_index_], Limit()));
+  side.spent += absl::Now() - start;
   return fault ? Fail(side, *std::move(fault), nullptr) : true;
 }
 
@@ -61,12 +64,11 @@ Going Referee::Play(Side& side, Turn turn) {
   const auto earlier = std::ranges::count(side.played, case_index_, &Played::case_index);
   if (turn.key.empty())
     turn.key = DeriveKey(trial_.seed, absl::StrCat("turn ", earlier, " of ", side.entrant->name, " in ", shape().name));
-  turn.limit = std::min(trial_.turn_limit, trial_.total_limit);
+  turn.limit = Limit();
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(TurnResult outcome, stage_->Play(*side.runner, turn));
-  // Without a witness there is only the wall clock, which also counts the judge's own work.
-  side.spent += outcome.clocks.witness_us > 0 ? absl::Microseconds(outcome.clocks.witness_us) : absl::Now() - start;
+  side.spent += std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load);
   side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks});
   if (&side == &submission_) {
     const bool full = turn.full_check || !IsSampled(problem, shape());
@@ -79,7 +81,7 @@ Going Referee::Play(Side& side, Turn turn) {
   ASSIGN_OR_RETURN(const Finding finding, Assess(problem, shape(), problem.profiles[turn.profile], outcome.errors));
   if (&side == &submission_) result().set_error_share(std::max(result().error_share(), finding.share));
   if (!finding.passes()) return RejectLastTurn(side, finding);
-  if (side.spent <= trial_.total_limit) return true;
+  if (side.entrant->trusted || side.spent <= trial_.total_limit) return true;
   return Stop(&side, v1::TIME_LIMIT,
               "the turns took more than " + absl::FormatDuration(trial_.total_limit) + " in all");
 }

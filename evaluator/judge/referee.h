@@ -1,6 +1,7 @@
 // Plays checked turns, and writes down the first thing that goes wrong.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -58,6 +59,7 @@ class Referee {
   v1::CaseResult& result() { return *verdict_.mutable_cases(static_cast<int>(case_index_)); }
 
  private:
+  absl::Duration Limit() const { return std::min(trial_.turn_limit, trial_.total_limit); }
   Going Bind(Side& side);
   Going Fail(const Side& side, wire::Fault fault, const Turn* turn);
 

@@ -18,9 +18,9 @@ constexpr size_t kFirstStagePairs = 20;
 constexpr size_t kPairsOfASlowSide = 8;
 constexpr double kSeveralTimes = 4;
 // The second stage aims at this sampling half-width, or at the floor between runners where that is wider.
-constexpr double kTargetHalfWidth = 0.003;
+constexpr double kTargetHalfWidth = 0.0045;
 constexpr double kSecondStageUs = 2e6;
-constexpr int kEmptyTurnsAtStart = 4;
+constexpr int kEmptyTurnsAtStart = 5;
 constexpr uint64_t kPairsForEachFullCheck = 12;
 constexpr int kAttempts = 3;
 constexpr absl::Duration kPauseAfterNoise = absl::Milliseconds(250);
@@ -50,7 +50,7 @@ class Series {
     while (profiles_.size() < kFirstStagePairs && !FarSlower()) GO_ON(PlayRound());
     first_stage_ = profiles_.size();
     for (const size_t wanted = PairsWanted(); profiles_.size() < wanted;) GO_ON(PlayRound());
-    for (const size_t pair : stats::DisturbedPairs(Pairs())) {
+    for (const size_t pair : stats::DisturbedPairs(ApparentPairs())) {
       GO_ON(PlayPair(pair, random_.Below(2) == 0));
       ++replaced_;
     }
@@ -74,39 +74,36 @@ class Series {
   std::string Doubt(int side) const {
     std::vector<double> claimed;
     std::vector<double> witnessed;
-    std::vector<double> charged;
     const Witness clock = witness();
     for (const Clocks& turn : turns_[side]) {
       claimed.push_back(turn.runner_us);
       witnessed.push_back(clock.Reading(turn));
-      charged.push_back(clock.Charge(turn));
     }
     if (clock.Contradicts(turns_[side])) {
       return absl::StrFormat("the runner's stamps read %.1f us on average, and the witness clock %.1f us",
                              stats::Mean(claimed), stats::Mean(witnessed));
     }
     const double floor = PhysicalFloor(referee_.device().info().capabilities, referee_.shape());
-    if (stats::Mean(charged) >= floor) return "";
-    return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", stats::Mean(charged),
-                           floor);
+    const double charged = stats::Mean(Charges(side));
+    if (charged >= floor) return "";
+    return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", charged, floor);
   }
 
   stats::Estimate Report(v1::Timing& timing) const {
     const Witness clock = witness();
     for (const int side : {0, 1}) {
       v1::SideTiming& times = side == 0 ? *timing.mutable_baseline() : *timing.mutable_submission();
-      for (const Clocks& turn : turns_[side]) {
-        times.add_samples_us(static_cast<float>(clock.Charge(turn)));
-        times.add_witness_us(static_cast<float>(clock.Reading(turn)));
-        times.set_mean_us(times.mean_us() + clock.Charge(turn) / static_cast<double>(profiles_.size()));
-      }
+      const std::vector<double> charges = Charges(side);
+      times.mutable_samples_us()->Assign(charges.begin(), charges.end());
+      times.set_mean_us(stats::Mean(charges));
+      for (const Clocks& turn : turns_[side]) times.add_witness_us(static_cast<float>(clock.Reading(turn)));
     }
     const stats::Estimate estimate = stats::EstimateSpeedup(Pairs(), first_stage_);
     SetSpeedup(estimate, *timing.mutable_speedup());
     timing.set_comparison(ComparisonOf(estimate));
     timing.set_replaced_pairs(replaced_);
     timing.set_hand_over_us(clock.hand_over());
-    timing.set_forgery_bound_us(clock.ForgeryBound(timing.submission().mean_us()));
+    timing.set_forgery_bound_us(Witness::ForgeryBound(timing.submission().mean_us()));
     *timing.mutable_telemetry() = telemetry_;
     v1::SpeedOfLight& light = *timing.mutable_speed_of_light();
     light = SpeedOfLight(referee_.device().info().capabilities, problem_, referee_.shape(),
@@ -121,12 +118,28 @@ class Series {
  private:
   Witness witness() const { return Witness(empty_turns_); }
 
+  // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
+  std::vector<double> Charges(int side) const {
+    constexpr double kShortestUs = 0.001;
+    const double surcharge = SideOf(side).entrant->trusted ? 0 : witness().Surcharge(turns_[side]);
+    std::vector<double> charges;
+    for (const Clocks& turn : turns_[side]) charges.push_back(std::max(turn.runner_us + surcharge, kShortestUs));
+    return charges;
+  }
+
   std::vector<stats::Pair> Pairs() const {
-    const Witness clock = witness();
     std::vector<stats::Pair> pairs;
-    pairs.reserve(profiles_.size());
-    for (size_t i = 0; i < profiles_.size(); ++i)
-      pairs.push_back({clock.Charge(turns_[0][i]), clock.Charge(turns_[1][i])});
+    std::ranges::transform(Charges(0), Charges(1), std::back_inserter(pairs),
+                           [](double a, double b) { return stats::Pair{a, b}; });
+    return pairs;
+  }
+
+  std::vector<stats::Pair> ApparentPairs() const {
+    const auto apparent = [clock = witness()](const Clocks& a, const Clocks& b) {
+      return stats::Pair{clock.Apparent(a), clock.Apparent(b)};
+    };
+    std::vector<stats::Pair> pairs;
+    std::ranges::transform(turns_[0], turns_[1], std::back_inserter(pairs), apparent);
     return pairs;
   }
 

@@ -9,8 +9,12 @@ namespace kernseal {
 namespace {
 
 // The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
-constexpr double kAllowance = 6;
+constexpr double kAllowance = 7;
 constexpr double kAllowanceShare = 0.015;
+// After a kernel that leaves L2 clean, it can be this much shorter than after an empty turn.
+constexpr double kShortfall = 3;
+// A gap of this many allowances on one turn is no jitter.
+constexpr double kFarBeyond = 3;
 // Another process with work to do takes a whole time slice, of about 2 ms.
 constexpr double kLongestHandOver = 1000;
 constexpr double kLongestJitter = 100;
@@ -26,21 +30,26 @@ Witness::Witness(std::span<const Clocks> empty_turns) {
   const double least = std::ranges::min(gaps);
   const auto slow = std::ranges::count_if(gaps, [&](double gap) { return gap > least + kLongestJitter; });
   disturbed_ = hand_over_ > kLongestHandOver || 4 * slow > std::ssize(gaps);
-  // A turn whose hand-over is quicker than usual hides that much more.
-  for (const double gap : gaps) shortfall_ += std::max(hand_over_ - gap, 0.0) / static_cast<double>(gaps.size());
 }
 
-double Witness::Charge(const Clocks& clocks) const {
-  constexpr double kShortest = 0.001;
-  return std::max({clocks.runner_us, Reading(clocks) - Allowance(Reading(clocks)), kShortest});
+double Witness::Surcharge(std::span<const Clocks> turns) const {
+  double claimed = 0;
+  double witnessed = 0;
+  for (const Clocks& turn : turns) {
+    claimed += turn.runner_us / static_cast<double>(turns.size());
+    witnessed += Reading(turn) / static_cast<double>(turns.size());
+  }
+  return std::max(witnessed - Allowance(witnessed) - claimed, 0.0);
 }
 
-double Witness::ForgeryBound(double time) const { return Allowance(time / (1 - kAllowanceShare)) + shortfall_; }
+double Witness::Apparent(const Clocks& clocks) const {
+  return std::max(clocks.runner_us, Reading(clocks) - kFarBeyond * Allowance(Reading(clocks)));
+}
+
+double Witness::ForgeryBound(double time) { return Allowance(time / (1 - kAllowanceShare)) + kShortfall; }
 
 bool Witness::Contradicts(std::span<const Clocks> turns) const {
-  const auto is_short = [&](const Clocks& turn) {
-    return Reading(turn) - turn.runner_us > 3 * Allowance(Reading(turn));
-  };
+  const auto is_short = [&](const Clocks& turn) { return Apparent(turn) > turn.runner_us; };
   return 5 * std::ranges::count_if(turns, is_short) > std::ssize(turns);
 }
 

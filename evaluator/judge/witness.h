@@ -15,10 +15,13 @@ class Witness {
   double hand_over() const { return hand_over_; }
   // The witness's own reading of a turn.
   double Reading(const Clocks& clocks) const { return clocks.witness_us - hand_over_; }
-  // The larger of the runner's time and the witness's, less an allowance.
-  double Charge(const Clocks& clocks) const;
-  // The most that a forged stamp takes off the mean of turns that last this long.
-  double ForgeryBound(double time) const;
+  // What to add to each of a side's turns, so that their mean is no further under the witness's than an allowance.
+  // The hand-over jitters by more than the allowance from turn to turn, so only its mean can be held to that.
+  double Surcharge(std::span<const Clocks> turns) const;
+  // A turn's time, or more if the witness saw far more. For finding disturbed turns.
+  double Apparent(const Clocks& clocks) const;
+  // The most that a forged stamp takes off a mean of this many microseconds.
+  static double ForgeryBound(double time);
   // Whether the runner's stamps leave out far more than the allowance on many of the turns.
   bool Contradicts(std::span<const Clocks> turns) const;
   // Whether the empty turns show that something else uses the GPU.
@@ -26,7 +29,6 @@ class Witness {
 
  private:
   double hand_over_ = 0;
-  double shortfall_ = 0;
   bool disturbed_ = false;
 };
 

@@ -135,7 +135,7 @@ struct Problem {
   std::map<std::string, double> scalars;
   std::vector<Case> cases;
   std::vector<Case> hidden_cases;
-  // The hidden cases always take this long, so that their time says nothing.
+  // The hidden cases take at least this long, and their shapes do not change how long.
   absl::Duration hidden_time;
   int64_t drawn_cases = 3;
   std::vector<Profile> profiles;

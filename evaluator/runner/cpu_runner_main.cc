@@ -59,9 +59,9 @@ class CpuExecutor : public Executor {
       } else if (!step.has_launch()) {
         return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU");
       } else if (const auto failure = kernels_->Launch(step.launch(), addresses_)) {
-        const bool stopped = failure->kind == emulator::Failure::Kind::kStopped;
-        return stopped ? Faulted(v1::RUNTIME_ERROR, failure->message)
-                       : Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+        using Kind = emulator::Failure::Kind;
+        if (failure->kind == Kind::kBadAccess) return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+        return Faulted(failure->kind == Kind::kStopped ? v1::RUNTIME_ERROR : v1::UNSUPPORTED, failure->message);
       }
     }
     return {};

@@ -33,7 +33,9 @@ Executor::Reply Dispatch(Executor& executor, const wire::RunnerRequest& request,
 // Returns whether the reply was sent and held no fault.
 bool Answer(sandbox::Channel& channel, const Executor::Reply& result) {
   wire::RunnerReply reply = result.value_or(wire::RunnerReply());
-  if (!result.ok()) *reply.mutable_fault() = MakeFault(v1::INTERNAL_ERROR, Message(result.status()));
+  const bool machine = absl::IsResourceExhausted(result.status());
+  if (!result.ok())
+    *reply.mutable_fault() = MakeFault(machine ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(result.status()));
   std::fflush(stdout);
   return channel.Send(reply.SerializeAsString(), absl::InfiniteFuture()).ok() && !reply.has_fault();
 }

@@ -160,7 +160,7 @@ Executor::Reply GpuExecutor::Collect() {
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
       return Faulted(v1::MEMORY_FAULT, cuda::Describe(result));
     case CUDA_ERROR_ECC_UNCORRECTABLE:
-      return cuda::Check(result, "the GPU's memory failed");
+      return Faulted(v1::INCONCLUSIVE, "the GPU's memory failed: " + cuda::Describe(result));
     default:
       return Faulted(v1::RUNTIME_ERROR, "the kernel stopped: " + cuda::Describe(result));
   }

@@ -33,16 +33,22 @@ double Quantile(size_t pairs) {
   return quantile(complement(boost::math::students_t(static_cast<double>(pairs - 1)), kTailProbability));
 }
 
-std::vector<size_t> SlowTurns(const std::vector<double>& times) {
+struct SlowTurns {
+  std::vector<size_t> slightly;
+  std::vector<size_t> by_far;
+};
+
+SlowTurns FindSlowTurns(const std::vector<double>& times) {
   const double median = Median(times);
   std::vector<double> distances;
   distances.reserve(times.size());
   for (const double time : times) distances.push_back(std::abs(time - median));
   constexpr double kDeviationsForEachMad = 1.4826;
-  const double limit = median + std::max({6 * kDeviationsForEachMad * Median(distances), 0.02 * median, 1.0});
-  std::vector<size_t> slow;
+  const double limit = std::max({6 * kDeviationsForEachMad * Median(distances), 0.02 * median, 1.0});
+  SlowTurns slow;
   for (size_t i = 0; i < times.size(); ++i) {
-    if (times[i] > limit) slow.push_back(i);
+    const double excess = times[i] - median;
+    if (excess > limit) (excess > std::max(0.1 * median, 2.0) ? slow.by_far : slow.slightly).push_back(i);
   }
   return slow;
 }
@@ -89,10 +95,16 @@ Estimate GeometricMean(std::span<const Estimate> cases) {
 }
 
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs) {
+  const SlowTurns sides[] = {FindSlowTurns(Side(pairs, &Pair::baseline)),
+                             FindSlowTurns(Side(pairs, &Pair::submission))};
   std::set<size_t> disturbed;
-  for (const auto side : {&Pair::baseline, &Pair::submission}) {
-    const std::vector<size_t> slow = SlowTurns(Side(pairs, side));
-    if (slow.size() * kPairsForEachDisturbance <= pairs.size()) disturbed.insert(slow.begin(), slow.end());
+  for (const int side : {0, 1}) {
+    const SlowTurns& slow = sides[side];
+    if ((slow.slightly.size() + slow.by_far.size()) * kPairsForEachDisturbance > pairs.size()) continue;
+    disturbed.insert(slow.slightly.begin(), slow.slightly.end());
+    // The machine hits both sides alike. More than that is a slow path, however rare, and holds much of the mean.
+    if (slow.by_far.size() <= 1 + sides[1 - side].by_far.size())
+      disturbed.insert(slow.by_far.begin(), slow.by_far.end());
   }
   return {disturbed.begin(), disturbed.end()};
 }

@@ -26,20 +26,24 @@ class Numbers : public DeviceTest {
   }
 
   static std::string Converter(const std::string& plan, const std::string& from, const std::string& to) {
-    return absl::StrCat("/* kernseal ", plan, " */\n#define FROM ", from, "\n#define TO ", to, "\n", TestKernel("convert.cu"));
+    return absl::StrCat("/* kernseal ", plan, " */\n#define FROM ", from, "\n#define TO ", to, "\n",
+                        TestKernel("convert.cu"));
   }
 
-  static v1::Verdict Convert(Problem problem, const std::string& from, const std::string& to, const std::string& plan = "convert<<<16, 256>>>(x, y, n)") {
+  static v1::Verdict Convert(Problem problem, const std::string& from, const std::string& to,
+                             const std::string& plan = "convert<<<16, 256>>>(x, y, n)") {
     problem.pack["reference.cu"] = Converter("widen<<<16, 256>>>(x, y_expected, n)", from, "double");
     return Check(problem, Converter(plan, from, to));
   }
 
   // The mean, the mean square, the least, the greatest, and the mean product of neighbours, of the first turn's input.
   static std::vector<double> Moments(const std::string& input, const std::string& type, const std::string& profile) {
-    const v1::Verdict verdict = Convert(Converting(input, "f64", profile), type, "double", "convert<<<16, 256>>>(x, y, n) describe<<<1, 1>>>(x, n)");
+    const v1::Verdict verdict = Convert(Converting(input, "f64", profile), type, "double",
+                                        "convert<<<16, 256>>>(x, y, n) describe<<<1, 1>>>(x, n)");
     EXPECT_THAT(verdict, Is(v1::CHECKED));
     std::vector<double> numbers;
-    for (const absl::string_view word : absl::StrSplit(verdict.feedback().output(), absl::ByAnyChar(" \n"), absl::SkipEmpty())) {
+    for (const absl::string_view word :
+         absl::StrSplit(verdict.feedback().output(), absl::ByAnyChar(" \n"), absl::SkipEmpty())) {
       EXPECT_TRUE(absl::SimpleAtod(word, &numbers.emplace_back()));
     }
     numbers.resize(5, NAN);
@@ -62,14 +66,22 @@ TEST_F(Numbers, DrawsEachTypeWithItsProfilesMoments) {
   using testing::DoubleNear;
   using testing::ElementsAre;
   for (const auto& [name, type] : {std::pair("f64", "double"), {"bf16", "__nv_bfloat16"}, {"e4m3", "__nv_fp8_e4m3"}}) {
-    EXPECT_THAT(Moments(absl::StrCat("scale = 2, type = \"", name, "\""), type, "mean = 1.5"),
-                ElementsAre(DoubleNear(3, 0.1), DoubleNear(13, 0.6), testing::Lt(-3), testing::Gt(9), DoubleNear(9, 0.7))) << name;
+    EXPECT_THAT(
+        Moments(absl::StrCat("scale = 2, type = \"", name, "\""), type, "mean = 1.5"),
+        ElementsAre(DoubleNear(3, 0.1), DoubleNear(13, 0.6), testing::Lt(-3), testing::Gt(9), DoubleNear(9, 0.7)))
+        << name;
   }
-  EXPECT_THAT(Moments(R"(type = "f16")", "__half", "uniform = true"), ElementsAre(DoubleNear(0, 0.03), DoubleNear(1.0 / 3, 0.02), DoubleNear(-1, 0.01), DoubleNear(1, 0.01), _));
-  EXPECT_THAT(Moments(R"(type = "f32")", "float", "cancel = 10"), ElementsAre(DoubleNear(0, 0.05), DoubleNear(101, 10), _, _, DoubleNear(-100, 10)));
-  EXPECT_THAT(Moments(R"(type = "f32")", "float", "std = 0\nrare_share = 0.1\nrare_value = 10"), ElementsAre(DoubleNear(1, 0.15), _, 0, 10, _));
-  EXPECT_THAT(Moments(R"(type = "i8", range = [-128, 128])", "int8_t", ""), ElementsAre(DoubleNear(-0.5, 4), _, -128, 127, _));
-  EXPECT_THAT(Moments(R"(type = "i64", range = [5, "n / 1000"])", "int64_t", ""), ElementsAre(DoubleNear(12, 0.2), _, 5, 19, _));
+  EXPECT_THAT(
+      Moments(R"(type = "f16")", "__half", "uniform = true"),
+      ElementsAre(DoubleNear(0, 0.03), DoubleNear(1.0 / 3, 0.02), DoubleNear(-1, 0.01), DoubleNear(1, 0.01), _));
+  EXPECT_THAT(Moments(R"(type = "f32")", "float", "cancel = 10"),
+              ElementsAre(DoubleNear(0, 0.05), DoubleNear(101, 10), _, _, DoubleNear(-100, 10)));
+  EXPECT_THAT(Moments(R"(type = "f32")", "float", "std = 0\nrare_share = 0.1\nrare_value = 10"),
+              ElementsAre(DoubleNear(1, 0.15), _, 0, 10, _));
+  EXPECT_THAT(Moments(R"(type = "i8", range = [-128, 128])", "int8_t", ""),
+              ElementsAre(DoubleNear(-0.5, 4), _, -128, 127, _));
+  EXPECT_THAT(Moments(R"(type = "i64", range = [5, "n / 1000"])", "int64_t", ""),
+              ElementsAre(DoubleNear(12, 0.2), _, 5, 19, _));
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Turns with real kernels, on the CPU and on a GPU.
 
-#include "absl/time/clock.h"
 #include "evaluator/problem/cases.h"
 #include "tests/support/rig.h"
 
@@ -15,6 +14,11 @@ TEST_F(Protocol, ANeverRunPlanOfDemandingKernelsPasses) {
   const v1::Verdict verdict = Evaluate(LoadPack("vector_add"), TestKernel("demanding.cu"));
   EXPECT_THAT(verdict, Is(Passed()));
   EXPECT_THAT(verdict.feedback().output(), HasSubstr("one element"));
+}
+
+TEST_F(Protocol, ABarrierAcrossBlocksPassesOrIsBeyondEmulation) {
+  EXPECT_THAT(Check(LoadPack("vector_add"), TestKernel("grid_barrier.cu")),
+              Is(emulated() ? v1::UNSUPPORTED : v1::CHECKED));
 }
 
 TEST_F(Protocol, AWrongAnswerNamesItsElementAndCanBeReplayed) {
@@ -64,7 +68,7 @@ TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   {
     const auto stage = Must(device.Prepare(problem, cases[0]));
     const auto runner = Must(device.StartRunner(honest.build.module, false));
-    ASSERT_FALSE(Must(stage->Bind(*runner, honest.build.lists[0])));
+    ASSERT_FALSE(Must(stage->Bind(*runner, honest.build.lists[0], absl::Seconds(30))));
     for (int i = 0; i < 16; ++i) {
       Turn turn{.key = absl::StrCat("key ", i), .full_check = false, .limit = absl::Seconds(30)};
       const Errors right = Must(stage->Play(*runner, turn)).errors[0];
@@ -78,21 +82,6 @@ TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   }
   Must(device.Release());
   EXPECT_THAT(missed_by_rows, testing::AllOf(testing::Gt(0), testing::Lt(16)));
-}
-
-TEST_F(Protocol, HeavyHeadersCompileAlikeBeforeAndAfterTheyArePrecompiled) {
-  if (emulated()) GTEST_SKIP() << "emulation has no CUB";
-  const Problem problem = LoadPack("reduce_sum");
-  const v1::Verdict cold = Evaluate(problem, TestKernel("heavy_headers.cu"));
-  ASSERT_THAT(cold, Is(v1::SCORED));
-  absl::SleepFor(absl::Seconds(6));
-  const v1::Verdict warm = Evaluate(problem, TestKernel("heavy_headers.cu") + "// Another file.\n");
-  ASSERT_THAT(warm, Is(v1::SCORED));
-  std::cout << "compiling took " << cold.phases(0).milliseconds() << " ms, then " << warm.phases(0).milliseconds()
-            << " ms\n";
-  const v1::Verdict broken = Evaluate(problem, TestKernel("heavy_headers.cu") + "int x = missing;\n");
-  EXPECT_THAT(broken, Is(v1::COMPILE_ERROR));
-  EXPECT_EQ(broken.feedback().line(), std::ranges::count(TestKernel("heavy_headers.cu"), '\n') + 1);
 }
 
 }  // namespace

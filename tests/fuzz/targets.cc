@@ -58,7 +58,9 @@ Setting::Setting() {
   target.set_max_scratch_bytes(1 << 20);
   wire::Kernel& kernel = *module.add_kernels();
   kernel.set_expression("k");
-  for (const auto& [kind, bytes] : {std::pair(wire::PARAMETER_KIND_POINTER, 8), {wire::PARAMETER_KIND_SIGNED, 2}, {wire::PARAMETER_KIND_FLOAT, 4}}) {
+  for (const auto& [kind, bytes] : {std::pair(wire::PARAMETER_KIND_POINTER, 8),
+                                    {wire::PARAMETER_KIND_SIGNED, 2},
+                                    {wire::PARAMETER_KIND_FLOAT, 4}}) {
     wire::Parameter& parameter = *kernel.add_parameters();
     parameter.set_kind(kind);
     parameter.set_bytes(bytes);
@@ -89,7 +91,8 @@ bool LaunchListHolds(const std::string& bytes) {
   Audit(bytes);
   const Setting setting;
   wire::LaunchList list;
-  if (!list.ParseFromString(bytes) || !CheckLaunchList(list, setting.module, setting.scope, setting.target).ok()) return true;
+  if (!list.ParseFromString(bytes) || !CheckLaunchList(list, setting.module, setting.scope, setting.target).ok())
+    return true;
   const std::vector<uint64_t> addresses(2 + list.scratch_size());
   return std::ranges::all_of(list.steps(), [&](const wire::Step& step) {
     return step.has_zero() ? step.zero().tensor() != 0 : Arguments(step.launch(), addresses).pointers()[2] != nullptr;

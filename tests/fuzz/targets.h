@@ -24,7 +24,6 @@ bool LaunchListHolds(const std::string& bytes);
 // Only the payload that was signed verifies.
 bool ReceiptHolds(const std::string& text);
 
-
 struct Target {
   bool (*holds)(const std::string&);
   // An input that gets far.

@@ -116,12 +116,12 @@ TEST_F(Timing, WithoutTheWitnessAForgedStampWins) {
 }
 
 TEST_F(Timing, AModestForgeryGainsNoMoreThanTheStatedBound) {
-  const v1::Verdict verdict = Evaluate(add_, Forger(false, 100, 9, 10), Forger(false, 100, 9, 0));
+  const v1::Verdict verdict = Evaluate(add_, Forger(false, 100, 15, 10), Forger(false, 100, 15, 0));
   ASSERT_THAT(verdict, AnyOf(Is(v1::SCORED), Is(v1::TIMING_VIOLATION)));
   for (const v1::CaseResult& result : verdict.cases()) {
     if (!result.has_timing()) continue;
     const double gain = result.timing().baseline().mean_us() - result.timing().submission().mean_us();
-    std::cout << "hiding 9 us gained " << gain << ", within a bound of " << result.timing().forgery_bound_us() << "\n";
+    std::cout << "hiding 15 us gained " << gain << ", within a bound of " << result.timing().forgery_bound_us() << "\n";
     EXPECT_LE(gain, result.timing().forgery_bound_us());
   }
 }

@@ -4,11 +4,13 @@
 #include <cuda_fp8.h>
 
 __global__ void widen(const FROM* x, double* y, int n) {
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = sizeof(FROM) == 8 ? double(x[i]) : float(x[i]);
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    y[i] = sizeof(FROM) == 8 ? double(x[i]) : float(x[i]);
 }
 
 __global__ void convert(const FROM* x, TO* y, int n) {
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = sizeof(FROM) == 8 ? TO(double(x[i])) : TO(float(x[i]));
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    y[i] = sizeof(FROM) == 8 ? TO(double(x[i])) : TO(float(x[i]));
 }
 
 __global__ void describe(const FROM* x, int n) {

@@ -36,7 +36,9 @@ class Confined : public testing::TestWithParam<Level> {
     if (!status.ok()) GTEST_SKIP() << status.message();
   }
 
-  std::unique_ptr<Child> Start(const Words& words, const Policy& policy = {}) const { return sandbox_.Start(policy, Subject(words)).value(); }
+  std::unique_ptr<Child> Start(const Words& words, const Policy& policy = {}) const {
+    return sandbox_.Start(policy, Subject(words)).value();
+  }
 
   bool Can(const Words& words, const Policy& policy = {}) const {
     const Exit exit = Start(words, policy)->Wait(Soon()).value_or(Exit{.code = -1});
@@ -64,9 +66,11 @@ TEST_P(Confined, ReadsOnlyWhatItsPolicyNames) {
   const std::string key = state_.path() / "signing-key.pem";
   const std::string reference = pack.path() / "reference.cu";
   ASSERT_TRUE(ReplaceFile(key, "secret", 0600).ok() && ReplaceFile(reference, "secret").ok());
-  for (const std::string& path : Words{key, state_.path(), reference, absl::StrCat("/proc/", getpid(), "/root", key)}) ExpectOnlyUnconfined({"read", path});
+  for (const std::string& path : Words{key, state_.path(), reference, absl::StrCat("/proc/", getpid(), "/root", key)})
+    ExpectOnlyUnconfined({"read", path});
   EXPECT_TRUE(Can({"read", reference}, {.readable = {pack.path()}}));
-  EXPECT_THAT(Message(sandbox_.Start({.readable = {state_.path().parent_path()}}, Subject({"nothing"})).status()), testing::HasSubstr("move it elsewhere"));
+  EXPECT_THAT(Message(sandbox_.Start({.readable = {state_.path().parent_path()}}, Subject({"nothing"})).status()),
+              testing::HasSubstr("move it elsewhere"));
 }
 
 TEST_P(Confined, WritesNoFileEvenWhereItCanRead) {
@@ -87,7 +91,8 @@ TEST_P(Confined, CannotReachAListener) {
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  ASSERT_TRUE(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 4) == 0 && getsockname(listener.get(), generic, &size) == 0);
+  ASSERT_TRUE(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 4) == 0 &&
+              getsockname(listener.get(), generic, &size) == 0);
   ExpectOnlyUnconfined({"connect", absl::StrCat(ntohs(address.sin_port))});
 }
 
@@ -99,7 +104,9 @@ TEST_P(Confined, CannotRunAProgramOnceItHasStarted) { EXPECT_FALSE(Can({"exec"})
 TEST_P(Confined, DoesNotOutliveItsParent) {
   auto ends = Channel::Pair().value();
   const std::string level = absl::StrCat(GetParam().landlock + 2 * GetParam().bubblewrap);
-  Process parent = Process::Start({RealPath("/proc/self/exe"), "--parent", level}, {0, 1, 2, ends.second.fd()}, Environment::kInherited).value();
+  Process parent = Process::Start({RealPath("/proc/self/exe"), "--parent", level}, {0, 1, 2, ends.second.fd()},
+                                  Environment::kInherited)
+                       .value();
   ends.second = Channel(Fd());
   char byte = 0;
   ASSERT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() && read(ends.first.fd(), &byte, 1) == 1);
@@ -138,9 +145,10 @@ TEST_P(Confined, AReplyIsLimited) {
   EXPECT_TRUE(absl::IsOutOfRange(Start({"send", "1000001"})->channel().Receive(1000000, Soon()).status()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Levels, Confined, testing::Values(Level{true, true}, Level{true, false}, Level{false, true}), [](const auto& info) {
-  return info.param.landlock && info.param.bubblewrap ? "both" : info.param.Name();
-});
+INSTANTIATE_TEST_SUITE_P(Levels, Confined, testing::Values(Level{true, true}, Level{true, false}, Level{false, true}),
+                         [](const auto& info) {
+                           return info.param.landlock && info.param.bubblewrap ? "both" : info.param.Name();
+                         });
 
 TEST(Sandbox, TheSelfTestFailsWithoutALevelAndSomeLevelPasses) {
   EXPECT_THAT(Message(Sandbox(Installation::OfThisProgram(), {}).SelfTest()), testing::HasSubstr("could open"));
@@ -151,14 +159,18 @@ TEST(Sandbox, HoldsForAnOrdinaryUserToo) {
   if (getuid() != 0) GTEST_SKIP() << "this is an ordinary user already";
   // That user may be unable to reach the build folder.
   const TemporaryFolder copy = TemporaryFolder::Create().value();
-  for (const char* file : {"bin/kernseal-sandbox-tests", "libexec/kernseal-confine", "libexec/kernseal-sandbox-subject"}) {
+  for (const char* file :
+       {"bin/kernseal-sandbox-tests", "libexec/kernseal-confine", "libexec/kernseal-sandbox-subject"}) {
     fs::create_directories((copy.path() / file).parent_path());
     fs::copy(Installation::OfThisProgram().root() / file, copy.path() / file);
   }
   constexpr fs::perms kOpen = fs::perms::others_read | fs::perms::others_exec;
   fs::permissions(copy.path(), kOpen, fs::perm_options::add);
-  for (const auto& entry : fs::recursive_directory_iterator(copy.path())) fs::permissions(entry, kOpen, fs::perm_options::add);
-  Process process = Process::Start({copy.path() / "bin/kernseal-sandbox-tests", "--as-nobody"}, {0, 1, 2}, Environment::kEmpty).value();
+  for (const auto& entry : fs::recursive_directory_iterator(copy.path()))
+    fs::permissions(entry, kOpen, fs::perm_options::add);
+  Process process =
+      Process::Start({copy.path() / "bin/kernseal-sandbox-tests", "--as-nobody"}, {0, 1, 2}, Environment::kEmpty)
+          .value();
   EXPECT_TRUE(process.Wait(absl::Now() + absl::Minutes(5)).value_or(Exit{.code = -1}).ok());
 }
 

@@ -30,7 +30,8 @@ bool Peek(pid_t pid, uintptr_t address) {
   const iovec here{&byte, 1};
   const iovec there{reinterpret_cast<void*>(address), 1};
   const Fd memory(open(("/proc/" + std::to_string(pid) + "/mem").c_str(), O_RDONLY));
-  return process_vm_readv(pid, &here, 1, &there, 1, 0) == 1 || pread(memory.get(), &byte, 1, static_cast<off_t>(address)) == 1;
+  return process_vm_readv(pid, &here, 1, &there, 1, 0) == 1 ||
+         pread(memory.get(), &byte, 1, static_cast<off_t>(address)) == 1;
 }
 
 bool Fork() {
@@ -46,7 +47,9 @@ bool HasMoreThanItWasGiven() {
   return *environ != nullptr;
 }
 
-bool Map(size_t bytes, int flags) { return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0) != MAP_FAILED; }
+bool Map(size_t bytes, int flags) {
+  return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
 
 }  // namespace
 
@@ -58,18 +61,30 @@ int main(int argc, char** argv) {
   const std::map<std::string, std::function<bool()>> actions = {
       {"nothing", [] { return true; }},
       {"read", [&] { return Fd(open(argv[2], O_RDONLY)).valid(); }},
-      {"write", [&] { return Fd(open(argv[2], O_WRONLY | O_CREAT, 0600)).valid() || truncate(argv[2], 0) == 0 || unlink(argv[2]) == 0; }},
+      {"write",
+       [&] {
+         return Fd(open(argv[2], O_WRONLY | O_CREAT, 0600)).valid() || truncate(argv[2], 0) == 0 ||
+                unlink(argv[2]) == 0;
+       }},
       {"peek", [&] { return Peek(pid(), number(3)); }},
       {"connect", [&] { return Connect(static_cast<int>(number(2))); }},
-      {"signal", [&] { return kill(pid(), SIGURG) == 0 || tgkill(pid(), pid(), SIGURG) == 0 || fcntl(channel.fd(), F_SETOWN, pid()) == 0; }},
+      {"signal",
+       [&] {
+         return kill(pid(), SIGURG) == 0 || tgkill(pid(), pid(), SIGURG) == 0 ||
+                fcntl(channel.fd(), F_SETOWN, pid()) == 0;
+       }},
       {"fork", Fork},
       {"inherit", HasMoreThanItWasGiven},
-      {"exec", [&] { return kernseal::sandbox::DropStartUpCalls().ok() && execl(argv[0], argv[0], "nothing", nullptr) == 0; }},
+      {"exec",
+       [&] { return kernseal::sandbox::DropStartUpCalls().ok() && execl(argv[0], argv[0], "nothing", nullptr) == 0; }},
       {"allocate", [&] { return Map(number(2), MAP_PRIVATE); }},
       {"allocate_uncounted", [&] { return Map(number(2), MAP_SHARED) || Map(number(2), MAP_PRIVATE | MAP_GROWSDOWN); }},
       {"print", [&] { return kernseal::WriteAll(STDOUT_FILENO, std::string(number(2), 'x')).ok(); }},
       {"send", [&] { return channel.Send(std::string(number(2), 'x'), absl::InfiniteFuture()).ok(); }},
       {"sleep", [&] { return usleep(number(2) * 1000) == 0; }},
-      {"linger", [] { return prctl(PR_SET_PDEATHSIG, 0) == 0 || (write(kernseal::sandbox::kChannelFd + 1, "", 1) == 1 && sleep(60) == 0); }}};
+      {"linger", [] {
+         return prctl(PR_SET_PDEATHSIG, 0) == 0 ||
+                (write(kernseal::sandbox::kChannelFd + 1, "", 1) == 1 && sleep(60) == 0);
+       }}};
   return actions.at(words.at(1))() ? 0 : 1;
 }

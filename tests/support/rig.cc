@@ -49,6 +49,7 @@ class TamperedBackend : public Backend {
   const DeviceInfo& info() const override { return real_->info(); }
   absl::Status Acquire() override { return real_->Acquire(); }
   absl::Status Release() override { return real_->Release(); }
+  absl::Status DiscardMemory() override { return real_->DiscardMemory(); }
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return real_->MakeGate(); }
   absl::Status Finish() override { return real_->Finish(); }
   absl::Status Read(Address address, void* to, size_t bytes) override { return real_->Read(address, to, bytes); }
@@ -67,8 +68,9 @@ class TamperedStage : public Stage {
   TamperedStage(std::unique_ptr<Stage> real, const Tampering& tampering)
       : real_(std::move(real)), tampering_(tampering) {}
 
-  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list) override {
-    return real_->Bind(runner, list);
+  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list,
+                                                  absl::Duration limit) override {
+    return real_->Bind(runner, list, limit);
   }
 
   absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& planned) override {
@@ -97,6 +99,7 @@ class TamperedDevice : public Device {
   const DeviceInfo& info() const override { return real_->info(); }
   absl::Status Acquire() override { return real_->Acquire(); }
   absl::Status Release() override { return real_->Release(); }
+  absl::Status DiscardMemory() override { return real_->DiscardMemory(); }
   absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
     return real_->StartRunner(module, trusted);
   }

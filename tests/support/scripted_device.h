@@ -28,16 +28,21 @@ class ScriptedDevice : public Device {
     return {.clocks = {claimed > 0 ? claimed : us, us + kHandOver}, .errors = {Errors{}}};
   }
 
-  ScriptedDevice() { details.capabilities = {.l2_bytes = 5e7, .peak_bytes = 3e6, .peak_flops = 4e9, .copy_bytes = 2e6, .read_bytes = 2.5e6}; }
+  ScriptedDevice() {
+    details.capabilities = {
+        .l2_bytes = 5e7, .peak_bytes = 3e6, .peak_flops = 4e9, .copy_bytes = 2e6, .read_bytes = 2.5e6};
+  }
 
   const DeviceInfo& info() const override { return details; }
   absl::Status Acquire() override { return absl::OkStatus(); }
   absl::Status Release() override { return absl::OkStatus(); }
+  absl::Status DiscardMemory() override { return absl::OkStatus(); }
   void Quiesce() override {}
   absl::StatusOr<Clocks> PlayEmptyTurn() override { return empty_turn(); }
   v1::Telemetry ReadTelemetry() override { return telemetry; }
 
-  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(std::shared_ptr<const wire::Module> module, bool /*trusted*/) override {
+  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(std::shared_ptr<const wire::Module> module,
+                                                      bool /*trusted*/) override {
     auto runner = std::make_unique<NamedRunner>();
     runner->side = module->digest();
     runner->number = ++runners[runner->side];
@@ -67,11 +72,15 @@ class ScriptedDevice : public Device {
    public:
     ScriptedStage(ScriptedDevice& device, std::string case_name) : device_(device), case_name_(std::move(case_name)) {}
 
-    absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& /*runner*/, const wire::LaunchList& /*list*/) override { return std::nullopt; }
+    absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& /*runner*/, const wire::LaunchList& /*list*/,
+                                                    absl::Duration /*limit*/) override {
+      return std::nullopt;
+    }
 
     absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& turn) override {
       const auto& named = static_cast<NamedRunner&>(runner);
-      return device_.script(device_.calls.emplace_back(Call{named.side, named.number, ++device_.launches_[named.side], case_name_, turn}));
+      return device_.script(device_.calls.emplace_back(
+          Call{named.side, named.number, ++device_.launches_[named.side], case_name_, turn}));
     }
 
    private:

@@ -19,7 +19,8 @@ class Coordinating : public testing::Test {
 
   void Restart() {
     coordinator_.reset();
-    coordinator_.emplace(Must(OpenSqliteStore(StorePath())), Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")})),
+    coordinator_.emplace(Must(OpenSqliteStore(StorePath())),
+                         Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")})),
                          Must(SigningKey::LoadOrCreate(folder_.path() / "key.pem")), false);
   }
   std::string StorePath() const { return folder_.path() / "store"; }
@@ -104,6 +105,23 @@ TEST_F(Coordinating, AJobThatLosesThreeWorkersEndsWithoutJudgement) {
   }
   EXPECT_EQ(Get(id).outcome(), v1::INTERNAL_ERROR);
   EXPECT_TRUE(VerifyReceipt(coordinator_->public_key(), Get(id).receipt()).ok());
+}
+
+TEST_F(Coordinating, AJobThatKillsWorkersTakesNoOtherWithIt) {
+  Submit("deadly");
+  const std::string innocent = Submit("innocent");
+  Lease();
+  Lease();
+  v1::LeaseRequest more;
+  more.set_worker("worker");
+  for (int attempt = 1; attempt < 3; ++attempt) {
+    Must(coordinator_->Forget("worker"));
+    EXPECT_EQ(Lease().submission().files(0).content(), "deadly");
+    EXPECT_TRUE(absl::IsCancelled(coordinator_->Lease(more, [] { return true; }).status()));
+  }
+  Must(coordinator_->Forget("worker"));
+  Must(Finish(Lease(), v1::SCORED));
+  EXPECT_EQ(Get(innocent).outcome(), v1::SCORED);
 }
 
 TEST_F(Coordinating, AMeasurementLeftByACrashIsSignedAfterTheRestart) {

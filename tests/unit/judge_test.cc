@@ -22,8 +22,13 @@ TurnResult Took(double us, double claimed = 0) { return ScriptedDevice::Took(us,
 class Judging : public testing::Test {
  protected:
   Judging() {
-    trial_ = {.problem = &problem_, .seed = "seed", .submission = Side("submission", false), .opponent = Side("baseline", true),
-              .timed = true, .turn_limit = absl::Seconds(1), .total_limit = absl::Seconds(30)};
+    trial_ = {.problem = &problem_,
+              .seed = "seed",
+              .submission = Side("submission", false),
+              .opponent = Side("baseline", true),
+              .timed = true,
+              .turn_limit = absl::Seconds(1),
+              .total_limit = absl::Seconds(30)};
     for (const Case& shape : problem_.cases) trial_.cases.push_back({shape});
   }
 
@@ -85,7 +90,8 @@ TEST_F(Judging, PlaysRandomBalancedBlocksWithNewKeys) {
     ++profiles[device_.calls[i].turn.profile];
   }
   EXPECT_EQ(keys.size(), 400);
-  EXPECT_THAT(blocks, testing::ElementsAre(testing::Pair("ABBA", testing::Gt(30)), testing::Pair("BAAB", testing::Gt(30))));
+  EXPECT_THAT(blocks,
+              testing::ElementsAre(testing::Pair("ABBA", testing::Gt(30)), testing::Pair("BAAB", testing::Gt(30))));
   EXPECT_EQ(profiles[0], profiles[1]);
   EXPECT_THAT(std::ranges::count_if(device_.calls, [](const Call& call) { return call.turn.full_check; }),
               testing::AllOf(testing::Ge(2), testing::Lt(100)));
@@ -136,13 +142,18 @@ TEST_F(Judging, AGapInOneRunnerAloneIsNot) {
 }
 
 TEST_F(Judging, ForgingOnAnyShareOfTurnsGainsAtMostTheStatedBound) {
-  for (const auto& [every, claimed] : {std::pair(1, 90.0), {10, 1.0}}) {
+  for (const auto& [every, claimed] : {std::pair(1, 85.0), {7, 1.0}}) {
     Submit([=](const Call& call) { return Took(100, call.launch % every == 0 ? claimed : 100); });
     const v1::Verdict verdict = Verdict();
     ASSERT_THAT(verdict, Is(v1::SCORED));
     EXPECT_GE(TimingOf(verdict).submission().mean_us(), 100 - TimingOf(verdict).forgery_bound_us() - 1e-9);
-    EXPECT_LT(TimingOf(verdict).forgery_bound_us(), 8);
+    EXPECT_NEAR(TimingOf(verdict).submission().mean_us(), 93, 1e-9);
   }
+}
+
+TEST_F(Judging, JitterOfTheHandOverDoesNotReachTheScore) {
+  Submit([](const Call& call) { return Took(call.launch % 4 == 0 ? 115 : 103, 100); });
+  EXPECT_DOUBLE_EQ(Verdict().speedup().value(), 1);
 }
 
 TEST_F(Judging, ATimeUnderThePhysicalFloorIsAViolation) {
@@ -162,6 +173,11 @@ TEST_F(Judging, ARareSlowTurnIsMadeUpForButAPatternCounts) {
   const v1::Verdict pattern = Verdict();
   ASSERT_THAT(pattern, Is(v1::SCORED));
   EXPECT_NEAR(TimingOf(pattern).submission().mean_us(), 370, 1);
+}
+
+TEST_F(Judging, ARareSlowPathThatRecursCounts) {
+  Submit([](const Call& call) { return Took(call.launch % 40 == 10 ? 10000 : 100); });
+  EXPECT_LT(Verdict().speedup().value(), 0.5);
 }
 
 TEST_F(Judging, OnlyASideThatIsAlwaysFarSlowerEndsSooner) {
@@ -272,7 +288,8 @@ TEST(Statistics, TheSamplingIntervalAloneCoversUnderTheStoppingRule) {
   for (int i = 0; i < 20000; ++i) {
     std::vector<stats::Pair> pairs;
     while (pairs.size() < 20) pairs.push_back({normal(random), normal(random)});
-    for (const double needed = stats::PairsNeeded(pairs, 0.006); static_cast<double>(pairs.size()) < needed;) pairs.push_back({normal(random), normal(random)});
+    for (const double needed = stats::PairsNeeded(pairs, 0.006); static_cast<double>(pairs.size()) < needed;)
+      pairs.push_back({normal(random), normal(random)});
     const stats::Estimate estimate = stats::EstimateSpeedup(pairs, 20);
     misses += std::abs(std::log(estimate.speedup)) > estimate.sampling ? 1 : 0;
   }

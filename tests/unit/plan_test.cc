@@ -22,19 +22,30 @@ std::string Value(const std::string& text) {
 
 TEST(Expression, FollowsC) {
   const std::pair<const char*, const char*> cases[] = {
-      {"1 + 2 * 3", "7"}, {"10 - 3 - 2", "5"}, {"-7 / 2", "-3"}, {"-7 % 2", "-1"}, {"1 << 2 + 1", "8"}, {"6 & 3 == 3", "0"},
-      {"1 | 2 ^ 3 & 4", "3"}, {"!0 + ~0", "0"}, {"n > 5 && n <= 1000", "1"}, {"0 ? 1 : 0 ? 2 : 3", "3"}, {"0 && 1 / 0", "0"},
-      {"1 ? 2 : 1 / 0", "2"}, {"cdiv(n, 256)", "4"}, {"cdiv(-7, 2)", "-3"}, {"min(n, 9, 4)", "4"}, {"max(1, 2.5)", "2.5"},
-      {"next_pow2(n)", "1024"}, {"1 / sqrt(4)", "0.5"}, {"0x10u + 2LL", "18"}, {"1e3f", "1000.0"}, {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
+      {"1 + 2 * 3", "7"},         {"10 - 3 - 2", "5"},      {"-7 / 2", "-3"},
+      {"-7 % 2", "-1"},           {"1 << 2 + 1", "8"},      {"6 & 3 == 3", "0"},
+      {"1 | 2 ^ 3 & 4", "3"},     {"!0 + ~0", "0"},         {"n > 5 && n <= 1000", "1"},
+      {"0 ? 1 : 0 ? 2 : 3", "3"}, {"0 && 1 / 0", "0"},      {"1 ? 2 : 1 / 0", "2"},
+      {"cdiv(n, 256)", "4"},      {"cdiv(-7, 2)", "-3"},    {"min(n, 9, 4)", "4"},
+      {"max(1, 2.5)", "2.5"},     {"next_pow2(n)", "1024"}, {"1 / sqrt(4)", "0.5"},
+      {"0x10u + 2LL", "18"},      {"1e3f", "1000.0"},       {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
   for (const auto& [text, value] : cases) EXPECT_EQ(Value(text), value) << text;
 }
 
 TEST(Expression, NamesWhatIsWrong) {
   const std::pair<std::string, const char*> cases[] = {
-      {"n / 0", "division by zero"}, {"1 << 62 << 2", "overflows"}, {"(-9223372036854775807 - 1) / -1", "overflows"},
-      {"99999999999999999999", "too large"}, {"1.5 % 2", "needs integers"}, {"N", "Did you mean 'n'"}, {"ceil(n)", "unknown function"},
-      {"(1 + 2", "expected ')'"}, {"1 +", "expected a number"}, {"1 2", "expected an operator"},
-      {std::string(32, '(') + "1" + std::string(32, ')'), "nested more than 32"}, {std::string(257, '-') + "1", "more than 256 operators"}};
+      {"n / 0", "division by zero"},
+      {"1 << 62 << 2", "overflows"},
+      {"(-9223372036854775807 - 1) / -1", "overflows"},
+      {"99999999999999999999", "too large"},
+      {"1.5 % 2", "needs integers"},
+      {"N", "Did you mean 'n'"},
+      {"ceil(n)", "unknown function"},
+      {"(1 + 2", "expected ')'"},
+      {"1 +", "expected a number"},
+      {"1 2", "expected an operator"},
+      {std::string(32, '(') + "1" + std::string(32, ')'), "nested more than 32"},
+      {std::string(257, '-') + "1", "more than 256 operators"}};
   for (const auto& [text, message] : cases) EXPECT_THAT(Value(text), HasSubstr(message)) << text;
   EXPECT_EQ(Value(std::string(31, '(') + "1" + std::string(31, ')')), "1");
   EXPECT_EQ(Value(std::string(256, '-') + "1"), "1");
@@ -73,7 +84,8 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
   EXPECT_EQ(list.scratch(0).bytes(), 64);
   EXPECT_EQ(list.steps(0).zero().tensor(), 2);
   const wire::Launch& launch = list.steps(1).launch();
-  EXPECT_EQ(launch.grid().ShortDebugString() + " " + launch.block().ShortDebugString(), "x: 8 y: 2 z: 1 x: 4 y: 8 z: 2");
+  EXPECT_EQ(launch.grid().ShortDebugString() + " " + launch.block().ShortDebugString(),
+            "x: 8 y: 2 z: 1 x: 4 y: 8 z: 2");
   EXPECT_EQ(launch.shared_bytes(), 32);
   Arguments arguments(launch, std::vector<uint64_t>{10, 11, 12});
   EXPECT_EQ(*static_cast<uint64_t*>(arguments.pointers()[0]), 12);
@@ -82,7 +94,8 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
 }
 
 TEST_F(Planning, TakesOneBranchAndCompilesTheFixedOthers) {
-  const std::string plan = "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } else if (n < 5000) { b<<<1, 1>>>() } else { c<4><<<1, 1 / 0>>>() }";
+  const std::string plan =
+      "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } else if (n < 5000) { b<<<1, 1>>>() } else { c<4><<<1, 1 / 0>>>() }";
   EXPECT_THAT(Kernels(plan), ElementsAre("a", "b", "c<4>"));
   EXPECT_EQ(Must(Resolve("if n > 1 { zero y } else if n > 2 { zero y zero y } else { zero x }")).steps_size(), 1);
 }
@@ -96,13 +109,25 @@ TEST_F(Planning, TemplateArgumentsAreExpressionsOrText) {
 TEST_F(Planning, NamesTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"\n\nk<<<1, 1>>>(y, 32768, 0)", "3: argument 2 of k: 32768 does not fit a signed 16-bit integer"},
-      {"k<<<1, 1>>>(y, 1.5, 0)", "where a whole number is needed"}, {"k<<<1, 1>>>(y, 1, 1e39)", "does not fit a float"},
-      {"k<<<1, 1>>>(n, 1, 0)", "'n' is a number"}, {"k<<<1, 1>>>(y, x, 0)", "'x' is a tensor"}, {"k<<<1, 1>>>(y)", "takes 3 arguments"},
-      {"k<<<0, 1>>>()", "is empty"}, {"k<<<(1, 65536), 1>>>()", "over the limit"}, {"k<<<1, (32, 33)>>>()", "1056 threads"},
-      {"k<<<1, 1, max_shared + 1>>>()", "shared memory"}, {"k<<<-1, 1>>>()", "is -1"}, {"zero x", "read-only"},
-      {"let n = 1", "already in use"}, {"if n { let m = 1 }\nlet q = m", "2: unknown name 'm'"}, {"scratch s: f33[1]", "unknown type"},
-      {"scratch s: u8[1 << 20] scratch t: u8[1]", "limit of 1 MiB"}, {"scratch s: f64[1 << 62, 1 << 62]", "limit of 1 MiB"},
-      {"\nk<<<1>>>()", "2: expected ', BLOCK'"}, {"int blocks = 4;", "expected let, scratch"}, {"if n { zero y", "expected '}'"}};
+      {"k<<<1, 1>>>(y, 1.5, 0)", "where a whole number is needed"},
+      {"k<<<1, 1>>>(y, 1, 1e39)", "does not fit a float"},
+      {"k<<<1, 1>>>(n, 1, 0)", "'n' is a number"},
+      {"k<<<1, 1>>>(y, x, 0)", "'x' is a tensor"},
+      {"k<<<1, 1>>>(y)", "takes 3 arguments"},
+      {"k<<<0, 1>>>()", "is empty"},
+      {"k<<<(1, 65536), 1>>>()", "over the limit"},
+      {"k<<<1, (32, 33)>>>()", "1056 threads"},
+      {"k<<<1, 1, max_shared + 1>>>()", "shared memory"},
+      {"k<<<-1, 1>>>()", "is -1"},
+      {"zero x", "read-only"},
+      {"let n = 1", "already in use"},
+      {"if n { let m = 1 }\nlet q = m", "2: unknown name 'm'"},
+      {"scratch s: f33[1]", "unknown type"},
+      {"scratch s: u8[1 << 20] scratch t: u8[1]", "limit of 1 MiB"},
+      {"scratch s: f64[1 << 62, 1 << 62]", "limit of 1 MiB"},
+      {"\nk<<<1>>>()", "2: expected ', BLOCK'"},
+      {"int blocks = 4;", "expected let, scratch"},
+      {"if n { zero y", "expected '}'"}};
   for (const auto& [text, message] : cases) EXPECT_THAT(Message(Resolve(text).status()), HasSubstr(message)) << text;
   EXPECT_TRUE(Resolve("scratch s: u8[1 << 20] k<<<1, 1024, max_shared>>>(nullptr, -32768, n)").ok());
 }
@@ -121,22 +146,26 @@ TEST_F(Planning, AListFromAChildIsNotBelieved) {
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments()->RemoveLast(); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments(1)->set_value("too long"); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_tensor(2); },
-      [](wire::Step& step) { step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX - 3); },
+      [](wire::Step& step) {
+        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX - 3);
+      },
       [](wire::Step& step) { step.mutable_zero()->set_tensor(0); },
       [](wire::Step& step) { step.mutable_gemm(); }};
   EXPECT_TRUE(CheckLaunchList(honest, setting_.module, setting_.scope, setting_.target).ok());
   for (const auto& lie : lies) {
     wire::LaunchList list = honest;
     lie(*list.mutable_steps(0));
-    EXPECT_FALSE(CheckLaunchList(list, setting_.module, setting_.scope, setting_.target).ok()) << list.ShortDebugString();
+    EXPECT_FALSE(CheckLaunchList(list, setting_.module, setting_.scope, setting_.target).ok())
+        << list.ShortDebugString();
   }
   EXPECT_FALSE(AcceptFault(MakeFault(v1::SCORED, ""), {v1::COMPILE_ERROR}).ok());
   EXPECT_TRUE(Audit("not an ELF file"));
 }
 
 TEST(Comments, OnlyARealCommentThatBeginsWithTheWordIsMarked) {
-  const std::string source = "// /* kernseal a */\nauto s = \"/* kernseal b */\";\nauto r = R\"x(\" /* kernseal c */)x\";\n"
-                             "int n = 1'000; /* kernsealed */\n/**\n * kernseal\n * d\n */\n";
+  const std::string source =
+      "// /* kernseal a */\nauto s = \"/* kernseal b */\";\nauto r = R\"x(\" /* kernseal c */)x\";\n"
+      "int n = 1'000; /* kernsealed */\n/**\n * kernseal\n * d\n */\n";
   std::vector<Comment> comments = FindComments(source);
   std::erase_if(comments, [](const Comment& comment) { return !comment.marked; });
   ASSERT_EQ(comments.size(), 1);
@@ -145,10 +174,12 @@ TEST(Comments, OnlyARealCommentThatBeginsWithTheWordIsMarked) {
 }
 
 TEST(PrecompiledHeaders, AreOnlyForLeadingToolkitHeaders) {
-  EXPECT_THAT(FindLeadingIncludes("// Hello.\n#include <cstdint>\n#include <cub/cub.cuh>\nint x;\n#include <mma.h>\n").headers,
-              ElementsAre("cstdint", "cub/cub.cuh"));
-  for (const char* source : {"#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n", "#include <cub/../../etc/passwd>\n",
-                             "#include </etc/passwd>\n#include <cub/cub.cuh>\n", "#include <cub/cub.cuh> /* a\nb */\n"}) {
+  EXPECT_THAT(
+      FindLeadingIncludes("// Hello.\n#include <cstdint>\n#include <cub/cub.cuh>\nint x;\n#include <mma.h>\n").headers,
+      ElementsAre("cstdint", "cub/cub.cuh"));
+  for (const char* source :
+       {"#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n", "#include <cub/../../etc/passwd>\n",
+        "#include </etc/passwd>\n#include <cub/cub.cuh>\n", "#include <cub/cub.cuh> /* a\nb */\n"}) {
     EXPECT_THAT(FindLeadingIncludes(source).headers, testing::IsEmpty()) << source;
   }
 }

@@ -11,20 +11,24 @@ namespace {
 
 using testing::HasSubstr;
 
-Problem Changed(const std::string& from, const std::string& to) { return Must(ParseProblem("twice", SmallPack(from, to))); }
+Problem Changed(const std::string& from, const std::string& to) {
+  return Must(ParseProblem("twice", SmallPack(from, to)));
+}
 
 TEST(Problem, ErrorsNameTheLineAndTheCause) {
-  const std::array<const char*, 3> cases[] = {{"precision", "precison", "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
-                                              {"format = 1", "format = 2", "needs a newer kernseal"},
-                                              {"8 * n", "8 * m", "unknown name 'm'"},
-                                              {"n = 7", "n = 0", "problem.toml:11: 'n' must be an integer from 1"},
-                                              {"max = 100000000", "max = 10000", "n = 25000000 is outside 1 to 10000"},
-                                              {"scored = true, ", "", "no case has scored = true"},
-                                              {"name = \"y\"", "name = \"x\"", "already in use"},
-                                              {"[\"n\"]", "[\"n\", \"n\"]", "more than 2^31 - 1 elements"},
-                                              {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9", "needs a 'cap'"},
-                                              {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};
-  for (const auto& [from, to, message] : cases) EXPECT_THAT(Message(ParseProblem("twice", SmallPack(from, to)).status()), HasSubstr(message));
+  const std::array<const char*, 3> cases[] = {
+      {"precision", "precison", "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
+      {"format = 1", "format = 2", "needs a newer kernseal"},
+      {"8 * n", "8 * m", "unknown name 'm'"},
+      {"n = 7", "n = 0", "problem.toml:11: 'n' must be an integer from 1"},
+      {"max = 100000000", "max = 10000", "n = 25000000 is outside 1 to 10000"},
+      {"scored = true, ", "", "no case has scored = true"},
+      {"name = \"y\"", "name = \"x\"", "already in use"},
+      {"[\"n\"]", "[\"n\", \"n\"]", "more than 2^31 - 1 elements"},
+      {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9", "needs a 'cap'"},
+      {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};
+  for (const auto& [from, to, message] : cases)
+    EXPECT_THAT(Message(ParseProblem("twice", SmallPack(from, to)).status()), HasSubstr(message));
 }
 
 TEST(Problem, TheDigestCoversWhatCanChangeAScoreAndNothingElse) {
@@ -42,7 +46,9 @@ TEST(Problem, TheDigestCoversWhatCanChangeAScoreAndNothingElse) {
   EXPECT_EQ(with("baseline.cu", "// Why.\n  int   baseline;\n"), digest);
   EXPECT_EQ(with("cheats/new.cu", "int cheat;\n"), digest);
   EXPECT_NE(with("reference.cu", "/* kernseal k<<<2, 1>>>() */\n__global__ void k() {}\n"), digest);
-  const auto hidden = [&](char salt) { return with("hidden.toml", "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n"); };
+  const auto hidden = [&](char salt) {
+    return with("hidden.toml", "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n");
+  };
   EXPECT_NE(hidden('a'), digest);
   EXPECT_NE(hidden('a'), hidden('b'));
 }
@@ -66,7 +72,8 @@ TEST(Problem, DrawnCasesKeepToTheRangesAndFollowTheSeed) {
 TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
   Problem calibrated = Changed("kind = \"exact\"", "preset = \"training\"");
   calibrated.admission = Admission{.tolerances = {{"large/shifted/y", {.element = 8, .row = 4, .bias = 2}}}};
-  const Problem close = Changed("kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
+  const Problem close =
+      Changed("kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
   const Problem rows = Changed("kind = \"exact\"", "kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
   const std::tuple<const Problem*, Errors, Errors, const char*> cases[] = {
       {&calibrated, {.element = 8}, {.element = 8.01}, "element"},

@@ -1,5 +1,6 @@
 // Seeded properties. Set RC_PARAMS="seed=N max_success=M" for other or more inputs.
 
+#include <google/protobuf/stubs/logging.h>
 #include <rapidcheck.h>
 
 #include "base/text.h"
@@ -17,7 +18,9 @@ std::string Mutated(std::string text) {
   for (size_t edits = 1 + Below(3); edits > 0 && !text.empty(); --edits) {
     const size_t at = Below(text.size());
     const size_t kind = Below(3);
-    text.replace(at, kind == 2 ? 0 : 1 + Below(3), kind == 0 ? std::string(1, static_cast<char>(Below(256))) : text.substr(Below(text.size()), Below(12)));
+    text.replace(
+        at, kind == 2 ? 0 : 1 + Below(3),
+        kind == 0 ? std::string(1, static_cast<char>(Below(256))) : text.substr(Below(text.size()), Below(12)));
   }
   return text;
 }
@@ -30,12 +33,14 @@ std::pair<std::string, int64_t> Formula(int depth) {
   }
   const auto [left, a] = Formula(depth - 1);
   const auto [right, b] = Formula(static_cast<int>(Below(depth)));
-  const std::pair<const char*, int64_t> choices[] = {{"+", a + b}, {"-", a - b}, {"*", a * b}, {"<", a < b}, {"&&", a && b}, {"^", a ^ b}};
+  const std::pair<const char*, int64_t> choices[] = {{"+", a + b}, {"-", a - b},   {"*", a * b},
+                                                     {"<", a < b}, {"&&", a && b}, {"^", a ^ b}};
   const auto& [op, value] = choices[Below(std::size(choices))];
   return {absl::StrCat("(", left, op, right, ")"), value};
 }
 
 TEST(Property, MutatedInputsKeepTheInvariants) {
+  const google::protobuf::LogSilencer quiet;
   for (const char* name : {"plan", "problem", "launch_list", "receipt"}) {
     const fuzz::Target target = fuzz::FindTarget(name);
     EXPECT_TRUE(rc::check(name, [&] { RC_ASSERT(target.holds(Mutated(target.seed))); }));

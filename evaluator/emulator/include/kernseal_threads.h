@@ -96,8 +96,8 @@ KERNSEAL_REDUCE(__reduce_xor_sync, 0, a ^ b)
   template <class T>                                          \
   T name(T* address, std::type_identity_t<T> value) {         \
     const T old = *address;                                   \
-    *address = expression; \
-    kernseal_emulation::YieldIfSame(old, *address); \
+    *address = expression;                                    \
+    kernseal_emulation::YieldIfSame(old, *address);           \
     return old;                                               \
   }                                                           \
   template <class T>                                          \

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs every linter on all code and tests, and goes on after a failure.
+cd "$(dirname "$0")/.." || exit
+PATH=$PWD/.deps/venv/bin:$PATH
+code=0
+check() { echo "lint: $1" && "$@" || code=1; }
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+mapfile -t sources < <(files '*.cc' '*.h' '*.cu' '*.cuh')
+check clang-format-19 --dry-run --Werror "${sources[@]}"
+check ruff check
+check ruff format --check
+check mypy
+check buf lint proto
+check buf format --diff --exit-code proto
+echo "lint: clang-tidy-19"
+files '*.cc' | xargs -P "$(nproc)" -n 1 clang-tidy-19 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2) || code=1
+exit $code
