@@ -90,6 +90,7 @@ class Benchmark:
 
     def run(self) -> None:
         kernels = {path.stem: path.read_text() for path in sorted((HERE / "kernels").glob("*.cu"))}
+        self.heavy_headers()
         for problem, source in kernels.items():
             self.service.evaluate(problem, source)  # Warms the server.
             self.evaluations(f"latency {problem}", 15, problem, source)
@@ -99,12 +100,12 @@ class Benchmark:
             self.evaluations(f"self {problem}", count, problem, kernels[problem], kernels[problem], CLIENTS)
         self.results.add("resources", self.service.resources())
         self.planted()
-        self.heavy_headers()
-        self.solutions()
         self.results.add("resources", self.service.resources())
         self.peer("do_bench", "do_bench")
         for problem in ("vector_add", "softmax"):
             self.peer(f"pygpubench {problem}", "pygpubench", problem)
+        self.solutions()
+        self.results.add("resources", self.service.resources())
 
 
 def emulated_verdicts(command: Path, results: Results) -> None:

@@ -42,6 +42,8 @@ absl::Status LimitResources(const Policy& policy) {
 }
 
 absl::Status DropPrivileges() {
+  // Only root can, and only root needs to: its next exec would count as gaining them, which restores randomisation.
+  for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) ++capability;
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct none[2] = {};
   RETURN_IF_ERROR(Check(syscall(SYS_capset, &header, none), "capset"));

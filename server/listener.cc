@@ -36,8 +36,9 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 template <typename T>
 grpc::Status Answer(absl::StatusOr<T> result, T* response) {
-  if (result.ok()) *response = *std::move(result);
-  return ToGrpc(result.status());
+  if (!result.ok()) return ToGrpc(result.status());
+  *response = *std::move(result);
+  return grpc::Status::OK;
 }
 
 Coordinator::Abandoned Gone(ServerContext* context) {

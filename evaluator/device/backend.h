@@ -52,7 +52,7 @@ struct RunnerRecipe {
   std::string program;
   sandbox::Policy policy;
   wire::Start start;
-  // The most to start ahead of need.
+  // How many to start ahead of need.
   size_t spares = 0;
 };
 

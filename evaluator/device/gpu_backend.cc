@@ -268,12 +268,11 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
   if (!lock.valid()) return SystemError(node);
 
-  // Each spare runner holds a context's memory, which only a large GPU can afford.
   const fs::path driver = cuda::DriverPath();
   RunnerRecipe recipe{.program = sandbox.installation().Helper("kernseal-gpu-runner"),
                       .policy = {.readable = {driver.parent_path(), toolkit.libraries},
                                  .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}},
-                      .spares = info.target.sm_count() >= 100 ? 8U : 2U};
+                      .spares = 2};
   recipe.start.set_gpu_uuid(uuid);
   recipe.start.set_cuda_library(driver);
   recipe.start.set_toolkit_libraries(toolkit.libraries);

@@ -34,7 +34,6 @@ RunnerPool::Started RunnerPool::Start() const {
 }
 
 RunnerPool::Started RunnerPool::Take() {
-  ++taken_;
   while (!spares_.empty()) {
     Started spare = spares_.front().get();
     spares_.pop_front();
@@ -44,11 +43,7 @@ RunnerPool::Started RunnerPool::Take() {
 }
 
 void RunnerPool::Replenish() {
-  // A comparison takes two. Starting and ending several at once costs the next timed turn less waiting for each.
-  constexpr size_t kLow = 2;
-  if (spares_.size() >= kLow) return;
-  const size_t wanted = std::min(recipe_.spares, std::max(kLow, taken_));
-  while (spares_.size() < wanted) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+  while (spares_.size() < recipe_.spares) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
   std::erase_if(endings_, [](const auto& ending) {
     return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });

@@ -21,7 +21,7 @@ class RunnerPool {
       : sandbox_(std::move(sandbox)), recipe_(std::move(recipe)) {}
 
   Started Take();
-  // The child must be idle or dead. A later Replenish ends it.
+  // The child must be idle or dead. The next Replenish ends it.
   void Retire(std::unique_ptr<sandbox::Child> child) { retired_.push_back(std::move(child)); }
   void Replenish();
   void Quiesce();
@@ -31,7 +31,6 @@ class RunnerPool {
 
   const sandbox::Sandbox sandbox_;
   const RunnerRecipe recipe_;
-  size_t taken_ = 0;
   std::vector<std::unique_ptr<sandbox::Child>> retired_;
   std::deque<std::future<Started>> spares_;
   std::deque<std::future<void>> endings_;

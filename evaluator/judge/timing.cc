@@ -50,7 +50,7 @@ class Series {
     while (profiles_.size() < kFirstStagePairs && !FarSlower()) GO_ON(PlayRound());
     first_stage_ = profiles_.size();
     for (const size_t wanted = PairsWanted(); profiles_.size() < wanted;) GO_ON(PlayRound());
-    for (const size_t pair : stats::DisturbedPairs(ApparentPairs())) {
+    for (const size_t pair : stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)))) {
       GO_ON(PlayPair(pair, random_.Below(2) == 0));
       ++replaced_;
     }
@@ -127,20 +127,19 @@ class Series {
     return charges;
   }
 
-  std::vector<stats::Pair> Pairs() const {
+  std::vector<stats::Pair> Paired(const std::vector<double>& opponent, const std::vector<double>& submission) const {
     std::vector<stats::Pair> pairs;
-    std::ranges::transform(Charges(0), Charges(1), std::back_inserter(pairs),
-                           [](double a, double b) { return stats::Pair{a, b}; });
+    for (size_t i = 0; i < profiles_.size(); ++i) pairs.push_back({opponent[i], submission[i], profiles_[i]});
     return pairs;
   }
 
-  std::vector<stats::Pair> ApparentPairs() const {
-    const auto apparent = [clock = witness()](const Clocks& a, const Clocks& b) {
-      return stats::Pair{clock.Apparent(a), clock.Apparent(b)};
-    };
-    std::vector<stats::Pair> pairs;
-    std::ranges::transform(turns_[0], turns_[1], std::back_inserter(pairs), apparent);
-    return pairs;
+  std::vector<stats::Pair> Pairs() const { return Paired(Charges(0), Charges(1)); }
+
+  std::vector<double> Apparent(int side) const {
+    const Witness clock = witness();
+    std::vector<double> times;
+    for (const Clocks& turn : turns_[side]) times.push_back(clock.Apparent(turn));
+    return times;
   }
 
   // Only if every turn so far was: slow first launches must not shorten a fast kernel's test.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -20,17 +21,36 @@ std::vector<double> Side(std::span<const Pair> pairs, double Pair::* side) {
   return times;
 }
 
-// The standard deviation of one pair's contribution to the logarithm of the ratio of the means.
+// Each value less the centre of the values of its pair's profile.
+template <typename Centre>
+std::vector<double> Residuals(std::vector<double> values, std::span<const Pair> pairs, Centre centre) {
+  std::map<size_t, std::vector<double>> groups;
+  for (size_t i = 0; i < pairs.size(); ++i) groups[pairs[i].profile].push_back(values[i]);
+  std::map<size_t, double> centres;
+  for (const auto& [profile, group] : groups) centres[profile] = centre(group);
+  for (size_t i = 0; i < pairs.size(); ++i) values[i] -= centres[pairs[i].profile];
+  return values;
+}
+
+double DegreesOfFreedom(std::span<const Pair> pairs) {
+  std::set<size_t> profiles;
+  for (const Pair& pair : pairs) profiles.insert(pair.profile);
+  return static_cast<double>(pairs.size() - profiles.size());
+}
+
+// The standard deviation, within a profile, of one pair's contribution to the logarithm of the ratio of the means.
 double Scatter(std::span<const Pair> pairs) {
   const double baseline = Mean(Side(pairs, &Pair::baseline));
   const double submission = Mean(Side(pairs, &Pair::submission));
-  double squares = 0;
-  for (const Pair& pair : pairs) squares += std::pow(pair.baseline / baseline - pair.submission / submission, 2);
-  return std::sqrt(squares / static_cast<double>(pairs.size() - 1));
+  std::vector<double> contributions;
+  for (const Pair& pair : pairs) contributions.push_back(pair.baseline / baseline - pair.submission / submission);
+  const std::vector<double> residuals = Residuals(contributions, pairs, Mean);
+  return std::sqrt(std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0) /
+                   DegreesOfFreedom(pairs));
 }
 
-double Quantile(size_t pairs) {
-  return quantile(complement(boost::math::students_t(static_cast<double>(pairs - 1)), kTailProbability));
+double Quantile(std::span<const Pair> first_stage) {
+  return quantile(complement(boost::math::students_t(DegreesOfFreedom(first_stage)), kTailProbability));
 }
 
 struct SlowTurns {
@@ -38,17 +58,16 @@ struct SlowTurns {
   std::vector<size_t> by_far;
 };
 
-SlowTurns FindSlowTurns(const std::vector<double>& times) {
-  const double median = Median(times);
-  std::vector<double> distances;
-  distances.reserve(times.size());
-  for (const double time : times) distances.push_back(std::abs(time - median));
+SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
+  const double median = Median(Side(pairs, side));
+  const std::vector<double> excess = Residuals(Side(pairs, side), pairs, Median);
+  std::vector<double> distances = excess;
+  for (double& distance : distances) distance = std::abs(distance);
   constexpr double kDeviationsForEachMad = 1.4826;
   const double limit = std::max({6 * kDeviationsForEachMad * Median(distances), 0.02 * median, 1.0});
   SlowTurns slow;
-  for (size_t i = 0; i < times.size(); ++i) {
-    const double excess = times[i] - median;
-    if (excess > limit) (excess > std::max(0.1 * median, 2.0) ? slow.by_far : slow.slightly).push_back(i);
+  for (size_t i = 0; i < excess.size(); ++i) {
+    if (excess[i] > limit) (excess[i] > std::max(0.1 * median, 2.0) ? slow.by_far : slow.slightly).push_back(i);
   }
   return slow;
 }
@@ -68,7 +87,7 @@ double Median(std::vector<double> values) {
 }
 
 double PairsNeeded(std::span<const Pair> first_stage, double target) {
-  return std::ceil(std::pow(Quantile(first_stage.size()) * Scatter(first_stage) / target, 2));
+  return std::ceil(std::pow(Quantile(first_stage) * Scatter(first_stage) / target, 2));
 }
 
 Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage) {
@@ -77,7 +96,7 @@ Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage) {
   // Stein's two-stage interval, which holds whatever count the first stage chose. Later scatter can only widen it.
   const double scatter = std::max(Scatter(pairs.first(first_stage)), Scatter(pairs));
   return {.speedup = baseline / submission,
-          .sampling = Quantile(first_stage) * scatter / std::sqrt(static_cast<double>(pairs.size())),
+          .sampling = Quantile(pairs.first(first_stage)) * scatter / std::sqrt(static_cast<double>(pairs.size())),
           .floor = std::max(kRunnerFloorUs / std::min(baseline, submission), kRunnerFloorShare)};
 }
 
@@ -95,8 +114,7 @@ Estimate GeometricMean(std::span<const Estimate> cases) {
 }
 
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs) {
-  const SlowTurns sides[] = {FindSlowTurns(Side(pairs, &Pair::baseline)),
-                             FindSlowTurns(Side(pairs, &Pair::submission))};
+  const SlowTurns sides[] = {FindSlowTurns(pairs, &Pair::baseline), FindSlowTurns(pairs, &Pair::submission)};
   std::set<size_t> disturbed;
   for (const int side : {0, 1}) {
     const SlowTurns& slow = sides[side];

@@ -10,6 +10,8 @@ namespace kernseal::stats {
 struct Pair {
   double baseline = 0;
   double submission = 0;
+  // Every profile has the same number of pairs, at least two, so differences between profiles are not noise.
+  size_t profile = 0;
 };
 
 // A speedup, and the two half-widths of its 99.7% interval on a logarithmic scale.

@@ -115,6 +115,15 @@ TEST_P(Confined, DoesNotOutliveItsParent) {
   EXPECT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() && read(ends.first.fd(), &byte, 1) == 0);
 }
 
+TEST_P(Confined, AddressesAreFixedWhereAsked) {
+  const auto locate = [&] {
+    const auto child = Start({"locate"}, {.fixed_addresses = true});
+    child->Wait(Soon());
+    return child->Output();
+  };
+  EXPECT_THAT(locate(), testing::AllOf(testing::Ne(""), testing::Eq(locate())));
+}
+
 TEST_P(Confined, TimeIsLimited) {
   EXPECT_TRUE(Start({"sleep", "100"})->Wait(Soon()));
   const auto child = Start({"sleep", "20000"});

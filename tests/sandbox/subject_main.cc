@@ -80,6 +80,8 @@ int main(int argc, char** argv) {
       {"allocate", [&] { return Map(number(2), MAP_PRIVATE); }},
       {"allocate_uncounted", [&] { return Map(number(2), MAP_SHARED) || Map(number(2), MAP_PRIVATE | MAP_GROWSDOWN); }},
       {"print", [&] { return kernseal::WriteAll(STDOUT_FILENO, std::string(number(2), 'x')).ok(); }},
+      {"locate",
+       [&] { return kernseal::WriteAll(STDOUT_FILENO, std::to_string(reinterpret_cast<uintptr_t>(&Fork))).ok(); }},
       {"send", [&] { return channel.Send(std::string(number(2), 'x'), absl::InfiniteFuture()).ok(); }},
       {"sleep", [&] { return usleep(number(2) * 1000) == 0; }},
       {"linger", [] {

@@ -97,6 +97,14 @@ TEST_F(Judging, PlaysRandomBalancedBlocksWithNewKeys) {
               testing::AllOf(testing::Ge(2), testing::Lt(100)));
 }
 
+TEST_F(Judging, ASlowProfileCountsInTheMeanButIsNotNoise) {
+  Submit([](const Call& call) { return Took(call.turn.profile == 0 ? 100 : 150); });
+  const v1::Verdict verdict = Verdict();
+  EXPECT_DOUBLE_EQ(verdict.speedup().value(), 0.8);
+  EXPECT_NEAR(verdict.speedup().high(), 0.8, 0.002);
+  EXPECT_EQ(TimingOf(verdict).submission().samples_us_size(), 20);
+}
+
 TEST_F(Judging, OneWrongLaunchIsAWrongAnswer) {
   Submit([](const Call& call) {
     TurnResult result = Took(50);
