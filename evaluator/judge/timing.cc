@@ -50,7 +50,7 @@ class Series {
     while (profiles_.size() < kFirstStagePairs && !FarSlower()) GO_ON(PlayRound());
     first_stage_ = profiles_.size();
     for (const size_t wanted = PairsWanted(); profiles_.size() < wanted;) GO_ON(PlayRound());
-    for (const size_t pair : stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)))) {
+    for (const size_t pair : stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)), SideOf(0).entrant->trusted)) {
       GO_ON(PlayPair(pair, random_.Below(2) == 0));
       ++replaced_;
     }

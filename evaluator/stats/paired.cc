@@ -113,7 +113,7 @@ Estimate GeometricMean(std::span<const Estimate> cases) {
   return {std::exp(logs / count), std::sqrt(squares) / count, floors / count};
 }
 
-std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs) {
+std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline) {
   const SlowTurns sides[] = {FindSlowTurns(pairs, &Pair::baseline), FindSlowTurns(pairs, &Pair::submission)};
   std::set<size_t> disturbed;
   for (const int side : {0, 1}) {
@@ -121,7 +121,7 @@ std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs) {
     if ((slow.slightly.size() + slow.by_far.size()) * kPairsForEachDisturbance > pairs.size()) continue;
     disturbed.insert(slow.slightly.begin(), slow.slightly.end());
     // The machine hits both sides alike. More than that is a slow path, however rare, and holds much of the mean.
-    if (slow.by_far.size() <= 1 + sides[1 - side].by_far.size())
+    if ((side == 0 && trusted_baseline) || slow.by_far.size() <= 1 + sides[1 - side].by_far.size())
       disturbed.insert(slow.by_far.begin(), slow.by_far.end());
   }
   return {disturbed.begin(), disturbed.end()};

@@ -38,6 +38,6 @@ Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage);
 Estimate GeometricMean(std::span<const Estimate> cases);
 
 // The pairs that a rare disturbance hit. Slow turns that are not rare on their side are that side's own, and not listed.
-std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs);
+std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline);
 
 }  // namespace kernseal::stats
