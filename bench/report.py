@@ -32,7 +32,7 @@ def speed(results: Results) -> Rows:
         for peer in results.of(f"pygpubench {problem}"):
             yield (
                 f"pygpubench, {problem}",
-                peer.get("error") or f"{peer['seconds']:.1f} s, {peer['seconds'] / seconds:.0f} times as long",
+                f"{peer['seconds']:.1f} s, {peer['seconds'] / seconds:.0f} times as long",
             )
     if records := results.of("throughput"):
         # Time between two runs of the benchmark is left out.
@@ -57,7 +57,7 @@ def self_pairs(results: Results) -> dict[str, list[tuple[float, float]]]:
 
 
 def peer_pairs(results: Results) -> dict[str, list[tuple[float, float]]]:
-    return {kernel: pairs for record in results.of("do_bench") for kernel, pairs in record.get("pairs", {}).items()}
+    return {kernel: pairs for record in results.of("do_bench") for kernel, pairs in record["pairs"].items()}
 
 
 def percents(pairs: list[tuple[float, float]]) -> list[float]:
@@ -77,9 +77,6 @@ def resolution(results: Results) -> Rows:
         if peer := peer_pairs(results).get(kernel):
             text += f", do_bench {rms(percents(peer)):.2f}%"
         yield f"Against itself, {kernel} ({time:.0f} µs)", text
-    for record in results.of("do_bench"):
-        if "error" in record:
-            yield "do_bench", record["error"]
     if records := results.verdicts("self"):
         called = sum(record["comparison"] in ("FASTER", "SLOWER") for record in records)
         yield "Against itself, called faster or slower", f"{called} of {len(records)}"

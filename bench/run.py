@@ -78,15 +78,16 @@ class Benchmark:
         self.evaluations("heavy headers", 3, "reduce_sum", source)
 
     def peer(self, series: str, *arguments: str) -> None:
-        def measure(_: int) -> Record:
-            done = subprocess.run(
-                [sys.executable, HERE / "peers.py", *arguments], capture_output=True, text=True, timeout=300
-            )
-            if done.returncode != 0:
-                return {"error": done.stderr[-1000:]}
-            return dict(json.loads(done.stdout.splitlines()[-1]))
+        """A peer that fails leaves no result, so the next run tries it again."""
 
-        self.repeat(series, 1, measure)
+        def measure(_: int) -> Record:
+            output = subprocess.check_output([sys.executable, HERE / "peers.py", *arguments], text=True, timeout=300)
+            return dict(json.loads(output.splitlines()[-1]))
+
+        try:
+            self.repeat(series, 1, measure)
+        except subprocess.SubprocessError as error:
+            print(f"{series} was not measured: {error}", file=sys.stderr)
 
     def run(self) -> None:
         kernels = {path.stem: path.read_text() for path in sorted((HERE / "kernels").glob("*.cu"))}
