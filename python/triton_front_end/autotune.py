@@ -1,0 +1,46 @@
+"""triton.autotune with nothing to measure: the first configuration that survives pruning and fits the GPU."""
+
+from typing import Any
+
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime.autotuner import Autotuner
+from triton.runtime.errors import OutOfResources
+
+from .messages import Json
+from .recording import Recording
+from .report import Report
+
+PRUNE = Autotuner.prune_configs
+
+
+def fits(tuner: Any, config: Any, options: Json) -> bool:
+    """False for the errors on which Triton's autotuner, too, passes over a configuration."""
+    options = {**options, **config.all_kwargs(), "warmup": True}
+    if config.pre_hook is not None:
+        config.pre_hook({**tuner.nargs, **options})
+    try:
+        tuner.fn.run(*tuner.nargs.values(), **options)._init_handles()
+    except (OutOfResources, CompileTimeAssertionFailure):
+        return False
+    return True
+
+
+def install(recording: Recording, report: Report) -> None:
+    def choose(tuner: Any, options: Json) -> list[Any]:
+        configs = list(PRUNE(tuner, options))
+        with recording.rehearsal():
+            chosen = next((config for config in configs if fits(tuner, config, options)), configs[0])
+        settings = ", ".join(f"{name}={value}" for name, value in chosen.all_kwargs().items())
+        report.note(
+            f"triton.autotune cannot measure here, so {tuner.base_fn.__name__} uses its first configuration that fits: "
+            f"{settings}."
+        )
+        return [chosen]
+
+    def without_cache(tuner: Any, key: Any, configs: Any, benchmark: Any) -> bool:
+        benchmark()
+        return False
+
+    Autotuner.prune_configs = choose
+    Autotuner.check_disk_cache = without_cache
+    Autotuner._bench = lambda *_, **__: [0.0]

@@ -1,0 +1,148 @@
+"""Answers for the GPU that is not there: torch.cuda and Triton's driver, from the request's target."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import torch
+import triton
+import triton.testing
+from triton.backends.compiler import GPUTarget
+
+from .disguise import GPU
+from .messages import Target
+from .report import Report
+
+# By property: its number in CUdevice_attribute, and the answer where the target has none.
+TORCH_PROPERTIES = {
+    "max_threads_per_block": (1, 1024),
+    "shared_memory_per_block": (8, 49152),
+    "warp_size": (10, 32),
+    "clock_rate": (13, 0),
+    "memory_clock_rate": (36, 0),
+    "memory_bus_width": (37, 0),
+    "L2_cache_size": (38, 0),
+    "max_threads_per_multi_processor": (39, 2048),
+    "regs_per_multiprocessor": (82, 65536),
+}
+TRITON_PROPERTIES = {
+    "warpSize": (10, 32),
+    "max_num_regs": (12, 65536),
+    "sm_clock_rate": (13, 0),
+    "mem_clock_rate": (36, 0),
+    "mem_bus_width": (37, 0),
+}
+SHARED_MEMORY_PER_MULTIPROCESSOR = 81
+
+
+def returning(value: Any) -> Callable[..., Any]:
+    return lambda *_, **__: value
+
+
+def look_up(target: Target, properties: dict[str, tuple[int, int]]) -> dict[str, int]:
+    return {name: target.attributes.get(number, otherwise) for name, (number, otherwise) in properties.items()}
+
+
+class Event:
+    """Steps are recorded in program order, so there is never anything to wait for."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    record = wait = synchronize = returning(None)
+    query = returning(True)
+
+
+class Stream(nullcontext[None]):
+    cuda_stream = 0
+    device = GPU
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__()
+
+    wait_event = wait_stream = synchronize = returning(None)
+    query = returning(True)
+
+    def record_event(self, event: Event | None = None) -> Event:
+        return event or torch.cuda.Event()
+
+
+def torch_cuda(target: Target, report: Report) -> dict[str, Any]:
+    major, minor = divmod(target.capability, 10)
+    properties = SimpleNamespace(
+        name=target.name,
+        major=major,
+        minor=minor,
+        total_memory=target.memory_bytes,
+        multi_processor_count=target.sm_count,
+        shared_memory_per_block_optin=target.max_shared_bytes,
+        shared_memory_per_multiprocessor=target.attributes.get(
+            SHARED_MEMORY_PER_MULTIPROCESSOR, target.max_shared_bytes
+        ),
+        **look_up(target, TORCH_PROPERTIES),
+    )
+
+    class SideStream(Stream):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__()
+            report.note("Side streams gain nothing: all steps run in program order, on one stream.")
+
+    class UntimedEvent(Event):
+        elapsed_time = refusing(report, "torch.cuda.Event.elapsed_time")
+
+    answers = {
+        "is_available": True,
+        "is_initialized": True,
+        "is_bf16_supported": major >= 8,
+        "is_current_stream_capturing": False,
+        "device_count": 1,
+        "current_device": 0,
+        "get_device_name": target.name,
+        "get_device_capability": (major, minor),
+        "get_device_properties": properties,
+        "mem_get_info": (target.memory_bytes, target.memory_bytes),
+        **dict.fromkeys(["current_stream", "default_stream"], Stream()),
+        **dict.fromkeys(["init", "set_device", "set_stream", "synchronize", "empty_cache"]),
+        **dict.fromkeys(["manual_seed", "manual_seed_all"]),
+    }
+    return {
+        **{name: returning(answer) for name, answer in answers.items()},
+        **dict.fromkeys(["stream", "device", "device_of", "_DeviceGuard"], Stream),
+        **{name: refusing(report, f"torch.cuda.{name}") for name in ("CUDAGraph", "graph")},
+        "Stream": SideStream,
+        "Event": UntimedEvent,
+    }
+
+
+def refusing(report: Report, name: str) -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        report.refuse("FORBIDDEN", f"{name} needs a GPU, and a wrapper is recorded without one")
+
+    return refuse
+
+
+def triton_driver(target: Target) -> SimpleNamespace:
+    properties = look_up(target, TRITON_PROPERTIES)
+    properties.update(max_shared_mem=target.max_shared_bytes, multiprocessor_count=target.sm_count)
+    return SimpleNamespace(
+        utils=SimpleNamespace(get_device_properties=returning(properties)),
+        get_current_target=returning(GPUTarget("cuda", target.capability, 32)),
+        get_device_capability=returning(divmod(target.capability, 10)),
+        get_active_torch_device=returning(GPU),
+        get_device_interface=returning(torch.cuda),
+        get_current_device=returning(0),
+        set_current_device=returning(None),
+        get_current_stream=returning(0),
+        get_benchmarker=lambda: triton.testing.do_bench,
+    )
+
+
+def install(target: Target, report: Report) -> None:
+    vars(torch.cuda).update(torch_cuda(target, report))
+    torch.cuda.nvtx.range_push = torch.cuda.nvtx.range_pop = torch.cuda.nvtx.mark = returning(0)
+    torch.set_default_device = torch.Tensor.record_stream = returning(None)
+    torch.compile = lambda model=None, **_: model if model is not None else lambda function: function
+    for name in ("do_bench", "do_bench_cudagraph"):
+        setattr(triton.testing, name, refusing(report, f"triton.testing.{name}"))
+    triton.runtime.driver.set_active(triton_driver(target))

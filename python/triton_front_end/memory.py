@@ -1,0 +1,68 @@
+"""Ties PyTorch's meta tensors, which have shapes and no data, to a recording's allocations."""
+
+from typing import Any
+
+import torch
+
+from .messages import Tensor
+from .recording import Allocation, Place, Recording
+
+TYPES = {
+    "f64": torch.float64,
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "e4m3": torch.float8_e4m3fn,
+    "e5m2": torch.float8_e5m2,
+    "i8": torch.int8,
+    "u8": torch.uint8,
+    "i16": torch.int16,
+    "i32": torch.int32,
+    "u32": torch.uint32,
+    "i64": torch.int64,
+}
+
+
+def layout(tensor: torch.Tensor) -> list[tuple[int, int]]:
+    return [(stride, size) for stride, size in zip(tensor.stride(), tensor.shape, strict=True) if size != 1]
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether the elements, in any order, are one run of bytes."""
+    expected = 1
+    for stride, size in sorted(layout(tensor)):
+        if stride != expected:
+            return False
+        expected *= size
+    return True
+
+
+class Memory:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        # Storages are kept, so that no two have one key.
+        self._allocations: dict[int, tuple[Any, Allocation]] = {}
+
+    def track(self, tensor: torch.Tensor) -> Allocation:
+        storage = tensor.untyped_storage()
+        allocation = self._recording.allocate(storage.nbytes())
+        self._allocations[storage._cdata] = (storage, allocation)
+        return allocation
+
+    def declare(self, index: int, declared: Tensor) -> torch.Tensor:
+        tensor = torch.empty(declared.shape, dtype=TYPES[declared.type], device="meta")
+        allocation = self.track(tensor)
+        allocation.index, allocation.name, allocation.writable = index, declared.name, declared.writable
+        return tensor
+
+    def place(self, tensor: torch.Tensor) -> Place:
+        entry = self._allocations.get(tensor.untyped_storage()._cdata)
+        if entry is None:
+            raise ValueError("this tensor is not on the GPU")
+        return Place(entry[1], tensor.storage_offset() * tensor.element_size())
+
+    def address(self, tensor: torch.Tensor) -> int:
+        if tensor.numel() == 0:
+            return 0
+        place = self.place(tensor)
+        return place.allocation.address + place.offset

@@ -1,0 +1,23 @@
+# mypy: ignore-errors
+"""A submission that touches the common paths of PyTorch and of Triton's compiler. It is recorded, and never run."""
+
+import torch
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+
+@triton.autotune([triton.Config({"SIDE": 64}), triton.Config({"SIDE": 32})], key=[])
+@triton.jit
+def kernel(tiles, y, SIDE: tl.constexpr):
+    tile = tiles.load([0, 0])
+    row = tl.max(tl.dot(tile, tile.T), axis=1)
+    tl.store(y + tl.arange(0, SIDE), libdevice.tanh(row))
+
+
+def solution(x):
+    y = torch.zeros_like(x.contiguous().to("cuda"))
+    y[:32].copy_(torch.empty_like(x).t().reshape(64, 64).t()[32:].clone())
+    kernel[(1,)](TensorDescriptor.from_tensor(x, [64, 64]), y.view(-1))
+    return y
