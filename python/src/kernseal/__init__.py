@@ -1,0 +1,39 @@
+"""The client of kernseal, which scores GPU kernels. `kernseal.v1` holds the raw gRPC stubs."""
+
+from kernseal._async_client import AsyncClient
+from kernseal._client import Client
+from kernseal._errors import BadReceipt, KernsealError, NoJudgement, NoReward, NotTimed, ServiceError
+from kernseal._extract import extract_code
+from kernseal._local_server import LocalServer
+from kernseal._outcome import Outcome
+from kernseal._problem import Problem
+from kernseal._receipt import Receipt, sigstore_bundle, verify_receipt
+from kernseal._reward import reward
+from kernseal._source import Language, Source
+from kernseal._submission import Interface, Settings
+from kernseal._verdict import Interval, Verdict
+
+__all__ = [
+    "AsyncClient",
+    "BadReceipt",
+    "Client",
+    "Interface",
+    "Interval",
+    "KernsealError",
+    "Language",
+    "LocalServer",
+    "NoJudgement",
+    "NoReward",
+    "NotTimed",
+    "Outcome",
+    "Problem",
+    "Receipt",
+    "ServiceError",
+    "Settings",
+    "Source",
+    "Verdict",
+    "extract_code",
+    "reward",
+    "sigstore_bundle",
+    "verify_receipt",
+]

@@ -1,0 +1,45 @@
+import enum
+
+from kernseal.v1 import verdict_pb2
+
+
+class Outcome(str, enum.Enum):
+    """The outcomes of verdict.proto, and two that only the client gives. Each equals its name."""
+
+    SCORED = "SCORED"
+    CHECKED = "CHECKED"
+
+    # Not accepted for evaluation: too large, or with bad file names. It has no receipt.
+    REFUSED = "REFUSED"
+    COMPILE_ERROR = "COMPILE_ERROR"
+    INVALID_PLAN = "INVALID_PLAN"
+    FORBIDDEN = "FORBIDDEN"
+    WRONG_ANSWER = "WRONG_ANSWER"
+    MEMORY_FAULT = "MEMORY_FAULT"
+    RUNTIME_ERROR = "RUNTIME_ERROR"
+    TIME_LIMIT = "TIME_LIMIT"
+    TIMING_VIOLATION = "TIMING_VIOLATION"
+
+    INCONCLUSIVE = "INCONCLUSIVE"
+    UNSUPPORTED = "UNSUPPORTED"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+    # From a server that is newer than this package.
+    UNKNOWN = "UNKNOWN"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @classmethod
+    def of(cls, verdict: verdict_pb2.Verdict) -> "Outcome":
+        try:
+            return cls(verdict_pb2.Outcome.Name(verdict.outcome))
+        except ValueError:
+            return cls.UNKNOWN
+
+    @property
+    def passed(self) -> bool:
+        return self in (Outcome.SCORED, Outcome.CHECKED)
+
+    @property
+    def judged(self) -> bool:
+        return self not in (Outcome.INCONCLUSIVE, Outcome.UNSUPPORTED, Outcome.INTERNAL_ERROR, Outcome.UNKNOWN)

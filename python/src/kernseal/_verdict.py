@@ -1,0 +1,55 @@
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernseal._feedback import describe
+from kernseal._outcome import Outcome
+from kernseal.v1 import verdict_pb2
+
+
+class Interval(NamedTuple):
+    """An estimate with its 99.7% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    # All that the server said: cases, times, the device, the compiler's whole log.
+    proto: verdict_pb2.Verdict = field(repr=False)
+    # A DSSE envelope in JSON. None if the server signed nothing.
+    receipt: str | None = field(default=None, repr=False)
+    # The outcome is no judgement, but it followed this submission on a server that passed a known-good one.
+    provoked: bool = False
+
+    @classmethod
+    def unsigned(cls, outcome: Outcome, problem: str, cause: str) -> "Verdict":
+        return cls(outcome, verdict_pb2.Verdict(problem=problem, feedback=verdict_pb2.Feedback(message=cause)))
+
+    @property
+    def problem(self) -> str:
+        return self.proto.problem
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome.passed
+
+    @property
+    def emulated(self) -> bool:
+        return self.proto.device.emulated
+
+    @property
+    def speedup(self) -> Interval | None:
+        """Over the baseline, or the old side. None unless the outcome is SCORED."""
+        speedup = self.proto.speedup
+        return Interval(speedup.value, speedup.low, speedup.high) if self.outcome is Outcome.SCORED else None
+
+    @property
+    def feedback(self) -> str:
+        """At most 2,000 characters for a model to read, the cause first."""
+        return describe(self.outcome, self.proto, self.provoked)
+
+    def __str__(self) -> str:
+        return self.feedback
