@@ -1,0 +1,42 @@
+"""Scoring for a harness that forks, and that turns an exception into a reward of 0."""
+
+import functools
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kernseal import Client, LocalServer, Settings, Source, Verdict, reward
+
+_local_server = functools.cache(LocalServer)
+_starting = threading.Lock()
+
+
+class Halt(BaseException):
+    """There is no reward, through no fault of the kernel. It is no Exception, so that no harness makes a 0 of it."""
+
+
+@contextmanager
+def halting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger("kernseal").error("stopping the run: %s: %s", type(error).__name__, error)
+        raise Halt(f"{type(error).__name__}: {error}") from error
+
+
+def score(
+    problem: str,
+    source: Source,
+    server: str | None,
+    allow_untimed: bool,
+    no_judgement: float | None,
+    settings: Settings,
+) -> tuple[float, Verdict]:
+    with _starting:
+        target = server or os.environ.get("KERNSEAL_SERVER") or _local_server()
+    # A channel does not survive a fork, so none outlives the call.
+    with Client(target) as client:
+        verdict = client.evaluate(problem, source, **settings)
+    return reward(verdict, allow_untimed=allow_untimed, no_judgement=no_judgement), verdict
