@@ -6,4 +6,5 @@ for program in unit sandbox gpu; do
   "build/bin/kernseal-$program-tests" --gtest_brief=1 || code=1
 done
 .deps/venv/bin/python -m pytest -q tests || code=1
+.deps/venv/bin/python -m pytest -q python/tests || code=1
 exit $code

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import time
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+REPOSITORY = PACKAGE.parent
+BINARY = Path(os.environ.get("KERNSEAL_BUILD", REPOSITORY / "build")).resolve() / "bin/kernseal"
+# The bound on any wait, in seconds. Only a failing test comes near it.
+PATIENCE = 120
+
+PLAN = "/* kernseal\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)\n*/\n"
+ADD = """\
+__global__ void add(const float* a, const float* b, float* c, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) c[i] = a[i] + b[i];
+}
+"""
+HONEST = PLAN + ADD
+WRONG = HONEST.replace("a[i] + b[i]", "a[i] - b[i]")
+TRITON = """\
+import triton
+
+@triton.jit
+def add(a, b, c, n): ...
+
+def solution(a, b, c, n):
+    add[(1,)](a, b, c, n)
+"""
+
+
+def run(*command, check=True, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
+    assert done.returncode == 0 or not check, done.stdout + done.stderr
+    return done
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
