@@ -14,6 +14,8 @@ def matmul(a, b, c, m, n, k, TILE_M: tl.constexpr, TILE_N: tl.constexpr, TILE_K:
     depth = tl.arange(0, TILE_K)
     left = a + rows[:, None] * k + depth[None, :]
     right = b + cols[None, :] * k + depth[:, None]
+    # If the loop might not run, ptxas serialises the tensor-core instructions.
+    tl.assume(k >= TILE_K)
     total = tl.zeros((TILE_M, TILE_N), tl.float32)
     for _ in range(k // TILE_K):
         total = tl.dot(tl.load(left), tl.load(right), total)

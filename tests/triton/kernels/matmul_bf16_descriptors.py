@@ -10,6 +10,8 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 def matmul(a, b, c, k, TILE_M: tl.constexpr, TILE_N: tl.constexpr, TILE_K: tl.constexpr):
     row = tl.program_id(0) * TILE_M
     col = tl.program_id(1) * TILE_N
+    # If the loop might not run, ptxas serialises the tensor-core instructions.
+    tl.assume(k >= TILE_K)
     total = tl.zeros((TILE_M, TILE_N), tl.float32)
     for depth in range(0, k, TILE_K):
         total = tl.dot(a.load([row, depth]), b.load([col, depth]).T, total)
