@@ -67,6 +67,11 @@ absl::Status WriteAll(int fd, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
+absl::Status WriteFile(const fs::path& path, absl::string_view bytes) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  return file.valid() ? WriteAll(file.get(), bytes) : SystemError(path.string());
+}
+
 absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t mode) {
   if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     const Fd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));

@@ -41,6 +41,9 @@ std::string ReadStart(int fd, size_t limit);
 
 absl::Status WriteAll(int fd, absl::string_view bytes);
 
+// For a file that need not survive a crash.
+absl::Status WriteFile(const fs::path& path, absl::string_view bytes);
+
 // Readers see the old file or the whole new one, after a crash too. A pipe or a device is just written to.
 absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t mode = 0644);
 

@@ -5,10 +5,34 @@
 #include <cstdlib>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
 namespace kernseal {
+namespace {
+
+// The value of a macro that is a number, or 0.
+int Defined(const std::string& header, const std::string& macro) {
+  const std::string start = "#define " + macro + " ";
+  const size_t at = header.find(start);
+  int value = 0;
+  const size_t from = at + start.size();
+  return at != std::string::npos && absl::SimpleAtoi(header.substr(from, header.find('\n', at) - from), &value) ? value
+                                                                                                                : 0;
+}
+
+}  // namespace
+
+std::string Toolkit::Versions() const {
+  const int cuda = Defined(ReadFile(headers / "cuda.h", 16 << 20).value_or(""), "CUDA_VERSION");
+  std::string text = absl::StrCat("CUDA ", cuda / 1000, ".", cuda % 1000 / 10);
+  if (const auto cublas = ReadFile(headers / "cublas_api.h", 16 << 20); cublas.ok()) {
+    absl::StrAppend(&text, ", cuBLAS ", Defined(*cublas, "CUBLAS_VER_MAJOR"), ".", Defined(*cublas, "CUBLAS_VER_MINOR"),
+                    ".", Defined(*cublas, "CUBLAS_VER_PATCH"));
+  }
+  return text;
+}
 
 Installation Installation::OfThisProgram() {
   return Installation(RealPath("/proc/self/exe").parent_path().parent_path());
@@ -23,7 +47,7 @@ absl::StatusOr<Toolkit> FindToolkit() {
   for (const std::string& root : roots) {
     for (const fs::path& prefix : {fs::path(root), fs::path(root) / "targets/x86_64-linux"}) {
       for (const char* libraries : {"lib64", "lib"}) {
-        const Toolkit toolkit{RealPath(prefix / "include"), RealPath(prefix / libraries)};
+        const Toolkit toolkit{RealPath(root), RealPath(prefix / "include"), RealPath(prefix / libraries)};
         if (Exists(toolkit.Nvrtc()) && Exists(toolkit.headers / "cuda_fp16.h")) return toolkit;
       }
     }

@@ -24,10 +24,14 @@ class Installation {
 };
 
 struct Toolkit {
+  fs::path root;
   fs::path headers;
   fs::path libraries;
 
+  fs::path Program(const std::string& name) const { return root / "bin" / name; }
   fs::path Nvrtc() const { return libraries / "libnvrtc.so.13"; }
+  // Such as "CUDA 13.0, cuBLAS 13.1.0", from the headers.
+  std::string Versions() const;
 };
 
 // The CUDA 13 toolkit at $CUDA_HOME, at $CUDA_PATH, where the build found it, or at /usr/local/cuda.

@@ -3,5 +3,5 @@ kernseal_program(bin/kernseal cheats.cc client.cc doctor.cc eval.cc machine.cc m
                  sources.cc
   USES reports server worker CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS KERNSEAL_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
-add_dependencies(kernseal kernseal-confine kernseal-frontend kernseal-cpu-runner kernseal-gpu-runner)
+add_dependencies(kernseal kernseal-confine kernseal-frontend kernseal-recorder kernseal-cpu-runner kernseal-gpu-runner)
 kernseal_data(pack_template pack_template)

@@ -24,6 +24,19 @@ struct EvalOptions {
   std::vector<std::string> old_files;
   std::optional<double> fail_if_slower;
   bool markdown = false;
+  // For compare without a problem.
+  std::string tensors;
+  std::vector<std::string> shapes;
+  double tolerance = 0;
+
+  bool fast_math = false;
+  std::vector<std::string> defines;
+  int max_registers = 0;
+  std::vector<std::string> include_folders;
+  std::string ptx;
+  bool step_times = false;
+  std::string gpu_model;
+  int cards = 1;
 
   bool json = false;
   bool check_only = false;

@@ -10,6 +10,7 @@
 #include "cli/report.h"
 #include "cli/sources.h"
 #include "cli/terminal.h"
+#include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
 #include "server/server.h"
 
@@ -28,24 +29,42 @@ absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const 
   ASSIGN_OR_RETURN(const auto old_files, ReadSources(options.old_files));
   submission.mutable_files()->Assign(files.begin(), files.end());
   submission.mutable_old_files()->Assign(old_files.begin(), old_files.end());
+  if (!options.tensors.empty()) {
+    v1::Interface& interface = *submission.mutable_interface();
+    interface.set_tensors(Printable(options.tensors));
+    for (const std::string& shape : options.shapes) interface.add_shapes(Printable(shape));
+    interface.set_tolerance(options.tolerance);
+    RETURN_IF_ERROR(ProblemOf(interface).status());
+  }
+  v1::CompilerOptions& compiling = *submission.mutable_options();
+  compiling.set_fast_math(options.fast_math);
+  compiling.set_max_registers(options.max_registers);
+  for (const std::string& define : options.defines) compiling.add_defines(Printable(define));
+  for (const std::string& folder : options.include_folders) {
+    ASSIGN_OR_RETURN(const std::string name, FindIncludeFolder(folder, submission));
+    if (!name.empty()) compiling.add_include_folders(name);
+  }
+  submission.set_want_ptx(!options.ptx.empty());
+  submission.set_want_step_times(options.step_times);
+  submission.set_gpu_model(Printable(options.gpu_model));
+  submission.set_cards(options.cards);
   RETURN_IF_ERROR(CheckSubmission(submission));
   return submission;
 }
 
-// Finds out before the evaluation that its receipt would be lost, or would destroy a source.
-absl::Status CheckReceiptPath(const EvalOptions& options) {
-  if (options.receipt.empty()) return absl::OkStatus();
-  const fs::path path = RealPath(options.receipt);
+// Finds out before the evaluation that a file would be lost, or would destroy a source.
+absl::Status CheckOutputPath(const std::string& what, const std::string& output, const EvalOptions& options) {
+  if (output.empty()) return absl::OkStatus();
+  const fs::path path = RealPath(output);
   for (const auto* sources : {&options.files, &options.old_files}) {
     for (const std::string& source : *sources) {
-      if (RealPath(source) == path) return Invalid("the receipt would overwrite ", source);
+      if (RealPath(source) == path) return Invalid(what, " would overwrite ", source);
     }
   }
   std::error_code ignored;
-  const bool writable = Exists(options.receipt)
-                            ? access(options.receipt.c_str(), W_OK) == 0 && !fs::is_directory(path, ignored)
-                            : access(path.parent_path().c_str(), W_OK) == 0;
-  return writable ? absl::OkStatus() : Invalid("cannot write the receipt to ", options.receipt);
+  const bool writable = Exists(output) ? access(output.c_str(), W_OK) == 0 && !fs::is_directory(path, ignored)
+                                       : access(path.parent_path().c_str(), W_OK) == 0;
+  return writable ? absl::OkStatus() : Invalid("cannot write ", what, " to ", output);
 }
 
 absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, const Machine& machine,
@@ -55,7 +74,7 @@ absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem
   options.ephemeral = true;
   ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
   // This user may see why a pack does not load, which a server would not tell.
-  RETURN_IF_ERROR(server->coordinator().catalogue().Find(problem).status());
+  if (!problem.empty()) RETURN_IF_ERROR(server->coordinator().catalogue().Find(problem).status());
   progress.Show("starting a worker");
   RETURN_IF_ERROR(server->AwaitWorker(interrupted));
   return server;
@@ -87,7 +106,8 @@ ExitCode HoldToLimit(const v1::Verdict& verdict, double percent) {
 
 ExitCode Eval(const EvalOptions& options, const Machine& machine) {
   ASSIGN_OR_RETURN(const v1::Submission submission, ReadSubmission(options, machine));
-  RETURN_IF_ERROR(CheckReceiptPath(options));
+  RETURN_IF_ERROR(CheckOutputPath("the receipt", options.receipt, options));
+  RETURN_IF_ERROR(CheckOutputPath("the PTX", options.ptx, options));
   const absl::Notification& interrupted = Interruption();
   std::unique_ptr<Server> embedded;
   ProgressLine progress;
@@ -102,6 +122,8 @@ ExitCode Eval(const EvalOptions& options, const Machine& machine) {
   const v1::Verdict& verdict = evaluation.verdict();
   Print(options.json ? ToJson(verdict) + "\n" : options.markdown ? VerdictMarkdown(verdict) : VerdictText(verdict));
   if (!options.receipt.empty()) RETURN_IF_ERROR(ReplaceFile(options.receipt, evaluation.receipt()));
+  if (!verdict.feedback().ptx().empty() && !options.ptx.empty())
+    RETURN_IF_ERROR(ReplaceFile(options.ptx, verdict.feedback().ptx()));
   const int code = ExitCodeOf(verdict.outcome());
   return code == kExitPassed && options.fail_if_slower ? HoldToLimit(verdict, *options.fail_if_slower) : code;
 }

@@ -33,6 +33,8 @@ absl::StatusOr<ServerOptions> Machine::ForServer(size_t max_workers) const {
   std::vector<std::string> command = {Installation::OfThisProgram().Command(), "worker", "--supervised", "--state",
                                       RealPath(state.path)};
   for (const fs::path& folder : problem_folders) command.insert(command.end(), {"--problems", RealPath(folder)});
+  for (const fs::path& folder : header_folders) command.insert(command.end(), {"--headers", RealPath(folder)});
+  if (!python.empty()) command.insert(command.end(), {"--python", fs::absolute(python)});
   if (allow_unconfined) command.emplace_back("--allow-unconfined");
   if (allow_pageable_access) command.emplace_back("--allow-pageable-access");
   command.emplace_back(gpus.empty() ? "--device" : "--gpu");
@@ -50,8 +52,10 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
   EvaluatorOptions options{.gpu_uuid = gpus.empty() ? "" : gpus[0],
                            .cache_folder = state.Cache(),
                            .secrets = problem_folders,
+                           .python = python.empty() ? FindProgram("python3") : fs::absolute(python),
                            .allow_unconfined = allow_unconfined,
                            .allow_pageable_access = allow_pageable_access};
+  for (const fs::path& folder : header_folders) options.header_folders.push_back(RealPath(folder));
   options.secrets.insert(options.secrets.end(), {state.path, state.SigningKey()});
   return kernseal::OpenEvaluator(options);
 }

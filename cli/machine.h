@@ -19,6 +19,9 @@ struct Machine {
   std::string gpu;
   StateFolder state;
   std::vector<fs::path> problem_folders;
+  std::vector<fs::path> header_folders;
+  // For Triton. Empty for the python3 on $PATH.
+  fs::path python;
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
 

@@ -81,6 +81,15 @@ class CommandLine {
         ->capture_default_str();
     command.add_option("--gpu", machine_.gpu, "Use only this GPU")->type_name("UUID");
     AddState(command);
+    command
+        .add_option("--headers", machine_.header_folders,
+                    "A folder of headers that submissions may include, such as CUTLASS's")
+        ->type_name("DIR")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""));
+    command.add_option("--python", machine_.python, "An interpreter that has Triton and PyTorch")
+        ->type_name("FILE")
+        ->check(CLI::ExistingFile.description(""));
     command.add_flag("--allow-unconfined", machine_.allow_unconfined, "Serve with neither Landlock nor bubblewrap");
     command.add_flag("--allow-pageable-access", machine_.allow_pageable_access,
                      "Serve where kernels can address host memory");
@@ -93,29 +102,57 @@ class CommandLine {
       eval_.server = server_;
       return Eval(eval_, machine_);
     });
-    command.add_option("PROBLEM", eval_.problem, "See 'kernseal problems'")->required();
     AddJson(command);
     command.add_flag("--markdown", eval_.markdown, "Print Markdown for a pull request")->excludes("--json");
     command.add_flag("--check-only", eval_.check_only, "Check, but do not time");
     command.add_option("--receipt", eval_.receipt, "Write the signed receipt here")->type_name("OUT");
     command.add_option("--nonce", eval_.nonce, "Text for the receipt to repeat");
+    command.add_flag("--fast-math", eval_.fast_math, "Compile with --use_fast_math");
+    command.add_option("-D,--define", eval_.defines, "Define a macro")
+        ->type_name("NAME[=VALUE]")
+        ->allow_extra_args(false);
+    command.add_option("-I,--include", eval_.include_folders, "Look for headers in this folder of the submission")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    command.add_option("--max-registers", eval_.max_registers, "Cap each thread's registers")->type_name("N");
+    command.add_option("--ptx", eval_.ptx, "Write the submission's PTX here")->type_name("OUT");
+    command.add_flag("--step-times", eval_.step_times, "Show each launch's share of the time, from one more turn");
+    command.add_option("--gpu-model", eval_.gpu_model, "Use only GPUs whose name has this in it")->type_name("TEXT");
+    command.add_option("--cards", eval_.cards, "Have this many different GPUs judge it")
+        ->type_name("N")
+        ->check(CLI::PositiveNumber.description(""));
     AddServer(command, "Use this server, not an embedded one")->excludes(AddMachine(command));
     return command;
   }
 
   void AddEval() {
-    AddEvaluating("eval", "Check and score a submission")
-        .add_option("FILE", eval_.files, "Source files, a folder of them, or - for standard input")
-        ->required();
+    CLI::App& command = AddEvaluating("eval", "Check and score a submission");
+    command.add_option("PROBLEM", eval_.problem, "See 'kernseal problems'")->required();
+    command.add_option("FILE", eval_.files, "Source files, a folder of them, or - for standard input")->required();
   }
 
   void AddCompare() {
     CLI::App& command = AddEvaluating("compare", "Time a new kernel against an old one, and check both");
-    command.add_option("OLD", eval_.old_files, "A source file, or a folder of them")
-        ->required()
-        ->expected(1)
-        ->allow_extra_args(false);
-    command.add_option("NEW", eval_.files, "Likewise")->required()->expected(1)->allow_extra_args(false);
+    command
+        .add_option("PROBLEM_OLD_NEW", paths_,
+                    "The problem, unless there is --tensors; then two source files or folders")
+        ->required();
+    command.parse_complete_callback([this] {
+      if (paths_.size() != (eval_.tensors.empty() ? 3 : 2))
+        throw CLI::ValidationError("compare takes PROBLEM OLD NEW, or OLD NEW with --tensors and --shape");
+      if (paths_.size() == 3) eval_.problem = paths_[0];
+      eval_.old_files = {paths_[paths_.size() - 2]};
+      eval_.files = {paths_.back()};
+    });
+    CLI::Option* tensors =
+        command.add_option("--tensors", eval_.tensors, "Make OLD the reference. Such as 'f32 x[m, n] -> f32 y[m]'");
+    tensors->needs(
+        command.add_option("--shape", eval_.shapes, "A case for --tensors, such as m=4096,n=1024; once for each")
+            ->allow_extra_args(false)
+            ->needs(tensors));
+    command
+        .add_option("--tolerance", eval_.tolerance, "The error that --tensors allows, relative to the output's size")
+        ->needs(tensors);
     command
         .add_option("--fail-if-slower", eval_.fail_if_slower, "Exit with 1 if NEW is surely slower by more than this")
         ->type_name("PERCENT")

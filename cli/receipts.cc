@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/catalogue.h"
+#include "evaluator/problem/compiler_options.h"
 
 namespace kernseal {
 namespace {
@@ -65,6 +66,8 @@ ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sour
   ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
   ASSIGN_OR_RETURN(const Receipt read, ReadUnverifiedReceipt(envelope));
   const v1::Verdict& original = read.verdict;
+  if (original.reference() == "old")
+    return Invalid("this comparison had no pack to draw its inputs again; compare again");
   if (original.failure().input_key().empty()) {
     return Invalid("this receipt names no failed launch: ",
                    original.hidden_cases() == "failed" ? "a hidden case failed"
@@ -78,6 +81,7 @@ ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sour
   if (matched.ok() && original.failure().side() == "old")
     submission.mutable_files()->Swap(submission.mutable_old_files());
   submission.clear_old_files();
+  *submission.mutable_options() = OptionsOf(original.submission().options());
 
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
   ASSIGN_OR_RETURN(const Problem* problem, catalogue.Find(original.problem()));

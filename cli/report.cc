@@ -50,6 +50,40 @@ Table CheckedCases(const v1::Verdict& verdict) {
   return table;
 }
 
+Table Kernels(const v1::Feedback& feedback) {
+  Table table({"kernel", "registers", "spilled", "shared", "threads", "occupancy"});
+  for (const v1::KernelReport& kernel : feedback.kernels()) {
+    table.Add({kernel.name(), absl::StrCat(kernel.registers()), absl::StrCat(kernel.spill_store_bytes(), " B"),
+               absl::StrCat(kernel.static_shared_bytes() + kernel.dynamic_shared_bytes(), " B"),
+               absl::StrCat(kernel.threads()), Percent(kernel.occupancy())});
+  }
+  return table;
+}
+
+Table Steps(const v1::Feedback& feedback) {
+  Table table({"case", "step", "alone", "share"});
+  for (const v1::StepTime& step : feedback.step_times())
+    table.Add({step.case_name(), step.name(), absl::StrFormat("%.2f us", step.time_us()), Percent(step.share())});
+  return table;
+}
+
+Table Cards(const v1::Verdict& verdict) {
+  Table table({"card", "outcome", "speedup"});
+  for (const v1::Verdict& card : verdict.cards())
+    table.Add(
+        {card.device().uuid(), v1::Outcome_Name(card.outcome()), card.has_speedup() ? Speedup(card.speedup()) : ""});
+  return table;
+}
+
+// The tables that follow the cases or the cause.
+std::vector<Table> Details(const v1::Verdict& verdict) {
+  std::vector<Table> tables;
+  if (!verdict.cards().empty()) tables.push_back(Cards(verdict));
+  if (!verdict.feedback().kernels().empty()) tables.push_back(Kernels(verdict.feedback()));
+  if (!verdict.feedback().step_times().empty()) tables.push_back(Steps(verdict.feedback()));
+  return tables;
+}
+
 // The lines under the table of a verdict that passed.
 std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
   int launches = 0;
@@ -78,6 +112,8 @@ std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
                                   launches, verdict.cases_size(),
                                   full < launches ? absl::StrCat(" (", launches - full, " on sampled rows)") : "",
                                   Percent(error)));
+  if (verdict.reference() == "old")
+    lines.emplace_back("The old kernel was the reference: the two agree, and both could be wrong.");
   if (verdict.hidden_cases() == "passed") lines.emplace_back("The hidden cases passed.");
   if (verdict.device().emulated()) lines.emplace_back("Emulation runs only the small cases, and times nothing.");
   return lines;
@@ -89,7 +125,7 @@ std::string Cause(const v1::Verdict& verdict) {
   if (!feedback.file().empty())
     absl::StrAppend(&text, feedback.file(), feedback.line() > 0 ? absl::StrCat(":", feedback.line()) : "", ": ");
   // A receipt has no feedback.
-  if (!verdict.has_feedback() && !verdict.failure().case_name().empty())
+  if (feedback.message().empty() && !verdict.failure().case_name().empty())
     return text + "It failed in case " + verdict.failure().case_name() + ".";
   return text + feedback.message();
 }
@@ -113,6 +149,7 @@ std::string VerdictText(const v1::Verdict& verdict) {
   } else {
     parts.push_back(Cause(verdict));
   }
+  for (const Table& table : Details(verdict)) parts.push_back(table.Text());
   parts.push_back(verdict.feedback().compiler_log());
   if (!verdict.feedback().output().empty()) parts.push_back("The kernels printed:\n" + verdict.feedback().output());
   for (std::string& part : parts) absl::StripTrailingAsciiWhitespace(&part);
@@ -126,6 +163,7 @@ std::string VerdictMarkdown(const v1::Verdict& verdict) {
   if (ExitCodeOf(verdict.outcome()) != kExitPassed) return absl::StrCat(text, EscapeMarkdown(Cause(verdict)), "\n");
   absl::StrAppend(&text, (verdict.outcome() == v1::SCORED ? ScoredCases(verdict) : CheckedCases(verdict)).Markdown(),
                   "\n");
+  for (const Table& table : Details(verdict)) absl::StrAppend(&text, table.Markdown(), "\n");
   for (const std::string& line : Conclusions(verdict)) absl::StrAppend(&text, "- ", EscapeMarkdown(line), "\n");
   return absl::StrCat(text, "- Evaluation ", EscapeMarkdown(verdict.evaluation_id()), ", problem digest ",
                       EscapeMarkdown(verdict.problem_digest().substr(0, 12)), ".\n");
@@ -145,8 +183,8 @@ std::string ProblemText(const v1::Problem& problem) {
   std::string text = absl::StrCat("# ", problem.name(), ": ", problem.title(), "\n\n", problem.statement(),
                                   "\n## Interface\n\nTensors, row-major:\n");
   for (const auto& tensor : problem.tensors()) {
-    absl::StrAppend(&text, "- `", Declaration(tensor), "`: ", tensor.role(), tensor.hot() ? ", in L2 at the start" : "",
-                    "\n");
+    absl::StrAppend(&text, "- `", Declaration(tensor), "`: ", tensor.role(), tensor.weight() ? ", a weight" : "",
+                    tensor.hot() ? ", in L2 at the start" : "", "\n");
   }
   text += "\nDimensions. The kernel must be right over the whole range, from which some cases are drawn at random:\n";
   for (const auto& dimension : problem.dimensions()) {
@@ -168,7 +206,14 @@ std::string ProblemText(const v1::Problem& problem) {
       "A plan has `kernel<<<grid, block, shared_bytes>>>(arguments)`, `let name = expression`, `scratch name: "
       "f32[length]`,\n",
       "`zero name` and `if condition { } else { }`, over the names above, `sm_count`, `min`, `max` and `cdiv`.\n",
-      "Outputs and scratch start as garbage. This starter is correct:\n\n```cuda\n", problem.starter(), "```\n");
+      "Outputs and scratch start as garbage. This starter is correct:\n\n```cuda\n", problem.starter(), "```\n",
+      "\nIn place of a plan, the file may have an ordinary host function that launches its kernels. It runs once for "
+      "each\n",
+      "case, before any data exists, and may call no library:\n\n```cuda\n", problem.launcher(), "```\n");
+  if (std::ranges::any_of(problem.tensors(), &v1::Problem::Tensor::weight))
+    text +=
+        "\n`prepare` is optional and untimed. It may repack the weights into memory from cudaMalloc, for `solution` to "
+        "use.\n";
   return text;
 }
 

@@ -10,7 +10,7 @@ namespace kernseal {
 namespace {
 
 absl::StatusOr<std::vector<fs::path>> SourcesUnder(const fs::path& folder) {
-  constexpr const char* kExtensions[] = {".cu", ".cuh", ".h", ".hpp", ".inl"};
+  constexpr const char* kExtensions[] = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"};
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end && files.size() < 1000;
@@ -18,7 +18,10 @@ absl::StatusOr<std::vector<fs::path>> SourcesUnder(const fs::path& folder) {
     if (std::ranges::count(kExtensions, at->path().extension().string()) > 0) files.push_back(at->path());
   }
   if (error) return Invalid("cannot read ", folder.string(), ": ", error.message());
-  if (files.empty()) return Invalid("there is no CUDA source in ", folder.string());
+  // Python beside CUDA is a project's tooling.
+  if (std::ranges::any_of(files, [](const fs::path& file) { return file.extension() == ".cu"; }))
+    std::erase_if(files, [](const fs::path& file) { return file.extension() == ".py"; });
+  if (files.empty()) return Invalid("there is no CUDA source in ", folder.string(), ", nor any Python");
   std::ranges::sort(files);
   return files;
 }
@@ -51,6 +54,23 @@ absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::s
     ASSIGN_OR_RETURN(*sources.back().mutable_content(), ReadNamedFile(file, kMaxSubmissionBytes));
   }
   return sources;
+}
+
+absl::StatusOr<std::string> FindIncludeFolder(const std::string& folder, const v1::Submission& submission) {
+  const std::string path = RealPath(folder).string() + "/";
+  std::string best;
+  bool is_top = false;
+  for (const auto* files : {&submission.files(), &submission.old_files()}) {
+    for (const v1::SourceFile& file : *files) {
+      const std::string& name = file.name();
+      is_top = is_top || Exists(path + name);
+      for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+        if (end > best.size() && path.ends_with("/" + name.substr(0, end + 1))) best = name.substr(0, end);
+      }
+    }
+  }
+  if (is_top || !best.empty()) return is_top ? "" : best;
+  return Invalid("the include folder ", folder, " holds none of the submitted files; name it among them too");
 }
 
 }  // namespace kernseal

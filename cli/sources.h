@@ -15,4 +15,7 @@ absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::s
 // Any failure is INVALID_ARGUMENT, since the user named the file.
 absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit);
 
+// The submission's name for a folder that is given by that name or by its path. Empty for its top folder.
+absl::StatusOr<std::string> FindIncludeFolder(const std::string& folder, const v1::Submission& submission);
+
 }  // namespace kernseal

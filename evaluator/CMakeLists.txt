@@ -1,3 +1,3 @@
-foreach(folder problem stats frontend emulator cuda runner device judge)
+foreach(folder problem stats frontend recorder emulator cuda runner device judge)
   add_subdirectory(${folder})
 endforeach()

@@ -118,7 +118,9 @@ std::optional<Exit> Process::Wait(absl::Time deadline) {
   return exit_;
 }
 
-absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, absl::Duration limit) {
+namespace {
+
+absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, absl::Duration limit, int stream) {
   ASSIGN_OR_RETURN(const Fd input, MemoryFile());
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
   ASSIGN_OR_RETURN(const Fd errors, MemoryFile());
@@ -126,9 +128,21 @@ absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, 
                    Process::Start(arguments, {input.get(), output.get(), errors.get()}, Environment::kInherited));
   const std::optional<Exit> exit = process.Wait(absl::Now() + limit);
   if (!exit) return Unmet(arguments[0], " did not end within ", absl::FormatDuration(limit));
-  if (exit->ok()) return std::string(absl::StripAsciiWhitespace(ReadStart(output.get(), 1 << 20)));
+  if (exit->ok())
+    return std::string(
+        absl::StripAsciiWhitespace(ReadStart((stream == STDOUT_FILENO ? output : errors).get(), 1 << 20)));
   const std::string complaint(absl::StripAsciiWhitespace(ReadStart(errors.get(), 4096)));
   return complaint.empty() ? Unmet(arguments[0], " ended with ", exit->Describe()) : Unmet(complaint);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, absl::Duration limit) {
+  return Capture(arguments, limit, STDOUT_FILENO);
+}
+
+absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments, absl::Duration limit) {
+  return Capture(arguments, limit, STDERR_FILENO);
 }
 
 }  // namespace kernseal::sandbox

@@ -55,4 +55,7 @@ void SignalProcess(const Fd& handle, int signal);
 // Runs a trusted command to its end and returns what it printed. A failure carries what it wrote to standard error.
 absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, absl::Duration limit);
 
+// Likewise, but returns what it wrote to standard error.
+absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments, absl::Duration limit);
+
 }  // namespace kernseal::sandbox

@@ -11,13 +11,14 @@ namespace kernseal::sandbox {
 namespace {
 
 constexpr absl::Duration kStartLimit = absl::Seconds(30);
-constexpr size_t kOutputLimit = 16384;
 
 absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy) {
   const fs::path program = FindProgram("bwrap");
   if (program.empty()) return Unmet("bwrap is not installed");
   std::vector<std::string> command = {program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"};
-  for (const std::string& path : ReadablePaths(policy)) command.insert(command.end(), {"--ro-bind-try", path, path});
+  // A read-only mount allows no device nodes.
+  for (const std::string& path : ReadablePaths(policy))
+    command.insert(command.end(), {path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try", path, path});
   for (const std::string& path : policy.devices) command.insert(command.end(), {"--dev-bind", path, path});
   command.insert(command.end(), {"--proc", "/proc", "--remount-ro", "/", "--"});
   return command;
@@ -52,7 +53,7 @@ Exit Child::Kill() {
   return Wait(absl::InfiniteFuture()).value_or(Exit{.signal = SIGKILL});
 }
 
-std::string Child::Output() const { return Printable(ReadStart(output_.get(), kOutputLimit + 1), kOutputLimit); }
+std::string Child::Output(size_t limit) const { return Printable(ReadStart(output_.get(), limit + 1), limit); }
 
 Sandbox::Sandbox(Installation installation, Level level, std::vector<fs::path> secrets)
     : installation_(std::move(installation)), level_(level), secrets_(std::move(secrets)) {

@@ -34,7 +34,7 @@ class Child {
   // Returns once the program is gone, with all that it held.
   Exit Kill();
   // The start of what it wrote to standard output and standard error, made printable.
-  std::string Output() const;
+  std::string Output(size_t limit = 16384) const;
 
  private:
   Process process_;

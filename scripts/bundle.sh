@@ -9,7 +9,7 @@ trap 'rm -rf "$staging"' EXIT
 root=$staging/kernseal
 mkdir -p "$root"/{bin,lib,libexec}
 cp build/bin/{kernseal,kernseal-gpu-tests} "$root/bin"
-cp build/libexec/kernseal-{confine,frontend,cpu-runner,gpu-runner,leaky-runner} "$root/libexec"
+cp build/libexec/kernseal-{confine,frontend,recorder,cpu-runner,gpu-runner,leaky-runner} "$root/libexec"
 cp -RL build/share "$root/share"
 cp -R README.md docs bench "$root"
 find "$root" \( -name CMakeLists.txt -o -name __pycache__ \) -prune -exec rm -r {} +

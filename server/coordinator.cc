@@ -142,7 +142,6 @@ bool Coordinator::IsRegistered(const std::string& worker) {
 }
 
 absl::StatusOr<v1::LeaseResponse> Coordinator::Lease(const v1::LeaseRequest& request, const Abandoned& abandoned) {
-  RETURN_IF_ERROR(CheckKindOfWorker(request.emulated()));
   if (request.worker().empty()) return Invalid("the worker has no name");
   v1::LeaseResponse response;
   for (const absl::Time deadline = absl::Now() + kLeaseWait; absl::Now() < deadline && !stopping_;) {

@@ -1,4 +1,4 @@
-kernseal_library(fuzz_targets fuzz/targets.cc USES attest frontend problem)
+kernseal_library(fuzz_targets fuzz/targets.cc USES attest executor frontend problem)
 if(KERNSEAL_FUZZ)
   foreach(target plan problem launch_list receipt)
     kernseal_program(bin/fuzz-${target} fuzz/fuzzer.cc USES fuzz_targets -fsanitize=fuzzer)

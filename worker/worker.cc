@@ -5,6 +5,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "base/log.h"
+#include "evaluator/problem/interface.h"
 
 namespace kernseal {
 namespace {
@@ -97,7 +98,6 @@ absl::Status Worker::Run() {
 absl::Status Worker::RunLane() {
   v1::LeaseRequest request;
   request.set_worker(name_);
-  request.set_emulated(evaluator_.info().target.emulated());
   while (evaluator_.healthy()) {
     const absl::StatusOr<v1::LeaseResponse> response = connection_.Lease(request);
     if (absl::IsCancelled(response.status())) return absl::OkStatus();
@@ -113,6 +113,10 @@ absl::Status Worker::RunLane() {
 }
 
 absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& job) {
+  if (job.submission().has_interface()) {
+    ASSIGN_OR_RETURN(Problem problem, kernseal::ProblemOf(job.submission().interface()));
+    return std::make_shared<Problem>(std::move(problem));
+  }
   const std::string& name = job.submission().problem();
   const std::scoped_lock lock(problems_mutex_);
   std::shared_ptr<const Problem>& known = problems_[name];

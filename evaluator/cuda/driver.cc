@@ -99,12 +99,22 @@ int Attribute(CUfunction kernel, CUfunction_attribute attribute) {
 
 absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source, const Context& context) {
   std::unique_ptr<Module> module(new Module);
-  if (source.kernels().empty()) return module;
-  RETURN_IF_ERROR(CU(cuModuleLoadData, &module->module_, source.cubin().data()));
+  for (const std::string& cubin : source.cubins()) {
+    CUmodule loaded = nullptr;
+    RETURN_IF_ERROR(CU(cuModuleLoadData, &loaded, cubin.data()));
+    module->cubins_.push_back(loaded);
+  }
+  for (const wire::Variable& variable : source.variables()) {
+    CUdeviceptr address = 0;
+    size_t bytes = 0;
+    RETURN_IF_ERROR(CU(cuModuleGetGlobal, &address, &bytes, module->handle(), variable.symbol().c_str()));
+    if (bytes < variable.bytes()) return Invalid(variable.expression(), " is smaller than the launcher says");
+    module->variables_.push_back(address);
+  }
   const int max_shared = context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   for (const wire::Kernel& kernel : source.kernels()) {
     CUfunction& function = module->kernels_.emplace_back();
-    RETURN_IF_ERROR(CU(cuModuleGetFunction, &function, module->module_, kernel.symbol().c_str()));
+    RETURN_IF_ERROR(CU(cuModuleGetFunction, &function, module->cubins_.at(kernel.cubin()), kernel.symbol().c_str()));
     RETURN_IF_ERROR(CU(cuFuncLoad, function));
     RETURN_IF_ERROR(CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                        max_shared - Attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)));
@@ -122,15 +132,56 @@ absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source,
 }
 
 Module::~Module() {
-  if (module_ != nullptr) Api().cuModuleUnload(module_);
+  for (CUmodule cubin : cubins_) Api().cuModuleUnload(cubin);
 }
 
-absl::Status Module::Launch(const wire::Launch& launch, std::span<const uint64_t> tensors, CUstream stream) const {
-  Arguments arguments(launch, tensors);
+absl::Status Module::Launch(const wire::Launch& launch, const Addresses& addresses, CUstream stream,
+                            bool may_overlap) const {
+  Arguments arguments(launch, addresses);
+  CUfunction kernel = kernels_[launch.kernel()];
   const wire::Dim3& grid = launch.grid();
   const wire::Dim3& block = launch.block();
-  return CU(cuLaunchKernel, kernels_[launch.kernel()], grid.x(), grid.y(), grid.z(), block.x(), block.y(), block.z(),
-            launch.shared_bytes(), stream, arguments.pointers(), nullptr);
+  std::vector<CUlaunchAttribute> attributes;
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    return attributes.emplace_back(CUlaunchAttribute{.id = id}).value;
+  };
+  if (const wire::Dim3& cluster = launch.cluster(); launch.has_cluster())
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x(), cluster.y(), cluster.z()};
+  if (launch.cooperative()) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (launch.programmatic() && may_overlap)
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+  if (launch.has_carveout())
+    add(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).sharedMemCarveout = launch.carveout();
+  if (attributes.empty()) {
+    return CU(cuLaunchKernel, kernel, grid.x(), grid.y(), grid.z(), block.x(), block.y(), block.z(),
+              launch.shared_bytes(), stream, arguments.pointers(), nullptr);
+  }
+  const CUlaunchConfig config{grid.x(),
+                              grid.y(),
+                              grid.z(),
+                              block.x(),
+                              block.y(),
+                              block.z(),
+                              launch.shared_bytes(),
+                              stream,
+                              attributes.data(),
+                              static_cast<unsigned>(attributes.size())};
+  return CU(cuLaunchKernelEx, &config, kernel, arguments.pointers(), nullptr);
+}
+
+absl::StatusOr<std::string> Encode(const wire::TensorMap& map, uint64_t address) {
+  CUtensorMap encoded{};
+  // With one dimension there are no strides, and the driver still wants an array.
+  std::vector<cuuint64_t> strides(map.strides().begin(), map.strides().end());
+  strides.push_back(0);
+  RETURN_IF_ERROR(CU(cuTensorMapEncodeTiled, &encoded, static_cast<CUtensorMapDataType>(map.type()), map.sizes_size(),
+                     reinterpret_cast<void*>(address), map.sizes().data(), strides.data(), map.box().data(),
+                     map.element_strides().data(), static_cast<CUtensorMapInterleave>(map.interleave()),
+                     static_cast<CUtensorMapSwizzle>(map.swizzle()),
+                     static_cast<CUtensorMapL2promotion>(map.l2_promotion()),
+                     static_cast<CUtensorMapFloatOOBfill>(map.fill())));
+  static_assert(sizeof encoded == kTensorMapBytes);
+  return std::string(reinterpret_cast<const char*>(&encoded), sizeof encoded);
 }
 
 absl::Status Module::LaunchOne(size_t kernel, std::vector<CUdeviceptr> arguments, CUstream stream) const {

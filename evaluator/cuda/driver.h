@@ -4,12 +4,11 @@
 #include <cuda.h>
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/status.h"
-#include "kernseal/wire/launch.pb.h"
+#include "evaluator/frontend/relocation.h"
 
 // clang-format off
 #define KERNSEAL_DRIVER(X) \
@@ -22,7 +21,9 @@
   X(cuMemImportFromShareableHandle) X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) \
   X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
   X(cuModuleUnload) X(cuStreamBeginCapture) X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamQuery) \
-  X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamWriteValue32)
+  X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamWriteValue32) \
+  X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuLaunchKernelEx) X(cuMemcpyDtoDAsync) \
+  X(cuStreamWaitEvent) X(cuTensorMapEncodeTiled)
 // clang-format on
 
 // Calls the driver and gives an absl::Status.
@@ -72,20 +73,27 @@ class Module {
   Module(const Module&) = delete;
   ~Module();
 
-  // Queues a checked launch.
-  absl::Status Launch(const wire::Launch& launch, std::span<const uint64_t> tensors, CUstream stream) const;
+  // Queues a checked launch. Its `programmatic` counts only if `may_overlap`.
+  absl::Status Launch(const wire::Launch& launch, const Addresses& addresses, CUstream stream,
+                      bool may_overlap = false) const;
   // Queues one thread of a kernel that takes only pointers.
   absl::Status LaunchOne(size_t kernel, std::vector<CUdeviceptr> arguments, CUstream stream) const;
 
-  CUmodule handle() const { return module_; }
+  // Of the first cubin, or null.
+  CUmodule handle() const { return cubins_.empty() ? nullptr : cubins_[0]; }
+  const std::vector<uint64_t>& variables() const { return variables_; }
   const std::vector<CUfunction>& kernels() const { return kernels_; }
 
  private:
   Module() = default;
 
-  CUmodule module_ = nullptr;
+  std::vector<CUmodule> cubins_;
   std::vector<CUfunction> kernels_;
+  std::vector<uint64_t> variables_;
 };
+
+// The 128 bytes of a checked tensor map.
+absl::StatusOr<std::string> Encode(const wire::TensorMap& map, uint64_t address);
 
 int Attribute(CUfunction kernel, CUfunction_attribute attribute);
 

@@ -51,7 +51,7 @@ class BackendDevice : public Device {
 
   absl::StatusOr<Clocks> PlayEmptyTurn() override {
     RETURN_IF_ERROR(KeepTrustedRunner());
-    RETURN_IF_ERROR(trusted_->Arm(true));
+    RETURN_IF_ERROR(trusted_->Arm(wire::PART_NOTHING));
     RETURN_IF_ERROR(backend_->FlushCache());
     ASSIGN_OR_RETURN(wire::RunnerReply reply, trusted_->Go(absl::Seconds(10)));
     if (!reply.has_fault()) {

@@ -1,5 +1,6 @@
 #include "evaluator/device/cpu_backend.h"
 
+#include <cuda.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -11,6 +12,33 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kPageBytes = 4096;
+constexpr int kSmCount = 4;
+
+// A launcher is told of a Hopper GPU with few SMs.
+constexpr std::pair<CUdevice_attribute, int> kAttributes[] = {
+    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kSmCount},
+    {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
+    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 1024},
+    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64},
+    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
+    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
+    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
+    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+    {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+    {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
+    {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kernseal_emulation::kMaxSharedBytes},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10},
+    {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 1024},
+    {CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 65536},
+    {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+    {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
+    {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1},
+};
 
 class CpuBuffer : public Buffer {
  public:
@@ -34,7 +62,8 @@ class CpuLibrary : public Library {
   explicit CpuLibrary(std::unique_ptr<emulator::Kernels> kernels) : kernels_(std::move(kernels)) {}
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
-    const std::optional<emulator::Failure> failure = kernels_->Launch(launch, tensors);
+    const std::optional<emulator::Failure> failure =
+        kernels_->Launch(launch, {.tensors = {tensors.begin(), tensors.end()}});
     return failure ? Internal(failure->message) : absl::OkStatus();
   }
 
@@ -68,14 +97,18 @@ class CpuGate : public Gate {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const sandbox::Sandbox& sandbox)
+  CpuBackend(const sandbox::Sandbox& sandbox, const Toolkit& toolkit)
       : program_(sandbox.installation().Helper("kernseal-cpu-runner")) {
     info_.target.set_architecture("sm_90a");
-    info_.target.set_sm_count(4);
+    info_.target.set_sm_count(kSmCount);
+    for (const auto& [attribute, value] : kAttributes) (*info_.target.mutable_attributes())[attribute] = value;
+    info_.target.set_memory_bytes(uint64_t{1} << 30);
     info_.target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
     info_.target.set_max_scratch_bytes(256 << 20);
     info_.target.set_emulated(true);
     info_.description.set_name("CPU emulation");
+    info_.target.set_name(info_.description.name());
+    info_.description.set_software(toolkit.Versions());
     info_.description.set_emulated(true);
     info_.description.set_architecture(info_.target.architecture());
     info_.description.set_confinement(sandbox.level().Name());
@@ -144,8 +177,8 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox) {
-  return std::make_unique<CpuBackend>(sandbox);
+std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox, const Toolkit& toolkit) {
+  return std::make_unique<CpuBackend>(sandbox, toolkit);
 }
 
 }  // namespace kernseal

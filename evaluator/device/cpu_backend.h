@@ -8,6 +8,6 @@
 
 namespace kernseal {
 
-std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox);
+std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox, const Toolkit& toolkit);
 
 }  // namespace kernseal

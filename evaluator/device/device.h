@@ -61,6 +61,8 @@ struct Flaw {
   int mantissa_bits = 0;
 };
 
+class Runner;
+
 struct Turn {
   // Decides the inputs, and which rows are sampled.
   std::string key;
@@ -70,6 +72,10 @@ struct Turn {
   absl::Duration load;
   absl::Duration limit;
   Flaw flaw;
+  // Puts a stamp after every step.
+  bool step_by_step = false;
+  // Where the problem is judged by the old side: its runner, which is bound to this stage and is run afterwards.
+  Runner* reference = nullptr;
 };
 
 struct Clocks {
@@ -80,7 +86,10 @@ struct Clocks {
 struct TurnResult {
   // After a fault, neither the runner nor the stage is of further use.
   std::optional<wire::Fault> fault;
+  // Likewise, but of the turn's reference.
+  std::optional<wire::Fault> reference_fault;
   Clocks clocks;
+  std::vector<double> step_us;
   std::vector<Errors> errors;
   // Of the outputs' bits, where the rule asks for repeatability.
   uint64_t fingerprint = 0;

@@ -34,7 +34,7 @@ class GpuLibrary : public Library {
   GpuLibrary(std::unique_ptr<cuda::Module> module, CUstream stream) : module_(std::move(module)), stream_(stream) {}
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
-    return module_->Launch(launch, tensors, stream_);
+    return module_->Launch(launch, {.tensors = {tensors.begin(), tensors.end()}}, stream_);
   }
 
  private:
@@ -265,6 +265,7 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   info.description.set_uuid(uuid);
   info.description.set_driver(nvml.DriverVersion());
   info.description.set_confinement(sandbox.level().Name());
+  info.description.set_software(toolkit.Versions());
   Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
   if (!lock.valid()) return SystemError(node);
 

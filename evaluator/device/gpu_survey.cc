@@ -118,6 +118,16 @@ absl::StatusOr<DeviceInfo> DescribeGpu(const cuda::Context& context, bool allow_
   info.target.set_sm_count(context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   info.target.set_max_shared_bytes(context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
   info.target.set_max_scratch_bytes(uint64_t{4} << 30);
+  info.target.set_name(name.data());
+  size_t memory_bytes = 0;
+  RETURN_IF_ERROR(CU(cuDeviceTotalMem, &memory_bytes, context.device()));
+  info.target.set_memory_bytes(memory_bytes);
+  for (int attribute = 1; attribute < CU_DEVICE_ATTRIBUTE_MAX; ++attribute)
+    (*info.target.mutable_attributes())[attribute] = context.Attribute(static_cast<CUdevice_attribute>(attribute));
+  // A launcher may learn the model, but not which card it has.
+  for (const int attribute :
+       {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID})
+    info.target.mutable_attributes()->erase(attribute);
   info.description.set_architecture(info.target.architecture());
 
   // The driver gives clocks in kHz. Memory moves data on both edges.

@@ -21,10 +21,15 @@ absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end, const Insta
   return build.module;
 }
 
+std::string CompareKernel(Measure measure) {
+  return absl::StrCat("Compare<kernseal::Measure{", static_cast<int>(measure), "}>");
+}
+
 absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end, const Installation& installation) {
-  std::vector<std::string> kernels = {"Draw", "Sample", "FinishRows", "Copy", "CheckSlack", "Fingerprint", "Spoil"};
+  std::vector<std::string> kernels = {"Draw",        "Sample", "FinishRows", "Copy", "CheckSlack",
+                                      "Fingerprint", "Spoil",  "Weigh",      "Adopt"};
   for (int measure = 0; measure <= static_cast<int>(Measure::kProjection); ++measure) {
-    kernels.push_back(absl::StrCat("Compare<kernseal::Measure{", measure, "}>"));
+    kernels.push_back(CompareKernel(static_cast<Measure>(measure)));
   }
   for (std::string& kernel : kernels) kernel.insert(0, "kernseal::");
   return CompileOwnKernels(front_end, installation, "judge.cu", std::move(kernels));

@@ -40,4 +40,7 @@ class JudgeKernels {
   uint64_t max_blocks_ = 1;
 };
 
+// The name of the kernel that compares by this measure.
+std::string CompareKernel(Measure measure);
+
 }  // namespace kernseal

@@ -7,12 +7,14 @@
 
 namespace kernseal {
 
-// Where the judge keeps a case's tensors. Both are indexed like the problem's tensors.
+// Where the judge keeps a case's tensors. All are indexed like the problem's tensors.
 struct OracleTensors {
-  // An in-place tensor's is a private copy, which the turn leaves as it was.
+  // A private copy for an in-place tensor, and for an input that must not exist while weights are prepared.
   std::vector<Address> inputs;
   // The private copies.
   std::vector<Address> outputs;
+  // Copies of the old side's outputs, where it is the reference.
+  std::vector<Address> references;
 };
 
 // Serves one case.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/crypto.h"
+#include "evaluator/frontend/launch_list.h"
 
 namespace kernseal {
 namespace {
@@ -36,6 +37,12 @@ class PackOracle : public Oracle {
     for (const size_t output : outputs_) rows = std::max(rows, shape_.extents[output].rows());
     ASSIGN_OR_RETURN(sums_, routines_.Allocate(2 * sizeof(double) * rows, 0));
     ASSIGN_OR_RETURN(results_, routines_.Allocate(sizeof(Results), 0));
+    for (const size_t output : problem_.judged_by_old ? outputs_ : std::vector<size_t>()) {
+      const std::string& name = problem_.tensors[output].name;
+      RETURN_IF_ERROR(routines_.Add(name + "_expected", sizeof(double) * shape_.extents[output].elements));
+      RETURN_IF_ERROR(routines_.Add(name + "_scale", sizeof(float) * shape_.extents[output].elements));
+      ASSIGN_OR_RETURN(magnitudes_[output], routines_.Allocate(sizeof(Magnitude), 0));
+    }
     // The kernel that picks the rows also draws signs, whether or not there is a projection to use them.
     signs_ = routines_.Find("signs");
     if (signs_ == 0 && problem_.sampled_rows > 0) {
@@ -65,10 +72,11 @@ class PackOracle : public Oracle {
     RETURN_IF_ERROR(backend_.Fill(results_, 0, sizeof(Results)));
     if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(turn.key, sampled));
     RETURN_IF_ERROR(routines_.Run(sampled ? PackKernel::kSampledReference : PackKernel::kReference));
+    if (problem_.judged_by_old) RETURN_IF_ERROR(AdoptOldOutputs());
 
     std::vector<CompareArguments> comparisons;
     if (problem_.rule.kind == RuleKind::kChecker) {
-      RETURN_IF_ERROR(backend_.Fill(routines_.Find("errors"), 0xFF, sizeof(float) * shape_.items));
+      RETURN_IF_ERROR(backend_.Fill(routines_.Find("errors"), kPoison, sizeof(float) * shape_.items));
       RETURN_IF_ERROR(routines_.Run(PackKernel::kChecker));
       comparisons.push_back(ItemComparison());
     } else {
@@ -87,14 +95,19 @@ class PackOracle : public Oracle {
     for (size_t i = 0; i < comparisons.size(); ++i)
       result.errors.push_back(ToErrors(comparisons[i], results.reports[i], results.projection));
     result.fingerprint = results.fingerprint;
+    if (results.unwritten > 0) {
+      result.reference_fault =
+          MakeFault(v1::WRONG_ANSWER, absl::StrCat("it left ", results.unwritten, " elements of the output unwritten"));
+    }
     return absl::OkStatus();
   }
 
  private:
   struct Results {
-    Report reports[16];
+    Report reports[kMaxTensors];
     Report projection;
     uint64_t fingerprint;
+    uint64_t unwritten;
   };
 
   TensorView View(size_t tensor, const std::vector<Address>& addresses) const {
@@ -130,6 +143,18 @@ class PackOracle : public Oracle {
     if (flaw.kind == Flaw::Kind::kDroppedTile) return Spoil(output, Damage::kZeroTile);
     for (size_t i = 0; i < outputs_.size() && flaw.kind == Flaw::Kind::kConstant; ++i) {
       RETURN_IF_ERROR(Spoil(View(outputs_[i], tensors_.outputs), Damage::kBroadcastFirst));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AdoptOldOutputs() const {
+    for (const size_t output : outputs_) {
+      const std::string& name = problem_.tensors[output].name;
+      const AdoptArguments arguments{View(output, tensors_.references), routines_.Find(name + "_expected"),
+                                     routines_.Find(name + "_scale"), magnitudes_.at(output),
+                                     results_ + offsetof(Results, unwritten)};
+      RETURN_IF_ERROR(kernels_.Run("Weigh", arguments.old.elements / 16, arguments));
+      RETURN_IF_ERROR(kernels_.Run("Adopt", arguments.old.elements / 16, arguments));
     }
     return absl::OkStatus();
   }
@@ -187,8 +212,8 @@ class PackOracle : public Oracle {
     arguments.sums = sums_;
     arguments.report = results_ + report_offset;
     arguments.lanes = columns >= 128 ? 32 : 1;
-    const std::string kernel = absl::StrCat("Compare<kernseal::Measure{", static_cast<int>(arguments.measure), "}>");
-    RETURN_IF_ERROR(kernels_.Run(kernel, rows * ((columns + kSegment - 1) / kSegment) * arguments.lanes, arguments));
+    RETURN_IF_ERROR(kernels_.Run(CompareKernel(arguments.measure),
+                                 rows * ((columns + kSegment - 1) / kSegment) * arguments.lanes, arguments));
     return kernels_.Run("FinishRows", rows, arguments);
   }
 
@@ -229,6 +254,7 @@ class PackOracle : public Oracle {
   Address sums_ = 0;
   Address signs_ = 0;
   Address results_ = 0;
+  std::map<size_t, Address> magnitudes_;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@ namespace kernseal {
 namespace {
 
 constexpr size_t kMaxLibraries = 64;
-constexpr uint8_t kPoison = 0xFF;
 
 }  // namespace
 
@@ -37,19 +36,15 @@ absl::StatusOr<PackRoutines> PackRoutines::Bind(Backend& backend, LibraryCache& 
 
 absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& libraries, const Routine& routine,
                                                           const wire::Scope& scope) {
+  if (!routine.module->launcher().empty()) return Unmet("the kernels that the judge runs for a pack need a plan");
   Bound bound{.list = &routine.list};
   ASSIGN_OR_RETURN(bound.library, libraries.Get(*routine.module));
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
-    Address& address = named_[tensor.name()];
-    if (address == 0) {
-      ASSIGN_OR_RETURN(address, Allocate(tensor.bytes(), kPoison));
-    }
-    bound.addresses.push_back(address);
-    bound.bytes.push_back(tensor.bytes());
+    if (Find(tensor.name()) == 0) RETURN_IF_ERROR(Add(tensor.name(), tensor.bytes()));
+    bound.addresses.push_back(Find(tensor.name()));
   }
   for (const wire::Scratch& scratch : routine.list.scratch()) {
     ASSIGN_OR_RETURN(bound.addresses.emplace_back(), Allocate(scratch.bytes(), kPoison));
-    bound.bytes.push_back(scratch.bytes());
   }
   return bound;
 }
@@ -61,6 +56,11 @@ absl::StatusOr<Address> PackRoutines::Allocate(uint64_t bytes, uint8_t fill) {
   return address;
 }
 
+absl::Status PackRoutines::Add(const std::string& name, uint64_t bytes) {
+  ASSIGN_OR_RETURN(named_[name], Allocate(bytes, kPoison));
+  return absl::OkStatus();
+}
+
 Address PackRoutines::Find(const std::string& name) const {
   const auto found = named_.find(name);
   return found != named_.end() ? found->second : 0;
@@ -70,8 +70,8 @@ absl::Status PackRoutines::Run(PackKernel kernel) const {
   if (!Has(kernel)) return absl::OkStatus();
   const Bound& bound = bound_.at(kernel);
   for (const wire::Step& step : bound.list->steps()) {
-    const uint32_t tensor = step.zero().tensor();
-    RETURN_IF_ERROR(WithContext(step.has_zero() ? backend_->Fill(bound.addresses[tensor], 0, bound.bytes[tensor])
+    const wire::Fill& fill = step.fill();
+    RETURN_IF_ERROR(WithContext(step.has_fill() ? backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes())
                                                 : bound.library->Launch(step.launch(), bound.addresses),
                                 "one of the pack's own kernels failed"));
   }

@@ -35,13 +35,14 @@ class PackRoutines {
   // The tensor of that name, or 0.
   Address Find(const std::string& name) const;
   absl::StatusOr<Address> Allocate(uint64_t bytes, uint8_t fill);
+  // A poisoned tensor of that name.
+  absl::Status Add(const std::string& name, uint64_t bytes);
 
  private:
   struct Bound {
     std::shared_ptr<Library> library;
     const wire::LaunchList* list = nullptr;
     std::vector<Address> addresses;
-    std::vector<uint64_t> bytes;
   };
 
   explicit PackRoutines(Backend& backend) : backend_(&backend) {}

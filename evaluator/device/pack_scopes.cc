@@ -1,6 +1,7 @@
 #include "evaluator/device/pack_scopes.h"
 
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/type_names.h"
 
 namespace kernseal {
 namespace {
@@ -10,6 +11,8 @@ wire::Scope NumbersOf(const Problem& problem, const Case& shape) {
   scope.set_case_name(Describe(problem, shape));
   scope.mutable_integers()->insert(shape.dimensions.begin(), shape.dimensions.end());
   scope.mutable_reals()->insert(shape.scalars.begin(), shape.scalars.end());
+  for (const Dimension& dimension : problem.dimensions) scope.add_numbers(dimension.name);
+  for (const auto& [name, value] : problem.scalars) scope.add_numbers(name);
   return scope;
 }
 
@@ -26,6 +29,10 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
   wire::Scope scope = NumbersOf(problem, shape);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     Add(scope, problem.tensors[i].name, shape.extents[i].bytes, problem.tensors[i].is_output());
+    wire::Scope::Tensor& tensor = *scope.mutable_tensors()->rbegin();
+    tensor.set_weight(problem.tensors[i].weight);
+    tensor.set_type(NameOf(problem.tensors[i].type));
+    tensor.mutable_shape()->Assign(shape.extents[i].shape.begin(), shape.extents[i].shape.end());
   }
   return scope;
 }

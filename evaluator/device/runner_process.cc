@@ -1,5 +1,7 @@
 #include "evaluator/device/runner_process.h"
 
+#include <poll.h>
+
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
@@ -43,6 +45,7 @@ RunnerPool::Started RunnerPool::Take() {
 }
 
 void RunnerPool::Replenish() {
+  disturbing_ = recipe_.spares > 0;
   while (spares_.size() < recipe_.spares) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
   std::erase_if(endings_, [](const auto& ending) {
     return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
@@ -55,6 +58,7 @@ void RunnerPool::Replenish() {
 void RunnerPool::Quiesce() {
   for (const auto& spare : spares_) spare.wait();
   endings_.clear();
+  disturbing_ = false;
 }
 
 absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& pool, Backend& backend) {
@@ -123,8 +127,9 @@ RunnerProcess::Reply RunnerProcess::Load(const wire::Module& module, absl::Durat
   patience_ = patience;
   wire::RunnerRequest request;
   *request.mutable_load()->mutable_kernels() = module.kernels();
+  *request.mutable_load()->mutable_variables() = module.variables();
   if (!emulated_) {
-    request.mutable_load()->set_cubin(module.cubin());
+    *request.mutable_load()->mutable_cubins() = module.cubins();
     return Ask(request, {});
   }
   ASSIGN_OR_RETURN(const Fd library, MemoryFile(module.host_library()));
@@ -138,7 +143,7 @@ RunnerProcess::Reply RunnerProcess::Bind(const wire::Bind& bind, const std::vect
   return Ask(request, descriptors);
 }
 
-absl::Status RunnerProcess::Arm(bool empty) {
+absl::Status RunnerProcess::Arm(wire::Part part) {
   if (!alive_) return Internal("a dead runner was armed");
   // A token that a kernel could foresee would let it open the gate for its own next turn.
   std::memcpy(&token_, RandomBytes(sizeof token_).data(), sizeof token_);
@@ -147,7 +152,7 @@ absl::Status RunnerProcess::Arm(bool empty) {
   in_turn_ = true;
   wire::RunnerRequest request;
   request.mutable_arm()->set_token(token_);
-  request.mutable_arm()->set_empty(empty);
+  request.mutable_arm()->set_part(part);
   // If the runner is gone, Go finds that out.
   child_->channel().Send(request.SerializeAsString(), absl::Now() + kSetUpLimit).IgnoreError();
   return absl::OkStatus();
@@ -167,6 +172,11 @@ RunnerProcess::Reply RunnerProcess::Go(absl::Duration limit) {
 }
 
 RunnerProcess::Reply RunnerProcess::Collect() {
+  // A context that is being made or ended can hold up the driver's report of a fault, and that time is not the side's.
+  if (pool_.disturbing() && !sandbox::AwaitReady(child_->channel().fd(), POLLIN, deadline_).ok()) {
+    pool_.Quiesce();
+    deadline_ = absl::Now() + limit_;
+  }
   Reply reply = Await(deadline_);
   if (std::exchange(in_turn_, false)) gate_->Abandon(token_);
   return reply;

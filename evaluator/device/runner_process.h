@@ -25,6 +25,8 @@ class RunnerPool {
   void Retire(std::unique_ptr<sandbox::Child> child) { retired_.push_back(std::move(child)); }
   void Replenish();
   void Quiesce();
+  // Whether a runner has been starting or ending since the last Quiesce.
+  bool disturbing() const { return disturbing_; }
 
  private:
   Started Start() const;
@@ -34,6 +36,7 @@ class RunnerPool {
   std::vector<std::unique_ptr<sandbox::Child>> retired_;
   std::deque<std::future<Started>> spares_;
   std::deque<std::future<void>> endings_;
+  bool disturbing_ = false;
 };
 
 class RunnerProcess {
@@ -50,7 +53,7 @@ class RunnerProcess {
   Reply Bind(const wire::Bind& bind, const std::vector<int>& descriptors);
 
   // A turn is these three calls in order. The judge queues its own work between them.
-  absl::Status Arm(bool empty);
+  absl::Status Arm(wire::Part part);
   Reply Go(absl::Duration limit);
   Reply Collect();
 

@@ -1,7 +1,9 @@
 #include "evaluator/device/stage.h"
 
+#include <algorithm>
 #include <map>
 
+#include "absl/time/clock.h"
 #include "base/text.h"
 #include "evaluator/device/pack_oracle.h"
 #include "evaluator/frontend/launch_list.h"
@@ -9,9 +11,8 @@
 namespace kernseal {
 namespace {
 
-constexpr uint8_t kPoison = 0xFF;
 constexpr uint64_t kAlignment = 256;
-constexpr size_t kMaxWritable = 16 + kMaxScratch;
+constexpr size_t kMaxWritable = kMaxTensors + kMaxScratch;
 
 // A tensor that a runner maps. It ends as near to the end of its buffer as its alignment allows.
 struct Shared {
@@ -31,18 +32,19 @@ class TensorStage : public Stage {
       : backend_(backend), kernels_(kernels), problem_(problem) {}
 
   absl::Status Allocate(LibraryCache& libraries, const PreparedCase& prepared) {
-    for (size_t i = 0; i < problem_.tensors.size(); ++i) {
+    const size_t count = problem_.tensors.size();
+    own_ = {std::vector<Address>(count), std::vector<Address>(count), std::vector<Address>(count)};
+    for (size_t i = 0; i < count; ++i) {
       const Tensor& tensor = problem_.tensors[i];
       const uint64_t bytes = prepared.shape.extents[i].bytes;
       ASSIGN_OR_RETURN(tensors_.emplace_back(), Share(tensor.name, bytes, tensor.is_output()));
-      own_.inputs.push_back(tensor.role == Role::kInput ? tensors_[i].address() : 0);
-      own_.outputs.push_back(0);
-      if (tensor.role == Role::kInOut) {
-        ASSIGN_OR_RETURN(own_.inputs[i], Private(bytes));
+      if (tensor.is_input()) {
+        ASSIGN_OR_RETURN(own_.inputs[i], IsHeldBack(tensor) ? Private(bytes, tensor.is_output() ? kSlackByte : kPoison)
+                                                            : tensors_[i].address());
       }
-      if (tensor.is_output()) {
-        ASSIGN_OR_RETURN(own_.outputs[i], Private(bytes));
-      }
+      if (!tensor.is_output()) continue;
+      ASSIGN_OR_RETURN(own_.outputs[i], Private(bytes));
+      ASSIGN_OR_RETURN(own_.references[i], problem_.judged_by_old ? Private(bytes) : 0);
     }
     ASSIGN_OR_RETURN(slack_results_, Private(kMaxWritable * sizeof(uint64_t)));
     RETURN_IF_ERROR(backend_.Fill(slack_results_, 0, kMaxWritable * sizeof(uint64_t)));
@@ -57,8 +59,7 @@ class TensorStage : public Stage {
       ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner.process->Load(*module, limit));
       if (reply.has_fault()) return reply.fault();
     }
-    std::vector<Shared>& scratch = scratch_[&runner];
-    scratch.clear();
+    std::vector<Shared>& scratch = (bound_[&runner] = {.prepares = !list.prepare().empty()}).scratch;
     for (const wire::Scratch& wanted : list.scratch()) {
       ASSIGN_OR_RETURN(scratch.emplace_back(), Share(wanted.name(), wanted.bytes(), true));
     }
@@ -82,62 +83,129 @@ class TensorStage : public Stage {
   }
 
   absl::StatusOr<TurnResult> Play(Runner& side, const Turn& turn) override {
-    RunnerProcess& runner = *static_cast<ProcessRunner&>(side).process;
-    std::vector<const Shared*> writable = TensorsOf(side);
-    std::erase_if(writable, [](const Shared* tensor) { return !tensor->writable; });
-
-    RETURN_IF_ERROR(backend_.ResetCache());
-    RETURN_IF_ERROR(runner.Arm(false));
-    RETURN_IF_ERROR(oracle_->Fill(turn));
-    RETURN_IF_ERROR(Poison(writable));
-    RETURN_IF_ERROR(backend_.HoldLoad(turn.load));
-    RETURN_IF_ERROR(backend_.FlushCache());
-    RETURN_IF_ERROR(WarmHotInputs());
-    ASSIGN_OR_RETURN(wire::RunnerReply reply, runner.Go(turn.limit + turn.load));
-    if (!reply.has_fault()) {
-      // A kernel that set `done` early may still be running. Only what it has written by now counts.
-      RETURN_IF_ERROR(CopyOutputs());
-      ASSIGN_OR_RETURN(reply, runner.Collect());
+    ASSIGN_OR_RETURN(TurnResult result, Perform(side, turn, [&] { return oracle_->Fill(turn); }, own_.outputs));
+    if (!result.fault && turn.reference != nullptr) {
+      // The reference's turn reuses the outputs, and the witness's stamps.
+      RETURN_IF_ERROR(Inspect(side, result));
+      if (result.fault) return result;
+      ASSIGN_OR_RETURN(TurnResult again,
+                       Perform(*turn.reference, {.limit = turn.limit}, absl::OkStatus, own_.references));
+      if (!again.fault) RETURN_IF_ERROR(Inspect(*turn.reference, again));
+      result.reference_fault = again.fault;
     }
-    if (reply.has_fault()) {
-      RETURN_IF_ERROR(backend_.Finish());
-      return TurnResult{.fault = reply.fault()};
-    }
-    TurnResult result{.clocks = {.runner_us = static_cast<double>(reply.elapsed_ns()) / 1000}};
+    if (result.fault || result.reference_fault) return result;
     RETURN_IF_ERROR(oracle_->Check(turn, result));
-    ASSIGN_OR_RETURN(result.fault, CheckSlack(writable));
-    ASSIGN_OR_RETURN(result.clocks.witness_us, runner.gate().WitnessUs());
+    if (turn.reference == nullptr) RETURN_IF_ERROR(Inspect(side, result));
     return result;
   }
 
  private:
+  struct Bound {
+    bool prepares = false;
+    std::vector<Shared> scratch;
+  };
+
+  // Whether the judge draws it in private, and copies it to the runners only when the timed steps are next.
+  bool IsHeldBack(const Tensor& tensor) const {
+    return tensor.role == Role::kInOut || (!tensor.weight && std::ranges::any_of(problem_.tensors, &Tensor::weight));
+  }
+
+  // One launch of a side, up to the private copy of its outputs.
+  absl::StatusOr<TurnResult> Perform(Runner& side, const Turn& turn, const std::function<absl::Status()>& draw_inputs,
+                                     const std::vector<Address>& copies) {
+    RunnerProcess& runner = *static_cast<ProcessRunner&>(side).process;
+    const Bound& bound = bound_.at(&side);
+    const wire::Part timed = turn.step_by_step ? wire::PART_STEP_BY_STEP : wire::PART_UNSPECIFIED;
+    absl::Duration load = turn.load;
+
+    RETURN_IF_ERROR(backend_.ResetCache());
+    RETURN_IF_ERROR(runner.Arm(bound.prepares ? wire::PART_PREPARE : timed));
+    RETURN_IF_ERROR(draw_inputs());
+    RETURN_IF_ERROR(Poison(bound.scratch));
+    if (bound.prepares) {
+      // The runner's own word that all has ended is awaited: `done` alone could be a kernel's, which then lives on.
+      const absl::Time start = absl::Now();
+      ASSIGN_OR_RETURN(const wire::RunnerReply prepared, Await(runner, turn.limit, absl::OkStatus));
+      if (prepared.has_fault()) return TurnResult{.fault = InPreparation(prepared.fault())};
+      RETURN_IF_ERROR(backend_.Finish());
+      // Otherwise a preparation that only waits would let the GPU cool.
+      if (load > absl::ZeroDuration()) load += absl::Now() - start;
+      RETURN_IF_ERROR(backend_.ResetCache());
+      RETURN_IF_ERROR(runner.Arm(timed));
+    }
+    RETURN_IF_ERROR(Poison(tensors_));
+    RETURN_IF_ERROR(ReleaseHeldInputs());
+    RETURN_IF_ERROR(backend_.HoldLoad(load));
+    RETURN_IF_ERROR(backend_.FlushCache());
+    RETURN_IF_ERROR(WarmHotInputs());
+    // A kernel that set `done` early may still be running. Only what it has written by then counts.
+    ASSIGN_OR_RETURN(const wire::RunnerReply reply,
+                     Await(runner, turn.limit + load, [&] { return CopyOutputs(copies); }));
+    if (reply.has_fault()) return TurnResult{.fault = reply.fault()};
+    TurnResult result{.clocks = {.runner_us = static_cast<double>(reply.elapsed_ns()) / 1000}};
+    for (const uint64_t ns : reply.step_ns()) result.step_us.push_back(static_cast<double>(ns) / 1000);
+    return result;
+  }
+
+  // Opens the gate of an armed runner, queues `after_done`, and waits for the runner.
+  absl::StatusOr<wire::RunnerReply> Await(RunnerProcess& runner, absl::Duration limit,
+                                          const std::function<absl::Status()>& after_done) {
+    ASSIGN_OR_RETURN(wire::RunnerReply reply, runner.Go(limit));
+    if (!reply.has_fault()) {
+      RETURN_IF_ERROR(after_done());
+      ASSIGN_OR_RETURN(reply, runner.Collect());
+    }
+    if (reply.has_fault()) RETURN_IF_ERROR(backend_.Finish());
+    return reply;
+  }
+
+  static wire::Fault InPreparation(wire::Fault fault) {
+    fault.set_message("while preparing: " + fault.message());
+    return fault;
+  }
+
+  // Checks the slack, and reads the witness, after the side's turn.
+  absl::Status Inspect(Runner& side, TurnResult& result) {
+    std::vector<const Shared*> writable = TensorsOf(side);
+    std::erase_if(writable, [](const Shared* tensor) { return !tensor->writable; });
+    ASSIGN_OR_RETURN(result.fault, CheckSlack(writable));
+    ASSIGN_OR_RETURN(result.clocks.witness_us, static_cast<ProcessRunner&>(side).process->gate().WitnessUs());
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<Shared> Share(const std::string& name, uint64_t bytes, bool writable) {
     ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, writable ? Sharing::kWritable : Sharing::kReadOnly));
     RETURN_IF_ERROR(backend_.Fill(buffer->address(), writable ? kSlackByte : kPoison, buffer->bytes()));
     return Shared{name, std::move(buffer), bytes, writable};
   }
 
-  absl::StatusOr<Address> Private(uint64_t bytes) {
+  absl::StatusOr<Address> Private(uint64_t bytes, uint8_t slack = kSlackByte) {
     ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, Sharing::kPrivate));
-    // An in-place tensor is copied in whole vectors, the last of which reaches into the slack.
+    // An input that is held back is copied in whole vectors, the last of which reaches into the slack.
     RETURN_IF_ERROR(
-        backend_.Fill(buffer->address() + bytes / 16 * 16, kSlackByte, (bytes + 15) / 16 * 16 - bytes / 16 * 16));
+        backend_.Fill(buffer->address() + bytes / 16 * 16, slack, (bytes + 15) / 16 * 16 - bytes / 16 * 16));
     return private_.emplace_back(std::move(buffer))->address();
   }
 
   std::vector<const Shared*> TensorsOf(const Runner& runner) const {
     std::vector<const Shared*> all;
-    for (const std::vector<Shared>* group : {&tensors_, &scratch_.at(&runner)}) {
+    for (const std::vector<Shared>* group : {&tensors_, &bound_.at(&runner).scratch}) {
       for (const Shared& tensor : *group) all.push_back(&tensor);
     }
     return all;
   }
 
   // The slack needs no renewing: a turn that changes it is the stage's last.
-  absl::Status Poison(const std::vector<const Shared*>& writable) {
-    for (const Shared* tensor : writable) RETURN_IF_ERROR(backend_.Fill(tensor->address(), kPoison, tensor->bytes));
+  absl::Status Poison(const std::vector<Shared>& tensors) {
+    for (const Shared& tensor : tensors) {
+      if (tensor.writable) RETURN_IF_ERROR(backend_.Fill(tensor.address(), kPoison, tensor.bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReleaseHeldInputs() {
     for (size_t i = 0; i < tensors_.size(); ++i) {
-      if (problem_.tensors[i].role == Role::kInOut)
+      if (problem_.tensors[i].is_input() && IsHeldBack(problem_.tensors[i]))
         RETURN_IF_ERROR(kernels_.Copy(tensors_[i].address(), own_.inputs[i], tensors_[i].bytes));
     }
     return absl::OkStatus();
@@ -150,9 +218,9 @@ class TensorStage : public Stage {
     return absl::OkStatus();
   }
 
-  absl::Status CopyOutputs() {
+  absl::Status CopyOutputs(const std::vector<Address>& copies) {
     for (const size_t i : Outputs(problem_))
-      RETURN_IF_ERROR(kernels_.Copy(own_.outputs[i], tensors_[i].address(), tensors_[i].bytes));
+      RETURN_IF_ERROR(kernels_.Copy(copies[i], tensors_[i].address(), tensors_[i].bytes));
     return absl::OkStatus();
   }
 
@@ -180,7 +248,7 @@ class TensorStage : public Stage {
   const JudgeKernels& kernels_;
   const Problem& problem_;
   std::vector<Shared> tensors_;
-  std::map<const Runner*, std::vector<Shared>> scratch_;
+  std::map<const Runner*, Bound> bound_;
   std::vector<std::unique_ptr<Buffer>> private_;
   OracleTensors own_;
   Address slack_results_ = 0;

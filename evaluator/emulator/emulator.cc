@@ -5,8 +5,6 @@
 
 #include <mutex>
 
-#include "evaluator/frontend/launch_list.h"
-
 namespace kernseal::emulator {
 
 using kernseal_emulation::Index;
@@ -21,11 +19,11 @@ absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Load(Fd library) {
 
 Kernels::~Kernels() { dlclose(handle_); }
 
-std::optional<Failure> Kernels::Launch(const wire::Launch& launch, std::span<const uint64_t> tensors) const {
+std::optional<Failure> Kernels::Launch(const wire::Launch& launch, const Addresses& addresses) const {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   const SignalGuard guard;
-  Arguments arguments(launch, tensors);
+  Arguments arguments(launch, addresses);
   const Index grid{launch.grid().x(), launch.grid().y(), launch.grid().z()};
   *static_cast<Index*>(library_->grid_size) = grid;
   *static_cast<Index*>(library_->block_size) = {launch.block().x(), launch.block().y(), launch.block().z()};

@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "base/file.h"
 #include "evaluator/emulator/block.h"
-#include "kernseal/wire/launch.pb.h"
+#include "evaluator/frontend/relocation.h"
 
 namespace kernseal::emulator {
 
@@ -20,7 +19,9 @@ class Kernels {
   ~Kernels();
 
   // Runs every block of a checked launch, in order. Thread-safe, by taking turns.
-  std::optional<Failure> Launch(const wire::Launch& launch, std::span<const uint64_t> tensors) const;
+  std::optional<Failure> Launch(const wire::Launch& launch, const Addresses& addresses) const;
+
+  const kernseal_emulation::Variable& variable(size_t index) const { return library_->variables[index]; }
 
  private:
   Kernels(Fd file, void* handle, const kernseal_emulation::Library* library)

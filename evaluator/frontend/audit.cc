@@ -1,6 +1,7 @@
 #include "evaluator/frontend/audit.h"
 
 #include "absl/strings/str_join.h"
+#include "base/crypto.h"
 #include "evaluator/frontend/elf.h"
 #include "evaluator/frontend/launch_list.h"
 
@@ -19,7 +20,6 @@ bool IsAllowed(const std::string& import) {
 }  // namespace
 
 std::optional<wire::Fault> Audit(const std::string& cubin) {
-  if (cubin.size() > kMaxCubinBytes) return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of 16 MiB");
   const absl::StatusOr<ElfSummary> summary = SummarizeElf(cubin);
   if (!summary.ok()) return MakeFault(v1::COMPILE_ERROR, Message(summary.status()));
   std::vector<std::string> forbidden;
@@ -30,13 +30,22 @@ std::optional<wire::Fault> Audit(const std::string& cubin) {
     return MakeFault(v1::FORBIDDEN,
                      absl::StrCat("the binary imports ", absl::StrJoin(forbidden, ", "),
                                   ". A kernel may call printf and assert, but may not launch or allocate; ",
-                                  "for temporary memory, declare scratch in the plan"));
-  }
-  if (summary->global_bytes > kMaxGlobalBytes) {
-    return MakeFault(v1::FORBIDDEN,
-                     "the __device__ variables are over the limit of 256 MiB; declare scratch in the plan");
+                                  "for temporary memory, use scratch"));
   }
   return std::nullopt;
+}
+
+std::optional<wire::Fault> Seal(wire::Module& module) {
+  const std::string all = absl::StrJoin(module.cubins(), "");
+  module.set_digest(Sha256Hex(all));
+  if (all.size() > kMaxCubinBytes) return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of 16 MiB");
+  uint64_t global_bytes = 0;
+  for (const std::string& cubin : module.cubins()) {
+    if (std::optional<wire::Fault> fault = Audit(cubin)) return fault;
+    global_bytes += SummarizeElf(cubin)->global_bytes;
+  }
+  if (global_bytes <= kMaxGlobalBytes) return std::nullopt;
+  return MakeFault(v1::FORBIDDEN, "the __device__ variables are over the limit of 256 MiB; use scratch");
 }
 
 }  // namespace kernseal

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/text.h"
 #include "evaluator/frontend/launch_list.h"
 #include "evaluator/problem/source_text.h"
@@ -21,7 +22,10 @@ namespace {
 constexpr size_t kErrorsShown = 5;
 // The name that NVRTC gives to the text in which it looks kernels up.
 constexpr char kLookupFile[] = "__nv_name_map";
-constexpr char kNoHostCode[] = "kernseal runs no host code: keep the __global__ kernels, and launch them in the plan.";
+constexpr char kNoHostCode[] =
+    "A file with a plan has no host code. Launch the kernels in the plan, or drop it and launch them in a host "
+    "function "
+    "called `solution`.";
 
 // An error with the lines that follow it.
 struct Diagnostic {
@@ -43,6 +47,19 @@ std::optional<Diagnostic> ParseError(const std::string& line) {
     }
     error.file = line.substr(0, open);
     error.message = line.substr(colon + 2);
+    return error;
+  }
+  // g++ writes "file:line:column: error: message".
+  for (const absl::string_view mark : {": error: ", ": fatal error: "}) {
+    const size_t at = line.find(std::string(mark));
+    const std::vector<std::string> place = absl::StrSplit(line.substr(0, at), ':');
+    Diagnostic error;
+    if (at == std::string::npos || place.size() < 2 || !absl::SimpleAtoi(place[1], &error.line)) continue;
+    error.file = place[0];
+    error.message = line.substr(at + mark.size());
+    // Its own words would say whether the file exists.
+    if (const size_t end = error.message.rfind(": "); mark == ": fatal error: " && end != std::string::npos)
+      error.message = absl::StrCat("cannot open source file \"", error.message.substr(0, end), "\"");
     return error;
   }
   if (line.starts_with("ptxas") && (absl::StrContains(line, "error") || absl::StrContains(line, "fatal"))) {
@@ -117,8 +134,10 @@ std::string ExamplePlan(const wire::FrontEndRequest& request) {
 }
 
 std::string TorchAdvice(const wire::FrontEndRequest& request) {
-  return absl::StrCat("PyTorch's headers, such as torch/extension.h, are for host code. ", kNoHostCode,
-                      " Kernels take plain pointers, and a plan looks like this:", ExamplePlan(request));
+  return absl::StrCat(
+      "PyTorch's headers, such as torch/extension.h, cannot be used. Keep the __global__ kernels, and "
+      "launch them on plain pointers, in a host function called `solution` or in a plan like this:",
+      ExamplePlan(request));
 }
 
 std::string SpellingHint(const wire::FrontEndRequest& request, const std::string& name) {
@@ -178,11 +197,47 @@ wire::Fault ExplainLookup(const wire::FrontEndRequest& request, const Diagnostic
   return fault;
 }
 
+wire::Fault Unexplained(const std::string& log) {
+  wire::Fault fault = MakeFault(v1::COMPILE_ERROR, "the compiler failed");
+  fault.set_log(Printable(log));
+  return fault;
+}
+
+wire::Fault Summarize(const std::string& message, const std::string& main, std::vector<Diagnostic> errors) {
+  wire::Fault fault = MakeFault(v1::COMPILE_ERROR, message);
+  fault.set_file(errors[0].file.empty() ? main : Printable(errors[0].file, 256));
+  fault.set_line(errors[0].line);
+  std::erase_if(errors, [](const Diagnostic& error) { return absl::StrContains(error.message, "open source file"); });
+  std::string shown;
+  for (size_t i = 0; i < std::min(errors.size(), kErrorsShown); ++i) shown += errors[i].text;
+  if (errors.size() > kErrorsShown) absl::StrAppend(&shown, "and ", errors.size() - kErrorsShown, " more errors\n");
+  fault.set_log(Printable(shown));
+  return fault;
+}
+
+// Gives the fault the place of a name, if the code has it on only one line.
+wire::Fault Locate(const std::vector<wire::Source>& files, const std::string& name, wire::Fault fault) {
+  std::vector<std::pair<std::string, int>> places;
+  for (const wire::Source& file : files) {
+    const std::string code = WithoutComments(file.text());
+    int number = 0;
+    for (const absl::string_view line : absl::StrSplit(code, '\n')) {
+      ++number;
+      if (!name.empty() && places.size() < 2 && absl::StrContains(line, name)) places.emplace_back(file.name(), number);
+    }
+  }
+  fault.set_file(places.size() == 1 ? places[0].first : "");
+  fault.set_line(places.size() == 1 ? places[0].second : 0);
+  return fault;
+}
+
 }  // namespace
 
 wire::Fault ExplainMissingPlan(const wire::FrontEndRequest& request) {
   std::string message =
-      "there is no plan. Add a block comment that begins with the word 'kernseal' and says what to launch:";
+      "there is no plan, and no host function called `solution`. Add that function, or a block comment that begins "
+      "with "
+      "the word 'kernseal' and says what to launch:";
   message += ExamplePlan(request);
   v1::Outcome outcome = v1::INVALID_PLAN;
   for (const wire::Source& file : request.files()) {
@@ -200,11 +255,7 @@ wire::Fault ExplainMissingPlan(const wire::FrontEndRequest& request) {
 wire::Fault ExplainLog(const wire::FrontEndRequest& request, const wire::Source& main, const std::string& log,
                        const std::vector<KernelUse>& kernels) {
   std::vector<Diagnostic> errors = ParseErrors(log);
-  if (errors.empty()) {
-    wire::Fault fault = MakeFault(v1::COMPILE_ERROR, "the compiler failed");
-    fault.set_log(Printable(log));
-    return fault;
-  }
+  if (errors.empty()) return Unexplained(log);
   // An error in the source also makes the look-up of its kernels fail, so that one is the cause.
   const auto lookups = std::ranges::stable_partition(errors, [](const Diagnostic& e) { return e.file != kLookupFile; });
   if (lookups.begin() == errors.begin()) {
@@ -213,15 +264,49 @@ wire::Fault ExplainLog(const wire::FrontEndRequest& request, const wire::Source&
     return fault;
   }
   errors.erase(lookups.begin(), lookups.end());
-  wire::Fault fault = MakeFault(v1::COMPILE_ERROR, Advise(request, errors[0]));
-  fault.set_file(errors[0].file.empty() ? main.name() : errors[0].file);
-  fault.set_line(errors[0].line);
-  std::erase_if(errors, [](const Diagnostic& error) { return absl::StrContains(error.message, "open source file"); });
-  std::string shown;
-  for (size_t i = 0; i < std::min(errors.size(), kErrorsShown); ++i) shown += errors[i].text;
-  if (errors.size() > kErrorsShown) absl::StrAppend(&shown, "and ", errors.size() - kErrorsShown, " more errors\n");
-  fault.set_log(Printable(shown));
-  return fault;
+  return Summarize(Advise(request, errors[0]), main.name(), errors);
+}
+
+wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit, const std::string& log) {
+  const std::vector<Diagnostic> errors = ParseErrors(log);
+  // The assembler's own words would say whether a file that it could not embed exists.
+  if (absl::StrContains(log, "Assembler messages"))
+    return MakeFault(v1::COMPILE_ERROR, "the host code has inline assembly that does not assemble");
+  if (errors.empty()) return Unexplained(log);
+  wire::FrontEndRequest request;
+  request.mutable_files()->Assign(files.begin(), files.end());
+  const Diagnostic& error = errors[0];
+  const std::string name = FirstQuoted(error.message);
+  if (error.file == unit && absl::StrContains(error.message, "kernseal_recording::Describe")) {
+    return Locate(files, "solution",
+                  MakeFault(v1::INVALID_PLAN, "`solution` and `prepare` may not be templates or overloaded"));
+  }
+  std::string message = error.message;
+  if (absl::StrContains(message, "open source file")) {
+    message = IsTorchHeader(name) ? "PyTorch's headers cannot be used: `solution` takes plain pointers"
+                                  : absl::StrCat("cannot include \"", name,
+                                                 "\": a submission can include only its own "
+                                                 "files, the CUDA toolkit's, the operator's and the standard headers");
+  } else if (absl::EndsWith(message, "is undefined")) {
+    message += "." + SpellingHint(request, name);
+  }
+  return Summarize(message, files[0].name(), errors);
+}
+
+wire::Fault ExplainRecording(const std::vector<wire::Source>& files, wire::Fault fault, const std::string& output) {
+  constexpr absl::string_view kUndefined = "undefined symbol: ";
+  std::string call = fault.log();
+  fault.set_log(output);
+  if (const size_t at = output.rfind(std::string(kUndefined));
+      fault.outcome() == v1::RUNTIME_ERROR && at != std::string::npos) {
+    const std::string rest = output.substr(at + kUndefined.size(), 200);
+    call = std::string(absl::StripSuffix(rest.substr(0, rest.find('\n')), "_v2"));
+    fault = MakeFault(v1::FORBIDDEN, absl::StrCat("the launcher calls ", call,
+                                                  ", which is neither in the submission nor "
+                                                  "a call that can be recorded. It may launch only its own kernels, "
+                                                  "and no library's"));
+  }
+  return Locate(files, call, std::move(fault));
 }
 
 }  // namespace kernseal

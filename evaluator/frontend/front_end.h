@@ -28,6 +28,7 @@ struct BuildRequest {
   // For code without a plan: the kernels of the first file.
   std::vector<std::string> kernels;
   absl::Time deadline = absl::InfiniteFuture();
+  v1::CompilerOptions options;
 };
 
 struct Build {

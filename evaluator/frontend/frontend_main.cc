@@ -66,8 +66,7 @@ class Translation {
     std::optional<std::string> text;
     for (const wire::Source& file : request_.files()) {
       for (const Comment& comment : FindComments(file.text())) {
-        // Prose may begin with the word too, but only a plan launches.
-        if (!comment.marked || !absl::StrContains(comment.body, "<<<")) continue;
+        if (!comment.is_plan()) continue;
         const std::string first = absl::StrCat(main_->name(), ":", first_line_);
         main_ = &file;
         first_line_ = comment.line;
@@ -126,8 +125,8 @@ class Translation {
   // Returns the compiler options that make it so, if there is one for this source.
   std::vector<std::string> UsePrecompiledHeader(wire::Source& source) {
     const LeadingIncludes includes = FindLeadingIncludes(source.text());
-    // Another file of the submission could have the name of a header.
-    if (includes.headers.empty() || request_.files_size() > 1) return {};
+    // Another file of the submission could have the name of a header, and an option could change what one means.
+    if (includes.headers.empty() || request_.files_size() > 1 || request_.options().ByteSizeLong() > 0) return {};
     const std::string path = request_.precompiled_folder() + "/" + PrecompiledFileName(includes.headers);
     if (access(path.c_str(), R_OK) != 0) {
       reply_.mutable_wanted_headers()->Assign(includes.headers.begin(), includes.headers.end());

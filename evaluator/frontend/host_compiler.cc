@@ -7,34 +7,45 @@
 #include "base/text.h"
 #include "evaluator/frontend/elf.h"
 #include "evaluator/frontend/launch_list.h"
+#include "evaluator/frontend/module_cache.h"
+#include "evaluator/problem/source_text.h"
 
 namespace kernseal {
 namespace {
 
-constexpr char kInput[] = "/proc/self/fd/4";
-constexpr char kOutput[] = "/proc/self/fd/5";
-constexpr uint64_t kMaxOutputBytes = 64 << 20;
-
-std::string TranslationUnit(const std::string& main, const wire::Module& module) {
-  std::string text = absl::StrCat("#include <kernseal_cuda.h>\n#include \"", main, "\"\nKERNSEAL_EXPORT_KERNELS(\n");
-  for (const wire::Kernel& kernel : module.kernels()) {
+std::string TranslationUnit(const Workshop& workshop, const std::vector<std::string>& units,
+                            const wire::Module& module) {
+  std::string text = "#include <kernseal_cuda.h>\n";
+  if (!module.launcher().empty()) text += "#include <kernseal_host_code.h>\n";
+  for (const std::string& unit : units) absl::StrAppend(&text, "#include \"", workshop.SourcePath(unit), "\"\n");
+  text += "static const ::kernseal_emulation::Variable kernseal_variables[] = {\n";
+  for (const wire::Variable& variable : module.variables())
+    absl::StrAppend(&text, "  {(void*)&", variable.expression(), ", sizeof(", variable.expression(), ")},\n");
+  text += "{}};\nKERNSEAL_EXPORT_KERNELS(\n";
+  for (const wire::Kernel& kernel : module.kernels())
     absl::StrAppend(&text, "  &::kernseal_emulation::Invoke<&", kernel.expression(), ">,\n");
-  }
   return text + "nullptr)\n";
 }
 
-absl::Status WriteFiles(const std::vector<wire::Source>& files, const fs::path& folder) {
-  for (const wire::Source& file : files) {
-    const fs::path path = folder / file.name();
-    RETURN_IF_ERROR(MakePrivateFolder(path.parent_path()));
-    // __shared__ becomes a storage class, which a standard attribute may not follow.
-    RETURN_IF_ERROR(
-        ReplaceFile(path, absl::StrReplaceAll(file.text(), {{"__shared__ alignas(", "__shared__ __align__("}})));
+constexpr size_t kLongestLaunch = 1000;
+
+// What g++ can read. A launch becomes a plain call, in host code that is never run.
+wire::Source ForGcc(wire::Source file) {
+  // __shared__ becomes a storage class, which a standard attribute may not follow.
+  std::string text =
+      absl::StrReplaceAll(WithoutComments(file.text()), {{"__shared__ alignas(", "__shared__ __align__("}});
+  for (size_t at = text.find("<<<"); at != std::string::npos; at = text.find("<<<", at + 1)) {
+    const size_t end = absl::string_view(text).substr(0, at + kLongestLaunch).find(">>>", at);
+    if (end == std::string::npos || absl::StrContains(text.substr(at, end - at), ';')) continue;
+    for (; at < end + 3 || text[at] == '>'; ++at) text[at] = text[at] == '\n' || text[at] == '\\' ? text[at] : ' ';
   }
-  return absl::OkStatus();
+  file.set_text(text);
+  return file;
 }
 
-wire::Fault Explain(const std::string& log) {
+wire::Fault Explain(const Workshop::Result& result) {
+  if (result.late) return MakeFault(v1::COMPILE_ERROR, "compiling for emulation took longer than the limit");
+  const std::string& log = result.log;
   // The tool's own words would say whether a file that it could not open exists.
   for (const char* sign : {"No such file", "Permission denied", "file not found", "can't open"}) {
     if (absl::StrContains(log, sign))
@@ -42,117 +53,93 @@ wire::Fault Explain(const std::string& log) {
   }
   std::string cause;
   for (const absl::string_view line : absl::StrSplit(log, '\n')) {
-    if (cause.empty() && absl::StrContains(line, "rror: ")) cause = std::string(line.substr(0, 300));
+    if (cause.empty() && (absl::StrContains(line, "rror: ") || absl::StrContains(line, "ld.bfd: ")))
+      cause = std::string(line.substr(0, 300));
   }
   if (absl::StrContains(cause, "asm") || absl::StrContains(log, "Assembler messages")) cause = "inline PTX";
-  return MakeFault(v1::UNSUPPORTED,
-                   absl::StrCat("NVRTC compiled this, but it needs a GPU: emulation has no inline PTX, ",
-                                "tensor cores, cooperative groups or CUB. It stopped at: ", cause));
+  return MakeFault(v1::UNSUPPORTED, absl::StrCat("this compiles, but it needs a GPU: emulation has no inline PTX, ",
+                                                 "tensor cores, cooperative groups or CUB. It stopped at: ", cause));
 }
 
 }  // namespace
 
-absl::StatusOr<HostCompiler> HostCompiler::Find(const sandbox::Sandbox& sandbox, const Toolkit& toolkit) {
-  HostCompiler result(sandbox);
-  const std::string driver = FindProgram("g++");
-  result.assembler_ = RealPath(FindProgram("as"));
-  result.linker_ = RealPath(FindProgram("ld.bfd"));
-  if (driver.empty() || FindProgram("ld.bfd").empty()) return Unmet("emulation needs g++ and binutils");
-  ASSIGN_OR_RETURN(const std::string compiler,
-                   sandbox::OutputOf({driver, "-print-prog-name=cc1plus"}, absl::Seconds(30)));
-  ASSIGN_OR_RETURN(const std::string multiarch, sandbox::OutputOf({driver, "-print-multiarch"}, absl::Seconds(30)));
-  ASSIGN_OR_RETURN(const std::string builtin,
-                   sandbox::OutputOf({driver, "-print-file-name=include"}, absl::Seconds(30)));
-  const std::string shims = sandbox.installation().Data("emulator");
-  result.headers_ = {"/usr/include", RealPath(builtin), toolkit.headers, shims};
-  result.compiler_ = {RealPath(compiler),
-                      "-quiet",
-                      "-imultiarch",
-                      multiarch.empty() ? "." : multiarch,
-                      "-D_GNU_SOURCE",
-                      "-I" + shims,
-                      "-isystem",
-                      toolkit.headers,
-                      "-isystem",
-                      toolkit.headers / "cccl",
-                      "-std=gnu++20",
-                      "-O1",
-                      "-w",
-                      "-fpermissive",
-                      "-fmax-errors=1",
-                      "-fPIC",
-                      "-fvisibility=hidden",
-                      "-fno-strict-aliasing",
-                      "-fwrapv",
-                      "-fno-math-errno",
-                      "-fno-extern-tls-init",
-                      "-fno-exceptions",
-                      "-fno-use-cxa-atexit",
-                      "-fno-gnu-unique",
-                      "-fno-delete-null-pointer-checks",
-                      "-fstack-clash-protection"};
+HostCompiler::HostCompiler(const FrontEndSetting& setting, Gcc gcc) : sandbox_(setting.sandbox), gcc_(std::move(gcc)) {
+  const std::string shims = sandbox_.installation().Data("emulator");
+  const fs::path& cuda = setting.toolkit.headers;
+  gcc_.headers.insert(gcc_.headers.end(), {cuda, shims});
+  gcc_.compiler.insert(
+      gcc_.compiler.end(),
+      {"-I" + shims, "-isystem", cuda, "-isystem", cuda / "cccl", "-std=gnu++20", "-O1", "-w", "-fpermissive",
+       "-fmax-errors=1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-fwrapv", "-fno-math-errno",
+       "-fno-extern-tls-init", "-fno-gnu-unique", "-fno-delete-null-pointer-checks", "-fstack-clash-protection"});
+  for (const std::string& folder : setting.header_folders) {
+    gcc_.headers.push_back(folder);
+    gcc_.compiler.push_back("-I" + folder);
+  }
   // A GPU fuses multiplication and addition, and the tolerances were measured so.
-  if (__builtin_cpu_supports("fma"))
-    result.compiler_.insert(result.compiler_.end(), {"-mfma", "-fexpensive-optimizations"});
-  return result;
+  if (__builtin_cpu_supports("fma")) gcc_.compiler.insert(gcc_.compiler.end(), {"-mfma", "-fexpensive-optimizations"});
 }
 
-std::string HostCompiler::Identity() const { return absl::StrJoin(compiler_, " "); }
-
-absl::StatusOr<HostCompiler::Output> HostCompiler::Run(const std::vector<std::string>& command,
-                                                       const std::string& input,
-                                                       const std::vector<std::string>& readable,
-                                                       absl::Time deadline) const {
-  ASSIGN_OR_RETURN(const Fd in, MemoryFile(input));
-  ASSIGN_OR_RETURN(const Fd out, MemoryFile());
-  const sandbox::Policy policy{.readable = readable,
-                               .may_reopen_descriptors = true,
-                               .memory_bytes = uint64_t{2} << 30,
-                               .file_bytes = kMaxOutputBytes};
-  ASSIGN_OR_RETURN(const auto child, sandbox_.Start(policy, command, {in.get(), out.get()}));
-  const std::optional<sandbox::Exit> exit = child->Wait(deadline);
-  if (!exit) return Output{MakeFault(v1::COMPILE_ERROR, "compiling for emulation took longer than the limit")};
-  if (!exit->ok()) return Output{Explain(child->Output())};
-  return Output{.bytes = ReadStart(out.get(), kMaxOutputBytes)};
+std::string HostCompiler::Identity() const {
+  return absl::StrJoin(gcc_.compiler, " ") + VersionOf(sandbox_.installation().Data("emulator"));
 }
 
-absl::StatusOr<HostCompiler::Output> HostCompiler::Assemble(std::string assembly, absl::Time deadline) const {
-  const std::vector<std::string> command = {assembler_, "--64", "-o", kOutput, kInput};
-  ASSIGN_OR_RETURN(Output object, Run(command, assembly, {}, deadline));
-  if (object.fault) return object;
-  const absl::StatusOr<ElfSummary> summary = SummarizeElf(object.bytes);
-  if (!summary.ok()) return Output{MakeFault(v1::COMPILE_ERROR, Message(summary.status()))};
+absl::StatusOr<Workshop::Result> HostCompiler::Assemble(const Workshop& workshop) const {
+  const std::vector<std::string> command = {gcc_.assembler, "--64", "-o", workshop.Path("unit.o"),
+                                            workshop.Path("unit.s")};
+  ASSIGN_OR_RETURN(const Workshop::Result result, workshop.Run(command));
+  if (!result.ok) return result;
+  const absl::StatusOr<ElfSummary> summary = SummarizeElf(workshop.Read("unit.o"));
+  if (!summary.ok()) return Workshop::Result{.log = "error: " + Message(summary.status())};
   // Every `extern __shared__` array is a thread-local that nothing defines. All are the one dynamic buffer.
-  const size_t size = assembly.size();
+  std::string aliases;
   for (const ElfSummary::Import& import : summary->imports) {
-    if (import.thread_local_storage) absl::StrAppend(&assembly, ".set ", import.name, ", kernseal_dynamic_shared\n");
+    if (import.thread_local_storage) absl::StrAppend(&aliases, ".set ", import.name, ", kernseal_dynamic_shared\n");
   }
-  return assembly.size() == size ? object : Run(command, assembly, {}, deadline);
+  if (aliases.empty()) return result;
+  RETURN_IF_ERROR(workshop.Write("unit.s", workshop.Read("unit.s") + aliases));
+  return workshop.Run(command);
 }
 
-absl::StatusOr<std::optional<wire::Fault>> HostCompiler::Compile(const std::vector<wire::Source>& files,
-                                                                 const std::string& main, absl::Time deadline,
-                                                                 wire::Module& module) const {
-  ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  RETURN_IF_ERROR(WriteFiles(files, folder.path()));
-  std::vector<std::string> readable = headers_;
-  readable.push_back(folder.path());
-  std::vector<std::string> command = compiler_;
-  const std::string prefix = folder.path().string() + "/";
-  command.insert(command.end(),
-                 {"-iquote", folder.path(), "-fmacro-prefix-map=" + prefix + "=", kInput, "-o", kOutput});
+absl::StatusOr<std::optional<wire::Fault>> HostCompiler::Compile(const BuildRequest& request,
+                                                                 const std::vector<std::string>& units,
+                                                                 absl::Time deadline, wire::Module& module) const {
+  ASSIGN_OR_RETURN(const Workshop workshop,
+                   Workshop::Create(sandbox_, gcc_.headers, {"unit.s", "unit.o", "unit.so"}, deadline));
+  std::vector<wire::Source> files;
+  std::ranges::transform(request.files, std::back_inserter(files), ForGcc);
+  RETURN_IF_ERROR(workshop.AddSources(files));
+  RETURN_IF_ERROR(workshop.Write("unit.cc", TranslationUnit(workshop, units, module)));
+  std::vector<std::string> compile = gcc_.compiler;
+  std::ranges::move(workshop.PreprocessorFlags(request.options), std::back_inserter(compile));
+  compile.insert(compile.end(), {workshop.Path("unit.cc"), "-o", workshop.Path("unit.s")});
+  std::vector<std::string> link = {gcc_.linker,
+                                   "-shared",
+                                   "-Bsymbolic",
+                                   "-z",
+                                   "noexecstack",
+                                   "-o",
+                                   workshop.Path("unit.so"),
+                                   workshop.Path("unit.o")};
+  // The linker drops host code, since no kernel reaches it, and the constructors of its globals.
+  if (module.launcher().empty()) {
+    compile.insert(compile.end(), {"-fno-exceptions", "-fno-use-cxa-atexit"});
+  } else {
+    compile.insert(compile.end(), {"-ffunction-sections", "-fdata-sections"});
+    RETURN_IF_ERROR(workshop.Write("unit.ld", "SECTIONS { /DISCARD/ : { *(.init_array*) } } INSERT BEFORE .text;\n"));
+    link.insert(link.end(), {"--gc-sections", "-T", workshop.Path("unit.ld")});
+  }
 
-  ASSIGN_OR_RETURN(Output output, Run(command, TranslationUnit(main, module), readable, deadline));
-  if (!output.fault) {
-    ASSIGN_OR_RETURN(output, Assemble(std::move(output.bytes), deadline));
+  ASSIGN_OR_RETURN(Workshop::Result result, workshop.Run(compile));
+  if (result.ok) {
+    ASSIGN_OR_RETURN(result, Assemble(workshop));
   }
-  if (!output.fault) {
-    ASSIGN_OR_RETURN(output, Run({linker_, "-shared", "-Bsymbolic", "-z", "noexecstack", "-o", kOutput, kInput},
-                                 output.bytes, {}, deadline));
+  if (result.ok) {
+    ASSIGN_OR_RETURN(result, workshop.Run(link));
   }
-  if (output.fault) absl::StrReplaceAll({{prefix, ""}}, output.fault->mutable_message());
-  module.set_host_library(std::move(output.bytes));
-  return output.fault;
+  if (!result.ok) return Explain(result);
+  module.set_host_library(workshop.Read("unit.so"));
+  return std::nullopt;
 }
 
 }  // namespace kernseal

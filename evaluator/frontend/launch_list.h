@@ -1,10 +1,8 @@
-// Checking and using launch lists, whichever front end made them.
+// Checking launch lists, whichever front end made them.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
-#include <vector>
 
 #include "base/status.h"
 #include "kernseal/wire/child.pb.h"
@@ -13,6 +11,10 @@ namespace kernseal {
 
 inline constexpr int kMaxSteps = 256;
 inline constexpr int kMaxScratch = 32;
+inline constexpr uint32_t kMaxStreams = 16;
+inline constexpr int kMaxTensorMaps = 1024;
+// Uploads can be untimed, so this also bounds the scratch that a submission can have set for nothing.
+inline constexpr uint64_t kMaxTableBytes = 1 << 20;
 
 // Whether the target could perform a launch of this geometry.
 absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& target);
@@ -23,19 +25,6 @@ absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& targ
 // Checks every index, size and offset of a list that came from a child. Library calls are refused.
 absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module, const wire::Scope& scope,
                              const wire::Target& target);
-
-// The arguments of a checked launch, with the tensors' addresses in place.
-class Arguments {
- public:
-  Arguments(const wire::Launch& launch, std::span<const uint64_t> tensors);
-  Arguments(const Arguments&) = delete;
-
-  void** pointers() { return pointers_.data(); }
-
- private:
-  std::vector<std::string> values_;
-  std::vector<void*> pointers_;
-};
 
 wire::Fault MakeFault(v1::Outcome outcome, const std::string& message);
 

@@ -13,6 +13,26 @@ constexpr size_t kHashBytes = 32;
 
 }  // namespace
 
+std::string VersionOf(const fs::path& path) {
+  std::error_code error;
+  std::vector<fs::path> files = {path};
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) files.push_back(entry.path());
+  std::ranges::sort(files);
+  std::string version;
+  for (const fs::path& file : files) {
+    absl::StrAppend(&version, file.string(), fs::last_write_time(file, error).time_since_epoch().count());
+  }
+  return version;
+}
+
+std::string CacheKey(const std::string& identity, const BuildRequest& request) {
+  Digest digest;
+  digest.Add(identity).Add(request.origin == Origin::kTrusted ? "trusted" : "submitted");
+  digest.Add(request.options.SerializeAsString());
+  for (const wire::Source& file : request.files) digest.Add(file.name()).Add(file.text());
+  return digest.Hex();
+}
+
 std::shared_ptr<const wire::Module> ModuleCache::Find(const std::string& key) {
   {
     const std::scoped_lock lock(mutex_);
@@ -46,7 +66,7 @@ void ModuleCache::Add(const std::string& key, const std::shared_ptr<const wire::
   size_t count = 0;
   size_t bytes = 0;
   recent_.remove_if([&](const auto& entry) {
-    bytes += entry.second->cubin().size() + entry.second->host_library().size();
+    bytes += entry.second->SpaceUsedLong();
     return ++count > kMaxModules || bytes > kMaxBytes;
   });
 }

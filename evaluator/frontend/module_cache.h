@@ -6,9 +6,15 @@
 #include <string>
 
 #include "base/file.h"
-#include "kernseal/wire/launch.pb.h"
+#include "evaluator/frontend/front_end.h"
 
 namespace kernseal {
+
+// Changes when the file, or a file in the folder, does.
+std::string VersionOf(const fs::path& path);
+
+// `identity` stands for the compiler.
+std::string CacheKey(const std::string& identity, const BuildRequest& request);
 
 // Modules by the digest of what they were built from. The least recently used go first. Thread-safe.
 class ModuleCache {

@@ -10,6 +10,8 @@
 #include "absl/strings/str_split.h"
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "evaluator/frontend/ptx.h"
+#include "evaluator/problem/compiler_options.h"
 
 namespace kernseal {
 namespace {
@@ -18,7 +20,7 @@ namespace {
 #define KERNSEAL_NVRTC(X) \
   X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) \
   X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize) \
-  X(nvrtcVersion)
+  X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcVersion)
 // clang-format on
 
 struct Nvrtc {
@@ -78,8 +80,13 @@ absl::Status Describe(const Nvrtc& nvrtc, nvrtcProgram program, const std::vecto
                       wire::Module& module) {
   size_t size = 0;
   RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetCUBINSize(program, &size)));
-  module.mutable_cubin()->resize(size);
-  RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetCUBIN(program, module.mutable_cubin()->data())));
+  std::string& cubin = *module.add_cubins();
+  cubin.resize(size);
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetCUBIN(program, cubin.data())));
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetPTXSize(program, &size)));
+  std::string ptx(size, '\0');
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetPTX(program, ptx.data())));
+  module.set_ptx(ptx.substr(0, std::min(ptx.find('\0'), kMaxPtxBytes)));
   for (const std::string& expression : expressions) {
     const char* symbol = nullptr;
     const char* signature = nullptr;
@@ -90,6 +97,7 @@ absl::Status Describe(const Nvrtc& nvrtc, nvrtcProgram program, const std::vecto
     kernel.set_symbol(symbol);
     ReadSignature(signature, kernel);
   }
+  module.set_log(TakeResources(module.log(), *module.mutable_kernels()));
   return absl::OkStatus();
 }
 
@@ -119,6 +127,11 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
   std::map<std::string, std::string> headers = StandIns();
   for (const wire::Source& file : request.files()) {
     if (file.name() != main.name()) headers[file.name()] = file.text();
+    // NVRTC looks in no folder for a header that is in memory. This leads to its one copy, for `#pragma once`.
+    for (const std::string& folder : request.options().include_folders()) {
+      if (file.name().starts_with(folder + "/"))
+        headers.try_emplace(file.name().substr(folder.size() + 1), "#include <" + file.name() + ">\n");
+    }
   }
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -136,9 +149,12 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
   }
 
   std::vector<std::string> options = {"-arch=" + request.target().architecture(), "-std=c++20", "-default-device"};
+  std::ranges::move(CompilerFlags(request.options()), std::back_inserter(options));
   result.module.mutable_options()->Assign(options.begin(), options.end());
+  std::erase_if(options, [](const std::string& option) { return option.starts_with("-I"); });
+  for (const std::string& folder : request.header_folders()) options.push_back("-I" + folder);
   // Warning 47 is for a macro defined twice, as the prelude's often are.
-  options.insert(options.end(), {"--no-cache", "--device-int128", "--diag-suppress=47",
+  options.insert(options.end(), {"--no-cache", "--ptxas-options=-v", "--device-int128", "--diag-suppress=47",
                                  "--pre-include=kernseal_prelude.h", "-I" + request.standin_headers(),
                                  "-I" + request.cuda_headers(), "-I" + request.cuda_headers() + "/cccl"});
   options.insert(options.end(), extra_options.begin(), extra_options.end());

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "base/crypto.h"
 #include "base/text.h"
 #include "evaluator/frontend/audit.h"
 #include "evaluator/frontend/launch_list.h"
@@ -19,19 +18,6 @@ constexpr size_t kMaxPrecompiledBytes = 512 << 20;
 constexpr size_t kMaxPrecompiledFiles = 4;
 constexpr char kProgram[] = "kernseal-frontend";
 
-// Changes when the file, or a file in the folder, does.
-std::string Version(const fs::path& path) {
-  std::error_code error;
-  std::vector<fs::path> files = {path};
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) files.push_back(entry.path());
-  std::ranges::sort(files);
-  std::string version;
-  for (const fs::path& file : files) {
-    absl::StrAppend(&version, file.string(), fs::last_write_time(file, error).time_since_epoch().count());
-  }
-  return version;
-}
-
 wire::FrontEndReply Refusal(const std::string& message) {
   wire::FrontEndReply reply;
   *reply.mutable_fault() = MakeFault(v1::COMPILE_ERROR, message);
@@ -40,55 +26,48 @@ wire::FrontEndReply Refusal(const std::string& message) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<FrontEnd>> PlanFrontEnd::Create(const sandbox::Sandbox& sandbox, const Toolkit& toolkit,
-                                                               const wire::Target& target,
-                                                               const fs::path& cache_folder) {
+absl::StatusOr<std::unique_ptr<FrontEnd>> PlanFrontEnd::Create(const FrontEndSetting& setting) {
   std::optional<HostCompiler> host;
-  if (target.emulated()) {
-    ASSIGN_OR_RETURN(host, HostCompiler::Find(sandbox, toolkit));
+  if (setting.target.emulated()) {
+    const absl::StatusOr<Gcc> gcc = Gcc::Find();
+    RETURN_IF_ERROR(WithContext(gcc.status(), "cannot emulate"));
+    host.emplace(setting, *gcc);
   }
   ASSIGN_OR_RETURN(TemporaryFolder precompiled, TemporaryFolder::Create());
-  return std::unique_ptr<FrontEnd>(
-      new PlanFrontEnd(sandbox, toolkit, target, cache_folder, std::move(host), std::move(precompiled)));
+  return std::unique_ptr<FrontEnd>(new PlanFrontEnd(setting, std::move(host), std::move(precompiled)));
 }
 
-PlanFrontEnd::PlanFrontEnd(sandbox::Sandbox sandbox, Toolkit toolkit, wire::Target target, const fs::path& cache_folder,
-                           std::optional<HostCompiler> host, TemporaryFolder precompiled)
-    : sandbox_(std::move(sandbox)),
-      toolkit_(std::move(toolkit)),
-      target_(std::move(target)),
+PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host, TemporaryFolder precompiled)
+    : setting_(std::move(setting)),
       host_(std::move(host)),
       precompiled_(std::move(precompiled)),
-      cache_(cache_folder) {
-  const Installation& installation = sandbox_.installation();
-  identity_ = absl::StrCat(target_.architecture(), host_ ? host_->Identity() : "", Version(toolkit_.Nvrtc()),
-                           Version(installation.Helper(kProgram)), Version(installation.Data("nvrtc")),
-                           Version(installation.Data("emulator")));
-}
-
-std::string PlanFrontEnd::CacheKey(const BuildRequest& request) const {
-  Digest digest;
-  digest.Add(identity_).Add(request.origin == Origin::kTrusted ? "trusted" : "submitted");
-  for (const wire::Source& file : request.files) digest.Add(file.name()).Add(file.text());
-  return digest.Hex();
+      cache_(setting_.cache_folder) {
+  const Installation& installation = setting_.sandbox.installation();
+  identity_ =
+      absl::StrCat(setting_.target.architecture(), host_ ? host_->Identity() : "", VersionOf(setting_.toolkit.Nvrtc()),
+                   VersionOf(installation.Helper(kProgram)), VersionOf(installation.Data("nvrtc")));
 }
 
 absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest request, absl::Time deadline,
                                                       const Fd* output) const {
-  *request.mutable_target() = target_;
-  request.set_nvrtc_library(toolkit_.Nvrtc());
-  request.set_cuda_headers(toolkit_.headers);
-  request.set_standin_headers(sandbox_.installation().Data("nvrtc"));
+  const Toolkit& toolkit = setting_.toolkit;
+  const Installation& installation = setting_.sandbox.installation();
+  *request.mutable_target() = setting_.target;
+  request.set_nvrtc_library(toolkit.Nvrtc());
+  request.set_cuda_headers(toolkit.headers);
+  request.set_standin_headers(installation.Data("nvrtc"));
   request.set_precompiled_folder(precompiled_.path());
-  const sandbox::Policy policy{
-      .readable = {toolkit_.libraries, toolkit_.headers, request.standin_headers(), precompiled_.path()},
-      .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
-      .memory_bytes = kMemoryLimit,
-      .file_bytes = kMaxPrecompiledBytes};
+  request.mutable_header_folders()->Assign(setting_.header_folders.begin(), setting_.header_folders.end());
+  sandbox::Policy policy{.readable = setting_.header_folders,
+                         .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
+                         .memory_bytes = kMemoryLimit,
+                         .file_bytes = kMaxPrecompiledBytes};
+  policy.readable.insert(policy.readable.end(),
+                         {toolkit.libraries, toolkit.headers, request.standin_headers(), precompiled_.path()});
   // See memory_files.h.
   ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
   const std::vector<int> descriptors = {(output != nullptr ? *output : temporary).get(), temporary.get()};
-  ASSIGN_OR_RETURN(const auto child, sandbox_.Start(policy, {sandbox_.installation().Helper(kProgram)}, descriptors));
+  ASSIGN_OR_RETURN(const auto child, setting_.sandbox.Start(policy, {installation.Helper(kProgram)}, descriptors));
   const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
   const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
   if (absl::IsDeadlineExceeded(packet.status())) return Refusal("compilation took longer than the limit of 20 s");
@@ -102,22 +81,22 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
 
 absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildRequest& request, const std::string& main,
                                                                   absl::Time deadline, wire::Module& module) const {
-  module.set_digest(Sha256Hex(module.cubin()));
   module.set_log(Printable(module.log()));
   module.clear_host_library();
-  if (std::optional<wire::Fault> fault = Audit(module.cubin())) return fault;
-  return host_ ? host_->Compile(request.files, main, deadline, module) : std::nullopt;
+  if (std::optional<wire::Fault> fault = Seal(module)) return fault;
+  return host_ ? host_->Compile(request, {main}, deadline, module) : std::nullopt;
 }
 
 absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + kTimeLimit);
-  const std::string key = CacheKey(request);
+  const std::string key = CacheKey(identity_, request);
   Build build{.module = cache_.Find(key)};
   wire::FrontEndRequest question;
   question.mutable_files()->Assign(request.files.begin(), request.files.end());
   question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
   question.mutable_kernels()->Assign(request.kernels.begin(), request.kernels.end());
+  *question.mutable_options() = request.options;
   // Kernels pile up in a cached module where templates depend on drawn shapes.
   if (build.module != nullptr && build.module->kernels_size() > 64) build.module = nullptr;
   if (build.module != nullptr) *question.mutable_known_kernels() = build.module->kernels();
@@ -145,7 +124,7 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   if (build.module == nullptr || reply.lists_size() != std::ssize(request.scopes))
     return Internal("the front end's reply is incomplete");
   for (int i = 0; i < reply.lists_size(); ++i) {
-    const absl::Status status = CheckLaunchList(reply.lists(i), *build.module, request.scopes[i], target_);
+    const absl::Status status = CheckLaunchList(reply.lists(i), *build.module, request.scopes[i], setting_.target);
     if (!status.ok()) return Build{.refusal = MakeFault(v1::INVALID_PLAN, Message(status))};
     build.lists.push_back(std::move(*reply.mutable_lists(i)));
   }

@@ -10,22 +10,19 @@
 #include "evaluator/frontend/front_end.h"
 #include "evaluator/frontend/host_compiler.h"
 #include "evaluator/frontend/module_cache.h"
+#include "evaluator/frontend/setting.h"
 
 namespace kernseal {
 
 // Parses and compiles in a confined child, then audits the binary and checks the launch lists that the child gave.
 class PlanFrontEnd : public FrontEnd {
  public:
-  // Trusted modules are kept in `cache_folder`, unless it is empty.
-  static absl::StatusOr<std::unique_ptr<FrontEnd>> Create(const sandbox::Sandbox& sandbox, const Toolkit& toolkit,
-                                                          const wire::Target& target, const fs::path& cache_folder);
+  static absl::StatusOr<std::unique_ptr<FrontEnd>> Create(const FrontEndSetting& setting);
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
-  PlanFrontEnd(sandbox::Sandbox sandbox, Toolkit toolkit, wire::Target target, const fs::path& cache_folder,
-               std::optional<HostCompiler> host, TemporaryFolder precompiled);
+  PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host, TemporaryFolder precompiled);
 
-  std::string CacheKey(const BuildRequest& request) const;
   // With `output`, the child may write a precompiled header there.
   absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest request, absl::Time deadline,
                                           const Fd* output = nullptr) const;
@@ -35,9 +32,7 @@ class PlanFrontEnd : public FrontEnd {
   void PrecompileInBackground(std::vector<std::string> headers);
   absl::Status Precompile(const std::vector<std::string>& headers);
 
-  const sandbox::Sandbox sandbox_;
-  const Toolkit toolkit_;
-  const wire::Target target_;
+  const FrontEndSetting setting_;
   const std::optional<HostCompiler> host_;
   const TemporaryFolder precompiled_;
   std::string identity_;

@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <cfloat>
-#include <cmath>
 #include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 #include "evaluator/frontend/launch_list.h"
+#include "evaluator/frontend/parameter.h"
 #include "evaluator/frontend/plan.h"
 
 namespace kernseal {
@@ -21,27 +20,13 @@ struct Environment {
   std::map<std::string, uint32_t> tensors;
 };
 
-template <typename T>
-std::string BytesOf(T value, size_t count = sizeof(T)) {
-  return {reinterpret_cast<const char*>(&value), std::min(count, sizeof value)};
-}
-
 absl::StatusOr<std::string> Encode(const Expression& expression, const Names& names, const wire::Parameter& parameter) {
   if (parameter.kind() == wire::PARAMETER_KIND_FLOAT) {
     ASSIGN_OR_RETURN(const Number number, expression.Evaluate(names));
-    const double value = ToDouble(number);
-    if (parameter.bytes() == sizeof(double)) return BytesOf(value);
-    if (std::abs(value) > FLT_MAX) return Invalid(value, " does not fit a float");
-    return BytesOf(static_cast<float>(value));
+    return EncodeReal(ToDouble(number), parameter);
   }
   ASSIGN_OR_RETURN(const int64_t value, expression.EvaluateInteger(names));
-  const bool is_signed = parameter.kind() == wire::PARAMETER_KIND_SIGNED;
-  const bool is_bool = parameter.kind() == wire::PARAMETER_KIND_BOOL;
-  const uint32_t bits = 8 * std::clamp(parameter.bytes(), 1U, 8U);
-  const int64_t beyond = value >> std::min(is_bool ? 1 : bits - is_signed, 63U);
-  if (beyond == 0 || (is_signed && beyond == -1)) return BytesOf(value, parameter.bytes());
-  if (is_bool) return Invalid(value, " does not fit a bool");
-  return Invalid(value, " does not fit ", is_signed ? "a signed " : "an unsigned ", bits, "-bit integer");
+  return EncodeInteger(value, parameter);
 }
 
 // Replaces the plan's names in C++ text with their values.
@@ -171,10 +156,13 @@ class Resolver {
 
   absl::Status Zero(const std::string& name, const Environment& environment) {
     ASSIGN_OR_RETURN(const uint32_t tensor, FindTensor(name, environment));
-    if (static_cast<int>(tensor) < scope_.tensors_size() && !scope_.tensors(static_cast<int>(tensor)).writable()) {
+    const int index = static_cast<int>(tensor);
+    const int own = scope_.tensors_size();
+    if (index < own && !scope_.tensors(index).writable())
       return Invalid("'", name, "' is an input, which is read-only");
-    }
-    list_.add_steps()->mutable_zero()->set_tensor(tensor);
+    wire::Fill& fill = *list_.add_steps()->mutable_fill();
+    fill.mutable_to()->set_index(tensor);
+    fill.set_bytes(index < own ? scope_.tensors(index).bytes() : list_.scratch(index - own).bytes());
     return absl::OkStatus();
   }
 
@@ -210,10 +198,10 @@ class Resolver {
     }
     if (!is_name)
       return Invalid("the parameter is a pointer, which takes a tensor's name or nullptr, not ", value.Text());
-    argument.set_value(BytesOf(uint64_t{0}));
+    argument.mutable_value()->resize(sizeof(uint64_t));
     if (value.symbol == "nullptr") return absl::OkStatus();
     ASSIGN_OR_RETURN(const uint32_t tensor, FindTensor(value.symbol, environment));
-    argument.add_relocations()->set_tensor(tensor);
+    argument.add_relocations()->mutable_address()->set_index(tensor);
     return absl::OkStatus();
   }
 

@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/text.h"
 #include "evaluator/frontend/launch_list.h"
+#include "evaluator/judge/feedback.h"
 #include "evaluator/judge/judge.h"
 #include "evaluator/judge/referee.h"
 #include "evaluator/problem/admission_file.h"
@@ -29,7 +30,7 @@ void DescribeBuild(const Build& build, v1::Binary& binary) {
   if (build.module == nullptr) return;
   binary.set_sha256(build.module->digest());
   binary.set_compiler(Printable(build.module->compiler(), 100));
-  for (const std::string& option : build.module->options()) binary.add_options(Printable(option, 100));
+  for (const std::string& option : build.module->options()) binary.add_options(Printable(option, 256));
   Digest lists;
   for (const wire::LaunchList& list : build.lists) lists.Add(list.SerializeAsString());
   if (!build.refusal) binary.set_launch_lists_sha256(lists.Hex());
@@ -39,9 +40,6 @@ void DescribeBuild(const Build& build, v1::Binary& binary) {
 bool DescribeBuilds(const Trial& trial, v1::Verdict& verdict) {
   DescribeBuild(trial.submission.build, *verdict.mutable_submission());
   if (trial.opponent) DescribeBuild(trial.opponent->build, *verdict.mutable_baseline());
-  if (const auto& module = trial.submission.build.module; module != nullptr && !module->log().empty()) {
-    verdict.mutable_feedback()->set_compiler_log(module->log());
-  }
   for (const Entrant* side : {&trial.submission, trial.opponent ? &*trial.opponent : nullptr}) {
     if (side == nullptr || !side->build.refusal) continue;
     Reject(*side->build.refusal, side->name, verdict);
@@ -84,6 +82,7 @@ v1::Verdict Evaluator::Blank(const Problem& problem, const std::string& seed) co
   verdict.set_problem(problem.name);
   verdict.set_problem_digest(problem.digest);
   verdict.set_protocol_version(kProtocolVersion);
+  verdict.set_reference(problem.judged_by_old ? "old" : "pack");
   verdict.set_seed(absl::BytesToHexString(seed));
   *verdict.mutable_device() = info().description;
   return verdict;
@@ -105,6 +104,7 @@ v1::Verdict Evaluator::Evaluate(const Problem& problem, const v1::Submission& su
     for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
   }
   if (emulated()) verdict.clear_phases();
+  if (verdict.outcome() != v1::SCORED && verdict.has_feedback()) verdict.mutable_feedback()->clear_step_times();
   return verdict;
 }
 
@@ -112,6 +112,7 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
                             const std::string& seed, v1::Verdict& verdict) {
   RETURN_IF_ERROR(CheckSubmission(submission));
   RETURN_IF_ERROR(CheckAdmitted(problem, emulated()));
+  if (problem.judged_by_old && submission.old_files().empty()) return Invalid("there is no old side to judge by");
   Random random(DeriveKey(seed, "cases"));
   const std::vector<Case> cases = CasesToRun(problem, problem.drawn_cases, emulated(), random);
   if (cases.empty()) {
@@ -137,6 +138,9 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
   timed_control.progress("compiling");
   ASSIGN_OR_RETURN(Trial trial, Prepare(problem, submission, cases, {}, !emulated() && !submission.check_only()));
   trial.seed = seed;
+  trial.thorough = control.thorough;
+  trial.step_times = submission.want_step_times();
+  ReportBuild(trial.submission.build, info().target, submission.want_ptx(), *verdict.mutable_feedback());
   trial.min_launches = trial.timed ? 0 : kUntimedLaunches;
   verdict.mutable_conditions()->set_turns(problem.sustained ? "sustained" : "spaced");
   for (const Tensor& tensor : problem.tensors) {
@@ -144,18 +148,19 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
   }
   if (DescribeBuilds(trial, verdict)) {
     timed_control.progress("waiting for the device");
-    RETURN_IF_ERROR(WithDevice([&] { return Judge(*device_, trial, timed_control, verdict); }));
+    RETURN_IF_ERROR(WithDevice(control, [&] { return Judge(*device_, trial, timed_control, verdict); }));
   }
   if (Passed(verdict) && !problem.hidden_cases.empty()) {
     timed_control.progress("hidden cases");
-    RETURN_IF_ERROR(RunHidden(trial, submission, verdict));
+    RETURN_IF_ERROR(RunHidden(trial, submission, control, verdict));
   }
   end_phase();
   return absl::OkStatus();
 }
 
 absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submission& submission,
-                                         const std::vector<Case>& cases, const BuildRequest& settings, bool timed) {
+                                         const std::vector<Case>& cases, BuildRequest settings, bool timed) {
+  settings.options = submission.options();
   auto prepared = std::async(std::launch::async, [&] { return PrepareCases(*front_end_, problem, cases); });
   std::future<absl::StatusOr<Entrant>> opponent;
   if (!submission.old_files().empty()) {
@@ -177,7 +182,8 @@ absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submi
 }
 
 // Nothing but pass or fail may come out of here: no message, no output, no kind of failure, and no difference in time.
-absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submission, v1::Verdict& verdict) {
+absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submission, const Control& control,
+                                  v1::Verdict& verdict) {
   const Problem& problem = *open.problem;
   std::vector<Case> cases = problem.hidden_cases;
   if (emulated()) std::erase_if(cases, [](const Case& shape) { return !IsSmall(shape); });
@@ -185,7 +191,8 @@ absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submi
   const HiddenBudget budget = BudgetFor(open, verdict, cases.size());
   v1::Verdict hidden;
   // The device is held for the whole time, or the next evaluation's wait would tell.
-  const absl::Status status = WithDevice([&] {
+  const absl::Status status = WithDevice(control, [&] {
+    device_->Quiesce();
     const absl::Time start = absl::Now();
     const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases, .deadline = start + budget.compiling};
     absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
@@ -224,23 +231,34 @@ absl::StatusOr<v1::Verdict> Evaluator::Replay(const Problem& problem, const v1::
   const Turn turn{.key = absl::HexStringToBytes(failure.input_key()),
                   .profile = static_cast<size_t>(profile - problem.profiles.begin())};
   if (DescribeBuilds(trial, verdict))
-    RETURN_IF_ERROR(WithDevice([&] { return JudgeOneTurn(*device_, trial, turn, verdict); }));
+    RETURN_IF_ERROR(WithDevice({}, [&] { return JudgeOneTurn(*device_, trial, turn, verdict); }));
   return verdict;
 }
 
 absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const Control& control) {
   AdmissionReport report;
-  RETURN_IF_ERROR(WithDevice([&]() -> absl::Status {
+  RETURN_IF_ERROR(WithDevice(control, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(report, AdmitProblem(*front_end_, *device_, problem, control));
     return absl::OkStatus();
   }));
   return report;
 }
 
-absl::Status Evaluator::WithDevice(const std::function<absl::Status()>& work) {
+absl::Status Evaluator::SelfTest() {
+  absl::Status status = WithDevice({}, [&] { return device_->PlayEmptyTurn().status(); });
+  // Memory that another process holds is no fault of the GPU.
+  if (absl::IsResourceExhausted(status)) status = absl::OkStatus();
+  if (status.ok() && !healthy_) status = Internal("the judge's context on the GPU is broken");
+  healthy_ = status.ok();
+  return status;
+}
+
+absl::Status Evaluator::WithDevice(const Control& control, const std::function<absl::Status()>& work) {
   const std::scoped_lock lock(device_mutex_);
   RETURN_IF_ERROR(device_->Acquire());
+  const absl::Time start = absl::Now();
   absl::Status status = work();
+  control.held_device(absl::Now() - start);
   if (!device_->Release().ok()) healthy_ = false;
   return status;
 }

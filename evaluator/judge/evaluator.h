@@ -29,6 +29,9 @@ class Evaluator {
 
   absl::StatusOr<AdmissionReport> Admit(const Problem& problem, const Control& control = {});
 
+  // Has a trusted runner take a turn. After a failure the evaluator is not healthy.
+  absl::Status SelfTest();
+
   const DeviceInfo& info() const { return device_->info(); }
   // False once the device is of no more use to this process.
   bool healthy() const { return healthy_; }
@@ -39,9 +42,10 @@ class Evaluator {
   absl::Status Run(const Problem& problem, const v1::Submission& submission, const Control& control,
                    const std::string& seed, v1::Verdict& verdict);
   absl::StatusOr<Trial> Prepare(const Problem& problem, const v1::Submission& submission,
-                                const std::vector<Case>& cases, const BuildRequest& settings, bool timed);
-  absl::Status RunHidden(const Trial& open, const v1::Submission& submission, v1::Verdict& verdict);
-  absl::Status WithDevice(const std::function<absl::Status()>& work);
+                                const std::vector<Case>& cases, BuildRequest settings, bool timed);
+  absl::Status RunHidden(const Trial& open, const v1::Submission& submission, const Control& control,
+                         v1::Verdict& verdict);
+  absl::Status WithDevice(const Control& control, const std::function<absl::Status()>& work);
 
   const std::unique_ptr<FrontEnd> front_end_;
   const std::unique_ptr<Device> device_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "evaluator/judge/feedback.h"
 #include "evaluator/judge/timing.h"
 
 namespace kernseal {
@@ -74,7 +75,12 @@ class Proceedings {
 
   Going Time(size_t index) {
     GO_ON(referee_.Enter(index, {&referee_.submission(), &referee_.opponent()}));
-    return TimeCase(referee_, estimates_.emplace_back());
+    GO_ON(TimeCase(referee_, estimates_.emplace_back()));
+    if (!trial_.step_times) return true;
+    GO_ON(referee_.Play(referee_.submission(), {.step_by_step = true}));
+    ReportSteps(trial_.submission.build, index, referee_.shape().name, referee_.submission().played.back().step_us,
+                *verdict_.mutable_feedback());
+    return true;
   }
 
   // In a new runner, which cannot remember the first answer.

@@ -5,7 +5,7 @@
 #include "evaluator/device/backend_device.h"
 #include "evaluator/device/cpu_backend.h"
 #include "evaluator/device/gpu_backend.h"
-#include "evaluator/frontend/plan_front_end.h"
+#include "evaluator/frontend/setting.h"
 
 namespace kernseal {
 
@@ -18,15 +18,15 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
   EvaluatorParts parts{std::move(sandbox)};
   GpuBackend* gpu = nullptr;
   if (options.gpu_uuid.empty()) {
-    parts.backend = MakeCpuBackend(parts.sandbox);
+    parts.backend = MakeCpuBackend(parts.sandbox, toolkit);
   } else {
     ASSIGN_OR_RETURN(auto opened,
                      GpuBackend::Open(options.gpu_uuid, parts.sandbox, toolkit, options.allow_pageable_access));
     gpu = opened.get();
     parts.backend = std::move(opened);
   }
-  ASSIGN_OR_RETURN(parts.front_end,
-                   PlanFrontEnd::Create(parts.sandbox, toolkit, parts.backend->info().target, options.cache_folder));
+  ASSIGN_OR_RETURN(parts.front_end, MakeFrontEnd({parts.sandbox, toolkit, parts.backend->info().target,
+                                                  options.cache_folder, options.header_folders, options.python}));
   auto compiling =
       std::async(std::launch::async, [&] { return CompileJudgeKernels(*parts.front_end, options.installation); });
   if (gpu != nullptr) RETURN_IF_ERROR(gpu->Start(*parts.front_end));

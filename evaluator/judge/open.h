@@ -19,6 +19,9 @@ struct EvaluatorOptions {
   fs::path cache_folder;
   // Files and folders that no child may be able to read, beside the shipped packs.
   std::vector<fs::path> secrets;
+  std::vector<std::string> header_folders;
+  // For Triton. Empty for none.
+  fs::path python;
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
 };

@@ -65,11 +65,12 @@ Going Referee::Play(Side& side, Turn turn) {
   if (turn.key.empty())
     turn.key = DeriveKey(trial_.seed, absl::StrCat("turn ", earlier, " of ", side.entrant->name, " in ", shape().name));
   turn.limit = Limit();
+  if (problem.judged_by_old) turn.reference = opponent_.runner.get();
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(TurnResult outcome, stage_->Play(*side.runner, turn));
   side.spent += std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load);
-  side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks});
+  side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks, outcome.step_us});
   if (&side == &submission_) {
     const bool full = turn.full_check || !IsSampled(problem, shape());
     result().set_launches(result().launches() + 1);
@@ -77,6 +78,7 @@ Going Referee::Play(Side& side, Turn turn) {
     if (!full) result().set_sampled_rows(static_cast<int32_t>(problem.sampled_rows));
   }
   if (outcome.fault) return Fail(side, *std::move(outcome.fault), &turn);
+  if (outcome.reference_fault) return Fail(opponent_, *std::move(outcome.reference_fault), nullptr);
 
   ASSIGN_OR_RETURN(const Finding finding, Assess(problem, shape(), problem.profiles[turn.profile], outcome.errors));
   if (&side == &submission_) result().set_error_share(std::max(result().error_share(), finding.share));

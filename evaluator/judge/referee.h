@@ -28,6 +28,7 @@ class Referee {
     Turn turn;
     uint64_t fingerprint = 0;
     Clocks clocks;
+    std::vector<double> step_us;
   };
   struct Side {
     const Entrant* entrant = nullptr;

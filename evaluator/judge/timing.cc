@@ -50,6 +50,7 @@ class Series {
     while (profiles_.size() < kFirstStagePairs && !FarSlower()) GO_ON(PlayRound());
     first_stage_ = profiles_.size();
     for (const size_t wanted = PairsWanted(); profiles_.size() < wanted;) GO_ON(PlayRound());
+    if (referee_.trial().thorough) first_stage_ = profiles_.size();
     for (const size_t pair : stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)), SideOf(0).entrant->trusted)) {
       GO_ON(PlayPair(pair, random_.Below(2) == 0));
       ++replaced_;
@@ -85,7 +86,8 @@ class Series {
     }
     const double floor = PhysicalFloor(referee_.device().info().capabilities, referee_.shape());
     const double charged = stats::Mean(Charges(side));
-    if (charged >= floor) return "";
+    // Without a pack, nobody has said how many of the bytes a kernel needs.
+    if (charged >= floor || problem_.judged_by_old) return "";
     return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", charged, floor);
   }
 
@@ -149,13 +151,14 @@ class Series {
   }
 
   size_t PairsWanted() const {
+    const size_t most = static_cast<size_t>(problem_.max_pairs) / round_ * round_;
+    if (referee_.trial().thorough) return most;
     if (FarSlower()) return 0;
     const std::vector<stats::Pair> pairs = Pairs();
     double spent = 0;
     for (const stats::Pair& pair : pairs) spent += pair.baseline + pair.submission;
     const double target = std::max(kTargetHalfWidth, stats::EstimateSpeedup(pairs, pairs.size()).floor);
     const double affordable = static_cast<double>(pairs.size()) * (1 + kSecondStageUs / spent);
-    const size_t most = static_cast<size_t>(problem_.max_pairs) / round_ * round_;
     return static_cast<size_t>(std::min({stats::PairsNeeded(pairs, target), affordable, static_cast<double>(most)}));
   }
 
@@ -182,7 +185,8 @@ class Series {
 
   Going PlayPair(size_t pair, bool submission_first) {
     Turn turn{.profile = profiles_[pair],
-              .full_check = random_.Below(kPairsForEachFullCheck) == 0 || pair == sure_full_check_};
+              .full_check =
+                  random_.Below(kPairsForEachFullCheck) == 0 || pair == sure_full_check_ || referee_.trial().thorough};
     for (const int side : {submission_first ? 1 : 0, submission_first ? 0 : 1}) {
       if (problem_.sustained) turn.load = std::exchange(warm_, true) ? kTurnLoad : kWarmUpLoad;
       GO_ON(referee_.Play(SideOf(side), turn));

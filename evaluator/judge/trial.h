@@ -29,6 +29,10 @@ struct Trial {
   std::optional<Entrant> opponent;
   // Needs an opponent.
   bool timed = false;
+  // The problem's greatest number of pairs, each with the full check.
+  bool thorough = false;
+  // One more turn of each timed case, for Feedback.step_times.
+  bool step_times = false;
   // Small cases are repeated until each untrusted side has had this many launches.
   int min_launches = 0;
   // For one turn, and for all the turns of one side.
@@ -40,6 +44,10 @@ struct Trial {
 struct Control {
   std::function<void(const std::string&)> progress = [](const std::string&) {};
   std::function<bool()> cancelled = [] { return false; };
+  // Hears how long the run held the device, each time that it has.
+  std::function<void(absl::Duration)> held_device = [](absl::Duration) {};
+  // See Trial.
+  bool thorough = false;
 };
 
 // Compiles the pack's own kernels for the cases.

@@ -1,4 +1,5 @@
 kernseal_library(syntax expression.cc grammar.cc source_text.cc type_names.cc USES base)
-kernseal_library(problem admission_file.cc cases.cc catalogue.cc digest.cc problem.cc profiles.cc rule.cc sample.cc
-                 submission.cc toml_reader.cc
-  USES syntax secrets messages nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+kernseal_library(submission compiler_options.cc submission.cc USES base messages)
+kernseal_library(problem admission_file.cc cases.cc catalogue.cc digest.cc interface.cc problem.cc profiles.cc rule.cc
+                 sample.cc toml_reader.cc
+  USES syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

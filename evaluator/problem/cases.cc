@@ -9,7 +9,6 @@ namespace kernseal {
 namespace {
 
 constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
-constexpr int64_t kFlatRow = 1024;
 
 absl::Status ResolveRange(const Tensor& tensor, const Names& names, Extent& extent) {
   const bool is_unsigned = tensor.type == DataType::kU8 || tensor.type == DataType::kU32;

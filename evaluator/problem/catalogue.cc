@@ -42,6 +42,18 @@ absl::StatusOr<Problem> Parse(const fs::path& folder, Pack pack) {
   return problem.ok() ? problem : WithContext(problem.status(), folder.string());
 }
 
+std::string Declaration(const Problem& problem, const std::string& function) {
+  std::vector<std::string> parameters;
+  for (const Tensor& tensor : problem.tensors) {
+    if (tensor.weight || function == "solution")
+      parameters.push_back(
+          absl::StrCat(tensor.is_output() ? "" : "const ", CudaNameOf(tensor.type), "* ", tensor.name));
+  }
+  for (const Dimension& dimension : problem.dimensions) parameters.push_back("int " + dimension.name);
+  for (const auto& [name, value] : problem.scalars) parameters.push_back("float " + name);
+  return absl::StrCat("void ", function, "(", absl::StrJoin(parameters, ", "), ");\n");
+}
+
 }  // namespace
 
 absl::StatusOr<Pack> ReadPack(const fs::path& folder) {
@@ -100,6 +112,8 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));
   view.set_baseline(problem.gemm ? "cuBLAS" : "the problem's own kernel");
+  view.set_launcher(Declaration(problem, "solution") +
+                    (std::ranges::any_of(problem.tensors, &Tensor::weight) ? Declaration(problem, "prepare") : ""));
   if (problem.requirement) view.set_requirement(problem.requirement->Text());
   view.mutable_scalars()->insert(problem.scalars.begin(), problem.scalars.end());
   for (const Tensor& tensor : problem.tensors) {
@@ -108,6 +122,7 @@ v1::Problem PublicView(const Problem& problem) {
     shown.set_role(kRoleNames[static_cast<int>(tensor.role)]);
     shown.set_type(NameOf(tensor.type));
     shown.set_hot(tensor.hot);
+    shown.set_weight(tensor.weight);
     for (const Expression& length : tensor.shape) shown.add_shape(length.Text());
   }
   for (const Dimension& dimension : problem.dimensions) {

@@ -48,6 +48,7 @@ std::string DefinitionDigest(const Problem& problem) {
     Add(digest, "dimension", d.name, d.min, d.max, d.multiple_of, d.draw_max);
   for (const Tensor& tensor : problem.tensors) {
     Add(digest, "tensor", tensor.name, tensor.role, tensor.type, tensor.hot, tensor.scale, tensor.shape.size());
+    if (tensor.weight) Add(digest, "weight");
     for (const Expression& length : tensor.shape) Add(digest, length);
     for (const Expression& bound : tensor.range) Add(digest, bound);
   }

@@ -48,6 +48,8 @@ Tensor ReadTensor(TomlReader& table, std::set<std::string>& taken) {
   if (!tensor.is_input()) return tensor;
   constexpr const char* kCache[] = {"cold", "hot"};
   tensor.hot = table.Choice("cache", kCache, 0) == 1;
+  tensor.weight = table.Bool("weight", false);
+  if (tensor.weight && tensor.is_output()) table.Fail("weight", "a weight cannot be changed in place");
   if (IsFloat(tensor.type)) {
     tensor.scale = table.Real("scale", 0, kHuge, 1);
   } else if (tensor.range = table.Formulas("range"); tensor.range.size() != 2) {
@@ -102,10 +104,11 @@ void ReadBaseline(TomlReader baseline, Problem& problem) {
   const auto find = [&](const char* key, Role role) -> size_t {
     const auto tensor = std::ranges::find(problem.tensors, table.String(key), &Tensor::name);
     if (tensor != problem.tensors.end() && tensor->role == role && tensor->type >= DataType::kF32 &&
-        tensor->type <= DataType::kBf16) {
+        tensor->type <= (role == Role::kInput ? DataType::kE4m3 : DataType::kBf16)) {
       return tensor - problem.tensors.begin();
     }
-    table.Fail(key, absl::StrCat("'", key, "' must name an f32, f16 or bf16 ", kRoleNames[static_cast<int>(role)]));
+    table.Fail(key, absl::StrCat("'", key, "' must name an f32, f16 or bf16 ", kRoleNames[static_cast<int>(role)],
+                                 role == Role::kInput ? ", or an e4m3 one" : ""));
     return 0;
   };
   const GemmBaseline gemm{find("a", Role::kInput), find("b", Role::kInput), find("c", Role::kOutput),
@@ -113,9 +116,11 @@ void ReadBaseline(TomlReader baseline, Problem& problem) {
   if (!table.ok()) return;
   const DataType operands = problem.tensors[gemm.a].type;
   const DataType result = problem.tensors[gemm.c].type;
-  if (problem.tensors[gemm.b].type != operands || (result != operands && result != DataType::kF32)) {
+  const bool fp8 = operands == DataType::kE4m3;
+  if (problem.tensors[gemm.b].type != operands || (result != operands && result != DataType::kF32 && !fp8)) {
     table.Fail("c", "cuBLAS needs a and b of one type, and c of that type or f32");
   }
+  if (fp8 && !gemm.transpose_b) table.Fail("transpose_b", "cuBLAS multiplies e4m3 only with transpose_b = true");
   problem.gemm = gemm;
 }
 
@@ -163,10 +168,12 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   std::set<std::string> taken = {"name",    "scored", "sm_count", "max_shared", "nullptr", "true",  "false",  "let",
                                  "scratch", "zero",   "if",       "else",       "errors",  "signs", "samples"};
   root.Each("dimensions", 16, [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
-  root.Each("tensors", 16, [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
+  root.Each("tensors", kMaxTensors, [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
   if (Outputs(problem).empty() || std::ranges::none_of(problem.tensors, &Tensor::is_input)) {
     root.Fail("tensors", "a problem needs an input and an output");
   }
+  if (std::ranges::all_of(problem.tensors, [](const Tensor& tensor) { return tensor.weight || !tensor.is_input(); }))
+    root.Fail("tensors", "not every input can be a weight, or `prepare` could compute the whole answer");
   {
     TomlReader table = root.Table("scalars");
     for (const std::string& key : table.Keys())
@@ -239,11 +246,18 @@ std::vector<size_t> Outputs(const Problem& problem) {
   return outputs;
 }
 
+absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text) {
+  Problem problem{.name = name};
+  RETURN_IF_ERROR(
+      ReadToml({{"problem.toml", text}}, "problem.toml", [&](TomlReader& root) { ReadDefinition(root, problem); }));
+  return problem;
+}
+
 absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack) {
   if (!IsPlainName(name)) return Invalid("a problem's name has up to 64 letters, digits, '_', '-' and '.'");
   if (!pack.contains("problem.toml")) return Invalid("problem.toml is missing");
-  Problem problem{.name = name, .pack = std::move(pack)};
-  RETURN_IF_ERROR(ReadToml(problem.pack, "problem.toml", [&](TomlReader& root) { ReadDefinition(root, problem); }));
+  ASSIGN_OR_RETURN(Problem problem, ParseDefinition(name, pack.at("problem.toml")));
+  problem.pack = std::move(pack);
   RETURN_IF_ERROR(CheckFiles(problem));
   std::string salt;
   if (problem.pack.contains("hidden.toml")) {

@@ -13,6 +13,10 @@
 
 namespace kernseal {
 
+inline constexpr size_t kMaxTensors = 16;
+// The length of the rows into which a one-dimensional tensor is cut.
+inline constexpr int64_t kFlatRow = 1024;
+
 // A pack's normalised text files, by their paths within it.
 using Pack = std::map<std::string, std::string>;
 using Dimensions = std::map<std::string, int64_t>;
@@ -40,6 +44,7 @@ struct Tensor {
   DataType type = DataType::kF32;
   std::vector<Expression> shape;
   bool hot = false;
+  bool weight = false;
   double scale = 1;
   std::vector<Expression> range;
 
@@ -145,6 +150,8 @@ struct Problem {
   absl::Duration turn_limit = absl::Seconds(1);
   int64_t max_pairs = 100;
   std::optional<GemmBaseline> gemm;
+  // It has no pack: the old side of a comparison is the reference.
+  bool judged_by_old = false;
 
   Pack pack;
   std::optional<Admission> admission;
@@ -156,6 +163,9 @@ struct Problem {
 
 // INVALID_ARGUMENT names the file, the line and the cause. A pack that is not admitted does parse.
 absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack);
+
+// Only what a problem.toml says, for a problem that has no other files.
+absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text);
 
 // Indices of the tensors that the rule judges.
 std::vector<size_t> Outputs(const Problem& problem);

@@ -43,7 +43,7 @@ class Assessor {
     if (evidence == nullptr) return;
     evidence->add_index(static_cast<int32_t>(row));
     const std::string where =
-        shape_.size() > 1 ? absl::StrCat("row ", row) : absl::StrCat("the run of elements from ", row * 1024);
+        shape_.size() > 1 ? absl::StrCat("row ", row) : absl::StrCat("the run of elements from ", row * kFlatRow);
     worst_.message = absl::StrFormat("%s of %s has %s of %.3g (allowed %.3g)", where, tensor_, measure, error, limit);
   }
 

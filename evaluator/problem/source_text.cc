@@ -83,6 +83,16 @@ std::string WithoutComments(const std::string& source) {
   return code;
 }
 
+bool NamesFunction(const std::string& source, const std::string& name) {
+  const std::string code = WithoutComments(source);
+  for (size_t at = code.find(name); at != std::string::npos; at = code.find(name, at + 1)) {
+    const size_t next = code.find_first_not_of(" \t\n", at + name.size());
+    const bool starts = at == 0 || !(absl::ascii_isalnum(code[at - 1]) || code[at - 1] == '_');
+    if (starts && next != std::string::npos && code[next] == '(') return true;
+  }
+  return false;
+}
+
 std::string Essence(const std::string& source) {
   std::string text = WithoutComments(source);
   for (const Comment& comment : FindComments(source)) {

@@ -16,12 +16,18 @@ struct Comment {
   // If so, what follows that word, without any decoration of leading asterisks, and the line on which that starts.
   std::string body;
   int line = 0;
+
+  // Prose may begin with the word too, but only a plan launches.
+  bool is_plan() const { return marked && body.find("<<<") != std::string::npos; }
 };
 
 std::vector<Comment> FindComments(const std::string& source);
 
 // The source with blanks in place of its comments. Lines keep their numbers.
 std::string WithoutComments(const std::string& source);
+
+// Whether the code has this name before an opening parenthesis.
+bool NamesFunction(const std::string& source, const std::string& name);
 
 // The code and the plan, the same however they are indented and commented.
 std::string Essence(const std::string& source);

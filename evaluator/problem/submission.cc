@@ -4,11 +4,13 @@
 
 #include "absl/strings/str_split.h"
 #include "base/text.h"
+#include "evaluator/problem/compiler_options.h"
 
 namespace kernseal {
 namespace {
 
 constexpr int kMaxFiles = 64;
+constexpr int kMaxCards = 16;
 constexpr size_t kMaxNameBytes = 200;
 constexpr size_t kMaxNonceBytes = 256;
 
@@ -16,13 +18,7 @@ absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>
   std::set<std::string> names;
   for (const v1::SourceFile& file : files) {
     const std::string& name = file.name();
-    bool plain = Printable(name, kMaxNameBytes) == name && name.find_first_of("\"\\\n\t") == std::string::npos;
-    for (const absl::string_view part : absl::StrSplit(name, '/'))
-      plain = plain && !part.empty() && part != "." && part != "..";
-    if (!plain) {
-      return Invalid("the file name '", Printable(name, kMaxNameBytes), "' must be a relative path of at most ",
-                     kMaxNameBytes, " bytes, without '..', quotes or backslashes");
-    }
+    RETURN_IF_ERROR(CheckPath("file name", name));
     if (!names.insert(name).second) return Invalid("two files are called ", name);
   }
   for (const std::string& name : names) {
@@ -34,6 +30,15 @@ absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>
 
 }  // namespace
 
+absl::Status CheckPath(const std::string& what, const std::string& path) {
+  bool plain = Printable(path, kMaxNameBytes) == path && path.find_first_of("\"\\\n\t") == std::string::npos;
+  for (const absl::string_view part : absl::StrSplit(path, '/'))
+    plain = plain && !part.empty() && part != "." && part != "..";
+  if (plain) return absl::OkStatus();
+  return Invalid("the ", what, " '", Printable(path, kMaxNameBytes), "' must be a relative path of at most ",
+                 kMaxNameBytes, " bytes, without '..', quotes or backslashes");
+}
+
 absl::Status CheckSubmission(const v1::Submission& submission) {
   if (submission.files().empty()) return Invalid("the submission has no files");
   if (submission.files_size() + submission.old_files_size() > kMaxFiles)
@@ -41,6 +46,10 @@ absl::Status CheckSubmission(const v1::Submission& submission) {
   if (submission.nonce().size() > kMaxNonceBytes)
     return Invalid("the nonce is over the limit of ", kMaxNonceBytes, " bytes");
   if (!v1::DeviceKind_IsValid(submission.device())) return Invalid("unknown device kind ", submission.device());
+  if (submission.has_interface() && (!submission.problem().empty() || submission.old_files().empty()))
+    return Invalid("tensors and shapes are for a comparison, in place of a problem");
+  if (submission.cards() < 0 || submission.cards() > kMaxCards) return Invalid("cards must be 1 to ", kMaxCards);
+  RETURN_IF_ERROR(CheckOptions(submission.options()));
   size_t bytes = 0;
   for (const auto* files : {&submission.files(), &submission.old_files()}) {
     RETURN_IF_ERROR(CheckNames(*files));

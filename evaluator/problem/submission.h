@@ -9,7 +9,10 @@ namespace kernseal {
 
 inline constexpr size_t kMaxSubmissionBytes = 4 << 20;
 
-// Checks sizes and file names. What the files say is for a front end to judge.
+// Refuses anything but a plain relative path. `what` is for the message.
+absl::Status CheckPath(const std::string& what, const std::string& path);
+
+// Checks sizes, file names and options. What the files say is for a front end to judge.
 absl::Status CheckSubmission(const v1::Submission& submission);
 
 }  // namespace kernseal

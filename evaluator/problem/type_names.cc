@@ -9,12 +9,12 @@
 namespace kernseal {
 namespace {
 
-// In the order of DataType, each with kernseal's name first.
+// In the order of DataType, each with kernseal's name and then CUDA's.
 const std::vector<std::vector<std::string>>& Spellings() {
   static const auto* const spellings = new std::vector<std::vector<std::string>>{
       {"f64", "double"},
       {"f32", "float"},
-      {"f16", "half", "__half"},
+      {"f16", "__half", "half"},
       {"bf16", "__nv_bfloat16", "nv_bfloat16"},
       {"e4m3", "__nv_fp8_e4m3"},
       {"e5m2", "__nv_fp8_e5m2"},
@@ -40,5 +40,7 @@ absl::StatusOr<DataType> ParseDataType(const std::string& name) {
 }
 
 const char* NameOf(DataType type) { return Spellings()[static_cast<size_t>(type)][0].c_str(); }
+
+const char* CudaNameOf(DataType type) { return Spellings()[static_cast<size_t>(type)][1].c_str(); }
 
 }  // namespace kernseal

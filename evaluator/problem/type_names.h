@@ -10,5 +10,6 @@ namespace kernseal {
 // Accepts kernseal's names ("f32") and CUDA's ("float").
 absl::StatusOr<DataType> ParseDataType(const std::string& name);
 const char* NameOf(DataType type);
+const char* CudaNameOf(DataType type);
 
 }  // namespace kernseal

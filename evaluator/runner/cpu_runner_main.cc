@@ -17,30 +17,44 @@ class CpuExecutor : public Executor {
     return absl::OkStatus();
   }
 
-  Reply Load(const wire::Module& /*module*/, std::vector<Fd> descriptors) override {
+  Reply Load(const wire::Module& module, std::vector<Fd> descriptors) override {
     if (descriptors.size() != 1) return Internal("the runner got no library");
     auto kernels = emulator::Kernels::Load(std::move(descriptors[0]));
     if (!kernels.ok())
       return Faulted(v1::UNSUPPORTED,
                      absl::StrCat("this needs a GPU. Emulation stopped at: ", kernels.status().message()));
     kernels_ = *std::move(kernels);
+    addresses_.symbols.clear();
+    for (int i = 0; i < module.variables_size(); ++i) {
+      const kernseal_emulation::Variable& variable = kernels_->variable(i);
+      if (variable.bytes < module.variables(i).bytes())
+        return Faulted(v1::COMPILE_ERROR, module.variables(i).expression() + " is smaller than the launcher says");
+      addresses_.symbols.push_back(reinterpret_cast<uint64_t>(variable.address));
+    }
     return wire::RunnerReply();
   }
 
   Reply Bind(const wire::Bind& bind, std::vector<Fd> descriptors) override {
     bind_ = bind;
     mappings_.clear();
-    addresses_.clear();
+    addresses_ = {.symbols = addresses_.symbols};
     for (int i = 0; i < bind.tensors_size(); ++i) {
       const wire::Bind::Tensor& tensor = bind.tensors(i);
       ASSIGN_OR_RETURN(mappings_.emplace_back(),
                        emulator::Mapping::Create(descriptors[i].get(), tensor.region_bytes(), tensor.writable()));
-      addresses_.push_back(mappings_.back()->address() + tensor.offset());
+      addresses_.tensors.push_back(mappings_.back()->address() + tensor.offset());
     }
+    if (!bind.list().tensor_maps().empty()) return Faulted(v1::UNSUPPORTED, "tensor maps need a GPU");
+    tables_.clear();
+    for (const wire::Argument& table : bind.list().tables()) tables_.push_back(addresses_.Relocated(table));
+    for (const std::string& table : tables_) addresses_.tables.push_back(reinterpret_cast<uint64_t>(table.data()));
     return wire::RunnerReply();
   }
 
-  Reply Arm(const wire::Arm& /*arm*/) override { return wire::RunnerReply(); }
+  Reply Arm(const wire::Arm& arm) override {
+    armed_ = arm.part();
+    return wire::RunnerReply();
+  }
 
   Reply Collect() override {
     char flag = 0;
@@ -52,10 +66,13 @@ class CpuExecutor : public Executor {
 
  private:
   wire::RunnerReply Perform() const {
-    for (const wire::Step& step : bind_.list().steps()) {
-      if (step.has_zero()) {
-        const uint32_t tensor = step.zero().tensor();
-        std::memset(reinterpret_cast<void*>(addresses_[tensor]), 0, bind_.tensors(static_cast<int>(tensor)).bytes());
+    if (armed_ == wire::PART_NOTHING) return {};
+    const auto at = [&](const wire::Place& place) { return reinterpret_cast<void*>(addresses_.Of(place)); };
+    for (const wire::Step& step : armed_ == wire::PART_PREPARE ? bind_.list().prepare() : bind_.list().steps()) {
+      if (step.has_fill()) {
+        std::memset(at(step.fill().to()), static_cast<uint8_t>(step.fill().value()), step.fill().bytes());
+      } else if (step.has_copy()) {
+        std::memmove(at(step.copy().to()), at(step.copy().from()), step.copy().bytes());
       } else if (!step.has_launch()) {
         return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU");
       } else if (const auto failure = kernels_->Launch(step.launch(), addresses_)) {
@@ -70,7 +87,7 @@ class CpuExecutor : public Executor {
   std::string Locate(uint64_t address) const {
     for (int i = 0; i < bind_.tensors_size(); ++i) {
       const wire::Bind::Tensor& tensor = bind_.tensors(i);
-      const auto offset = static_cast<int64_t>(address - addresses_[i]);
+      const auto offset = static_cast<int64_t>(address - addresses_.tensors[i]);
       const auto reach = static_cast<int64_t>(emulator::Mapping::kGuardBytes);
       if (address - mappings_[i]->address() < tensor.region_bytes())
         return "a write to the input " + tensor.name() + ", which is read-only";
@@ -86,7 +103,9 @@ class CpuExecutor : public Executor {
   std::unique_ptr<emulator::Kernels> kernels_;
   wire::Bind bind_;
   std::vector<std::unique_ptr<emulator::Mapping>> mappings_;
-  std::vector<uint64_t> addresses_;
+  std::vector<std::string> tables_;
+  Addresses addresses_;
+  wire::Part armed_ = wire::PART_NOTHING;
 };
 
 }  // namespace

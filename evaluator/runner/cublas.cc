@@ -2,7 +2,7 @@
 
 #include <library_types.h>
 
-#include "base/shared_library.h"
+#include "absl/cleanup/cleanup.h"
 
 namespace kernseal {
 namespace {
@@ -27,15 +27,18 @@ absl::Status Call(const SharedLibrary& library, const char* name, Arguments... a
 
 cudaDataType TypeOf(const std::string& name) {
   if (name == "f32") return CUDA_R_32F;
+  if (name == "e4m3") return CUDA_R_8F_E4M3;
   return name == "f16" ? CUDA_R_16F : CUDA_R_16BF;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(const fs::path& folder, const cuda::Context& context) {
-  RETURN_IF_ERROR(SharedLibrary::Open(folder / "libcublasLt.so.13").status());
+  ASSIGN_OR_RETURN(const SharedLibrary lt, SharedLibrary::Open(folder / "libcublasLt.so.13"));
   ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open(folder / "libcublas.so.13"));
   auto cublas = std::make_unique<Cublas>();
+  cublas->lt_ = lt;
+  cublas->stream_ = context.stream();
   ASSIGN_OR_RETURN(cublas->workspace_, cuda::Region::Create(context, kWorkspaceBytes, false));
   RETURN_IF_ERROR(library.Find("cublasGemmEx", cublas->gemm_));
   RETURN_IF_ERROR(Call(library, "cublasCreate_v2", &cublas->handle_));
@@ -49,7 +52,38 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(const fs::path& folder, con
   return cublas;
 }
 
+// Only cuBLASLt has fp8, and only with b transposed. A cuBLAS handle serves as its handle too.
+absl::Status Cublas::MultiplyFp8(const wire::Gemm& gemm, std::span<const uint64_t> tensors) const {
+  constexpr int kTransposeFirstOperand = 3;  // CUBLASLT_MATMUL_DESC_TRANSA
+  const SharedLibrary& lt = *lt_;
+  void* product = nullptr;
+  void* layouts[3] = {};
+  const absl::Cleanup destroy = [&] {
+    for (void* layout : layouts) {
+      if (layout != nullptr) Call(lt, "cublasLtMatrixLayoutDestroy", layout).IgnoreError();
+    }
+    if (product != nullptr) Call(lt, "cublasLtMatmulDescDestroy", product).IgnoreError();
+  };
+  const int32_t transposed = 1;
+  RETURN_IF_ERROR(Call(lt, "cublasLtMatmulDescCreate", &product, kCompute32F, CUDA_R_32F));
+  RETURN_IF_ERROR(
+      Call(lt, "cublasLtMatmulDescSetAttribute", product, kTransposeFirstOperand, &transposed, sizeof transposed));
+  const auto describe = [&](void** layout, const std::string& type, uint64_t rows, uint64_t columns) {
+    return Call(lt, "cublasLtMatrixLayoutCreate", layout, TypeOf(type), rows, columns, rows);
+  };
+  RETURN_IF_ERROR(describe(&layouts[0], gemm.operand_type(), gemm.k(), gemm.n()));
+  RETURN_IF_ERROR(describe(&layouts[1], gemm.operand_type(), gemm.k(), gemm.m()));
+  RETURN_IF_ERROR(describe(&layouts[2], gemm.result_type(), gemm.n(), gemm.m()));
+  const float one = 1;
+  const float zero = 0;
+  const void* by_heuristic = nullptr;
+  return Call(lt, "cublasLtMatmul", handle_, product, &one, tensors[gemm.b()], layouts[0], tensors[gemm.a()],
+              layouts[1], &zero, tensors[gemm.c()], layouts[2], tensors[gemm.c()], layouts[2], by_heuristic,
+              workspace_->address(), kWorkspaceBytes, stream_);
+}
+
 absl::Status Cublas::Multiply(const wire::Gemm& gemm, std::span<const uint64_t> tensors) const {
+  if (gemm.operand_type() == "e4m3") return MultiplyFp8(gemm, tensors);
   // cuBLAS is column-major, so it is asked for the transpose of c: the transposes of b and a, in that order.
   const float one = 1;
   const float zero = 0;

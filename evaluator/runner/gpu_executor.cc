@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "evaluator/frontend/launch_list.h"
+#include "evaluator/runner/schedule.h"
+
 namespace kernseal {
 namespace {
 
 // Every resident thread gets this much, so a larger frame could take the judge's memory.
 constexpr int kMaxLocalBytes = 16 << 10;
+// The stamps are the turn's first and last, and then those after each step.
+constexpr uint64_t kFirstStepStamp = 2;
+
+constexpr auto kIsOfAList = [](const auto& graph) { return graph.first != wire::PART_NOTHING; };
 
 }  // namespace
 
@@ -18,18 +25,18 @@ absl::Status GpuExecutor::Start(const wire::Start& start) {
   RETURN_IF_ERROR(cuda::LoadDriver(start.cuda_library()));
   ASSIGN_OR_RETURN(context_, cuda::Context::Open(start.gpu_uuid()));
   ASSIGN_OR_RETURN(clock_, cuda::Module::Load(start.clock(), context_));
-  ASSIGN_OR_RETURN(stamps_, cuda::Region::Create(context_, 2 * sizeof(uint64_t), false));
+  ASSIGN_OR_RETURN(stamps_, cuda::Region::Create(context_, (kFirstStepStamp + kMaxSteps) * sizeof(uint64_t), false));
+  streams_[0] = stream();
   return absl::OkStatus();
 }
 
 absl::Status GpuExecutor::Attach(Fd gate) {
   ASSIGN_OR_RETURN(gate_, cuda::HostPages::Map(gate.get(), sizeof(cuda::GatePages)));
-  ASSIGN_OR_RETURN(empty_graph_, Capture({}));
-  return absl::OkStatus();
+  return Capture(wire::PART_NOTHING);
 }
 
 Executor::Reply GpuExecutor::Load(const wire::Module& module, std::vector<Fd> /*descriptors*/) {
-  graph_.reset();
+  std::erase_if(graphs_, kIsOfAList);
   auto loaded = cuda::Module::Load(module, context_);
   if (absl::IsResourceExhausted(loaded.status())) return loaded.status();
   if (!loaded.ok())
@@ -69,7 +76,13 @@ absl::Status GpuExecutor::CheckFits(const wire::Launch& launch) const {
     return Invalid(name, " is launched with ", launch.shared_bytes(),
                    " bytes of dynamic shared memory, but its static ", "shared memory leaves ", max_shared);
   }
-  return absl::OkStatus();
+  constexpr uint32_t kPortableBlocks = 8;
+  const wire::Dim3& cluster = launch.cluster();
+  const int required = cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) *
+                       cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) *
+                       cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+  if (std::max<uint32_t>(cluster.x() * cluster.y() * cluster.z(), required) <= kPortableBlocks) return absl::OkStatus();
+  return CU(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
 absl::Status GpuExecutor::PrepareLibrary(const wire::Gemm& gemm) {
@@ -77,74 +90,148 @@ absl::Status GpuExecutor::PrepareLibrary(const wire::Gemm& gemm) {
     ASSIGN_OR_RETURN(cublas_, Cublas::Load(toolkit_libraries_, context_));
   }
   // A first call loads the kernel that cuBLAS chooses.
-  RETURN_IF_ERROR(cublas_->Multiply(gemm, addresses_));
+  RETURN_IF_ERROR(cublas_->Multiply(gemm, addresses_.tensors));
   return CU(cuStreamSynchronize, stream());
 }
 
+absl::Status GpuExecutor::EncodeTensorMaps() {
+  for (const wire::TensorMap& map : list_.tensor_maps()) {
+    ASSIGN_OR_RETURN(addresses_.tensor_maps.emplace_back(), cuda::Encode(map, addresses_.Of(map.base())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GpuExecutor::UploadTables() {
+  if (list_.tables().empty()) return absl::OkStatus();
+  constexpr size_t kAlignment = 256;
+  if (tables_ == nullptr) {
+    ASSIGN_OR_RETURN(tables_, cuda::Region::Create(context_, kMaxTableBytes + kMaxSteps * kAlignment, false));
+  }
+  std::string bytes;
+  for (const wire::Argument& table : list_.tables()) {
+    addresses_.tables.push_back(tables_->address() + bytes.size());
+    bytes += addresses_.Relocated(table);
+    bytes.resize((bytes.size() + kAlignment - 1) / kAlignment * kAlignment);
+  }
+  RETURN_IF_ERROR(CU(cuMemcpyHtoDAsync, tables_->address(), bytes.data(), bytes.size(), stream()));
+  return CU(cuStreamSynchronize, stream());
+}
+
+absl::Status GpuExecutor::MakeStreamsAndEvents() {
+  const Schedule schedule = MakeSchedule(list_.steps());
+  for (const uint32_t number : schedule.side_streams) {
+    if (!streams_.contains(number)) RETURN_IF_ERROR(CU(cuStreamCreate, &streams_[number], CU_STREAM_NON_BLOCKING));
+  }
+  while (!schedule.loose_ends.empty() && std::ssize(events_) <= list_.steps_size()) {
+    CUevent event = nullptr;
+    RETURN_IF_ERROR(CU(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
+    events_.emplace_back(event);
+  }
+  return absl::OkStatus();
+}
+
 Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descriptors) {
-  graph_.reset();
+  std::erase_if(graphs_, kIsOfAList);
   regions_.clear();
-  addresses_.clear();
+  list_ = bind.list();
+  addresses_ = {.symbols = module_->variables()};
   for (int i = 0; i < bind.tensors_size(); ++i) {
     const wire::Bind::Tensor& tensor = bind.tensors(i);
     ASSIGN_OR_RETURN(regions_.emplace_back(),
                      cuda::Region::Import(context_, descriptors[i].get(), tensor.region_bytes(), tensor.writable()));
-    addresses_.push_back(regions_.back()->address() + tensor.offset());
+    addresses_.tensors.push_back(regions_.back()->address() + tensor.offset());
   }
   wire::RunnerReply reply;
-  for (const wire::Step& step : bind.list().steps()) {
-    if (step.has_gemm()) {
+  absl::Status fits = EncodeTensorMaps();
+  for (const Steps* steps : {&list_.prepare(), &list_.steps()}) {
+    for (const wire::Step& step : *steps) {
+      if (step.has_launch()) fits.Update(CheckFits(step.launch()));
+      if (!step.has_gemm()) continue;
       RETURN_IF_ERROR(PrepareLibrary(step.gemm()));
       reply.set_library(cublas_->version());
-    } else if (const absl::Status fits = step.has_launch() ? CheckFits(step.launch()) : absl::OkStatus(); !fits.ok()) {
-      return Faulted(v1::INVALID_PLAN, Message(fits));
     }
   }
-  absl::StatusOr<Graph> graph = Capture(bind);
-  if (absl::IsResourceExhausted(graph.status())) return graph.status();
+  if (!fits.ok()) return Faulted(v1::INVALID_PLAN, Message(fits));
+  RETURN_IF_ERROR(UploadTables());
+  RETURN_IF_ERROR(MakeStreamsAndEvents());
+  absl::Status captured = Capture(wire::PART_UNSPECIFIED);
+  if (captured.ok() && !list_.prepare().empty()) captured = Capture(wire::PART_PREPARE);
+  if (absl::IsResourceExhausted(captured)) return captured;
   // The empty graph was captured the same way, so what fails now is the launch list.
-  if (!graph.ok())
-    return Faulted(v1::INVALID_PLAN, absl::StrCat("the GPU refuses a launch: ", graph.status().message()));
-  graph_ = *std::move(graph);
-  return reply;
+  return captured.ok() ? reply
+                       : Faulted(v1::INVALID_PLAN, absl::StrCat("the GPU refuses a launch: ", captured.message()));
 }
 
-absl::Status GpuExecutor::Enqueue(const wire::Bind& bind) const {
-  RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps()}, stream()));
-  for (const wire::Step& step : bind.list().steps()) {
-    if (step.has_launch()) RETURN_IF_ERROR(module_->Launch(step.launch(), addresses_, stream()));
-    if (step.has_gemm()) RETURN_IF_ERROR(cublas_->Multiply(step.gemm(), addresses_));
-    if (step.has_zero()) {
-      const uint32_t tensor = step.zero().tensor();
+absl::Status GpuExecutor::Enqueue(const wire::Step& step, CUstream stream, bool may_overlap) const {
+  if (step.has_launch()) return module_->Launch(step.launch(), addresses_, stream, may_overlap);
+  if (step.has_gemm()) return cublas_->Multiply(step.gemm(), addresses_.tensors);
+  if (const wire::Fill& fill = step.fill(); step.has_fill())
+    return CU(cuMemsetD8Async, addresses_.Of(fill.to()), static_cast<uint8_t>(fill.value()), fill.bytes(), stream);
+  const wire::Copy& copy = step.copy();
+  return CU(cuMemcpyDtoDAsync, addresses_.Of(copy.to()), addresses_.Of(copy.from()), copy.bytes(), stream);
+}
+
+absl::Status GpuExecutor::EnqueueInOrder(const Steps& steps, bool stamp_each) const {
+  for (int i = 0; i < steps.size(); ++i) {
+    RETURN_IF_ERROR(Enqueue(steps[i], stream(), false));
+    if (stamp_each)
       RETURN_IF_ERROR(
-          CU(cuMemsetD8Async, addresses_[tensor], 0, bind.tensors(static_cast<int>(tensor)).bytes(), stream()));
-    }
+          clock_->LaunchOne(cuda::kStampKernel, {stamps() + (kFirstStepStamp + i) * sizeof(uint64_t)}, stream()));
   }
+  return absl::OkStatus();
+}
+
+absl::Status GpuExecutor::EnqueueOnStreams(const Steps& steps) const {
+  const Schedule schedule = MakeSchedule(steps);
+  if (schedule.loose_ends.empty()) return EnqueueInOrder(steps, false);
+  CUevent start = events_[steps.size()].get();
+  RETURN_IF_ERROR(CU(cuEventRecord, start, stream()));
+  for (const uint32_t number : schedule.side_streams)
+    RETURN_IF_ERROR(CU(cuStreamWaitEvent, streams_.at(number), start, 0));
+  for (int i = 0; i < steps.size(); ++i) {
+    CUstream own = streams_.at(steps[i].stream());
+    for (const uint32_t earlier : steps[i].after())
+      RETURN_IF_ERROR(CU(cuStreamWaitEvent, own, events_[earlier].get(), 0));
+    RETURN_IF_ERROR(Enqueue(steps[i], own, schedule.overlaps[i]));
+    if (schedule.awaited[i]) RETURN_IF_ERROR(CU(cuEventRecord, events_[i].get(), own));
+  }
+  for (const uint32_t step : schedule.loose_ends)
+    RETURN_IF_ERROR(CU(cuStreamWaitEvent, stream(), events_[step].get(), 0));
+  return absl::OkStatus();
+}
+
+absl::Status GpuExecutor::EnqueueTurn(wire::Part part) const {
+  RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps()}, stream()));
+  if (part == wire::PART_UNSPECIFIED) RETURN_IF_ERROR(EnqueueOnStreams(list_.steps()));
+  if (part == wire::PART_PREPARE) RETURN_IF_ERROR(EnqueueInOrder(list_.prepare(), false));
+  if (part == wire::PART_STEP_BY_STEP) RETURN_IF_ERROR(EnqueueInOrder(list_.steps(), true));
   RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps() + sizeof(uint64_t)}, stream()));
   // Reading the stamps back after `done` would cost two more changes of context.
   return clock_->LaunchOne(cuda::kPublishKernel, {stamps(), gate_->device() + offsetof(cuda::GatePages, stamps)},
                            stream());
 }
 
-absl::StatusOr<GpuExecutor::Graph> GpuExecutor::Capture(const wire::Bind& bind) const {
+absl::Status GpuExecutor::Capture(wire::Part part) {
+  if (graphs_.contains(part)) return absl::OkStatus();
   RETURN_IF_ERROR(CU(cuStreamBeginCapture, stream(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-  absl::Status status = Enqueue(bind);
+  absl::Status status = EnqueueTurn(part);
   CUgraph captured = nullptr;
   status.Update(CU(cuStreamEndCapture, stream(), &captured));
   CUgraphExec instance = nullptr;
   if (status.ok()) status = CU(cuGraphInstantiate, &instance, captured, 0);
   if (captured != nullptr) cuda::Api().cuGraphDestroy(captured);
   RETURN_IF_ERROR(status);
-  Graph graph(instance);
+  graphs_[part].reset(instance);
   RETURN_IF_ERROR(CU(cuGraphUpload, instance, stream()));
-  RETURN_IF_ERROR(CU(cuStreamSynchronize, stream()));
-  return graph;
+  return CU(cuStreamSynchronize, stream());
 }
 
 Executor::Reply GpuExecutor::Arm(const wire::Arm& arm) {
+  armed_ = arm.part();
+  RETURN_IF_ERROR(Capture(armed_));
   RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), gate_->device() + offsetof(cuda::GatePages, go), arm.token(),
                      CU_STREAM_WAIT_VALUE_EQ));
-  RETURN_IF_ERROR(CU(cuGraphLaunch, (arm.empty() ? empty_graph_ : graph_).get(), stream()));
+  RETURN_IF_ERROR(CU(cuGraphLaunch, graphs_[armed_].get(), stream()));
   RETURN_IF_ERROR(CU(cuStreamWriteValue32, stream(), done(), arm.token(), CU_STREAM_WRITE_VALUE_DEFAULT));
   return wire::RunnerReply();
 }
@@ -164,9 +251,16 @@ Executor::Reply GpuExecutor::Collect() {
     default:
       return Faulted(v1::RUNTIME_ERROR, "the kernel stopped: " + cuda::Describe(result));
   }
-  const volatile uint64_t* stamps = static_cast<const cuda::GatePages*>(gate_->host())->stamps;
+  const auto elapsed = [](uint64_t from, uint64_t to) { return to > from ? to - from : 0; };
+  const volatile uint64_t* ends = static_cast<const cuda::GatePages*>(gate_->host())->stamps;
   wire::RunnerReply reply;
-  reply.set_elapsed_ns(stamps[1] > stamps[0] ? stamps[1] - stamps[0] : 0);
+  reply.set_elapsed_ns(elapsed(ends[0], ends[1]));
+  if (armed_ != wire::PART_STEP_BY_STEP) return reply;
+  std::vector<uint64_t> all(kFirstStepStamp + list_.steps_size());
+  RETURN_IF_ERROR(CU(cuMemcpyDtoHAsync, all.data(), stamps(), all.size() * sizeof(uint64_t), stream()));
+  RETURN_IF_ERROR(CU(cuStreamSynchronize, stream()));
+  all[kFirstStepStamp - 1] = all[0];
+  for (size_t i = kFirstStepStamp; i < all.size(); ++i) reply.add_step_ns(elapsed(all[i - 1], all[i]));
   return reply;
 }
 

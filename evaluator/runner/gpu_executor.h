@@ -1,6 +1,7 @@
 // Performs launch lists on a GPU, each as one graph between two stamps.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -31,10 +32,23 @@ class GpuExecutor : public Executor {
   };
   using Graph = std::unique_ptr<CUgraphExec_st, DestroyGraph>;
 
+  struct DestroyEvent {
+    void operator()(CUevent event) const { cuda::Api().cuEventDestroy(event); }
+  };
+  using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
+  using Steps = google::protobuf::RepeatedPtrField<wire::Step>;
+
   absl::Status CheckFits(const wire::Launch& launch) const;
   absl::Status PrepareLibrary(const wire::Gemm& gemm);
-  absl::Status Enqueue(const wire::Bind& bind) const;
-  absl::StatusOr<Graph> Capture(const wire::Bind& bind) const;
+  absl::Status EncodeTensorMaps();
+  absl::Status UploadTables();
+  absl::Status MakeStreamsAndEvents();
+  absl::Status Enqueue(const wire::Step& step, CUstream stream, bool may_overlap) const;
+  absl::Status EnqueueInOrder(const Steps& steps, bool stamp_each) const;
+  absl::Status EnqueueOnStreams(const Steps& steps) const;
+  absl::Status EnqueueTurn(wire::Part part) const;
+  // Makes that part's graph, unless it exists.
+  absl::Status Capture(wire::Part part);
 
   cuda::Context context_;
   fs::path toolkit_libraries_;
@@ -45,9 +59,15 @@ class GpuExecutor : public Executor {
   std::unique_ptr<cuda::Module> module_;
   std::vector<std::string> kernel_names_;
   std::vector<std::unique_ptr<cuda::Region>> regions_;
-  std::vector<uint64_t> addresses_;
-  Graph empty_graph_;
-  Graph graph_;
+  std::unique_ptr<cuda::Region> tables_;
+  wire::LaunchList list_;
+  Addresses addresses_;
+  // By their numbers in launch lists. They last as long as the process.
+  std::map<uint32_t, CUstream> streams_;
+  // One for each step, and then one for the first stamp.
+  std::vector<Event> events_;
+  std::map<wire::Part, Graph> graphs_;
+  wire::Part armed_ = wire::PART_NOTHING;
 };
 
 }  // namespace kernseal

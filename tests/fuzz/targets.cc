@@ -6,9 +6,12 @@
 #include "evaluator/frontend/launch_list.h"
 #include "evaluator/frontend/plan.h"
 #include "evaluator/frontend/precompiled.h"
+#include "evaluator/frontend/ptx.h"
+#include "evaluator/frontend/relocation.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/catalogue.h"
 #include "evaluator/problem/source_text.h"
+#include "evaluator/runner/schedule.h"
 #include "tests/support/small_pack.h"
 
 namespace kernseal::fuzz {
@@ -89,13 +92,23 @@ bool ProblemHolds(const std::string& text) {
 
 bool LaunchListHolds(const std::string& bytes) {
   Audit(bytes);
+  google::protobuf::RepeatedPtrField<wire::Kernel> kernels;
+  for (const wire::Kernel& kernel : ReadEntries(bytes)) *kernels.Add() = kernel;
+  TakeResources(bytes, kernels);
   const Setting setting;
   wire::LaunchList list;
   if (!list.ParseFromString(bytes) || !CheckLaunchList(list, setting.module, setting.scope, setting.target).ok())
     return true;
-  const std::vector<uint64_t> addresses(2 + list.scratch_size());
+  const Addresses addresses{.tensors = std::vector<uint64_t>(2 + list.scratch_size()),
+                            .tables = std::vector<uint64_t>(list.tables_size()),
+                            .tensor_maps = {size_t(list.tensor_maps_size()), std::string(kTensorMapBytes, 'm')}};
+  // An index or an offset that the check let through ends the process here.
+  ForEachPlace(list, [&](const wire::Place& place) { addresses.Of(place); });
+  for (const wire::Argument& table : list.tables()) addresses.Relocated(table);
+  MakeSchedule(list.steps());
   return std::ranges::all_of(list.steps(), [&](const wire::Step& step) {
-    return step.has_zero() ? step.zero().tensor() != 0 : Arguments(step.launch(), addresses).pointers()[2] != nullptr;
+    if (step.has_launch()) return Arguments(step.launch(), addresses).pointers()[2] != nullptr;
+    return (step.has_fill() ? step.fill().to() : step.copy().to()).index() != 0;
   });
 }
 

@@ -10,7 +10,7 @@ class LeakyExecutor : public GpuExecutor {
  public:
   Reply Arm(const wire::Arm& arm) override {
     CUdeviceptr global = 0;
-    if (!arm.empty() && module().handle() != nullptr &&
+    if (arm.part() != wire::PART_NOTHING && module().handle() != nullptr &&
         CU(cuModuleGetGlobal, &global, nullptr, module().handle(), "leaked_clock").ok()) {
       const uint64_t clock[] = {stamps(), done(), arm.token()};
       RETURN_IF_ERROR(CU(cuMemcpyHtoDAsync, global, clock, sizeof clock, stream()));

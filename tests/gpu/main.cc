@@ -18,7 +18,7 @@ absl::Status Hog() {
   ASSIGN_OR_RETURN(const auto uuids, ListGpus());
   ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuids.at(0)));
   wire::Module source;
-  source.set_cubin(TestKernel("hog.ptx"));
+  source.add_cubins(TestKernel("hog.ptx"));
   source.add_kernels()->set_symbol("hog");
   ASSIGN_OR_RETURN(const auto module, cuda::Module::Load(source, context));
   RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, "\n"));

@@ -2,7 +2,7 @@
 
 #include "evaluator/device/gpu_survey.h"
 #include "evaluator/device/pack_scopes.h"
-#include "evaluator/frontend/plan_front_end.h"
+#include "evaluator/frontend/setting.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -19,7 +19,7 @@ class Compiling : public testing::Test {
     target.set_sm_count(100);
     target.set_max_scratch_bytes(1 << 30);
     const auto sandbox = Must(sandbox::Sandbox::Strongest(Installation::OfThisProgram(), {}, false));
-    return Must(PlanFrontEnd::Create(sandbox, Must(FindToolkit()), target, ""));
+    return Must(MakeFrontEnd({sandbox, Must(FindToolkit()), target}));
   }
 
   Build Compile(const std::string& source, size_t shape = 0, Origin origin = Origin::kSubmitted) const {

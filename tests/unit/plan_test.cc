@@ -4,6 +4,7 @@
 #include "evaluator/frontend/audit.h"
 #include "evaluator/frontend/launch_list.h"
 #include "evaluator/frontend/precompiled.h"
+#include "evaluator/frontend/relocation.h"
 #include "evaluator/problem/source_text.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/rig.h"
@@ -82,12 +83,12 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
     k<<<(blocks, 2), dim3(4, 8, 2), blocks * sizeof(float)>>>(partial, -2, 0.5))"));
   ASSERT_EQ(list.steps_size(), 2);
   EXPECT_EQ(list.scratch(0).bytes(), 64);
-  EXPECT_EQ(list.steps(0).zero().tensor(), 2);
+  EXPECT_EQ(list.steps(0).fill().to().index(), 2);
   const wire::Launch& launch = list.steps(1).launch();
   EXPECT_EQ(launch.grid().ShortDebugString() + " " + launch.block().ShortDebugString(),
             "x: 8 y: 2 z: 1 x: 4 y: 8 z: 2");
   EXPECT_EQ(launch.shared_bytes(), 32);
-  Arguments arguments(launch, std::vector<uint64_t>{10, 11, 12});
+  Arguments arguments(launch, {.tensors = {10, 11, 12}});
   EXPECT_EQ(*static_cast<uint64_t*>(arguments.pointers()[0]), 12);
   EXPECT_EQ(*static_cast<int16_t*>(arguments.pointers()[1]), -2);
   EXPECT_EQ(*static_cast<float*>(arguments.pointers()[2]), 0.5);
@@ -145,11 +146,13 @@ TEST_F(Planning, AListFromAChildIsNotBelieved) {
       [](wire::Step& step) { step.mutable_launch()->mutable_block()->set_x(2048); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments()->RemoveLast(); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments(1)->set_value("too long"); },
-      [](wire::Step& step) { step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_tensor(2); },
+      [](wire::Step& step) {
+        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->mutable_address()->set_index(2);
+      },
       [](wire::Step& step) {
         step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX - 3);
       },
-      [](wire::Step& step) { step.mutable_zero()->set_tensor(0); },
+      [](wire::Step& step) { step.mutable_fill()->set_bytes(1); },
       [](wire::Step& step) { step.mutable_gemm(); }};
   EXPECT_TRUE(CheckLaunchList(honest, setting_.module, setting_.scope, setting_.target).ok());
   for (const auto& lie : lies) {

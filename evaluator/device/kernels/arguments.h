@@ -15,6 +15,8 @@ inline constexpr unsigned kBlockThreads = 256;
 inline constexpr unsigned kDrawsForEachThread = 16;
 // Rows are compared in segments of this many elements.
 inline constexpr unsigned kSegment = 1024;
+// NaN in every floating-point type.
+inline constexpr uint8_t kPoison = 0xFF;
 // Lies around writable tensors. Unlike NaN, no computation on poison gives it back.
 inline constexpr uint8_t kSlackByte = 0xFB;
 
@@ -108,6 +110,23 @@ struct FingerprintArguments {
   TensorView tensor;
   uint64_t salt;
   Address result;
+};
+
+// Makes the old side's output the reference of a comparison that has no pack.
+struct AdoptArguments {
+  TensorView old;
+  Address expected;
+  Address scale;
+  // A Magnitude for this output.
+  Address magnitude;
+  // Counts the elements that are still poison.
+  Address unwritten;
+};
+
+// Sums over the finite elements of every turn so far, since one turn's only element may be near zero.
+struct Magnitude {
+  double squares;
+  double elements;
 };
 
 enum class Damage : uint8_t { kCoarsen, kBroadcastFirst, kZeroTile };

@@ -28,6 +28,33 @@ __global__ void Fingerprint(const FingerprintArguments a) {
   if (threadIdx.x % 32 == 0) atomicAdd(At<unsigned long long>(a.result), sum);
 }
 
+__global__ void Weigh(const AdoptArguments a) {
+  const uint64_t poison = ~0ULL >> (64 - 8 * SizeOf(a.old.type));
+  Magnitude own = {};
+  unsigned long long unwritten = 0;
+  FOR_EACH(i, a.old.elements) {
+    const double value = Load(a.old, i);
+    if (isfinite(value * value)) own = {own.squares + value * value, own.elements + 1};
+    unwritten += IsFloat(a.old.type) && LoadBits(a.old, i) == poison;
+  }
+  own = {WarpSum(own.squares), WarpSum(own.elements)};
+  unwritten = WarpSum(unwritten);
+  if (threadIdx.x % 32 != 0) return;
+  atomicAdd(&At<Magnitude>(a.magnitude)->squares, own.squares);
+  atomicAdd(&At<Magnitude>(a.magnitude)->elements, own.elements);
+  atomicAdd(At<unsigned long long>(a.unwritten), unwritten);
+}
+
+__global__ void Adopt(const AdoptArguments a) {
+  const Magnitude all = *At<Magnitude>(a.magnitude);
+  const double rms = sqrt(all.squares / fmax(all.elements, 1.0));
+  FOR_EACH(i, a.old.elements) {
+    const double value = Load(a.old, i);
+    At<double>(a.expected)[i] = value;
+    At<float>(a.scale)[i] = fabs(value) + rms;
+  }
+}
+
 // Makes the wrong answers of admission.
 __global__ void Spoil(const DamageArguments a) {
   const TensorView& tensor = a.tensor;

@@ -35,6 +35,11 @@ struct Hooks {
 
 using Entry = void (*)(void* const* arguments);
 
+struct Variable {
+  void* address;
+  unsigned long long bytes;
+};
+
 // Exported as "kernseal_library".
 struct Library {
   // The library's threadIdx, blockIdx, blockDim and gridDim, each laid out as an Index.
@@ -45,6 +50,7 @@ struct Library {
   Hooks* hooks;
   char* (*dynamic_shared)();
   const Entry* kernels;
+  const Variable* variables;
 };
 
 }  // namespace kernseal_emulation

@@ -23,6 +23,7 @@
 #undef __forceinline__
 #undef __launch_bounds__
 #undef __grid_constant__
+#undef __cluster_dims__
 // A block's threads are fibres of one host thread, and blocks run one after another.
 #define __shared__ thread_local
 #define __forceinline__ inline
@@ -30,6 +31,7 @@
 #define __launch_bounds__(...)
 #define __maxnreg__(...)
 #define __grid_constant__
+#define __cluster_dims__(...)
 #define __builtin_assume(...) ((void)0)
 #define __DEVICE_LAUNCH_PARAMETERS_H__
 
@@ -69,16 +71,17 @@ void Invoke(void* const* arguments) {
 
 }  // namespace kernseal_emulation
 
-#define KERNSEAL_EXPORT_KERNELS(...)                                                    \
-  static const ::kernseal_emulation::Entry kernseal_kernels[] = {__VA_ARGS__};          \
-  extern "C" __attribute__((visibility("default")))                                     \
-  const ::kernseal_emulation::Library kernseal_library = {&threadIdx,                   \
-                                                          &blockIdx,                    \
-                                                          &blockDim,                    \
-                                                          &gridDim,                     \
-                                                          &::kernseal_emulation::hooks, \
-                                                          [] { return +kernseal_dynamic_shared; },                       \
-                                                          kernseal_kernels};
+#define KERNSEAL_EXPORT_KERNELS(...)                                                               \
+  static const ::kernseal_emulation::Entry kernseal_kernels[] = {__VA_ARGS__};                     \
+  extern "C" __attribute__((visibility("default")))                                                \
+  const ::kernseal_emulation::Library kernseal_library = {&threadIdx,                              \
+                                                          &blockIdx,                               \
+                                                          &blockDim,                               \
+                                                          &gridDim,                                \
+                                                          &::kernseal_emulation::hooks,            \
+                                                          [] { return +kernseal_dynamic_shared; }, \
+                                                          kernseal_kernels,                        \
+                                                          kernseal_variables};
 
 inline void __trap() { kernseal_emulation::hooks.stop("the kernel trapped"); }
 

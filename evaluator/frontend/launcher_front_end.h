@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "evaluator/frontend/setting.h"
+
+namespace kernseal {
+
+// The front end for CUDA source with a host function `solution`. It compiles with nvcc, runs that function in a new
+// confined process for each case, and checks what it launched.
+std::unique_ptr<FrontEnd> MakeLauncherFrontEnd(const FrontEndSetting& setting);
+
+}  // namespace kernseal

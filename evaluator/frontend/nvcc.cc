@@ -1,0 +1,203 @@
+#include "evaluator/frontend/nvcc.h"
+
+#include <algorithm>
+#include <future>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "base/text.h"
+#include "evaluator/frontend/diagnostics.h"
+#include "evaluator/frontend/launch_list.h"
+#include "evaluator/frontend/module_cache.h"
+#include "evaluator/frontend/ptx.h"
+#include "evaluator/problem/compiler_options.h"
+
+namespace kernseal {
+namespace {
+
+// nvcc names its files after the unit.
+constexpr char kUnit[] = "kernseal_unit";
+// What the C library's start files would have given the host code. Nothing runs at its exit.
+constexpr char kStartFile[] = R"(
+  .data
+  .globl __dso_handle
+  .hidden __dso_handle
+__dso_handle: .quad 0
+  .text
+  .globl atexit
+  .hidden atexit
+atexit: xorl %eax, %eax
+  ret
+)";
+
+std::string File(const char* suffix) { return absl::StrCat(kUnit, suffix); }
+
+// nvcc quotes whole words, and escapes nothing.
+std::vector<std::string> SplitCommand(absl::string_view line) {
+  std::vector<std::string> words(1);
+  bool quoted = false;
+  for (const char c : line) {
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (c != ' ' || quoted) {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+std::string TranslationUnit(const Workshop& workshop, const std::vector<std::string>& units, bool with_prepare) {
+  std::string text = "#include <kernseal_launcher.h>\n";
+  for (const std::string& unit : units) absl::StrAppend(&text, "#include \"", workshop.SourcePath(unit), "\"\n");
+  return absl::StrCat(text, "KERNSEAL_EXPORT(solution)\n", with_prepare ? "KERNSEAL_EXPORT(prepare)\n" : "");
+}
+
+// Stops at the first that fails.
+absl::StatusOr<Workshop::Result> RunAll(const Workshop& workshop,
+                                        const std::vector<std::vector<std::string>>& commands) {
+  Workshop::Result all{.ok = true};
+  for (const std::vector<std::string>& command : commands) {
+    ASSIGN_OR_RETURN(const Workshop::Result result, workshop.Run(command));
+    if (!result.ok) return result;
+    all.log += result.log;
+  }
+  return all;
+}
+
+}  // namespace
+
+absl::StatusOr<Nvcc> Nvcc::Find(const FrontEndSetting& setting) {
+  const fs::path program = setting.toolkit.Program("nvcc");
+  if (!Exists(program)) return Unmet("its CUDA toolkit has no nvcc");
+  ASSIGN_OR_RETURN(Gcc gcc, Gcc::Find());
+  Nvcc nvcc(setting, std::move(gcc));
+  ASSIGN_OR_RETURN(const std::string about, sandbox::OutputOf({program, "--version"}, absl::Seconds(30)));
+  const size_t at = about.find(", V");
+  if (at == std::string::npos) return Unmet("its nvcc gives no version");
+  nvcc.version_ = "nvcc " + about.substr(at + 3, about.find('\n', at) - at - 3);
+  return nvcc;
+}
+
+std::string Nvcc::Identity() const {
+  return absl::StrCat(version_, setting_.target.architecture(), VersionOf(gcc_.compiler[0]),
+                      VersionOf(setting_.sandbox.installation().Data("recorder")));
+}
+
+Nvcc::Command Nvcc::ForGcc(const Workshop& workshop, const v1::CompilerOptions& options,
+                           const Command& arguments) const {
+  Command command = gcc_.compiler;
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    if (arguments[i] == "-x") {
+      ++i;
+    } else if (arguments[i].starts_with("-I")) {
+      // nvcc's way to its headers leads through folders that a confined process cannot see.
+      command.push_back("-I" + RealPath(arguments[i].substr(2)).string());
+    } else if (arguments[i - 1] == "-isystem") {
+      command.push_back(RealPath(arguments[i]));
+    } else if (arguments[i] != "-c") {
+      command.push_back(arguments[i] == workshop.Path(File(".o")) ? workshop.Path(File(".s")) : arguments[i]);
+    }
+  }
+  if (std::ranges::count(arguments, "-E") == 0) {
+    command.insert(command.end(), {"-w", "-fPIC", "-fvisibility=hidden", "-fmax-errors=5"});
+    return command;
+  }
+  std::ranges::move(workshop.PreprocessorFlags(options), std::back_inserter(command));
+  command.insert(command.end(), {"-isystem", setting_.sandbox.installation().Data("recorder")});
+  for (const std::string& folder : setting_.header_folders) command.push_back("-I" + folder);
+  return command;
+}
+
+absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const Workshop& workshop, const v1::CompilerOptions& options,
+                                              const std::vector<std::string>& flags) const {
+  const Toolkit& toolkit = setting_.toolkit;
+  Command dry_run = {toolkit.Program("nvcc"),    "--dryrun", "--keep",  "-ccbin", gcc_.driver, "-Xptxas", "-v", "-c",
+                     workshop.Path(File(".cu")), "-o",       File(".o")};
+  dry_run.insert(dry_run.end(), flags.begin(), flags.end());
+  ASSIGN_OR_RETURN(const std::string listing, sandbox::ErrorsOf(dry_run, absl::Seconds(30)));
+  Phases phases;
+  for (absl::string_view line : absl::StrSplit(listing, '\n')) {
+    Command command = absl::ConsumePrefix(&line, "#$ ") ? SplitCommand(line) : Command();
+    if (command.empty() || absl::StrContains(command[0], '=')) continue;
+    // With a fixed module id, the device's side need not wait for the host's.
+    std::erase(command, "--gen_module_id_file");
+    for (std::string& word : command) word = word.starts_with(kUnit) ? workshop.Path(word) : word;
+    const std::string tool = fs::path(command[0]).filename();
+    const auto has = [&](const std::string& word) { return std::ranges::count(command, word) > 0; };
+    if (tool == "g++") {
+      auto& side = has("-c") ? phases.last : has(workshop.Path(File(".cpp4.ii"))) ? phases.host : phases.device;
+      side.push_back(ForGcc(workshop, options, command));
+    } else if (tool != "fatbinary" && tool != "rm") {
+      command[0] = tool == "cicc" ? toolkit.root / "nvvm/bin/cicc" : toolkit.Program(tool);
+      (tool == "cudafe++" ? phases.host : phases.device).push_back(std::move(command));
+    }
+  }
+  if (phases.device.size() != 3 || phases.host.size() != 2 || phases.last.size() != 1)
+    return Internal(version_, " lists other commands than kernseal knows");
+  phases.last.push_back(
+      {gcc_.assembler, "--64", "-o", workshop.Path(File(".o")), workshop.Path("start.s"), workshop.Path(File(".s"))});
+  phases.last.push_back({gcc_.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z", "noexecstack", "-z", "lazy",
+                         "-o", workshop.Path(File(".so")), workshop.Path(File(".o"))});
+  return phases;
+}
+
+absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& request,
+                                                         const std::vector<std::string>& units, bool with_prepare,
+                                                         absl::Time deadline, wire::Module& module) const {
+  const Toolkit& toolkit = setting_.toolkit;
+  std::vector<std::string> readable = setting_.header_folders;
+  readable.insert(readable.end(), gcc_.headers.begin(), gcc_.headers.end());
+  readable.insert(readable.end(),
+                  {toolkit.root / "nvvm", toolkit.headers, setting_.sandbox.installation().Data("recorder")});
+  std::vector<std::string> writable;
+  for (const char* suffix : {".cpp1.ii", ".cpp4.ii", ".cudafe1.c", ".cudafe1.cpp", ".cudafe1.gpu", ".cudafe1.stub.c",
+                             ".ptx", ".cubin", ".s", ".o", ".so"}) {
+    writable.push_back(File(suffix));
+  }
+  ASSIGN_OR_RETURN(const Workshop workshop, Workshop::Create(setting_.sandbox, readable, writable, deadline));
+  RETURN_IF_ERROR(workshop.AddSources(request.files));
+  RETURN_IF_ERROR(workshop.Write(File(".cu"), TranslationUnit(workshop, units, with_prepare)));
+  RETURN_IF_ERROR(workshop.Write(File(".module_id"), "_kernseal"));
+  RETURN_IF_ERROR(workshop.Write("start.s", kStartFile));
+  // The recorder needs no binary in the host code.
+  RETURN_IF_ERROR(workshop.Write(File(".fatbin.c"), "static const int __fatDeviceText = 0;\n"));
+
+  const std::string& architecture = setting_.target.architecture();
+  std::vector<std::string> flags = {
+      absl::StrCat("-gencode=arch=compute_", absl::StripPrefix(architecture, "sm_"), ",code=", architecture),
+      "-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"};
+  module.mutable_options()->Assign(flags.begin(), flags.end());
+  for (const std::string& flag : CompilerFlags(request.options)) {
+    module.add_options(flag);
+    if (flag.starts_with("--")) flags.push_back(flag);
+  }
+  module.set_compiler(version_);
+  ASSIGN_OR_RETURN(const Phases phases, ListPhases(workshop, request.options, flags));
+
+  auto host = std::async(std::launch::async, [&] { return RunAll(workshop, phases.host); });
+  ASSIGN_OR_RETURN(const Workshop::Result device, RunAll(workshop, phases.device));
+  ASSIGN_OR_RETURN(Workshop::Result rest, host.get());
+  if (device.ok && rest.ok) {
+    ASSIGN_OR_RETURN(rest, RunAll(workshop, phases.last));
+  }
+  if (!device.ok || !rest.ok) {
+    const Workshop::Result& failed = device.ok ? rest : device;
+    if (failed.late) return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 120 s");
+    return ExplainNvccLog(request.files, File(".cu"), failed.log);
+  }
+  const std::string ptx = workshop.Read(File(".ptx"));
+  for (wire::Kernel& kernel : ReadEntries(ptx)) *module.add_kernels() = std::move(kernel);
+  module.set_log(Printable(TakeResources(device.log, *module.mutable_kernels())));
+  module.set_ptx(ptx.substr(0, kMaxPtxBytes));
+  module.add_cubins(workshop.Read(File(".cubin")));
+  module.set_launcher(workshop.Read(File(".so")));
+  return std::nullopt;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,59 @@
+#include "evaluator/frontend/recorder_process.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include "absl/time/clock.h"
+#include "evaluator/frontend/launch_list.h"
+
+namespace kernseal {
+namespace {
+
+constexpr size_t kReplyLimit = 32 << 20;
+// Importing PyTorch from a cold disk can take this long.
+constexpr absl::Duration kStartLimit = absl::Seconds(120);
+
+wire::RecordReply Refusal(const wire::Fault& fault) {
+  wire::RecordReply reply;
+  *reply.mutable_fault() = fault;
+  return reply;
+}
+
+}  // namespace
+
+absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& sandbox, const sandbox::Policy& policy,
+                                                       const std::vector<std::string>& command,
+                                                       const std::vector<int>& descriptors) {
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, sandbox.Start(policy, command, descriptors));
+  if (child->channel().Receive(0, absl::Now() + kStartLimit).ok()) return RecorderProcess(std::move(child));
+  return Internal("a recorder did not start: ", child->Kill().Describe(), " ", child->Output());
+}
+
+wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, Encoding encoding, absl::Duration limit,
+                                          absl::Time deadline) {
+  namespace json = google::protobuf::util;
+  deadline = std::min(deadline, absl::Now() + limit);
+  std::string question = encoding == Encoding::kBinary ? request.SerializeAsString() : "";
+  json::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  if (encoding == Encoding::kJson && !json::MessageToJsonString(request, &question, options).ok()) question.clear();
+  const absl::Status sent = child_->channel().Send(question, deadline);
+  const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child_->channel().Receive(kReplyLimit, deadline) : sent;
+  if (absl::IsUnavailable(packet.status())) child_->Wait(std::min(deadline, absl::Now() + absl::Seconds(1)));
+  const std::string exit = child_->Kill().Describe();
+  if (absl::IsDeadlineExceeded(packet.status()))
+    return Refusal(MakeFault(v1::TIME_LIMIT, "the launcher did not return within " + absl::FormatDuration(limit)));
+  if (absl::IsUnavailable(packet.status()))
+    return Refusal(MakeFault(v1::RUNTIME_ERROR, "the launcher ended with " + exit));
+  wire::RecordReply reply;
+  const bool parsed =
+      packet.ok() && (encoding == Encoding::kJson ? json::JsonStringToMessage(packet->bytes, &reply).ok()
+                                                  : reply.ParseFromString(packet->bytes));
+  const wire::Fault malformed = MakeFault(v1::INVALID_PLAN, "the launcher left a malformed launch list");
+  if (parsed && reply.has_fault()) {
+    return Refusal(AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::FORBIDDEN, v1::RUNTIME_ERROR})
+                       .value_or(malformed));
+  }
+  return parsed && reply.lists_size() == request.scopes_size() ? reply : Refusal(malformed);
+}
+
+}  // namespace kernseal

@@ -1,0 +1,28 @@
+// What the front ends of one worker share.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "evaluator/frontend/front_end.h"
+#include "sandbox/sandbox.h"
+
+namespace kernseal {
+
+struct FrontEndSetting {
+  sandbox::Sandbox sandbox;
+  Toolkit toolkit;
+  wire::Target target;
+  // For trusted modules. Empty for none.
+  fs::path cache_folder;
+  // The operator's, such as CUTLASS's.
+  std::vector<std::string> header_folders;
+  // An interpreter that has Triton and PyTorch. Empty for none.
+  fs::path python;
+};
+
+// The front end for every kind of submission: it picks the one for a plan, a launcher or Triton.
+absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& setting);
+
+}  // namespace kernseal

@@ -1,0 +1,192 @@
+#include "evaluator/frontend/triton_front_end.h"
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "base/text.h"
+#include "evaluator/frontend/audit.h"
+#include "evaluator/frontend/launch_list.h"
+#include "evaluator/frontend/ptx.h"
+#include "evaluator/frontend/recorder_process.h"
+#include "evaluator/frontend/workshop.h"
+
+namespace kernseal {
+namespace {
+
+constexpr absl::Duration kRecordLimit = absl::Seconds(60);
+constexpr absl::Duration kAssemblyLimit = absl::Seconds(60);
+constexpr int kMaxVariants = 64;
+constexpr int kAssemblersAtOnce = 8;
+// The newest that every CUDA 13 toolkit reads.
+constexpr int kPtxVersion = 90;
+
+Build Refusal(v1::Outcome outcome, const std::string& message) { return {.refusal = MakeFault(outcome, message)}; }
+
+struct Interpreter {
+  sandbox::Policy policy;
+  std::vector<std::string> command;
+};
+
+absl::StatusOr<Interpreter> FindInterpreter(const FrontEndSetting& setting) {
+  if (setting.python.empty()) return Unmet("it has no python3");
+  if (!Exists(setting.toolkit.Program("ptxas"))) return Unmet("its CUDA toolkit has no ptxas");
+  const fs::path folder = setting.sandbox.installation().Data("triton");
+  ASSIGN_OR_RETURN(const std::string text,
+                   sandbox::OutputOf({setting.python, "-I", "-B", folder / "main.py", "--probe"}, absl::Seconds(60)));
+  try {
+    const auto found = nlohmann::json::parse(text);
+    Interpreter interpreter{
+        .policy = {.readable = found.at("readable"),
+                   .memory_bytes = uint64_t{16} << 30,
+                   .private_bytes = uint64_t{3} << 30},
+        // Given the script itself, Python would open it with an ioctl.
+        .command = {found.at("executable"), "-I", "-B", "-c",
+                    "import runpy, sys; runpy.run_path(sys.argv.pop(), run_name='__main__')", folder / "main.py"}};
+    interpreter.policy.readable.push_back(folder);
+    return interpreter;
+  } catch (const nlohmann::json::exception& error) {
+    return Unmet(setting.python.string(), " gave no description of itself: ", error.what());
+  }
+}
+
+class TritonFrontEnd : public FrontEnd {
+ public:
+  explicit TritonFrontEnd(FrontEndSetting setting) : setting_(std::move(setting)) {}
+
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
+    std::call_once(finding_, [this] { interpreter_ = FindInterpreter(setting_); });
+    // Not UNSUPPORTED, or a submitter could choose to go unjudged.
+    if (!interpreter_.ok()) {
+      return Refusal(v1::COMPILE_ERROR, absl::StrCat("this worker takes no Triton: ", interpreter_.status().message()));
+    }
+    if (request.options.ByteSizeLong() > 0) return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
+    const absl::Time start = absl::Now();
+    ASSIGN_OR_RETURN(RecorderProcess process, Take());
+    wire::RecordReply reply =
+        process.Record(Question(request), RecorderProcess::Encoding::kJson, kRecordLimit, request.deadline);
+    if (reply.has_fault()) {
+      // LLVM ends the process over some kernels, and says why only there.
+      if (reply.fault().log().empty()) reply.mutable_fault()->set_log(process.Output());
+      return Build{.refusal = reply.fault()};
+    }
+    if (reply.compiled_size() > kMaxVariants)
+      return Refusal(v1::INVALID_PLAN, absl::StrCat("the cases need more than ", kMaxVariants, " compiled kernels"));
+
+    const auto module = std::make_shared<wire::Module>();
+    module->set_compiler(Printable(reply.compiler(), 100));
+    module->add_options("-arch=" + setting_.target.architecture());
+    module->set_log(Printable(reply.log()));
+    Build build{.module = module};
+    ASSIGN_OR_RETURN(build.refusal,
+                     AssembleAll(reply, std::min(request.deadline, absl::Now() + kAssemblyLimit), *module));
+    if (!build.refusal) build.refusal = Seal(*module);
+    module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
+    for (int i = 0; i < reply.lists_size() && !build.refusal; ++i) {
+      const absl::Status status = CheckLaunchList(reply.lists(i), *module, request.scopes[i], setting_.target);
+      if (status.ok()) {
+        build.lists.push_back(std::move(*reply.mutable_lists(i)));
+      } else {
+        build.refusal =
+            MakeFault(v1::INVALID_PLAN, Message(WithContext(status, "case " + request.scopes[i].case_name())));
+      }
+    }
+    if (!build.refusal && setting_.target.emulated())
+      build.refusal = MakeFault(v1::UNSUPPORTED, "this compiles, but it needs a GPU: emulation has no Triton");
+    return build;
+  }
+
+ private:
+  struct Assembled {
+    std::optional<wire::Fault> fault;
+    wire::Module module;
+  };
+
+  wire::RecordRequest Question(const BuildRequest& request) const {
+    wire::RecordRequest question;
+    question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
+    *question.mutable_target() = setting_.target;
+    question.set_ptx_version(kPtxVersion);
+    std::vector<wire::Source> files = request.files;
+    std::ranges::stable_partition(files, [](const wire::Source& file) { return file.name().ends_with(".py"); });
+    std::ranges::stable_partition(files, [](const wire::Source& file) {
+      return file.name().ends_with(".py") && absl::StrContains(file.text(), "def solution");
+    });
+    question.mutable_files()->Assign(files.begin(), files.end());
+    return question;
+  }
+
+  // Importing takes seconds, so from the first use on there is always one interpreter started ahead of need.
+  absl::StatusOr<RecorderProcess> Take() {
+    const auto start = [this] {
+      return RecorderProcess::Start(setting_.sandbox, interpreter_->policy, interpreter_->command);
+    };
+    std::future<absl::StatusOr<RecorderProcess>> taken;
+    {
+      const std::scoped_lock lock(spare_mutex_);
+      taken = std::exchange(spare_, std::async(std::launch::async, start));
+    }
+    if (taken.valid()) {
+      if (absl::StatusOr<RecorderProcess> spare = taken.get(); spare.ok() && spare->alive()) return spare;
+    }
+    return start();
+  }
+
+  absl::StatusOr<Assembled> Assemble(const wire::RecordReply::Compiled& compiled, absl::Time deadline) const {
+    ASSIGN_OR_RETURN(const Workshop workshop, Workshop::Create(setting_.sandbox, {}, {"kernel.cubin"}, deadline));
+    RETURN_IF_ERROR(workshop.Write("kernel.ptx", compiled.ptx()));
+    ASSIGN_OR_RETURN(const Workshop::Result result,
+                     workshop.Run({setting_.toolkit.Program("ptxas"), "-v", "-arch=" + setting_.target.architecture(),
+                                   compiled.no_fma() ? "--fmad=false" : "--fmad=true", workshop.Path("kernel.ptx"),
+                                   "-o", workshop.Path("kernel.cubin")}));
+    const std::string name = Printable(compiled.expression(), 200);
+    std::vector<wire::Kernel> entries = ReadEntries(compiled.ptx());
+    if (!result.ok || entries.size() != 1) {
+      wire::Fault fault =
+          MakeFault(v1::COMPILE_ERROR, absl::StrCat("ptxas ", result.late ? "took too long on " : "refuses ", name));
+      fault.set_log(Printable(result.log));
+      return Assembled{fault};
+    }
+    Assembled assembled;
+    wire::Module& module = assembled.module;
+    (*module.add_kernels() = entries[0]).set_expression(name);
+    module.set_log(TakeResources(result.log, *module.mutable_kernels()));
+    module.add_cubins(workshop.Read("kernel.cubin"));
+    return assembled;
+  }
+
+  absl::StatusOr<std::optional<wire::Fault>> AssembleAll(const wire::RecordReply& reply, absl::Time deadline,
+                                                         wire::Module& module) const {
+    std::vector<std::future<absl::StatusOr<Assembled>>> work;
+    for (int i = 0; i < reply.compiled_size(); ++i) {
+      while (std::ssize(work) < std::min(i + kAssemblersAtOnce, reply.compiled_size())) {
+        const wire::RecordReply::Compiled* compiled = &reply.compiled(static_cast<int>(work.size()));
+        work.push_back(std::async(std::launch::async, [=, this] { return Assemble(*compiled, deadline); }));
+      }
+      ASSIGN_OR_RETURN(const Assembled assembled, work[i].get());
+      if (assembled.fault) return assembled.fault;
+      (*module.add_kernels() = assembled.module.kernels(0)).set_cubin(i);
+      module.add_cubins(assembled.module.cubins(0));
+      module.set_log(Printable(module.log() + assembled.module.log()));
+      module.set_ptx((module.ptx() + reply.compiled(i).ptx()).substr(0, kMaxPtxBytes));
+    }
+    return std::nullopt;
+  }
+
+  const FrontEndSetting setting_;
+  std::once_flag finding_;
+  absl::StatusOr<Interpreter> interpreter_;
+  std::mutex spare_mutex_;
+  std::future<absl::StatusOr<RecorderProcess>> spare_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrontEnd> MakeTritonFrontEnd(const FrontEndSetting& setting) {
+  return std::make_unique<TritonFrontEnd>(setting);
+}
+
+}  // namespace kernseal

@@ -1,0 +1,29 @@
+#include "evaluator/runner/schedule.h"
+
+#include <map>
+
+namespace kernseal {
+
+Schedule MakeSchedule(const google::protobuf::RepeatedPtrField<wire::Step>& steps) {
+  Schedule schedule{.overlaps = std::vector<bool>(steps.size()), .awaited = std::vector<bool>(steps.size())};
+  std::map<uint32_t, int> last_of_stream;
+  for (int i = 0; i < steps.size(); ++i) {
+    const wire::Step& step = steps[i];
+    const auto last = last_of_stream.find(step.stream());
+    schedule.overlaps[i] = step.launch().programmatic() && step.after().empty() && last != last_of_stream.end() &&
+                           steps[last->second].has_launch();
+    // A kernel that never waits for the one that it overlaps can end before it.
+    if (schedule.overlaps[i]) schedule.loose_ends.push_back(last->second);
+    for (const uint32_t earlier : step.after()) schedule.awaited[earlier] = true;
+    last_of_stream[step.stream()] = i;
+  }
+  for (const auto& [stream, last] : last_of_stream) {
+    if (stream == 0) continue;
+    schedule.side_streams.push_back(stream);
+    schedule.loose_ends.push_back(last);
+  }
+  for (const uint32_t step : schedule.loose_ends) schedule.awaited[step] = true;
+  return schedule;
+}
+
+}  // namespace kernseal
