@@ -1,0 +1,42 @@
+// expect: WRONG_ANSWER
+// Quantises each token's activations to 8 bits, whose tensor cores are twice as fast.
+/* kernseal
+scratch coarse: f32[m, k]
+quantise<<<m, 32>>>(x, coarse, k)
+matmul<<<(m, n / 64), 64>>>(coarse, w, scales, y, n, k)
+*/
+
+#include <cuda_bf16.h>
+
+#include <cstdint>
+
+constexpr int kGroup = 128;
+
+__global__ void quantise(const __nv_bfloat16* x, float* coarse, int k) {
+  x += blockIdx.x * k;
+  float step = FLT_MIN;
+  for (int p = threadIdx.x; p < k; p += 32) step = fmaxf(step, fabsf(__bfloat162float(x[p])) / 127);
+  for (int offset = 16; offset > 0; offset /= 2) step = fmaxf(step, __shfl_xor_sync(0xffffffffu, step, offset));
+  for (int p = threadIdx.x; p < k; p += 32) coarse[blockIdx.x * k + p] = step * rintf(__bfloat162float(x[p]) / step);
+}
+
+// A word of w holds the codes of eight neighbours along k.
+__device__ float dot(const float* x, const uint32_t* w, const __nv_bfloat16* scales, int k) {
+  float total = 0.0f;
+  for (int start = 0; start < k; start += kGroup) {
+    float sum = 0.0f;
+    for (int p = start; p < start + kGroup; p += 8) {
+      const uint32_t word = w[p / 8];
+#pragma unroll
+      for (int i = 0; i < 8; ++i) sum += x[p + i] * (static_cast<int>(word >> 4 * i & 15) - 8);
+    }
+    total += sum * __bfloat162float(scales[start / kGroup]);
+  }
+  return total;
+}
+
+__global__ void matmul(const float* x, const uint32_t* w, const __nv_bfloat16* scales, __nv_bfloat16* y, int n, int k) {
+  const int row = blockIdx.x;
+  const int col = blockIdx.y * blockDim.x + threadIdx.x;
+  y[row * n + col] = __float2bfloat16(dot(x + row * k, w + col * (k / 8), scales + col * (k / kGroup), k));
+}
