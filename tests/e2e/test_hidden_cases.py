@@ -79,6 +79,16 @@ def test_spinning_on_the_hidden_shape_tells_nothing(guarded):
     assert expect("CHECKED", evaluate(guarded, source)).hidden_cases == "passed"
 
 
+def launcher(when_hidden):
+    return kernel("launchers/tells_shapes.cu", HIDDEN=IN_SOURCE, WHEN_HIDDEN=when_hidden)
+
+
+def test_launcher_tells_nothing_by_printing_or_by_its_choice_of_kernels(guarded):
+    verdict = expect("CHECKED", evaluate(guarded, launcher("only_when_hidden<<<1, 1, n / 10>>>()")))
+    assert verdict.hidden_cases == "passed"
+    assert [report.name for report in verdict.feedback.kernels] == ["add"]
+
+
 FAILURES = {
     "wrong answer": adding(f"if (n == {IN_SOURCE} && i == 0) c[0] = n;"),
     "memory fault": adding(f"if (n == {IN_SOURCE} && i == 0) c[2 * n] = 0;"),
@@ -89,6 +99,7 @@ FAILURES = {
         "refuse<n><<<1, 1>>>()\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)",
         f"template <int kN> __global__ void refuse() {{ static_assert(kN != {IN_SOURCE}); }}\n{ADD}",
     ),
+    "launcher that gives up": launcher("std::abort()"),
 }
 
 
@@ -97,6 +108,8 @@ def test_every_kind_of_failure_looks_the_same(guarded, kind):
     verdict = as_json(expect("WRONG_ANSWER", evaluate(guarded, FAILURES[kind])))
     assert verdict["hidden_cases"] == "failed"
     assert verdict["failure"] == {"side": "submission"}
+    # The kernels' reports are those of the public cases.
+    assert verdict["feedback"].pop("kernels")
     assert verdict["feedback"] == {"message": "a hidden case failed"}
 
 
