@@ -5,7 +5,7 @@ include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-foreach(folder base proto sandbox attest evaluator worker server cli)
+foreach(folder base proto sandbox attest evaluator pages worker server cli)
   add_subdirectory(${folder})
 endforeach()
 kernseal_data(kernels kernels)

@@ -36,10 +36,16 @@ std::string WritePem(Write write) {
 
 }  // namespace
 
-absl::StatusOr<PublicKey> PublicKey::FromPem(const std::string& pem) {
-  std::shared_ptr<EVP_PKEY> key = ReadPem(pem, PEM_read_bio_PUBKEY);
-  if (key == nullptr) return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
-  return PublicKey(std::move(key));
+absl::StatusOr<std::vector<PublicKey>> PublicKey::FromPem(const std::string& pem) {
+  const std::string text = NormalizeText(pem);
+  std::vector<PublicKey> keys;
+  for (size_t at = text.find("-----BEGIN"); at != std::string::npos || keys.empty();
+       at = text.find("-----BEGIN", at + 1)) {
+    std::shared_ptr<EVP_PKEY> key = at == std::string::npos ? nullptr : ReadPem(text.substr(at), PEM_read_bio_PUBKEY);
+    if (key == nullptr) return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
+    keys.push_back(PublicKey(std::move(key)));
+  }
+  return keys;
 }
 
 std::string PublicKey::Pem() const {
@@ -88,6 +94,27 @@ absl::StatusOr<std::string> SigningKey::Sign(absl::string_view message) const {
     return Internal("OpenSSL cannot sign");
   }
   return signature;
+}
+
+absl::StatusOr<Keyring> Keyring::Load(const StateFolder& state) {
+  RETURN_IF_ERROR(MakePrivateFolder(state.path));
+  ASSIGN_OR_RETURN(SigningKey signing, SigningKey::LoadOrCreate(state.SigningKey()));
+  if (!Exists(state.OldKeys())) return Keyring{signing};
+  ASSIGN_OR_RETURN(const std::string pem, ReadFile(state.OldKeys(), 1 << 20));
+  const absl::StatusOr<std::vector<PublicKey>> old = PublicKey::FromPem(pem);
+  RETURN_IF_ERROR(WithContext(old.status(), state.OldKeys().string()));
+  return Keyring{signing, *old};
+}
+
+absl::StatusOr<Keyring> Keyring::Rotate(const StateFolder& state) {
+  if (!Exists(state.SigningKey())) return Invalid("there is no key to rotate in ", state.path.string());
+  ASSIGN_OR_RETURN(const Keyring before, Load(state));
+  std::string old = before.signing.public_key().Pem();
+  for (const PublicKey& key : before.old) old += key.Pem();
+  RETURN_IF_ERROR(ReplaceFile(state.OldKeys(), old, 0600));
+  std::error_code error;
+  if (!fs::remove(state.SigningKey(), error)) return Internal(state.SigningKey().string(), ": ", error.message());
+  return Load(state);
 }
 
 }  // namespace kernseal

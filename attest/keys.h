@@ -5,14 +5,16 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "base/file.h"
+#include "base/state_folder.h"
 
 namespace kernseal {
 
 class PublicKey {
  public:
-  static absl::StatusOr<PublicKey> FromPem(const std::string& pem);
+  // One key, or several one after another.
+  static absl::StatusOr<std::vector<PublicKey>> FromPem(const std::string& pem);
 
   std::string Pem() const;
   // The OpenSSH fingerprint, which is the form that stock DSSE verifiers accept.
@@ -38,6 +40,17 @@ class SigningKey {
   explicit SigningKey(std::shared_ptr<EVP_PKEY> key) : key_(std::move(key)) {}
 
   std::shared_ptr<EVP_PKEY> key_;
+};
+
+// A state folder's keys.
+struct Keyring {
+  // Creates the signing key if there is none.
+  static absl::StatusOr<Keyring> Load(const StateFolder& state);
+  // Adds the signing key's public half to the old keys, and then replaces it. A crash loses no key.
+  static absl::StatusOr<Keyring> Rotate(const StateFolder& state);
+
+  SigningKey signing;
+  std::vector<PublicKey> old;
 };
 
 }  // namespace kernseal

@@ -1,17 +1,28 @@
+// The log on standard error. No caller gives it a secret or a submission's source.
 #pragma once
 
-#include <unistd.h>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/file.h"
-#include "base/text.h"
 
 namespace kernseal {
 
-// One line on standard error, in one write, so that the lines of threads and workers do not mix.
+// kQuiet is text without the routine events, for a command that a person runs.
+enum class LogFormat : uint8_t { kQuiet, kText, kJson };
+using LogFields = std::vector<std::pair<std::string, std::string>>;
+
+// Call it before any thread starts.
+void SetLogFormat(LogFormat format);
+
+// Each writes one line at once, so that the lines of threads and workers do not mix.
+void LogMessage(const std::string& message);
+void LogEvent(const std::string& event, const LogFields& fields);
+
 template <typename... Parts>
 void Log(const Parts&... parts) {
-  WriteAll(STDERR_FILENO, absl::StrCat("kernseal: ", Printable(absl::StrCat(parts...)), "\n")).IgnoreError();
+  LogMessage(absl::StrCat(parts...));
 }
 
 }  // namespace kernseal

@@ -17,6 +17,7 @@ struct StateFolder {
   }
 
   fs::path SigningKey() const { return path / "signing-key.pem"; }
+  fs::path OldKeys() const { return path / "old-keys.pem"; }
   fs::path WorkerToken() const { return path / "worker-token"; }
   fs::path Store() const { return path / "store.sqlite"; }
   fs::path Cache() const { return path / "cache"; }

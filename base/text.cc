@@ -115,6 +115,11 @@ std::string Suggestion(absl::string_view name, const std::vector<std::string>& c
   return best == nullptr ? "" : absl::StrCat(" Did you mean '", *best, "'?");
 }
 
+bool IsPlainName(absl::string_view text) {
+  return !text.empty() && text.size() <= 64 && text != "." && text != ".." &&
+         std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; });
+}
+
 bool IsIdentifier(absl::string_view text) {
   return !text.empty() && !absl::ascii_isdigit(text[0]) &&
          std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });

@@ -21,4 +21,7 @@ std::string Suggestion(absl::string_view name, const std::vector<std::string>& c
 
 bool IsIdentifier(absl::string_view text);
 
+// Whether it can name a problem, a case, a submitter or a board: up to 64 letters, digits, '_', '-' and '.'.
+bool IsPlainName(absl::string_view text);
+
 }  // namespace kernseal

@@ -1,10 +1,12 @@
-// kernseal eval and kernseal compare.
+// kernseal eval, compare and board submit.
 
 #include <unistd.h>
 
 #include "attest/receipt.h"
+#include "base/crypto.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/report.h"
@@ -12,6 +14,7 @@
 #include "cli/terminal.h"
 #include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
+#include "pages/pages.h"
 #include "server/server.h"
 
 namespace kernseal {
@@ -67,24 +70,27 @@ absl::Status CheckOutputPath(const std::string& what, const std::string& output,
   return writable ? absl::OkStatus() : Invalid("cannot write ", what, " to ", output);
 }
 
-absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, const Machine& machine,
+absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, int cards, const Machine& machine,
                                                       const absl::Notification& interrupted, ProgressLine& progress) {
-  ASSIGN_OR_RETURN(ServerOptions options, machine.ForServer(1));
+  ASSIGN_OR_RETURN(ServerOptions options, machine.ForServer(cards));
   options.address = "127.0.0.1:0";
   options.ephemeral = true;
   ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
   // This user may see why a pack does not load, which a server would not tell.
-  if (!problem.empty()) RETURN_IF_ERROR(server->coordinator().catalogue().Find(problem).status());
+  if (!problem.empty()) RETURN_IF_ERROR(server->service().problems.catalogue().Find(problem).status());
   progress.Show("starting a worker");
-  RETURN_IF_ERROR(server->AwaitWorker(interrupted));
+  RETURN_IF_ERROR(server->AwaitWorkers(cards, interrupted));
   return server;
 }
 
 absl::StatusOr<v1::Evaluation> Await(Client& client, const std::string& id, const absl::Notification& interrupted,
                                      ProgressLine& progress) {
+  v1::CancelEvaluationRequest cancel;
+  cancel.set_id(id);
   const std::jthread canceller([&](const std::stop_token& done) {
     while (!done.stop_requested()) {
-      if (interrupted.WaitForNotificationWithTimeout(absl::Milliseconds(10))) return client.Cancel(id).IgnoreError();
+      if (interrupted.WaitForNotificationWithTimeout(absl::Milliseconds(10)))
+        return client.Call<v1::CancelEvaluationResponse>(cancel).IgnoreError();
     }
   });
   return client.Watch(id, [&](const v1::Evaluation& now) {
@@ -102,28 +108,69 @@ ExitCode HoldToLimit(const v1::Verdict& verdict, double percent) {
   return kExitRejected;
 }
 
+// An attempt that could never be nominated is not spent. It runs on the board's GPU model.
+absl::Status AimAtBoard(Client& client, const std::string& name, v1::Submission& submission) {
+  v1::GetBoardRequest request;
+  request.set_name(Printable(name));
+  ASSIGN_OR_RETURN(const auto response, client.Call<v1::GetBoardResponse>(request));
+  const v1::Board& board = response.record().board();
+  if (response.record().state() != v1::BOARD_STATE_OPEN) return Unmet("the board ", name, " is not open");
+  if (std::ranges::count(board.problems(), submission.problem(), &v1::BoardProblem::name) == 0)
+    return Invalid(submission.problem(), " is not a problem of the board ", name);
+  submission.set_gpu_model(board.gpu_model());
+  return absl::OkStatus();
+}
+
+absl::Status NominateOn(Client& client, const std::string& board, const v1::Evaluation& evaluation) {
+  if (evaluation.outcome() != v1::SCORED) {
+    Log("this counts as an attempt, and leaves your entry as it was");
+    return absl::OkStatus();
+  }
+  v1::SubmitEntryRequest request;
+  request.set_board(board);
+  request.set_evaluation_id(evaluation.id());
+  RETURN_IF_ERROR(client.Call<v1::SubmitEntryResponse>(request).status());
+  Log("evaluation ", evaluation.id(), " is now your entry; its standing will come from a confirmation run");
+  return absl::OkStatus();
+}
+
+absl::Status WriteFiles(const EvalOptions& options, const v1::Submission& submission,
+                        const v1::Evaluation& evaluation) {
+  const std::string& ptx = evaluation.verdict().feedback().ptx();
+  if (!options.receipt.empty()) RETURN_IF_ERROR(ReplaceFile(options.receipt, evaluation.receipt()));
+  if (!options.ptx.empty() && !ptx.empty()) RETURN_IF_ERROR(ReplaceFile(options.ptx, ptx));
+  if (options.html.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Pages pages, Pages::Load(Installation::OfThisProgram()));
+  return ReplaceFile(options.html, pages.Verdict(evaluation.verdict(), evaluation.receipt(), submission));
+}
+
 }  // namespace
 
-ExitCode Eval(const EvalOptions& options, const Machine& machine) {
-  ASSIGN_OR_RETURN(const v1::Submission submission, ReadSubmission(options, machine));
+ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& machine) {
+  v1::SubmitRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_submission(), ReadSubmission(options, machine));
+  request.set_request_id(RandomHex(16));
   RETURN_IF_ERROR(CheckOutputPath("the receipt", options.receipt, options));
   RETURN_IF_ERROR(CheckOutputPath("the PTX", options.ptx, options));
+  RETURN_IF_ERROR(CheckOutputPath("the page", options.html, options));
   const absl::Notification& interrupted = Interruption();
   std::unique_ptr<Server> embedded;
   ProgressLine progress;
-  if (options.server.empty()) {
-    ASSIGN_OR_RETURN(embedded, StartEmbedded(submission.problem(), machine, interrupted, progress));
+  if (remote.server.empty()) {
+    ASSIGN_OR_RETURN(embedded,
+                     StartEmbedded(request.submission().problem(), options.cards, machine, interrupted, progress));
   }
-  const std::unique_ptr<Client> client = Client::Connect(embedded != nullptr ? embedded->address() : options.server);
-  ASSIGN_OR_RETURN(const std::string id, client->Submit(submission));
-  ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Await(*client, id, interrupted, progress));
+  ASSIGN_OR_RETURN(const Endpoint endpoint, embedded != nullptr ? Endpoint{embedded->address()} : remote.Resolve());
+  const std::unique_ptr<Client> client = Client::Connect(endpoint);
+  if (!options.board.empty()) RETURN_IF_ERROR(AimAtBoard(*client, options.board, *request.mutable_submission()));
+  ASSIGN_OR_RETURN(const auto queued, client->Call<v1::SubmitResponse>(request));
+  ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Await(*client, queued.evaluation().id(), interrupted, progress));
   if (evaluation.state() != v1::STATE_DONE) return absl::CancelledError("the evaluation was cancelled");
 
   const v1::Verdict& verdict = evaluation.verdict();
   Print(options.json ? ToJson(verdict) + "\n" : options.markdown ? VerdictMarkdown(verdict) : VerdictText(verdict));
-  if (!options.receipt.empty()) RETURN_IF_ERROR(ReplaceFile(options.receipt, evaluation.receipt()));
-  if (!verdict.feedback().ptx().empty() && !options.ptx.empty())
-    RETURN_IF_ERROR(ReplaceFile(options.ptx, verdict.feedback().ptx()));
+  RETURN_IF_ERROR(WriteFiles(options, request.submission(), evaluation));
+  if (!options.board.empty()) RETURN_IF_ERROR(NominateOn(*client, options.board, evaluation));
   const int code = ExitCodeOf(verdict.outcome());
   return code == kExitPassed && options.fail_if_slower ? HoldToLimit(verdict, *options.fail_if_slower) : code;
 }

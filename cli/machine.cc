@@ -39,7 +39,7 @@ absl::StatusOr<ServerOptions> Machine::ForServer(size_t max_workers) const {
   if (allow_pageable_access) command.emplace_back("--allow-pageable-access");
   command.emplace_back(gpus.empty() ? "--device" : "--gpu");
 
-  ServerOptions options{.state = state, .problem_folders = AllProblemFolders(), .emulated = gpus.empty()};
+  ServerOptions options{.state = state, .problem_folders = AllProblemFolders(), .service = {.emulated = gpus.empty()}};
   for (const std::string& which : gpus.empty() ? std::vector<std::string>{"cpu"} : gpus) {
     if (options.workers.size() < max_workers) options.workers.emplace_back(command).push_back(which);
   }

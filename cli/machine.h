@@ -18,6 +18,8 @@ struct Machine {
   // Only this GPU, by UUID.
   std::string gpu;
   StateFolder state;
+  // A PostgreSQL connection string. Empty for SQLite in the state folder.
+  std::string database;
   std::vector<fs::path> problem_folders;
   std::vector<fs::path> header_folders;
   // For Triton. Empty for the python3 on $PATH.

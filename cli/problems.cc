@@ -1,4 +1,4 @@
-// kernseal problems, and kernseal problem show, new and admit.
+// kernseal problems, and kernseal problem show, new, admit and push.
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "attest/receipt.h"
 #include "base/installation.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/report.h"
@@ -35,6 +36,26 @@ absl::StatusOr<v1::Problem> LocalProblem(const std::string& name, const Machine&
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
   ASSIGN_OR_RETURN(const Problem* problem, catalogue.Find(name));
   return PublicView(*problem);
+}
+
+absl::StatusOr<std::vector<v1::Problem>> ServedProblems(const Remote& remote) {
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+  std::vector<v1::Problem> problems;
+  v1::ListProblemsRequest request;
+  do {
+    ASSIGN_OR_RETURN(const auto page, client->Call<v1::ListProblemsResponse>(request));
+    problems.insert(problems.end(), page.problems().begin(), page.problems().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return problems;
+}
+
+absl::StatusOr<v1::Problem> ServedProblem(const std::string& name, const Remote& remote) {
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+  v1::GetProblemRequest request;
+  request.set_name(Printable(name));
+  ASSIGN_OR_RETURN(const auto response, client->Call<v1::GetProblemResponse>(request));
+  return response.problem();
 }
 
 std::string Share(double share) { return absl::StrFormat("%.3g", share); }
@@ -83,9 +104,8 @@ bool AdmittedOnGpu(const fs::path& folder) {
 
 }  // namespace
 
-ExitCode ListProblems(const std::string& server, bool json, const Machine& machine) {
-  ASSIGN_OR_RETURN(const auto problems,
-                   server.empty() ? LocalProblems(machine) : Client::Connect(server)->ListProblems());
+ExitCode ListProblems(const Remote& remote, bool json, const Machine& machine) {
+  ASSIGN_OR_RETURN(const auto problems, remote.server.empty() ? LocalProblems(machine) : ServedProblems(remote));
   Table table({"problem", "title", "tensors"});
   v1::ListProblemsResponse list;
   for (const v1::Problem& problem : problems) {
@@ -98,10 +118,23 @@ ExitCode ListProblems(const std::string& server, bool json, const Machine& machi
   return kExitPassed;
 }
 
-ExitCode ShowProblem(const std::string& name, const std::string& server, bool json, bool starter,
-                     const Machine& machine) {
+ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& remote) {
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+  for (const std::string& folder : folders) {
+    const absl::StatusOr<Problem> problem = LoadProblem(folder);
+    if (!problem.ok()) return Invalid(problem.status().message());
+    v1::PushProblemRequest request;
+    request.set_name(problem->name);
+    request.mutable_files()->insert(problem->pack.begin(), problem->pack.end());
+    ASSIGN_OR_RETURN(const auto response, client->Call<v1::PushProblemResponse>(request));
+    Print(absl::StrCat("Pushed ", response.problem().name(), ", digest ", response.problem().digest(), "\n"));
+  }
+  return kExitPassed;
+}
+
+ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter, const Machine& machine) {
   ASSIGN_OR_RETURN(const v1::Problem problem,
-                   server.empty() ? LocalProblem(name, machine) : Client::Connect(server)->GetProblem(name));
+                   remote.server.empty() ? LocalProblem(name, machine) : ServedProblem(name, remote));
   Print(starter ? problem.starter() : json ? ToJson(problem) + "\n" : ProblemText(problem));
   return kExitPassed;
 }

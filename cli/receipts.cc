@@ -1,6 +1,7 @@
 // kernseal key, verify and replay.
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "attest/receipt.h"
 #include "base/log.h"
@@ -20,26 +21,26 @@ constexpr size_t kMaxReceiptBytes = 16 << 20;
 
 }  // namespace
 
-ExitCode PrintKey(const std::string& server, const Machine& machine) {
-  if (!server.empty()) {
-    ASSIGN_OR_RETURN(const std::string pem, Client::Connect(server)->GetPublicKey());
-    Print(pem);
+ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine) {
+  if (!remote.server.empty()) {
+    ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+    ASSIGN_OR_RETURN(const auto keys, client->Call<v1::GetPublicKeyResponse>(v1::GetPublicKeyRequest()));
+    Print(keys.pem() + (all ? absl::StrJoin(keys.old_pems(), "") : ""));
     return kExitPassed;
   }
-  RETURN_IF_ERROR(MakePrivateFolder(machine.state.path));
-  ASSIGN_OR_RETURN(const SigningKey key, SigningKey::LoadOrCreate(machine.state.SigningKey()));
-  Print(key.public_key().Pem());
+  ASSIGN_OR_RETURN(const Keyring keys, rotate ? Keyring::Rotate(machine.state) : Keyring::Load(machine.state));
+  Print(keys.signing.public_key().Pem());
+  for (const PublicKey& old : all ? keys.old : std::vector<PublicKey>()) Print(old.Pem());
+  if (rotate) Log("servers sign with this key once they are restarted; 'kernseal key --all' prints the old keys too");
   return kExitPassed;
 }
 
 ExitCode Verify(const std::string& receipt, const std::string& key, const std::vector<std::string>& sources,
                 bool json) {
   ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
-  ASSIGN_OR_RETURN(const std::string pem, ReadNamedFile(key, 1 << 16));
+  ASSIGN_OR_RETURN(const std::vector<PublicKey> keys, ReadKeys(key));
   ASSIGN_OR_RETURN(const auto files, ReadSources(sources));
-  const absl::StatusOr<PublicKey> public_key = PublicKey::FromPem(pem);
-  RETURN_IF_ERROR(WithContext(public_key.status(), key));
-  const absl::StatusOr<Receipt> verified = VerifyReceipt(*public_key, envelope);
+  const absl::StatusOr<Receipt> verified = VerifyReceipt(keys, envelope);
   if (const absl::Status status =
           verified.ok() && !files.empty() ? MatchSources(*verified, files).status() : verified.status();
       !status.ok()) {
@@ -52,7 +53,7 @@ ExitCode Verify(const std::string& receipt, const std::string& key, const std::v
     return kExitPassed;
   }
   std::string text = absl::StrCat(
-      "Verified: signed by ", public_key->Id(), " at ",
+      "Verified: signed by ", verified->key_id, " at ",
       absl::FormatTime("%F %T UTC", absl::FromUnixSeconds(verdict.sign_time().seconds()), absl::UTCTimeZone()), "\n");
   for (const Subject& subject : verified->subjects)
     absl::StrAppend(&text, "  ", subject.sha256, "  ", subject.name, "\n");

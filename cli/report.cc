@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
@@ -50,10 +51,20 @@ Table CheckedCases(const v1::Verdict& verdict) {
   return table;
 }
 
+// A long name loses its namespaces and the end of its template arguments.
+std::string Shortened(const std::string& kernel) {
+  constexpr size_t kWidth = 56;
+  if (kernel.size() <= kWidth) return kernel;
+  const size_t scope = kernel.substr(0, kernel.find('<')).rfind("::");
+  const std::string name = kernel.substr(scope == std::string::npos ? 0 : scope + 2);
+  return name.size() <= kWidth ? name : name.substr(0, kWidth - 3) + "...";
+}
+
 Table Kernels(const v1::Feedback& feedback) {
   Table table({"kernel", "registers", "spilled", "shared", "threads", "occupancy"});
   for (const v1::KernelReport& kernel : feedback.kernels()) {
-    table.Add({kernel.name(), absl::StrCat(kernel.registers()), absl::StrCat(kernel.spill_store_bytes(), " B"),
+    table.Add({Shortened(kernel.name()), absl::StrCat(kernel.registers()),
+               absl::StrCat(kernel.spill_store_bytes(), " B"),
                absl::StrCat(kernel.static_shared_bytes() + kernel.dynamic_shared_bytes(), " B"),
                absl::StrCat(kernel.threads()), Percent(kernel.occupancy())});
   }
@@ -63,7 +74,8 @@ Table Kernels(const v1::Feedback& feedback) {
 Table Steps(const v1::Feedback& feedback) {
   Table table({"case", "step", "alone", "share"});
   for (const v1::StepTime& step : feedback.step_times())
-    table.Add({step.case_name(), step.name(), absl::StrFormat("%.2f us", step.time_us()), Percent(step.share())});
+    table.Add(
+        {step.case_name(), Shortened(step.name()), absl::StrFormat("%.2f us", step.time_us()), Percent(step.share())});
   return table;
 }
 
@@ -137,8 +149,8 @@ std::string Declaration(const v1::Problem::Tensor& tensor) {
 }  // namespace
 
 int ExitCodeOf(v1::Outcome outcome) {
-  if (outcome == v1::SCORED || outcome == v1::CHECKED) return kExitPassed;
-  return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE ? kExitRejected : kExitNoJudgement;
+  if (Passes(outcome)) return kExitPassed;
+  return Rejects(outcome) ? kExitRejected : kExitNoJudgement;
 }
 
 std::string VerdictText(const v1::Verdict& verdict) {

@@ -33,6 +33,12 @@ absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit)
   return bytes.ok() ? bytes : Invalid(bytes.status().message());
 }
 
+absl::StatusOr<std::vector<PublicKey>> ReadKeys(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string pem, ReadNamedFile(path, 1 << 20));
+  absl::StatusOr<std::vector<PublicKey>> keys = PublicKey::FromPem(pem);
+  return keys.ok() ? keys : WithContext(keys.status(), path);
+}
+
 absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::string>& paths) {
   std::vector<fs::path> files;
   for (const std::string& path : paths) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/status.h"
+#include "attest/keys.h"
 #include "kernseal/v1/service.pb.h"
 
 namespace kernseal {
@@ -17,5 +17,8 @@ absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit)
 
 // The submission's name for a folder that is given by that name or by its path. Empty for its top folder.
 absl::StatusOr<std::string> FindIncludeFolder(const std::string& folder, const v1::Submission& submission);
+
+// The public keys in a file.
+absl::StatusOr<std::vector<PublicKey>> ReadKeys(const std::string& path);
 
 }  // namespace kernseal

@@ -13,12 +13,12 @@ function(generate list kind)
   set(${list} ${outputs} PARENT_SCOPE)
 endfunction()
 
-generate(messages pb kernseal/v1/verdict kernseal/v1/problem kernseal/v1/service kernseal/v1/worker
+generate(messages pb kernseal/v1/verdict kernseal/v1/problem kernseal/v1/service kernseal/v1/worker kernseal/v1/board
          kernseal/wire/launch kernseal/wire/child kernseal/wire/rpc_status)
 kernseal_library(messages ${messages} USES protobuf::libprotobuf)
 target_include_directories(messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 
-generate(services grpc.pb kernseal/v1/service kernseal/v1/worker)
+generate(services grpc.pb kernseal/v1/service kernseal/v1/worker kernseal/v1/board)
 kernseal_library(services ${services} USES messages PkgConfig::GRPC)
 foreach(target messages services)
   target_compile_options(${target} PRIVATE -w)

@@ -6,16 +6,27 @@
 #include <memory>
 #include <string>
 
-#include "base/status.h"
+#include "base/address.h"
 
 namespace kernseal {
 
-inline std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // A server's machine can vanish without closing the connection.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetMaxReceiveMessageSize(300 << 20);  // The largest pack.
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(endpoint.address,
+                                   endpoint.uses_tls() ? grpc::SslCredentials({.pem_root_certs = endpoint.authorities})
+                                                       : grpc::InsecureChannelCredentials(),
+                                   arguments);
+}
+
+inline void Authorize(const Endpoint& endpoint, grpc::ClientContext& context) {
+  if (!endpoint.token.empty()) context.AddMetadata("authorization", "Bearer " + endpoint.token);
 }
 
 inline absl::Status FromGrpc(const grpc::Status& status) {

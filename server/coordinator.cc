@@ -1,211 +1,193 @@
 #include "server/coordinator.h"
 
-#include "absl/strings/escaping.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "attest/receipt.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
+#include "server/cards.h"
+#include "server/paging.h"
 
 namespace kernseal {
 namespace {
 
-constexpr absl::Duration kLeaseTime = absl::Seconds(30);
-constexpr absl::Duration kLeaseWait = absl::Seconds(10);
-// Changes wake a waiting call at once. This is only how soon it notices that its caller has gone.
-constexpr absl::Duration kPatience = absl::Milliseconds(100);
-constexpr int kMaxAttempts = 3;
 constexpr size_t kMaxRequestIdBytes = 128;
-// Every caller on loopback is the same submitter.
-constexpr char kSubmitter[] = "local";
+constexpr int kMaxWaitingCalls = 256;
 
-absl::StatusOr<int> PageSize(int requested) {
-  if (requested < 0) return Invalid("page_size is negative");
-  return requested == 0 ? 50 : std::min(requested, 1000);
-}
-
-// A token holds a position, and the kind of list that it is for.
-std::string ToToken(const std::string& list, const std::string& position) {
-  return absl::WebSafeBase64Escape(list + "\n" + position);
-}
-
-absl::StatusOr<std::string> FromToken(const std::string& list, const std::string& token) {
-  std::string text;
-  if (!absl::WebSafeBase64Unescape(token, &text) || !text.starts_with(list + "\n"))
-    return Invalid("the page_token is not from this list");
-  return text.substr(list.size() + 1);
-}
-
-v1::Verdict InternalError(const std::string& message) {
-  v1::Verdict verdict;
-  verdict.set_outcome(v1::INTERNAL_ERROR);
-  verdict.mutable_device();
-  verdict.mutable_feedback()->set_message(message);
-  return verdict;
+template <typename Response>
+absl::StatusOr<Response> Holding(absl::StatusOr<v1::Evaluation> evaluation) {
+  Response response;
+  ASSIGN_OR_RETURN(*response.mutable_evaluation(), std::move(evaluation));
+  return response;
 }
 
 }  // namespace
 
-absl::StatusOr<const Problem*> Coordinator::FindProblem(const std::string& name) const {
-  absl::StatusOr<const Problem*> problem = catalogue_.Find(name);
-  if (absl::IsNotFound(problem.status())) return problem;
-  if (!problem.ok()) return Unmet("the pack of problem ", name, " does not load; the server's log says why");
-  RETURN_IF_ERROR(CheckAdmitted(**problem, emulated_));
-  return problem;
-}
-
-absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(const v1::ListProblemsRequest& request) const {
-  ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
-  ASSIGN_OR_RETURN(const std::string first,
-                   request.page_token().empty() ? "" : FromToken("problems", request.page_token()));
-  v1::ListProblemsResponse response;
-  for (auto at = catalogue_.problems().lower_bound(first); at != catalogue_.problems().end(); ++at) {
-    if (!FindProblem(at->first).ok()) continue;
-    if (response.problems_size() == count) {
-      response.set_next_page_token(ToToken("problems", at->first));
-      break;
-    }
-    v1::Problem& view = *response.add_problems() = PublicView(*at->second);
-    view.clear_statement();
-    view.clear_starter();
-  }
-  return response;
-}
-
-absl::StatusOr<const Problem*> Coordinator::CheckServable(const v1::Submission& submission) const {
-  if (submission.device() == v1::DEVICE_KIND_GPU && emulated_) return Unmet("this server has no GPU; it only emulates");
-  if (submission.device() == v1::DEVICE_KIND_CPU && !emulated_)
-    return Unmet("this server has a GPU, and never emulates");
-  return FindProblem(submission.problem());
-}
-
-absl::StatusOr<v1::Evaluation> Coordinator::Submit(const v1::Submission& submission, const std::string& request_id) {
+absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller, const v1::Submission& submission,
+                                                   const std::string& request_id) {
+  if (draining_) return absl::UnavailableError("the server is stopping");
   if (request_id.size() > kMaxRequestIdBytes)
     return Invalid("the request_id is over the limit of ", kMaxRequestIdBytes, " bytes");
   RETURN_IF_ERROR(CheckSubmission(submission));
-  RETURN_IF_ERROR(CheckServable(submission).status());
-  return store_->Submit(submission, kSubmitter, request_id);
+  // What was acknowledged once is acknowledged again, whatever has become of its problem or its GPUs.
+  ASSIGN_OR_RETURN(const std::string earlier, store_.evaluations.FindRequest(caller.name, request_id, submission));
+  if (!earlier.empty()) return store_.evaluations.Get(earlier);
+  if (submission.device() == v1::DEVICE_KIND_GPU && emulated_) return Unmet("this server has no GPU; it only emulates");
+  if (submission.device() == v1::DEVICE_KIND_CPU && !emulated_)
+    return Unmet("this server has a GPU, and never emulates");
+
+  const absl::Time now = absl::Now();
+  Order order{.submission = submission, .request_id = request_id, .limits = limits_};
+  Problems::Pointer problem;
+  if (submission.has_interface()) {
+    ASSIGN_OR_RETURN(Problem unnamed, ProblemOf(submission.interface()));
+    problem = std::make_shared<Problem>(std::move(unnamed));
+    *order.known.mutable_interface() = submission.interface();
+  } else {
+    ASSIGN_OR_RETURN(problem, problems_.Find(submission.problem()));
+    RETURN_IF_ERROR(problems_.Pin(*problem));
+  }
+  order.cards.resize(std::max(submission.cards(), 1));
+  if (submission.cards() > 1 || !submission.gpu_model().empty()) {
+    ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, store_.jobs.Workers());
+    ASSIGN_OR_RETURN(const Cards cards, FindCards(workers, submission.gpu_model(), "", std::ssize(order.cards), now));
+    order.model = cards.model;
+  }
+  order.known.set_problem(problem->name);
+  order.known.set_problem_digest(problem->digest);
+  order.known.set_reference(problem->judged_by_old ? "old" : "pack");
+  order.known.set_submitter(caller.name);
+  order.known.set_nonce(submission.nonce());
+  order.known.set_compared(!submission.old_files().empty());
+  return store_.evaluations.Submit(order, now);
 }
 
-absl::StatusOr<v1::ListEvaluationsResponse> Coordinator::List(const v1::ListEvaluationsRequest& request) {
+absl::StatusOr<v1::Evaluation> Coordinator::Get(const Caller& caller, const std::string& id) {
+  return store_.evaluations.Get(id, caller.is_admin() ? "" : caller.name);
+}
+
+absl::Status Coordinator::Waiting(const Caller& caller, const std::function<absl::Status()>& wait) {
+  const auto count = [&](int change) {
+    const std::scoped_lock lock(waiting_mutex_);
+    return waiting_[caller.name] += change;
+  };
+  const absl::Cleanup leave = [&] { count(-1); };
+  if (count(1) <= kMaxWaitingCalls) return wait();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("you have ", kMaxWaitingCalls, " calls waiting on this server; use Submit for more"));
+}
+
+absl::StatusOr<v1::Evaluation> Coordinator::Follow(const Call& call, const std::string& id,
+                                                   const std::function<void(const v1::Evaluation&)>& report) {
+  Signals& signals = store_.database->signals();
+  for (v1::Evaluation last;;) {
+    const uint64_t seen = signals.Version(id);
+    ASSIGN_OR_RETURN(v1::Evaluation now, Get(call.caller, id));
+    if (now.state() != last.state() || now.progress() != last.progress()) report(now);
+    if (now.state() == v1::STATE_DONE || now.state() == v1::STATE_CANCELLED) return now;
+    last = std::move(now);
+    RETURN_IF_ERROR(AwaitSignal(signals, id, seen, call, stopping_));
+  }
+}
+
+absl::StatusOr<v1::EvaluateResponse> Coordinator::Evaluate(const Call& call, const v1::EvaluateRequest& request) {
+  absl::StatusOr<v1::Evaluation> ended;
+  RETURN_IF_ERROR(Waiting(call.caller, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Evaluation queued, Accept(call.caller, request.submission(), request.request_id()));
+    ended = Follow(call, queued.id(), [](const v1::Evaluation&) {});
+    if (!ended.ok() && request.request_id().empty()) store_.evaluations.Cancel(queued.id(), absl::Now()).IgnoreError();
+    return absl::OkStatus();
+  }));
+  return Holding<v1::EvaluateResponse>(std::move(ended));
+}
+
+absl::StatusOr<v1::SubmitResponse> Coordinator::Submit(const Call& call, const v1::SubmitRequest& request) {
+  return Holding<v1::SubmitResponse>(Accept(call.caller, request.submission(), request.request_id()));
+}
+
+absl::StatusOr<v1::GetEvaluationResponse> Coordinator::GetEvaluation(const Call& call,
+                                                                     const v1::GetEvaluationRequest& request) {
+  return Holding<v1::GetEvaluationResponse>(Get(call.caller, request.id()));
+}
+
+absl::Status Coordinator::Watch(const Call& call, const std::string& id,
+                                const std::function<void(const v1::Evaluation&)>& report) {
+  return Waiting(call.caller, [&] { return Follow(call, id, report).status(); });
+}
+
+absl::StatusOr<v1::CancelEvaluationResponse> Coordinator::CancelEvaluation(const Call& call,
+                                                                           const v1::CancelEvaluationRequest& request) {
+  ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Get(call.caller, request.id()));
+  if (!IsPlainName(evaluation.submitter()))
+    return Unmet("a board's own runs cannot be cancelled; disqualify the entry instead");
+  RETURN_IF_ERROR(store_.evaluations.Cancel(request.id(), absl::Now()));
+  return Holding<v1::CancelEvaluationResponse>(Get(call.caller, request.id()));
+}
+
+absl::StatusOr<v1::ListEvaluationsResponse> Coordinator::ListEvaluations(const Call& call,
+                                                                         const v1::ListEvaluationsRequest& request) {
   ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
   const std::string list = "evaluations " + request.problem();
+  ASSIGN_OR_RETURN(const std::string position, FromToken(list, request.page_token()));
   int64_t before = INT64_MAX;
-  if (!request.page_token().empty()) {
-    ASSIGN_OR_RETURN(const std::string position, FromToken(list, request.page_token()));
-    if (!absl::SimpleAtoi(position, &before)) return Invalid("the page_token is damaged");
-  }
-  ASSIGN_OR_RETURN(const Page page, store_->List(request.problem(), before, count));
+  if (!request.page_token().empty() && !absl::SimpleAtoi(position, &before))
+    return Invalid("the page_token is damaged");
+  ASSIGN_OR_RETURN(const Evaluations::Page page, store_.evaluations.List(call.caller.is_admin() ? "" : call.caller.name,
+                                                                         request.problem(), before, count));
   v1::ListEvaluationsResponse response;
   response.mutable_evaluations()->Assign(page.evaluations.begin(), page.evaluations.end());
   if (page.next != 0) response.set_next_page_token(ToToken(list, absl::StrCat(page.next)));
   return response;
 }
 
-absl::Status Coordinator::Wait(uint64_t seen, const Abandoned& abandoned) {
-  store_->AwaitChange(seen, absl::Now() + kPatience);
-  if (stopping_) return absl::UnavailableError("the server is stopping");
-  return abandoned() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
-}
-
-absl::StatusOr<v1::Evaluation> Coordinator::Follow(const std::string& id, const Abandoned& abandoned,
-                                                   const std::function<void(const v1::Evaluation&)>& report) {
-  v1::Evaluation last;
-  for (;;) {
-    const uint64_t seen = store_->Version();
-    ASSIGN_OR_RETURN(v1::Evaluation now, store_->Get(id));
-    if (now.state() != last.state() || now.progress() != last.progress()) report(now);
-    if (now.state() == v1::STATE_DONE || now.state() == v1::STATE_CANCELLED) return now;
-    last = std::move(now);
-    RETURN_IF_ERROR(Wait(seen, abandoned));
-  }
-}
-
-absl::Status Coordinator::CheckKindOfWorker(bool emulated) const {
-  if (emulated == emulated_) return absl::OkStatus();
-  return Unmet(emulated_ ? "this server only emulates, and takes no GPU worker"
-                         : "this server has a GPU, and takes no emulating worker");
-}
-
-absl::Status Coordinator::Register(const v1::RegisterRequest& request) {
-  RETURN_IF_ERROR(CheckKindOfWorker(request.device().emulated()));
-  const std::scoped_lock lock(workers_mutex_);
-  workers_.insert(request.worker());
-  return absl::OkStatus();
-}
-
-bool Coordinator::IsRegistered(const std::string& worker) {
-  const std::scoped_lock lock(workers_mutex_);
-  return workers_.contains(worker);
-}
-
-absl::StatusOr<v1::LeaseResponse> Coordinator::Lease(const v1::LeaseRequest& request, const Abandoned& abandoned) {
-  if (request.worker().empty()) return Invalid("the worker has no name");
-  v1::LeaseResponse response;
-  for (const absl::Time deadline = absl::Now() + kLeaseWait; absl::Now() < deadline && !stopping_;) {
-    const uint64_t seen = store_->Version();
-    ASSIGN_OR_RETURN(std::optional<v1::Job> job, store_->Lease(request.worker(), absl::Now() + kLeaseTime));
-    if (!job) {
-      RETURN_IF_ERROR(Wait(seen, abandoned));
-      continue;
-    }
-    // The job may have been queued before a restart with other problems or another device.
-    const absl::StatusOr<const Problem*> problem = CheckServable(job->submission());
-    if (problem.ok()) {
-      job->set_problem_digest((*problem)->digest);
-      *response.mutable_job() = *std::move(job);
+absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(const Call& /*call*/,
+                                                                   const v1::ListProblemsRequest& request) {
+  ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string first, FromToken("problems", request.page_token()));
+  ASSIGN_OR_RETURN(const std::set<std::string> names, problems_.Names());
+  v1::ListProblemsResponse response;
+  for (auto name = names.lower_bound(first); name != names.end(); ++name) {
+    const absl::StatusOr<Problems::Pointer> problem = problems_.Find(*name);
+    if (absl::IsFailedPrecondition(problem.status())) continue;
+    RETURN_IF_ERROR(problem.status());
+    if (response.problems_size() == count) {
+      response.set_next_page_token(ToToken("problems", *name));
       break;
     }
-    RETURN_IF_ERROR(store_->Finish(job->lease(), InternalError(Message(problem.status()))));
-    RETURN_IF_ERROR(SignMeasured());
+    v1::Problem& view = *response.add_problems() = PublicView(**problem);
+    view.clear_statement();
+    view.clear_starter();
   }
   return response;
 }
 
-absl::Status Coordinator::Renew(const v1::RenewRequest& request) {
-  return store_->Renew(request.lease(), Printable(request.progress(), 200), absl::Now() + kLeaseTime);
+absl::StatusOr<v1::GetProblemResponse> Coordinator::GetProblem(const Call& /*call*/,
+                                                               const v1::GetProblemRequest& request) {
+  ASSIGN_OR_RETURN(const Problems::Pointer problem, problems_.Find(request.name()));
+  v1::GetProblemResponse response;
+  *response.mutable_problem() = PublicView(*problem);
+  return response;
 }
 
-absl::Status Coordinator::Finish(const v1::FinishRequest& request) {
-  const v1::Verdict& measurement = request.measurement();
-  if (measurement.outcome() == v1::OUTCOME_UNSPECIFIED) return Invalid("the measurement has no outcome");
-  if (measurement.outcome() == v1::SCORED && (emulated_ || measurement.device().emulated()))
-    return Invalid("emulation cannot score");
-  RETURN_IF_ERROR(store_->Finish(request.lease(), measurement));
-  return SignMeasured();
+absl::StatusOr<v1::PushProblemResponse> Coordinator::PushProblem(const Call& call,
+                                                                 const v1::PushProblemRequest& request) {
+  ASSIGN_OR_RETURN(const Problems::Pointer problem,
+                   problems_.Push(request.name(), {request.files().begin(), request.files().end()}));
+  LogEvent("pushed", {{"problem", problem->name}, {"digest", problem->digest}, {"admin", call.caller.name}});
+  v1::PushProblemResponse response;
+  *response.mutable_problem() = PublicView(*problem);
+  return response;
 }
 
-absl::Status Coordinator::Forget(const std::string& worker) {
-  {
-    const std::scoped_lock lock(workers_mutex_);
-    workers_.erase(worker);
-  }
-  RETURN_IF_ERROR(store_->Reclaim(worker, absl::UnixEpoch(), kMaxAttempts));
-  return SignMeasured();
-}
-
-absl::Status Coordinator::ExpireLeases(absl::Time time) {
-  RETURN_IF_ERROR(store_->Reclaim("", time, kMaxAttempts));
-  return SignMeasured();
-}
-
-absl::Status Coordinator::SignMeasured() {
-  ASSIGN_OR_RETURN(const std::vector<Measured> all, store_->AwaitingVerdict());
-  for (const Measured& measured : all) {
-    v1::Verdict verdict = measured.measurement.value_or(
-        InternalError(absl::StrCat(kMaxAttempts, " workers were lost while they had this job")));
-    verdict.set_evaluation_id(measured.id);
-    verdict.set_submitter(measured.submitter);
-    verdict.set_problem(measured.submission.problem());
-    verdict.set_nonce(measured.submission.nonce());
-    verdict.set_compared(!measured.submission.old_files().empty());
-    verdict.mutable_sign_time()->set_seconds(absl::ToUnixSeconds(absl::Now()));
-    ASSIGN_OR_RETURN(const std::string receipt, SignReceipt(key_, measured.submission, verdict));
-    RETURN_IF_ERROR(store_->Finalise(verdict, receipt));
-  }
-  return absl::OkStatus();
+absl::StatusOr<v1::GetPublicKeyResponse> Coordinator::GetPublicKey(const Call& /*call*/,
+                                                                   const v1::GetPublicKeyRequest& /*request*/) const {
+  v1::GetPublicKeyResponse response;
+  response.set_pem(keys_.signing.public_key().Pem());
+  response.set_key_id(keys_.signing.public_key().Id());
+  for (const PublicKey& key : keys_.old) response.add_old_pems(key.Pem());
+  return response;
 }
 
 }  // namespace kernseal

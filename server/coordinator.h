@@ -1,70 +1,63 @@
-// What the server does, apart from gRPC: accept submissions, hand out jobs, and sign what comes back.
+// What EvaluationService does, apart from gRPC.
 #pragma once
 
 #include <atomic>
 #include <functional>
-#include <memory>
+#include <map>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "attest/keys.h"
-#include "evaluator/problem/catalogue.h"
-#include "server/store.h"
+#include "server/call.h"
+#include "server/problems.h"
+#include "server/store/store.h"
 
 namespace kernseal {
 
-// Thread-safe.
+// Thread-safe. Another submitter's evaluation is NOT_FOUND to all but an admin.
 class Coordinator {
  public:
-  // Says whether the caller has gone away.
-  using Abandoned = std::function<bool()>;
+  // All references must outlive it.
+  Coordinator(Store& store, Problems& problems, const Keyring& keys, QueueLimits limits, bool emulated)
+      : store_(store), problems_(problems), keys_(keys), limits_(limits), emulated_(emulated) {}
 
-  Coordinator(std::unique_ptr<Store> store, Catalogue catalogue, SigningKey key, bool emulated)
-      : store_(std::move(store)), catalogue_(std::move(catalogue)), key_(std::move(key)), emulated_(emulated) {}
+  absl::StatusOr<v1::EvaluateResponse> Evaluate(const Call& call, const v1::EvaluateRequest& request);
+  absl::StatusOr<v1::SubmitResponse> Submit(const Call& call, const v1::SubmitRequest& request);
+  absl::StatusOr<v1::GetEvaluationResponse> GetEvaluation(const Call& call, const v1::GetEvaluationRequest& request);
+  absl::StatusOr<v1::ListEvaluationsResponse> ListEvaluations(const Call& call,
+                                                              const v1::ListEvaluationsRequest& request);
+  // Calls `report` now and on each change, until the evaluation is done or cancelled.
+  absl::Status Watch(const Call& call, const std::string& id, const std::function<void(const v1::Evaluation&)>& report);
+  absl::StatusOr<v1::CancelEvaluationResponse> CancelEvaluation(const Call& call,
+                                                                const v1::CancelEvaluationRequest& request);
+  absl::StatusOr<v1::ListProblemsResponse> ListProblems(const Call& call, const v1::ListProblemsRequest& request);
+  absl::StatusOr<v1::GetProblemResponse> GetProblem(const Call& call, const v1::GetProblemRequest& request);
+  absl::StatusOr<v1::PushProblemResponse> PushProblem(const Call& call, const v1::PushProblemRequest& request);
+  absl::StatusOr<v1::GetPublicKeyResponse> GetPublicKey(const Call& call, const v1::GetPublicKeyRequest& request) const;
 
-  // Fails unless the problem can be served. The error quotes none of a pack's private files.
-  absl::StatusOr<const Problem*> FindProblem(const std::string& name) const;
-  absl::StatusOr<v1::ListProblemsResponse> ListProblems(const v1::ListProblemsRequest& request) const;
-
-  absl::StatusOr<v1::Evaluation> Submit(const v1::Submission& submission, const std::string& request_id);
-  absl::StatusOr<v1::ListEvaluationsResponse> List(const v1::ListEvaluationsRequest& request);
-  // Calls `report` now and on each change, and returns the evaluation once it is done or cancelled.
-  absl::StatusOr<v1::Evaluation> Follow(const std::string& id, const Abandoned& abandoned,
-                                        const std::function<void(const v1::Evaluation&)>& report);
-
-  absl::Status Register(const v1::RegisterRequest& request);
-  bool IsRegistered(const std::string& worker);
-  // Waits some seconds for a job.
-  absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request, const Abandoned& abandoned);
-  absl::Status Renew(const v1::RenewRequest& request);
-  absl::Status Finish(const v1::FinishRequest& request);
-  // Queues again the jobs of a worker that has died.
-  absl::Status Forget(const std::string& worker);
-  // Likewise for leases that end before `time`.
-  absl::Status ExpireLeases(absl::Time time);
-
+  // Refuses submissions from now on.
+  void Drain() { draining_ = true; }
   // Makes the calls that wait give up, now and from now on.
   void Stop() { stopping_ = true; }
 
-  Store& store() { return *store_; }
-  const Catalogue& catalogue() const { return catalogue_; }
-  PublicKey public_key() const { return key_.public_key(); }
-  bool emulated() const { return emulated_; }
-
  private:
-  absl::StatusOr<const Problem*> CheckServable(const v1::Submission& submission) const;
-  absl::Status CheckKindOfWorker(bool emulated) const;
-  absl::Status Wait(uint64_t seen, const Abandoned& abandoned);
-  absl::Status SignMeasured();
+  absl::StatusOr<v1::Evaluation> Accept(const Caller& caller, const v1::Submission& submission,
+                                        const std::string& request_id);
+  absl::StatusOr<v1::Evaluation> Get(const Caller& caller, const std::string& id);
+  absl::StatusOr<v1::Evaluation> Follow(const Call& call, const std::string& id,
+                                        const std::function<void(const v1::Evaluation&)>& report);
+  // Each waiting call holds a thread, so a submitter may have only so many.
+  absl::Status Waiting(const Caller& caller, const std::function<absl::Status()>& wait);
 
-  const std::unique_ptr<Store> store_;
-  const Catalogue catalogue_;
-  const SigningKey key_;
+  Store& store_;
+  Problems& problems_;
+  const Keyring& keys_;
+  const QueueLimits limits_;
   const bool emulated_;
+  std::atomic<bool> draining_ = false;
   std::atomic<bool> stopping_ = false;
-  std::mutex workers_mutex_;
-  std::set<std::string> workers_;
+  std::mutex waiting_mutex_;
+  std::map<std::string, int> waiting_;
 };
 
 }  // namespace kernseal

@@ -1,14 +1,12 @@
 #include "server/listener.h"
 
-#include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
-#include "absl/strings/numbers.h"
-#include "base/crypto.h"
 #include "base/text.h"
 #include "evaluator/problem/submission.h"
+#include "kernseal/v1/board.grpc.pb.h"
 #include "kernseal/v1/service.grpc.pb.h"
 #include "kernseal/v1/worker.grpc.pb.h"
 #include "kernseal/wire/rpc_status.pb.h"
@@ -34,45 +32,42 @@ grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), message, details.SerializeAsString()};
 }
 
-template <typename T>
-grpc::Status Answer(absl::StatusOr<T> result, T* response) {
-  if (!result.ok()) return ToGrpc(result.status());
-  *response = *std::move(result);
-  return grpc::Status::OK;
+// Every call comes through here. Permission is checked before anything is looked up.
+grpc::Status Handle(Service& service, ServerContext* context, Need need,
+                    const std::function<absl::Status(const Call&)>& handle) {
+  std::optional<std::string> authorization;
+  if (const auto found = context->client_metadata().find("authorization"); found != context->client_metadata().end())
+    authorization.emplace(found->second.data(), found->second.size());
+  const absl::StatusOr<Caller> caller = service.access.Check(authorization, need);
+  const absl::Status status =
+      caller.ok() ? handle({*caller, [context] { return context->IsCancelled(); }}) : caller.status();
+  if (!status.ok()) service.metrics.CountError(status.code());
+  return ToGrpc(status);
 }
 
-Coordinator::Abandoned Gone(ServerContext* context) {
-  return [context] { return context->IsCancelled(); };
-}
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KERNSEAL_RPC(name, need, part)                                                                                 \
+  grpc::Status name(ServerContext* context, const v1::name##Request* request, v1::name##Response* response) override { \
+    return Handle(service_, context, Need::need, [&](const Call& call) -> absl::Status {                               \
+      ASSIGN_OR_RETURN(*response, service_.part.name(call, *request));                                                 \
+      return absl::OkStatus();                                                                                         \
+    });                                                                                                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
 class EvaluationService final : public v1::EvaluationService::Service {
  public:
-  explicit EvaluationService(Coordinator& coordinator) : coordinator_(coordinator) {}
+  explicit EvaluationService(kernseal::Service& service) : service_(service) {}
 
-  grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
-                        v1::EvaluateResponse* response) override {
-    const absl::StatusOr<v1::Evaluation> queued = coordinator_.Submit(request->submission(), request->request_id());
-    if (!queued.ok()) return ToGrpc(queued.status());
-    absl::StatusOr<v1::Evaluation> ended =
-        coordinator_.Follow(queued->id(), Gone(context), [](const v1::Evaluation&) {});
-    if (!ended.ok() && request->request_id().empty()) coordinator_.store().Cancel(queued->id()).IgnoreError();
-    return Answer(std::move(ended), response->mutable_evaluation());
-  }
-
-  grpc::Status Submit(ServerContext* /*context*/, const v1::SubmitRequest* request,
-                      v1::SubmitResponse* response) override {
-    return Answer(coordinator_.Submit(request->submission(), request->request_id()), response->mutable_evaluation());
-  }
-
-  grpc::Status GetEvaluation(ServerContext* /*context*/, const v1::GetEvaluationRequest* request,
-                             v1::GetEvaluationResponse* response) override {
-    return Answer(coordinator_.store().Get(request->id()), response->mutable_evaluation());
-  }
-
-  grpc::Status ListEvaluations(ServerContext* /*context*/, const v1::ListEvaluationsRequest* request,
-                               v1::ListEvaluationsResponse* response) override {
-    return Answer(coordinator_.List(*request), response);
-  }
+  KERNSEAL_RPC(Evaluate, kSubmitter, coordinator)
+  KERNSEAL_RPC(Submit, kSubmitter, coordinator)
+  KERNSEAL_RPC(GetEvaluation, kSubmitter, coordinator)
+  KERNSEAL_RPC(ListEvaluations, kSubmitter, coordinator)
+  KERNSEAL_RPC(CancelEvaluation, kSubmitter, coordinator)
+  KERNSEAL_RPC(ListProblems, kSubmitter, coordinator)
+  KERNSEAL_RPC(GetProblem, kSubmitter, coordinator)
+  KERNSEAL_RPC(GetPublicKey, kAnyone, coordinator)
+  KERNSEAL_RPC(PushProblem, kAdmin, coordinator)
 
   grpc::Status WatchEvaluation(ServerContext* context, const v1::WatchEvaluationRequest* request,
                                grpc::ServerWriter<v1::WatchEvaluationResponse>* writer) override {
@@ -81,148 +76,111 @@ class EvaluationService final : public v1::EvaluationService::Service {
       *response.mutable_evaluation() = evaluation;
       writer->Write(response);
     };
-    return ToGrpc(coordinator_.Follow(request->id(), Gone(context), send).status());
-  }
-
-  grpc::Status CancelEvaluation(ServerContext* /*context*/, const v1::CancelEvaluationRequest* request,
-                                v1::CancelEvaluationResponse* response) override {
-    const absl::Status status = coordinator_.store().Cancel(request->id());
-    return status.ok() ? Answer(coordinator_.store().Get(request->id()), response->mutable_evaluation())
-                       : ToGrpc(status);
-  }
-
-  grpc::Status ListProblems(ServerContext* /*context*/, const v1::ListProblemsRequest* request,
-                            v1::ListProblemsResponse* response) override {
-    return Answer(coordinator_.ListProblems(*request), response);
-  }
-
-  grpc::Status GetProblem(ServerContext* /*context*/, const v1::GetProblemRequest* request,
-                          v1::GetProblemResponse* response) override {
-    const absl::StatusOr<const Problem*> problem = coordinator_.FindProblem(request->name());
-    if (problem.ok()) *response->mutable_problem() = PublicView(**problem);
-    return ToGrpc(problem.status());
-  }
-
-  grpc::Status GetPublicKey(ServerContext* /*context*/, const v1::GetPublicKeyRequest* /*request*/,
-                            v1::GetPublicKeyResponse* response) override {
-    response->set_pem(coordinator_.public_key().Pem());
-    response->set_key_id(coordinator_.public_key().Id());
-    return grpc::Status::OK;
+    return Handle(service_, context, Need::kSubmitter,
+                  [&](const Call& call) { return service_.coordinator.Watch(call, request->id(), send); });
   }
 
  private:
-  Coordinator& coordinator_;
+  kernseal::Service& service_;
+};
+
+class BoardService final : public v1::BoardService::Service {
+ public:
+  explicit BoardService(kernseal::Service& service) : service_(service) {}
+
+  KERNSEAL_RPC(ListBoards, kSubmitter, boards)
+  KERNSEAL_RPC(GetBoard, kSubmitter, boards)
+  KERNSEAL_RPC(SubmitEntry, kSubmitter, boards)
+  KERNSEAL_RPC(ExportBoard, kSubmitter, boards)
+  KERNSEAL_RPC(CreateBoard, kAdmin, boards)
+  KERNSEAL_RPC(CloseBoard, kAdmin, boards)
+  KERNSEAL_RPC(DisqualifyEntry, kAdmin, boards)
+  KERNSEAL_RPC(RejudgeBoard, kAdmin, boards)
+
+ private:
+  kernseal::Service& service_;
 };
 
 class WorkerService final : public v1::WorkerService::Service {
  public:
-  WorkerService(Coordinator& coordinator, const std::string& token)
-      : coordinator_(coordinator), authorization_("Bearer " + token) {}
+  explicit WorkerService(kernseal::Service& service) : service_(service) {}
 
-  grpc::Status Register(ServerContext* context, const v1::RegisterRequest* request,
-                        v1::RegisterResponse* /*response*/) override {
-    return AsWorker(context, [&] { return ToGrpc(coordinator_.Register(*request)); });
-  }
-
-  grpc::Status Lease(ServerContext* context, const v1::LeaseRequest* request, v1::LeaseResponse* response) override {
-    return AsWorker(context, [&] { return Answer(coordinator_.Lease(*request, Gone(context)), response); });
-  }
-
-  grpc::Status GetPack(ServerContext* context, const v1::GetPackRequest* request,
-                       v1::GetPackResponse* response) override {
-    return AsWorker(context, [&] {
-      const absl::StatusOr<const Problem*> problem = coordinator_.FindProblem(request->problem());
-      if (problem.ok()) response->mutable_files()->insert((*problem)->pack.begin(), (*problem)->pack.end());
-      return ToGrpc(problem.status());
-    });
-  }
-
-  grpc::Status Renew(ServerContext* context, const v1::RenewRequest* request,
-                     v1::RenewResponse* /*response*/) override {
-    return AsWorker(context, [&] { return ToGrpc(coordinator_.Renew(*request)); });
-  }
-
-  grpc::Status Finish(ServerContext* context, const v1::FinishRequest* request,
-                      v1::FinishResponse* /*response*/) override {
-    return AsWorker(context, [&] { return ToGrpc(coordinator_.Finish(*request)); });
-  }
+  KERNSEAL_RPC(Register, kWorker, dispatcher)
+  KERNSEAL_RPC(Lease, kWorker, dispatcher)
+  KERNSEAL_RPC(GetPack, kWorker, dispatcher)
+  KERNSEAL_RPC(Renew, kWorker, dispatcher)
+  KERNSEAL_RPC(Finish, kWorker, dispatcher)
+  KERNSEAL_RPC(Leave, kWorker, dispatcher)
 
  private:
-  // Whoever can finish a job can have any score signed.
-  grpc::Status AsWorker(ServerContext* context, const std::function<grpc::Status()>& handle) const {
-    const auto found = context->client_metadata().find("authorization");
-    if (found != context->client_metadata().end() &&
-        SecretsEqual({found->second.data(), found->second.size()}, authorization_))
-      return handle();
-    return ToGrpc(absl::UnauthenticatedError("this call needs the worker token from the server's state folder"));
-  }
-
-  Coordinator& coordinator_;
-  const std::string authorization_;
+  kernseal::Service& service_;
 };
 
-// Gives the address without its port.
-absl::StatusOr<std::string> LoopbackHost(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
-    return Invalid("the address '", address, "' must be HOST:PORT, such as 127.0.0.1:7600");
-  }
-  const std::string host = address.substr(0, colon);
-  if (host == "localhost") return "127.0.0.1";
-  in_addr ip{};
-  if (host == "[::1]" || (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == 127)) return host;
-  return Invalid("'", host,
-                 "' is not a loopback address. Callers are not authenticated, so the server listens on no other");
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsOf(const Tls& tls) {
+  if (!tls.enabled()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  auto& pair = options.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.private_key, ReadFile(tls.key, 1 << 20));
+  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(tls.certificate, 1 << 20));
+  return grpc::SslServerCredentials(options);
 }
 
 class GrpcListener : public Listener {
  public:
-  GrpcListener(Coordinator& coordinator, const std::string& worker_token)
-      : evaluations_(coordinator), workers_(coordinator, worker_token) {}
+  explicit GrpcListener(Service& service) : evaluations_(service), boards_(service), workers_(service) {}
 
   ~GrpcListener() override {
     if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
   }
 
-  absl::Status Listen(const std::string& address) {
-    ASSIGN_OR_RETURN(const std::string host, LoopbackHost(address));
+  absl::Status Listen(const HostAndPort& address, const Tls& tls, bool local_workers) {
+    ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(tls));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(host + address.substr(address.rfind(':')), grpc::InsecureServerCredentials(), &port);
+    address_.host = address.host;
+    builder.AddListeningPort(address.Text(), credentials, &address_.port);
+    if (tls.enabled() && local_workers)
+      builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &plain_port_);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10000);
+    // Otherwise a thread starts and ends for nearly every call.
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
     // With room to spare, so that a submission just over the limit gets our own message.
     builder.SetMaxReceiveMessageSize(2 * kMaxSubmissionBytes);
-    builder.RegisterService(&evaluations_).RegisterService(&workers_);
+    builder.RegisterService(&evaluations_).RegisterService(&boards_).RegisterService(&workers_);
     server_ = builder.BuildAndStart();
-    if (server_ == nullptr || port == 0) return Unmet("cannot listen on ", address, "; is another server using it?");
-    address_ = absl::StrCat(host, ":", port);
+    if (server_ == nullptr || address_.port == 0)
+      return Unmet("cannot listen on ", address.Text(), "; is another server using it?");
     SetServing(false);
     return absl::OkStatus();
   }
 
-  const std::string& address() const override { return address_; }
+  HostAndPort address() const override { return address_; }
+  HostAndPort local_address() const override {
+    return plain_port_ != 0 ? HostAndPort{"127.0.0.1", plain_port_} : address_;
+  }
 
   void SetServing(bool serving) override {
-    for (const char* service : {"", v1::EvaluationService::service_full_name()})
+    for (const char* service : {"", v1::EvaluationService::service_full_name(), v1::BoardService::service_full_name()})
       server_->GetHealthCheckService()->SetServingStatus(service, serving);
   }
 
  private:
   EvaluationService evaluations_;
+  BoardService boards_;
   WorkerService workers_;
   std::unique_ptr<grpc::Server> server_;
-  std::string address_;
+  HostAndPort address_;
+  int plain_port_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Coordinator& coordinator, const std::string& address,
-                                                          const std::string& worker_token) {
-  auto listener = std::make_unique<GrpcListener>(coordinator, worker_token);
-  RETURN_IF_ERROR(listener->Listen(address));
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Service& service, const HostAndPort& address, const Tls& tls,
+                                                          bool local_workers) {
+  auto listener = std::make_unique<GrpcListener>(service);
+  RETURN_IF_ERROR(listener->Listen(address, tls, local_workers));
   return listener;
 }
 

@@ -16,13 +16,8 @@ constexpr absl::Duration kLongestPause = absl::Seconds(30);
 
 }  // namespace
 
-Supervisor::Supervisor(Coordinator& coordinator, std::vector<std::string> command)
-    : coordinator_(coordinator), command_(std::move(command)), thread_([this] { Run(); }) {}
-
-Supervisor::~Supervisor() {
-  stop_.Notify();
-  thread_.join();
-}
+Supervisor::Supervisor(Dispatcher& dispatcher, std::vector<std::string> command, absl::Duration drain_time)
+    : dispatcher_(dispatcher), drain_time_(drain_time), command_(std::move(command)), thread_([this] { Run(); }) {}
 
 void Supervisor::Run() {
   if (!RunOnce()) {
@@ -35,7 +30,7 @@ void Supervisor::Run() {
 }
 
 bool Supervisor::RunOnce() {
-  const std::string name = "local-" + RandomHex(6);
+  const std::string name = kLocalWorkerPrefix + RandomHex(6);
   std::vector<std::string> command = command_;
   command.insert(command.end(), {"--name", name});
   absl::StatusOr<sandbox::Process> process =
@@ -47,16 +42,18 @@ bool Supervisor::RunOnce() {
   std::optional<sandbox::Exit> exit;
   while (!exit && !stop_.HasBeenNotified()) {
     exit = process->Wait(absl::Now() + kGlance);
-    if (coordinator_.IsRegistered(name)) state_ = State::kServing;
+    if (dispatcher_.IsRegistered(name)) state_ = State::kServing;
   }
   if (!exit) {
     process->Signal(SIGTERM);
-    process->Wait(absl::Now() + kGrace);
+    process->Wait(absl::Now() + drain_time_ + kGrace);
+    process->Signal(SIGKILL);
+    dispatcher_.Forget(name, false).IgnoreError();
     return true;
   }
   const bool served = state_.exchange(State::kStarting) == State::kServing;
   if (served || exit->signal != 0) Log("worker ", name, " ended with ", exit->Describe());
-  if (const absl::Status status = coordinator_.Forget(name); !status.ok()) Log(status.message());
+  if (const absl::Status status = dispatcher_.Forget(name, true); !status.ok()) Log(status.message());
   return served;
 }
 

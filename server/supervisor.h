@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/synchronization/notification.h"
-#include "server/coordinator.h"
+#include "server/dispatcher.h"
 
 namespace kernseal {
 
@@ -17,9 +17,12 @@ class Supervisor {
 
   // The worker is given "--name" after `command`, and must register under that name. One that ends before it has ever
   // done so is not started again: its machine is unfit, and it has said why.
-  Supervisor(Coordinator& coordinator, std::vector<std::string> command);
-  // Asks the worker to end, and kills it if it does not.
-  ~Supervisor();
+  Supervisor(Dispatcher& dispatcher, std::vector<std::string> command, absl::Duration drain_time);
+  // Waits for the worker to end. Stop must have been called.
+  ~Supervisor() { thread_.join(); }
+
+  // Asks the worker to end, and has it killed if it has not soon after the drain time.
+  void Stop() { stop_.Notify(); }
 
   State state() const { return state_; }
 
@@ -28,7 +31,8 @@ class Supervisor {
   // Returns whether the worker came to serve.
   bool RunOnce();
 
-  Coordinator& coordinator_;
+  Dispatcher& dispatcher_;
+  const absl::Duration drain_time_;
   const std::vector<std::string> command_;
   std::atomic<State> state_ = State::kStarting;
   absl::Notification stop_;

@@ -13,8 +13,7 @@ using Stub = v1::WorkerService::Stub;
 
 class GrpcConnection : public Connection {
  public:
-  GrpcConnection(const std::string& address, const std::string& token)
-      : stub_(OpenChannel(address)), authorization_("Bearer " + token) {}
+  explicit GrpcConnection(const Endpoint& endpoint) : endpoint_(endpoint), stub_(OpenChannel(endpoint)) {}
 
   absl::Status Register(const v1::RegisterRequest& request) override { return Call(&Stub::Register, request).status(); }
   absl::StatusOr<v1::GetPackResponse> GetPack(const v1::GetPackRequest& request) override {
@@ -22,6 +21,8 @@ class GrpcConnection : public Connection {
   }
   absl::Status Renew(const v1::RenewRequest& request) override { return Call(&Stub::Renew, request).status(); }
   absl::Status Finish(const v1::FinishRequest& request) override { return Call(&Stub::Finish, request).status(); }
+
+  absl::Status Leave(const v1::LeaveRequest& request) override { return Call(&Stub::Leave, request).status(); }
 
   absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request) override {
     grpc::ClientContext context;
@@ -33,6 +34,8 @@ class GrpcConnection : public Connection {
     absl::StatusOr<v1::LeaseResponse> response = Call(&Stub::Lease, request, context);
     const std::scoped_lock lock(mutex_);
     leasing_.erase(&context);
+    // A server that is going down cancels calls too.
+    if (absl::IsCancelled(response.status()) && !stopped_) return absl::UnavailableError(response.status().message());
     return response;
   }
 
@@ -49,7 +52,7 @@ class GrpcConnection : public Connection {
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request,
                                 grpc::ClientContext& context) {
-    context.AddMetadata("authorization", authorization_);
+    Authorize(endpoint_, context);
     context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(25));
     Response response;
     RETURN_IF_ERROR(FromGrpc((stub_.*method)(&context, request, &response)));
@@ -62,8 +65,8 @@ class GrpcConnection : public Connection {
     return Call(method, request, context);
   }
 
+  const Endpoint endpoint_;
   Stub stub_;
-  const std::string authorization_;
   std::mutex mutex_;
   bool stopped_ = false;
   std::set<grpc::ClientContext*> leasing_;
@@ -71,8 +74,8 @@ class GrpcConnection : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> Connection::Open(const std::string& address, const std::string& token) {
-  return std::make_unique<GrpcConnection>(address, token);
+std::unique_ptr<Connection> Connection::Open(const Endpoint& endpoint) {
+  return std::make_unique<GrpcConnection>(endpoint);
 }
 
 }  // namespace kernseal

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
-#include "base/status.h"
+#include "base/address.h"
 #include "kernseal/v1/worker.pb.h"
 
 namespace kernseal {
@@ -11,7 +10,7 @@ namespace kernseal {
 // A worker's calls to its server. Thread-safe.
 class Connection {
  public:
-  static std::unique_ptr<Connection> Open(const std::string& address, const std::string& token);
+  static std::unique_ptr<Connection> Open(const Endpoint& endpoint);
   virtual ~Connection() = default;
 
   virtual absl::Status Register(const v1::RegisterRequest& request) = 0;
@@ -19,6 +18,7 @@ class Connection {
   virtual absl::StatusOr<v1::GetPackResponse> GetPack(const v1::GetPackRequest& request) = 0;
   virtual absl::Status Renew(const v1::RenewRequest& request) = 0;
   virtual absl::Status Finish(const v1::FinishRequest& request) = 0;
+  virtual absl::Status Leave(const v1::LeaveRequest& request) = 0;
 
   // Cancels calls to Lease, now and from now on.
   virtual void StopLeasing() = 0;

@@ -5,6 +5,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "evaluator/problem/interface.h"
 
 namespace kernseal {
@@ -12,12 +13,19 @@ namespace {
 
 // Jobs held at once, so that some compile while one has the device.
 constexpr int kLanes = 3;
-constexpr absl::Duration kRenewal = absl::Milliseconds(250);
+constexpr absl::Duration kRenewal = absl::Milliseconds(400);
+// Progress costs the store a transaction, so it is sent no more often than this.
+constexpr absl::Duration kReportGap = absl::Milliseconds(100);
+constexpr absl::Duration kIdleTestGap = absl::Minutes(1);
+constexpr size_t kMaxProblems = 256;
 // Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
 constexpr absl::Duration kStall = absl::Minutes(20);
-constexpr absl::Duration kRetry = absl::Seconds(1);
+constexpr absl::Duration kRetry = absl::Milliseconds(500);
 
-bool IsPassing(const absl::Status& status) { return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status); }
+bool IsPassing(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
+         absl::IsUnknown(status);
+}
 
 // Renews a lease and reports progress, off the judge's thread.
 class Heartbeat {
@@ -57,6 +65,8 @@ class Heartbeat {
         std::_Exit(1);
       }
       lost_ = absl::IsFailedPrecondition(connection_.Renew(request));
+      mutex_.LockWhenWithTimeout(absl::Condition(&ended_), kReportGap);
+      mutex_.Unlock();
     }
   }
 
@@ -72,17 +82,27 @@ class Heartbeat {
 
 }  // namespace
 
-absl::Status Worker::Run() {
+absl::Status Worker::Persist(const std::function<absl::Status()>& call) const {
+  absl::Status status = call();
+  if (IsPassing(status)) Log("waiting for the server: ", status.message());
+  while (IsPassing(status) && !abort_.WaitForNotificationWithTimeout(kRetry)) status = call();
+  return status;
+}
+
+absl::Status Worker::Register() const {
+  const Capabilities& capabilities = evaluator_.info().capabilities;
   v1::RegisterRequest request;
   request.set_worker(name_);
   *request.mutable_device() = evaluator_.info().description;
-  absl::Status status = connection_.Register(request);
-  if (IsPassing(status)) Log("waiting for the server: ", status.message());
-  while (IsPassing(status)) {
-    if (stop_.WaitForNotificationWithTimeout(kRetry)) return absl::OkStatus();
-    status = connection_.Register(request);
-  }
-  RETURN_IF_ERROR(status);
+  request.set_bytes_rate(std::max(capabilities.read_bytes, capabilities.copy_bytes));
+  for (size_t i = 0; i < capabilities.unit_flops.size(); ++i)
+    (*request.mutable_flops_rates())[kPrecisionNames[i]] = capabilities.unit_flops[i];
+  return Persist([&] { return connection_.Register(request); });
+}
+
+absl::Status Worker::Run() {
+  absl::Status status = Register();
+  if (!status.ok()) return abort_.HasBeenNotified() ? absl::OkStatus() : status;
   std::vector<std::future<absl::Status>> lanes(kLanes);
   for (auto& lane : lanes) {
     lane = std::async(std::launch::async, [this] {
@@ -92,24 +112,37 @@ absl::Status Worker::Run() {
     });
   }
   for (auto& lane : lanes) status.Update(lane.get());
+  v1::LeaveRequest request;
+  request.set_worker(name_);
+  if (!evaluator_.healthy()) request.set_failure(status.ok() ? "it failed its self-test" : Printable(status.message()));
+  connection_.Leave(request).IgnoreError();
   return status;
+}
+
+absl::Status Worker::TestDevice() {
+  last_test_ = std::time(nullptr);
+  return WithContext(evaluator_.SelfTest(), "the device failed its self-test");
 }
 
 absl::Status Worker::RunLane() {
   v1::LeaseRequest request;
   request.set_worker(name_);
-  while (evaluator_.healthy()) {
+  for (;;) {
+    if (!evaluator_.healthy() || absl::Seconds(std::time(nullptr) - last_test_) > kIdleTestGap)
+      RETURN_IF_ERROR(TestDevice());
+    int registrations = registrations_;
     const absl::StatusOr<v1::LeaseResponse> response = connection_.Lease(request);
-    if (absl::IsCancelled(response.status())) return absl::OkStatus();
-    if (absl::IsUnauthenticated(response.status()) || absl::IsFailedPrecondition(response.status()))
-      return response.status();
-    if (!response.ok()) {
-      stop_.WaitForNotificationWithTimeout(kRetry);
+    const absl::Status& status = response.status();
+    if (absl::IsCancelled(status)) return absl::OkStatus();
+    if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) return status;
+    if (absl::IsNotFound(status) && registrations_.compare_exchange_strong(registrations, registrations + 1)) {
+      RETURN_IF_ERROR(Register());
+    } else if (!status.ok()) {
+      abort_.WaitForNotificationWithTimeout(kRetry);
     } else if (response->has_job()) {
-      Perform(response->job());
+      RETURN_IF_ERROR(Perform(response->job()));
     }
   }
-  return Internal("the judge's context on the GPU is broken");
 }
 
 absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& job) {
@@ -119,27 +152,35 @@ absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& 
   }
   const std::string& name = job.submission().problem();
   const std::scoped_lock lock(problems_mutex_);
-  std::shared_ptr<const Problem>& known = problems_[name];
-  if (known != nullptr && known->digest == job.problem_digest()) return known;
+  if (const auto known = problems_.find({name, job.problem_digest()}); known != problems_.end()) return known->second;
   v1::GetPackRequest request;
   request.set_problem(name);
-  ASSIGN_OR_RETURN(const v1::GetPackResponse pack, connection_.GetPack(request));
-  absl::StatusOr<Problem> problem = ParseProblem(name, {pack.files().begin(), pack.files().end()});
+  request.set_digest(job.problem_digest());
+  absl::StatusOr<v1::GetPackResponse> pack;
+  RETURN_IF_ERROR(Persist([&] { return (pack = connection_.GetPack(request)).status(); }));
+  absl::StatusOr<Problem> problem = ParseProblem(name, {pack->files().begin(), pack->files().end()});
   if (!problem.ok() || problem->digest != job.problem_digest())
     return Internal("this worker reads the pack otherwise than the server");
-  return known = std::make_shared<Problem>(*std::move(problem));
+  if (problems_.size() == kMaxProblems) problems_.clear();
+  return problems_[{name, job.problem_digest()}] = std::make_shared<Problem>(*std::move(problem));
 }
 
-void Worker::Perform(const v1::Job& job) {
+absl::Status Worker::Perform(const v1::Job& job) {
   last_active_ = std::time(nullptr);
   Heartbeat heartbeat(connection_, job.lease(), last_active_);
-  const auto cancelled = [&] {
-    last_active_ = std::time(nullptr);  // The judge asks before every turn.
-    return heartbeat.lost() || stop_.HasBeenNotified();
-  };
-  const Control control{[&](const std::string& text) { heartbeat.Report(text); }, cancelled};
   v1::FinishRequest request;
   request.set_lease(job.lease());
+  const Control control{.progress = [&](const std::string& text) { heartbeat.Report(text); },
+                        .cancelled =
+                            [&] {
+                              last_active_ = std::time(nullptr);  // The judge asks before every turn.
+                              return heartbeat.lost() || abort_.HasBeenNotified();
+                            },
+                        .held_device =
+                            [&](absl::Duration time) {
+                              request.set_device_seconds(request.device_seconds() + absl::ToDoubleSeconds(time));
+                            },
+                        .thorough = job.thorough()};
   v1::Verdict& measurement = *request.mutable_measurement();
   if (const auto problem = ProblemOf(job); problem.ok()) {
     measurement = evaluator_.Evaluate(**problem, job.submission(), control);
@@ -148,11 +189,16 @@ void Worker::Perform(const v1::Job& job) {
     *measurement.mutable_device() = evaluator_.info().description;
     measurement.mutable_feedback()->set_message(Message(problem.status()));
   }
-  // A job that met a broken device gets another worker.
-  if (measurement.outcome() == v1::INTERNAL_ERROR && (control.cancelled() || !evaluator_.healthy())) return;
+  if (measurement.outcome() == v1::INTERNAL_ERROR && control.cancelled()) return absl::OkStatus();
   if (measurement.outcome() == v1::INTERNAL_ERROR) Log("internal error: ", measurement.feedback().message());
-  while (IsPassing(connection_.Finish(request)) && !stop_.WaitForNotificationWithTimeout(kRetry)) {
-  }
+  // A job that met a broken device gets another worker.
+  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE)
+    RETURN_IF_ERROR(TestDevice());
+  Persist([&] {
+    last_active_ = std::time(nullptr);
+    return connection_.Finish(request);
+  }).IgnoreError();
+  return absl::OkStatus();
 }
 
 }  // namespace kernseal

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <ctime>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,26 +17,34 @@ namespace kernseal {
 
 class Worker {
  public:
-  // All references must outlive the worker.
-  Worker(std::string name, Connection& connection, Evaluator& evaluator, const absl::Notification& stop)
-      : name_(std::move(name)), connection_(connection), evaluator_(evaluator), stop_(stop) {}
+  // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
+  Worker(std::string name, Connection& connection, Evaluator& evaluator, const absl::Notification& abort)
+      : name_(std::move(name)), connection_(connection), evaluator_(evaluator), abort_(abort) {}
 
-  // Serves until `stop`, which must come with Connection::StopLeasing. Waits out a server that is down. Fails if the
-  // server refuses this worker or the device breaks. Jobs that it holds when it ends go back to the queue.
+  // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is down. Fails if the
+  // server refuses this worker, or if the device fails its self-test. Jobs that it does not finish go back to the queue.
   absl::Status Run();
 
  private:
+  // Repeats the call for as long as the server or its store cannot be reached.
+  absl::Status Persist(const std::function<absl::Status()>& call) const;
+  absl::Status Register() const;
   absl::Status RunLane();
-  void Perform(const v1::Job& job);
+  absl::Status TestDevice();
+  absl::Status Perform(const v1::Job& job);
   absl::StatusOr<std::shared_ptr<const Problem>> ProblemOf(const v1::Job& job);
 
   const std::string name_;
   Connection& connection_;
   Evaluator& evaluator_;
-  const absl::Notification& stop_;
+  const absl::Notification& abort_;
+  std::atomic<time_t> last_test_ = std::time(nullptr);
+  // So that only one lane registers again when all find that the server has forgotten the worker.
+  std::atomic<int> registrations_ = 0;
   std::atomic<time_t> last_active_;
   std::mutex problems_mutex_;
-  std::map<std::string, std::shared_ptr<const Problem>> problems_;
+  // By name and digest.
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const Problem>> problems_;
 };
 
 }  // namespace kernseal

@@ -277,10 +277,8 @@ wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::st
   request.mutable_files()->Assign(files.begin(), files.end());
   const Diagnostic& error = errors[0];
   const std::string name = FirstQuoted(error.message);
-  if (error.file == unit && absl::StrContains(error.message, "kernseal_recording::Describe")) {
-    return Locate(files, "solution",
-                  MakeFault(v1::INVALID_PLAN, "`solution` and `prepare` may not be templates or overloaded"));
-  }
+  if (error.file == unit)
+    return MakeFault(v1::INVALID_PLAN, "`solution` and `prepare` can only be the names of functions");
   std::string message = error.message;
   if (absl::StrContains(message, "open source file")) {
     message = IsTorchHeader(name) ? "PyTorch's headers cannot be used: `solution` takes plain pointers"

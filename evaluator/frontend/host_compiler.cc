@@ -8,6 +8,7 @@
 #include "evaluator/frontend/elf.h"
 #include "evaluator/frontend/launch_list.h"
 #include "evaluator/frontend/module_cache.h"
+#include "evaluator/frontend/parameter.h"
 #include "evaluator/problem/source_text.h"
 
 namespace kernseal {
@@ -22,8 +23,13 @@ std::string TranslationUnit(const Workshop& workshop, const std::vector<std::str
   for (const wire::Variable& variable : module.variables())
     absl::StrAppend(&text, "  {(void*)&", variable.expression(), ", sizeof(", variable.expression(), ")},\n");
   text += "{}};\nKERNSEAL_EXPORT_KERNELS(\n";
-  for (const wire::Kernel& kernel : module.kernels())
-    absl::StrAppend(&text, "  &::kernseal_emulation::Invoke<&", kernel.expression(), ">,\n");
+  for (const wire::Kernel& kernel : module.kernels()) {
+    // An overloaded kernel comes with its parameters.
+    const std::string name = WithoutParameters(kernel.expression());
+    const std::string parameters = kernel.expression().substr(name.size());
+    absl::StrAppend(&text, "  &::kernseal_emulation::Invoke<", parameters.empty() ? "" : "(void (*)" + parameters + ")",
+                    "&", name, ">,\n");
+  }
   return text + "nullptr)\n";
 }
 

@@ -21,7 +21,7 @@
 namespace kernseal {
 namespace {
 
-constexpr absl::Duration kCompileLimit = absl::Seconds(120);
+constexpr absl::Duration kCompileLimit = absl::Seconds(300);
 constexpr absl::Duration kRecordLimit = absl::Seconds(2);
 constexpr uint64_t kRecorderMemory = uint64_t{1} << 30;
 constexpr int kMaxNames = 256;

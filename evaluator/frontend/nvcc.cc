@@ -188,7 +188,7 @@ absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& req
   }
   if (!device.ok || !rest.ok) {
     const Workshop::Result& failed = device.ok ? rest : device;
-    if (failed.late) return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 120 s");
+    if (failed.late) return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 300 s");
     return ExplainNvccLog(request.files, File(".cu"), failed.log);
   }
   const std::string ptx = workshop.Read(File(".ptx"));

@@ -1,4 +1,4 @@
-// A number as the bytes of a parameter. One that does not fit is an error.
+// The parameters of kernels and launchers. A number that does not fit one is an error.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,15 @@
 #include "kernseal/wire/launch.pb.h"
 
 namespace kernseal {
+
+// Such as "k<2>" for "k<2>(float*)".
+inline std::string WithoutParameters(const std::string& function) {
+  for (size_t at = function.size(), depth = 0; function.ends_with(')') && at-- > 0;) {
+    depth += function[at] == ')' ? 1 : 0;
+    if (function[at] == '(' && --depth == 0) return function.substr(0, at);
+  }
+  return function;
+}
 
 template <typename T>
 std::string BytesOf(T value, size_t count = sizeof(T)) {

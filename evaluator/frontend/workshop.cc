@@ -10,6 +10,8 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kMaxFileBytes = 64 << 20;
+// A file that passes only between tools can be much larger, as with CUTLASS.
+constexpr uint64_t kMaxWrittenBytes = 512 << 20;
 constexpr uint64_t kMemoryLimit = uint64_t{4} << 30;
 constexpr size_t kMaxLogBytes = 1 << 20;
 
@@ -60,17 +62,20 @@ std::vector<std::string> Workshop::PreprocessorFlags(const v1::CompilerOptions& 
 }
 
 absl::StatusOr<Workshop::Result> Workshop::Run(const std::vector<std::string>& command) const {
-  const sandbox::Policy policy{
-      .readable = readable_, .may_reopen_descriptors = true, .memory_bytes = kMemoryLimit, .file_bytes = kMaxFileBytes};
+  const sandbox::Policy policy{.readable = readable_,
+                               .may_reopen_descriptors = true,
+                               .memory_bytes = kMemoryLimit,
+                               .file_bytes = kMaxWrittenBytes};
   std::vector<int> descriptors;
   descriptors.reserve(writable_.size());
   for (const auto& [name, file] : writable_) descriptors.push_back(file.get());
   ASSIGN_OR_RETURN(const auto child, sandbox_->Start(policy, command, descriptors));
   const std::optional<sandbox::Exit> exit = child->Wait(deadline_);
   if (exit && exit->code == 127) return Internal(command[0], " did not start: ", child->Output());
-  return Result{.ok = exit && exit->ok(),
-                .late = !exit,
-                .log = absl::StrReplaceAll(child->Output(kMaxLogBytes), {{SourcePath(""), ""}, {Path(""), ""}})};
+  std::vector<std::pair<std::string, std::string>> folders = {{SourcePath(""), ""}};
+  for (const std::string& folder : readable_) folders.emplace_back(folder + "/", "");
+  return Result{
+      .ok = exit && exit->ok(), .late = !exit, .log = absl::StrReplaceAll(child->Output(kMaxLogBytes), folders)};
 }
 
 absl::StatusOr<Gcc> Gcc::Find() {

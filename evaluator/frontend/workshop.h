@@ -17,7 +17,7 @@ class Workshop {
   struct Result {
     bool ok = false;
     bool late = false;
-    // What the tool printed, with the submission's files under their own names.
+    // What the tool printed, with no path of this machine before a file's name.
     std::string log;
   };
 

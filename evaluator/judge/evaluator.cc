@@ -13,6 +13,7 @@
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/submission.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
@@ -72,8 +73,6 @@ HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cas
   budget.whole = budget.compiling + (compared ? 4 : 2) * budget.turns + time / 4;
   return budget;
 }
-
-bool Passed(const v1::Verdict& verdict) { return verdict.outcome() == v1::SCORED || verdict.outcome() == v1::CHECKED; }
 
 }  // namespace
 
@@ -150,7 +149,7 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
     timed_control.progress("waiting for the device");
     RETURN_IF_ERROR(WithDevice(control, [&] { return Judge(*device_, trial, timed_control, verdict); }));
   }
-  if (Passed(verdict) && !problem.hidden_cases.empty()) {
+  if (Passes(verdict.outcome()) && !problem.hidden_cases.empty()) {
     timed_control.progress("hidden cases");
     RETURN_IF_ERROR(RunHidden(trial, submission, control, verdict));
   }
@@ -207,8 +206,9 @@ absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submi
     return result;
   });
   if (!status.ok()) return Internal("the hidden cases could not be run");
-  verdict.set_hidden_cases(Passed(hidden) ? "passed" : "failed");
-  if (!Passed(hidden)) Reject(MakeFault(v1::WRONG_ANSWER, "a hidden case failed"), hidden.failure().side(), verdict);
+  verdict.set_hidden_cases(Passes(hidden.outcome()) ? "passed" : "failed");
+  if (!Passes(hidden.outcome()))
+    Reject(MakeFault(v1::WRONG_ANSWER, "a hidden case failed"), hidden.failure().side(), verdict);
   return absl::OkStatus();
 }
 

@@ -4,22 +4,18 @@
 #include <cmath>
 
 #include "evaluator/stats/paired.h"
+#include "evaluator/stats/resolution.h"
 
 namespace kernseal {
 namespace {
 
-// The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
-constexpr double kAllowance = 7;
-constexpr double kAllowanceShare = 0.015;
-// After a kernel that leaves L2 clean, it can be this much shorter than after an empty turn.
-constexpr double kShortfall = 3;
 // A gap of this many allowances on one turn is no jitter.
 constexpr double kFarBeyond = 3;
 // Another process with work to do takes a whole time slice, of about 2 ms.
 constexpr double kLongestHandOver = 1000;
 constexpr double kLongestJitter = 100;
 
-double Allowance(double time) { return std::max(kAllowance, kAllowanceShare * time); }
+double Allowance(double time) { return std::max(stats::kAllowanceUs, stats::kAllowanceShare * time); }
 
 }  // namespace
 
@@ -46,7 +42,9 @@ double Witness::Apparent(const Clocks& clocks) const {
   return std::max(clocks.runner_us, Reading(clocks) - kFarBeyond * Allowance(Reading(clocks)));
 }
 
-double Witness::ForgeryBound(double time) { return Allowance(time / (1 - kAllowanceShare)) + kShortfall; }
+double Witness::ForgeryBound(double time) {
+  return Allowance(time / (1 - stats::kAllowanceShare)) + stats::kShortfallUs;
+}
 
 bool Witness::Contradicts(std::span<const Clocks> turns) const {
   const auto is_short = [&](const Clocks& turn) { return Apparent(turn) > turn.runner_us; };

@@ -137,7 +137,7 @@ absl::StatusOr<Problem> Parse(const v1::Interface& interface) {
   ASSIGN_OR_RETURN(const std::vector<Declared> tensors, ReadTensors(interface.tensors()));
   ASSIGN_OR_RETURN(const std::string shapes, TomlOfShapes(interface));
   absl::StatusOr<Problem> problem = ParseDefinition(
-      kUnnamedProblem, absl::StrCat("format = 1\ntitle = 'A comparison'\nprecision = 'fp32'\nbytes = '0'\nflops = '0'\n"
+      kUnnamedProblem, absl::StrCat("format = 1\ntitle = 'A comparison'\nprecision = 'fp32'\nbytes = '1'\nflops = '0'\n"
                                     "drawn_cases = 0\n[profiles.zero_mean]\n",
                                     TomlOf(tensors), shapes));
   if (problem.ok()) return problem;

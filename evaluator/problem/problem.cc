@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "base/text.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
@@ -122,11 +121,6 @@ void ReadBaseline(TomlReader baseline, Problem& problem) {
   }
   if (fp8 && !gemm.transpose_b) table.Fail("transpose_b", "cuBLAS multiplies e4m3 only with transpose_b = true");
   problem.gemm = gemm;
-}
-
-bool IsPlainName(const std::string& name) {
-  return !name.empty() && name.size() <= 64 &&
-         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; });
 }
 
 Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {

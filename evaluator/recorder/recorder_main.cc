@@ -60,7 +60,9 @@ void Call(Recording& recording, const std::string& function, const Entry& entry,
   const std::string wanted = absl::StrCat("void ", function, "(", absl::StrJoin(names, ", "), ")");
   if (entry.function == nullptr || recording.IsKernel(entry.function)) {
     recording.Refuse(v1::INVALID_PLAN,
-                     absl::StrCat("there must be a host function ", wanted, ", outside any namespace"), function);
+                     absl::StrCat("there must be a host function ", wanted,
+                                  ", in no namespace, and neither a template nor overloaded"),
+                     function);
   }
   const bool takes_stream = entry.count > 0 && entry.codes[entry.count - 1] == kernseal_recording::kStream;
   if (entry.count - (takes_stream ? 1 : 0) != std::ssize(names)) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/text.h"
+#include "evaluator/frontend/parameter.h"
 #include "sandbox/channel.h"
 
 namespace kernseal::recorder {
@@ -20,18 +21,12 @@ constexpr uint32_t kPortableClusterBlocks = 8;
 
 Recording* the_recording = nullptr;
 
-// As C++ source names it: with template arguments, and without parameters.
-std::string ExpressionOf(const std::string& symbol) {
+// With its template arguments and its parameters.
+std::string Demangled(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
   if (demangled == nullptr) return Printable(symbol);
-  std::string name =
-      absl::StrReplaceAll(absl::StripPrefix(demangled.get(), "void "), {{"(anonymous namespace)::", ""}});
-  for (size_t at = name.size(), depth = 0; name.ends_with(')') && at-- > 0;) {
-    depth += name[at] == ')' ? 1 : 0;
-    if (name[at] == '(' && --depth == 0) return Printable(name.substr(0, at));
-  }
-  return Printable(name);
+  return Printable(absl::StrReplaceAll(absl::StripPrefix(demangled.get(), "void "), {{"(anonymous namespace)::", ""}}));
 }
 
 void Set(wire::Dim3& size, uint32_t x, uint32_t y, uint32_t z) {
@@ -79,7 +74,7 @@ void Recording::RegisterFunction(const void* stub, const std::string& symbol) {
 void Recording::RegisterVariable(const void* shadow, const std::string& symbol, uint64_t bytes) {
   wire::Variable& variable = variables_[shadow];
   variable.set_symbol(symbol);
-  variable.set_expression(ExpressionOf(symbol));
+  variable.set_expression(Demangled(symbol));
   variable.set_bytes(bytes);
 }
 
@@ -88,7 +83,11 @@ Recording::Function& Recording::FunctionAt(const void* stub) {
   if (found == functions_.end())
     Refuse(v1::INVALID_PLAN, "the launcher uses a function that is not one of its kernels");
   wire::Kernel& kernel = found->second.kernel;
-  if (kernel.expression().empty()) kernel.set_expression(ExpressionOf(kernel.symbol()));
+  if (!kernel.expression().empty()) return found->second;
+  const std::string name = WithoutParameters(Demangled(kernel.symbol()));
+  const auto overloads = std::ranges::count(
+      request_.kernels(), name, [](const wire::Kernel& other) { return WithoutParameters(Demangled(other.symbol())); });
+  kernel.set_expression(overloads > 1 ? Demangled(kernel.symbol()) : name);
   return found->second;
 }
 

@@ -7,12 +7,12 @@
 #include <numeric>
 #include <set>
 
+#include "evaluator/stats/resolution.h"
+
 namespace kernseal::stats {
 namespace {
 
 constexpr double kTailProbability = 0.0015;
-constexpr double kRunnerFloorUs = 0.13;
-constexpr double kRunnerFloorShare = 0.001;
 constexpr size_t kPairsForEachDisturbance = 20;
 
 std::vector<double> Side(std::span<const Pair> pairs, double Pair::* side) {

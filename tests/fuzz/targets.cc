@@ -31,13 +31,13 @@ absl::StatusOr<wire::LaunchList> Resolve(const std::string& text) {
   return ResolvePlan(plan, setting.scope, setting.target, setting.module, line);
 }
 
-struct Signed {
+struct Original {
   SigningKey key = *SigningKey::LoadOrCreate(TemporaryFolder::Create()->path() / "key.pem");
   std::string receipt;
 
-  static const Signed& Get() {
-    static const Signed* const instance = [] {
-      auto* made = new Signed;
+  static const Original& Get() {
+    static const Original* const instance = [] {
+      auto* made = new Original;
       v1::Submission submission;
       submission.add_files()->set_name("a.cu");
       v1::Verdict verdict;
@@ -114,16 +114,16 @@ bool LaunchListHolds(const std::string& bytes) {
 
 bool ReceiptHolds(const std::string& text) {
   ReadUnverifiedReceipt(text).IgnoreError();
-  const PublicKey key = Signed::Get().key.public_key();
+  const std::vector<PublicKey> key = {Original::Get().key.public_key()};
   const absl::StatusOr<Receipt> receipt = VerifyReceipt(key, text);
-  return !receipt.ok() || ToJson(receipt->verdict) == ToJson(VerifyReceipt(key, Signed::Get().receipt)->verdict);
+  return !receipt.ok() || ToJson(receipt->verdict) == ToJson(VerifyReceipt(key, Original::Get().receipt)->verdict);
 }
 
 Target FindTarget(const std::string& name) {
   if (name == "plan") return {PlanHolds, kPlan};
   if (name == "problem") return {ProblemHolds, SmallPack().at("problem.toml")};
   if (name == "launch_list") return {LaunchListHolds, Resolve(kPlan)->SerializeAsString()};
-  return {ReceiptHolds, Signed::Get().receipt};
+  return {ReceiptHolds, Original::Get().receipt};
 }
 
 }  // namespace kernseal::fuzz

@@ -33,7 +33,7 @@ void Call(Result (*function)(Parameters...), void* const* arguments, std::index_
 }
 
 template <class Result, class... Parameters>
-Entry Describe(Result (*function)(Parameters...)) {
+Entry DescribeFunction(Result (*function)(Parameters...)) {
   static constexpr int kCodes[] = {CodeOf<std::decay_t<Parameters>>()..., 0};
   return {reinterpret_cast<const void*>(function), sizeof...(Parameters), kCodes,
           [](const void* address, void* const* arguments) {
@@ -42,19 +42,24 @@ Entry Describe(Result (*function)(Parameters...)) {
           }};
 }
 
-struct Absent {};
-inline Entry Describe(Absent /*absent*/) { return {}; }
+template <class Result, class First, class... Parameters>
+Entry Describe(Result (*function)(First*, Parameters...), int /*preferred*/) {
+  return DescribeFunction(function);
+}
 
-// `::solution` finds one of these, through a using-directive, only if the global namespace has none of its own.
-namespace fallback {
-inline constexpr Absent solution;
-inline constexpr Absent prepare;
-}  // namespace fallback
+struct Absent {};
+inline Entry Describe(void (* /*absent*/)(Absent), long /*fallback*/) { return {}; }
+
+#ifdef __CUDACC__
+// Given no kernel at all, ptxas wants a temporary file.
+__global__ void Nothing() {}
+#endif
 
 }  // namespace kernseal_recording
 
+// The overload makes the name exist, and is the one that is found unless the submission has exactly one of its own.
 #define KERNSEAL_EXPORT(name)                                                                                  \
-  using namespace ::kernseal_recording::fallback;                                                              \
+  inline void name(::kernseal_recording::Absent) {}                                                            \
   extern "C" __attribute__((visibility("default"))) void kernseal_##name(::kernseal_recording::Entry* entry) { \
-    *entry = ::kernseal_recording::Describe(::name);                                                           \
+    *entry = ::kernseal_recording::Describe(::name, 0);                                                        \
   }

@@ -1,0 +1,16 @@
+// What no number of turns can resolve, in microseconds and as shares of a time. docs/timing.md gives the reasons.
+#pragma once
+
+namespace kernseal::stats {
+
+// The steady difference that two runners can have.
+inline constexpr double kRunnerFloorUs = 0.13;
+inline constexpr double kRunnerFloorShare = 0.001;
+
+// The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
+inline constexpr double kAllowanceUs = 7;
+inline constexpr double kAllowanceShare = 0.015;
+// After a kernel that leaves L2 clean, it can be this much shorter than after an empty turn.
+inline constexpr double kShortfallUs = 3;
+
+}  // namespace kernseal::stats
