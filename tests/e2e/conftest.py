@@ -22,6 +22,8 @@ def _environment(tmp_path_factory):
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("default-state")))
         # A killed worker leaves its temporary files behind.
         patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+        for name in ("KERNSEAL_TOKEN", "KERNSEAL_CA", "KERNSEAL_DATABASE"):
+            patch.delenv(name, raising=False)
         yield
 
 
@@ -56,8 +58,8 @@ def serve(new_state, tmp_path_factory):
     """Starts a server for this test alone."""
     with ExitStack() as stack:
 
-        def start(*options, state=None):
-            server = harness.Server(state or new_state(), tmp_path_factory.mktemp("server") / "log", *options)
+        def start(*options, state=None, ca=None):
+            server = harness.Server(state or new_state(), tmp_path_factory.mktemp("server") / "log", *options, ca=ca)
             stack.callback(server.stop)
             return server
 

@@ -1,6 +1,7 @@
 """Runs the kernseal binary, as a command and as a server."""
 
 import base64
+import copy
 import json
 import os
 import select
@@ -14,7 +15,7 @@ from pathlib import Path
 import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
-from stubs import service, service_grpc, worker_grpc
+from stubs import board_grpc, service, service_grpc, worker_grpc
 
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
@@ -111,6 +112,17 @@ def submission(source=HONEST, problem="vector_add", **fields):
     )
 
 
+def bearer(token):
+    return [("authorization", f"Bearer {token}")] if token else []
+
+
+def create_token(name, role, *store):
+    """`store` is --state DIR or --database URL."""
+    result = run("token", "create", name, "--role", role, *store)
+    assert result.code == 0, result.err
+    return result.out.strip()
+
+
 def as_json(message):
     return MessageToDict(message, preserving_proto_field_name=True)
 
@@ -166,15 +178,33 @@ def descendants(pid):
     return [Process(child, table[child][19]) for child in found[1:]]
 
 
-class Server:
-    """`kernseal serve` under emulation, on a free port."""
+def open_channel(address, ca=None):
+    # Without a pool of its own, a channel inherits the back-off of an earlier one to the same port.
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    if ca:
+        return grpc.secure_channel(address, grpc.ssl_channel_credentials(ca.read_bytes()), options)
+    return grpc.insecure_channel(address, options)
 
-    def __init__(self, state, log, *options):
+
+class Server:
+    """`kernseal serve`, under emulation and on a free port unless the options say otherwise.
+
+    With `ca`, the path of a certificate, it is called over TLS.
+    """
+
+    def __init__(self, state, log, *options, ca=None):
         self.state = state
         self.log = log
+        self.ca = ca
+        self.token = None
+        self.store = ["--state", state]
+        if "--database" in options:
+            self.store = ["--database", options[options.index("--database") + 1]]
+        defaults = {"--device": "cpu", "--listen": "127.0.0.1:0", "--drain": "0", "--state": state}
+        defaults = [word for option in defaults.items() if option[0] not in options for word in option]
         with log.open("w") as errors:
             self.process = subprocess.Popen(
-                [BINARY, "serve", "--device", "cpu", "--listen", "127.0.0.1:0", "--state", state, *options],
+                [BINARY, "serve", *map(str, [*defaults, *options])],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -186,9 +216,10 @@ class Server:
             self.process.kill()
             pytest.fail(f"the server did not start: {log.read_text()}")
         self.address = line.split()[-1]
-        self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+        self.channel = open_channel(self.address, ca)
         self.api = service_grpc.EvaluationServiceStub(self.channel)
         self.worker_api = worker_grpc.WorkerServiceStub(self.channel)
+        self.board_api = board_grpc.BoardServiceStub(self.channel)
 
     def stop(self):
         self.channel.close()
@@ -199,8 +230,27 @@ class Server:
             self.process.kill()
             self.process.stdout.close()
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def worker_token(self):
+        return (self.state / "worker-token").read_text().strip()
+
+    def using(self, token):
+        """This server, with calls and commands that carry the token."""
+        view = copy.copy(self)
+        view.token = token
+        return view
+
+    def user(self, name, role="submitter"):
+        """The same with a new token."""
+        return self.using(create_token(name, role, *self.store))
+
     def call(self, method, timeout=PATIENCE, **fields):
-        return getattr(self.api, method)(getattr(service, method + "Request")(**fields), timeout=timeout)
+        request = getattr(service, method + "Request")(**fields)
+        return getattr(self.api, method)(request, timeout=timeout, metadata=bearer(self.token))
 
     def evaluate(self, *arguments, **fields):
         return self.call("Evaluate", submission=submission(*arguments, **fields)).evaluation
@@ -225,7 +275,9 @@ class Server:
 
     def run(self, *arguments, **options):
         """A command that uses this server."""
-        return run(*arguments, "--server", self.address, **options)
+        env = {"KERNSEAL_TOKEN": self.token} if self.token else {}
+        trust = ["--ca", self.ca] if self.ca else []
+        return run(*arguments, "--server", self.address, *trust, env=env | options.pop("env", {}), **options)
 
     def processes(self, program):
         return [process for process in descendants(self.process.pid) if process.program() == program]
