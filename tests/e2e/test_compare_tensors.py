@@ -1,0 +1,117 @@
+"""`compare --tensors`: a comparison with no pack, whose old side is the reference."""
+
+import pytest
+from harness import planned, refused, statement_of
+
+UNARY = "f32 x[n] -> f32 y[n]"
+
+
+def each(statement, parameters="const float* x, float* y", arguments="x, y"):
+    """A source that runs the statement for each i under n."""
+    return planned(
+        f"each<<<cdiv(n, 64), 64>>>({arguments}, n)",
+        f"__global__ void each({parameters}, int n) {{\n"
+        f"  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) {statement};\n}}\n",
+    )
+
+
+TRIPLE = each("y[i] = 3 * x[i]")
+
+
+@pytest.fixture
+def compare(server, write):
+    def compare(old, new, *options, tensors=UNARY, shapes=("n=1000",)):
+        files = write("old.cu", old), write("new.cu", new)
+        shape_options = [word for shape in shapes for word in ("--shape", shape)]
+        return server.run("compare", *files, "--tensors", tensors, *shape_options, "--json", *options)
+
+    return compare
+
+
+def outcome(result):
+    return result.json["outcome"], result.json.get("failure", {}).get("side")
+
+
+def test_receipt_says_that_the_old_side_was_the_reference(compare, tmp_path):
+    result = compare(TRIPLE, each("y[i] = x[i] + x[i] + x[i]"), "--receipt", tmp_path / "r", shapes=["n=1", "n=1000"])
+    assert (result.json["outcome"], result.code) == ("CHECKED", 0)
+    signed = statement_of((tmp_path / "r").read_text())
+    assert signed["predicate"]["reference"] == "old"
+    assert signed["predicate"]["interface"] == {"tensors": UNARY, "shapes": ["n=1", "n=1000"], "tolerance": 0}
+    assert len(signed["predicate"]["cases"]) == 2
+    assert {subject["name"] for subject in signed["subject"]} == {"old/old.cu", "new/new.cu"}
+
+
+def test_receipt_of_a_problem_says_pack(server):
+    predicate = statement_of(server.evaluate().receipt)["predicate"]
+    assert predicate["reference"] == "pack"
+    assert "interface" not in predicate
+
+
+def test_one_element_of_the_last_shape_disagrees(compare):
+    result = compare(TRIPLE, each("y[i] = 3 * x[i] + (i == 777)"), shapes=["n=700", "n=1000"])
+    assert (*outcome(result), result.code) == ("WRONG_ANSWER", "submission", 1)
+    assert result.json["failure"]["case_name"] == "shape-2"
+    assert "777" in result.json["feedback"]["message"]
+
+
+def test_tolerance_decides_and_changes_the_digest(compare):
+    near = each("y[i] = 3.01f * x[i]")
+    strict, loose = compare(TRIPLE, near).json, compare(TRIPLE, near, "--tolerance", "0.01").json
+    assert (strict["outcome"], loose["outcome"]) == ("WRONG_ANSWER", "CHECKED")
+    assert strict["problem_digest"] != loose["problem_digest"]
+
+
+@pytest.mark.parametrize(("new", "expected"), [("y[i] = x[i] + y[i]", "CHECKED"), ("y[i] = x[i]", "WRONG_ANSWER")])
+def test_both_sides_change_the_same_tensor_in_place(compare, new, expected):
+    result = compare(each("y[i] += x[i]"), each(new), tensors="f32 x[n], f32 y[n] -> f32 y[n]")
+    assert result.json["outcome"] == expected
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [("y[i] = min(max(x[i], 5), n - 1) + 1000000", "CHECKED"), ("y[i] = x[i] + 1000000 + (i == 9)", "WRONG_ANSWER")],
+)
+def test_integers_keep_to_their_range_and_must_be_equal(compare, new, expected):
+    old, new = (each(statement, "const int* x, int* y") for statement in ("y[i] = x[i] + 1000000", new))
+    assert compare(old, new, tensors="i32 x[n] in 5..n -> i32 y[n]").json["outcome"] == expected
+
+
+def test_fault_of_the_old_side_is_blamed_on_it(compare):
+    assert outcome(compare(each("y[i + (1 << 20)] = 0"), TRIPLE)) == ("MEMORY_FAULT", "old")
+
+
+@pytest.mark.parametrize("new", [each("{}"), TRIPLE], ids=["new writes nothing too", "new is right"])
+def test_old_side_that_writes_nothing_is_no_reference(compare, new):
+    assert outcome(compare(each("{}"), new)) == ("WRONG_ANSWER", "old")
+
+
+def test_new_side_cannot_leave_the_old_sides_answer_standing(compare):
+    assert outcome(compare(TRIPLE, each("{}"))) == ("WRONG_ANSWER", "submission")
+
+
+@pytest.mark.parametrize(
+    ("tensors", "shape", "cause"),
+    [
+        ("f32 x[n]", "n=1", "INPUTS -> OUTPUTS"),
+        ("x[n] -> f32 y[n]", "n=1", "TYPE NAME[LENGTH"),
+        ("f33 x[n] -> f32 y[n]", "n=1", "f33"),
+        ("f32 x[width] -> f32 y[n]", "n=1", "width"),
+        ("i32 x[n] -> f32 y[n]", "n=1", "needs the range"),
+        ("f32 x[n] -> f64 x[n]", "n=1", "another type or shape"),
+        ("f32 x[n'] -> f32 y[n]", "n=1", "without quotes"),
+        (UNARY, "n=1,n=2", "each dimension once"),
+        (UNARY, "n=many", "each dimension once"),
+        (UNARY, "n=1000000000", "4 GiB"),
+    ],
+)
+def test_bad_text_is_a_wrong_command_line(compare, tensors, shape, cause):
+    result = compare(TRIPLE, TRIPLE, tensors=tensors, shapes=[shape])
+    assert result.code == 2
+    assert cause in result.err
+    assert "problem.toml" not in result.err
+
+
+def test_interface_needs_an_old_side(server):
+    with refused("INVALID_ARGUMENT", "for a comparison"):
+        server.submit(TRIPLE, "", interface={"tensors": UNARY, "shapes": ["n=1"]})
