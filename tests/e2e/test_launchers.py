@@ -94,9 +94,9 @@ def test_compile_error_names_the_file_and_line(server):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        pytest.param(f"{ADD}namespace mine {{ {SOLUTION} }}", "outside any namespace", id="namespace"),
+        pytest.param(f"{ADD}namespace mine {{ {SOLUTION} }}", "in no namespace", id="namespace"),
         pytest.param(ADD.replace("add", "solution"), "host function void solution(a, b, c, n)", id="kernel"),
-        pytest.param(f"{ADD}template <class T> {SOLUTION}", "may not be templates", id="template"),
+        pytest.param(f"{ADD}template <class T> {SOLUTION}", "neither a template nor overloaded", id="template"),
     ],
 )
 def test_solution_that_cannot_be_called_is_explained(server, source, cause):
