@@ -1,0 +1,131 @@
+"""A server with one board, whose GPUs are stand-ins."""
+
+import base64
+import json
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import HONEST, PATIENCE, Server
+from stand_in import StandIn, interval
+from stubs import service, verdicts
+
+BOARD = "cup"
+PAIRS = 24
+
+
+def measured(speedup, spread=0.01, witness=None):
+    """The fields of a SCORED verdict. `witness` is the speedup by the witness clock. The speed of light is at 2."""
+
+    def side(mean, by_witness):
+        samples = [mean * (1 + spread * (pair * 7 % PAIRS - PAIRS / 2) / PAIRS) for pair in range(PAIRS)]
+        return verdicts.SideTiming(mean_us=mean, samples_us=samples, witness_us=[by_witness] * PAIRS)
+
+    timing = verdicts.Timing(
+        baseline=side(200, 200),
+        submission=side(200 / speedup, 200 / (witness or speedup)),
+        speedup=interval(speedup, spread),
+        speed_of_light=verdicts.SpeedOfLight(time_us=100, bound="memory", share=speedup / 2, best_speedup=2),
+    )
+    cases = [
+        verdicts.CaseResult(name="seven", dimensions={"n": 7}, launches=4, full_checks=4, error_share=0.25),
+        verdicts.CaseResult(name="large", dimensions={"n": 1 << 25}, launches=PAIRS, error_share=0.5, timing=timing),
+    ]
+    return {"outcome": "SCORED", "speedup": interval(speedup, spread), "cases": cases}
+
+
+def passed(result):
+    __tracebackhide__ = True
+    assert result.code == 0, result.err
+    return result
+
+
+def payload_of(envelope):
+    return base64.b64decode(json.loads(envelope)["payload"])
+
+
+class Contest:
+    def __init__(self, folder):
+        self.folder = folder
+        options = ["--no-workers", "--device", "gpu", "--web", "127.0.0.1:0"]
+        self.server = Server(folder / "state", folder / "log", *options)
+        self.site = self.server.process.stdout.readline().split()[-1]
+        self.admin = self.server.user("admin", "admin")
+        self.gpu = StandIn(self.server, uuid="GPU-1")
+        self.users = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.server.stop()
+
+    def user(self, name):
+        if name not in self.users:
+            self.users[name] = self.server.user(name)
+        return self.users[name]
+
+    def create(self, *options, name=BOARD, problems=("vector_add",)):
+        defaults = {"--gpu-model": "h100", "--margin": 100}
+        defaults = [word for option in defaults.items() if option[0] not in options for word in option]
+        return self.admin.run("board", "create", name, *problems, *defaults, *options)
+
+    def order(self, command, *arguments):
+        """An admin's command about the board, which must succeed."""
+        return passed(self.admin.run("board", command, BOARD, *arguments))
+
+    def play(self, gpu=None, **fields):
+        """Ends the next job with these fields of a verdict, and returns the job."""
+        gpu = gpu or self.gpu
+        job = gpu.lease()
+        gpu.finish(job, **fields)
+        return job
+
+    def command(self, entrant, *arguments, **fields):
+        """Runs a command that waits for one job."""
+        with ThreadPoolExecutor(1) as pool:
+            result = pool.submit(self.user(entrant).run, *arguments)
+            self.play(**fields)
+            return result.result()
+
+    def attempt(self, entrant, source=HONEST, problem="vector_add", **fields):
+        user = self.user(entrant)
+        id = user.submit(source, problem)
+        self.play(**(fields or measured(1)))
+        return user.finished(id)
+
+    def nominate(self, entrant, id):
+        return self.user(entrant).run("board", "nominate", BOARD, id)
+
+    def enter(self, entrant, source=HONEST, problem="vector_add", **confirmation):
+        """Makes an attempt, nominates it and confirms it. Returns the attempt."""
+        attempt = self.attempt(entrant, source, problem)
+        passed(self.nominate(entrant, attempt.id))
+        self.play(**confirmation)
+        return attempt
+
+    def record(self):
+        return self.order("show", "--json").json
+
+    def standings(self):
+        """By entrant, in order."""
+        return {standing["entrant"]: standing for standing in self.record()["standings"]}
+
+    def waiting(self):
+        """The evaluations that have not ended."""
+        evaluations = self.admin.call("ListEvaluations").evaluations
+        return [
+            evaluation.id
+            for evaluation in evaluations
+            if evaluation.state in (service.STATE_QUEUED, service.STATE_RUNNING)
+        ]
+
+    def get(self, path, method="GET"):
+        """The status, text and headers of a page."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            reply = opener.open(urllib.request.Request(self.site + path, method=method), timeout=PATIENCE)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            return reply.status, reply.read().decode(), reply.headers
