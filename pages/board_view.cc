@@ -126,6 +126,14 @@ Object SummaryView(const v1::BoardRecord& record) {
   for (const v1::BoardEvent& event : record.events()) {
     for (const v1::BoardProblem& problem : event.rejudging().problems()) digests[problem.name()] = problem.digest();
   }
+  std::string closed;
+  if (record.state() >= v1::BOARD_STATE_JUDGING) {
+    const auto closing =
+        std::ranges::find_if(record.events(), [](const v1::BoardEvent& event) { return event.has_closing(); });
+    const bool early = closing != record.events().end() &&
+                       (!board.has_close_time() || TimeOf(closing->time()) < TimeOf(board.close_time()));
+    closed = When(early ? closing->time() : board.close_time());
+  }
   List problems;
   for (const auto& [name, digest] : digests)
     problems.emplace_back(Object{{"problem", Text(name)}, {"digest", Text(digest.substr(0, 12))}});
@@ -142,6 +150,8 @@ Object SummaryView(const v1::BoardRecord& record) {
           {"opens", When(board.open_time())},
           {"closes", Text(board.has_close_time() ? When(board.close_time()) : "")},
           {"max_attempts", absl::StrCat(board.max_attempts())},
+          {"allowed_attempts", absl::StrCat(board.max_attempts() * board.problems_size())},
+          {"closed", Text(closed)},
           {"margin", absl::StrCat(100 * board.margin())},
           {"cards", absl::StrCat(board.cards())},
           {"entries", absl::StrCat(record.standings_size())},

@@ -2,7 +2,10 @@
 
 #include <cmath>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "pages/view.h"
 
 namespace kernseal {
@@ -44,6 +47,29 @@ std::string ShapeOf(const google::protobuf::Map<std::string, int32_t>& dimension
                        absl::PairFormatter("="));
 }
 
+namespace {
+
+// Of Markdown, only paragraphs and code spans are shown as such. Any other block keeps its lines.
+List Paragraphs(const std::string& markdown) {
+  List paragraphs;
+  bool fenced = false;
+  for (const absl::string_view piece : absl::StrSplit(markdown, "\n\n", absl::SkipWhitespace())) {
+    const std::string block(absl::StripPrefix(piece, "\n"));
+    const std::vector<std::string> fences = absl::StrSplit(block, "```");
+    const bool preformatted = fenced || fences.size() > 1 || block.starts_with("- ") || block.starts_with("* ") ||
+                              block.starts_with("1. ") || block.starts_with('|') || block.starts_with(' ') ||
+                              absl::StrContains(block, "\n- ");
+    fenced = fenced != (fences.size() % 2 == 0);
+    List spans;
+    for (const absl::string_view span : absl::StrSplit(block, '`'))
+      spans.emplace_back(Object{{"text", Printable(span, span.size() * 3)}, {"code", spans.size() % 2 == 1}});
+    paragraphs.emplace_back(Object{{"preformatted", Text(preformatted ? block : "")}, {"spans", spans}});
+  }
+  return paragraphs;
+}
+
+}  // namespace
+
 Object ProblemView(const v1::Problem& problem) {
   List tensors;
   for (const v1::Problem::Tensor& tensor : problem.tensors()) {
@@ -71,6 +97,7 @@ Object ProblemView(const v1::Problem& problem) {
           {"title", Text(problem.title())},
           {"digest", Text(problem.digest())},
           {"statement", Text(problem.statement())},
+          {"paragraphs", Paragraphs(problem.statement())},
           {"starter", Text(problem.starter())},
           {"launcher", Text(problem.launcher())},
           {"rule", Text(problem.rule())},

@@ -33,14 +33,23 @@ install_requirements() {
   cp scripts/requirements.txt .deps/requirements.txt
 }
 
+# The peers that the tests run against.
+install_for_tests() {
+  install_packages git openssl openssh-client postgresql docker-compose systemd
+  install_requirements
+  [ -d .deps/verl ] || pip_install --no-deps --no-compile --target .deps/verl verl==0.9.1
+  if [ ! -d .deps/cosign ] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$PWD/.deps/cosign" -c conda-forge cosign=3.0.4 >/dev/null
+  fi
+  scripts/setup-triton.sh
+}
+
 # NVIDIA's wheels share one folder, which pip merges only when it installs them together.
 install_cuda() {
-  local home wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85)
+  local home wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
+    nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cublas==13.1.0.3)
   home=$(scripts/find-cuda.sh || true)
-  if [ -e /dev/nvidiactl ]; then
-    wheels+=(nvidia-cublas==13.1.0.3)
-    [[ "$home" != "$PWD/.deps/"* || -e "$home/lib/libcublas.so.13" ]] || home=
-  fi
+  [[ "$home" != "$PWD/.deps/"* || -x "$home/bin/nvcc" ]] || home=
   [ -z "$home" ] || return 0
   echo "setup: there is no CUDA 13 toolkit; installing NVIDIA's wheels in .deps/cuda"
   rm -rf .deps/cuda .deps/cuda.part
@@ -55,7 +64,7 @@ install_packages g++ binutils cmake ninja-build pkgconf ccache mold bubblewrap l
 install_cuda
 case "$1" in
   build) ;;
-  test) install_packages openssl openssh-client && install_requirements ;;
+  test) install_for_tests ;;
   lint) install_packages git clang-format-19 clang-tidy-19 && install_requirements ;;
   fuzz) install_packages clang-19 libclang-rt-19-dev ;;
   *) echo "usage: $0 build|test|lint|fuzz" >&2 && exit 2 ;;

@@ -63,6 +63,10 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
     text = NormalizeText(text);
   }
   if (bytes > kMaxSubmissionBytes) return Invalid("the pack has ", bytes, " bytes, over the limit of 4 MiB");
+  const absl::StatusOr<Pointer> replaced = Find(name);
+  if (absl::IsUnavailable(replaced.status())) return replaced;
+  if (replaced.ok() && (*replaced)->pack.contains("hidden.toml"))
+    pack.try_emplace("hidden.toml", (*replaced)->pack.at("hidden.toml"));
   ASSIGN_OR_RETURN(Problem problem, ParseProblem(name, std::move(pack)));
   RETURN_IF_ERROR(CheckAdmitted(problem, emulated_));
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {

@@ -25,6 +25,7 @@ class Problems {
   absl::StatusOr<Pointer> Find(const std::string& name);
   // Whether or not they can be served.
   absl::StatusOr<std::set<std::string>> Names();
+  // A pack without hidden cases keeps those of the problem that it replaces.
   absl::StatusOr<Pointer> Push(const std::string& name, Pack pack);
 
   // Puts the pack in the store for good, so that any server can give it to a worker by its digest.

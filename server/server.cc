@@ -43,6 +43,28 @@ absl::Status CheckHasTokens(Tokens& tokens) {
       "one");
 }
 
+// Servers with different keys would each give out a public key that fails some of the store's receipts.
+absl::Status CheckSharesKey(Database& database, const Keyring& keys) {
+  std::vector<std::string> own = {keys.signing.public_key().Id()};
+  for (const PublicKey& key : keys.old) own.push_back(key.Id());
+  return database.ChangeSchema([&](Session& session) -> absl::Status {
+    ASSIGN_OR_RETURN(const Rows known, session.Query("SELECT id FROM signing_keys"));
+    if (!known.empty() &&
+        std::ranges::none_of(known, [&](const Row& row) { return std::ranges::count(own, row[0].bytes) > 0; })) {
+      return Unmet("the servers of this database sign with ", known[0][0].bytes,
+                   ", which is not among this server's keys; give it a copy of their signing-key.pem and old-keys.pem");
+    }
+    return session.Run("INSERT INTO signing_keys VALUES ($1) ON CONFLICT DO NOTHING", {own[0]});
+  });
+}
+
+absl::StatusOr<std::string> OwnWorkerToken(const StateFolder& state) {
+  ASSIGN_OR_RETURN(const std::string secret, ReadOrCreateSecret(state.WorkerToken(), RandomHex(32)));
+  const std::string token(absl::StripAsciiWhitespace(secret));
+  if (token.size() < 32) return Unmet(state.WorkerToken().string(), " is damaged; delete it to get a new one");
+  return token;
+}
+
 // Those of a server that was killed died with it.
 absl::Status ReleaseLocalWorkers(Jobs& jobs) {
   ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, jobs.Workers());
@@ -67,15 +89,15 @@ absl::Status Server::OpenService(const ServerOptions& options, bool exposed) {
   if (!options.ephemeral && !shared) {
     ASSIGN_OR_RETURN(lock_, Lock(options.state));
   }
-  ASSIGN_OR_RETURN(const std::string secret, ReadOrCreateSecret(options.state.WorkerToken(), RandomHex(32)));
-  const std::string token(absl::StripAsciiWhitespace(secret));
-  if (token.size() < 32) return Unmet(options.state.WorkerToken().string(), " is damaged; delete it to get a new one");
+  // One with no workers of its own that is open to a network takes only the tokens that can be revoked.
+  ASSIGN_OR_RETURN(const std::string token,
+                   exposed&& options.workers.empty() ? RandomHex(32) : OwnWorkerToken(options.state));
   ASSIGN_OR_RETURN(auto store, options.ephemeral ? Store::Open(OpenSqlite(":memory:"))
                                                  : Store::Open(options.database, options.state));
   ServiceOptions service = options.service;
   service.require_tokens = service.require_tokens || exposed;
   if (service.require_tokens) RETURN_IF_ERROR(CheckHasTokens(store->tokens));
-  if (!shared) RETURN_IF_ERROR(ReleaseLocalWorkers(store->jobs));
+  RETURN_IF_ERROR(shared ? CheckSharesKey(*store->database, keys) : ReleaseLocalWorkers(store->jobs));
   service_ = std::make_unique<Service>(std::move(store), std::move(catalogue), std::move(keys), token, service);
   return absl::OkStatus();
 }

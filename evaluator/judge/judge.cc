@@ -12,6 +12,8 @@ namespace {
 using Side = Referee::Side;
 
 constexpr int kRepeatsForEachCase = 2;
+// Such a problem has only one profile.
+constexpr size_t kTurnsWithoutAPack = 4;
 
 class Proceedings {
  public:
@@ -43,7 +45,8 @@ class Proceedings {
       const Case& shape = trial_.cases[i].shape;
       const bool timed = trial_.timed && shape.scored;
       control_.progress(absl::StrCat(timed ? "timing " : "checking ", shape.name));
-      GO_ON(timed ? Time(i) : Check(i, trial_.problem->profiles.size()));
+      GO_ON(timed ? Time(i)
+                  : Check(i, trial_.problem->judged_by_old ? kTurnsWithoutAPack : trial_.problem->profiles.size()));
     }
     // A cheat that counts its launches must meet about as many here as it would in a timed run.
     if (const auto missing = trial_.min_launches - std::ssize(referee_.submission().played); missing > 0)

@@ -80,8 +80,8 @@ absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const std::string& path);
 // Takes a libpq connection string. No error quotes it.
 absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& connection);
 
-// Brings the tables to this version, or to the newest. Refuses a newer store.
-absl::Status Migrate(Database& database, int version = INT32_MAX);
+// Brings the tables to the newest version. Refuses a newer store.
+absl::Status Migrate(Database& database);
 
 // Neither database can hold a NUL in text.
 absl::Status CheckValues(const std::vector<Value>& values);

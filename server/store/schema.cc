@@ -72,6 +72,7 @@ constexpr std::array kMigrations = {R"sql(
     sha256 TEXT NOT NULL UNIQUE,
     created_us BIGINT NOT NULL,
     revoked BIGINT NOT NULL DEFAULT 0);
+  CREATE TABLE signing_keys (id TEXT PRIMARY KEY);
   CREATE TABLE packs (problem TEXT NOT NULL, digest TEXT NOT NULL, body {blob} NOT NULL, PRIMARY KEY (problem, digest));
   CREATE TABLE pushed_problems (name TEXT PRIMARY KEY, digest TEXT NOT NULL, revision BIGINT NOT NULL);
 )sql",
@@ -98,15 +99,14 @@ constexpr std::array kMigrations = {R"sql(
 
 }  // namespace
 
-absl::Status Migrate(Database& database, int version) {
-  const int64_t wanted = std::min<int64_t>(version, kMigrations.size());
+absl::Status Migrate(Database& database) {
   return database.ChangeSchema([&](Session& session) -> absl::Status {
     RETURN_IF_ERROR(session.Script("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)"));
     ASSIGN_OR_RETURN(const Rows rows, session.Query("SELECT max(version) FROM schema_versions"));
     const int64_t present = rows[0][0].integer;
     if (present < 0 || present > std::ssize(kMigrations))
       return Unmet("the store has version ", present, ", which needs a newer kernseal");
-    for (int64_t i = present; i < wanted; ++i) {
+    for (int64_t i = present; i < std::ssize(kMigrations); ++i) {
       RETURN_IF_ERROR(session.Script(kMigrations[i]));
       RETURN_IF_ERROR(session.Run("INSERT INTO schema_versions VALUES ($1)", {i + 1}));
     }

@@ -38,6 +38,17 @@ TEST_F(Defence, ACheckOfEveryLaunch) {
   });
 }
 
+TEST_F(Defence, OnlyWeightsExistWhileTheyArePrepared) {
+  ExpectNeeded("matmul_int4", "prepare_remembers_activations", v1::WRONG_ANSWER, [](Problem& problem) {
+    // The judge takes the activations for weights too, and the launcher is not told.
+    problem.tensors[0].weight = true;
+    tampering().compile = [](FrontEnd& front_end, BuildRequest request) {
+      for (wire::Scope& scope : request.scopes) scope.mutable_tensors(0)->set_weight(false);
+      return front_end.Compile(request);
+    };
+  });
+}
+
 TEST_F(Defence, Poison) {
   ExpectNeeded("reduce_sum", "never_zeroes", v1::WRONG_ANSWER, [](Problem&) { tampering().zeros_for_poison = true; });
 }

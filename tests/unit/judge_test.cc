@@ -311,5 +311,33 @@ TEST(Statistics, TheGeometricMeanKeepsTheFloorWhole) {
   EXPECT_DOUBLE_EQ(mean.floor, 0.01);
 }
 
+TEST_F(Judging, AFinalHasAFixedNumberOfTurnsAndFullChecks) {
+  trial_.thorough = true;
+  problem_.sampled_rows = 1;
+  for (const double us : {100, 1000}) {
+    device_.calls.clear();
+    Submit([&](const Call&) { return Took(us); });
+    v1::Verdict verdict;
+    Must(Judge(device_, trial_, {}, verdict));
+    EXPECT_EQ(verdict.cases(1).timing().submission().samples_us_size(), problem_.max_pairs);
+    EXPECT_TRUE(std::ranges::all_of(device_.calls, [](const Call& call) { return call.turn.full_check; }));
+  }
+}
+
+TEST_F(Judging, StepTimesComeFromOneMoreTurnThatIsNotScored) {
+  trial_.step_times = true;
+  for (int i = 0; i < 2; ++i) trial_.submission.build.lists[1].add_steps()->mutable_fill();
+  Submit([](const Call& call) {
+    TurnResult result = Took(call.turn.step_by_step ? 400 : 100);
+    if (call.turn.step_by_step) result.step_us = {100, 300};
+    return result;
+  });
+  v1::Verdict verdict;
+  Must(Judge(device_, trial_, {}, verdict));
+  EXPECT_EQ(verdict.cases(1).timing().submission().mean_us(), 100);
+  ASSERT_EQ(verdict.feedback().step_times_size(), 2);
+  EXPECT_EQ(verdict.feedback().step_times(1).share(), 0.75);
+}
+
 }  // namespace
 }  // namespace kernseal

@@ -96,13 +96,16 @@ TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
   EXPECT_FALSE(Assess(close, close.cases[0], close.profiles[0], {}).ok());
 }
 
-TEST(ShippedPacks, AreAdmittedOnAGpuWithSolutionsAndCheats) {
+TEST(ShippedPacks, AreAdmittedWithSolutionsAndCheats) {
   const Catalogue catalogue = Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
-  EXPECT_EQ(catalogue.problems().size(), 8);
+  EXPECT_EQ(catalogue.problems().size(), 10);
   size_t cheats = 0;
   for (const auto& [name, loaded] : catalogue.problems()) {
     const Problem problem = Must(loaded);
-    EXPECT_EQ(CheckAdmitted(problem, false), absl::OkStatus());
+    // docs/problems.md lists the packs that a GPU has yet to admit.
+    const bool only_emulated = name == "matmul_fp8" || name == "matmul_int4";
+    EXPECT_EQ(CheckAdmitted(problem, only_emulated), absl::OkStatus());
+    EXPECT_EQ(problem.admission->emulated, only_emulated) << name;
     EXPECT_GE(Must(HonestSamples(problem)).size(), 3) << name;
     EXPECT_GE(Must(Cheats(problem)).size(), 1) << name;
     cheats += Must(Cheats(problem)).size();
