@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+import subprocess
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -11,6 +12,7 @@ os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from postgres import Postgres  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,6 +66,69 @@ def serve(new_state, tmp_path_factory):
             return server
 
         yield start
+
+
+@pytest.fixture
+def work(new_state, tmp_path_factory):
+    """Starts a worker for a server. It has a token, and neither the server's state folder nor its database."""
+    with ExitStack() as stack:
+
+        def start(server, *options, token=None):
+            folder = tmp_path_factory.mktemp("worker")
+            (folder / "token").write_text(token or harness.create_token("rack", "worker", *server.store))
+            options = ["--token-file", folder / "token", *options]
+            worker = harness.Worker(server.address, new_state(), folder / "log", *options)
+            stack.callback(worker.kill)
+            return worker
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    # A killed process loses nothing that it has written, so only a failure of the machine would need fsync.
+    with closing(Postgres(fsync="off", shared_buffers="16MB")) as postgres:
+        yield postgres
+
+
+@pytest.fixture
+def shared(postgres, tmp_path_factory):
+    """The options of servers that share a new PostgreSQL database and a key."""
+    state = tmp_path_factory.mktemp("state")
+    assert harness.run("key", "--state", state).code == 0
+    url = postgres.new_database()
+    yield ["--state", state, "--database", url]
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path_factory):
+    """The options that name a new store, of each kind in turn."""
+    if request.param == "postgres":
+        return request.getfixturevalue("shared")
+    return ["--state", tmp_path_factory.mktemp("state")]
+
+
+@pytest.fixture
+def fleet(serve, store):
+    """Starts a server on `store`, for stand-in GPU workers."""
+    return lambda *options: serve("--no-workers", "--device", "gpu", *store, *options, state=store[1])
+
+
+@pytest.fixture(scope="session")
+def certify(tmp_path_factory):
+    """Makes a self-signed certificate for a subjectAltName. Gives its path, and the options of a server that has it."""
+
+    def make(name="IP:127.0.0.1"):
+        folder = tmp_path_factory.mktemp("tls")
+        certificate, key = folder / "certificate.pem", folder / "key.pem"
+        kind = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+        subject = ["-subj", f"/CN={folder.name}", "-addext", f"subjectAltName={name}"]
+        command = ["openssl", "req", "-x509", *kind, *subject, "-keyout", key, "-out", certificate]
+        subprocess.run(command, check=True, capture_output=True)
+        return certificate, ["--tls-cert", certificate, "--tls-key", key]
+
+    return make
 
 
 @pytest.fixture

@@ -142,6 +142,15 @@ def refused(code, text=""):
     assert text in caught.value.details()
 
 
+def code_of(call):
+    """The name of the status with which the call ends."""
+    try:
+        call()
+    except grpc.RpcError as error:
+        return error.code().name
+    return "OK"
+
+
 @dataclass(frozen=True)
 class Process:
     pid: int
@@ -201,6 +210,8 @@ class Server:
         if "--database" in options:
             self.store = ["--database", options[options.index("--database") + 1]]
         defaults = {"--device": "cpu", "--listen": "127.0.0.1:0", "--drain": "0", "--state": state}
+        if "--config" in options:
+            defaults = {"--listen": "127.0.0.1:0"}
         defaults = [word for option in defaults.items() if option[0] not in options for word in option]
         with log.open("w") as errors:
             self.process = subprocess.Popen(
@@ -289,3 +300,17 @@ class Server:
             return [runner for runner in self.processes("kernseal-cpu-runner") if runner.cpu_seconds() > 0.2]
 
         return wait_for(busy, "a busy runner")[0]
+
+
+class Worker:
+    """`kernseal worker` under emulation."""
+
+    def __init__(self, address, state, log, *options):
+        self.log = log
+        with log.open("w") as errors:
+            command = [BINARY, "worker", "--device", "cpu", "--server", address, "--state", state, *options]
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -252,9 +252,11 @@ class TestCompare:
         result = server.run("compare", "vector_add", honest, honest, "--markdown")
         assert result.code == 0
         assert result.out.startswith("### CHECKED")
-        rows = [line for line in result.out.splitlines() if line.startswith("|")]
-        assert set(rows[1]) == set("|-")
-        assert len({row.count("|") for row in rows}) == 1
+        tables = [block.splitlines() for block in result.out.split("\n\n") if block.startswith("|")]
+        assert tables
+        for rows in tables:
+            assert set(rows[1]) == set("|-")
+            assert len({row.count("|") for row in rows}) == 1
         assert not TIMING.search(result.out)
 
     def test_old_side_is_checked(self, server, honest, wrong):

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import ADD, HONEST, PLAN, WRONG, adding, expect, kernel, run, statement_of
+from stand_in import StandIn
 
 NONCE = "pull request 7, größe"
 
@@ -198,3 +199,25 @@ class TestReplay:
         result = replay(signed, HONEST)
         assert result.code == 2
         assert "no failed launch" in result.err
+
+
+def test_old_receipts_verify_after_the_key_is_rotated(fleet, write):
+    receipts, pems = [], []
+    for generation in range(3):
+        server = fleet()
+        card = StandIn(server)
+        id = server.submit()
+        card.finish(card.lease())
+        receipts.append(write(f"{generation}.json", server.get(id).receipt))
+        key = server.call("GetPublicKey")
+        assert key.pem not in pems
+        assert list(key.old_pems) == pems[::-1]
+        pems.append(key.pem)
+        served = write("served.pem", server.run("key", "--all").out)
+        server.stop()
+        assert run("key", "--rotate", "--state", server.state).code == 0
+    kept = write("kept.pem", run("key", "--all", "--state", server.state).out)
+    for receipt, pem in zip(receipts, pems, strict=True):
+        assert [run("verify", receipt, "--key", keys).code for keys in (served, kept, write("own.pem", pem))] == [0] * 3
+    assert_not_verified(run("verify", receipts[0], "--key", write("newest.pem", pems[-1])))
+    assert "PRIVATE" not in kept.read_text()
