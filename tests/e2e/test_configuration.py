@@ -1,0 +1,60 @@
+"""The configuration file."""
+
+import pytest
+from harness import Worker, create_token, expect, refused, run
+
+
+def test_one_file_serves_the_server_its_worker_and_the_commands(serve, new_state, certify, write, tmp_path):
+    ca, tls = certify()
+    write("etc/certificate.pem", ca.read_text())
+    write("etc/key.pem", tls[3].read_text())
+    settings = """
+        state = "state"
+        device = "cpu"
+        no_workers = true
+        require-tokens = true
+        max_queued_each = 1
+        rate = 50.5
+        tls_cert = "certificate.pem"
+        tls_key = "key.pem"
+        ca = "certificate.pem"
+        token_file = "token"
+    """
+    config = ["--config", write("etc/kernseal.toml", settings)]
+    write("etc/token", create_token("rack", "worker", *config))
+    token = create_token("alice", "submitter", *config)
+    server = serve(*config, "--max-queued-each", "2", state=tmp_path / "etc/state", ca=ca)
+    with refused("UNAUTHENTICATED"):
+        server.submit()
+    alice = server.using(token)
+    ids = [alice.submit(""), alice.submit("")]
+    with refused("RESOURCE_EXHAUSTED", "you have 2"):
+        alice.submit("")
+    assert run("key", *config).out == run("key", "--state", server.state).out == alice.call("GetPublicKey").pem
+    worker = Worker(server.address, new_state(), tmp_path / "log", *config)
+    try:
+        expect("INVALID_PLAN", alice.finished(ids[-1]))
+    finally:
+        worker.kill()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("max_queud = 1", "max-queued"),
+        ("rate = ", "kernseal.toml:1"),
+        ('rate = "fast"', "rate"),
+        ("rate = -1", "rate"),
+        ("lease = 0", "lease"),
+        ("lease = [1, 2]", "lease"),
+        ('log = "xml"', "log"),
+        ('require_tokens = "perhaps"', "require"),
+        ("[tls]\ncert = 'a'", "tls"),
+        ('metrics = "0.0.0.0:0"', "needs TLS"),
+    ],
+)
+def test_mistake_is_explained(write, tmp_path, text, cause):
+    options = ["--device", "cpu", "--no-workers", "--listen", "127.0.0.1:0", "--state", tmp_path / "state"]
+    result = run("serve", "--config", write("kernseal.toml", text), *options, without_call="bind")
+    assert (result.code, result.out) == (2, "")
+    assert cause in result.err
