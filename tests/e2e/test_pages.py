@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -71,6 +72,11 @@ def urls(tmp_path_factory):
                 folder / f"{command}.html",
             ]
             passed(contest.command("team-a", *arguments, **measured(1.25), feedback=FEEDBACK))
+
+        pack = shutil.copytree(BUILD / "share/kernels/vector_add", folder / "vector_add")
+        with (pack / "statement.md").open("a") as statement:
+            statement.write(f"\nplain {HOSTILE} `code {HOSTILE}`\n\n    block {HOSTILE}\n")
+        passed(contest.admin.run("problem", "push", pack))
 
         second = StandIn(contest.server, uuid="GPU-2")
         passed(contest.create("--cards", 2, "--title", HOSTILE, name="closed"))
@@ -147,6 +153,8 @@ def test_hostile_text_is_shown_as_it_was_written(browser, urls):
     browser.open(urls.board)
     assert browser.each("h1") == browser.each("#history q") == [HOSTILE]
     assert browser.evaluate("document.title").startswith(HOSTILE)
+    browser.open(urls.problem)
+    assert browser.each(".statement")[0].count(HOSTILE) == 3
     browser.open(urls.final)
     assert browser.each("#sources pre", "e.textContent") == [SOURCE]
     browser.open(urls.eval)
@@ -171,7 +179,7 @@ def test_board_draws_its_figures_where_its_axis_says(browser, urls, width):
     assert browser.each("#standings .entrant b") == [LONG_NAME, "team-a"]
     assert browser.each("#standings .score b") == ["1.287×", "1.190×"]
     assert browser.each("#standings .entrant", "e.innerText.includes('too close to call')") == [True, False]
-    assert [text.split()[0] for text in browser.each("#standings .attempts")] == ["1", "2"]
+    assert browser.each("#standings .attempts") == ["1 of 10", "2 of 10"]
     assert browser.each("#unranked .note") == ["WRONG_ANSWER on vector_add", "disqualified: " + HOSTILE]
 
     def values(selector, edge):
