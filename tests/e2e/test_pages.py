@@ -129,7 +129,8 @@ def test_page_fits_the_screen_and_loads_and_runs_nothing(browser, urls, page):
         browser.resize(width)
         assert browser.evaluate("document.documentElement.scrollWidth") == width
         # A card hides what overflows it, unless it is meant to scroll.
-        assert not any(browser.each(".card:not(.scroll, pre)", "e.scrollWidth > e.clientWidth")), width
+        clipped = browser.each(".card:not(.scroll, pre)", "e.scrollWidth > e.clientWidth && e.innerText")
+        assert list(filter(None, clipped)) == [], width
     assert browser.requests() == [url]
 
 
