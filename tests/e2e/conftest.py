@@ -87,7 +87,8 @@ def work(new_state, tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     # A killed process loses nothing that it has written, so only a failure of the machine would need fsync.
-    with closing(Postgres(fsync="off", shared_buffers="16MB")) as postgres:
+    # With the long delay, a kill loses the commits that did not wait for the log.
+    with closing(Postgres(fsync="off", wal_writer_delay="10s", shared_buffers="16MB")) as postgres:
         yield postgres
 
 

@@ -44,6 +44,7 @@ class Cluster:
         self.worker_token = create_token("rack", "worker", *shared)
         self.tokens = [create_token(name, "submitter", *shared) for name in ("alice", "bob", "carol")]
         self.logs = []
+        self.abandoned = False
         self.servers = [self.start_server(lasting_address()) for _ in range(2)]
         self.workers = [self.start_worker(i) for i in range(4)]
 
@@ -75,6 +76,7 @@ class Cluster:
         """As the submitter of this submission, on each server in turn until one answers."""
 
         def attempt():
+            assert not self.abandoned
             for server in random.sample(self.servers, 2):
                 try:
                     return [getattr(server.using(self.tokens[number % 3]), method)(**fields)]
@@ -104,7 +106,6 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
     ids = {}
     receipts = defaultdict(set)
     permits = threading.Semaphore(0)
-    failed = threading.Event()
 
     def submit(number):
         fields = {"source": SOURCES[outcomes[number]], "nonce": str(number), "request_id": str(number)}
@@ -112,8 +113,6 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
 
     def submit_and_follow(number):
         permits.acquire()
-        if failed.is_set():
-            return
         ids[number] = submit(number)
         receipts[number].add(cluster.call(number, "finished", id=ids[number]).receipt)
 
@@ -139,7 +138,7 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
             for future in futures:
                 future.result(PATIENCE)
         except BaseException:
-            failed.set()
+            cluster.abandoned = True
             permits.release(SUBMISSIONS)
             for server in cluster.servers:
                 server.kill()

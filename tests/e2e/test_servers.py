@@ -46,6 +46,16 @@ def test_request_id_gives_one_evaluation_on_all_servers(start):
     assert len(servers[0].call("ListEvaluations").evaluations) == 5
 
 
+def test_acknowledged_submission_survives_whatever_the_database_defaults_to(start, shared, postgres):
+    name = postgres.sql(shared[-1], "SELECT current_database()")
+    postgres.sql(shared[-1], f"ALTER DATABASE {name} SET synchronous_commit = off")
+    server = start()
+    ids = [server.submit() for _ in range(3)]
+    postgres.kill()
+    postgres.start()
+    assert [evaluation.id for evaluation in start().call("ListEvaluations").evaluations] == ids[::-1]
+
+
 def test_server_of_a_shared_database_makes_no_key_of_its_own(shared, tmp_path):
     options = ["--device", "cpu", "--no-workers", "--listen", "127.0.0.1:0", "--state", tmp_path, *shared[2:]]
     result = run("serve", *options, without_call="bind")
