@@ -64,7 +64,7 @@ class GrpcClient : public Client {
       if (!silent) return status;
       if (!answered_ || waited >= kPatience || absl::IsDeadlineExceeded(status))
         return WithContext(status, absl::StrCat("no answer from a server at ", endpoint_.address,
-                                                endpoint_.uses_tls() ? " over TLS" : ""));
+                                                endpoint_.uses_tls() ? " over TLS" : " without TLS"));
       absl::SleepFor(absl::Milliseconds(250));
     }
   }

@@ -438,7 +438,8 @@ class CommandLine {
 }  // namespace kernseal
 
 int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);
+  // A write then fails, and says why.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   try {
     return kernseal::CommandLine().Run(argc, argv);
   } catch (const std::exception& error) {

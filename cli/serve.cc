@@ -38,6 +38,7 @@ absl::StatusOr<Endpoint> EndpointOfWorker(bool supervised, const Remote& remote,
 
 ExitCode Serve(const ServeOptions& serving, const Machine& machine) {
   StartLogging(serving);
+  unsetenv("KERNSEAL_DATABASE");  // Its workers would inherit it.
   const absl::Notification& interrupted = Interruption();
   ServerOptions options{.state = machine.state,
                         .problem_folders = machine.AllProblemFolders(),
@@ -84,7 +85,8 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
   ASSIGN_OR_RETURN(const Endpoint endpoint, EndpointOfWorker(options.supervised, remote, machine.state));
   const std::shared_ptr<Connection> connection = Connection::Open(endpoint);
   const auto abort = std::make_shared<absl::Notification>();
-  std::thread([connection, abort, server, &interrupted, drain = absl::Seconds(serving.drain_seconds)] {
+  const std::string name = options.name.empty() ? "worker-" + RandomHex(6) : options.name;
+  std::thread([connection, abort, server, name, &interrupted, drain = absl::Seconds(serving.drain_seconds)] {
     interrupted.WaitForNotification();
     connection->StopLeasing();
     // With its own server dead, it has nobody to finish a job for.
@@ -92,11 +94,13 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
     while (absl::Now() < end && (server == 0 || getppid() == server)) absl::SleepFor(absl::Milliseconds(50));
     abort->Notify();
     absl::SleepFor(kStopLimit);
+    v1::LeaveRequest request;
+    request.set_worker(name);
+    connection->Leave(request).IgnoreError();
     std::_Exit(kExitPassed);
   }).detach();
   ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, machine.OpenEvaluator());
-  RETURN_IF_ERROR(
-      Worker(options.name.empty() ? "worker-" + RandomHex(6) : options.name, *connection, *evaluator, *abort).Run());
+  RETURN_IF_ERROR(Worker(name, *connection, *evaluator, *abort).Run());
   return kExitPassed;
 }
 

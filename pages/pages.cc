@@ -29,7 +29,7 @@ std::string Axis::Length(double from, double to) const {
 }
 
 List Axis::Ticks() const {
-  constexpr int kMost = 5;
+  constexpr int kMost = 7;
   const double rough = (high_ - low_) / kMost;
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);

@@ -1,16 +1,24 @@
-// What every gRPC client of a kernseal server shares.
+// What a kernseal server and its gRPC clients share.
 #pragma once
 
+#include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 
 #include <memory>
 #include <string>
 
 #include "base/address.h"
+#include "base/log.h"
 
 namespace kernseal {
 
+// Otherwise gRPC writes lines of its own form into the log.
+inline void AdoptGrpcLog() {
+  gpr_set_log_function([](gpr_log_func_args* line) { LogEvent("grpc", {{"text", line->message}}); });
+}
+
 inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
+  AdoptGrpcLog();
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);

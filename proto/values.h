@@ -1,10 +1,13 @@
-// What several parts make of the API's values.
+// What both ends of the API make of its values.
 #pragma once
 
 #include "absl/time/time.h"
 #include "kernseal/v1/verdict.pb.h"
 
 namespace kernseal {
+
+// Jobs that a worker holds at once, so that some compile while one has the device.
+inline constexpr int kWorkerLanes = 3;
 
 inline bool Passes(v1::Outcome outcome) { return outcome == v1::SCORED || outcome == v1::CHECKED; }
 inline bool Rejects(v1::Outcome outcome) { return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE; }

@@ -14,6 +14,7 @@ python python/generate_stubs.py
 check mypy
 check buf lint proto
 check buf format --diff --exit-code proto
-echo "lint: clang-tidy-19"
-files '*.cc' | xargs -P "$(nproc)" -n 1 clang-tidy-19 -p build --quiet 2> >(grep -v 'warnings\? generated' >&2) || code=1
+tidy=$(command -v clang-tidy-22 || echo clang-tidy-19)
+echo "lint: $tidy"
+files '*.cc' | xargs -P "$(nproc)" -n 1 "$tidy" -p build --quiet 2> >(grep -v 'warnings\? generated' >&2) || code=1
 exit $code

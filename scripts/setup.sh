@@ -20,6 +20,9 @@ install_packages() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# The first package if this system has it, and otherwise the second.
+if_offered() { apt-cache show "$1" >/dev/null 2>&1 && echo "$1" || echo "${2-}"; }
+
 pip_install() {
   install_packages python3-venv ca-certificates
   [ -x .deps/venv/bin/pip ] || "$(PATH=/usr/bin:$PATH command -v python3)" -m venv .deps/venv
@@ -35,7 +38,7 @@ install_requirements() {
 
 # The peers that the tests run against.
 install_for_tests() {
-  install_packages git openssl openssh-client postgresql docker-compose systemd
+  install_packages git openssl openssh-client postgresql docker-compose systemd fonts-dejavu-core $(if_offered chromium-headless-shell)
   install_requirements
   [ -d .deps/verl ] || pip_install --no-deps --no-compile --target .deps/verl verl==0.9.1
   if [ ! -d .deps/cosign ] && command -v micromamba >/dev/null; then
@@ -65,7 +68,7 @@ install_cuda
 case "$1" in
   build) ;;
   test) install_for_tests ;;
-  lint) install_packages git clang-format-19 clang-tidy-19 && install_requirements ;;
+  lint) install_packages git clang-format-19 "$(if_offered clang-tidy-22 clang-tidy-19)" && install_requirements ;;
   fuzz) install_packages clang-19 libclang-rt-19-dev ;;
   *) echo "usage: $0 build|test|lint|fuzz" >&2 && exit 2 ;;
 esac

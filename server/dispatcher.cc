@@ -93,7 +93,7 @@ absl::StatusOr<v1::FinishResponse> Dispatcher::Finish(const Call& /*call*/, cons
     return Invalid("emulation cannot score");
   const absl::Duration held =
       std::clamp(absl::Seconds(request.device_seconds()), absl::Milliseconds(1), absl::Hours(1));
-  ASSIGN_OR_RETURN(const std::string id, store_.jobs.Finish(request.lease(), measurement, held));
+  ASSIGN_OR_RETURN(const std::string id, store_.jobs.Finish(request.lease(), measurement, held, absl::Now()));
   // The measurement is kept now, so Maintain makes up for a failure.
   SignIfMeasured(id).IgnoreError();
   return v1::FinishResponse();
@@ -116,7 +116,7 @@ absl::Status Dispatcher::Forget(const std::string& worker, bool died) {
 }
 
 absl::Status Dispatcher::Maintain(absl::Time now) {
-  absl::Status status = now - reachable_since_ >= lease_time_ ? store_.jobs.Expire(now) : absl::OkStatus();
+  absl::Status status = now - reachable_since_ >= lease_time_ ? store_.jobs.Expire(now, lease_time_) : absl::OkStatus();
   if (status.ok()) status = SignAllMeasured();
   reachable_since_ = status.ok() ? std::min(reachable_since_, now) : absl::InfiniteFuture();
   return status;

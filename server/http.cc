@@ -42,6 +42,8 @@ class Httplib : public HttpListener {
                                   {"Cache-Control", "no-cache"}});
     // Before any body is read, and in place of routes, which are matched by a regular expression that can overflow the stack.
     server_->set_pre_routing_handler([handler](const httplib::Request& request, httplib::Response& response) {
+      // The library would build every part of a reply in memory, however often a header asks for the whole.
+      const_cast<httplib::Request&>(request).ranges.clear();
       const bool reads = request.method == "GET" || request.method == "HEAD";
       const bool authorized = request.has_header("Authorization");
       const HttpReply reply =

@@ -10,6 +10,7 @@
 #include "kernseal/v1/service.grpc.pb.h"
 #include "kernseal/v1/worker.grpc.pb.h"
 #include "kernseal/wire/rpc_status.pb.h"
+#include "proto/channel.h"
 
 namespace kernseal {
 namespace {
@@ -39,8 +40,15 @@ grpc::Status Handle(Service& service, ServerContext* context, Need need,
   if (const auto found = context->client_metadata().find("authorization"); found != context->client_metadata().end())
     authorization.emplace(found->second.data(), found->second.size());
   const absl::StatusOr<Caller> caller = service.access.Check(authorization, need);
-  const absl::Status status =
-      caller.ok() ? handle({*caller, [context] { return context->IsCancelled(); }}) : caller.status();
+  // A call that waits ends once its token is revoked.
+  absl::Status revoked;
+  const auto abandoned = [&] {
+    if (const absl::Status now = service.access.Check(authorization, need).status(); absl::IsUnauthenticated(now))
+      revoked = now;
+    return !revoked.ok() || context->IsCancelled();
+  };
+  absl::Status status = caller.ok() ? handle({*caller, abandoned}) : caller.status();
+  if (!revoked.ok()) status = revoked;
   if (!status.ok()) service.metrics.CountError(status.code());
   return ToGrpc(status);
 }
@@ -135,6 +143,7 @@ class GrpcListener : public Listener {
 
   absl::Status Listen(const HostAndPort& address, const Tls& tls, bool local_workers) {
     ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(tls));
+    AdoptGrpcLog();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;

@@ -31,7 +31,7 @@ absl::StatusOr<Problems::Pointer> Problems::FindPushed(const std::string& name, 
   return problem = std::make_shared<Problem>(*std::move(parsed));
 }
 
-absl::StatusOr<Problems::Pointer> Problems::Find(const std::string& name) {
+absl::StatusOr<Problems::Pointer> Problems::Load(const std::string& name) {
   ASSIGN_OR_RETURN(const Rows pushed, database_.Read("SELECT digest, revision FROM pushed_problems WHERE name = $1",
                                                      {Printable(name, 100)}));
   Pointer problem;
@@ -43,6 +43,11 @@ absl::StatusOr<Problems::Pointer> Problems::Find(const std::string& name) {
   } else {
     ASSIGN_OR_RETURN(problem, FindPushed(name, pushed[0][0].bytes, pushed[0][1].integer));
   }
+  return problem;
+}
+
+absl::StatusOr<Problems::Pointer> Problems::Find(const std::string& name) {
+  ASSIGN_OR_RETURN(Pointer problem, Load(name));
   RETURN_IF_ERROR(CheckAdmitted(*problem, emulated_));
   return problem;
 }
@@ -63,8 +68,9 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
     text = NormalizeText(text);
   }
   if (bytes > kMaxSubmissionBytes) return Invalid("the pack has ", bytes, " bytes, over the limit of 4 MiB");
-  const absl::StatusOr<Pointer> replaced = Find(name);
-  if (absl::IsUnavailable(replaced.status())) return replaced;
+  const absl::StatusOr<Pointer> replaced = Load(name);
+  if (!replaced.ok() && !absl::IsNotFound(replaced.status()) && !pack.contains("hidden.toml"))
+    return WithContext(replaced.status(), "any hidden cases of the present pack would be lost");
   if (replaced.ok() && (*replaced)->pack.contains("hidden.toml"))
     pack.try_emplace("hidden.toml", (*replaced)->pack.at("hidden.toml"));
   ASSIGN_OR_RETURN(Problem problem, ParseProblem(name, std::move(pack)));

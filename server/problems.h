@@ -35,6 +35,8 @@ class Problems {
   const Catalogue& catalogue() const { return catalogue_; }
 
  private:
+  // Whether or not it is admitted.
+  absl::StatusOr<Pointer> Load(const std::string& name);
   absl::StatusOr<Pointer> FindPushed(const std::string& name, const std::string& digest, int64_t revision);
 
   Database& database_;

@@ -28,7 +28,7 @@ struct Service {
         access(store->tokens, std::move(worker_token), options.require_tokens),
         coordinator(*store, problems, keys, options.limits, options.emulated),
         dispatcher(*store, problems, keys.signing, metrics, options.lease_time, options.emulated),
-        boards(*store, problems, keys.signing) {}
+        boards(*store, problems, keys.signing, options.lease_time) {}
 
   const std::unique_ptr<Store> store;
   const Keyring keys;

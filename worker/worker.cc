@@ -7,16 +7,16 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "evaluator/problem/interface.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
 
-// Jobs held at once, so that some compile while one has the device.
-constexpr int kLanes = 3;
 constexpr absl::Duration kRenewal = absl::Milliseconds(400);
 // Progress costs the store a transaction, so it is sent no more often than this.
 constexpr absl::Duration kReportGap = absl::Milliseconds(100);
 constexpr absl::Duration kIdleTestGap = absl::Minutes(1);
+constexpr absl::Duration kFullStoreWait = absl::Minutes(10);
 constexpr size_t kMaxProblems = 256;
 // Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
 constexpr absl::Duration kStall = absl::Minutes(20);
@@ -103,7 +103,7 @@ absl::Status Worker::Register() const {
 absl::Status Worker::Run() {
   absl::Status status = Register();
   if (!status.ok()) return abort_.HasBeenNotified() ? absl::OkStatus() : status;
-  std::vector<std::future<absl::Status>> lanes(kLanes);
+  std::vector<std::future<absl::Status>> lanes(kWorkerLanes);
   for (auto& lane : lanes) {
     lane = std::async(std::launch::async, [this] {
       absl::Status result = RunLane();
@@ -136,6 +136,7 @@ absl::Status Worker::RunLane() {
     if (absl::IsCancelled(status)) return absl::OkStatus();
     if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) return status;
     if (absl::IsNotFound(status) && registrations_.compare_exchange_strong(registrations, registrations + 1)) {
+      RETURN_IF_ERROR(TestDevice());
       RETURN_IF_ERROR(Register());
     } else if (!status.ok()) {
       abort_.WaitForNotificationWithTimeout(kRetry);
@@ -190,14 +191,20 @@ absl::Status Worker::Perform(const v1::Job& job) {
     measurement.mutable_feedback()->set_message(Message(problem.status()));
   }
   if (measurement.outcome() == v1::INTERNAL_ERROR && control.cancelled()) return absl::OkStatus();
-  if (measurement.outcome() == v1::INTERNAL_ERROR) Log("internal error: ", measurement.feedback().message());
-  // A job that met a broken device gets another worker.
-  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE)
+  if (measurement.outcome() == v1::INTERNAL_ERROR)
+    LogEvent("internal error",
+             {{"problem", job.submission().problem()}, {"text", Printable(measurement.feedback().message(), 500)}});
+  // A job that met a broken device gets another worker, whatever it seemed to do there.
+  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE || !evaluator_.healthy())
     RETURN_IF_ERROR(TestDevice());
-  Persist([&] {
+  const absl::Time deadline = absl::Now() + kFullStoreWait;
+  const absl::Status finished = Persist([&] {
     last_active_ = std::time(nullptr);
-    return connection_.Finish(request);
-  }).IgnoreError();
+    const absl::Status status = connection_.Finish(request);
+    return absl::IsResourceExhausted(status) && absl::Now() < deadline ? absl::UnavailableError(status.message())
+                                                                       : status;
+  });
+  if (!finished.ok() && !absl::IsFailedPrecondition(finished)) Log("a measurement is lost: ", finished.message());
   return absl::OkStatus();
 }
 

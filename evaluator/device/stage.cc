@@ -117,6 +117,7 @@ class TensorStage : public Stage {
     const Bound& bound = bound_.at(&side);
     const wire::Part timed = turn.step_by_step ? wire::PART_STEP_BY_STEP : wire::PART_UNSPECIFIED;
     absl::Duration load = turn.load;
+    absl::Duration limit = turn.limit;
 
     RETURN_IF_ERROR(backend_.ResetCache());
     RETURN_IF_ERROR(runner.Arm(bound.prepares ? wire::PART_PREPARE : timed));
@@ -128,8 +129,10 @@ class TensorStage : public Stage {
       ASSIGN_OR_RETURN(const wire::RunnerReply prepared, Await(runner, turn.limit, absl::OkStatus));
       if (prepared.has_fault()) return TurnResult{.fault = InPreparation(prepared.fault())};
       RETURN_IF_ERROR(backend_.Finish());
+      const absl::Duration spent = absl::Now() - start;
+      limit -= spent;
       // Otherwise a preparation that only waits would let the GPU cool.
-      if (load > absl::ZeroDuration()) load += absl::Now() - start;
+      if (load > absl::ZeroDuration()) load += spent;
       RETURN_IF_ERROR(backend_.ResetCache());
       RETURN_IF_ERROR(runner.Arm(timed));
     }
@@ -139,8 +142,7 @@ class TensorStage : public Stage {
     RETURN_IF_ERROR(backend_.FlushCache());
     RETURN_IF_ERROR(WarmHotInputs());
     // A kernel that set `done` early may still be running. Only what it has written by then counts.
-    ASSIGN_OR_RETURN(const wire::RunnerReply reply,
-                     Await(runner, turn.limit + load, [&] { return CopyOutputs(copies); }));
+    ASSIGN_OR_RETURN(const wire::RunnerReply reply, Await(runner, limit + load, [&] { return CopyOutputs(copies); }));
     if (reply.has_fault()) return TurnResult{.fault = reply.fault()};
     TurnResult result{.clocks = {.runner_us = static_cast<double>(reply.elapsed_ns()) / 1000}};
     for (const uint64_t ns : reply.step_ns()) result.step_us.push_back(static_cast<double>(ns) / 1000);

@@ -8,7 +8,6 @@
 namespace kernseal {
 namespace {
 
-constexpr uint64_t kMaxCubinBytes = 16 << 20;
 constexpr uint64_t kMaxGlobalBytes = 256 << 20;
 
 bool IsAllowed(const std::string& import) {
@@ -38,7 +37,7 @@ std::optional<wire::Fault> Audit(const std::string& cubin) {
 std::optional<wire::Fault> Seal(wire::Module& module) {
   const std::string all = absl::StrJoin(module.cubins(), "");
   module.set_digest(Sha256Hex(all));
-  if (all.size() > kMaxCubinBytes) return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of 16 MiB");
+  if (all.size() > kMaxBinaryBytes) return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of 16 MiB");
   uint64_t global_bytes = 0;
   for (const std::string& cubin : module.cubins()) {
     if (std::optional<wire::Fault> fault = Audit(cubin)) return fault;

@@ -11,6 +11,8 @@ namespace kernseal {
 // Launching and allocating are both imports, so nothing that passes can outlive its turn or take the judge's memory.
 std::optional<wire::Fault> Audit(const std::string& cubin);
 
+inline constexpr size_t kMaxBinaryBytes = 16 << 20;
+
 // Gives a new module its digest. Refuses one that is too large, or has a cubin that fails the audit.
 std::optional<wire::Fault> Seal(wire::Module& module);
 

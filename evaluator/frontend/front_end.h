@@ -1,6 +1,7 @@
 // The seam between source and runners: files and cases in, a module and one launch list for each case out.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,8 @@ struct BuildRequest {
   std::vector<std::string> kernels;
   absl::Time deadline = absl::InfiniteFuture();
   v1::CompilerOptions options;
+  // A front end whose work can take minutes asks now and then, and gives CANCELLED.
+  std::function<bool()> cancelled = [] { return false; };
 };
 
 struct Build {

@@ -102,6 +102,7 @@ class ListChecker {
   }
 
   absl::Status CheckRelocations(const wire::Argument& argument) const {
+    if (argument.relocations_size() * sizeof(uint64_t) > argument.value().size()) return Invalid("relocations overlap");
     for (const wire::Relocation& relocation : argument.relocations()) {
       const bool is_map = relocation.has_tensor_map();
       if (relocation.offset() + (is_map ? kTensorMapBytes : sizeof(uint64_t)) > argument.value().size() ||

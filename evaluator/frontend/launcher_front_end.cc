@@ -25,6 +25,7 @@ constexpr absl::Duration kCompileLimit = absl::Seconds(300);
 constexpr absl::Duration kRecordLimit = absl::Seconds(2);
 constexpr uint64_t kRecorderMemory = uint64_t{1} << 30;
 constexpr int kMaxNames = 256;
+constexpr size_t kMaxSymbolBytes = 1 << 16;
 
 // The .cu files that no other file includes. Failing any, the file that has `solution`.
 std::vector<std::string> UnitsOf(const std::vector<wire::Source>& files) {
@@ -66,8 +67,13 @@ absl::StatusOr<wire::LaunchList> Adopt(wire::RecordReply reply, const wire::Modu
   if (std::max({reply.kernels_size(), reply.variables_size(), module.kernels_size(), module.variables_size()}) >
       kMaxNames)
     return Invalid("more than ", kMaxNames, " different kernels or variables");
+  for (const wire::Variable& variable : reply.variables()) {
+    if (variable.symbol().size() > kMaxSymbolBytes) return Invalid("a variable's name is too long");
+  }
   // Only the name is the launcher's to give.
   for (wire::Kernel& kernel : *reply.mutable_kernels()) {
+    if (std::ranges::count(reply.kernels(), kernel.symbol(), &wire::Kernel::symbol) > 1)
+      return Invalid("a kernel is listed twice");
     const auto real = std::ranges::find(whole.kernels(), kernel.symbol(), &wire::Kernel::symbol);
     if (real == whole.kernels().end()) return Invalid("a launch is not of one of the binary's kernels");
     const std::string name = kernel.expression();
@@ -161,6 +167,7 @@ class LauncherFrontEnd : public FrontEnd {
         }
         build.refusal = MakeFault(v1::INVALID_PLAN, Message(status));
       }
+      build.lists.clear();
       build.refusal->set_message(absl::StrCat("case ", scope.case_name(), ": ", build.refusal->message()));
       return absl::OkStatus();
     }

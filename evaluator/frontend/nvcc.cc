@@ -59,11 +59,11 @@ std::string TranslationUnit(const Workshop& workshop, const std::vector<std::str
 }
 
 // Stops at the first that fails.
-absl::StatusOr<Workshop::Result> RunAll(const Workshop& workshop,
-                                        const std::vector<std::vector<std::string>>& commands) {
+absl::StatusOr<Workshop::Result> RunAll(const Workshop& workshop, const std::vector<std::vector<std::string>>& commands,
+                                        const std::function<bool()>& cancelled) {
   Workshop::Result all{.ok = true};
   for (const std::vector<std::string>& command : commands) {
-    ASSIGN_OR_RETURN(const Workshop::Result result, workshop.Run(command));
+    ASSIGN_OR_RETURN(const Workshop::Result result, workshop.Run(command, cancelled));
     if (!result.ok) return result;
     all.log += result.log;
   }
@@ -180,11 +180,11 @@ absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& req
   module.set_compiler(version_);
   ASSIGN_OR_RETURN(const Phases phases, ListPhases(workshop, request.options, flags));
 
-  auto host = std::async(std::launch::async, [&] { return RunAll(workshop, phases.host); });
-  ASSIGN_OR_RETURN(const Workshop::Result device, RunAll(workshop, phases.device));
+  auto host = std::async(std::launch::async, [&] { return RunAll(workshop, phases.host, request.cancelled); });
+  ASSIGN_OR_RETURN(const Workshop::Result device, RunAll(workshop, phases.device, request.cancelled));
   ASSIGN_OR_RETURN(Workshop::Result rest, host.get());
   if (device.ok && rest.ok) {
-    ASSIGN_OR_RETURN(rest, RunAll(workshop, phases.last));
+    ASSIGN_OR_RETURN(rest, RunAll(workshop, phases.last, request.cancelled));
   }
   if (!device.ok || !rest.ok) {
     const Workshop::Result& failed = device.ok ? rest : device;

@@ -166,7 +166,9 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
   std::string log(size, '\0');
   RETURN_IF_ERROR(nvrtc.Check(nvrtc.nvrtcGetProgramLog(program, log.data())));
   result.module.set_log(Printable(log.substr(0, log.find('\0')), 1 << 20));
-  if (status == NVRTC_ERROR_INVALID_OPTION || status == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
+  // A submitter's macro can break the compiler's own headers, and that is no failure of ours.
+  if (request.options().defines().empty() &&
+      (status == NVRTC_ERROR_INVALID_OPTION || status == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)) {
     return WithContext(nvrtc.Check(status), result.module.log());
   }
   result.succeeded = status == NVRTC_SUCCESS && Describe(nvrtc, program, expressions, result.module).ok();

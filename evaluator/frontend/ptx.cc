@@ -16,6 +16,8 @@ namespace {
 using Words = std::vector<absl::string_view>;
 
 constexpr size_t kMaxEntries = 4096;
+// In all. A real kernel beyond it fails the runner's check of its parameters.
+constexpr int kMaxParameters = 1 << 16;
 
 Words WordsOf(absl::string_view line) {
   return absl::StrSplit(line.substr(0, line.find("//")), absl::ByAnyChar(" \t,()[]"), absl::SkipEmpty());
@@ -48,6 +50,7 @@ uint32_t NumberBefore(absl::string_view line, absl::string_view words) {
 std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
   std::vector<wire::Kernel> kernels;
   bool in_heading = false;
+  int parameters = 0;
   for (const absl::string_view line : absl::StrSplit(ptx, '\n')) {
     if (!in_heading && !absl::StrContains(line, ".entry")) continue;
     const Words words = WordsOf(line);
@@ -59,6 +62,7 @@ std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
     } else if (!in_heading) {
       continue;
     } else if (words[0] == ".param") {
+      if (++parameters > kMaxParameters) break;
       kernels.back().add_parameters()->set_bytes(ParameterBytes(line, words));
     } else if (words[0] == ".maxntid" || words[0] == ".reqntid") {
       uint32_t threads = 1;

@@ -8,7 +8,9 @@
 namespace kernseal {
 namespace {
 
-constexpr size_t kReplyLimit = 32 << 20;
+// Parsing makes a reply many times larger. One in JSON holds PTX, and the lists of all the cases.
+constexpr size_t kBinaryReplyLimit = 4 << 20;
+constexpr size_t kJsonReplyLimit = 16 << 20;
 // Importing PyTorch from a cold disk can take this long.
 constexpr absl::Duration kStartLimit = absl::Seconds(120);
 
@@ -23,8 +25,10 @@ wire::RecordReply Refusal(const wire::Fault& fault) {
 absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& sandbox, const sandbox::Policy& policy,
                                                        const std::vector<std::string>& command,
                                                        const std::vector<int>& descriptors) {
+  const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, sandbox.Start(policy, command, descriptors));
-  if (child->channel().Receive(0, absl::Now() + kStartLimit).ok()) return RecorderProcess(std::move(child));
+  if (child->channel().Receive(0, absl::Now() + kStartLimit).ok())
+    return RecorderProcess(std::move(child), absl::Now() - start);
   return Internal("a recorder did not start: ", child->Kill().Describe(), " ", child->Output());
 }
 
@@ -37,7 +41,9 @@ wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, En
   options.preserve_proto_field_names = true;
   if (encoding == Encoding::kJson && !json::MessageToJsonString(request, &question, options).ok()) question.clear();
   const absl::Status sent = child_->channel().Send(question, deadline);
-  const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child_->channel().Receive(kReplyLimit, deadline) : sent;
+  const absl::StatusOr<sandbox::Packet> packet =
+      sent.ok() ? child_->channel().Receive(encoding == Encoding::kJson ? kJsonReplyLimit : kBinaryReplyLimit, deadline)
+                : sent;
   if (absl::IsUnavailable(packet.status())) child_->Wait(std::min(deadline, absl::Now() + absl::Seconds(1)));
   const std::string exit = child_->Kill().Describe();
   if (absl::IsDeadlineExceeded(packet.status()))
@@ -48,7 +54,9 @@ wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, En
   const bool parsed =
       packet.ok() && (encoding == Encoding::kJson ? json::JsonStringToMessage(packet->bytes, &reply).ok()
                                                   : reply.ParseFromString(packet->bytes));
-  const wire::Fault malformed = MakeFault(v1::INVALID_PLAN, "the launcher left a malformed launch list");
+  reply.DiscardUnknownFields();
+  const wire::Fault malformed =
+      MakeFault(v1::INVALID_PLAN, "the launcher left a launch list that is malformed or too large");
   if (parsed && reply.has_fault()) {
     return Refusal(AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::FORBIDDEN, v1::RUNTIME_ERROR})
                        .value_or(malformed));

@@ -24,13 +24,16 @@ class RecorderProcess {
   wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding, absl::Duration limit,
                            absl::Time deadline);
 
+  absl::Duration start_time() const { return start_time_; }
   bool alive() { return !child_->Wait(absl::InfinitePast()); }
   std::string Output() const { return child_->Output(); }
 
  private:
-  explicit RecorderProcess(std::unique_ptr<sandbox::Child> child) : child_(std::move(child)) {}
+  RecorderProcess(std::unique_ptr<sandbox::Child> child, absl::Duration start_time)
+      : child_(std::move(child)), start_time_(start_time) {}
 
   std::unique_ptr<sandbox::Child> child_;
+  absl::Duration start_time_;
 };
 
 }  // namespace kernseal

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
 
 namespace kernseal {
 namespace {
@@ -61,7 +62,8 @@ std::vector<std::string> Workshop::PreprocessorFlags(const v1::CompilerOptions& 
   return flags;
 }
 
-absl::StatusOr<Workshop::Result> Workshop::Run(const std::vector<std::string>& command) const {
+absl::StatusOr<Workshop::Result> Workshop::Run(const std::vector<std::string>& command,
+                                               const std::function<bool()>& cancelled) const {
   const sandbox::Policy policy{.readable = readable_,
                                .may_reopen_descriptors = true,
                                .memory_bytes = kMemoryLimit,
@@ -70,7 +72,11 @@ absl::StatusOr<Workshop::Result> Workshop::Run(const std::vector<std::string>& c
   descriptors.reserve(writable_.size());
   for (const auto& [name, file] : writable_) descriptors.push_back(file.get());
   ASSIGN_OR_RETURN(const auto child, sandbox_->Start(policy, command, descriptors));
-  const std::optional<sandbox::Exit> exit = child->Wait(deadline_);
+  std::optional<sandbox::Exit> exit;
+  do {
+    if (cancelled()) return absl::CancelledError("the evaluation was cancelled");
+    exit = child->Wait(std::min(deadline_, absl::Now() + absl::Milliseconds(200)));
+  } while (!exit && absl::Now() < deadline_);
   if (exit && exit->code == 127) return Internal(command[0], " did not start: ", child->Output());
   std::vector<std::pair<std::string, std::string>> folders = {{SourcePath(""), ""}};
   for (const std::string& folder : readable_) folders.emplace_back(folder + "/", "");

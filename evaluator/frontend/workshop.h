@@ -1,7 +1,7 @@
 // Runs compilers as confined children, none of which may start a process or create a file.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -37,7 +37,8 @@ class Workshop {
   // For g++: the submission's defines and include folders.
   std::vector<std::string> PreprocessorFlags(const v1::CompilerOptions& options) const;
 
-  absl::StatusOr<Result> Run(const std::vector<std::string>& command) const;
+  absl::StatusOr<Result> Run(
+      const std::vector<std::string>& command, const std::function<bool()>& cancelled = [] { return false; }) const;
 
  private:
   Workshop(const sandbox::Sandbox& sandbox, TemporaryFolder folder, absl::Time deadline)

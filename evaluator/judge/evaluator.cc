@@ -53,7 +53,7 @@ struct HiddenBudget {
   absl::Duration compiling;
   // For each side.
   absl::Duration turns;
-  absl::Duration whole;
+  absl::Duration on_device;
 };
 
 // The operator's time, and more for a submission that the public cases showed to be slow to compile or to run.
@@ -70,7 +70,7 @@ HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cas
   HiddenBudget budget{time / 4 + absl::Seconds(2 * compile_seconds),
                       time / 4 + absl::Microseconds(2 * launches * slowest_us)};
   // A side can overrun its limit by one turn, and ending its runner takes a while.
-  budget.whole = budget.compiling + (compared ? 4 : 2) * budget.turns + time / 4;
+  budget.on_device = (compared ? 4 : 2) * budget.turns + time / 4;
   return budget;
 }
 
@@ -135,7 +135,8 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
                               control.cancelled};
 
   timed_control.progress("compiling");
-  ASSIGN_OR_RETURN(Trial trial, Prepare(problem, submission, cases, {}, !emulated() && !submission.check_only()));
+  ASSIGN_OR_RETURN(Trial trial, Prepare(problem, submission, cases, {.cancelled = control.cancelled},
+                                        !emulated() && !submission.check_only()));
   trial.seed = seed;
   trial.thorough = control.thorough;
   trial.step_times = submission.want_step_times();
@@ -189,12 +190,14 @@ absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submi
   if (cases.empty()) return absl::OkStatus();
   const HiddenBudget budget = BudgetFor(open, verdict, cases.size());
   v1::Verdict hidden;
+  const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases, .deadline = absl::Now() + budget.compiling};
+  absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
+  // A compiler that ran into the deadline takes a moment to end.
+  absl::SleepFor(settings.deadline + problem.hidden_time / 8 - absl::Now());
   // The device is held for the whole time, or the next evaluation's wait would tell.
   const absl::Status status = WithDevice(control, [&] {
     device_->Quiesce();
     const absl::Time start = absl::Now();
-    const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases, .deadline = start + budget.compiling};
-    absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
     absl::Status result = trial.status();
     if (trial.ok() && DescribeBuilds(*trial, hidden)) {
       trial->seed = RandomBytes(32);
@@ -202,7 +205,7 @@ absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submi
       result = Judge(*device_, *trial, {}, hidden);
     }
     result.Update(device_->DiscardMemory());
-    absl::SleepFor(start + budget.whole - absl::Now());
+    absl::SleepFor(start + budget.on_device - absl::Now());
     return result;
   });
   if (!status.ok()) return Internal("the hidden cases could not be run");

@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kMaxTextBytes = 2000;
 constexpr int kMaxShapes = 8;
 constexpr int64_t kMaxBytes = int64_t{4} << 30;
+// The judge needs up to 28 bytes of its own for each.
+constexpr int64_t kMaxOutputElements = 1 << 28;
 
 struct Declared {
   std::string name;
@@ -160,7 +162,10 @@ absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface) {
     for (const Extent& extent : shape.extents) bytes += extent.bytes;
     if (bytes > kMaxBytes) return Invalid("the tensors of ", shape.name, " are over the limit of 4 GiB");
     shape.bytes = static_cast<double>(bytes);
+    int64_t elements = 0;
     for (const size_t output : Outputs(problem)) {
+      elements += shape.extents[output].elements;
+      if (elements > kMaxOutputElements) return Invalid("the outputs of ", shape.name, " have more than 2^28 elements");
       const Tensor& tensor = problem.tensors[output];
       if (!IsFloat(tensor.type)) continue;
       const Tolerance tolerance{interface.tolerance() > 0 ? interface.tolerance() : DefaultTolerance(tensor.type)};

@@ -63,12 +63,11 @@ def record(request: Request) -> Json:
     compiler = Compiler(request.target, request.ptx_version, report)
     device.install(request.target, report)
     forbid_threads(report)
-    about = {"compiler": f"Triton {triton.__version__}"}
     lists = []
     with redirect_stdout(report.printed), redirect_stderr(report.printed):
         for scope in request.scopes:
             try:
                 lists.append(record_scope(scope, request, submission, compiler, report))
             except Fault as fault:
-                return {"fault": fault.to_json(scope.case_name), "log": report.log(), **about}
-    return {"lists": lists, "compiled": compiler.launched(), "log": report.log(), **about}
+                return {"fault": fault.to_json(scope.case_name), "log": report.log()}
+    return {"lists": lists, "compiled": compiler.launched(), "log": report.log()}

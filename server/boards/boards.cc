@@ -22,6 +22,7 @@ absl::StatusOr<Cards> CardsFor(Store& store, const v1::Board& board) {
 }  // namespace
 
 absl::StatusOr<Boards::View> Boards::Look(const std::string& name) {
+  const std::scoped_lock lock(reading_mutex_);
   View view;
   ASSIGN_OR_RETURN(view.record, store_.boards.Get(name));
   ASSIGN_OR_RETURN(const std::vector<v1::Attempt> attempts, store_.boards.Attempts(name, nullptr));
@@ -129,6 +130,9 @@ absl::StatusOr<v1::SubmitEntryResponse> Boards::SubmitEntry(const Call& call, co
                  return Unmet("the board ", board.name(), position.closed ? " has closed" : " is not open yet");
                if (position.disqualified.contains(entrant))
                  return Unmet("you are disqualified from this board: ", position.disqualified.at(entrant));
+               // Otherwise an entrant could go back to the luckiest of their confirmations.
+               if (position.nominated.contains(attempt.id()))
+                 return Unmet("an attempt can be nominated only once; submit it again");
                if (verdict.outcome() != v1::SCORED || verdict.compared())
                  return Unmet("only a SCORED evaluation that is no comparison can be nominated");
                if (std::ranges::count(verdict.boards(), board.name()) == 0)
@@ -187,6 +191,7 @@ absl::StatusOr<v1::RejudgeBoardResponse> Boards::RejudgeBoard(const Call& call,
 
 absl::StatusOr<v1::ExportBoardResponse> Boards::ExportBoard(const Call& /*call*/,
                                                             const v1::ExportBoardRequest& request) {
+  const std::scoped_lock lock(reading_mutex_);
   // Whatever was stored before this time is in the export.
   const absl::Time now = absl::Now();
   ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> finished, store_.boards.FinishedRuns(request.name()));
@@ -230,6 +235,11 @@ absl::Status Boards::StartRun(const v1::Board& board, const Position& position, 
   return store_.evaluations.Submit(order, absl::Now()).status();
 }
 
+bool Boards::IsRetryDue(const std::string& failed, int retries) {
+  const absl::StatusOr<v1::Evaluation> run = store_.evaluations.Get(failed);
+  return run.ok() && absl::Now() >= TimeOf(run->verdict().sign_time()) + retry_pause_ * retries * retries;
+}
+
 absl::Status Boards::StartRuns(const std::string& name) {
   // In this order, so that every run that is read belongs to an event that is read.
   ASSIGN_OR_RETURN(auto runs, store_.boards.Runs(name));
@@ -237,19 +247,19 @@ absl::Status Boards::StartRuns(const std::string& name) {
   const Position position = Position::Of(record, absl::Now());
   bool settled = !position.final_cards.empty() || !record.board().has_close_time();
   for (v1::BoardRun run : position.WantedRuns()) {
-    for (;; run.set_retries(run.retries() + 1)) {
+    for (std::string failed;; run.set_retries(run.retries() + 1)) {
       const auto made = runs.extract(KeyOf(run));
-      if (made.empty()) RETURN_IF_ERROR(StartRun(record.board(), position, run));
+      if (made.empty() && (failed.empty() || IsRetryDue(failed, run.retries())))
+        RETURN_IF_ERROR(StartRun(record.board(), position, run));
       const bool ended = !made.empty() && made.mapped().state != v1::STATE_QUEUED;
       settled = settled && ended;
       if (!ended || Passes(made.mapped().outcome) || Rejects(made.mapped().outcome) || run.retries() == kMaxRetries)
         break;
+      failed = made.mapped().id;
     }
   }
-  // One of an earlier round may be waiting for a card that has gone. A replaced nomination's run goes on: to cancel it
-  // would let an entrant choose which of their confirmations count.
   for (const auto& [key, run] : runs) {
-    if (run.state == v1::STATE_QUEUED && !IsOfRound(key, position.round))
+    if (run.state == v1::STATE_QUEUED && position.IsMoot(key))
       RETURN_IF_ERROR(store_.evaluations.Cancel(run.id, absl::Now()));
   }
   return settled ? store_.boards.Settle(record) : absl::OkStatus();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,9 @@ class Boards {
     std::vector<v1::Verdict> runs;
   };
 
-  // All references must outlive it.
-  Boards(Store& store, Problems& problems, const SigningKey& key) : store_(store), problems_(problems), key_(key) {}
+  // All references must outlive it. A run that gave no judgement is made again after the pause, and then after four.
+  Boards(Store& store, Problems& problems, const SigningKey& key, absl::Duration retry_pause)
+      : store_(store), problems_(problems), key_(key), retry_pause_(retry_pause) {}
 
   absl::StatusOr<v1::CreateBoardResponse> CreateBoard(const Call& call, const v1::CreateBoardRequest& request);
   absl::StatusOr<v1::ListBoardsResponse> ListBoards(const Call& call, const v1::ListBoardsRequest& request);
@@ -52,12 +54,16 @@ class Boards {
   absl::Status Close(const v1::Board& board, const Position& position, v1::BoardEvent& event);
   absl::Status ChooseFinalCards(const v1::Board& board, v1::BoardEvent& event);
   absl::Status PinProblems(const v1::Board& board, google::protobuf::RepeatedPtrField<v1::BoardProblem>& problems);
+  bool IsRetryDue(const std::string& failed, int retries);
   absl::Status StartRuns(const std::string& name);
   absl::Status StartRun(const v1::Board& board, const Position& position, const v1::BoardRun& run);
 
   Store& store_;
   Problems& problems_;
   const SigningKey& key_;
+  const absl::Duration retry_pause_;
+  // A whole board is much to read, so its readers get only one of the store's connections.
+  std::mutex reading_mutex_;
 };
 
 }  // namespace kernseal

@@ -17,6 +17,8 @@ namespace kernseal {
 namespace {
 
 constexpr char kPredicateType[] = "urn:kernseal:board:v1";
+// For the time that an export takes to make, and for servers' clocks.
+constexpr absl::Duration kSlack = absl::Minutes(1);
 
 // By evaluation.
 using Receipts = std::map<std::string, Receipt>;
@@ -30,6 +32,19 @@ absl::StatusOr<Receipts> VerifyAll(const std::vector<PublicKey>& keys, const v1:
     if (!receipts.emplace(id, *std::move(receipt)).second) return Invalid("evaluation ", id, " has two receipts");
   }
   return receipts;
+}
+
+bool Describes(const v1::Attempt& attempt, const v1::Verdict& verdict) {
+  return attempt.entrant() == verdict.submitter() && attempt.problem() == verdict.problem();
+}
+
+// An export with an earlier time than it really has would excuse the receipts that it drops.
+absl::Status CheckTime(const v1::BoardRecord& record, const Receipts& receipts) {
+  absl::Time latest = absl::InfinitePast();
+  for (const v1::BoardEvent& event : record.events()) latest = std::max(latest, TimeOf(event.time()));
+  for (const auto& [id, receipt] : receipts) latest = std::max(latest, TimeOf(receipt.verdict.sign_time()));
+  return latest <= TimeOf(record.time()) + kSlack ? absl::OkStatus()
+                                                  : Invalid("the export is dated before things that it holds");
 }
 
 absl::Status CheckAttempts(const v1::BoardRecord& record, const Receipts& receipts) {
@@ -53,8 +68,8 @@ absl::Status CheckAttempts(const v1::BoardRecord& record, const Receipts& receip
         attempts[id]->receipt_sha256() != receipt->second.payload_sha256)
       return Invalid("the nominated attempt ", id, " is missing, or differs from its receipt");
     const v1::Verdict& verdict = receipt->second.verdict;
-    if (verdict.submitter() != event.actor() || verdict.problem() != event.nomination().problem() ||
-        std::ranges::count(verdict.boards(), board.name()) == 0) {
+    if (!Describes(*attempts[id], verdict) || verdict.submitter() != event.actor() ||
+        verdict.problem() != event.nomination().problem() || std::ranges::count(verdict.boards(), board.name()) == 0) {
       return Invalid("the nominated attempt ", id, " is not one of ", event.actor(), " on this board");
     }
   }
@@ -64,6 +79,7 @@ absl::Status CheckAttempts(const v1::BoardRecord& record, const Receipts& receip
 absl::StatusOr<std::vector<v1::Verdict>> CheckRuns(const v1::BoardRecord& record, const Receipts& receipts) {
   std::vector<v1::Verdict> runs;
   std::set<std::string> keys;
+  Position position = Position::Of(record, TimeOf(record.time()));
   for (const auto& [id, receipt] : receipts) {
     if (!receipt.verdict.has_run()) continue;
     const v1::BoardRun& run = receipt.verdict.run();
@@ -71,6 +87,11 @@ absl::StatusOr<std::vector<v1::Verdict>> CheckRuns(const v1::BoardRecord& record
     if (run.board() != record.board().name() || attempt == receipts.end() ||
         attempt->second.subjects != receipt.subjects || attempt->second.verdict.submitter() != run.entrant()) {
       return Invalid("the run ", id, " is not of the files that ", run.entrant(), " nominated on this board");
+    }
+    if (!position.nominated.contains(run.attempt_id()) || run.round() > position.round ||
+        (run.final() && (position.final_cards.empty() ||
+                         position.entries[run.entrant()][receipt.verdict.problem()] != run.attempt_id()))) {
+      return Invalid("the history lacks the event that caused the run ", id);
     }
     if (!keys.insert(KeyOf(run)).second)
       return Invalid("the attempt ", run.attempt_id(), " was run twice for one purpose");
@@ -105,6 +126,7 @@ absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys, 
   v1::BoardRecord record;
   RETURN_IF_ERROR(WithContext(OpenStatement(&keys, envelope, kPredicateType, record).status(), "the export"));
   ASSIGN_OR_RETURN(const Receipts receipts, VerifyAll(keys, record));
+  RETURN_IF_ERROR(CheckTime(record, receipts));
   RETURN_IF_ERROR(CheckAttempts(record, receipts));
   ASSIGN_OR_RETURN(const std::vector<v1::Verdict> runs, CheckRuns(record, receipts));
   v1::BoardRecord recomputed = record;
@@ -126,6 +148,8 @@ absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys, con
   if (verdict.run().board() != board && std::ranges::count(verdict.boards(), board) == 0)
     return "it never counted on this board";
   const auto attempt = std::ranges::find(record.attempts(), verdict.evaluation_id(), &v1::Attempt::evaluation_id);
+  if (attempt != record.attempts().end() && !Describes(*attempt, verdict))
+    return Invalid("ALTERED: the export gives evaluation ", verdict.evaluation_id(), " to another entrant or problem");
   std::string listed = attempt != record.attempts().end() ? attempt->receipt_sha256() : "";
   if (verdict.has_run()) {
     ASSIGN_OR_RETURN(const Receipts receipts, VerifyAll(keys, record));

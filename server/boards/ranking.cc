@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "proto/values.h"
 #include "server/cards.h"
 
@@ -139,7 +140,7 @@ Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   for (const v1::BoardEvent& event : record.events()) {
     if (const auto& nomination = event.nomination(); event.has_nomination()) {
       position.entries[event.actor()][nomination.problem()] = nomination.attempt_id();
-      position.nominated[nomination.attempt_id()] = nomination.problem();
+      position.nominated[nomination.attempt_id()] = event.actor();
     }
     if (event.has_disqualification()) position.disqualified[event.disqualification().entrant()] = event.reason();
     position.closed = position.closed || event.has_closing();
@@ -171,7 +172,11 @@ std::string KeyOf(const v1::BoardRun& run) {
   return absl::StrCat(run.round(), run.final() ? " final " : " confirmation ", run.attempt_id(), " ", run.retries());
 }
 
-bool IsOfRound(const std::string& key, int round) { return key.starts_with(absl::StrCat(round, " ")); }
+bool Position::IsMoot(const std::string& key) const {
+  const std::vector<std::string> words = absl::StrSplit(key, ' ');
+  const auto entrant = nominated.find(words.at(2));
+  return words[0] != absl::StrCat(round) || (entrant != nominated.end() && disqualified.contains(entrant->second));
+}
 
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record) { Ranker(runs, record).Run(); }
 

@@ -20,6 +20,10 @@ struct Position {
   // The runs that the standings need, each before any retry.
   std::vector<v1::BoardRun> WantedRuns() const;
 
+  // Whether the run with this key is of an earlier round, or of a disqualified entrant. A replaced nomination's is not:
+  // to cancel it would let an entrant choose which of their confirmations are seen.
+  bool IsMoot(const std::string& key) const;
+
   std::string board;
   bool opened = false;
   // By an admin or by the time. The final may still lack its cards.
@@ -32,13 +36,12 @@ struct Position {
   std::map<std::string, std::map<std::string, std::string>> entries;
   // The reason, by entrant.
   std::map<std::string, std::string> disqualified;
-  // The problem of every attempt that was ever nominated.
+  // The entrant of every attempt that was ever nominated.
   std::map<std::string, std::string> nominated;
 };
 
 // Tells a run from all others of its board.
 std::string KeyOf(const v1::BoardRun& run);
-bool IsOfRound(const std::string& key, int round);
 
 // Sets the record's state and standings, as of its time, from its board, its events, its attempts and these verdicts.
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record);

@@ -10,6 +10,9 @@ namespace kernseal {
 namespace {
 
 constexpr absl::Duration kBurst = absl::Seconds(5);
+constexpr size_t kSmallBytes = 32 << 10;
+// A compiler goes on for a while after its job is cancelled.
+constexpr int64_t kLeastCancelledUs = 5000000;
 
 // What ToEvaluation reads. The last is the progress of a job that has begun, if any.
 constexpr char kColumns[] =
@@ -39,12 +42,18 @@ absl::Status NoSuch(const std::string& id) {
 
 absl::Status Full(const std::string& message) { return absl::ResourceExhaustedError(message); }
 
-// One who had nothing waiting starts level with the least served of those who have, so idle time is not saved up.
+// One who had nothing waiting starts level with those who are being served, or with the most served if nobody is. So idle
+// time is not saved up, and what was used long ago is not held against anyone.
 absl::Status Admit(Session& session, const std::string& submitter, const QueueLimits& limits, absl::Time now) {
   const int64_t interval = limits.rate > 0 ? static_cast<int64_t>(1e6 / limits.rate) : 0;
   ASSIGN_OR_RETURN(
       const Rows all,
-      session.Query("SELECT CAST(sum(pending) AS BIGINT), min(used_us) FROM submitters WHERE pending > 0"));
+      session.Query(
+          "SELECT (SELECT CAST(sum(pending) AS BIGINT) FROM submitters WHERE pending > 0), coalesce("
+          "(SELECT used_us FROM submitters WHERE name = $1 AND pending > 0), "
+          "(SELECT min(used_us) FROM submitters WHERE name IN (SELECT submitter FROM jobs WHERE state = 'leased')), "
+          "(SELECT max(used_us) FROM submitters))",
+          {submitter}));
   if (limits.pending > 0 && all[0][0].integer >= limits.pending)
     return Full(absl::StrCat("the queue is full, with ", limits.pending, " evaluations; try again later"));
   ASSIGN_OR_RETURN(const Rows own,
@@ -86,6 +95,9 @@ absl::StatusOr<v1::Evaluation> Evaluations::Submit(const Order& order, absl::Tim
     if (repeated) return absl::OkStatus();
     v1::Verdict known = order.known;
     known.set_evaluation_id(id);
+    // The submitter's row stays locked from then until the commit. So it comes last, unless a refusal would waste much.
+    const bool admit_first = body.bytes.size() > kSmallBytes;
+    if (admit_first) RETURN_IF_ERROR(Admit(session, submitter, order.limits, now));
     if (!known.has_run()) RETURN_IF_ERROR(CountAttempt(session, known, now));
     RETURN_IF_ERROR(
         session.Run("INSERT INTO evaluations (id, problem, submitter, request_id, created_us, state, verdict) "
@@ -100,8 +112,7 @@ absl::StatusOr<v1::Evaluation> Evaluations::Submit(const Order& order, absl::Tim
           {id, submitter, known.problem_digest(), order.model, order.software, card, int64_t{order.thorough}}));
     }
     session.Announce(kJobsTopic);
-    // Last, since the submitter's row stays locked until the commit.
-    return Admit(session, submitter, order.limits, now);
+    return admit_first ? absl::OkStatus() : Admit(session, submitter, order.limits, now);
   }));
   if (repeated) {
     ASSIGN_OR_RETURN(const std::string first, FindRequest(submitter, order.request_id, order.submission));
@@ -198,12 +209,12 @@ absl::StatusOr<bool> Evaluations::End(const std::string& id, v1::State state, co
                                                      receipt, id, v1::STATE_QUEUED}));
     ended = !rows.empty();
     if (!ended) return absl::OkStatus();
-    // A job that is cancelled while it runs is charged for all the time since it was leased.
-    ASSIGN_OR_RETURN(const Rows jobs, session.Query("DELETE FROM jobs WHERE evaluation = $1 RETURNING CASE WHEN state "
-                                                    "= 'leased' THEN $2 - leased_us ELSE device_us END",
-                                                    {id, Micros(now)}));
+    ASSIGN_OR_RETURN(
+        const Rows jobs,
+        session.Query("DELETE FROM jobs WHERE evaluation = $1 RETURNING state = 'leased', leased_us", {id}));
     int64_t used = 0;
-    for (const Row& job : jobs) used += std::max<int64_t>(job[0].integer, 0);
+    for (const Row& job : jobs)
+      used += job[0].integer != 0 ? std::max(Micros(now) - job[1].integer, kLeastCancelledUs) : 0;
     session.Announce(id);
     return session.Run("UPDATE submitters SET pending = pending - 1, used_us = used_us + $1 WHERE name = $2",
                        {used, rows[0][0].bytes});

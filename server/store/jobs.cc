@@ -127,19 +127,21 @@ absl::Status Jobs::Renew(const std::string& lease, const std::string& progress, 
 }
 
 absl::StatusOr<std::string> Jobs::Finish(const std::string& lease, const v1::Verdict& measurement,
-                                         absl::Duration device_time) {
+                                         absl::Duration device_time, absl::Time now) {
   std::string evaluation;
   RETURN_IF_ERROR(database_.Change(Durability::kLazy, [&](Session& session) -> absl::Status {
-    ASSIGN_OR_RETURN(const Rows held, session.Query("UPDATE jobs SET state = 'ended', lease = NULL, measurement = $1, "
-                                                    "device_us = $2 WHERE lease = $3 RETURNING evaluation",
-                                                    {Blob{measurement.SerializeAsString()},
-                                                     absl::ToInt64Microseconds(device_time), lease}));
+    ASSIGN_OR_RETURN(const Rows held, session.Query("UPDATE jobs SET state = 'ended', lease = NULL, measurement = $1 "
+                                                    "WHERE lease = $2 RETURNING evaluation, submitter, leased_us",
+                                                    {Blob{measurement.SerializeAsString()}, lease}));
     if (held.empty()) return LeaseLost();
     evaluation = held[0][0].bytes;
     // No other card could undo a rejection.
-    return Rejects(measurement.outcome())
-               ? session.Run("DELETE FROM jobs WHERE evaluation = $1 AND state = 'queued'", {evaluation})
-               : absl::OkStatus();
+    if (Rejects(measurement.outcome()))
+      RETURN_IF_ERROR(session.Run("DELETE FROM jobs WHERE evaluation = $1 AND state = 'queued'", {evaluation}));
+    // A job that only compiles keeps others from the GPU too, by holding one of the worker's lanes.
+    const int64_t used =
+        std::max(absl::ToInt64Microseconds(device_time), (Micros(now) - held[0][2].integer) / kWorkerLanes);
+    return session.Run("UPDATE submitters SET used_us = used_us + $1 WHERE name = $2", {used, held[0][1].bytes});
   }));
   return evaluation;
 }
@@ -151,7 +153,10 @@ absl::Status Jobs::Leave(const std::string& worker, const std::string& failure) 
       return session.Run("DELETE FROM workers WHERE name = $1", {worker});
     }
     RETURN_IF_ERROR(Reclaim(session, "worker = $1", worker, "0", kStrike));
-    return session.Run("UPDATE workers SET failure = $1 WHERE name = $2", {failure, worker});
+    return session.Run(
+        "UPDATE workers SET failure = $1 WHERE name = $2 OR card = (SELECT nullif(card, '') FROM workers WHERE name = "
+        "$2)",
+        {failure, worker});
   });
 }
 
@@ -162,9 +167,12 @@ absl::Status Jobs::Forget(const std::string& worker) {
   });
 }
 
-absl::Status Jobs::Expire(absl::Time time) {
+absl::Status Jobs::Expire(absl::Time time, absl::Duration lease_time) {
+  // A worker that was heard from well after its last renewal was not brought down.
+  const std::string strike = absl::StrCat("CASE WHEN (SELECT seen_us FROM workers WHERE name = worker) > until_us - ",
+                                          absl::ToInt64Microseconds(lease_time / 2), " THEN 0 ELSE ", kStrike, " END");
   return database_.Change(Durability::kLazy, [&](Session& session) -> absl::Status {
-    RETURN_IF_ERROR(Reclaim(session, "until_us < $1", Micros(time), "0", kStrike));
+    RETURN_IF_ERROR(Reclaim(session, "until_us < $1", Micros(time), "0", strike));
     return session.Run("DELETE FROM workers WHERE seen_us < $1", {Micros(time - kWorkerMemory)});
   });
 }

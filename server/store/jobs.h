@@ -40,14 +40,15 @@ class Jobs {
   // Both give FAILED_PRECONDITION for a lease that no longer holds. Finish gives the evaluation's id.
   absl::Status Renew(const std::string& lease, const std::string& progress, absl::Time now, absl::Time until);
   absl::StatusOr<std::string> Finish(const std::string& lease, const v1::Verdict& measurement,
-                                     absl::Duration device_time);
+                                     absl::Duration device_time, absl::Time now);
 
-  // Queues the worker's jobs again, as if it had never had them. With a `failure` it stays listed, and they count.
+  // Queues the worker's jobs again, as if it had never had them. With a `failure` they count, and every worker of
+  // its GPU is out of service until it registers again.
   absl::Status Leave(const std::string& worker, const std::string& failure);
   // Queues again the jobs of a worker that has died.
   absl::Status Forget(const std::string& worker);
   // Likewise for leases that end before `time`. Also forgets workers that have long been silent.
-  absl::Status Expire(absl::Time time);
+  absl::Status Expire(absl::Time time, absl::Duration lease_time);
 
   absl::StatusOr<bool> AnyQueued();
   // How many are "queued" and "leased".

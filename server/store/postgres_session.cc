@@ -19,7 +19,8 @@ constexpr int kBinary = 1;
 constexpr char kSettings[] =
     "SET client_min_messages = error; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
     "SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '15s';"
-    "SET default_transaction_isolation = 'read committed'";
+    "SET default_transaction_isolation = 'read committed';"
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 std::string InDialect(const std::string& sql) {
   return absl::StrReplaceAll(sql, {{"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"},

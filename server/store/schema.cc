@@ -48,7 +48,6 @@ constexpr std::array kMigrations = {R"sql(
     leased_us BIGINT,
     until_us BIGINT,
     progress TEXT,
-    device_us BIGINT NOT NULL DEFAULT 0,
     measurement {blob},
     UNIQUE (evaluation, card));
   CREATE INDEX queued_jobs ON jobs (submitter, sequence) WHERE state = 'queued';

@@ -85,9 +85,10 @@ class SqliteSession : public Session {
 
   absl::Status Error() const {
     const int code = sqlite3_errcode(connection_.get());
-    const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(connection_.get()) : 0;
-    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
-      return absl::ResourceExhaustedError("the store's disk is full");
+    if (code == SQLITE_FULL) return absl::ResourceExhaustedError("the store's disk is full");
+    // A quota, or a limit on the size of files, shows only as this.
+    if (sqlite3_extended_errcode(connection_.get()) == SQLITE_IOERR_WRITE)
+      return absl::ResourceExhaustedError("the store cannot be written: its disk is full, or failing");
     return {code == SQLITE_BUSY ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
             absl::StrCat("the store: ", sqlite3_errmsg(connection_.get()))};
   }

@@ -45,9 +45,9 @@ def payload_of(envelope):
 
 
 class Contest:
-    def __init__(self, folder):
+    def __init__(self, folder, *more_options):
         self.folder = folder
-        options = ["--no-workers", "--device", "gpu", "--web", "127.0.0.1:0"]
+        options = ["--no-workers", "--device", "gpu", "--web", "127.0.0.1:0", *more_options]
         self.server = Server(folder / "state", folder / "log", *options)
         self.site = self.server.process.stdout.readline().split()[-1]
         self.admin = self.server.user("admin", "admin")

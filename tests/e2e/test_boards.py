@@ -171,9 +171,9 @@ def test_nominating_again_gives_no_new_roll(contest):
     assert (len(contest.record()["events"]), contest.waiting()) == (1, [])
     contest.enter("team-a", OTHER, **measured(1.05))
     assert speedups(contest) == [("team-a", 1.05)]
-    passed(contest.nominate("team-a", first.id))
+    assert_refused(contest.nominate("team-a", first.id), "only once")
     assert contest.waiting() == []
-    assert speedups(contest) == [("team-a", 1.1)]
+    assert speedups(contest) == [("team-a", 1.05)]
 
 
 def test_confirmation_cannot_be_cancelled_or_read_by_its_entrant(contest):
@@ -212,17 +212,28 @@ def test_only_scored_ranks_and_a_rejection_is_not_tried_again(contest):
     assert contest.waiting() == []
 
 
-def test_run_with_no_judgement_is_tried_twice_more(contest):
-    contest.enter("team-a", outcome="INCONCLUSIVE")
-    contest.play(outcome="INTERNAL_ERROR")
-    assert notes(contest) == {"team-a": "awaiting its confirmation"}
-    contest.play(**measured(1.2))
-    assert speedups(contest) == [("team-a", 1.2)]
-    contest.order("close")
-    for _ in range(3):
+def test_run_with_no_judgement_waits_before_it_is_tried_again(tmp_path):
+    with Contest(tmp_path, "--lease", "3600") as contest:
+        passed(contest.create())
+        contest.enter("team-a", outcome="INCONCLUSIVE")
+        contest.enter("team-b", **measured(1.1))
+        assert contest.waiting() == []
+        assert notes(contest) == {"team-a": "awaiting its confirmation"}
+
+
+def test_run_with_no_judgement_is_tried_twice_more(tmp_path):
+    with Contest(tmp_path, "--lease", "2") as contest:
+        passed(contest.create())
+        contest.enter("team-a", outcome="INCONCLUSIVE")
+        contest.play(**measured(1.2))
+        assert speedups(contest) == [("team-a", 1.2)]
+        contest.order("close")
         contest.play(outcome="INCONCLUSIVE")
-    assert contest.record()["state"] == "BOARD_STATE_CLOSED"
-    assert notes(contest) == {"team-a": "INCONCLUSIVE on vector_add"}
+        contest.play(outcome="INTERNAL_ERROR")
+        wait_for(contest.waiting, "the second retry")
+        contest.play(outcome="INCONCLUSIVE")
+        assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+        assert notes(contest) == {"team-a": "INCONCLUSIVE on vector_add"}
 
 
 def test_score_is_the_geometric_mean_over_all_problems(empty):

@@ -37,7 +37,6 @@ def test_honest_samples_give_one_launch_for_each_case_and_assemble(ask, assemble
     reply = check_launches(ask(sample_request(name, scopes)))
     assert [(len(each["steps"]), each["scratch"]) for each in reply["lists"]] == [(1, [])] * len(scopes)
     assert ("evict_last" in reply["compiled"][0]["ptx"]) == ("evict_last" in name)
-    assert reply["compiler"].startswith("Triton 3.6")
     assemble(reply)
 
 

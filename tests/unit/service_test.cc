@@ -59,9 +59,9 @@ TEST_P(Serving, EveryChangedByteOfAReceiptFails) {
 TEST_P(Serving, ALateWorkerCannotOverwriteAVerdict) {
   const std::string id = Submit();
   const v1::Job late = Lease();
-  Must(store().jobs.Expire(absl::Now()));
+  Must(store().jobs.Expire(absl::Now(), options_.lease_time));
   EXPECT_EQ(Get(id).state(), v1::STATE_RUNNING);
-  Must(store().jobs.Expire(absl::Now() + absl::Minutes(1)));
+  Must(store().jobs.Expire(absl::Now() + absl::Minutes(1), options_.lease_time));
   const v1::Job job = Lease();
   EXPECT_TRUE(absl::IsFailedPrecondition(Finish(late, Measurement(v1::SCORED))));
   Must(Finish(job, Measurement(v1::WRONG_ANSWER)));
@@ -126,7 +126,7 @@ TEST_P(Serving, AGpuThatFailsItsSelfTestLeavesService) {
 
 TEST_P(Serving, AMeasurementLeftByACrashIsSignedAfterTheRestart) {
   const std::string id = Submit();
-  Must(store().jobs.Finish(Lease().lease(), Measurement(v1::CHECKED), absl::Seconds(1)));
+  Must(store().jobs.Finish(Lease().lease(), Measurement(v1::CHECKED), absl::Seconds(1), absl::Now()));
   Restart();
   Must(service_->dispatcher.Maintain(absl::Now()));
   EXPECT_EQ(Get(id).outcome(), v1::CHECKED);
@@ -153,6 +153,40 @@ TEST_P(Serving, GpuTimeIsSharedAndNotJobs) {
     Must(Finish(job, Measurement(v1::CHECKED), SourceOf(job) == "slow" ? 10 : 1));
   }
   EXPECT_EQ(served["new"], 2);
+}
+
+TEST_P(Serving, OldUseAndAStuckJobHoldNobodyUp) {
+  Register("gone", DeviceOf("GPU-2", "Model B"));
+  Order stuck{.model = "Model B"};
+  stuck.known.set_submitter("stuck");
+  Must(store().evaluations.Submit(stuck, absl::Now()));
+  Submit("long ago", "one");
+  Must(Finish(Lease(), Measurement(v1::CHECKED), 3600));
+  for (int i = 0; i < 5; ++i) Submit("batch", "two");
+  const v1::Job running = Lease();
+  Submit("single", "one");
+  Must(Finish(running, Measurement(v1::CHECKED)));
+  EXPECT_EQ(SourceOf(Lease()), "single");
+}
+
+TEST_P(Serving, AJobThatOnlyCompilesIsChargedToo) {
+  for (const char* submitter : {"one", "one", "two", "two"}) Submit(submitter, submitter);
+  Must(store().jobs.Finish(Lease().lease(), Measurement(v1::COMPILE_ERROR), absl::ZeroDuration(),
+                           absl::Now() + absl::Minutes(5)));
+  Must(Finish(Lease(), Measurement(v1::CHECKED), 60));
+  EXPECT_EQ(SourceOf(Lease()), "two");
+}
+
+TEST_P(Serving, AWorkerThatLivesOnIsNoStrike) {
+  const std::string id = Submit();
+  absl::Time now = absl::Now();
+  for (int attempt = 0; attempt <= kMaxStrikes; ++attempt, now += 2 * options_.lease_time) {
+    const v1::Job job = Must(store().jobs.Lease("worker", now, now + options_.lease_time)).value();
+    Must(store().jobs.Renew(job.lease(), "compiling", now, now + options_.lease_time));
+    EXPECT_FALSE(Must(store().jobs.Lease("worker", now + options_.lease_time, now)));
+    Must(store().jobs.Expire(now + 1.1 * options_.lease_time, options_.lease_time));
+  }
+  EXPECT_EQ(Get(id).state(), v1::STATE_QUEUED);
 }
 
 TEST_P(Serving, LimitsRefuseJustBeyondThemselves) {
