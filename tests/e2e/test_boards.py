@@ -12,7 +12,7 @@ import pytest
 from contest import BOARD, Contest, measured, passed, payload_of
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from harness import BUILD, HONEST, WRONG, adding, refused, run, statement_of
+from harness import BUILD, HONEST, WRONG, adding, refused, run, statement_of, wait_for
 from stand_in import MODEL, SOFTWARE, StandIn
 
 OTHER = adding("(void)0;")
