@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "absl/strings/str_join.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "evaluator/judge/evaluator.h"
@@ -36,7 +37,11 @@ struct Drill {
 absl::StatusOr<std::vector<Drill>> ListDrills(const Catalogue& catalogue, std::vector<std::string> names,
                                               bool emulated) {
   if (names.empty()) {
-    for (const auto& [name, problem] : catalogue.problems()) names.push_back(name);
+    for (const auto& [name, problem] : catalogue.problems()) {
+      const absl::Status served = problem.ok() ? CheckAdmitted(*problem, emulated) : problem.status();
+      if (served.ok()) names.push_back(name);
+      if (!served.ok()) Log("left out: ", served.message());
+    }
   }
   std::vector<Drill> drills;
   for (const std::string& name : names) {

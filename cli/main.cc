@@ -1,19 +1,14 @@
-// The command line. Each Add function declares one subcommand's options and what it runs.
+// The tree of commands, and the options of those that evaluate.
 
-#include <CLI/CLI.hpp>
 #include <csignal>
-#include <functional>
 #include <span>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/configuration.h"
+#include "cli/command_line.h"
 
 namespace kernseal {
 namespace {
-
-constexpr char kDefaultAddress[] = "127.0.0.1:7600";
 
 // Throws for a misspelt subcommand, of which CLI11 would only say that one is required.
 void CheckCommand(const CLI::App& parent, std::span<char*> words) {
@@ -27,414 +22,230 @@ void CheckCommand(const CLI::App& parent, std::span<char*> words) {
   CheckCommand(*parent.get_subcommand(word), words.subspan(1));
 }
 
-class CommandLine {
- public:
-  CommandLine() {
-    app_.set_version_flag("--version", "kernseal " KERNSEAL_VERSION);
-    app_.require_subcommand(1);
-    app_.footer("Exit codes: 0 passed, 1 rejected, 2 a wrong command line or file, 3 no judgement.");
-    AddEval();
-    AddCompare();
-    AddServing();
-    AddTokens();
-    AddBoards();
-    AddReceipts();
-    AddProblems();
-    AddDoctor();
-  }
-
-  int Run(int argc, char** argv) {
-    try {
-      if (argc == 1) throw CLI::CallForHelp();
-      CheckCommand(app_, {argv + 1, argv + argc});
-      app_.parse(argc, argv);
-      if (!configuration_.empty()) Configure();
-    } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 && argc > 1 ? kExitPassed : kExitUsage;
-    }
-    const ExitCode code = chosen_();
-    if (code.ok()) return *code;
-    Log(code.status().message());
-    return absl::IsInvalidArgument(code.status()) || absl::IsNotFound(code.status()) ? kExitUsage : kExitNoJudgement;
-  }
-
- private:
-  CLI::App& Command(CLI::App& parent, const std::string& name, const std::string& help, std::function<ExitCode()> run) {
-    CLI::App& command = *parent.add_subcommand(name, help);
-    return *command.callback([this, &command, run = std::move(run)] {
-      chosen_ = run;
-      chosen_command_ = &command;
-    });
-  }
-
-  // Gives the chosen command those of the file's settings that it takes, and that its command line lacks.
-  void Configure() {
-    const auto settings = ReadConfiguration(configuration_);
-    if (!settings.ok()) throw CLI::ValidationError(Printable(settings.status().message()));
-    std::vector<std::string> known;
-    for (const char* command : {"serve", "worker"}) {
-      for (const CLI::Option* option : app_.get_subcommand(command)->get_options())
-        known.push_back(option->get_single_name());
-    }
-    for (const auto& [name, values] : *settings) {
-      if (std::ranges::count(known, name) == 0 || name == "config" || name == "help")
-        throw CLI::ValidationError(
-            Printable(configuration_ + ": unknown key '" + name + "'." + Suggestion(name, known)));
-      CLI::Option* option = chosen_command_->get_option_no_throw("--" + name);
-      const bool names_own_server = name == "server" && chosen_command_->get_name() == "key";
-      if (option == nullptr || option->count() > 0 || values.empty() || names_own_server) continue;
-      option->add_result(values);
-      option->run_callback();
-    }
-  }
-
-  void AddJson(CLI::App& command) { command.add_flag("--json", json_, "Print one JSON object"); }
-  CLI::Option* AddServer(CLI::App& command, const std::string& help) {
-    command.add_option("--token-file", remote_.token_file, "Holds the token, in place of $KERNSEAL_TOKEN")
-        ->type_name("FILE");
-    command.add_option("--ca", remote_.authorities_file, "Use TLS, and trust these certificates; or set $KERNSEAL_CA")
-        ->type_name("PEM");
-    return command.add_option("--server", remote_.server, help)->type_name("ADDRESS");
-  }
-  // For a command that cannot do without a server.
-  CLI::App& Calling(CLI::App& parent, const std::string& name, const std::string& help,
-                    const std::function<ExitCode()>& run) {
-    CLI::App& command = Command(parent, name, help, [this, run] {
-      if (remote_.server.empty()) remote_.server = kDefaultAddress;
-      return run();
-    });
-    AddServer(command, std::string("The server, if not ") + kDefaultAddress);
-    return command;
-  }
-  void AddConfiguration(CLI::App& command) {
-    command.add_option("--config", configuration_, "A TOML file of the options of serve and worker")->type_name("FILE");
-  }
-  void AddDatabase(CLI::App& command) {
-    command.add_option("--database", machine_.database, "Keep the store in PostgreSQL")
-        ->type_name("URL")
-        ->envname("KERNSEAL_DATABASE");
-  }
-  void AddState(CLI::App& command) {
-    command.add_option("--state", machine_.state.path, "The folder of the key, the store and caches")
-        ->type_name("DIR")
-        ->capture_default_str();
-  }
-  CLI::Option* AddFolders(CLI::App& command) {
-    return command.add_option("--problems", machine_.problem_folders, "A folder of more packs or of hidden cases")
-        ->type_name("DIR")
-        ->allow_extra_args(false)
-        ->check(CLI::ExistingDirectory.description(""));
-  }
-
-  // Gives the --problems option.
-  CLI::Option* AddMachine(CLI::App& command) {
-    command.add_option("--device", machine_.device, "auto emulates only if there is no GPU")
-        ->check(CLI::IsMember({"auto", "gpu", "cpu"}))
-        ->capture_default_str();
-    command.add_option("--gpu", machine_.gpu, "Use only this GPU")->type_name("UUID");
-    AddState(command);
-    command
-        .add_option("--headers", machine_.header_folders,
-                    "A folder of headers that submissions may include, such as CUTLASS's")
-        ->type_name("DIR")
-        ->allow_extra_args(false)
-        ->check(CLI::ExistingDirectory.description(""));
-    command.add_option("--python", machine_.python, "An interpreter that has Triton and PyTorch")
-        ->type_name("FILE")
-        ->check(CLI::ExistingFile.description(""));
-    command.add_flag("--allow-unconfined", machine_.allow_unconfined, "Serve with neither Landlock nor bubblewrap");
-    command.add_flag("--allow-pageable-access", machine_.allow_pageable_access,
-                     "Serve where kernels can address host memory");
-    return AddFolders(command);
-  }
-
-  ExitCode Evaluate() {
-    eval_.json = json_;
-    return Eval(eval_, remote_, machine_);
-  }
-
-  void AddSubmitting(CLI::App& command) {
-    AddJson(command);
-    command.add_flag("--markdown", eval_.markdown, "Print Markdown for a pull request")->excludes("--json");
-    command.add_option("--receipt", eval_.receipt, "Write the signed receipt here")->type_name("OUT");
-    command.add_option("--html", eval_.html, "Write the verdict here as one page, with the sources and feedback")
-        ->type_name("OUT");
-    command.add_option("--nonce", eval_.nonce, "Text for the receipt to repeat");
-    command.add_flag("--fast-math", eval_.fast_math, "Compile with --use_fast_math");
-    command.add_option("-D,--define", eval_.defines, "Define a macro")
-        ->type_name("NAME[=VALUE]")
-        ->allow_extra_args(false);
-    command.add_option("-I,--include", eval_.include_folders, "Look for headers in this folder of the submission")
-        ->type_name("DIR")
-        ->allow_extra_args(false);
-    command.add_option("--max-registers", eval_.max_registers, "Cap each thread's registers")->type_name("N");
-    command.add_option("--ptx", eval_.ptx, "Write the submission's PTX here")->type_name("OUT");
-    command.add_flag("--step-times", eval_.step_times, "Show each launch's share of the time, from one more turn");
-  }
-
-  CLI::App& AddEvaluating(const std::string& name, const std::string& help) {
-    CLI::App& command = Command(app_, name, help, [this] { return Evaluate(); });
-    AddSubmitting(command);
-    command.add_flag("--check-only", eval_.check_only, "Check, but do not time");
-    command.add_option("--gpu-model", eval_.gpu_model, "Use only GPUs whose name has this in it")->type_name("TEXT");
-    command.add_option("--cards", eval_.cards, "Have this many different GPUs judge it")
-        ->type_name("N")
-        ->check(CLI::PositiveNumber.description(""));
-    AddServer(command, "Use this server, not an embedded one")->excludes(AddMachine(command));
-    return command;
-  }
-
-  void AddEval() {
-    CLI::App& command = AddEvaluating("eval", "Check and score a submission");
-    command.add_option("PROBLEM", eval_.problem, "See 'kernseal problems'")->required();
-    command.add_option("FILE", eval_.files, "Source files, a folder of them, or - for standard input")->required();
-  }
-
-  void AddCompare() {
-    CLI::App& command = AddEvaluating("compare", "Time a new kernel against an old one, and check both");
-    command
-        .add_option("PROBLEM_OLD_NEW", paths_,
-                    "The problem, unless there is --tensors; then two source files or folders")
-        ->required();
-    command.parse_complete_callback([this] {
-      if (paths_.size() != (eval_.tensors.empty() ? 3 : 2))
-        throw CLI::ValidationError("compare takes PROBLEM OLD NEW, or OLD NEW with --tensors and --shape");
-      if (paths_.size() == 3) eval_.problem = paths_[0];
-      eval_.old_files = {paths_[paths_.size() - 2]};
-      eval_.files = {paths_.back()};
-    });
-    CLI::Option* tensors =
-        command.add_option("--tensors", eval_.tensors, "Make OLD the reference. Such as 'f32 x[m, n] -> f32 y[m]'");
-    tensors->needs(
-        command.add_option("--shape", eval_.shapes, "A case for --tensors, such as m=4096,n=1024; once for each")
-            ->allow_extra_args(false)
-            ->needs(tensors));
-    command
-        .add_option("--tolerance", eval_.tolerance, "The error that --tensors allows, relative to the output's size")
-        ->needs(tensors);
-    command
-        .add_option("--fail-if-slower", eval_.fail_if_slower, "Exit with 1 if NEW is surely slower by more than this")
-        ->type_name("PERCENT")
-        ->check(CLI::Range(0.0, 1e6).description(""))
-        ->excludes("--check-only");
-  }
-
-  void AddRunning(CLI::App& command) {
-    command.add_option("--drain", serving_.drain_seconds, "How long running jobs may take after SIGTERM")
-        ->type_name("SECONDS")
-        ->check(CLI::Range(0, 3600).description(""))
-        ->capture_default_str();
-    command.add_option("--log", serving_.log, "The log's format")
-        ->check(CLI::IsMember({"text", "json"}))
-        ->capture_default_str();
-    AddMachine(command);
-    AddConfiguration(command);
-  }
-
-  void AddServing() {
-    CLI::App& serve = Command(app_, "serve", "Run the service, with a worker for each GPU",
-                              [this] { return Serve(serving_, machine_); });
-    serve.add_option("--listen", serving_.listen, "Beyond loopback it needs TLS and tokens. Port 0 picks a free one")
-        ->type_name("ADDRESS")
-        ->capture_default_str();
-    serve.add_option("--web", serving_.web, "Serve the boards' pages here")->type_name("ADDRESS");
-    serve.add_option("--metrics", serving_.metrics, "Serve /metrics, /livez and /readyz here")->type_name("ADDRESS");
-    serve.add_option("--tls-cert", serving_.tls_certificate, "The certificate chain of every listener")
-        ->type_name("PEM");
-    serve.add_option("--tls-key", serving_.tls_key, "Its private key")->type_name("PEM");
-    serve.add_flag("--require-tokens", serving_.require_tokens, "On loopback too");
-    AddDatabase(serve);
-    const auto add_limit = [&](const char* name, auto& value, const char* help) {
-      serve.add_option(name, value, help)
-          ->type_name("N")
-          ->check(CLI::Range(0.0, 1e9).description(""))
-          ->capture_default_str();
-    };
-    add_limit("--max-queued", serving_.max_queued, "Evaluations that may wait or run; 0 for no limit");
-    add_limit("--max-queued-each", serving_.max_queued_each, "The same for one submitter");
-    add_limit("--rate", serving_.rate, "One submitter's submissions a second; 0 for no limit");
-    serve.add_option("--lease", serving_.lease_seconds, "How long a silent worker keeps its jobs")
-        ->type_name("SECONDS")
-        ->check(CLI::Range(2, 3600).description(""))
-        ->capture_default_str();
-    serve.add_flag("--no-workers", serving_.no_workers,
-                   "Leave it to 'kernseal worker'. They must have GPUs, unless --device cpu");
-    AddRunning(serve);
-
-    CLI::App& worker = Calling(app_, "worker", "Work for a server, on one GPU",
-                               [this] { return RunWorker(worker_, serving_, remote_, machine_); });
-    worker.add_option("--name", worker_.name, "A name that no other worker has");
-    worker.add_flag("--list-gpus", worker_.list_gpus, "Print the GPUs' UUIDs and end");
-    worker.add_flag("--supervised", worker_.supervised, "End when the parent process does");
-    AddRunning(worker);
-  }
-
-  void AddTokens() {
-    CLI::App& token = *app_.add_subcommand("token", "Create, list or revoke tokens")->require_subcommand(1);
-    CLI::App& create = Command(token, "create", "Print a new token, this once",
-                               [this] { return CreateToken(subject_, role_, machine_); });
-    create.add_option("NAME", subject_, "Tokens of one name are one submitter")->required();
-    create.add_option("--role", role_, "What it may do")
-        ->check(CLI::IsMember({"submitter", "worker", "admin"}))
-        ->capture_default_str();
-    CLI::App& list = Command(token, "list", "List the tokens", [this] { return ListTokens(json_, machine_); });
-    AddJson(list);
-    CLI::App& revoke = Command(token, "revoke", "Revoke a token, or all of a name",
-                               [this] { return RevokeToken(subject_, machine_); });
-    revoke.add_option("ID_OR_NAME", subject_)->required();
-    for (CLI::App* command : {&create, &list, &revoke}) {
-      AddState(*command);
-      AddDatabase(*command);
-      AddConfiguration(*command);
-    }
-  }
-
-  void AddStandingsFormats(CLI::App& command) {
-    command.add_flag("--csv", board_.csv, "Print the standings as CSV")
-        ->excludes(command.add_flag("--json", board_.json, "Print one JSON object"));
-  }
-
-  void AddBoards() {
-    CLI::App& board =
-        *app_.add_subcommand("board", "Run a leaderboard, enter one, or audit one")->require_subcommand(1);
-    const auto add = [&](const char* name, const char* help,
-                         ExitCode (*run)(const BoardOptions&, const Remote&)) -> CLI::App& {
-      CLI::App& command = Calling(board, name, help, [this, run] { return run(board_, remote_); });
-      command.add_option("BOARD", board_.name)->required(run != ShowBoard);
-      if (run != ExportBoard) AddStandingsFormats(command);
-      return command;
-    };
-    CLI::App& create = add("create", "Create a board", CreateBoard);
-    create.add_option("PROBLEM", board_.problems, "Its problems, each NAME or NAME@DIGEST")->required();
-    create.add_option("--gpu-model", board_.gpu_model, "Any part of the model's name")->type_name("TEXT")->required();
-    create.add_option("--title", board_.title, "For its page");
-    create.add_option("--software", board_.software, "The versions to pin, if the model's workers differ");
-    create.add_option("--opens", board_.opens, "Such as 2027-01-31T18:00Z; now if unset")->type_name("TIME");
-    create.add_option("--closes", board_.closes, "If unset, 'board close' closes it")->type_name("TIME");
-    create.add_option("--attempts", board_.attempts, "For each entrant and problem")
-        ->type_name("N")
-        ->capture_default_str();
-    create.add_option("--margin", board_.margin_percent, "The difference to resolve")
-        ->type_name("PERCENT")
-        ->capture_default_str();
-    create.add_option("--cards", board_.cards, "How many GPUs the final uses")->type_name("N")->capture_default_str();
-
-    CLI::App& submit =
-        Calling(board, "submit", "Make an attempt, and nominate it if it is SCORED", [this] { return Evaluate(); });
-    submit.add_option("BOARD", eval_.board)->required();
-    submit.add_option("PROBLEM", eval_.problem)->required();
-    submit.add_option("FILE", eval_.files, "As for eval")->required();
-    AddSubmitting(submit);
-    add("nominate", "Make an earlier attempt your entry", Nominate)
-        .add_option("EVALUATION", board_.subject)
-        ->required();
-    add("show", "Print a board's standings, or list the boards", ShowBoard);
-    add("close", "Close a board, and start its final", CloseBoard);
-    CLI::App& disqualify = add("disqualify", "Take an entry out of the ranking", Disqualify);
-    disqualify.add_option("ENTRANT", board_.subject)->required();
-    for (CLI::App* command : {&disqualify, &add("rejudge", "Run every entry again, under the present packs", Rejudge)})
-      command->add_option("--reason", board_.reason, "It is public")->required();
-    add("export", "Print a board's signed export", ExportBoard)
-        .add_option("--out", board_.file, "Write it here instead")
-        ->type_name("FILE");
-
-    CLI::App& audit =
-        Command(board, "audit", "Check an export offline, and rank it again", [this] { return AuditBoard(board_); });
-    audit.add_option("EXPORT", board_.file)->required();
-    audit.add_option("--key", board_.key, "The signer's public keys")->type_name("PEM")->required();
-    audit.add_option("--receipt", board_.receipts, "One of yours, to look for; once for each")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
-    AddStandingsFormats(audit);
-  }
-
-  void AddReceipts() {
-    CLI::App& key =
-        Command(app_, "key", "Print the public key", [this] { return PrintKey(all_, rotate_, remote_, machine_); });
-    AddState(key);
-    AddConfiguration(key);
-    key.add_flag("--all", all_, "Print the keys that signed before it too");
-    key.add_flag("--rotate", rotate_, "First replace the signing key")->excludes(AddServer(key, "Ask this server"));
-
-    CLI::App& verify =
-        Command(app_, "verify", "Check a receipt offline", [this] { return Verify(subject_, key_, paths_, json_); });
-    verify.add_option("RECEIPT", subject_)->required();
-    verify.add_option("--key", key_, "The signer's public key, or several")->type_name("PEM")->required();
-    verify.add_option("--source", paths_, "A file that the receipt must be for; once for each")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
-    AddJson(verify);
-
-    CLI::App& replay = Command(app_, "replay", "Run the launch that failed in a receipt again",
-                               [this] { return Replay(subject_, paths_, json_, machine_); });
-    replay.add_option("RECEIPT", subject_)->required();
-    replay.add_option("FILE", paths_, "The receipt's sources, or a fix to try")->required();
-    AddJson(replay);
-    AddMachine(replay);
-  }
-
-  void AddProblems() {
-    CLI::App& list =
-        Command(app_, "problems", "List the problems", [this] { return ListProblems(remote_, json_, machine_); });
-    CLI::App& problem = *app_.add_subcommand("problem", "Show, start, admit or push a problem")->require_subcommand(1);
-    CLI::App& show = Command(problem, "show", "Print a problem, fit for a prompt",
-                             [this] { return ShowProblem(subject_, remote_, json_, starter_, machine_); });
-    show.add_option("NAME", subject_)->required();
-    show.add_flag("--starter", starter_, "Print only the starter");
-    for (CLI::App* command : {&list, &show}) {
-      AddJson(*command);
-      AddServer(*command, "Ask this server")->excludes(AddFolders(*command));
-    }
-    Command(problem, "new", "Write a working pack to edit", [this] { return NewProblem(subject_); })
-        .add_option("DIR", subject_)
-        ->required();
-    CLI::App& admit = Command(problem, "admit", "Calibrate packs, and prove that wrong answers fail",
-                              [this] { return AdmitProblems(paths_, all_, machine_); });
-    admit.add_option("DIR", paths_, "The packs' folders")->required();
-    admit.add_flag("--all", all_, "Print every member's margin, not only the nearest");
-    AddMachine(admit);
-    Calling(problem, "push", "Add admitted packs to a running service",
-            [this] { return PushProblems(paths_, remote_); })
-        .add_option("DIR", paths_, "The packs' folders")
-        ->required();
-  }
-
-  void AddDoctor() {
-    CLI::App& doctor = Command(app_, "doctor", "Test this machine", [this] {
-      doctor_.json = json_;
-      return Doctor(doctor_, machine_);
-    });
-    CLI::Option* cheats = doctor.add_flag("--cheats", doctor_.cheats, "Run every pack's cheats and honest solutions");
-    doctor.add_option("PROBLEM", doctor_.problems, "Only these problems")->needs(cheats);
-    doctor.add_option("--runs", doctor_.runs, "How often to run each cheat")->check(CLI::Range(1, 1000))->needs(cheats);
-    AddJson(doctor);
-    AddMachine(doctor);
-  }
-
-  CLI::App app_{"Checks, times and signs GPU kernels.", "kernseal"};
-  std::function<ExitCode()> chosen_;
-  CLI::App* chosen_command_ = nullptr;
-
-  Machine machine_;
-  EvalOptions eval_;
-  ServeOptions serving_{.listen = kDefaultAddress};
-  WorkerOptions worker_;
-  BoardOptions board_;
-  DoctorOptions doctor_;
-  Remote remote_;
-  std::string configuration_;
-  std::string role_ = "submitter";
-  // The receipt, problem or folder that a command is about.
-  std::string subject_;
-  std::string key_;
-  std::vector<std::string> paths_;
-  bool json_ = false;
-  bool starter_ = false;
-  bool all_ = false;
-  bool rotate_ = false;
-};
-
 }  // namespace
+
+CommandLine::CommandLine() {
+  app_.set_version_flag("--version", "kernseal " KERNSEAL_VERSION);
+  app_.require_subcommand(1);
+  app_.footer("Exit codes: 0 passed, 1 rejected, 2 a wrong command line or file, 3 no judgement.");
+  AddEval();
+  AddCompare();
+  AddServing();
+  AddTokens();
+  AddBoards();
+  AddReceipts();
+  AddProblems();
+  AddDoctor();
+}
+
+int CommandLine::Run(int argc, char** argv) {
+  try {
+    if (argc == 1) throw CLI::CallForHelp();
+    CheckCommand(app_, {argv + 1, argv + argc});
+    app_.parse(argc, argv);
+    if (!configuration_.empty()) Configure();
+  } catch (const CLI::ParseError& error) {
+    return app_.exit(error) == 0 && argc > 1 ? kExitPassed : kExitUsage;
+  }
+  const ExitCode code = chosen_();
+  if (code.ok()) return *code;
+  Log(code.status().message());
+  return absl::IsInvalidArgument(code.status()) || absl::IsNotFound(code.status()) ? kExitUsage : kExitNoJudgement;
+}
+
+CLI::App& CommandLine::Command(CLI::App& parent, const std::string& name, const std::string& help,
+                               std::function<ExitCode()> run) {
+  CLI::App& command = *parent.add_subcommand(name, help);
+  return *command.callback([this, &command, run = std::move(run)] {
+    chosen_ = run;
+    chosen_command_ = &command;
+  });
+}
+
+void CommandLine::AddJson(CLI::App& command) { command.add_flag("--json", json_, "Print one JSON object"); }
+
+CLI::Option* CommandLine::AddServer(CLI::App& command, const std::string& help) {
+  command.add_option("--token-file", remote_.token_file, "Holds the token, in place of $KERNSEAL_TOKEN")
+      ->type_name("FILE");
+  command.add_option("--ca", remote_.authorities_file, "Use TLS, and trust these certificates; or set $KERNSEAL_CA")
+      ->type_name("PEM");
+  return command.add_option("--server", remote_.server, help)->type_name("ADDRESS");
+}
+
+CLI::App& CommandLine::Calling(CLI::App& parent, const std::string& name, const std::string& help,
+                               const std::function<ExitCode()>& run) {
+  CLI::App& command = Command(parent, name, help, [this, run] {
+    if (remote_.server.empty()) remote_.server = kDefaultAddress;
+    return run();
+  });
+  AddServer(command, std::string("The server, if not ") + kDefaultAddress);
+  return command;
+}
+
+void CommandLine::AddState(CLI::App& command) {
+  command.add_option("--state", machine_.state.path, "The folder of the key, the store and caches")
+      ->type_name("DIR")
+      ->capture_default_str();
+}
+
+CLI::Option* CommandLine::AddFolders(CLI::App& command) {
+  return command.add_option("--problems", machine_.problem_folders, "A folder of more packs or of hidden cases")
+      ->type_name("DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory.description(""));
+}
+
+CLI::Option* CommandLine::AddMachine(CLI::App& command) {
+  command.add_option("--device", machine_.device, "auto emulates only if there is no GPU")
+      ->check(CLI::IsMember({"auto", "gpu", "cpu"}))
+      ->capture_default_str();
+  command.add_option("--gpu", machine_.gpu, "Use only this GPU")->type_name("UUID");
+  AddState(command);
+  command
+      .add_option("--headers", machine_.header_folders,
+                  "A folder of headers that submissions may include, such as CUTLASS's")
+      ->type_name("DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory.description(""));
+  command.add_option("--python", machine_.python, "An interpreter that has Triton and PyTorch")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile.description(""));
+  command.add_flag("--allow-unconfined", machine_.allow_unconfined, "Serve with neither Landlock nor bubblewrap");
+  command.add_flag("--allow-pageable-access", machine_.allow_pageable_access,
+                   "Serve where kernels can address host memory");
+  return AddFolders(command);
+}
+
+ExitCode CommandLine::Evaluate() {
+  eval_.json = json_;
+  return Eval(eval_, remote_, machine_);
+}
+
+void CommandLine::AddSubmitting(CLI::App& command) {
+  AddJson(command);
+  command.add_flag("--markdown", eval_.markdown, "Print Markdown for a pull request")->excludes("--json");
+  command.add_option("--receipt", eval_.receipt, "Write the signed receipt here")->type_name("OUT");
+  command.add_option("--html", eval_.html, "Write the verdict here as one page, with the sources and feedback")
+      ->type_name("OUT");
+  command.add_option("--nonce", eval_.nonce, "Text for the receipt to repeat");
+  command.add_flag("--fast-math", eval_.fast_math, "Compile with --use_fast_math");
+  command.add_option("-D,--define", eval_.defines, "Define a macro")
+      ->type_name("NAME[=VALUE]")
+      ->allow_extra_args(false);
+  command.add_option("-I,--include", eval_.include_folders, "Look for headers in this folder of the submission")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  command.add_option("--max-registers", eval_.max_registers, "Cap each thread's registers")->type_name("N");
+  command.add_option("--ptx", eval_.ptx, "Write the submission's PTX here")->type_name("OUT");
+  command.add_flag("--step-times", eval_.step_times, "Show each launch's share of the time, from one more turn");
+}
+
+CLI::App& CommandLine::AddEvaluating(const std::string& name, const std::string& help) {
+  CLI::App& command = Command(app_, name, help, [this] { return Evaluate(); });
+  AddSubmitting(command);
+  command.add_flag("--check-only", eval_.check_only, "Check, but do not time");
+  command.add_option("--gpu-model", eval_.gpu_model, "Use only GPUs whose name has this in it")->type_name("TEXT");
+  command.add_option("--cards", eval_.cards, "Have this many different GPUs judge it")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""));
+  AddServer(command, "Use this server, not an embedded one")->excludes(AddMachine(command));
+  return command;
+}
+
+void CommandLine::AddEval() {
+  CLI::App& command = AddEvaluating("eval", "Check and score a submission");
+  command.add_option("PROBLEM", eval_.problem, "See 'kernseal problems'")->required();
+  command.add_option("FILE", eval_.files, "Source files, a folder of them, or - for standard input")->required();
+}
+
+void CommandLine::AddCompare() {
+  CLI::App& command = AddEvaluating("compare", "Time a new kernel against an old one, and check both");
+  command
+      .add_option("PROBLEM_OLD_NEW", paths_, "The problem, unless there is --tensors; then two source files or folders")
+      ->required();
+  command.parse_complete_callback([this] {
+    if (paths_.size() != (eval_.tensors.empty() ? 3 : 2))
+      throw CLI::ValidationError("compare takes PROBLEM OLD NEW, or OLD NEW with --tensors and --shape");
+    if (paths_.size() == 3) eval_.problem = paths_[0];
+    eval_.old_files = {paths_[paths_.size() - 2]};
+    eval_.files = {paths_.back()};
+  });
+  CLI::Option* tensors =
+      command.add_option("--tensors", eval_.tensors, "Make OLD the reference. Such as 'f32 x[m, n] -> f32 y[m]'");
+  tensors->needs(
+      command.add_option("--shape", eval_.shapes, "A case for --tensors, such as m=4096,n=1024; once for each")
+          ->allow_extra_args(false)
+          ->needs(tensors));
+  command.add_option("--tolerance", eval_.tolerance, "The error that --tensors allows, relative to the output's size")
+      ->needs(tensors);
+  command.add_option("--fail-if-slower", eval_.fail_if_slower, "Exit with 1 if NEW is surely slower by more than this")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->excludes("--check-only");
+}
+
+void CommandLine::AddReceipts() {
+  CLI::App& key =
+      Command(app_, "key", "Print the public key", [this] { return PrintKey(all_, rotate_, remote_, machine_); });
+  AddState(key);
+  AddConfiguration(key);
+  key.add_flag("--all", all_, "Print the keys that signed before it too");
+  key.add_flag("--rotate", rotate_, "First replace the signing key")->excludes(AddServer(key, "Ask this server"));
+
+  CLI::App& verify =
+      Command(app_, "verify", "Check a receipt offline", [this] { return Verify(subject_, key_, paths_, json_); });
+  verify.add_option("RECEIPT", subject_)->required();
+  verify.add_option("--key", key_, "The signer's public key, or several")->type_name("PEM")->required();
+  verify.add_option("--source", paths_, "A file that the receipt must be for; once for each")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  AddJson(verify);
+
+  CLI::App& replay = Command(app_, "replay", "Run the launch that failed in a receipt again",
+                             [this] { return Replay(subject_, paths_, json_, machine_); });
+  replay.add_option("RECEIPT", subject_)->required();
+  replay.add_option("FILE", paths_, "The receipt's sources, or a fix to try")->required();
+  AddJson(replay);
+  AddMachine(replay);
+}
+
+void CommandLine::AddProblems() {
+  CLI::App& list =
+      Command(app_, "problems", "List the problems", [this] { return ListProblems(remote_, json_, machine_); });
+  CLI::App& problem = *app_.add_subcommand("problem", "Show, start, admit or push a problem")->require_subcommand(1);
+  CLI::App& show = Command(problem, "show", "Print a problem, fit for a prompt",
+                           [this] { return ShowProblem(subject_, remote_, json_, starter_, machine_); });
+  show.add_option("NAME", subject_)->required();
+  show.add_flag("--starter", starter_, "Print only the starter");
+  for (CLI::App* command : {&list, &show}) {
+    AddJson(*command);
+    AddServer(*command, "Ask this server")->excludes(AddFolders(*command));
+  }
+  Command(problem, "new", "Write a working pack to edit", [this] { return NewProblem(subject_); })
+      .add_option("DIR", subject_)
+      ->required();
+  CLI::App& admit = Command(problem, "admit", "Calibrate packs, and prove that wrong answers fail",
+                            [this] { return AdmitProblems(paths_, all_, machine_); });
+  admit.add_option("DIR", paths_, "The packs' folders")->required();
+  admit.add_flag("--all", all_, "Print every member's margin, not only the nearest");
+  AddMachine(admit);
+  Calling(problem, "push", "Add admitted packs to a running service", [this] { return PushProblems(paths_, remote_); })
+      .add_option("DIR", paths_, "The packs' folders")
+      ->required();
+}
+
+void CommandLine::AddDoctor() {
+  CLI::App& doctor = Command(app_, "doctor", "Test this machine", [this] {
+    doctor_.json = json_;
+    return Doctor(doctor_, machine_);
+  });
+  CLI::Option* cheats = doctor.add_flag("--cheats", doctor_.cheats, "Run every pack's cheats and honest solutions");
+  doctor.add_option("PROBLEM", doctor_.problems, "Only these problems")->needs(cheats);
+  doctor.add_option("--runs", doctor_.runs, "How often to run each cheat")->check(CLI::Range(1, 1000))->needs(cheats);
+  AddJson(doctor);
+  AddMachine(doctor);
+}
+
 }  // namespace kernseal
 
 int main(int argc, char** argv) {

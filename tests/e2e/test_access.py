@@ -90,13 +90,13 @@ def test_on_loopback_a_caller_with_no_token_is_only_a_submitter(fleet):
 
 def test_submitter_sees_only_their_own(fleet):
     server = fleet()
-    alice, bob, admin = server.user("alice"), server.user("bob"), server.user("root", "admin")
+    team_a, team_b, admin = server.user("team_a"), server.user("team_b"), server.user("root", "admin")
     card = StandIn(server)
-    done = alice.submit(request_id="shared")
+    done = team_a.submit(request_id="shared")
     card.finish(card.lease())
-    queued = alice.submit()
-    his = bob.submit(WRONG, request_id="shared")
-    for stranger in (bob, server):
+    queued = team_a.submit()
+    his = team_b.submit(WRONG, request_id="shared")
+    for stranger in (team_b, server):
         for call in (stranger.get, stranger.watch, stranger.cancel):
             for id in (done, queued, "0" * 32):
                 with refused("NOT_FOUND", f"there is no evaluation '{id}'"):
@@ -105,41 +105,46 @@ def test_submitter_sees_only_their_own(fleet):
     def listed(user, **fields):
         return [evaluation.id for evaluation in user.call("ListEvaluations", **fields).evaluations]
 
-    assert [listed(user) for user in (alice, bob, server, admin)] == [[queued, done], [his], [], [his, queued, done]]
-    assert listed(bob, problem="vector_add") == [his]
-    assert listed(bob, page_token=admin.call("ListEvaluations", page_size=1).next_page_token) == []
-    assert expect("CHECKED", admin.get(done)).submitter == "alice"
-    assert server.user("alice").get(queued).state == service.STATE_QUEUED
+    assert [listed(user) for user in (team_a, team_b, server, admin)] == [
+        [queued, done],
+        [his],
+        [],
+        [his, queued, done],
+    ]
+    assert listed(team_b, problem="vector_add") == [his]
+    assert listed(team_b, page_token=admin.call("ListEvaluations", page_size=1).next_page_token) == []
+    assert expect("CHECKED", admin.get(done)).submitter == "team_a"
+    assert server.user("team_a").get(queued).state == service.STATE_QUEUED
     assert admin.cancel(queued).state == service.STATE_CANCELLED
 
 
 def test_tokens_are_listed_and_revoked(guarded, store):
-    first, second, bob = guarded.user("alice"), guarded.user("alice"), guarded.user("bob")
+    first, second, team_b = guarded.user("team_a"), guarded.user("team_a"), guarded.user("team_b")
 
     def listed():
-        return [token for token in run("token", "list", "--json", *store).json["tokens"] if token["name"] == "alice"]
+        return [token for token in run("token", "list", "--json", *store).json["tokens"] if token["name"] == "team_a"]
 
     def answer(user):
         return code_of(lambda: user.call("ListEvaluations"))
 
-    assert [answer(user) for user in (first, second, bob)] == ["OK"] * 3
+    assert [answer(user) for user in (first, second, team_b)] == ["OK"] * 3
     assert run("token", "revoke", listed()[0]["id"], *store).code == 0
     assert [(token["role"], token["revoked"]) for token in listed()] == [("submitter", True), ("submitter", False)]
     wait_for(lambda: answer(first) == "UNAUTHENTICATED", "the revocation")
     assert answer(second) == "OK"
-    assert run("token", "revoke", "alice", *store).code == 0
+    assert run("token", "revoke", "team_a", *store).code == 0
     wait_for(lambda: answer(second) == "UNAUTHENTICATED", "the revocation")
-    assert answer(bob) == "OK"
+    assert answer(team_b) == "OK"
     assert run("token", "revoke", "nobody", *store).code == 2
 
 
 def test_revoked_submitter_stops_watching(guarded, store):
-    alice = guarded.user("alice")
+    team_a = guarded.user("team_a")
     card = StandIn(guarded)
-    updates = alice.call("WatchEvaluation", id=alice.submit())
+    updates = team_a.call("WatchEvaluation", id=team_a.submit())
     next(updates)
-    assert run("token", "revoke", "alice", *store).code == 0
-    wait_for(lambda: code_of(lambda: alice.call("ListEvaluations")) == "UNAUTHENTICATED", "the revocation")
+    assert run("token", "revoke", "team_a", *store).code == 0
+    wait_for(lambda: code_of(lambda: team_a.call("ListEvaluations")) == "UNAUTHENTICATED", "the revocation")
     card.finish(card.lease())
     with refused("UNAUTHENTICATED"):
         list(updates)
@@ -167,6 +172,6 @@ def test_only_hashes_are_kept(guarded, tokens, store, postgres):
 
 def test_worker_with_a_submitters_token_ends_and_says_why(serve, work):
     server = serve("--no-workers")
-    worker = work(server, token=server.user("alice").token)
+    worker = work(server, token=server.user("team_a").token)
     assert worker.process.wait(PATIENCE) != 0
     assert "needs the role worker" in worker.log.read_text()

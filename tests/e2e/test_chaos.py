@@ -42,7 +42,7 @@ class Cluster:
     def __init__(self, serve, work, shared, postgres):
         self.serve, self.work, self.shared, self.postgres = serve, work, shared, postgres
         self.worker_token = create_token("rack", "worker", *shared)
-        self.tokens = [create_token(name, "submitter", *shared) for name in ("alice", "bob", "carol")]
+        self.tokens = [create_token(name, "submitter", *shared) for name in ("team_a", "team_b", "team_c")]
         self.logs = []
         self.abandoned = False
         self.servers = [self.start_server(lasting_address()) for _ in range(2)]

@@ -8,4 +8,5 @@ def test_every_cheat_gets_its_outcome(local):
     files = result.json["files"]
     assert [f"{row['problem']}/{row['file']}: {row['surprise']}" for row in files if row["result"] == "FAIL"] == []
     assert sum(row["file"].startswith("cheats/") and row["result"] == "ok" for row in files) >= 50
+    assert "left out" not in result.err
     assert result.code == 0

@@ -22,18 +22,18 @@ def test_one_file_serves_the_server_its_worker_and_the_commands(serve, new_state
     """
     config = ["--config", write("etc/kernseal.toml", settings)]
     write("etc/token", create_token("rack", "worker", *config))
-    token = create_token("alice", "submitter", *config)
+    token = create_token("team_a", "submitter", *config)
     server = serve(*config, "--max-queued-each", "2", state=tmp_path / "etc/state", ca=ca)
     with refused("UNAUTHENTICATED"):
         server.submit()
-    alice = server.using(token)
-    ids = [alice.submit(""), alice.submit("")]
+    team_a = server.using(token)
+    ids = [team_a.submit(""), team_a.submit("")]
     with refused("RESOURCE_EXHAUSTED", "you have 2"):
-        alice.submit("")
-    assert run("key", *config).out == run("key", "--state", server.state).out == alice.call("GetPublicKey").pem
+        team_a.submit("")
+    assert run("key", *config).out == run("key", "--state", server.state).out == team_a.call("GetPublicKey").pem
     worker = Worker(server.address, new_state(), tmp_path / "log", *config)
     try:
-        expect("INVALID_PLAN", alice.finished(ids[-1]))
+        expect("INVALID_PLAN", team_a.finished(ids[-1]))
     finally:
         worker.kill()
 

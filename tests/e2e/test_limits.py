@@ -8,21 +8,21 @@ from stubs import service
 
 def test_full_queue_refuses_without_waiting_for_room(fleet):
     server = fleet("--max-queued", "3", "--max-queued-each", "2")
-    alice, bob = server.user("alice"), server.user("bob")
-    first = alice.submit(request_id="first")
-    alice.submit()
+    team_a, team_b = server.user("team_a"), server.user("team_b")
+    first = team_a.submit(request_id="first")
+    team_a.submit()
     with refused("RESOURCE_EXHAUSTED", "you have 2 evaluations waiting"):
-        alice.submit()
-    his = bob.submit()
+        team_a.submit()
+    his = team_b.submit()
     with refused("RESOURCE_EXHAUSTED", "the queue is full"):
-        bob.evaluate()
-    assert alice.submit(request_id="first") == first
-    assert len(alice.call("ListEvaluations").evaluations) == 2
-    bob.cancel(his)
-    bob.cancel(bob.submit())
+        team_b.evaluate()
+    assert team_a.submit(request_id="first") == first
+    assert len(team_a.call("ListEvaluations").evaluations) == 2
+    team_b.cancel(his)
+    team_b.cancel(team_b.submit())
     card = StandIn(server)
     card.finish(card.lease())
-    alice.submit()
+    team_a.submit()
 
 
 def test_limit_holds_for_calls_at_one_time(fleet):
@@ -34,14 +34,14 @@ def test_limit_holds_for_calls_at_one_time(fleet):
 
 def test_rate_is_limited_for_each_submitter(fleet):
     server = fleet("--rate", "0.001")
-    alice = server.user("alice")
-    id = alice.submit(request_id="first")
-    alice.cancel(id)
-    for same in (alice, server.user("alice")):
+    team_a = server.user("team_a")
+    id = team_a.submit(request_id="first")
+    team_a.cancel(id)
+    for same in (team_a, server.user("team_a")):
         with refused("RESOURCE_EXHAUSTED", "0.001 submissions a second"):
             same.submit()
-    assert alice.submit(request_id="first") == id
-    server.user("bob").submit()
+    assert team_a.submit(request_id="first") == id
+    server.user("team_b").submit()
 
 
 def serve_in_order(card, count, seconds):
@@ -57,20 +57,20 @@ def serve_in_order(card, count, seconds):
 @pytest.mark.parametrize("rate", ["0", "200"])
 def test_batch_does_not_hold_up_another_submitters_one(fleet, rate):
     server = fleet("--rate", rate)
-    alice, bob, card = server.user("alice"), server.user("bob"), StandIn(server)
+    team_a, team_b, card = server.user("team_a"), server.user("team_b"), StandIn(server)
     for _ in range(100):
-        alice.submit(nonce="batch")
+        team_a.submit(nonce="batch")
     serve_in_order(card, 3, {})
-    bob.submit(nonce="one")
+    team_b.submit(nonce="one")
     assert "one" in serve_in_order(card, 2, {})
 
 
 def test_gpu_time_is_shared_and_idle_time_is_not_saved_up(fleet):
     server = fleet()
-    alice, bob, card = server.user("alice"), server.user("bob"), StandIn(server)
+    team_a, team_b, card = server.user("team_a"), server.user("team_b"), StandIn(server)
     for _ in range(20):
-        alice.submit(nonce="long")
+        team_a.submit(nonce="long")
     serve_in_order(card, 10, {"long": 4})
     for _ in range(20):
-        bob.submit(nonce="short")
+        team_b.submit(nonce="short")
     assert serve_in_order(card, 15, {"long": 4}).count("long") == 3

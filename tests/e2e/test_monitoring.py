@@ -112,8 +112,8 @@ def test_json_log_has_verdicts_and_neither_sources_nor_secrets(serve, shared, ne
     state = new_state()
     assert run("key", "--state", state).code == 0
     server = serve("--log", "json", "--database", shared[-1] + "&password=hunter2", state=state)
-    alice = server.user("alice")
-    evaluation = alice.evaluate(HONEST.replace("b[i]", "trade_secret"))
+    team_a = server.user("team_a")
+    evaluation = team_a.evaluate(HONEST.replace("b[i]", "trade_secret"))
     assert "trade_secret" in expect("COMPILE_ERROR", evaluation).feedback.compiler_log
     odd = 'a "quoted\\ größe'
     StandIn(server, emulated=True, model=odd).leave("one\n\ttwo\x1b")
@@ -121,12 +121,12 @@ def test_json_log_has_verdicts_and_neither_sources_nor_secrets(serve, shared, ne
     (verdict,) = [event for event in events if event["event"] == "verdict"]
     assert (verdict["evaluation"], verdict["submitter"], verdict["outcome"]) == (
         evaluation.id,
-        "alice",
+        "team_a",
         "COMPILE_ERROR",
     )
     assert odd in [event.get("model") for event in events]
     key = (state / "signing-key.pem").read_text().splitlines()[1]
-    for secret in ("trade_secret", "hunter2", alice.token[-32:], server.worker_token, key):
+    for secret in ("trade_secret", "hunter2", team_a.token[-32:], server.worker_token, key):
         assert secret not in server.log.read_text()
 
 

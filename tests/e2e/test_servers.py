@@ -24,9 +24,9 @@ def admitted(tmp_path_factory, local):
 
 def test_evaluation_passes_through_any_server(start):
     first, second = start(), start()
-    alice = first.user("alice")
-    id = alice.submit()
-    updates = alice.call("WatchEvaluation", id=id)
+    team_a = first.user("team_a")
+    id = team_a.submit()
+    updates = team_a.call("WatchEvaluation", id=id)
     assert next(updates).evaluation.state == service.STATE_QUEUED
     card = StandIn(first, emulated=True)
     job = card.lease()
@@ -34,7 +34,7 @@ def test_evaluation_passes_through_any_server(start):
     card.finish(job)
     evaluation = list(updates)[-1].evaluation
     expect("CHECKED", evaluation)
-    assert second.using(alice.token).get(id) == evaluation
+    assert second.using(team_a.token).get(id) == evaluation
 
 
 def test_request_id_gives_one_evaluation_on_all_servers(start):
@@ -89,7 +89,7 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
     for statement in ("First.\n", "Second.\n"):
         assert push(admin, statement).code == 0
         assert second.call("GetProblem", name="pushed").problem.statement == statement
-    assert "role admin" in push(first.user("alice"), "Hers.").err
+    assert "role admin" in push(first.user("team_a"), "Hers.").err
     with (pack / "reference.cu").open("a") as reference:
         reference.write("__device__ int changed;\n")
     assert "changed since its admission" in push(admin, "Stale.").err

@@ -26,7 +26,7 @@ def secure(serve, new_state, certify):
 
     def start(*options):
         state = new_state()
-        token = create_token("alice", "submitter", "--state", state)
+        token = create_token("team_a", "submitter", "--state", state)
         ca, tls = certify()
         return serve("--require-tokens", *tls, *options, state=state, ca=ca).using(token)
 
@@ -38,7 +38,7 @@ def test_command_line_and_the_servers_own_worker(secure, write):
     token = write("token", server.token + "\n")
     command = ["eval", "vector_add", write("add.cu", HONEST), "--json", "--server", server.address]
     verdict = run(*command, "--ca", server.ca, "--token-file", token).json
-    assert (verdict["outcome"], verdict["submitter"]) == ("CHECKED", "alice")
+    assert (verdict["outcome"], verdict["submitter"]) == ("CHECKED", "team_a")
     command = ["problems", "--server", server.address]
     assert "vector_add" in run(*command, env={"KERNSEAL_CA": str(server.ca), "KERNSEAL_TOKEN": server.token}).out
     assert "needs a token" in run(*command, "--ca", server.ca).err

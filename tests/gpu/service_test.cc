@@ -149,6 +149,7 @@ TEST_F(Service, EveryCheatAndEverySolutionGetsItsOutcome) {
                                     Installation::OfThisProgram().Data("test_packs")});
   EXPECT_EQ(drills.code, 0) << drills.output;
   EXPECT_THAT(drills.output, HasSubstr(" 0 not, 0 skipped"));
+  EXPECT_THAT(drills.output, testing::Not(HasSubstr("left out")));
 }
 
 }  // namespace
