@@ -44,3 +44,4 @@ def test_installed_package_evaluates(requirement, tmp_path, monkeypatch):
     shutil.rmtree(checkout)
     assert run(python, "-c", SCRIPT, HONEST, cwd=tmp_path).stdout == "CHECKED\n"
     assert "install kernseal[mcp]" in run(python.with_name("kernseal-mcp"), check=False).stderr
+    assert "--problems" in run(python.with_name("kernseal-suite"), "--help").stdout

@@ -11,6 +11,7 @@ from kernseal._receipt import Receipt, sigstore_bundle, verify_receipt
 from kernseal._reward import reward
 from kernseal._source import Language, Source
 from kernseal._submission import Interface, Settings
+from kernseal._suite import Suite
 from kernseal._verdict import Interval, Verdict
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "ServiceError",
     "Settings",
     "Source",
+    "Suite",
     "Verdict",
     "extract_code",
     "reward",
