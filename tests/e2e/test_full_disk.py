@@ -33,7 +33,7 @@ def disk():
         folder.rmdir()
 
 
-def fill_and_recover(start, take_room, give_room):
+def fill_and_recover(start, take_room, give_room, cause="the store's disk is full"):
     server = start()
     card = StandIn(server)
     done = server.submit()
@@ -44,7 +44,7 @@ def fill_and_recover(start, take_room, give_room):
     with pytest.raises(grpc.RpcError) as caught:
         while len(accepted) < 100:
             accepted.append(server.submit(SOURCE))
-    assert (caught.value.code().name, caught.value.details()) == ("RESOURCE_EXHAUSTED", "the store's disk is full")
+    assert (caught.value.code().name, caught.value.details()) == ("RESOURCE_EXHAUSTED", cause)
     assert accepted
     assert server.get(done) == before
 
@@ -79,7 +79,11 @@ def test_limit_on_the_size_of_files(serve, tmp_path):
     def limit(size):
         return lambda server: resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, hard))
 
-    fill_and_recover(lambda: serve("--no-workers", "--device", "gpu", state=tmp_path), limit(2 * MIB), limit(hard))
+    # SQLite reports this as it does any failed write.
+    cause = "the store cannot be written: its disk is full, or failing"
+    fill_and_recover(
+        lambda: serve("--no-workers", "--device", "gpu", state=tmp_path), limit(2 * MIB), limit(hard), cause
+    )
     assert_whole(tmp_path)
 
 
