@@ -12,9 +12,10 @@ build/build.ninja:
 demo: all
 	@scripts/demo.sh
 
-test: all
-	@scripts/setup.sh test
-	cmake --build build
+# The tests' downloads go on beside the build.
+test: build/build.ninja
+	@scripts/setup.sh build
+	@scripts/setup.sh test & cmake --build build; built=$$?; wait $$! && exit $$built
 	@scripts/test.sh
 
 lint: all

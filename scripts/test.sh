@@ -2,9 +2,25 @@
 # Runs every test that this machine can, and goes on after a failure.
 cd "$(dirname "$0")/.." || exit
 code=0
-for program in unit sandbox gpu; do
-  "build/bin/kernseal-$program-tests" --gtest_brief=1 || code=1
-done
-.deps/venv/bin/python -m pytest -q tests || code=1
-.deps/venv/bin/python -m pytest -q python/tests || code=1
+gtest() { "build/bin/kernseal-$1-tests" --gtest_brief=1 || code=1; }
+pytest() { .deps/venv/bin/python -m pytest -q "$@" || code=1; }
+
+# These two need the machine to themselves.
+gtest sandbox
+gtest gpu
+
+# The rest run as two halves of about the same length. The second half's output comes after the first's.
+cheats=tests/e2e/test_cheats.py
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+(
+  trap - INT
+  gtest unit
+  pytest $cheats
+  pytest python/tests
+  exit $code
+) >"$log" 2>&1 &
+pytest tests --ignore $cheats
+wait $! || code=1
+cat "$log"
 exit $code
