@@ -5,8 +5,10 @@ import json
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
-from harness import HONEST, PATIENCE, Server
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from harness import HONEST, PATIENCE, Server, run, statement_of
 from stand_in import StandIn, interval
 from stubs import service, verdicts
 
@@ -38,6 +40,20 @@ def passed(result):
     __tracebackhide__ = True
     assert result.code == 0, result.err
     return result
+
+
+def assert_refused(result, text):
+    __tracebackhide__ = True
+    assert result.code != 0
+    assert text in result.err
+
+
+def from_now(**span):
+    return (datetime.now(timezone.utc) + timedelta(**span)).isoformat()
+
+
+def verdict_of(receipt):
+    return statement_of(receipt)["predicate"]
 
 
 def payload_of(envelope):
@@ -129,3 +145,31 @@ class Contest:
             reply = error
         with reply:
             return reply.status, reply.read().decode(), reply.headers
+
+
+class Export:
+    """A board's export, and what its operator can make of it."""
+
+    def __init__(self, contest):
+        self.folder = contest.folder
+        self.text = contest.order("export").out
+        self.key = load_pem_private_key((contest.server.state / "signing-key.pem").read_bytes(), None)
+        (self.folder / "key.pem").write_text(passed(contest.server.run("key")).out)
+
+    @property
+    def record(self):
+        return statement_of(self.text)["predicate"]
+
+    def signed(self, envelope, predicate, key=None):
+        payload = json.dumps(statement_of(envelope) | {"predicate": predicate}).encode()
+        signature = (key or self.key).sign(b"DSSEv1 28 application/vnd.in-toto+json %d %s" % (len(payload), payload))
+        fields = json.loads(envelope) | {"payload": base64.b64encode(payload).decode()}
+        fields["signatures"][0]["sig"] = base64.b64encode(signature).decode()
+        return json.dumps(fields)
+
+    def audit(self, *options, text=None, record=None, held=None):
+        (self.folder / "export.json").write_text(self.signed(self.text, record) if record else text or self.text)
+        if held:
+            (self.folder / "held.json").write_text(held)
+            options = [*options, "--receipt", self.folder / "held.json"]
+        return run("board", "audit", self.folder / "export.json", "--key", self.folder / "key.pem", *options)
