@@ -30,10 +30,6 @@ absl::StatusOr<google::protobuf::Timestamp> ParseTime(const std::string& text) {
                  "' must be a time with its zone, such as 2027-01-31T18:00Z, or a date, which means its start in UTC");
 }
 
-std::string When(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%F %R UTC", TimeOf(time), absl::UTCTimeZone());
-}
-
 std::string ProblemNames(const v1::Board& board) {
   return absl::StrJoin(board.problems(), ", ",
                        [](std::string* text, const v1::BoardProblem& problem) { *text += problem.name(); });

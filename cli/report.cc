@@ -13,11 +13,6 @@
 namespace kernseal {
 namespace {
 
-std::string Shape(const google::protobuf::Map<std::string, int32_t>& dimensions) {
-  return absl::StrJoin(std::map<std::string, int32_t>(dimensions.begin(), dimensions.end()), " ",
-                       absl::PairFormatter("="));
-}
-
 std::string Speedup(const v1::Interval& interval) {
   return absl::StrFormat("%.3fx (%.3f to %.3f)", interval.value(), interval.low(), interval.high());
 }
@@ -35,7 +30,7 @@ Table ScoredCases(const v1::Verdict& verdict) {
   for (const v1::CaseResult& result : verdict.cases()) {
     if (!result.has_timing()) continue;
     const v1::Timing& timing = result.timing();
-    table.Add({result.name(), Shape(result.dimensions()), absl::StrFormat("%.2f us", timing.baseline().mean_us()),
+    table.Add({result.name(), ShapeText(result.dimensions()), absl::StrFormat("%.2f us", timing.baseline().mean_us()),
                absl::StrFormat("%.2f us", timing.submission().mean_us()), Speedup(timing.speedup()),
                Percent(timing.speed_of_light().share())});
   }
@@ -45,7 +40,7 @@ Table ScoredCases(const v1::Verdict& verdict) {
 Table CheckedCases(const v1::Verdict& verdict) {
   Table table({"case", "shape", "launches", "worst error"});
   for (const v1::CaseResult& result : verdict.cases()) {
-    table.Add({result.name(), Shape(result.dimensions()), absl::StrCat(result.launches()),
+    table.Add({result.name(), ShapeText(result.dimensions()), absl::StrCat(result.launches()),
                Percent(result.error_share()) + " of allowed"});
   }
   return table;
@@ -210,7 +205,7 @@ std::string ProblemText(const v1::Problem& problem) {
         &text, "\nScalars, which a case may change: ", absl::StrJoin(scalars, ", ", absl::PairFormatter(" = ")), "\n");
   absl::StrAppend(&text, "\nCases. The scored ones are timed against ", problem.baseline(), ":\n");
   for (const auto& shape : problem.cases())
-    absl::StrAppend(&text, "- ", Shape(shape.dimensions()), shape.scored() ? " (scored)" : "", "\n");
+    absl::StrAppend(&text, "- ", ShapeText(shape.dimensions()), shape.scored() ? " (scored)" : "", "\n");
   absl::StrAppend(
       &text, "\nEvery launch gets new inputs, from the profiles ", absl::StrJoin(problem.profiles(), ", "),
       ", and is checked. ", problem.rule(), "\n\n## Submission\n\n",

@@ -21,13 +21,14 @@ double GeometricMean(const std::vector<double>& values) {
 
 // The best score that is physically possible, from each problem's latest run. 0 until each has one.
 double SpeedOfLight(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) {
+  const int round = RoundOf(record);
   std::map<std::string, double> by_problem;
   for (const v1::Verdict& run : runs) {
     std::vector<double> cases;
     for (const v1::CaseResult& result : run.cases()) {
       if (const double best = result.timing().speed_of_light().best_speedup(); best > 0) cases.push_back(best);
     }
-    if (!cases.empty() && run.run().round() == RoundOf(record)) by_problem[run.problem()] = GeometricMean(cases);
+    if (!cases.empty() && run.run().round() == round) by_problem[run.problem()] = GeometricMean(cases);
   }
   std::vector<double> all;
   all.reserve(by_problem.size());
@@ -37,10 +38,11 @@ double SpeedOfLight(const v1::BoardRecord& record, const std::vector<v1::Verdict
 
 // Each entrant's score after each of their confirmations in this round, and a line under the best so far.
 Data ProgressView(const v1::BoardRecord& record, std::vector<v1::Verdict> runs, double light) {
+  const int round = RoundOf(record);
   std::set<std::string> disqualified;
   for (const v1::BoardEvent& event : record.events()) disqualified.insert(event.disqualification().entrant());
   std::erase_if(runs, [&](const v1::Verdict& run) {
-    return run.outcome() != v1::SCORED || run.run().final() || run.run().round() != RoundOf(record) ||
+    return run.outcome() != v1::SCORED || run.run().final() || run.run().round() != round ||
            disqualified.contains(run.run().entrant());
   });
   std::ranges::stable_sort(runs, {}, [](const v1::Verdict& run) { return run.sign_time().seconds(); });

@@ -42,11 +42,6 @@ List Axis::Ticks() const {
   return ticks;
 }
 
-std::string ShapeOf(const google::protobuf::Map<std::string, int32_t>& dimensions) {
-  return absl::StrJoin(std::map<std::string, int32_t>(dimensions.begin(), dimensions.end()), " ",
-                       absl::PairFormatter("="));
-}
-
 namespace {
 
 // Of Markdown, only paragraphs and code spans are shown as such. Any other block keeps its lines.
@@ -90,8 +85,8 @@ Object ProblemView(const v1::Problem& problem) {
   }
   List cases;
   for (const v1::Problem::Case& shape : problem.cases())
-    cases.emplace_back(
-        Object{{"name", Text(shape.name())}, {"shape", Text(ShapeOf(shape.dimensions()))}, {"scored", shape.scored()}});
+    cases.emplace_back(Object{
+        {"name", Text(shape.name())}, {"shape", Text(ShapeText(shape.dimensions()))}, {"scored", shape.scored()}});
   const std::map<std::string, double> scalars(problem.scalars().begin(), problem.scalars().end());
   return {{"name", Text(problem.name())},
           {"title", Text(problem.title())},

@@ -42,7 +42,7 @@ Object TimingView(const v1::Timing& timing) {
 
 Object CaseView(const v1::CaseResult& result) {
   return {{"name", Text(result.name())},
-          {"shape", Text(ShapeOf(result.dimensions()))},
+          {"shape", Text(ShapeText(result.dimensions()))},
           {"ran", result.launches() > 0},
           {"launches", absl::StrCat(result.launches())},
           {"full_checks", absl::StrCat(result.full_checks())},

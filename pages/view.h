@@ -23,9 +23,6 @@ inline Data Text(const std::string& text) { return text.empty() ? Data(false) : 
 // A template reaches the items as `name.items`, and an empty list is false.
 inline Data Items(const List& items) { return items.empty() ? Data(false) : Data("items", items); }
 inline std::string Fixed(double value, int digits) { return absl::StrFormat("%.*f", digits, value); }
-inline std::string When(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M UTC", TimeOf(time), absl::UTCTimeZone());
-}
 inline Object IntervalView(const v1::Interval& interval) {
   return {
       {"value", Fixed(interval.value(), 3)}, {"low", Fixed(interval.low(), 3)}, {"high", Fixed(interval.high(), 3)}};
@@ -44,8 +41,6 @@ class Axis {
   double low_ = 0;
   double high_ = 1;
 };
-
-std::string ShapeOf(const google::protobuf::Map<std::string, int32_t>& dimensions);
 
 Object SummaryView(const v1::BoardRecord& record);
 Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs);

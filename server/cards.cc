@@ -92,8 +92,8 @@ v1::Verdict Conclude(const Measured& measured, absl::Time now) {
       *verdict.add_cards() = std::move(card);
     }
     if (verdict.outcome() == v1::SCORED) {
-      const v1::Interval& speedup = *verdict.mutable_speedup() = GeometricMean(speedups);
-      verdict.set_comparison(speedup.low() > 1 ? v1::FASTER : speedup.high() < 1 ? v1::SLOWER : v1::INDISTINGUISHABLE);
+      *verdict.mutable_speedup() = GeometricMean(speedups);
+      verdict.set_comparison(ComparisonOf(verdict.speedup()));
     }
   }
   verdict.MergeFrom(measured.known);

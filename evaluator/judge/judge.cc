@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/timing.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
@@ -35,7 +36,7 @@ class Proceedings {
     if (*going && !estimates_.empty()) {
       const stats::Estimate score = stats::GeometricMean(estimates_);
       SetSpeedup(score, *verdict_.mutable_speedup());
-      verdict_.set_comparison(ComparisonOf(score));
+      verdict_.set_comparison(ComparisonOf(verdict_.speedup()));
     }
     return absl::OkStatus();
   }

@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/crypto.h"
 #include "evaluator/judge/witness.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
@@ -102,7 +103,7 @@ class Series {
     }
     const stats::Estimate estimate = stats::EstimateSpeedup(Pairs(), first_stage_);
     SetSpeedup(estimate, *timing.mutable_speedup());
-    timing.set_comparison(ComparisonOf(estimate));
+    timing.set_comparison(ComparisonOf(timing.speedup()));
     timing.set_replaced_pairs(replaced_);
     timing.set_hand_over_us(clock.hand_over());
     timing.set_forgery_bound_us(Witness::ForgeryBound(timing.submission().mean_us()));
@@ -216,11 +217,6 @@ void SetSpeedup(const stats::Estimate& estimate, v1::Interval& interval) {
   interval.set_value(estimate.speedup);
   interval.set_low(estimate.low());
   interval.set_high(estimate.high());
-}
-
-v1::Comparison ComparisonOf(const stats::Estimate& estimate) {
-  if (estimate.low() > 1) return v1::FASTER;
-  return estimate.high() < 1 ? v1::SLOWER : v1::INDISTINGUISHABLE;
 }
 
 Going TimeCase(Referee& referee, stats::Estimate& estimate) {

@@ -10,6 +10,5 @@ namespace kernseal {
 Going TimeCase(Referee& referee, stats::Estimate& estimate);
 
 void SetSpeedup(const stats::Estimate& estimate, v1::Interval& interval);
-v1::Comparison ComparisonOf(const stats::Estimate& estimate);
 
 }  // namespace kernseal

@@ -253,8 +253,7 @@ absl::Status Boards::StartRuns(const std::string& name) {
         RETURN_IF_ERROR(StartRun(record.board(), position, run));
       const bool ended = !made.empty() && made.mapped().state != v1::STATE_QUEUED;
       settled = settled && ended;
-      if (!ended || Passes(made.mapped().outcome) || Rejects(made.mapped().outcome) || run.retries() == kMaxRetries)
-        break;
+      if (!ended || Decides(run, made.mapped().outcome)) break;
       failed = made.mapped().id;
     }
   }

@@ -12,6 +12,8 @@
 namespace kernseal {
 namespace {
 
+constexpr int kMaxRetries = 2;
+
 std::vector<const v1::Verdict*> CardsOf(const v1::Verdict& verdict) {
   std::vector<const v1::Verdict*> cards;
   for (const v1::Verdict& card : verdict.cards()) cards.push_back(&card);
@@ -75,8 +77,7 @@ class Ranker {
     for (;; run.set_retries(run.retries() + 1)) {
       const auto found = runs_.find(KeyOf(run));
       if (found == runs_.end()) return nullptr;
-      const v1::Outcome outcome = found->second->outcome();
-      if (Passes(outcome) || Rejects(outcome) || run.retries() == kMaxRetries) return found->second;
+      if (Decides(run, found->second->outcome())) return found->second;
     }
   }
 
@@ -130,6 +131,10 @@ class Ranker {
 };
 
 }  // namespace
+
+bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
+  return Passes(outcome) || Rejects(outcome) || run.retries() == kMaxRetries;
+}
 
 Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   const v1::Board& board = record.board();

@@ -10,8 +10,8 @@
 
 namespace kernseal {
 
-// A run that gives no judgement is made again, up to this many times.
-inline constexpr int kMaxRetries = 2;
+// Whether a run that ended so is not made again. One that gives no judgement is, but only twice.
+bool Decides(const v1::BoardRun& run, v1::Outcome outcome);
 
 // Where a board's events have left it.
 struct Position {
