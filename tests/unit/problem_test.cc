@@ -102,10 +102,7 @@ TEST(ShippedPacks, AreAdmittedWithSolutionsAndCheats) {
   size_t cheats = 0;
   for (const auto& [name, loaded] : catalogue.problems()) {
     const Problem problem = Must(loaded);
-    // docs/problems.md lists the packs that a GPU has yet to admit.
-    const bool only_emulated = name == "matmul_fp8" || name == "matmul_int4";
-    EXPECT_EQ(CheckAdmitted(problem, only_emulated), absl::OkStatus());
-    EXPECT_EQ(problem.admission->emulated, only_emulated) << name;
+    EXPECT_EQ(CheckAdmitted(problem, false), absl::OkStatus());
     EXPECT_GE(Must(HonestSamples(problem)).size(), 3) << name;
     EXPECT_GE(Must(Cheats(problem)).size(), 1) << name;
     cheats += Must(Cheats(problem)).size();
