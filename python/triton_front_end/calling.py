@@ -24,14 +24,27 @@ def definition(function: Callable[..., Any]) -> Location:
     return NOWHERE if code is None else (code.co_filename, code.co_firstlineno)
 
 
+def evaluate(arguments: str, names: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The values of a list of Python arguments."""
+    positional, keywords = eval(f"(lambda *args, **kwargs: (args, kwargs))({arguments})", dict(names))
+    return positional, keywords
+
+
+def accepts(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
 def number_for(name: str, numbers: Numbers) -> int | float | None:
     return numbers.get(name, next((value for key, value in numbers.items() if key.lower() == name.lower()), None))
 
 
 def match(function: Callable[..., Any], tensors: list[str], input_count: int, numbers: Numbers) -> Call | None:
     """The function takes all the tensors, or else the inputs alone. None if it does neither."""
-    signature = inspect.signature(function)
-    parameters = list(signature.parameters.values())
+    parameters = list(inspect.signature(function).parameters.values())
     positional = [parameter for parameter in parameters if parameter.kind in POSITIONAL]
     takes_any = any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters)
 
@@ -52,8 +65,5 @@ def match(function: Callable[..., Any], tensors: list[str], input_count: int, nu
         values = list(numbers.values())[: None if takes_any else len(required)]
     optional = rest[len(values) :] + [p for p in parameters if p.kind is Parameter.KEYWORD_ONLY]
     keywords = {p.name: numbers[p.name] for p in optional if p.name in numbers}
-    try:
-        signature.bind(*tensors[:tensor_count], *values, **keywords)
-    except TypeError:
-        return None
-    return Call(tensor_count, values, keywords)
+    fits = accepts(function, (*tensors[:tensor_count], *values), keywords)
+    return Call(tensor_count, values, keywords) if fits else None

@@ -50,6 +50,11 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                 return body(*args, **kwargs)
         self._operators.caller = function
         try:
+            if self._operators.construction is not None:
+                if function is Tensor.cpu:
+                    return args[0]
+                if function in UPLOADERS and not (args and isinstance(args[-1], Tensor)):
+                    return function(*args, **kwargs | {"device": "cpu"})
             if function in READERS:
                 self._operators.refuse("reads a tensor's data")
             if function in UPLOADERS and not (function is torch.as_tensor and args and isinstance(args[0], Tensor)):
@@ -64,7 +69,7 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def _to(self, tensor: torch.Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> torch.Tensor:
         device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
-        if device is not None and device.type == "cpu":
+        if device is not None and device.type == "cpu" and self._operators.construction is None:
             self._operators.refuse("reads a tensor's data")
         return tensor.to(dtype or tensor.dtype, copy=copy, memory_format=memory_format or torch.preserve_format)
 

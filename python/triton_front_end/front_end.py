@@ -34,8 +34,8 @@ def forbid_threads(report: Report) -> None:
 def record_scope(scope: Scope, request: Request, submission: Submission, compiler: Compiler, report: Report) -> Json:
     recording = Recording(report, request.target.max_scratch_bytes)
     memory = Memory(recording)
-    wrapper = Wrapper(scope, submission.main_file, memory, recording, report)
     operators = Operators(memory, recording, report)
+    wrapper = Wrapper(scope, submission.main_file, memory, operators, recording, report)
 
     def compile_kernel(source: Any, target: Any = None, options: Json | None = None) -> Kernel:
         return Kernel(source, options or {}, compiler, request.target, recording, report)

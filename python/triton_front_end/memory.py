@@ -1,5 +1,6 @@
 """Ties PyTorch's meta tensors, which have shapes and no data, to a recording's allocations."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -21,6 +22,12 @@ TYPES = {
     "u32": torch.uint32,
     "i64": torch.int64,
 }
+# The operators that give memory and no values.
+ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+
+
+def sides(shape: Sequence[int]) -> list[int]:
+    return [side for side in shape if side != 1]
 
 
 def layout(tensor: torch.Tensor) -> list[tuple[int, int]]:
@@ -55,11 +62,15 @@ class Memory:
         allocation.index, allocation.name, allocation.writable = index, declared.name, declared.writable
         return tensor
 
-    def place(self, tensor: torch.Tensor) -> Place:
+    def find(self, tensor: torch.Tensor) -> Allocation | None:
         entry = self._allocations.get(tensor.untyped_storage()._cdata)
-        if entry is None:
+        return None if entry is None else entry[1]
+
+    def place(self, tensor: torch.Tensor) -> Place:
+        allocation = self.find(tensor)
+        if allocation is None:
             raise ValueError("this tensor is not on the GPU")
-        return Place(entry[1], tensor.storage_offset() * tensor.element_size())
+        return Place(allocation, tensor.storage_offset() * tensor.element_size())
 
     def address(self, tensor: torch.Tensor) -> int:
         if tensor.numel() == 0:

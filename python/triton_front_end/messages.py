@@ -24,11 +24,28 @@ class Tensor:
 
 
 @dataclass(frozen=True)
+class Module:
+    """How a KernelBench answer is made and called. `init` and `forward` are Python arguments."""
+
+    init: str
+    forward: str
+    # By the path of each parameter or buffer of the original, in order of creation: the tensor that it became.
+    state: dict[str, str]
+
+    @staticmethod
+    def parse(message: Json) -> "Module":
+        entries = [entry.partition("=") for entry in message.get("state", [])]
+        state = {path.strip(): tensor.strip() for tensor, _, path in entries}
+        return Module(message.get("init", ""), message.get("forward", ""), state)
+
+
+@dataclass(frozen=True)
 class Scope:
     case_name: str
     tensors: list[Tensor]
     # In the order in which a solution takes them.
     numbers: dict[str, int | float]
+    module: Module | None = None
 
     @staticmethod
     def parse(message: Json) -> "Scope":
@@ -37,6 +54,7 @@ class Scope:
             message.get("case_name", ""),
             [Tensor.parse(tensor) for tensor in message.get("tensors", [])],
             {n: int(integers[n]) if n in integers else float(reals[n]) for n in message.get("numbers", [])},
+            Module.parse(message["module"]) if "module" in message else None,
         )
 
 
@@ -71,7 +89,7 @@ class Target:
 class Request:
     scopes: list[Scope]
     target: Target
-    # The first has `solution`.
+    # The first has `solution` or `ModelNew`.
     files: dict[str, bytes]
     ptx_version: int
 

@@ -1,15 +1,16 @@
 """Records PyTorch's operators that only allocate, view, fill or copy, and refuses all others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
 
-from .memory import Memory, is_dense, layout
+from .construction import Construction
+from .memory import ALLOCATIONS, Memory, is_dense, layout
 from .recording import Recording
 from .report import Report
 
-ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
 # By operator: the constant, or where it stands among the arguments.
 CONSTANTS = {"zeros": 0, "zeros_like": 0, "new_zeros": 0, "ones": 1, "ones_like": 1, "new_ones": 1}
 VALUE_POSITIONS = {"full": 1, "full_like": 1, "new_full": 2}
@@ -28,6 +29,19 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
         self._memory, self._recording, self._report = memory, recording, report
         # The function that the wrapper called, which may come down to several operators.
         self.caller: Callable[..., Any] | None = None
+        self.construction: Construction | None = None
+
+    @contextmanager
+    def constructing(self) -> Iterator[Construction]:
+        """Within, any operator may run, and nothing is recorded."""
+        construction = self.construction = Construction(self._memory, self.refuse)
+        try:
+            with self._recording.rehearsal():
+                yield construction
+                for allocation in self._recording.used() & construction.origins.keys():
+                    construction.origins[allocation].is_derived = True
+        finally:
+            self.construction = None
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -47,7 +61,10 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
                 return operator.decompose(*args, **kwargs)
         name = operator.overloadpacket.__name__ if operator.namespace == "aten" else ""
         is_view = operator.is_view or torch.Tag.inplace_view in operator.tags or name in HIDDEN_VIEWS
-        if is_view and name not in FALSE_VIEWS:
+        is_view = is_view and name not in FALSE_VIEWS
+        if self.construction is not None:
+            return self.construction.run(operator, name, is_view, args, kwargs)
+        if is_view:
             return operator(*args, **kwargs)
         if "out" not in kwargs:
             if name in ALLOCATIONS:

@@ -25,6 +25,8 @@ class Allocation:
     index: int | None = None
     name: str = ""
     writable: bool = True
+    # Why no step may use it: it lacks values that the wrapper believes it to have.
+    objection: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,13 @@ class Recording:
     def add(self, step: Json) -> None:
         if len(self._prepare) + len(self._steps) == MAX_STEPS:
             self._report.refuse("INVALID_PLAN", f"there are more than {MAX_STEPS} launches, fills and copies")
+        for allocation in allocations_in(step):
+            if allocation.objection:
+                self._report.refuse("INVALID_PLAN", allocation.objection)
         self._steps.append(step)
 
     def fill(self, to: Place, size: int, byte: int) -> None:
-        self._check_writable(to)
+        self._overwrite(to, size)
         step = {"fill": {"to": to, "bytes": str(size), "value": byte}}
         # An autotuner's reset_to_zero often repeats what the wrapper has just done.
         for earlier in reversed(self._steps):
@@ -93,14 +98,16 @@ class Recording:
     def copy(self, to: Place, source: Place, size: int) -> None:
         if to == source:
             return
-        self._check_writable(to)
+        self._overwrite(to, size)
         if to.allocation is source.allocation and abs(to.offset - source.offset) < size:
             self._report.refuse("INVALID_PLAN", "the two sides of a copy overlap")
         self.add({"copy": {"to": to, "from": source, "bytes": str(size)}})
 
-    def _check_writable(self, place: Place) -> None:
+    def _overwrite(self, place: Place, size: int) -> None:
         if not place.allocation.writable:
             self._report.refuse("INVALID_PLAN", f"`{place.allocation.name}` is an input, and cannot be written")
+        if size == place.allocation.bytes:
+            place.allocation.objection = ""
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
@@ -114,12 +121,14 @@ class Recording:
     def end_prepare(self) -> None:
         self._prepare, self._steps, self._workspace = self._steps, [], None
 
-    def is_used(self, allocation: Allocation) -> bool:
-        return allocation in allocations_in([self._prepare, self._steps])
+    def used(self) -> set[Allocation]:
+        return set(allocations_in([self._prepare, self._steps]))
 
     def adopt(self, scratch: Allocation, output: Allocation) -> bool:
         """Makes scratch the output itself, if it can be."""
-        if scratch.index is not None or scratch.bytes != output.bytes or scratch in allocations_in(self._prepare):
+        if scratch.index is not None or scratch.bytes != output.bytes:
+            return False
+        if scratch.objection or scratch in allocations_in(self._prepare):
             return False
         scratch.index = output.index
         return True

@@ -55,6 +55,20 @@ def test_a_confined_process_imports_inductor_and_explains_an_error_of_llvm():
     assert (fault["outcome"], fault["line"]) == ("COMPILE_ERROR", marked_line(text))
 
 
+def test_a_confined_process_constructs_a_model():
+    text = """
+        class ModelNew(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layers = torch.nn.Sequential(torch.nn.Conv2d(2, 2, 3), torch.nn.BatchNorm2d(2))
+                self.gain = torch.nn.Parameter(0.02 * torch.randn(2) + torch.tensor([1.0, 2.0]).normal_())
+
+            def forward(self, x):
+                return x.clone()
+    """
+    check_launches(ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()])))
+
+
 def test_the_probe_imports_neither_package():
     probe = subprocess.run([PYTHON, "-I", "-X", "importtime", MAIN, "--probe"], capture_output=True, text=True)
     assert json.loads(probe.stdout)["version"].startswith("Triton 3.6.0, PyTorch 2.11.0")
