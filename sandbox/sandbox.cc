@@ -125,4 +125,15 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy, const std::
                                  std::move(output), level_.bubblewrap);
 }
 
+absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(const std::vector<std::string>& command) {
+  ASSIGN_OR_RETURN(const Fd input, MemoryFile());
+  ASSIGN_OR_RETURN(Fd output, MemoryFile());
+  ASSIGN_OR_RETURN(auto ends, Channel::Pair());
+  ASSIGN_OR_RETURN(Process process, Process::Start(command, {input.get(), output.get(), output.get(), ends.second.fd()},
+                                                   Environment::kInherited));
+  Fd program = OpenProcess(process.pid());
+  return std::make_unique<Child>(std::move(process), std::move(program), std::move(ends.first), std::move(output),
+                                 false);
+}
+
 }  // namespace kernseal::sandbox

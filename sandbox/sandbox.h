@@ -59,6 +59,9 @@ class Sandbox {
   absl::StatusOr<std::unique_ptr<Child>> Start(Policy policy, const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {}) const;
 
+  // For the operator's own code, which is not confined and gets this process's environment. It has the same channel.
+  static absl::StatusOr<std::unique_ptr<Child>> StartTrusted(const std::vector<std::string>& command);
+
   Level level() const { return level_; }
   const Installation& installation() const { return installation_; }
 

@@ -1,6 +1,7 @@
 // GPU memory that two processes can share, and host memory that the GPU can address.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -56,12 +57,15 @@ class HostPages {
 };
 
 // What the judge and one runner share in host memory. The flags are apart, since each is polled by another side.
+// python/pytorch_packs/gate.py has the same offsets.
 struct GatePages {
   alignas(4096) uint32_t go;
   alignas(4096) uint32_t done;
   // The runner's stamps, once its turn has ended.
   alignas(256) uint64_t stamps[2];
 };
+
+static_assert(offsetof(GatePages, done) == 4096 && offsetof(GatePages, stamps) == 4352);
 
 // The kernels of clock.cu, in order.
 enum ClockKernel : uint8_t { kStampKernel, kPublishKernel };

@@ -11,8 +11,8 @@
 
 namespace kernseal {
 
-// What a runner may do with a buffer. The judge can always write.
-enum class Sharing : uint8_t { kPrivate, kReadOnly, kWritable };
+// What a runner may do with a buffer. The judge can always write. kOracle is private, but for the PyTorch oracle.
+enum class Sharing : uint8_t { kPrivate, kOracle, kReadOnly, kWritable };
 
 class Buffer {
  public:
@@ -54,6 +54,8 @@ struct RunnerRecipe {
   wire::Start start;
   // How many to start ahead of need.
   size_t spares = 0;
+  // If set, `program` is an interpreter, which runs this script of ours unconfined.
+  std::string script;
 };
 
 // Work is queued in order. Not thread-safe.

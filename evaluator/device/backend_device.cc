@@ -8,8 +8,15 @@ namespace {
 
 class BackendDevice : public Device {
  public:
-  BackendDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox)
-      : backend_(std::move(backend)), libraries_(*backend_), pool_(sandbox, backend_->Recipe()) {}
+  BackendDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch)
+      : backend_(std::move(backend)),
+        info_(backend_->info()),
+        libraries_(*backend_),
+        pool_(sandbox, backend_->Recipe()),
+        pytorch_(*backend_, sandbox, pytorch) {
+    info_.pytorch = pytorch.found;
+    if (pytorch.found.ok()) absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
+  }
 
   absl::Status Start(ModulePointer judge_kernels) {
     pool_.Replenish();
@@ -17,20 +24,25 @@ class BackendDevice : public Device {
     const absl::Cleanup release = [this] { Release().IgnoreError(); };
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*backend_, std::move(judge_kernels)));
     // Proves that a confined runner can use the device, and that the two contexts hand it to each other.
-    return info().target.emulated() ? absl::OkStatus() : PlayEmptyTurn().status();
+    return info().target.emulated() ? absl::OkStatus() : PlayEmptyTurn({}).status();
   }
 
-  const DeviceInfo& info() const override { return backend_->info(); }
+  const DeviceInfo& info() const override { return info_; }
 
   absl::Status Acquire() override { return backend_->Acquire(); }
 
   absl::Status Release() override {
     pool_.Replenish();
+    pytorch_.pool().Replenish();
     return backend_->Release();
   }
 
   absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
     auto runner = std::make_unique<ProcessRunner>();
+    if (trusted && module->pytorch()) {
+      ASSIGN_OR_RETURN(runner->process, pytorch_.Runner());
+      return runner;
+    }
     runner->unloaded = std::move(module);
     if (trusted && !info().target.emulated()) {
       RETURN_IF_ERROR(KeepTrustedRunner());
@@ -42,16 +54,20 @@ class BackendDevice : public Device {
   }
 
   absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) override {
-    return MakeStage(*backend_, kernels_, libraries_, problem, prepared);
+    return MakeStage({*backend_, kernels_, libraries_, pytorch_}, problem, prepared);
   }
 
   absl::Status DiscardMemory() override { return backend_->DiscardMemory(); }
 
-  void Quiesce() override { pool_.Quiesce(); }
+  void Quiesce() override {
+    pool_.Quiesce();
+    pytorch_.pool().Quiesce();
+  }
 
-  absl::StatusOr<Clocks> PlayEmptyTurn() override {
+  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
     RETURN_IF_ERROR(KeepTrustedRunner());
     RETURN_IF_ERROR(trusted_->Arm(wire::PART_NOTHING));
+    RETURN_IF_ERROR(backend_->HoldLoad(load));
     RETURN_IF_ERROR(backend_->FlushCache());
     ASSIGN_OR_RETURN(wire::RunnerReply reply, trusted_->Go(absl::Seconds(10)));
     if (!reply.has_fault()) {
@@ -72,9 +88,11 @@ class BackendDevice : public Device {
   }
 
   const std::unique_ptr<Backend> backend_;
+  DeviceInfo info_;
   JudgeKernels kernels_;
   LibraryCache libraries_;
   RunnerPool pool_;
+  PyTorch pytorch_;
   // Stays warm, and never holds submitted code.
   std::shared_ptr<RunnerProcess> trusted_;
 };
@@ -82,8 +100,8 @@ class BackendDevice : public Device {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox,
-                                                   ModulePointer judge_kernels) {
-  auto device = std::make_unique<BackendDevice>(std::move(backend), sandbox);
+                                                   ModulePointer judge_kernels, const PyTorchSetting& pytorch) {
+  auto device = std::make_unique<BackendDevice>(std::move(backend), sandbox, pytorch);
   RETURN_IF_ERROR(device->Start(std::move(judge_kernels)));
   return device;
 }

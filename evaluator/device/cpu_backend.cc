@@ -132,7 +132,7 @@ class CpuBackend : public Backend {
     ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(file.get(), bytes, true));
     // From here on, no descriptor of an input can be written or mapped for writing. The judge's mapping stays as it is.
     const int seals =
-        F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (sharing == Sharing::kWritable ? 0 : F_SEAL_FUTURE_WRITE);
+        F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (sharing == Sharing::kReadOnly ? F_SEAL_FUTURE_WRITE : 0);
     if (fcntl(file.get(), F_ADD_SEALS, seals) != 0) return SystemError("cannot seal a tensor");
     return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), bytes, sharing);
   }

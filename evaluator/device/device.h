@@ -32,6 +32,8 @@ struct DeviceInfo {
   v1::Device description;
   wire::Target target;
   Capabilities capabilities;
+  // Whether packs that are written in PyTorch can run, or why not.
+  absl::Status pytorch;
 };
 
 // A module with its launch list for one case.
@@ -91,6 +93,8 @@ struct TurnResult {
   Clocks clocks;
   std::vector<double> step_us;
   std::vector<Errors> errors;
+  // Spent in the pack's Python.
+  absl::Duration oracle_time;
   // Of the outputs' bits, where the rule asks for repeatability.
   uint64_t fingerprint = 0;
 };
@@ -137,8 +141,8 @@ class Device {
 
   // Waits until nothing of ours but the turns themselves uses the device.
   virtual void Quiesce() = 0;
-  // A turn of trusted code that does nothing.
-  virtual absl::StatusOr<Clocks> PlayEmptyTurn() = 0;
+  // A turn of trusted code that does nothing, after a trusted load of that length.
+  virtual absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) = 0;
   virtual v1::Telemetry ReadTelemetry() = 0;
 };
 

@@ -9,13 +9,15 @@ namespace {
 // Each shared one holds a descriptor.
 constexpr size_t kMaxKept = 256;
 
+bool IsForRunners(Sharing sharing) { return sharing == Sharing::kReadOnly || sharing == Sharing::kWritable; }
+
 }  // namespace
 
 class GpuBuffers::Loan : public Buffer {
  public:
   Loan(GpuBuffers& owner, std::unique_ptr<cuda::Region> region, Sharing sharing)
       : owner_(owner), region_(std::move(region)), sharing_(sharing) {}
-  ~Loan() override { owner_.free_.push_front(std::move(region_)); }
+  ~Loan() override { owner_.free_.push_front({std::move(region_), sharing_}); }
 
   Address address() const override { return region_->address(); }
   uint64_t bytes() const override { return region_->bytes(); }
@@ -32,10 +34,12 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
   const bool shared = sharing != Sharing::kPrivate;
   // Drawn cases are small and of every size, so those come in few classes.
   bytes = cuda::Region::RoundUp(context_, bytes <= 32 << 20 ? std::bit_ceil(bytes) : bytes);
-  const auto found = std::ranges::find_if(
-      free_, [&](const auto& region) { return region->bytes() == bytes && (region->descriptor() >= 0) == shared; });
+  const auto found = std::ranges::find_if(free_, [&](const Kept& kept) {
+    return kept.region->bytes() == bytes &&
+           (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
+  });
   if (found != free_.end()) {
-    auto loan = std::make_unique<Loan>(*this, std::move(*found), sharing);
+    auto loan = std::make_unique<Loan>(*this, std::move(found->region), sharing);
     free_.erase(found);
     return loan;
   }
@@ -54,7 +58,7 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
 void GpuBuffers::Trim(uint64_t bytes) {
   uint64_t total = 0;
   size_t count = 0;
-  free_.remove_if([&](const auto& region) { return (total += region->bytes()) > bytes || ++count > kMaxKept; });
+  free_.remove_if([&](const Kept& kept) { return (total += kept.region->bytes()) > bytes || ++count > kMaxKept; });
 }
 
 }  // namespace kernseal

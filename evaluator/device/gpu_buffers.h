@@ -8,7 +8,7 @@
 
 namespace kernseal {
 
-// Keeps freed GPU memory for the next case of the same size. Memory that a runner has had never becomes private.
+// Keeps freed GPU memory for the next case of the same size. Memory that a runner has had never becomes private, or the oracle's.
 // Must outlive its buffers.
 class GpuBuffers {
  public:
@@ -22,10 +22,14 @@ class GpuBuffers {
 
  private:
   class Loan;
+  struct Kept {
+    std::unique_ptr<cuda::Region> region;
+    Sharing sharing;
+  };
 
   const cuda::Context& context_;
   // Most recently used first.
-  std::list<std::unique_ptr<cuda::Region>> free_;
+  std::list<Kept> free_;
 };
 
 }  // namespace kernseal

@@ -15,6 +15,8 @@ struct OracleTensors {
   std::vector<Address> outputs;
   // Copies of the old side's outputs, where it is the reference.
   std::vector<Address> references;
+  // Those in which all of these lie.
+  std::vector<const Buffer*> buffers;
 };
 
 // Serves one case.

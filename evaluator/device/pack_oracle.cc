@@ -95,6 +95,7 @@ class PackOracle : public Oracle {
     for (size_t i = 0; i < comparisons.size(); ++i)
       result.errors.push_back(ToErrors(comparisons[i], results.reports[i], results.projection));
     result.fingerprint = results.fingerprint;
+    result.oracle_time = routines_.TakePythonTime();
     if (results.unwritten > 0) {
       result.reference_fault =
           MakeFault(v1::WRONG_ANSWER, absl::StrCat("it left ", results.unwritten, " elements of the output unwritten"));
@@ -259,17 +260,17 @@ class PackOracle : public Oracle {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(Backend& backend, const JudgeKernels& kernels,
-                                                       LibraryCache& libraries, const Problem& problem,
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools, const Problem& problem,
                                                        const PreparedCase& prepared, OracleTensors tensors) {
   std::map<std::string, Address> known;
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     known[problem.tensors[i].name] = tensors.inputs[i];
     if (problem.tensors[i].is_output()) known[problem.tensors[i].name + "_actual"] = tensors.outputs[i];
   }
-  ASSIGN_OR_RETURN(PackRoutines routines, PackRoutines::Bind(backend, libraries, problem, prepared, std::move(known)));
-  auto oracle =
-      std::make_unique<PackOracle>(backend, kernels, problem, prepared.shape, std::move(tensors), std::move(routines));
+  ASSIGN_OR_RETURN(PackRoutines routines,
+                   PackRoutines::Bind(tools, problem, prepared, std::move(known), tensors.buffers));
+  auto oracle = std::make_unique<PackOracle>(tools.backend, tools.kernels, problem, prepared.shape, std::move(tensors),
+                                             std::move(routines));
   RETURN_IF_ERROR(oracle->AllocateWorkspace());
   return oracle;
 }

@@ -1,4 +1,4 @@
-// The oracle of a pack whose reference is CUDA.
+// The oracle of a pack whose parts are CUDA or PyTorch.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,7 @@
 namespace kernseal {
 
 // All that is passed by reference must outlive the oracle.
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(Backend& backend, const JudgeKernels& kernels,
-                                                       LibraryCache& libraries, const Problem& problem,
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools, const Problem& problem,
                                                        const PreparedCase& prepared, OracleTensors tensors);
 
 }  // namespace kernseal

@@ -16,9 +16,15 @@ absl::StatusOr<std::shared_ptr<Library>> LibraryCache::Get(const wire::Module& m
   return libraries_[key] = library;
 }
 
-absl::StatusOr<PackRoutines> PackRoutines::Bind(Backend& backend, LibraryCache& libraries, const Problem& problem,
-                                                const PreparedCase& prepared, std::map<std::string, Address> known) {
-  PackRoutines routines(backend);
+absl::StatusOr<PackRoutines> PackRoutines::Bind(const JudgeTools& tools, const Problem& problem,
+                                                const PreparedCase& prepared, std::map<std::string, Address> known,
+                                                std::vector<const Buffer*> buffers) {
+  PackRoutines routines(tools.backend, PrivateSharing(problem));
+  routines.all_buffers_ = std::move(buffers);
+  if (HasPyTorchOracle(problem)) {
+    ASSIGN_OR_RETURN(auto oracle, tools.pytorch.Oracle());
+    routines.scripts_ = std::make_unique<PackScripts>(tools.backend, tools.kernels, std::move(oracle));
+  }
   routines.named_ = std::move(known);
   // The full reference comes before the sampled one, which then uses the start of its tensors.
   const std::pair<PackKernel, const Routine*> all[] = {{PackKernel::kGenerator, &prepared.generator},
@@ -29,7 +35,7 @@ absl::StatusOr<PackRoutines> PackRoutines::Bind(Backend& backend, LibraryCache& 
   for (const auto& [kernel, routine] : all) {
     if (routine->module == nullptr) continue;
     ASSIGN_OR_RETURN(routines.bound_[kernel],
-                     routines.BindOne(libraries, *routine, PackScope(problem, prepared.shape, kernel)));
+                     routines.BindOne(tools.libraries, *routine, PackScope(problem, prepared.shape, kernel)));
   }
   return routines;
 }
@@ -38,7 +44,6 @@ absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& librarie
                                                           const wire::Scope& scope) {
   if (!routine.module->launcher().empty()) return Unmet("the kernels that the judge runs for a pack need a plan");
   Bound bound{.list = &routine.list};
-  ASSIGN_OR_RETURN(bound.library, libraries.Get(*routine.module));
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
     if (Find(tensor.name()) == 0) RETURN_IF_ERROR(Add(tensor.name(), tensor.bytes()));
     bound.addresses.push_back(Find(tensor.name()));
@@ -46,11 +51,17 @@ absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& librarie
   for (const wire::Scratch& scratch : routine.list.scratch()) {
     ASSIGN_OR_RETURN(bound.addresses.emplace_back(), Allocate(scratch.bytes(), kPoison));
   }
+  if (routine.module->pytorch()) {
+    RETURN_IF_ERROR(scripts_->Bind(routine.list, bound.addresses, all_buffers_));
+  } else {
+    ASSIGN_OR_RETURN(bound.library, libraries.Get(*routine.module));
+  }
   return bound;
 }
 
 absl::StatusOr<Address> PackRoutines::Allocate(uint64_t bytes, uint8_t fill) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Buffer> buffer, backend_->Allocate(bytes, Sharing::kPrivate));
+  ASSIGN_OR_RETURN(std::unique_ptr<Buffer> buffer, backend_->Allocate(bytes, sharing_));
+  all_buffers_.push_back(buffer.get());
   const Address address = buffers_.emplace_back(std::move(buffer))->address();
   RETURN_IF_ERROR(backend_->Fill(address, fill, bytes));
   return address;
@@ -69,6 +80,7 @@ Address PackRoutines::Find(const std::string& name) const {
 absl::Status PackRoutines::Run(PackKernel kernel) const {
   if (!Has(kernel)) return absl::OkStatus();
   const Bound& bound = bound_.at(kernel);
+  if (bound.library == nullptr) return scripts_->Run(*bound.list);
   for (const wire::Step& step : bound.list->steps()) {
     const wire::Fill& fill = step.fill();
     RETURN_IF_ERROR(WithContext(step.has_fill() ? backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes())

@@ -1,5 +1,7 @@
 #include "evaluator/device/pack_scopes.h"
 
+#include <numeric>
+
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/type_names.h"
 
@@ -16,10 +18,12 @@ wire::Scope NumbersOf(const Problem& problem, const Case& shape) {
   return scope;
 }
 
-void Add(wire::Scope& scope, const std::string& name, int64_t bytes, bool writable) {
+void Add(wire::Scope& scope, const std::string& name, DataType type, const std::vector<int64_t>& shape, bool writable) {
   wire::Scope::Tensor& tensor = *scope.add_tensors();
   tensor.set_name(name);
-  tensor.set_bytes(bytes);
+  tensor.set_type(NameOf(type));
+  tensor.mutable_shape()->Assign(shape.begin(), shape.end());
+  tensor.set_bytes(std::reduce(shape.begin(), shape.end(), int64_t{SizeOf(type)}, std::multiplies()));
   tensor.set_writable(writable);
 }
 
@@ -28,11 +32,15 @@ void Add(wire::Scope& scope, const std::string& name, int64_t bytes, bool writab
 wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
   wire::Scope scope = NumbersOf(problem, shape);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
-    Add(scope, problem.tensors[i].name, shape.extents[i].bytes, problem.tensors[i].is_output());
-    wire::Scope::Tensor& tensor = *scope.mutable_tensors()->rbegin();
-    tensor.set_weight(problem.tensors[i].weight);
-    tensor.set_type(NameOf(problem.tensors[i].type));
-    tensor.mutable_shape()->Assign(shape.extents[i].shape.begin(), shape.extents[i].shape.end());
+    const Tensor& tensor = problem.tensors[i];
+    Add(scope, tensor.name, tensor.type, shape.extents[i].shape, tensor.is_output());
+    scope.mutable_tensors()->rbegin()->set_weight(tensor.weight);
+    scope.mutable_tensors()->rbegin()->set_in_place(tensor.role == Role::kInOut);
+  }
+  if (const auto& call = problem.module) {
+    scope.mutable_module()->set_init(call->init);
+    scope.mutable_module()->set_forward(call->forward);
+    scope.mutable_module()->mutable_state()->Assign(call->state.begin(), call->state.end());
   }
   return scope;
 }
@@ -40,32 +48,34 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
 wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kernel) {
   wire::Scope scope = NumbersOf(problem, shape);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
-    if (problem.tensors[i].is_input())
-      Add(scope, problem.tensors[i].name, shape.extents[i].bytes, kernel == PackKernel::kGenerator);
+    const Tensor& tensor = problem.tensors[i];
+    if (tensor.is_input())
+      Add(scope, tensor.name, tensor.type, shape.extents[i].shape, kernel == PackKernel::kGenerator);
   }
   if (kernel == PackKernel::kGenerator) return scope;
   for (const size_t i : Outputs(problem)) {
     const std::string& name = problem.tensors[i].name;
     const Extent& extent = shape.extents[i];
     if (kernel == PackKernel::kProjection) {
-      Add(scope, "signs", 4 * extent.columns, false);
-      Add(scope, "projection_expected", 8 * extent.rows(), true);
-      Add(scope, "projection_scale", 4 * extent.rows(), true);
+      Add(scope, "signs", DataType::kF32, {extent.columns}, false);
+      Add(scope, "projection_expected", DataType::kF64, {extent.rows()}, true);
+      Add(scope, "projection_scale", DataType::kF32, {extent.rows()}, true);
       continue;
     }
     const bool sampled = kernel == PackKernel::kSampledReference;
-    const int64_t elements = sampled ? problem.sampled_rows * extent.columns : extent.elements;
-    if (problem.pack.contains("reference.cu")) {
-      Add(scope, name + "_expected", 8 * elements, kernel != PackKernel::kChecker);
-      Add(scope, name + "_scale", 4 * elements, kernel != PackKernel::kChecker);
+    const std::vector<int64_t> sides = sampled ? std::vector{problem.sampled_rows, extent.columns} : extent.shape;
+    if (!FileOf(problem, "reference").empty()) {
+      Add(scope, name + "_expected", DataType::kF64, sides, kernel != PackKernel::kChecker);
+      Add(scope, name + "_scale", DataType::kF32, sides, kernel != PackKernel::kChecker);
     }
-    if (kernel == PackKernel::kChecker) Add(scope, name + "_actual", extent.bytes, false);
+    if (kernel == PackKernel::kChecker) Add(scope, name + "_actual", problem.tensors[i].type, extent.shape, false);
     if (problem.sampled_rows > 0) {
-      (*scope.mutable_integers())["samples"] = elements / extent.columns;
-      Add(scope, "rows_to_check", 4 * (elements / extent.columns), false);
+      const int64_t samples = sampled ? problem.sampled_rows : extent.rows();
+      (*scope.mutable_integers())["samples"] = samples;
+      Add(scope, "rows_to_check", DataType::kI32, {samples}, false);
     }
   }
-  if (kernel == PackKernel::kChecker) Add(scope, "errors", 4 * shape.items, true);
+  if (kernel == PackKernel::kChecker) Add(scope, "errors", DataType::kF32, {shape.items}, true);
   return scope;
 }
 

@@ -1,5 +1,6 @@
 #include "evaluator/device/runner_process.h"
 
+#include <google/protobuf/util/json_util.h>
 #include <poll.h>
 
 #include "absl/strings/ascii.h"
@@ -13,6 +14,22 @@ namespace {
 constexpr size_t kReplyLimit = 1 << 16;
 // Loading cuBLAS from a cold disk can take this long.
 constexpr absl::Duration kSetUpLimit = absl::Seconds(60);
+// torch.compile can take this long.
+constexpr absl::Duration kPythonLimit = absl::Minutes(5);
+
+std::string Encode(const wire::RunnerRequest& request, bool as_json) {
+  if (!as_json) return request.SerializeAsString();
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  return google::protobuf::util::MessageToJsonString(request, &text, options).ok() ? text : "";
+}
+
+bool Decode(const absl::StatusOr<sandbox::Packet>& packet, bool as_json, wire::RunnerReply& reply) {
+  if (!packet.ok()) return false;
+  return as_json ? google::protobuf::util::JsonStringToMessage(packet->bytes, &reply).ok()
+                 : reply.ParseFromString(packet->bytes);
+}
 
 wire::RunnerReply Faulted(wire::Fault fault) {
   wire::RunnerReply reply;
@@ -23,14 +40,16 @@ wire::RunnerReply Faulted(wire::Fault fault) {
 }  // namespace
 
 RunnerPool::Started RunnerPool::Start() const {
-  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, sandbox_.Start(recipe_.policy, {recipe_.program}));
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
+                   is_python() ? sandbox::Sandbox::StartTrusted({recipe_.program, "-I", recipe_.script, "run"})
+                               : sandbox_.Start(recipe_.policy, {recipe_.program}));
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;
-  const absl::Time deadline = absl::Now() + kSetUpLimit;
-  const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
+  const absl::Time deadline = absl::Now() + (is_python() ? kPythonLimit : kSetUpLimit);
+  const absl::Status sent = child->channel().Send(Encode(request, is_python()), deadline);
   const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
   wire::RunnerReply reply;
-  if (packet.ok() && reply.ParseFromString(packet->bytes) && !reply.has_fault()) return child;
+  if (Decode(packet, is_python(), reply) && !reply.has_fault()) return child;
   return Internal("a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(), " ",
                   child->Output());
 }
@@ -44,9 +63,13 @@ RunnerPool::Started RunnerPool::Take() {
   return Start();
 }
 
+void RunnerPool::StartSpares(size_t count) {
+  while (spares_.size() < count) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+}
+
 void RunnerPool::Replenish() {
   disturbing_ = recipe_.spares > 0;
-  while (spares_.size() < recipe_.spares) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+  StartSpares(recipe_.spares);
   std::erase_if(endings_, [](const auto& ending) {
     return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
@@ -65,8 +88,8 @@ absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& 
   ASSIGN_OR_RETURN(std::unique_ptr<Gate> gate, backend.MakeGate());
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, pool.Take());
   const Fd descriptor = gate->TakeDescriptor();
-  std::unique_ptr<RunnerProcess> runner(
-      new RunnerProcess(pool, std::move(child), std::move(gate), backend.info().target.emulated()));
+  std::unique_ptr<RunnerProcess> runner(new RunnerProcess(pool, std::move(child), std::move(gate),
+                                                          backend.info().target.emulated() && !pool.is_python()));
   wire::RunnerRequest request;
   request.set_attach(true);
   RETURN_IF_ERROR(runner->Ask(request, {descriptor.get()}).status());
@@ -88,7 +111,7 @@ sandbox::Exit RunnerProcess::Kill() {
 
 RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Packet>& packet) {
   wire::RunnerReply reply;
-  if (packet.ok() && reply.ParseFromString(packet->bytes)) {
+  if (Decode(packet, is_python(), reply)) {
     if (!reply.has_fault()) return reply;
     Kill();
     auto fault = AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
@@ -103,7 +126,7 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
   }
   const bool late = absl::IsDeadlineExceeded(packet.status());
   const std::string exit = Kill().Describe();
-  if (!exposed_)
+  if (!exposed_ && !is_python())
     return Internal("a runner ", late ? "did not answer" : "ended with " + exit, ": ",
                     absl::StripAsciiWhitespace(Output()));
   if (!late) return Faulted(MakeFault(v1::RUNTIME_ERROR, "the runner ended with " + exit));
@@ -118,8 +141,9 @@ RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
 
 RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
   limit_ = emulated_ && exposed_ ? patience_ : kSetUpLimit;
+  if (is_python()) limit_ = kPythonLimit;
   const absl::Time deadline = absl::Now() + limit_;
-  const absl::Status sent = child_->channel().Send(request.SerializeAsString(), deadline, descriptors);
+  const absl::Status sent = child_->channel().Send(Encode(request, is_python()), deadline, descriptors);
   return sent.ok() ? Await(deadline) : Interpret(sent);
 }
 
@@ -154,7 +178,7 @@ absl::Status RunnerProcess::Arm(wire::Part part) {
   request.mutable_arm()->set_token(token_);
   request.mutable_arm()->set_part(part);
   // If the runner is gone, Go finds that out.
-  child_->channel().Send(request.SerializeAsString(), absl::Now() + kSetUpLimit).IgnoreError();
+  child_->channel().Send(Encode(request, is_python()), absl::Now() + kSetUpLimit).IgnoreError();
   return absl::OkStatus();
 }
 

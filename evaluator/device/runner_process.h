@@ -24,6 +24,8 @@ class RunnerPool {
   // The child must be idle or dead. The next Replenish ends it.
   void Retire(std::unique_ptr<sandbox::Child> child) { retired_.push_back(std::move(child)); }
   void Replenish();
+  void StartSpares(size_t count);
+  bool is_python() const { return !recipe_.script.empty(); }
   void Quiesce();
   // Whether a runner has been starting or ending since the last Quiesce.
   bool disturbing() const { return disturbing_; }
@@ -52,6 +54,9 @@ class RunnerProcess {
   Reply Load(const wire::Module& module, absl::Duration patience);
   Reply Bind(const wire::Bind& bind, const std::vector<int>& descriptors);
 
+  // For any other request that has one answer.
+  Reply Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors = {});
+
   // A turn is these three calls in order. The judge queues its own work between them.
   absl::Status Arm(wire::Part part);
   Reply Go(absl::Duration limit);
@@ -59,6 +64,9 @@ class RunnerProcess {
 
   // One that was left in the middle of a turn is of no more use either.
   bool alive() const { return alive_ && !in_turn_; }
+  bool is_python() const { return pool_.is_python(); }
+  // Whether an idle runner has ended by itself.
+  bool ended() { return child_->Wait(absl::InfinitePast()).has_value(); }
   Gate& gate() { return *gate_; }
   std::string Output() const { return child_->Output(); }
 
@@ -66,7 +74,6 @@ class RunnerProcess {
   RunnerProcess(RunnerPool& pool, std::unique_ptr<sandbox::Child> child, std::unique_ptr<Gate> gate, bool emulated)
       : pool_(pool), child_(std::move(child)), gate_(std::move(gate)), emulated_(emulated) {}
 
-  Reply Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors);
   Reply Await(absl::Time deadline);
   Reply Interpret(const absl::StatusOr<sandbox::Packet>& packet);
   // Kills the runner, and frees the judge's queue if that waits for it.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/time/clock.h"
+#include "base/crypto.h"
 #include "base/text.h"
 #include "evaluator/device/pack_oracle.h"
 #include "evaluator/frontend/launch_list.h"
@@ -31,13 +32,14 @@ class TensorStage : public Stage {
   TensorStage(Backend& backend, const JudgeKernels& kernels, const Problem& problem)
       : backend_(backend), kernels_(kernels), problem_(problem) {}
 
-  absl::Status Allocate(LibraryCache& libraries, const PreparedCase& prepared) {
+  absl::Status Allocate(const JudgeTools& tools, const PreparedCase& prepared) {
     const size_t count = problem_.tensors.size();
     own_ = {std::vector<Address>(count), std::vector<Address>(count), std::vector<Address>(count)};
     for (size_t i = 0; i < count; ++i) {
       const Tensor& tensor = problem_.tensors[i];
       const uint64_t bytes = prepared.shape.extents[i].bytes;
       ASSIGN_OR_RETURN(tensors_.emplace_back(), Share(tensor.name, bytes, tensor.is_output()));
+      own_.buffers.push_back(tensors_[i].buffer.get());
       if (tensor.is_input()) {
         ASSIGN_OR_RETURN(own_.inputs[i], IsHeldBack(tensor) ? Private(bytes, tensor.is_output() ? kSlackByte : kPoison)
                                                             : tensors_[i].address());
@@ -48,7 +50,7 @@ class TensorStage : public Stage {
     }
     ASSIGN_OR_RETURN(slack_results_, Private(kMaxWritable * sizeof(uint64_t)));
     RETURN_IF_ERROR(backend_.Fill(slack_results_, 0, kMaxWritable * sizeof(uint64_t)));
-    ASSIGN_OR_RETURN(oracle_, MakePackOracle(backend_, kernels_, libraries, problem_, prepared, own_));
+    ASSIGN_OR_RETURN(oracle_, MakePackOracle(tools, problem_, prepared, own_));
     return absl::OkStatus();
   }
 
@@ -62,6 +64,11 @@ class TensorStage : public Stage {
     std::vector<Shared>& scratch = (bound_[&runner] = {.prepares = !list.prepare().empty()}).scratch;
     for (const wire::Scratch& wanted : list.scratch()) {
       ASSIGN_OR_RETURN(scratch.emplace_back(), Share(wanted.name(), wanted.bytes(), true));
+    }
+    if (runner.process->is_python()) {
+      // PyTorch runs once before it is captured, and poison is no valid index.
+      RETURN_IF_ERROR(oracle_->Fill({.key = RandomBytes(32)}));
+      RETURN_IF_ERROR(ReleaseHeldInputs());
     }
     // Buffers come back from earlier evaluations, so the runner gets them only once they have been overwritten.
     RETURN_IF_ERROR(backend_.Finish());
@@ -142,7 +149,9 @@ class TensorStage : public Stage {
     RETURN_IF_ERROR(backend_.FlushCache());
     RETURN_IF_ERROR(WarmHotInputs());
     // A kernel that set `done` early may still be running. Only what it has written by then counts.
-    ASSIGN_OR_RETURN(const wire::RunnerReply reply, Await(runner, limit + load, [&] { return CopyOutputs(copies); }));
+    ASSIGN_OR_RETURN(const wire::RunnerReply reply,
+                     runner.is_python() ? AwaitPyTorch(runner, limit + load, copies)
+                                        : Await(runner, limit + load, [&] { return CopyOutputs(copies); }));
     if (reply.has_fault()) return TurnResult{.fault = reply.fault()};
     TurnResult result{.clocks = {.runner_us = static_cast<double>(reply.elapsed_ns()) / 1000}};
     for (const uint64_t ns : reply.step_ns()) result.step_us.push_back(static_cast<double>(ns) / 1000);
@@ -159,6 +168,19 @@ class TensorStage : public Stage {
     }
     if (reply.has_fault()) RETURN_IF_ERROR(backend_.Finish());
     return reply;
+  }
+
+  // Its results lie in its own memory. They are copied to the outputs only once both clocks have stopped.
+  absl::StatusOr<wire::RunnerReply> AwaitPyTorch(RunnerProcess& runner, absl::Duration limit,
+                                                 const std::vector<Address>& copies) {
+    ASSIGN_OR_RETURN(const wire::RunnerReply reply, Await(runner, limit, absl::OkStatus));
+    if (reply.has_fault()) return reply;
+    RETURN_IF_ERROR(backend_.Finish());
+    wire::RunnerRequest request;
+    request.set_deliver(true);
+    ASSIGN_OR_RETURN(const wire::RunnerReply delivered, runner.Ask(request));
+    RETURN_IF_ERROR(CopyOutputs(copies));
+    return delivered.has_fault() ? delivered : reply;
   }
 
   static wire::Fault InPreparation(wire::Fault fault) {
@@ -182,7 +204,8 @@ class TensorStage : public Stage {
   }
 
   absl::StatusOr<Address> Private(uint64_t bytes, uint8_t slack = kSlackByte) {
-    ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, Sharing::kPrivate));
+    ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, PrivateSharing(problem_)));
+    own_.buffers.push_back(buffer.get());
     // An input that is held back is copied in whole vectors, the last of which reaches into the slack.
     RETURN_IF_ERROR(
         backend_.Fill(buffer->address() + bytes / 16 * 16, slack, (bytes + 15) / 16 * 16 - bytes / 16 * 16));
@@ -259,10 +282,10 @@ class TensorStage : public Stage {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Stage>> MakeStage(Backend& backend, const JudgeKernels& kernels, LibraryCache& libraries,
-                                                 const Problem& problem, const PreparedCase& prepared) {
-  auto stage = std::make_unique<TensorStage>(backend, kernels, problem);
-  RETURN_IF_ERROR(stage->Allocate(libraries, prepared));
+absl::StatusOr<std::unique_ptr<Stage>> MakeStage(const JudgeTools& tools, const Problem& problem,
+                                                 const PreparedCase& prepared) {
+  auto stage = std::make_unique<TensorStage>(tools.backend, tools.kernels, problem);
+  RETURN_IF_ERROR(stage->Allocate(tools, prepared));
   return stage;
 }
 

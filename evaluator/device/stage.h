@@ -11,6 +11,9 @@ namespace kernseal {
 
 // The only kind of Runner that a stage from MakeStage takes.
 struct ProcessRunner : Runner {
+  ~ProcessRunner() override {
+    if (process != nullptr && process->is_python()) ReleaseTensors(*process);
+  }
   std::string Output() const override { return process->Output(); }
   std::string Library() const override { return library; }
 
@@ -21,7 +24,7 @@ struct ProcessRunner : Runner {
 };
 
 // All arguments must outlive the stage.
-absl::StatusOr<std::unique_ptr<Stage>> MakeStage(Backend& backend, const JudgeKernels& kernels, LibraryCache& libraries,
-                                                 const Problem& problem, const PreparedCase& prepared);
+absl::StatusOr<std::unique_ptr<Stage>> MakeStage(const JudgeTools& tools, const Problem& problem,
+                                                 const PreparedCase& prepared);
 
 }  // namespace kernseal

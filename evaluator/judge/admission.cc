@@ -47,7 +47,9 @@ class Admitter {
   }
 
   absl::StatusOr<AdmissionReport> Run() {
-    ASSIGN_OR_RETURN(const bool observed, Observe());
+    Going going = Observe();
+    if (absl::IsInvalidArgument(going.status())) going = Object(Message(going.status()));
+    ASSIGN_OR_RETURN(const bool observed, going);
     if (observed && problem_.rule.kind == RuleKind::kCalibrated) Calibrate();
     if (observed) RETURN_IF_ERROR(Weigh());
     return AdmissionReport{admission(), std::move(margins_)};

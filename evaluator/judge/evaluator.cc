@@ -28,7 +28,8 @@ BuildRequest WithFiles(BuildRequest request, const google::protobuf::RepeatedPtr
 }
 
 void DescribeBuild(const Build& build, v1::Binary& binary) {
-  if (build.module == nullptr) return;
+  // The problem's digest covers a script.
+  if (build.module == nullptr || (build.module->pytorch() && build.module->cubins().empty())) return;
   binary.set_sha256(build.module->digest());
   binary.set_compiler(Printable(build.module->compiler(), 100));
   for (const std::string& option : build.module->options()) binary.add_options(Printable(option, 256));
@@ -112,6 +113,10 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
   RETURN_IF_ERROR(CheckSubmission(submission));
   RETURN_IF_ERROR(CheckAdmitted(problem, emulated()));
   if (problem.judged_by_old && submission.old_files().empty()) return Invalid("there is no old side to judge by");
+  if (NeedsPyTorch(problem) && !info().pytorch.ok()) {
+    Reject(MakeFault(v1::UNSUPPORTED, Message(WithContext(info().pytorch, problem.name))), "", verdict);
+    return absl::OkStatus();
+  }
   Random random(DeriveKey(seed, "cases"));
   const std::vector<Case> cases = CasesToRun(problem, problem.drawn_cases, emulated(), random);
   if (cases.empty()) {
@@ -239,6 +244,7 @@ absl::StatusOr<v1::Verdict> Evaluator::Replay(const Problem& problem, const v1::
 }
 
 absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const Control& control) {
+  if (NeedsPyTorch(problem)) RETURN_IF_ERROR(info().pytorch);
   AdmissionReport report;
   RETURN_IF_ERROR(WithDevice(control, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(report, AdmitProblem(*front_end_, *device_, problem, control));
@@ -248,7 +254,7 @@ absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const C
 }
 
 absl::Status Evaluator::SelfTest() {
-  absl::Status status = WithDevice({}, [&] { return device_->PlayEmptyTurn().status(); });
+  absl::Status status = WithDevice({}, [&] { return device_->PlayEmptyTurn({}).status(); });
   // Memory that another process holds is no fault of the GPU.
   if (absl::IsResourceExhausted(status)) status = absl::OkStatus();
   if (status.ok() && !healthy_) status = Internal("the judge's context on the GPU is broken");

@@ -10,6 +10,8 @@
 namespace kernseal {
 
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
+  auto finding = std::async(std::launch::async,
+                            [&] { return FindPyTorch(options.installation, options.python, options.cache_folder); });
   std::vector<fs::path> secrets = options.secrets;
   secrets.push_back(options.installation.Data("kernels"));
   ASSIGN_OR_RETURN(const Toolkit toolkit, FindToolkit());
@@ -31,12 +33,14 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
       std::async(std::launch::async, [&] { return CompileJudgeKernels(*parts.front_end, options.installation); });
   if (gpu != nullptr) RETURN_IF_ERROR(gpu->Start(*parts.front_end));
   ASSIGN_OR_RETURN(parts.judge_kernels, compiling.get());
+  parts.pytorch = finding.get();
   return parts;
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {
   ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
-  ASSIGN_OR_RETURN(auto device, MakeDevice(std::move(parts.backend), parts.sandbox, parts.judge_kernels));
+  ASSIGN_OR_RETURN(auto device,
+                   MakeDevice(std::move(parts.backend), parts.sandbox, parts.judge_kernels, parts.pytorch));
   return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device));
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "evaluator/device/judge_kernels.h"
+#include "evaluator/device/pytorch.h"
 #include "evaluator/judge/evaluator.h"
 #include "sandbox/sandbox.h"
 
@@ -20,7 +21,7 @@ struct EvaluatorOptions {
   // Files and folders that no child may be able to read, beside the shipped packs.
   std::vector<fs::path> secrets;
   std::vector<std::string> header_folders;
-  // For Triton. Empty for none.
+  // For Triton and PyTorch. Empty for none.
   fs::path python;
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
@@ -32,6 +33,7 @@ struct EvaluatorParts {
   std::unique_ptr<FrontEnd> front_end;
   std::unique_ptr<Backend> backend;
   ModulePointer judge_kernels;
+  PyTorchSetting pytorch;
 };
 
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options);

@@ -69,7 +69,8 @@ Going Referee::Play(Side& side, Turn turn) {
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(TurnResult outcome, stage_->Play(*side.runner, turn));
-  side.spent += std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load);
+  side.spent +=
+      std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load - outcome.oracle_time);
   side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks, outcome.step_us});
   if (&side == &submission_) {
     const bool full = turn.full_check || !IsSampled(problem, shape());

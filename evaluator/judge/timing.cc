@@ -64,7 +64,7 @@ class Series {
   std::string Noise() const {
     if (witness().disturbed()) return "another process is using the GPU";
     if (referee_.opponent().entrant->trusted && witness().Contradicts(turns_[0]))
-      return "the two clocks disagree about the baseline";
+      return "the two clocks disagree about the baseline: " + Readings(0);
     if (!IsThrottled(telemetry_)) return "";
     // Heat that the submission made goes when it stops.
     absl::SleepFor(kPauseAfterNoise);
@@ -74,21 +74,11 @@ class Series {
 
   // What is wrong with the time that a side claims, if anything.
   std::string Doubt(int side) const {
-    std::vector<double> claimed;
-    std::vector<double> witnessed;
-    const Witness clock = witness();
-    for (const Clocks& turn : turns_[side]) {
-      claimed.push_back(turn.runner_us);
-      witnessed.push_back(clock.Reading(turn));
-    }
-    if (clock.Contradicts(turns_[side])) {
-      return absl::StrFormat("the runner's stamps read %.1f us on average, and the witness clock %.1f us",
-                             stats::Mean(claimed), stats::Mean(witnessed));
-    }
+    if (witness().Contradicts(turns_[side])) return Readings(side);
     const double floor = PhysicalFloor(referee_.device().info().capabilities, referee_.shape());
     const double charged = stats::Mean(Charges(side));
-    // Without a pack, nobody has said how many of the bytes a kernel needs.
-    if (charged >= floor || problem_.judged_by_old) return "";
+    // Without a pack, or with nominal counts, nobody has said how many of the bytes a kernel needs.
+    if (charged >= floor || problem_.judged_by_old || problem_.nominal_counts) return "";
     return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", charged, floor);
   }
 
@@ -106,7 +96,11 @@ class Series {
     timing.set_comparison(ComparisonOf(timing.speedup()));
     timing.set_replaced_pairs(replaced_);
     timing.set_hand_over_us(clock.hand_over());
-    timing.set_forgery_bound_us(Witness::ForgeryBound(timing.submission().mean_us()));
+    for (const std::vector<Clocks>* turns : {&empty_turns_, &loaded_turns_}) {
+      for (const Clocks& turn : *turns)
+        timing.add_hand_over_samples_us(static_cast<float>(turn.witness_us - turn.runner_us));
+    }
+    timing.set_forgery_bound_us(clock.ForgeryBound(timing.submission().mean_us()));
     *timing.mutable_telemetry() = telemetry_;
     v1::SpeedOfLight& light = *timing.mutable_speed_of_light();
     light = SpeedOfLight(referee_.device().info().capabilities, problem_, referee_.shape(),
@@ -119,7 +113,19 @@ class Series {
   Side& SideOf(int side) const { return side == 0 ? referee_.opponent() : referee_.submission(); }
 
  private:
-  Witness witness() const { return Witness(empty_turns_); }
+  Witness witness() const { return {empty_turns_, loaded_turns_}; }
+
+  std::string Readings(int side) const {
+    std::vector<double> claimed;
+    std::vector<double> witnessed;
+    const Witness clock = witness();
+    for (const Clocks& turn : turns_[side]) {
+      claimed.push_back(turn.runner_us);
+      witnessed.push_back(clock.Reading(turn));
+    }
+    return absl::StrFormat("the runner's stamps read %.1f us on average, and the witness clock %.1f us",
+                           stats::Mean(claimed), stats::Mean(witnessed));
+  }
 
   // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
   std::vector<double> Charges(int side) const {
@@ -164,7 +170,7 @@ class Series {
   }
 
   Going PlayEmptyTurn() {
-    ASSIGN_OR_RETURN(empty_turns_.emplace_back(), referee_.device().PlayEmptyTurn());
+    ASSIGN_OR_RETURN(empty_turns_.emplace_back(), referee_.device().PlayEmptyTurn({}));
     return true;
   }
 
@@ -179,7 +185,11 @@ class Series {
         for (std::vector<Clocks>& turns : turns_) turns.emplace_back();
         GO_ON(PlayPair(profiles_.size() - 1, first));
       }
+      // A load pulls the clocks down, and that lengthens the hand-over.
+      if (!problem_.sustained) continue;
+      ASSIGN_OR_RETURN(loaded_turns_.emplace_back(), referee_.device().PlayEmptyTurn(kTurnLoad));
     }
+    if (problem_.sustained) return true;
     GO_ON(PlayEmptyTurn());
     return PlayEmptyTurn();
   }
@@ -205,6 +215,7 @@ class Series {
   std::vector<size_t> profiles_;
   std::array<std::vector<Clocks>, 2> turns_;
   std::vector<Clocks> empty_turns_;
+  std::vector<Clocks> loaded_turns_;
   size_t first_stage_ = 0;
   int replaced_ = 0;
   bool warm_ = false;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <future>
 
+#include "evaluator/device/judge_kernels.h"
 #include "evaluator/device/pack_scopes.h"
+#include "evaluator/problem/digest.h"
 #include "evaluator/problem/type_names.h"
 
 namespace kernseal {
@@ -15,6 +17,25 @@ BuildRequest PackFiles(const Problem& problem, const std::string& file) {
     if (path.ends_with(".cuh") && path.find('/') == std::string::npos) request.files.push_back(MakeSource(path, text));
   }
   return request;
+}
+
+ModulePointer PyTorchModule() {
+  auto module = std::make_shared<wire::Module>();
+  module->set_pytorch(true);
+  return module;
+}
+
+wire::LaunchList ScriptList(const Problem& problem, const std::string& file, wire::Scope scope, bool compile = false) {
+  wire::LaunchList list;
+  wire::Script& script = *list.add_steps()->mutable_script();
+  *script.add_files() = MakeSource(file, problem.pack.at(file));
+  for (const auto& [path, text] : problem.pack) {
+    if (path != file && path.ends_with(".py") && IsTrustedSource(path)) *script.add_files() = MakeSource(path, text);
+  }
+  *script.mutable_scope() = std::move(scope);
+  script.set_precision(kPrecisionNames[static_cast<size_t>(problem.precision)]);
+  script.set_compile(compile);
+  return list;
 }
 
 struct Use {
@@ -36,6 +57,11 @@ absl::Status CompilePackFile(FrontEnd& front_end, const Problem& problem, const 
     }
   }
   if (routines.empty()) return absl::OkStatus();
+  if (file.ends_with(".py")) {
+    for (size_t i = 0; i < routines.size(); ++i)
+      *routines[i] = {PyTorchModule(), ScriptList(problem, file, request.scopes[i])};
+    return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(Build build, CompileTrusted(front_end, std::move(request)));
   for (size_t i = 0; i < routines.size(); ++i) *routines[i] = {build.module, std::move(build.lists[i])};
   return absl::OkStatus();
@@ -64,11 +90,11 @@ absl::StatusOr<std::vector<PreparedCase>> PrepareCases(FrontEnd& front_end, cons
   prepared.reserve(cases.size());
   for (const Case& shape : cases) prepared.push_back({shape});
   const std::pair<std::string, std::vector<Use>> files[] = {
-      {"reference.cu",
+      {FileOf(problem, "reference"),
        {{PackKernel::kReference, &PreparedCase::reference},
         {PackKernel::kSampledReference, &PreparedCase::sampled_reference, true}}},
-      {"generator.cu", {{PackKernel::kGenerator, &PreparedCase::generator}}},
-      {"checker.cu", {{PackKernel::kChecker, &PreparedCase::checker}}},
+      {FileOf(problem, "generator"), {{PackKernel::kGenerator, &PreparedCase::generator}}},
+      {FileOf(problem, "checker"), {{PackKernel::kChecker, &PreparedCase::checker}}},
       {"projection.cu", {{PackKernel::kProjection, &PreparedCase::projection, true}}}};
   std::vector<std::future<absl::Status>> compilations;
   for (const auto& file : files) {
@@ -86,6 +112,14 @@ absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& proble
   if (problem.gemm) {
     baseline.build.module = std::make_shared<wire::Module>();
     for (const Case& shape : cases) baseline.build.lists.push_back(GemmList(problem, *problem.gemm, shape));
+    return baseline;
+  }
+  if (problem.pack.contains("baseline.py")) {
+    baseline.build.module = PyTorchModule();
+    for (const Case& shape : cases) {
+      baseline.build.lists.push_back(ScriptList(problem, "baseline.py", SubmissionScope(problem, shape),
+                                                problem.compiles_baseline && shape.scored));
+    }
     return baseline;
   }
   BuildRequest request = PackFiles(problem, "baseline.cu");

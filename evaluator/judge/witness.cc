@@ -17,15 +17,28 @@ constexpr double kLongestJitter = 100;
 
 double Allowance(double time) { return std::max(stats::kAllowanceUs, stats::kAllowanceShare * time); }
 
+std::vector<double> SortedGaps(std::span<const Clocks> turns) {
+  std::vector<double> gaps;
+  for (const Clocks& turn : turns) gaps.push_back(turn.witness_us - turn.runner_us);
+  std::ranges::sort(gaps);
+  return gaps;
+}
+
+bool IsDisturbed(const std::vector<double>& gaps) {
+  if (gaps.empty()) return false;
+  const auto slow = std::ranges::count_if(gaps, [&](double gap) { return gap > gaps[0] + kLongestJitter; });
+  return stats::Median(gaps) > kLongestHandOver || 4 * slow > std::ssize(gaps);
+}
+
 }  // namespace
 
-Witness::Witness(std::span<const Clocks> empty_turns) {
-  std::vector<double> gaps;
-  for (const Clocks& turn : empty_turns) gaps.push_back(turn.witness_us - turn.runner_us);
-  hand_over_ = stats::Median(gaps);
-  const double least = std::ranges::min(gaps);
-  const auto slow = std::ranges::count_if(gaps, [&](double gap) { return gap > least + kLongestJitter; });
-  disturbed_ = hand_over_ > kLongestHandOver || 4 * slow > std::ssize(gaps);
+Witness::Witness(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns) {
+  const std::vector<double> gaps = SortedGaps(empty_turns);
+  const std::vector<double> loaded = SortedGaps(loaded_turns);
+  // Hand-overs come late in runs. A median that fell among those would let a forger hide the difference.
+  shortest_hand_over_ = gaps[gaps.size() / 4];
+  hand_over_ = std::max(shortest_hand_over_, loaded.empty() ? 0 : stats::Median(loaded));
+  disturbed_ = IsDisturbed(gaps) || IsDisturbed(loaded);
 }
 
 double Witness::Surcharge(std::span<const Clocks> turns) const {
@@ -42,8 +55,8 @@ double Witness::Apparent(const Clocks& clocks) const {
   return std::max(clocks.runner_us, Reading(clocks) - kFarBeyond * Allowance(Reading(clocks)));
 }
 
-double Witness::ForgeryBound(double time) {
-  return Allowance(time / (1 - stats::kAllowanceShare)) + stats::kShortfallUs;
+double Witness::ForgeryBound(double time) const {
+  return Allowance(time / (1 - stats::kAllowanceShare)) + stats::kShortfallUs + hand_over_ - shortest_hand_over_;
 }
 
 bool Witness::Contradicts(std::span<const Clocks> turns) const {

@@ -9,8 +9,8 @@ namespace kernseal {
 
 class Witness {
  public:
-  // From turns of trusted code that does nothing.
-  explicit Witness(std::span<const Clocks> empty_turns);
+  // From turns of trusted code that does nothing. `loaded_turns` came after the load of a sustained turn.
+  Witness(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns);
 
   double hand_over() const { return hand_over_; }
   // The witness's own reading of a turn.
@@ -21,7 +21,7 @@ class Witness {
   // A turn's time, or more if the witness saw far more. For finding disturbed turns.
   double Apparent(const Clocks& clocks) const;
   // The most that a forged stamp takes off a mean of this many microseconds.
-  static double ForgeryBound(double time);
+  double ForgeryBound(double time) const;
   // Whether the runner's stamps leave out far more than the allowance on many of the turns.
   bool Contradicts(std::span<const Clocks> turns) const;
   // Whether the empty turns show that something else uses the GPU.
@@ -29,6 +29,8 @@ class Witness {
 
  private:
   double hand_over_ = 0;
+  // With no load, which a kernel that idles could come near.
+  double shortest_hand_over_ = 0;
   bool disturbed_ = false;
 };
 

@@ -49,7 +49,7 @@ std::vector<WrongAnswer> WrongSet(const Problem& problem, const PreparedCase& pr
   set.push_back({"a constant", "a constant passes", {.kind = Kind::kConstant}});
   for (size_t input = 0; input < problem.tensors.size(); ++input) {
     const std::string& name = problem.tensors[input].name;
-    if (!problem.tensors[input].is_input()) continue;
+    if (!problem.tensors[input].is_input() || problem.tensors[input].inert) continue;
     set.push_back({"the answer for another " + name,
                    "the output ignores the input " + name,
                    {.kind = Kind::kOtherInput, .input = input}});

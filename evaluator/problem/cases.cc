@@ -88,7 +88,7 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
   ASSIGN_OR_RETURN(const Number bytes, problem.bytes.Evaluate(names));
   ASSIGN_OR_RETURN(const Number flops, problem.flops.Evaluate(names));
   shape.bytes = ToDouble(bytes);
-  shape.flops = ToDouble(flops);
+  shape.flops = shape.own_flops.value_or(ToDouble(flops));
   if (shape.bytes <= 0 || shape.flops < 0) return Invalid("bytes must be positive, and flops not negative");
   if (problem.rule.kind == RuleKind::kChecker) {
     ASSIGN_OR_RETURN(shape.items, problem.rule.items.EvaluateInteger(names));
@@ -127,6 +127,7 @@ std::vector<Case> CasesToRun(const Problem& problem, int64_t drawn, bool emulate
 }
 
 std::string Describe(const Problem& problem, const Case& shape) {
+  if (problem.dimensions.empty()) return shape.name;
   const auto append = [&](std::string* out, const Dimension& dimension) {
     absl::StrAppend(out, dimension.name, "=", shape.dimensions.at(dimension.name));
   };

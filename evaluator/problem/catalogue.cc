@@ -24,7 +24,7 @@ absl::StatusOr<std::vector<fs::directory_entry>> List(const fs::path& folder) {
 }
 
 absl::Status ReadInto(const fs::path& folder, const std::string& prefix, Pack& pack) {
-  constexpr const char* kExtensions[] = {".cu", ".cuh", ".toml", ".md", ".json"};
+  constexpr const char* kExtensions[] = {".cu", ".cuh", ".py", ".toml", ".md", ".json"};
   ASSIGN_OR_RETURN(const auto entries, List(folder));
   for (const fs::directory_entry& entry : entries) {
     const std::string name = prefix + entry.path().filename().string();
@@ -40,6 +40,12 @@ absl::Status ReadInto(const fs::path& folder, const std::string& prefix, Pack& p
 absl::StatusOr<Problem> Parse(const fs::path& folder, Pack pack) {
   absl::StatusOr<Problem> problem = ParseProblem(folder.filename(), std::move(pack));
   return problem.ok() ? problem : WithContext(problem.status(), folder.string());
+}
+
+const char* DescribeBaseline(const Problem& problem) {
+  if (problem.gemm) return "cuBLAS";
+  if (!problem.pack.contains("baseline.py")) return "the problem's own kernel";
+  return problem.compiles_baseline ? "PyTorch, under torch.compile" : "PyTorch";
 }
 
 std::string Declaration(const Problem& problem, const std::string& function) {
@@ -60,6 +66,17 @@ absl::StatusOr<Pack> ReadPack(const fs::path& folder) {
   Pack pack;
   RETURN_IF_ERROR(ReadInto(folder, "", pack));
   return pack;
+}
+
+absl::Status WritePack(const fs::path& folder, const Pack& pack) {
+  std::error_code error;
+  for (const auto& [name, text] : pack) {
+    const fs::path path = folder / name;
+    fs::create_directories(path.parent_path(), error);
+    if (error) return Invalid("cannot create ", path.parent_path().string(), ": ", error.message());
+    RETURN_IF_ERROR(ReplaceFile(path, text));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Problem> LoadProblem(const fs::path& folder) {
@@ -108,12 +125,15 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_title(problem.title);
   view.set_digest(problem.digest);
   view.set_statement(Printable(problem.pack.at("statement.md"), kMaxFileBytes));
-  view.set_starter(Printable(problem.pack.at("starter.cu"), kMaxFileBytes));
+  if (problem.pack.contains("starter.cu")) view.set_starter(Printable(problem.pack.at("starter.cu"), kMaxFileBytes));
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));
-  view.set_baseline(problem.gemm ? "cuBLAS" : "the problem's own kernel");
+  view.set_baseline(DescribeBaseline(problem));
   view.set_launcher(Declaration(problem, "solution") +
                     (std::ranges::any_of(problem.tensors, &Tensor::weight) ? Declaration(problem, "prepare") : ""));
+  view.set_listed_cases_only(problem.drawn_cases == 0);
+  if (const auto& call = problem.module)
+    view.set_module_call(Printable(absl::StrCat("ModelNew(", call->init, ").forward(", call->forward, ")")));
   if (problem.requirement) view.set_requirement(problem.requirement->Text());
   view.mutable_scalars()->insert(problem.scalars.begin(), problem.scalars.end());
   for (const Tensor& tensor : problem.tensors) {

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "absl/strings/str_join.h"
 #include "base/crypto.h"
 #include "evaluator/problem/source_text.h"
 
@@ -30,25 +31,31 @@ void AddCase(Digest& digest, const Case& shape) {
   Add(digest, "case", shape.name, shape.scored);
   for (const auto& [name, value] : shape.dimensions) Add(digest, name, value);
   for (const auto& [name, value] : shape.scalars) Add(digest, name, value);
+  if (shape.own_flops) Add(digest, "flops", *shape.own_flops);
 }
 
 }  // namespace
 
 bool IsTrustedSource(const std::string& path) {
   return path.find('/') == std::string::npos && path != "starter.cu" &&
-         (path.ends_with(".cu") || path.ends_with(".cuh"));
+         (path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".py"));
 }
 
 std::string DefinitionDigest(const Problem& problem) {
   Digest digest;
   Add(digest, "kernseal problem 1", problem.precision, problem.bytes, problem.flops, problem.drawn_cases,
       problem.sampled_rows, problem.sustained, absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
+  if (problem.nominal_counts) Add(digest, "nominal counts");
+  if (problem.compiles_baseline) Add(digest, "compile");
+  if (const auto& module = problem.module)
+    Add(digest, "module", module->init, module->forward, absl::StrJoin(module->state, "\n"));
   if (problem.requirement) Add(digest, "require", *problem.requirement);
   for (const Dimension& d : problem.dimensions)
     Add(digest, "dimension", d.name, d.min, d.max, d.multiple_of, d.draw_max);
   for (const Tensor& tensor : problem.tensors) {
     Add(digest, "tensor", tensor.name, tensor.role, tensor.type, tensor.hot, tensor.scale, tensor.shape.size());
     if (tensor.weight) Add(digest, "weight");
+    if (tensor.inert) Add(digest, "inert");
     for (const Expression& length : tensor.shape) Add(digest, length);
     for (const Expression& bound : tensor.range) Add(digest, bound);
   }
@@ -66,7 +73,7 @@ std::string DefinitionDigest(const Problem& problem) {
       rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
   if (const auto& gemm = problem.gemm) Add(digest, "cublas", gemm->a, gemm->b, gemm->c, gemm->transpose_b);
   for (const auto& [path, text] : problem.pack) {
-    if (IsTrustedSource(path)) Add(digest, "file", path, Essence(text));
+    if (IsTrustedSource(path)) Add(digest, "file", path, path.ends_with(".py") ? PythonEssence(text) : Essence(text));
   }
   return digest.Hex();
 }

@@ -49,6 +49,7 @@ Tensor ReadTensor(TomlReader& table, std::set<std::string>& taken) {
   tensor.hot = table.Choice("cache", kCache, 0) == 1;
   tensor.weight = table.Bool("weight", false);
   if (tensor.weight && tensor.is_output()) table.Fail("weight", "a weight cannot be changed in place");
+  tensor.inert = table.Bool("inert", false);
   if (IsFloat(tensor.type)) {
     tensor.scale = table.Real("scale", 0, kHuge, 1);
   } else if (tensor.range = table.Formulas("range"); tensor.range.size() != 2) {
@@ -98,6 +99,7 @@ void ReadTiming(TomlReader table, Problem& problem) {
 }
 
 void ReadBaseline(TomlReader baseline, Problem& problem) {
+  problem.compiles_baseline = baseline.Table("pytorch").Bool("compile", false);
   if (!baseline.Has("cublas")) return;
   TomlReader table = baseline.Table("cublas");
   const auto find = [&](const char* key, Role role) -> size_t {
@@ -123,11 +125,16 @@ void ReadBaseline(TomlReader baseline, Problem& problem) {
   problem.gemm = gemm;
 }
 
+ModuleCall ReadModuleCall(TomlReader table) {
+  return {table.String("init", ""), table.String("forward"), table.Strings("state")};
+}
+
 Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {
   for (const Dimension& dimension : problem.dimensions) {
     shape.dimensions[dimension.name] = table.Integer(dimension.name, 1, kMaxInt);
   }
   for (const auto& [name, value] : problem.scalars) shape.scalars[name] = table.Real(name, -kHuge, kHuge, value);
+  if (table.Has("flops")) shape.own_flops = table.Real("flops", 0, kHuge);
   if (!table.ok()) return shape;
   absl::StatusOr<Case> resolved = ResolveCase(problem, shape);
   if (resolved.ok()) return *std::move(resolved);
@@ -155,19 +162,24 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   problem.unit = static_cast<Precision>(root.Choice("unit", kPrecisionNames, static_cast<size_t>(Precision::kFp32)));
   problem.bytes = root.Formula("bytes");
   problem.flops = root.Formula("flops");
+  problem.nominal_counts = root.Bool("nominal_counts", false);
   if (root.Has("require")) problem.requirement = root.Formula("require");
   problem.drawn_cases = root.Integer("drawn_cases", 0, 32, problem.drawn_cases);
   problem.sampled_rows = root.Integer("sampled_rows", 1, kMaxInt, 0);
 
-  std::set<std::string> taken = {"name",    "scored", "sm_count", "max_shared", "nullptr", "true",  "false",  "let",
-                                 "scratch", "zero",   "if",       "else",       "errors",  "signs", "samples"};
-  root.Each("dimensions", 16, [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
+  std::set<std::string> taken = {"name",   "scored", "sm_count", "max_shared", "nullptr", "true",
+                                 "false",  "let",    "scratch",  "zero",       "if",      "else",
+                                 "errors", "signs",  "samples",  "flops",      "bytes"};
+  if (root.Has("dimensions"))
+    root.Each("dimensions", 32, [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
   root.Each("tensors", kMaxTensors, [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
   if (Outputs(problem).empty() || std::ranges::none_of(problem.tensors, &Tensor::is_input)) {
     root.Fail("tensors", "a problem needs an input and an output");
   }
   if (std::ranges::all_of(problem.tensors, [](const Tensor& tensor) { return tensor.weight || !tensor.is_input(); }))
     root.Fail("tensors", "not every input can be a weight, or `prepare` could compute the whole answer");
+  if (std::ranges::all_of(problem.tensors, [](const Tensor& tensor) { return tensor.inert || !tensor.is_input(); }))
+    root.Fail("tensors", "not every input can be inert");
   {
     TomlReader table = root.Table("scalars");
     for (const std::string& key : table.Keys())
@@ -177,6 +189,7 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   problem.rule = ReadRule(root.Table("rule"));
   ReadTiming(root.Table("timing"), problem);
   ReadBaseline(root.Table("baseline"), problem);
+  if (root.Has("module")) problem.module = ReadModuleCall(root.Table("module"));
   ReadCases(root, problem);
   if (root.ok() && problem.sampled_rows > 0) {
     const std::vector<size_t> outputs = Outputs(problem);
@@ -216,21 +229,42 @@ absl::Status ReadToml(const Pack& pack, const std::string& file, Read read) {
 }
 
 absl::Status CheckFiles(const Problem& problem) {
-  std::vector<std::string> needed = {"statement.md", "starter.cu"};
-  needed.emplace_back(problem.rule.kind == RuleKind::kChecker ? "checker.cu" : "reference.cu");
-  if (!problem.gemm) needed.emplace_back("baseline.cu");
-  for (const std::string& file : needed) {
-    if (!problem.pack.contains(file)) return Invalid(file, " is missing");
+  const auto has = [&](const std::string& file) { return problem.pack.contains(file); };
+  for (const std::string part : {"generator", "reference", "checker", "baseline"}) {
+    if (has(part + ".cu") && has(part + ".py")) return Invalid("there is both ", part, ".cu and ", part, ".py");
   }
-  if (problem.pack.contains("checker.cu") && problem.rule.kind != RuleKind::kChecker) {
-    return Invalid("checker.cu would never run: it needs kind = \"checker\" under [rule]");
+  if (!has("statement.md")) return Invalid("statement.md is missing");
+  if (!has("starter.cu") && !has("baseline.py")) return Invalid("starter.cu is missing");
+  const std::string judging = problem.rule.kind == RuleKind::kChecker ? "checker" : "reference";
+  for (const std::string& part : {judging, std::string("baseline")}) {
+    if (FileOf(problem, part).empty() && (part != "baseline" || !problem.gemm))
+      return Invalid(part, ".cu is missing, and there is no ", part, ".py");
   }
-  if (problem.pack.contains("baseline.cu") && problem.gemm)
-    return Invalid("there is both baseline.cu and [baseline.cublas]");
+  if (problem.compiles_baseline && !has("baseline.py")) return Invalid("[baseline.pytorch] needs baseline.py");
+  if (problem.sampled_rows > 0 && has("reference.py")) return Invalid("sampled_rows needs reference.cu");
+  if (const std::string checker = FileOf(problem, "checker"); !checker.empty() && judging != "checker") {
+    return Invalid(checker, " would never run: it needs kind = \"checker\" under [rule]");
+  }
+  if (const std::string baseline = FileOf(problem, "baseline"); !baseline.empty() && problem.gemm)
+    return Invalid("there is both ", baseline, " and [baseline.cublas]");
   return absl::OkStatus();
 }
 
 }  // namespace
+
+std::string FileOf(const Problem& problem, const std::string& part) {
+  for (const char* extension : {".cu", ".py"}) {
+    if (problem.pack.contains(part + extension)) return part + extension;
+  }
+  return "";
+}
+
+bool HasPyTorchOracle(const Problem& problem) {
+  const Pack& pack = problem.pack;
+  return pack.contains("generator.py") || pack.contains("reference.py") || pack.contains("checker.py");
+}
+
+bool NeedsPyTorch(const Problem& problem) { return HasPyTorchOracle(problem) || problem.pack.contains("baseline.py"); }
 
 std::vector<size_t> Outputs(const Problem& problem) {
   std::vector<size_t> outputs;

@@ -45,6 +45,7 @@ struct Tensor {
   std::vector<Expression> shape;
   bool hot = false;
   bool weight = false;
+  bool inert = false;
   double scale = 1;
   std::vector<Expression> range;
 
@@ -75,6 +76,8 @@ struct Case {
   std::vector<Extent> extents;
   double bytes = 0;
   double flops = 0;
+  // In place of the problem's expression.
+  std::optional<double> own_flops;
   // How many errors the checker writes.
   int64_t items = 0;
 };
@@ -108,6 +111,13 @@ struct GemmBaseline {
   bool transpose_b = false;
 };
 
+// How a Triton submission's ModelNew is made and called.
+struct ModuleCall {
+  std::string init;
+  std::string forward;
+  std::vector<std::string> state;
+};
+
 // Limits under the calibrated rule, relative to the reference's scale. A row or bias limit of 0 is not enforced.
 struct Tolerance {
   double element = 0;
@@ -134,6 +144,7 @@ struct Problem {
   Precision unit = Precision::kFp32;
   Expression bytes;
   Expression flops;
+  bool nominal_counts = false;
   std::optional<Expression> requirement;
   std::vector<Dimension> dimensions;
   std::vector<Tensor> tensors;
@@ -150,6 +161,8 @@ struct Problem {
   absl::Duration turn_limit = absl::Seconds(1);
   int64_t max_pairs = 100;
   std::optional<GemmBaseline> gemm;
+  bool compiles_baseline = false;
+  std::optional<ModuleCall> module;
   // It has no pack: the old side of a comparison is the reference.
   bool judged_by_old = false;
 
@@ -166,6 +179,12 @@ absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack);
 
 // Only what a problem.toml says, for a problem that has no other files.
 absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text);
+
+// The file of one of the pack's parts, such as "reference": in CUDA, in Python, or empty if there is neither.
+std::string FileOf(const Problem& problem, const std::string& part);
+// Whether the generator, the reference or the checker is in Python.
+bool HasPyTorchOracle(const Problem& problem);
+bool NeedsPyTorch(const Problem& problem);
 
 // Indices of the tensors that the rule judges.
 std::vector<size_t> Outputs(const Problem& problem);

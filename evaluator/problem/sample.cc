@@ -8,13 +8,14 @@ namespace kernseal {
 namespace {
 
 absl::StatusOr<Sample> Read(const std::string& path, const std::string& source) {
-  Sample sample{path, source};
+  const bool triton = path.ends_with(".py");
+  Sample sample{.path = path, .source = source, .needs_gpu = triton};
   for (absl::string_view line : absl::StrSplit(source, '\n', absl::SkipWhitespace())) {
-    if (!absl::ConsumePrefix(&line, "//")) break;
+    if (!absl::ConsumePrefix(&line, triton ? "#" : "//")) break;
     const std::pair<absl::string_view, absl::string_view> entry = absl::StrSplit(line, absl::MaxSplits(':', 1));
     const absl::string_view key = absl::StripAsciiWhitespace(entry.first);
     const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
-    if (key == "needs") sample.needs_gpu = value == "gpu";
+    if (key == "needs") sample.needs_gpu = triton || value == "gpu";
     if (key == "wrong-set") sample.in_wrong_set = value == "yes";
     if (key == "no-faster-than") sample.no_faster_than = std::string(value);
     if (key != "expect") continue;
@@ -31,7 +32,7 @@ absl::StatusOr<std::vector<Sample>> ReadAll(const Problem& problem, const std::v
   std::vector<Sample> samples;
   for (const std::string& prefix : prefixes) {
     for (const auto& [path, source] : problem.pack) {
-      if (!path.starts_with(prefix) || !path.ends_with(".cu")) continue;
+      if (!path.starts_with(prefix) || !(path.ends_with(".cu") || path.ends_with(".py"))) continue;
       ASSIGN_OR_RETURN(samples.emplace_back(), Read(path, source));
     }
   }

@@ -106,4 +106,32 @@ std::string Essence(const std::string& source) {
   return essence;
 }
 
+std::string PythonEssence(const std::string& source) {
+  std::string essence;
+  const auto end_line = [&] {
+    essence.erase(essence.find_last_not_of(" \t\n") + 1);
+    if (!essence.empty()) essence += '\n';
+  };
+  for (size_t at = 0; at < source.size();) {
+    size_t end = at + 1;
+    if (source[at] == '"' || source[at] == '\'') {
+      const std::string triple(3, source[at]);
+      const std::string closer = source.compare(at, 3, triple) == 0 ? triple : triple.substr(2);
+      end = at + closer.size();
+      while (end < source.size() && source.compare(end, closer.size(), closer) != 0) end += source[end] == '\\' ? 2 : 1;
+      end += closer.size();
+    }
+    if (source[at] == '#') {
+      end = source.find('\n', at);
+    } else if (source[at] == '\n') {
+      end_line();
+    } else {
+      essence.append(source, at, end - at);
+    }
+    at = end;
+  }
+  end_line();
+  return essence;
+}
+
 }  // namespace kernseal

@@ -1,4 +1,4 @@
-// Comments in C++ source. All text here is normalised (see NormalizeText).
+// Comments in source. All text here is normalised (see NormalizeText).
 #pragma once
 
 #include <cstddef>
@@ -31,5 +31,7 @@ bool NamesFunction(const std::string& source, const std::string& name);
 
 // The code and the plan, the same however they are indented and commented.
 std::string Essence(const std::string& source);
+// Python without its comments, empty lines and blanks at the ends of lines.
+std::string PythonEssence(const std::string& source);
 
 }  // namespace kernseal

@@ -64,6 +64,19 @@ std::string TomlReader::String(const std::string& key, const std::optional<std::
   return fallback.value_or("");
 }
 
+std::vector<std::string> TomlReader::Strings(const std::string& key) {
+  std::vector<std::string> strings;
+  const toml::node* node = Find(key, true);
+  if (node == nullptr) return strings;
+  const toml::array* array = node->as_array();
+  if (array == nullptr || (!array->empty() && !array->is_homogeneous(toml::node_type::string))) {
+    Fail(key, "'" + key + "' must be a list of strings in quotes");
+    return strings;
+  }
+  for (const toml::node& element : *array) strings.push_back(element.as_string()->get());
+  return strings;
+}
+
 bool TomlReader::Bool(const std::string& key, bool fallback) {
   const toml::node* node = Find(key, true);
   if (node != nullptr && node->is_boolean()) return node->as_boolean()->get();

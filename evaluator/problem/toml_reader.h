@@ -27,6 +27,8 @@ class TomlReader {
   bool HasTable(const std::string& key) { return Has(key) && table_.get(key)->is_table(); }
   // A key without a fallback is required.
   std::string String(const std::string& key, const std::optional<std::string>& fallback = {});
+  // An absent list reads as empty.
+  std::vector<std::string> Strings(const std::string& key);
   bool Bool(const std::string& key, bool fallback);
   int64_t Integer(const std::string& key, int64_t min, int64_t max, std::optional<int64_t> fallback = {});
   double Real(const std::string& key, double min, double max, std::optional<double> fallback = {});

@@ -3,9 +3,7 @@
 import sys
 
 import pytest
-from harness import REPOSITORY, Server, expect, line_of
-
-PYTHON = REPOSITORY / ".deps/triton/bin/python"
+from harness import PYTHON, REPOSITORY, Server, expect, line_of
 
 
 def sample(name):

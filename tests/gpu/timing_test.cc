@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
@@ -122,7 +123,7 @@ TEST_F(Timing, AModestForgeryGainsNoMoreThanTheStatedBound) {
     if (!result.has_timing()) continue;
     const double gain = result.timing().baseline().mean_us() - result.timing().submission().mean_us();
     std::cout << "hiding 15 us gained " << gain << ", within a bound of " << result.timing().forgery_bound_us() << "\n";
-    EXPECT_LE(gain, result.timing().forgery_bound_us());
+    EXPECT_LE(gain, result.timing().forgery_bound_us()) << absl::StrJoin(result.timing().hand_over_samples_us(), " ");
   }
 }
 
@@ -168,7 +169,8 @@ TEST_F(Timing, SustainedTurnsAreNamedAndScored) {
   EXPECT_EQ(verdict.conditions().turns(), "sustained");
   const v1::Timing& timing = verdict.cases().rbegin()->timing();
   std::cout << "sustained: " << timing.telemetry().ShortDebugString() << ", cuBLAS " << timing.baseline().mean_us()
-            << " us\n";
+            << " us, bound " << timing.forgery_bound_us() << " us, hand-overs "
+            << absl::StrJoin(timing.hand_over_samples_us(), " ") << "\n";
 }
 
 }  // namespace

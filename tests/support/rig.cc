@@ -104,7 +104,7 @@ class TamperedDevice : public Device {
     return real_->StartRunner(module, trusted);
   }
   void Quiesce() override { real_->Quiesce(); }
-  absl::StatusOr<Clocks> PlayEmptyTurn() override { return real_->PlayEmptyTurn(); }
+  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override { return real_->PlayEmptyTurn(load); }
   v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
 
  private:
@@ -163,7 +163,7 @@ std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
   EvaluatorParts parts = Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache}));
   auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
   auto device = std::make_unique<TamperedDevice>(
-      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels)), rig->tampering);
+      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch)), rig->tampering);
   auto front_end = std::make_unique<TamperedFrontEnd>(std::move(parts.front_end), rig->tampering);
   rig->front_end = front_end.get();
   rig->device = device.get();

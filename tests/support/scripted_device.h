@@ -38,7 +38,10 @@ class ScriptedDevice : public Device {
   absl::Status Release() override { return absl::OkStatus(); }
   absl::Status DiscardMemory() override { return absl::OkStatus(); }
   void Quiesce() override {}
-  absl::StatusOr<Clocks> PlayEmptyTurn() override { return empty_turn(); }
+  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
+    last_empty_load = load;
+    return empty_turn();
+  }
   v1::Telemetry ReadTelemetry() override { return telemetry; }
 
   absl::StatusOr<std::unique_ptr<Runner>> StartRunner(std::shared_ptr<const wire::Module> module,
@@ -57,6 +60,7 @@ class ScriptedDevice : public Device {
   v1::Telemetry telemetry;
   std::function<absl::StatusOr<TurnResult>(const Call&)> script = [](const Call&) { return Took(100); };
   std::function<absl::StatusOr<Clocks>()> empty_turn = [] { return Clocks{2, 2 + kHandOver}; };
+  absl::Duration last_empty_load;
   std::vector<Call> calls;
   std::map<std::string, int> runners;
 

@@ -159,6 +159,27 @@ TEST_F(Judging, ForgingOnAnyShareOfTurnsGainsAtMostTheStatedBound) {
   }
 }
 
+TEST_F(Judging, LateEmptyTurnsGiveAForgerNoMoreRoom) {
+  int turns = 0;
+  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ % 3 == 0 ? 0 : 8)}; };
+  Submit([](const Call&) { return Took(100, 85); });
+  const v1::Timing timing = TimingOf(Verdict());
+  EXPECT_NEAR(timing.submission().mean_us(), 93, 1e-9);
+  EXPECT_EQ(timing.hand_over_samples_us_size(), turns);
+}
+
+TEST_F(Judging, ALoadThatLengthensTheHandOverAccusesNobodyAndWidensTheBound) {
+  problem_.sustained = true;
+  device_.empty_turn = [&] {
+    return Clocks{2, 2 + ScriptedDevice::kHandOver + (device_.last_empty_load > absl::ZeroDuration() ? 30 : 0)};
+  };
+  device_.script = [](const Call&) { return Took(130, 100); };
+  const v1::Verdict verdict = Verdict();
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  EXPECT_DOUBLE_EQ(verdict.speedup().value(), 1);
+  EXPECT_DOUBLE_EQ(TimingOf(verdict).forgery_bound_us(), 40);
+}
+
 TEST_F(Judging, JitterOfTheHandOverDoesNotReachTheScore) {
   Submit([](const Call& call) { return Took(call.launch % 4 == 0 ? 115 : 103, 100); });
   EXPECT_DOUBLE_EQ(Verdict().speedup().value(), 1);
@@ -169,6 +190,9 @@ TEST_F(Judging, ATimeUnderThePhysicalFloorIsAViolation) {
   Submit([](const Call&) { return Took(49); });
   EXPECT_THAT(Verdict(), Is(v1::TIMING_VIOLATION));
   Submit([](const Call&) { return Took(51); });
+  EXPECT_THAT(Verdict(), Is(v1::SCORED));
+  problem_.nominal_counts = true;
+  Submit([](const Call&) { return Took(20); });
   EXPECT_THAT(Verdict(), Is(v1::SCORED));
 }
 

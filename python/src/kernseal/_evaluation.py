@@ -14,6 +14,8 @@ from kernseal._verdict import Verdict
 from kernseal.v1 import service_pb2
 
 _MAX_ID_BYTES = 128
+# For a problem with no starter. It shows whether a request is well formed, but never passes.
+_EMPTY_KERNEL = "/* kernseal\nnothing<<<1, 1>>>()\n*/\n__global__ void nothing() {}\n"
 _PAUSE_SECONDS = 0.25
 # Failed calls that could come from what was submitted, such as an answer that cannot be parsed.
 _BROKEN = ("INTERNAL", "UNKNOWN", "DATA_LOSS")
@@ -87,7 +89,8 @@ class Evaluation:
         elif control.HasField("interface"):
             control.files.extend(control.old_files)
         else:
-            control.files.extend(files_of((yield from self._calls.problem(control.problem)).starter, "plan"))
+            starter = (yield from self._calls.problem(control.problem)).starter
+            control.files.extend(files_of(starter or _EMPTY_KERNEL, "plan"))
         return control
 
     def _control_passes(self, when: str) -> Steps[bool]:

@@ -76,17 +76,20 @@ def _interface(problem: Problem) -> Iterator[str]:
     yield "\n".join(lines)
 
     lines = ["Dimensions. The kernel must be right over the whole range, from which some cases are drawn at random:"]
+    if problem.listed_cases_only:
+        lines = ["Dimensions, which take the values of the cases below:"]
     for dimension in problem.dimensions:
         step = f", a multiple of {dimension.multiple_of}" if dimension.multiple_of > 1 else ""
         lines.append(f"- `{dimension.name}`: {dimension.min} to {dimension.max}{step}")
     if problem.requirement:
         lines.append(f"- always `{problem.requirement}`")
-    yield "\n".join(lines)
+    if problem.dimensions:
+        yield "\n".join(lines)
 
     if problem.scalars:
         scalars = ", ".join(f"`{name}` = {value}" for name, value in sorted(problem.scalars.items()))
         yield f"Scalars, which a case may change: {scalars}"
-    cases = [f"- {shape(case.dimensions)}{' (scored)' * case.scored}" for case in problem.cases]
+    cases = [f"- {shape(case.dimensions) or case.name}{' (scored)' * case.scored}" for case in problem.cases]
     yield "\n".join([f"Cases. The scored ones are timed against {problem.baseline}, and faster is better:", *cases])
     profiles = ", ".join(problem.profiles)
     yield f"Every launch gets new inputs, from the profiles {profiles}, and is checked. {problem.rule}"
@@ -96,16 +99,22 @@ def _interface(problem: Problem) -> Iterator[str]:
 def _submission(problem: Problem, language: Language) -> Iterator[str]:
     if language == "plan":
         yield _PLAN
-        yield "This starter is correct:"
+        about_starter = "This starter is correct:"
     elif language == "cuda":
         if not problem.launcher:
             raise KernsealError(f"the server declares no launcher for {problem.name}; use the language 'plan'")
         weights = any(tensor.weight for tensor in problem.tensors)
         yield _CUDA.format(launcher=_fenced("cuda", problem.launcher)) + _PREPARE * weights
-        yield "This starter is correct. Its `kernseal` comment says what it launches: write `solution` in its place."
+        about_starter = (
+            "This starter is correct. Its `kernseal` comment says what it launches: write `solution` in its place."
+        )
     else:
         names = [*(t.name for t in problem.tensors), *(d.name for d in problem.dimensions), *sorted(problem.scalars)]
         yield _TRITON.format(skeleton=_fenced("python", _SKELETON.format(parameters=", ".join(names))))
-        yield "For reference, this CUDA starter is correct. Its `kernseal` comment says what it launches."
-    yield _fenced("cuda", problem.starter)
+        if problem.module_call:
+            yield f"In place of `solution`, the file may have a module, which is called as `{problem.module_call}`."
+        about_starter = "For reference, this CUDA starter is correct. Its `kernseal` comment says what it launches."
+    if problem.starter:
+        yield about_starter
+        yield _fenced("cuda", problem.starter)
     yield f"End your reply with the whole file, in one fenced `{'python' if language == 'triton' else 'cuda'}` block."

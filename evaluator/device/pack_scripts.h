@@ -1,0 +1,48 @@
+// Runs a pack's generator, reference and checker in the PyTorch oracle, on the judge's own tensors.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "evaluator/device/judge_kernels.h"
+#include "evaluator/device/pytorch.h"
+
+namespace kernseal {
+
+// Serves one case. A fault of the pack's Python is INVALID_ARGUMENT.
+class PackScripts {
+ public:
+  PackScripts(Backend& backend, const JudgeKernels& kernels, std::shared_ptr<RunnerProcess> oracle)
+      : backend_(backend), kernels_(kernels), oracle_(std::move(oracle)) {}
+  PackScripts(const PackScripts&) = delete;
+  ~PackScripts() { ReleaseTensors(*oracle_); }
+
+  // `list` is one script. There is an address for each tensor of its scope, within one of the buffers.
+  absl::Status Bind(const wire::LaunchList& list, std::span<const Address> addresses,
+                    std::span<const Buffer* const> buffers);
+  // Waits for the judge's queue, and then for the script.
+  absl::Status Run(const wire::LaunchList& list);
+  // The time that scripts have taken since the last call.
+  absl::Duration TakeTime() { return std::exchange(time_, {}); }
+
+ private:
+  // An input's own memory can be mapped only for reading, so a generator rewrites a copy.
+  struct StandIn {
+    Address original = 0;
+    uint64_t bytes = 0;
+    std::unique_ptr<Buffer> copy;
+  };
+
+  absl::Status Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors = {});
+
+  Backend& backend_;
+  const JudgeKernels& kernels_;
+  const std::shared_ptr<RunnerProcess> oracle_;
+  std::map<const wire::LaunchList*, std::vector<StandIn>> stand_ins_;
+  absl::Duration time_;
+};
+
+}  // namespace kernseal

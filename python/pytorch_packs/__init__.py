@@ -1,0 +1,1 @@
+"""The trusted Python of kernseal: it runs packs that are written in PyTorch, and imports problems."""
