@@ -35,10 +35,12 @@ struct Drill {
 };
 
 absl::StatusOr<std::vector<Drill>> ListDrills(const Catalogue& catalogue, std::vector<std::string> names,
-                                              bool emulated) {
+                                              const DeviceInfo& device) {
+  const bool emulated = device.target.emulated();
   if (names.empty()) {
     for (const auto& [name, problem] : catalogue.problems()) {
-      const absl::Status served = problem.ok() ? CheckAdmitted(*problem, emulated) : problem.status();
+      absl::Status served = problem.ok() ? CheckAdmitted(*problem, emulated) : problem.status();
+      if (served.ok() && NeedsPyTorch(*problem)) served = WithContext(device.pytorch, name);
       if (served.ok()) names.push_back(name);
       if (!served.ok()) Log("left out: ", served.message());
     }
@@ -82,7 +84,7 @@ ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
   ASSIGN_OR_RETURN(const auto evaluator, machine.OpenEvaluator());
   const bool emulated = evaluator->info().target.emulated();
-  ASSIGN_OR_RETURN(std::vector<Drill> drills, ListDrills(catalogue, options.problems, emulated));
+  ASSIGN_OR_RETURN(std::vector<Drill> drills, ListDrills(catalogue, options.problems, evaluator->info()));
   {
     ProgressLine progress;
     std::mutex progress_mutex;

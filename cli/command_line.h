@@ -57,6 +57,7 @@ class CommandLine {
   ServeOptions serving_{.listen = kDefaultAddress};
   WorkerOptions worker_;
   BoardOptions board_;
+  ImportOptions import_;
   DoctorOptions doctor_;
   Remote remote_;
   std::string configuration_;

@@ -46,13 +46,15 @@ absl::StatusOr<ServerOptions> Machine::ForServer(size_t max_workers) const {
   return options;
 }
 
+fs::path Machine::Interpreter() const { return python.empty() ? FindProgram("python3") : fs::absolute(python); }
+
 absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
   ASSIGN_OR_RETURN(const std::vector<std::string> gpus, ChooseGpus());
   RETURN_IF_ERROR(MakePrivateFolder(state.path));
   EvaluatorOptions options{.gpu_uuid = gpus.empty() ? "" : gpus[0],
                            .cache_folder = state.Cache(),
                            .secrets = problem_folders,
-                           .python = python.empty() ? FindProgram("python3") : fs::absolute(python),
+                           .python = Interpreter(),
                            .allow_unconfined = allow_unconfined,
                            .allow_pageable_access = allow_pageable_access};
   for (const fs::path& folder : header_folders) options.header_folders.push_back(RealPath(folder));

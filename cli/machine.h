@@ -22,7 +22,7 @@ struct Machine {
   std::string database;
   std::vector<fs::path> problem_folders;
   std::vector<fs::path> header_folders;
-  // For Triton. Empty for the python3 on $PATH.
+  // For Triton and PyTorch. Empty for the python3 on $PATH.
   fs::path python;
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
@@ -35,6 +35,8 @@ struct Machine {
 
   // With a worker for each of at most `max_workers` GPUs.
   absl::StatusOr<ServerOptions> ForServer(size_t max_workers) const;
+
+  fs::path Interpreter() const;
 
   // On the first GPU that would be chosen.
   absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator() const;

@@ -212,7 +212,8 @@ void CommandLine::AddReceipts() {
 void CommandLine::AddProblems() {
   CLI::App& list =
       Command(app_, "problems", "List the problems", [this] { return ListProblems(remote_, json_, machine_); });
-  CLI::App& problem = *app_.add_subcommand("problem", "Show, start, admit or push a problem")->require_subcommand(1);
+  CLI::App& problem =
+      *app_.add_subcommand("problem", "Show, start, admit, import or push a problem")->require_subcommand(1);
   CLI::App& show = Command(problem, "show", "Print a problem, fit for a prompt",
                            [this] { return ShowProblem(subject_, remote_, json_, starter_, machine_); });
   show.add_option("NAME", subject_)->required();
@@ -229,6 +230,20 @@ void CommandLine::AddProblems() {
   admit.add_option("DIR", paths_, "The packs' folders")->required();
   admit.add_flag("--all", all_, "Print every member's margin, not only the nearest");
   AddMachine(admit);
+  CLI::App& importing = Command(problem, "import", "Make admitted packs of problems that are written in PyTorch",
+                                [this] { return ImportProblems(import_, json_, machine_); });
+  importing.add_option("PATH", import_.path, "A Python file, a definition, or a folder of them")
+      ->required()
+      ->check(CLI::ExistingPath.description(""));
+  importing.add_option("--out", import_.out, "The folder that gets the packs")->type_name("DIR")->required();
+  importing.add_option("--entry", import_.entry, "The function or module, where a file has several")->type_name("NAME");
+  importing.add_option("--max-bytes", import_.max_bytes, "Shrink a problem until its tensors fit, such as 256MiB")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(true).description(""));
+  importing.add_flag("--compile", import_.compile, "Make torch.compile the baseline, not eager PyTorch");
+  importing.add_flag("--replace", import_.replace, "Import again what the folder has already");
+  AddJson(importing);
+  AddMachine(importing);
   Calling(problem, "push", "Add admitted packs to a running service", [this] { return PushProblems(paths_, remote_); })
       .add_option("DIR", paths_, "The packs' folders")
       ->required();

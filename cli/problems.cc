@@ -135,6 +135,7 @@ ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& rem
 ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter, const Machine& machine) {
   ASSIGN_OR_RETURN(const v1::Problem problem,
                    remote.server.empty() ? LocalProblem(name, machine) : ServedProblem(name, remote));
+  if (starter && problem.starter().empty()) return Invalid(problem.name(), " has no starter");
   Print(starter ? problem.starter() : json ? ToJson(problem) + "\n" : ProblemText(problem));
   return kExitPassed;
 }
@@ -144,12 +145,7 @@ ExitCode NewProblem(const std::string& folder) {
   if (Exists(folder) && !fs::is_empty(folder, error)) return Invalid(folder, " exists already");
   ASSIGN_OR_RETURN(const Pack pack, ReadPack(Installation::OfThisProgram().Data("pack_template")));
   RETURN_IF_ERROR(ParseProblem(RealPath(folder).filename(), pack).status());
-  for (const auto& [name, text] : pack) {
-    const fs::path path = fs::path(folder) / name;
-    fs::create_directories(path.parent_path(), error);
-    if (error) return Invalid("cannot create ", path.parent_path().string(), ": ", error.message());
-    RETURN_IF_ERROR(ReplaceFile(path, text));
-  }
+  RETURN_IF_ERROR(WritePack(folder, pack));
   Print(absl::StrCat("Wrote a working pack to ", folder, ". Edit it, then run: kernseal problem admit ", folder, "\n"));
   return kExitPassed;
 }

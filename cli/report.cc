@@ -193,7 +193,11 @@ std::string ProblemText(const v1::Problem& problem) {
     absl::StrAppend(&text, "- `", Declaration(tensor), "`: ", tensor.role(), tensor.weight() ? ", a weight" : "",
                     tensor.hot() ? ", in L2 at the start" : "", "\n");
   }
-  text += "\nDimensions. The kernel must be right over the whole range, from which some cases are drawn at random:\n";
+  if (!problem.dimensions().empty()) {
+    text += problem.listed_cases_only() ? "\nDimensions, which take the values of the cases below:\n"
+                                        : "\nDimensions. The kernel must be right over the whole range, from which "
+                                          "some cases are drawn at random:\n";
+  }
   for (const auto& dimension : problem.dimensions()) {
     absl::StrAppend(&text, "- `", dimension.name(), "`: ", dimension.min(), " to ", dimension.max(),
                     dimension.multiple_of() > 1 ? absl::StrCat(", a multiple of ", dimension.multiple_of()) : "", "\n");
@@ -205,7 +209,8 @@ std::string ProblemText(const v1::Problem& problem) {
         &text, "\nScalars, which a case may change: ", absl::StrJoin(scalars, ", ", absl::PairFormatter(" = ")), "\n");
   absl::StrAppend(&text, "\nCases. The scored ones are timed against ", problem.baseline(), ":\n");
   for (const auto& shape : problem.cases())
-    absl::StrAppend(&text, "- ", ShapeText(shape.dimensions()), shape.scored() ? " (scored)" : "", "\n");
+    absl::StrAppend(&text, "- ", shape.dimensions().empty() ? shape.name() : ShapeText(shape.dimensions()),
+                    shape.scored() ? " (scored)" : "", "\n");
   absl::StrAppend(
       &text, "\nEvery launch gets new inputs, from the profiles ", absl::StrJoin(problem.profiles(), ", "),
       ", and is checked. ", problem.rule(), "\n\n## Submission\n\n",
@@ -213,7 +218,8 @@ std::string ProblemText(const v1::Problem& problem) {
       "A plan has `kernel<<<grid, block, shared_bytes>>>(arguments)`, `let name = expression`, `scratch name: "
       "f32[length]`,\n",
       "`zero name` and `if condition { } else { }`, over the names above, `sm_count`, `min`, `max` and `cdiv`.\n",
-      "Outputs and scratch start as garbage. This starter is correct:\n\n```cuda\n", problem.starter(), "```\n",
+      "Outputs and scratch start as garbage.",
+      problem.starter().empty() ? "\n" : " This starter is correct:\n\n```cuda\n" + problem.starter() + "```\n",
       "\nIn place of a plan, the file may have an ordinary host function that launches its kernels. It runs once for "
       "each\n",
       "case, before any data exists, and may call no library:\n\n```cuda\n", problem.launcher(), "```\n");
@@ -221,6 +227,11 @@ std::string ProblemText(const v1::Problem& problem) {
     text +=
         "\n`prepare` is optional and untimed. It may repack the weights into memory from cudaMalloc, for `solution` to "
         "use.\n";
+  if (!problem.module_call().empty()) {
+    absl::StrAppend(&text,
+                    "\nA Python file with a module that launches only Triton kernels will do too. It is called as `",
+                    problem.module_call(), "`.\n");
+  }
   return text;
 }
 
