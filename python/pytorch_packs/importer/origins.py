@@ -1,4 +1,4 @@
-"""Follows `get_inputs`, to learn which inputs are plain random draws and which are made from draws."""
+"""Follows how a source makes its tensors: which inputs are plain random draws, and which weight comes first."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -69,3 +69,21 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
             taken |= set() if call is None else {call}
             origins.append(Origin(False, call))
         return origins
+
+
+class Creations(TorchFunctionMode):  # type: ignore[misc]
+    """The order in which tensors are made. A KernelBench answer's parameters are paired with the weights by it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._places: dict[Any, int] = {}
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **kwargs or {})
+        if isinstance(result, torch.Tensor):
+            self.place(result)
+        return result
+
+    def place(self, tensor: Any) -> int:
+        storage = tensor.untyped_storage() if tensor.layout == torch.strided else tensor
+        return self._places.setdefault(storage, len(self._places))

@@ -67,9 +67,7 @@ def tighten(analysis: Analysis, tuning: Tuning, failed: list[Json]) -> list[Json
 
 def repair(analysis: Analysis, tuning: Tuning, attempt: Json, last_chance: bool) -> None:
     cause = "; ".join(attempt["objections"][:3])
-    # A share that is not finite has no number in JSON.
-    margins = [margin | {"share": 1e30} if margin["share"] is None else margin for margin in attempt["margins"]]
-    failed = [margin for margin in margins if margin["honest"] == (margin["share"] > 1)]
+    failed = [margin for margin in attempt["margins"] if margin["honest"] == (margin["share"] > 1)]
     if not failed:
         raise Refusal(cause)
     # Where much passes, the inputs are at fault, and nothing can be learnt about a weight.

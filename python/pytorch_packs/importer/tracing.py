@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 from . import support
-from .origins import Origin, Origins
+from .origins import Creations, Origin, Origins
 from .refusal import Refusal, blaming
 from .source import Sizes, Source
 
@@ -144,7 +144,7 @@ def describe_outputs(source: Source, results: list[Any]) -> list[Tensor]:
 
 def trace(source: Source, sizes: Sizes) -> Trace:
     with torch.device("meta"), torch.no_grad():
-        with blaming("it cannot be loaded"):
+        with blaming("it cannot be loaded"), Creations() as creations:
             names = source.load(sizes)
             target = support.build(names, source.entry)
             init = support.init_arguments(names) if isinstance(names[source.entry], type) else None
@@ -153,7 +153,7 @@ def trace(source: Source, sizes: Sizes) -> Trace:
                 values = support.example_inputs(names)
             arguments = dict(zip(source.arguments or argument_names(target, len(values)), values, strict=True))
         inputs = {name: value for name, value in arguments.items() if isinstance(value, torch.Tensor)}
-        state = state_of(target)
+        state = dict(sorted(state_of(target).items(), key=lambda item: creations.place(item[1])))
         found = origins.of(list(inputs.values()))
         versions = {tensor: tensor._version for tensor in (*inputs.values(), *state.values())}
         with blaming(f"{source.entry} fails on its example inputs"), Costs() as costs:

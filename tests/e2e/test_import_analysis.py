@@ -1,0 +1,127 @@
+"""The importer's Python half alone: what it refuses, and how it answers failed admissions."""
+
+import json
+import subprocess
+
+import pytest
+import tomllib
+from harness import PYTHON, REPOSITORY
+
+FILES = REPOSITORY / "tests/import_files"
+
+pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="run scripts/setup-triton.sh")
+
+SERVE = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from pytorch_packs.importer import answer
+for line in sys.stdin:
+    print(json.dumps(answer(json.loads(line))), flush=True)
+"""
+PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
+
+
+@pytest.fixture(scope="module")
+def ask():
+    command = [PYTHON, "-I", "-c", SERVE, REPOSITORY / "python"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def ask(request):
+            print(json.dumps(request, default=str), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield ask
+
+
+@pytest.fixture
+def convert(ask):
+    defaults = {"name": "problem", "entry": "", "max_bytes": 0, "compile": False, "emulated": True, "attempts": []}
+    return lambda path, **request: ask(defaults | request | {"path": path})
+
+
+def function(body, inputs=PAIR, parameters="a, b"):
+    return f"import torch\ndef f({parameters}):\n    return {body}\ndef get_inputs():\n    return {inputs}\n"
+
+
+def definition(answer):
+    assert "files" in answer, answer
+    return tomllib.loads(answer["files"]["problem.toml"])
+
+
+def attempt(member, share, profiles=("plain", "varied_scales")):
+    margins = [{"case": "small", "profile": p, "member": member, "honest": False, "share": share} for p in profiles]
+    return {"objections": [f"{member} passes"], "margins": margins}
+
+
+REFUSALS = {
+    "not valid Python: SyntaxError": "def get_inputs(:",
+    "does not define get_inputs": "def f(x): return x",
+    "No module named 'absent'": "import absent\n" + function("a + b"),
+    "cannot be loaded: SystemExit": "print('noise')\nraise SystemExit\n" + function("a + b"),
+    "f fails on its example inputs": function("a @ b[1:]"),
+    "ignores the input b": function("a * 2"),
+    "output is random": function("a + b * torch.rand_like(b)"),
+    "output is not finite": function("(a + b) / 0"),
+    "CUDA graph cannot capture": function("a * b.sum().item()"),
+    "the host reads a tensor's values": function("a[b > 0]"),
+    "the output y is a int": function("3"),
+    "torch.complex64": function("torch.complex(a, b)"),
+    "nested in one": function("a + b[0]", "torch.randn(8, 8), [torch.randn(8, 8)]"),
+    "inputs are not random": function("a + b", "torch.ones(8, 8), torch.eye(8)"),
+    "it has 17 tensors": function("sum(many)", "[torch.randn(64) for _ in range(16)]", "*many"),
+    "cannot be shrunk": function("(a + b).view(4096, 4096)", PAIR.replace("512", "4096")),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSALS)
+def test_refusal_names_its_cause(convert, write, cause):
+    assert cause in convert(write("source.py", REFUSALS[cause]))["refusal"]
+
+
+def test_listing_gives_unique_names_and_skips_other_files(ask, write, tmp_path):
+    for name in ("a/10 op!.py", "a/9_op.py", "b/9_op.py", f"{'x' * 70}1.py", f"{'x' * 70}2.py", ".hidden/op.py"):
+        write(name, function("a + b"))
+    write("helper.py", "")
+    write("solution.json", "{}")
+    names = [source["name"] for source in ask({"list": tmp_path})["sources"]]
+    assert names == ["a-9_op", "10_op", "b-9_op", "x" * 64, "x" * 62 + "-2"]
+    assert "no file or folder" in ask({"list": tmp_path / "absent"})["error"]
+
+
+def test_reserved_names_are_avoided(convert, write):
+    pack = definition(convert(write("source.py", function("y + float", parameters="y, float"))))
+    assert [tensor["name"] for tensor in pack["tensors"]] == ["y", "float_1", "out"]
+
+
+def test_fixed_sizes_change_only_for_emulation(convert):
+    path = FILES / "flashinfer/definitions/gemm/projection.json"
+    assert {"N", "K"} <= definition(convert(path))["cases"][0].keys()
+    assert [dimension["name"] for dimension in definition(convert(path, emulated=False))["dimensions"]] == ["M"]
+
+
+def test_stored_integers_are_refused(convert, write):
+    write("workload.jsonl", (FILES / "flashinfer/workloads/gemm/projection.jsonl").read_text())
+    text = (FILES / "flashinfer/definitions/gemm/projection.json").read_text()
+    refusal = convert(write("definition.json", text.replace("float16", "int32")))["refusal"]
+    assert "integers of tokens come from a safetensors file" in refusal
+
+
+@pytest.mark.parametrize(("share", "multiple"), [(0.9, 16), (0.4, 8), (0.1, 32)])
+def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
+    answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("inputs rounded to 10 mantissa bits", share)])
+    assert definition(answer)["rule"] == {"multiple": multiple}
+    assert any("scaled by" in note for note in answer["notes"]) == (multiple == 32)
+
+
+def test_only_a_weight_becomes_inert(convert):
+    path = FILES / "kernelbench/conv_norm.py"
+    pack = definition(convert(path, attempts=[attempt("the answer for another gain", 0.1)]))
+    assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == ["conv_bias", "gain"]
+    refusal = convert(path, attempts=[attempt("the answer for another x", 0.1)] * 3)["refusal"]
+    assert "the answer for another x passes" in refusal
+
+
+def test_weak_profile_is_left_out(convert):
+    answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("zeros in y", 0.5, ["varied_scales"])] * 3)
+    assert list(definition(answer)["profiles"]) == ["plain"]
+    assert "varied_scales is left out" in answer["notes"][-1]
