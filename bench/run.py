@@ -51,7 +51,7 @@ class Benchmark:
             clients,
         )
 
-    def solutions(self) -> None:
+    def solutions(self, count: int) -> None:
         files = sorted(self.service.share.glob("kernels/*/solutions/*.cu"))
 
         def measure(index: int) -> Record:
@@ -59,7 +59,7 @@ class Benchmark:
             problem = file.parent.parent.name
             return self.service.evaluate(problem, file.read_text()) | {"file": f"{problem}/{file.name}"}
 
-        self.repeat("solutions", 200, measure, CLIENTS)
+        self.repeat("solutions", count, measure, CLIENTS)
 
     def planted(self) -> None:
         """Both sides add and then wait; the new one waits longer by 1% of the old one's time on the large case."""
@@ -102,11 +102,12 @@ class Benchmark:
         self.results.add("resources", self.service.resources())
         self.planted()
         self.results.add("resources", self.service.resources())
+        for count in (100, 200):
+            self.solutions(count)
+            self.results.add("resources", self.service.resources())
         self.peer("do_bench", "do_bench")
         for problem in ("vector_add", "softmax"):
             self.peer(f"pygpubench {problem}", "pygpubench", problem)
-        self.solutions()
-        self.results.add("resources", self.service.resources())
 
 
 def emulated_verdicts(command: Path, results: Results) -> None:

@@ -20,6 +20,8 @@ constexpr size_t kPairsOfASlowSide = 8;
 constexpr double kSeveralTimes = 4;
 // The second stage aims at this sampling half-width, or at the floor between runners where that is wider.
 constexpr double kTargetHalfWidth = 0.0045;
+// Two versions of a kernel differ by little, and no agent's loop waits for their comparison.
+constexpr double kComparisonHalfWidth = 0.003;
 constexpr double kSecondStageUs = 2e6;
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr uint64_t kPairsForEachFullCheck = 12;
@@ -164,7 +166,8 @@ class Series {
     const std::vector<stats::Pair> pairs = Pairs();
     double spent = 0;
     for (const stats::Pair& pair : pairs) spent += pair.baseline + pair.submission;
-    const double target = std::max(kTargetHalfWidth, stats::EstimateSpeedup(pairs, pairs.size()).floor);
+    const double aim = SideOf(0).entrant->trusted ? kTargetHalfWidth : kComparisonHalfWidth;
+    const double target = std::max(aim, stats::EstimateSpeedup(pairs, pairs.size()).floor);
     const double affordable = static_cast<double>(pairs.size()) * (1 + kSecondStageUs / spent);
     return static_cast<size_t>(std::min({stats::PairsNeeded(pairs, target), affordable, static_cast<double>(most)}));
   }
