@@ -116,7 +116,8 @@ class TritonFrontEnd : public FrontEnd {
     std::vector<wire::Source> files = request.files;
     std::ranges::stable_partition(files, [](const wire::Source& file) { return file.name().ends_with(".py"); });
     std::ranges::stable_partition(files, [](const wire::Source& file) {
-      return file.name().ends_with(".py") && absl::StrContains(file.text(), "def solution");
+      return file.name().ends_with(".py") &&
+             (absl::StrContains(file.text(), "def solution") || absl::StrContains(file.text(), "class ModelNew"));
     });
     question.mutable_files()->Assign(files.begin(), files.end());
     return question;
