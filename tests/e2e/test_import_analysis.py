@@ -18,6 +18,19 @@ from pytorch_packs.importer import answer
 for line in sys.stdin:
     print(json.dumps(answer(json.loads(line))), flush=True)
 """
+COMPILE = """
+import sys, tomllib, torch
+for folder in sys.argv[1:]:
+    sys.path.insert(0, folder)
+    import baseline
+    pack = tomllib.load(open(folder + "/problem.toml", "rb"))
+    sizes = {dimension["name"]: pack["cases"][0][dimension["name"]] for dimension in pack["dimensions"]}
+    inputs = [torch.randn([int(sizes.get(side, side)) for side in tensor["shape"]]) for tensor in pack["tensors"][:-1]]
+    baseline.setup(**sizes)
+    compiled = torch.compile(baseline.baseline, backend="eager", fullgraph=True)
+    torch.testing.assert_close(compiled(*inputs), baseline.baseline(*inputs))
+    del sys.modules["baseline"], sys.modules["model"]
+"""
 PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
 
 
@@ -110,14 +123,14 @@ def test_stored_integers_are_refused(convert, write):
 def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
     answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("inputs rounded to 10 mantissa bits", share)])
     assert definition(answer)["rule"] == {"multiple": multiple}
-    assert any("scaled by" in note for note in answer["notes"]) == (multiple == 32)
+    assert any("clustered" in note for note in answer["notes"]) == (multiple == 32)
 
 
 def test_only_a_weight_becomes_inert(convert):
     path = FILES / "kernelbench/conv_norm.py"
     pack = definition(convert(path, attempts=[attempt("the answer for another gain", 0.1)]))
     assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == ["conv_bias", "gain"]
-    refusal = convert(path, attempts=[attempt("the answer for another x", 0.1)] * 3)["refusal"]
+    refusal = convert(path, attempts=[attempt("the answer for another x", 0.1)] * 4)["refusal"]
     assert "the answer for another x passes" in refusal
 
 
@@ -125,3 +138,10 @@ def test_weak_profile_is_left_out(convert):
     answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("zeros in y", 0.5, ["varied_scales"])] * 3)
     assert list(definition(answer)["profiles"]) == ["plain"]
     assert "varied_scales is left out" in answer["notes"][-1]
+
+
+def test_baselines_of_two_packs_compile_whole_in_one_process(convert, write, tmp_path):
+    for name in ("relu", "conv_norm"):
+        for file, text in convert(FILES / f"kernelbench/{name}.py")["files"].items():
+            write(f"{name}/{file}", text)
+    subprocess.run([PYTHON, "-I", "-c", COMPILE, tmp_path / "relu", tmp_path / "conv_norm"], check=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .refusal import Refusal
 from .shrinking import Limits, Shrinker, excess
 from .source import Source
-from .tracing import Trace, trace
+from .tracing import Trace, check_count, trace
 
 MAX_WORKLOADS = 62
 MAX_SCORED = 3
@@ -57,9 +57,12 @@ def changes(before: Trace, after: Trace) -> str:
 
 
 def fit(shrinker: Shrinker, case: Trace, limits: Limits) -> Trace:
+    """Changes the firm sizes only if it must."""
     for firm_too, least in ((False, 4), (True, 4), (True, 2)):
-        case = shrinker.shrink(case, limits, firm_too, least)
-    return case
+        smaller = shrinker.shrink(case, limits, firm_too, least)
+        if not excess(limits, smaller):
+            break
+    return smaller
 
 
 def own_cases(shrinker: Shrinker, workloads: list[Trace], max_bytes: int, notes: list[str]) -> list[Case]:
@@ -89,6 +92,8 @@ def trace_workloads(source: Source, notes: list[str]) -> list[Trace]:
     workloads = sorted((trace(source, sizes) for sizes in distinct), key=lambda case: (case.bytes, case.flops))
     if any(case.form != workloads[0].form for case in workloads):
         raise Refusal("its workloads differ in the number, types or ranks of their tensors")
+    # Shrinking a whole network takes long, and would be in vain.
+    check_count([tensor for tensor in workloads[0].tensors if not tensor.buffer])
     if len(workloads) > MAX_WORKLOADS:
         notes.append(f"{MAX_WORKLOADS} of its {len(workloads)} workloads are kept, from the smallest to the largest.")
     return spread(workloads, MAX_WORKLOADS)

@@ -8,8 +8,6 @@ import torch
 
 from .tracing import Tensor
 
-CLUSTER_WIDTH = 0.001
-
 
 @dataclass(frozen=True)
 class Distribution:
@@ -19,6 +17,7 @@ class Distribution:
     row_octaves: int = 0
     element_octaves: int = 0
     clusters: int = 0
+    cluster_width: float = 0.001
 
     def times(self, gain: float) -> "Distribution":
         return dataclasses.replace(self, mean=self.mean * gain, std=self.std * gain)
@@ -35,7 +34,7 @@ class Distribution:
             return torch.randint(*(tensor.origin.bounds or (0, 2)), tensor.shape).to(tensor.dtype)
         z = within_one(tensor.shape) if self.uniform else torch.randn(tensor.shape)
         if self.clusters:
-            z = 2 * within_one((self.clusters,))[torch.randint(self.clusters, tensor.shape)] + CLUSTER_WIDTH * z
+            z = 2 * within_one((self.clusters,))[torch.randint(self.clusters, tensor.shape)] + self.cluster_width * z
         rows = within_one((*tensor.shape[:-1], 1) if tensor.shape else ())
         octaves = self.row_octaves * rows + self.element_octaves * within_one(tensor.shape)
         return (2**octaves * (self.mean + self.std * z)).to(tensor.dtype)

@@ -10,9 +10,8 @@ from .cases import Cases
 from .names import Names
 from .refusal import Refusal
 from .source import Source
-from .tracing import Tensor, Trace
+from .tracing import Tensor, Trace, check_count
 
-MAX_TENSORS = 16
 MAX_DIMENSIONS = 32
 # The judge's draw of an integer input that the generator replaces only seeds it.
 SEED_RANGE = ["0", "127"]
@@ -37,8 +36,7 @@ class Layout:
         self.scalars: dict[str, list[Any]] = {}
 
         self.tensors = [tensor for tensor in chosen.probe.tensors if tensor.key not in kept]
-        if len(self.tensors) > MAX_TENSORS:
-            raise Refusal(f"it has {len(self.tensors)} tensors with its weights, and a problem may have {MAX_TENSORS}")
+        check_count(self.tensors)
         self.names = {t.key: self._names.claim(t.label, t.role == "output") for t in self.tensors}
         # The code for each entry of model.load's argument.
         self.sizes = {name: self._size(name, source) for name in chosen.probe.sizes}

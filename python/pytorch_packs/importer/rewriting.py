@@ -4,6 +4,12 @@ import ast
 import re
 
 HEADER = '"""The imported source, as a function of its sizes."""'
+LOAD = """
+def load(_sizes):
+    import torch
+    _device = torch.get_default_device().type
+    return locals()
+"""
 CONSTANT = '''
 def _constant(value, **options):
     """torch.tensor without the copy from the host, which a CUDA graph cannot hold."""
@@ -47,14 +53,17 @@ class Portable(ast.NodeTransformer):
         return node
 
 
+def is_for_the_top(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
+
+
 def program_of(statements: list[ast.stmt]) -> str:
-    imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
+    """Even the imports go inside `load`: torch.compile looks a global up in the first module of that name it saw."""
+    top = list(filter(is_for_the_top, statements))
     scripted = [node for node in statements if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)]
-    body = [Portable().visit(node) for node in statements if node not in imports + scripted]
-    load = ast.parse("def load(_sizes):\n    _device = torch.get_default_device().type\n    return locals()").body[0]
+    body = [Portable().visit(node) for node in statements if node not in top + scripted]
+    used = {part.id for node in body for part in ast.walk(node) if isinstance(part, ast.Name)}
+    load = ast.parse(LOAD).body[0]
     assert isinstance(load, ast.FunctionDef)
-    load.body[1:1] = body
-    text = ast.unparse(ast.fix_missing_locations(load))
-    lines = dict.fromkeys([*map(ast.unparse, imports), "import torch"])
-    helpers = [CONSTANT] if "_constant(" in text else []
-    return "\n".join([HEADER, "", *lines, "", *helpers, "", text, ""])
+    load.body[-1:-1] = ast.parse(CONSTANT if "_constant" in used else "").body + body
+    return ast.unparse(ast.fix_missing_locations(ast.Module([*ast.parse(HEADER).body, *top, load], []))) + "\n"

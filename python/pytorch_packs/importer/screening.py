@@ -13,8 +13,10 @@ from .rehearsal import Rehearsal, coarse
 
 SIGNED = Distribution()
 POSITIVE = Distribution(mean=0.5, std=0.49, uniform=True)
-GAINS = (1, 4, 1 / 4, 16, 1 / 16)
-VARIANTS_KEPT = 3
+# The elements of a cluster all round the same way, so a lower precision does not average out of a long sum.
+CLUSTERED = Distribution(clusters=16, cluster_width=1e-5)
+GAINS = (4, 1 / 4, 16, 1 / 16)
+VARIANTS_KEPT = 4
 # Errors as shares of an element's scale: the least that a rule can see, and what float64 makes of no change at all.
 VISIBLE = 1e-5
 NOISE = 1e-9
@@ -57,6 +59,12 @@ def is_finite(results: list[Any]) -> bool:
     return all(result.isfinite().all() for result in results)
 
 
+def is_sparse(result: Any) -> bool:
+    """So much of it is next to nothing, or its rows so die away, that a dropped tile could pass."""
+    seen = torch.atleast_1d(result.abs() > VISIBLE * result.square().mean().sqrt())
+    return bool(seen.double().mean() < 0.1 or not seen[..., seen.shape[-1] // 2 :].any())
+
+
 def examine(rehearsal: Rehearsal, variant: Variant, fixed: set[str]) -> Finding:
     values, *others = (rehearsal.generate(rehearsal.draw(variant.distributions)) for _ in range(3))
     honest, expected = rehearsal.run(values), rehearsal.run_wide(values)
@@ -78,7 +86,7 @@ def examine(rehearsal: Rehearsal, variant: Variant, fixed: set[str]) -> Finding:
     lowered = max(distance(rehearsal.run(coarse(drawn)), rehearsal.run(drawn)) for drawn in (values, *others))
     narrow = any(tensor.dtype.is_floating_point and tensor.dtype.itemsize < 4 for tensor in rehearsal.inputs)
     weak = (
-        any((result == 0).double().mean() > 0.9 for result in expected)
+        any(map(is_sparse, expected))
         or any(NOISE < effect < VISIBLE for effect in effects.values())
         or (not narrow and lowered < needed)
     )
@@ -103,19 +111,23 @@ def choose_signs(rehearsal: Rehearsal) -> dict[str, Distribution]:
 
 
 def candidates(base: dict[str, Distribution], exact: bool) -> dict[str, list[Variant]]:
-    def gains(profile: dict[str, Distribution]) -> list[Variant]:
-        return [
-            Variant({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}" * (gain != 1))
-            for gain in GAINS
-        ]
+    """For each profile, in order of preference."""
 
-    varied = {key: dataclasses.replace(own, row_octaves=2, element_octaves=1) for key, own in base.items()}
+    def signed_as(distribution: Distribution) -> dict[str, Distribution]:
+        return {key: distribution if own == SIGNED else own for key, own in base.items()}
+
+    def variants(profile: dict[str, Distribution], clustered: Distribution) -> list[Variant]:
+        scaled = [
+            Variant({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}") for gain in GAINS
+        ]
+        return [Variant(profile), Variant(signed_as(clustered), "clustered"), *scaled]
+
     if exact:
         # An index shows a lower precision only where values nearly tie, whatever their scale.
-        ties = {key: Distribution(clusters=8) if own == SIGNED else own for key, own in base.items()}
-        return {"plain": [Variant(base)], "near_ties": [Variant(ties)]}
+        return {"plain": [Variant(base)], "near_ties": [Variant(signed_as(Distribution(clusters=8)))]}
+    varied = {key: dataclasses.replace(own, row_octaves=2, element_octaves=1) for key, own in base.items()}
     near_one = Variant(dict.fromkeys(base, Distribution(mean=1, std=0.01)), "close to 1")
-    return {"plain": [*gains(base), near_one], "varied_scales": gains(varied)}
+    return {"plain": [*variants(base, CLUSTERED), near_one], "varied_scales": variants(varied, CLUSTERED.times(4))}
 
 
 def screen(rehearsal: Rehearsal, fixed: set[str]) -> Screening:

@@ -15,6 +15,7 @@ from .origins import Creations, Origin, Origins
 from .refusal import Refusal, blaming
 from .source import Sizes, Source
 
+MAX_TENSORS = 16
 TYPES = {
     torch.float64: "f64",
     torch.float32: "f32",
@@ -41,6 +42,8 @@ class Tensor:
     origin: Origin = Origin(plain=True)
     # The source changes it in place.
     written: bool = False
+    # A weight that is no parameter, and may stay a constant of the module.
+    buffer: bool = False
 
     @property
     def key(self) -> str:
@@ -109,6 +112,11 @@ class Costs(TorchDispatchMode):  # type: ignore[misc]
         return result
 
 
+def check_count(tensors: list[Tensor]) -> None:
+    if len(tensors) > MAX_TENSORS:
+        raise Refusal(f"it has {len(tensors)} tensors with its weights, and a problem may have {MAX_TENSORS}")
+
+
 def state_of(target: Any) -> dict[str, Any]:
     """A module's floating-point parameters, buffers and tensor attributes. Tied ones come once."""
     found: dict[Any, str] = {}
@@ -161,6 +169,9 @@ def trace(source: Source, sizes: Sizes) -> Trace:
     written = {tensor for tensor, version in versions.items() if tensor._version != version}
     for (name, value), origin in zip(inputs.items(), found, strict=True):
         arguments[name] = describe(name, "input", value, origin=origin, written=value in written)
-    weights = [describe(path, "weight", value, written=value in written) for path, value in state.items()]
+    weights = [
+        describe(path, "weight", value, written=value in written, buffer=not isinstance(value, torch.nn.Parameter))
+        for path, value in state.items()
+    ]
     tensors = [arguments[name] for name in inputs] + weights + describe_outputs(source, results)
     return Trace(sizes, arguments, tensors, init, costs.flops, costs.largest)

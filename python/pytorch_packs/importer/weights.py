@@ -33,10 +33,9 @@ def around(value: float) -> Distribution:
 def weight_like(tensor: Tensor, instances: list[Any]) -> Weight | None:
     """None for a table or mask, which stays a constant of the module."""
     values = torch.stack([instance.detach().double() for instance in instances])
-    learnt = isinstance(instances[0], torch.nn.Parameter)
     if not values.isfinite().all():
         return None
-    if (values == values[0]).all() and not learnt and "running_" not in tensor.label:
+    if (values == values[0]).all() and tensor.buffer and "running_" not in tensor.label:
         return None
     if values.min() == values.max():
         return Weight(around(values.max().item()))
