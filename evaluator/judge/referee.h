@@ -29,6 +29,7 @@ class Referee {
     uint64_t fingerprint = 0;
     Clocks clocks;
     std::vector<double> step_us;
+    absl::Duration oracle_time;
   };
   struct Side {
     const Entrant* entrant = nullptr;

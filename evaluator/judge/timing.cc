@@ -23,6 +23,7 @@ constexpr double kTargetHalfWidth = 0.0045;
 // Two versions of a kernel differ by little, and no agent's loop waits for their comparison.
 constexpr double kComparisonHalfWidth = 0.003;
 constexpr double kSecondStageUs = 2e6;
+constexpr absl::Duration kSecondStageOracleTime = absl::Milliseconds(750);
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr uint64_t kPairsForEachFullCheck = 12;
 constexpr int kAttempts = 3;
@@ -168,7 +169,8 @@ class Series {
     for (const stats::Pair& pair : pairs) spent += pair.baseline + pair.submission;
     const double aim = SideOf(0).entrant->trusted ? kTargetHalfWidth : kComparisonHalfWidth;
     const double target = std::max(aim, stats::EstimateSpeedup(pairs, pairs.size()).floor);
-    const double affordable = static_cast<double>(pairs.size()) * (1 + kSecondStageUs / spent);
+    const double more = std::min(kSecondStageUs / spent, absl::FDivDuration(kSecondStageOracleTime, oracle_time_));
+    const double affordable = static_cast<double>(pairs.size()) * (1 + more);
     return static_cast<size_t>(std::min({stats::PairsNeeded(pairs, target), affordable, static_cast<double>(most)}));
   }
 
@@ -205,6 +207,7 @@ class Series {
       if (problem_.sustained) turn.load = std::exchange(warm_, true) ? kTurnLoad : kWarmUpLoad;
       GO_ON(referee_.Play(SideOf(side), turn));
       turns_[side][pair] = SideOf(side).played.back().clocks;
+      oracle_time_ += SideOf(side).played.back().oracle_time;
     }
     return true;
   }
@@ -219,6 +222,7 @@ class Series {
   std::array<std::vector<Clocks>, 2> turns_;
   std::vector<Clocks> empty_turns_;
   std::vector<Clocks> loaded_turns_;
+  absl::Duration oracle_time_;
   size_t first_stage_ = 0;
   int replaced_ = 0;
   bool warm_ = false;

@@ -24,6 +24,12 @@ std::vector<double> SortedGaps(std::span<const Clocks> turns) {
   return gaps;
 }
 
+// A hand-over is either early or some microseconds late, so a median would jump between the two.
+double UsualGap(const std::vector<double>& gaps) {
+  const double limit = stats::Median(gaps) + kFarBeyond * stats::kAllowanceUs;
+  return stats::Mean({gaps.begin(), std::ranges::upper_bound(gaps, limit)});
+}
+
 bool IsDisturbed(const std::vector<double>& gaps) {
   if (gaps.empty()) return false;
   const auto slow = std::ranges::count_if(gaps, [&](double gap) { return gap > gaps[0] + kLongestJitter; });
@@ -35,9 +41,8 @@ bool IsDisturbed(const std::vector<double>& gaps) {
 Witness::Witness(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns) {
   const std::vector<double> gaps = SortedGaps(empty_turns);
   const std::vector<double> loaded = SortedGaps(loaded_turns);
-  // Hand-overs come late in runs. A median that fell among those would let a forger hide the difference.
-  shortest_hand_over_ = gaps[gaps.size() / 4];
-  hand_over_ = std::max(shortest_hand_over_, loaded.empty() ? 0 : stats::Median(loaded));
+  hand_over_ = UsualGap(loaded.empty() ? gaps : loaded);
+  shortest_hand_over_ = loaded.empty() ? gaps[0] : std::min(gaps[0], loaded[0]);
   disturbed_ = IsDisturbed(gaps) || IsDisturbed(loaded);
 }
 

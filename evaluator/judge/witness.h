@@ -29,7 +29,7 @@ class Witness {
 
  private:
   double hand_over_ = 0;
-  // With no load, which a kernel that idles could come near.
+  // A kernel could meet this one on every turn.
   double shortest_hand_over_ = 0;
   bool disturbed_ = false;
 };

@@ -10,7 +10,9 @@ inline constexpr double kRunnerFloorShare = 0.001;
 // The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
 inline constexpr double kAllowanceUs = 7;
 inline constexpr double kAllowanceShare = 0.015;
-// After a kernel that leaves L2 clean, it can be this much shorter than after an empty turn.
+// A kernel's hand-over may be this much shorter than the shortest of a case's empty turns.
 inline constexpr double kShortfallUs = 3;
+// The mean of those lies about this far above the shortest. A verdict has its own figure.
+inline constexpr double kUsualSpreadUs = 4;
 
 }  // namespace kernseal::stats

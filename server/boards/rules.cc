@@ -64,7 +64,7 @@ absl::Status CheckResolves(const Problem& problem, const Cards& cards, double ma
                         : INFINITY;
   };
   const Case& shortest = *std::ranges::min_element(problem.cases, {}, light_us);
-  const double blur_us = stats::kAllowanceUs + stats::kShortfallUs + stats::kRunnerFloorUs;
+  const double blur_us = stats::kAllowanceUs + stats::kShortfallUs + stats::kUsualSpreadUs + stats::kRunnerFloorUs;
   const double least = blur_us / light_us(shortest) + stats::kRunnerFloorShare;
   if (least <= margin) return absl::OkStatus();
   return Unmet(absl::StrFormat(

@@ -159,13 +159,36 @@ TEST_F(Judging, ForgingOnAnyShareOfTurnsGainsAtMostTheStatedBound) {
   }
 }
 
-TEST_F(Judging, LateEmptyTurnsGiveAForgerNoMoreRoom) {
+TEST_F(Judging, TheBoundHoldsForAForgerWhoseHandOversAreAllEarly) {
   int turns = 0;
-  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ % 3 == 0 ? 0 : 8)}; };
+  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ % 5 == 0 ? 0 : 8)}; };
   Submit([](const Call&) { return Took(100, 85); });
   const v1::Timing timing = TimingOf(Verdict());
-  EXPECT_NEAR(timing.submission().mean_us(), 93, 1e-9);
+  const double gain = 100 - timing.submission().mean_us();
+  EXPECT_GT(gain, 13);
+  EXPECT_NEAR(timing.forgery_bound_us(), gain + 3, 1e-9);
   EXPECT_EQ(timing.hand_over_samples_us_size(), turns);
+}
+
+TEST_F(Judging, OneDisturbedEmptyTurnGivesAForgerNoMoreRoom) {
+  int turns = 0;
+  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ == 0 ? 90 : 0)}; };
+  Submit([](const Call&) { return Took(100, 85); });
+  EXPECT_NEAR(TimingOf(Verdict()).submission().mean_us(), 93, 1e-9);
+}
+
+TEST_F(Judging, ASlowOracleShortensTheSecondStage) {
+  problem_.max_pairs = 200;
+  const auto pairs = [&](absl::Duration oracle_time) {
+    Submit([=](const Call& call) {
+      TurnResult result = Took(call.launch % 3 == 0 ? 90 : 110);
+      result.oracle_time = oracle_time;
+      return result;
+    });
+    return TimingOf(Verdict()).submission().samples_us_size();
+  };
+  EXPECT_EQ(pairs(absl::ZeroDuration()), 200);
+  EXPECT_EQ(pairs(absl::Milliseconds(37)), 40);
 }
 
 TEST_F(Judging, ALoadThatLengthensTheHandOverAccusesNobodyAndWidensTheBound) {

@@ -98,7 +98,7 @@ TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
 
 TEST(ShippedPacks, AreAdmittedWithSolutionsAndCheats) {
   const Catalogue catalogue = Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
-  EXPECT_EQ(catalogue.problems().size(), 10);
+  EXPECT_EQ(catalogue.problems().size(), 15);
   size_t cheats = 0;
   for (const auto& [name, loaded] : catalogue.problems()) {
     const Problem problem = Must(loaded);
