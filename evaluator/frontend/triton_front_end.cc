@@ -1,9 +1,11 @@
 #include "evaluator/frontend/triton_front_end.h"
 
 #include <algorithm>
+#include <deque>
 #include <future>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
@@ -21,6 +23,8 @@ constexpr absl::Duration kRecordLimit = absl::Seconds(60);
 constexpr absl::Duration kAssemblyLimit = absl::Seconds(60);
 constexpr int kMaxVariants = 64;
 constexpr int kAssemblersAtOnce = 8;
+constexpr unsigned kMaxSpares = 4;
+constexpr unsigned kCoresForEachSpare = 4;
 // The newest that every CUDA 13 toolkit reads.
 constexpr int kPtxVersion = 90;
 
@@ -123,7 +127,7 @@ class TritonFrontEnd : public FrontEnd {
     return question;
   }
 
-  // Importing takes seconds, so from the first use on there is always one interpreter started ahead of need.
+  // Importing takes seconds, so from the first use on some interpreters are always started ahead of need.
   absl::StatusOr<RecorderProcess> Take() {
     const auto start = [this] {
       return RecorderProcess::Start(setting_.sandbox, interpreter_->policy, interpreter_->command);
@@ -131,7 +135,12 @@ class TritonFrontEnd : public FrontEnd {
     std::future<absl::StatusOr<RecorderProcess>> taken;
     {
       const std::scoped_lock lock(spare_mutex_);
-      taken = std::exchange(spare_, std::async(std::launch::async, start));
+      if (!spares_.empty()) {
+        taken = std::move(spares_.front());
+        spares_.pop_front();
+      }
+      const size_t wanted = std::clamp(std::thread::hardware_concurrency() / kCoresForEachSpare, 1U, kMaxSpares);
+      while (spares_.size() < wanted) spares_.push_back(std::async(std::launch::async, start));
     }
     if (taken.valid()) {
       if (absl::StatusOr<RecorderProcess> spare = taken.get(); spare.ok() && spare->alive()) return spare;
@@ -187,7 +196,7 @@ class TritonFrontEnd : public FrontEnd {
   std::once_flag finding_;
   absl::StatusOr<Interpreter> interpreter_;
   std::mutex spare_mutex_;
-  std::future<absl::StatusOr<RecorderProcess>> spare_;
+  std::deque<std::future<absl::StatusOr<RecorderProcess>>> spares_;
 };
 
 }  // namespace
