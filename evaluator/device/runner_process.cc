@@ -129,6 +129,8 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
   if (!exposed_ && !is_python())
     return Internal("a runner ", late ? "did not answer" : "ended with " + exit, ": ",
                     absl::StripAsciiWhitespace(Output()));
+  if (!late && is_python())
+    return Faulted(MakeFault(v1::RUNTIME_ERROR, absl::StrCat("Python ended with ", exit, ". ", child_->Output(500))));
   if (!late) return Faulted(MakeFault(v1::RUNTIME_ERROR, "the runner ended with " + exit));
   return Faulted(
       MakeFault(v1::TIME_LIMIT, absl::StrCat("the turn did not end within ", absl::FormatDuration(limit_),

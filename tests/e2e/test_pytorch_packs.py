@@ -149,6 +149,7 @@ def test_admission_names_what_is_wrong_with_a_pack(tmp_path, local):
             {"baseline_py": "def baseline(x, total): return x[1:], x.sum()\n"},
             "`baseline` returned [6] for total, which is [7]",
         ),
+        "writes": ({"baseline_py": "def baseline(x):\n    x.zero_()\n"}, '"baseline.py", line 2'),
         "blind": ({"model_py": STEP.replace("total.float() + ", "2 * ")}, "the output ignores the input total"),
         "narrow": (
             {

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "evaluator/problem/catalogue.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -127,6 +128,33 @@ TEST_F(Service, ServesANewPackWithoutARebuild) {
   ASSERT_EQ(admitted.code, 0) << admitted.output;
   Serve({"--problems", Path("problems")});
   ExpectOutcome("sixth", Path("problems/sixth/starter.cu"), "SCORED");
+}
+
+TEST_F(Service, TimesAPyTorchBaselineWithoutItsCopyOrNotAtAll) {
+  if (!FindPyTorch(Installation::OfThisProgram(), FindProgram("python3"), {}).found.ok())
+    GTEST_SKIP() << "python3 has no PyTorch";
+  const auto write = [&](const std::string& name, const std::string& sum) {
+    Must(WritePack(Path("problems/" + name),
+                   {{"problem.toml", Must(ReadFile(Shipped("vector_add/problem.toml"), 1 << 20))},
+                    {"statement.md", "Add."},
+                    {"reference.py", "def reference(a, b):\n    return a + b\n"},
+                    {"baseline.py", "def baseline(a, b):\n    return " + sum + "\n"}}));
+    return Path("problems/" + name);
+  };
+  const Finished admitted = Kernseal({"problem", "admit", write("eager", "a + b"),
+                                      write("reading", "a + b + 0 * a[0].item()"), "--state", Path("state")});
+  EXPECT_THAT(admitted.output, testing::StartsWith("ADMITTED  eager"));
+  EXPECT_THAT(admitted.output, HasSubstr("baseline.py:2: it cannot be captured in a CUDA graph"));
+  Serve({"--problems", Path("problems")});
+  const Finished scored =
+      Kernseal({"eval", "eager", Shipped("vector_add/baseline.cu"), "--server", address_, "--json"});
+  ASSERT_EQ(scored.code, 0) << scored.output;
+  const auto verdict = nlohmann::json::parse(scored.output);
+  EXPECT_THAT(verdict.at("baseline").at("library").get<std::string>(), testing::StartsWith("PyTorch "));
+  // Both sides move the same bytes. A charged copy would add two thirds.
+  const double speedup = verdict.at("speedup").at("value");
+  std::cout << "the shipped vector_add over PyTorch's: " << speedup << "\n";
+  EXPECT_NEAR(speedup, 1, 0.1);
 }
 
 TEST_F(Service, CompareFailsABuildOnlyForASlowerKernel) {
