@@ -58,6 +58,7 @@ struct ServeOptions {
   std::string tls_certificate;
   std::string tls_key;
   bool require_tokens = false;
+  bool allow_pushed_python = false;
   bool no_workers = false;
   int64_t max_queued = 100000;
   int64_t max_queued_each = 20000;

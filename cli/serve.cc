@@ -54,6 +54,7 @@ ExitCode Serve(const ServeOptions& serving, const Machine& machine) {
   options.database = machine.database;
   options.drain_time = absl::Seconds(serving.drain_seconds);
   options.service.require_tokens = serving.require_tokens;
+  options.service.allow_pushed_python = serving.allow_pushed_python;
   options.service.limits = {serving.max_queued, serving.max_queued_each, serving.rate};
   options.service.lease_time = absl::Seconds(serving.lease_seconds);
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));

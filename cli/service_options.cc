@@ -58,6 +58,8 @@ void CommandLine::AddServing() {
   serve.add_option("--tls-cert", serving_.tls_certificate, "The certificate chain of every listener")->type_name("PEM");
   serve.add_option("--tls-key", serving_.tls_key, "Its private key")->type_name("PEM");
   serve.add_flag("--require-tokens", serving_.require_tokens, "On loopback too");
+  serve.add_flag("--allow-pushed-python", serving_.allow_pushed_python,
+                 "Let admins push packs that run Python on workers");
   AddDatabase(serve);
   const auto add_limit = [&](const char* name, auto& value, const char* help) {
     serve.add_option(name, value, help)

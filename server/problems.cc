@@ -74,6 +74,8 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
   if (replaced.ok() && (*replaced)->pack.contains("hidden.toml"))
     pack.try_emplace("hidden.toml", (*replaced)->pack.at("hidden.toml"));
   ASSIGN_OR_RETURN(Problem problem, ParseProblem(name, std::move(pack)));
+  if (NeedsPyTorch(problem) && !allow_pushed_python_)
+    return Unmet("the pack has Python, which workers run unconfined; the server needs --allow-pushed-python");
   RETURN_IF_ERROR(CheckAdmitted(problem, emulated_));
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {
     RETURN_IF_ERROR(Put(session, problem));

@@ -18,8 +18,11 @@ class Problems {
  public:
   using Pointer = std::shared_ptr<const Problem>;
 
-  Problems(Database& database, Catalogue catalogue, bool emulated)
-      : database_(database), catalogue_(std::move(catalogue)), emulated_(emulated) {}
+  Problems(Database& database, Catalogue catalogue, bool emulated, bool allow_pushed_python)
+      : database_(database),
+        catalogue_(std::move(catalogue)),
+        emulated_(emulated),
+        allow_pushed_python_(allow_pushed_python) {}
 
   // A pushed one comes before a folder's. Fails unless it can be served. The error quotes none of a pack's private files.
   absl::StatusOr<Pointer> Find(const std::string& name);
@@ -42,6 +45,7 @@ class Problems {
   Database& database_;
   const Catalogue catalogue_;
   const bool emulated_;
+  const bool allow_pushed_python_;
   std::mutex mutex_;
   // Each with the revision that it was read at.
   std::map<std::string, std::pair<int64_t, Pointer>> pushed_;

@@ -14,6 +14,7 @@ namespace kernseal {
 struct ServiceOptions {
   bool emulated = false;
   bool require_tokens = false;
+  bool allow_pushed_python = false;
   QueueLimits limits;
   absl::Duration lease_time = absl::Seconds(30);
 };
@@ -24,7 +25,7 @@ struct Service {
           const ServiceOptions& options)
       : store(std::move(opened)),
         keys(std::move(keyring)),
-        problems(*store->database, std::move(catalogue), options.emulated),
+        problems(*store->database, std::move(catalogue), options.emulated, options.allow_pushed_python),
         access(store->tokens, std::move(worker_token), options.require_tokens),
         coordinator(*store, problems, keys, options.limits, options.emulated),
         dispatcher(*store, problems, keys.signing, metrics, options.lease_time, options.emulated),

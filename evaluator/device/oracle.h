@@ -25,7 +25,7 @@ class Oracle {
   virtual ~Oracle() = default;
   // Queues the drawing of the turn's inputs.
   virtual absl::Status Fill(const Turn& turn) = 0;
-  // Computes the reference, and sets the result's errors and fingerprint.
+  // Computes the reference, and sets the result's errors and fingerprint, or its fault.
   virtual absl::Status Check(const Turn& turn, TurnResult& result) = 0;
 };
 

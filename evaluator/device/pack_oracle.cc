@@ -77,7 +77,13 @@ class PackOracle : public Oracle {
     std::vector<CompareArguments> comparisons;
     if (problem_.rule.kind == RuleKind::kChecker) {
       RETURN_IF_ERROR(backend_.Fill(routines_.Find("errors"), kPoison, sizeof(float) * shape_.items));
-      RETURN_IF_ERROR(routines_.Run(PackKernel::kChecker));
+      const absl::Status checked = routines_.Run(PackKernel::kChecker);
+      // Admission has seen checker.py take honest outputs, so this one is to blame, and must not go unjudged.
+      if (absl::IsInvalidArgument(checked) && problem_.pack.contains("checker.py")) {
+        result.fault = MakeFault(v1::WRONG_ANSWER, "the checker cannot read the output: " + Message(checked));
+        return absl::OkStatus();
+      }
+      RETURN_IF_ERROR(checked);
       comparisons.push_back(ItemComparison());
     } else {
       for (const size_t output : outputs_) comparisons.push_back(OutputComparison(output, sampled));

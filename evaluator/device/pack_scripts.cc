@@ -48,7 +48,9 @@ absl::Status PackScripts::Run(const wire::LaunchList& list) {
 
 absl::Status PackScripts::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
   ASSIGN_OR_RETURN(const wire::RunnerReply reply, oracle_->Ask(request, descriptors));
-  return reply.has_fault() ? Invalid("the pack's Python fails: ", reply.fault().message()) : absl::OkStatus();
+  if (!reply.has_fault()) return absl::OkStatus();
+  return {reply.fault().outcome() == v1::INVALID_PLAN ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kAborted,
+          "the pack's Python fails: " + reply.fault().message()};
 }
 
 }  // namespace kernseal

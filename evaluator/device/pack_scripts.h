@@ -12,7 +12,7 @@
 
 namespace kernseal {
 
-// Serves one case. A fault of the pack's Python is INVALID_ARGUMENT.
+// Serves one case. An exception in the pack's Python is INVALID_ARGUMENT, and a crash or a hang is ABORTED.
 class PackScripts {
  public:
   PackScripts(Backend& backend, const JudgeKernels& kernels, std::shared_ptr<RunnerProcess> oracle)

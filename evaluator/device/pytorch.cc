@@ -41,7 +41,11 @@ PyTorch::Process PyTorch::Keep(std::shared_ptr<RunnerProcess>& process) {
 void ReleaseTensors(RunnerProcess& process) {
   wire::RunnerRequest request;
   request.set_release(true);
-  if (process.alive()) process.Ask(request).IgnoreError();
+  if (process.alive()) {
+    process.Ask(request).IgnoreError();
+  } else {
+    process.Kill();
+  }
 }
 
 }  // namespace kernseal

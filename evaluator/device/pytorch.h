@@ -42,7 +42,7 @@ class PyTorch {
   std::shared_ptr<RunnerProcess> runner_;
 };
 
-// Has a Python process unmap its tensors and free its memory, if it is alive.
+// Has a Python process unmap its tensors and free its memory. One that was left in a turn is killed.
 void ReleaseTensors(RunnerProcess& process);
 
 }  // namespace kernseal

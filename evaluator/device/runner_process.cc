@@ -92,7 +92,8 @@ absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& 
                                                           backend.info().target.emulated() && !pool.is_python()));
   wire::RunnerRequest request;
   request.set_attach(true);
-  RETURN_IF_ERROR(runner->Ask(request, {descriptor.get()}).status());
+  ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner->Ask(request, {descriptor.get()}));
+  if (reply.has_fault()) return Internal("a runner did not start: ", reply.fault().message());
   return runner;
 }
 

@@ -62,6 +62,9 @@ class RunnerProcess {
   Reply Go(absl::Duration limit);
   Reply Collect();
 
+  // Kills the runner, and frees the judge's queue if that waits for it.
+  sandbox::Exit Kill();
+
   // One that was left in the middle of a turn is of no more use either.
   bool alive() const { return alive_ && !in_turn_; }
   bool is_python() const { return pool_.is_python(); }
@@ -76,8 +79,6 @@ class RunnerProcess {
 
   Reply Await(absl::Time deadline);
   Reply Interpret(const absl::StatusOr<sandbox::Packet>& packet);
-  // Kills the runner, and frees the judge's queue if that waits for it.
-  sandbox::Exit Kill();
 
   RunnerPool& pool_;
   std::unique_ptr<sandbox::Child> child_;

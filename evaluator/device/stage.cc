@@ -102,7 +102,7 @@ class TensorStage : public Stage {
     }
     if (result.fault || result.reference_fault) return result;
     RETURN_IF_ERROR(oracle_->Check(turn, result));
-    if (turn.reference == nullptr) RETURN_IF_ERROR(Inspect(side, result));
+    if (turn.reference == nullptr && !result.fault) RETURN_IF_ERROR(Inspect(side, result));
     return result;
   }
 

@@ -48,7 +48,8 @@ class Admitter {
 
   absl::StatusOr<AdmissionReport> Run() {
     Going going = Observe();
-    if (absl::IsInvalidArgument(going.status())) going = Object(Message(going.status()));
+    if (absl::IsInvalidArgument(going.status()) || absl::IsAborted(going.status()))
+      going = Object(Message(going.status()));
     ASSIGN_OR_RETURN(const bool observed, going);
     if (observed && problem_.rule.kind == RuleKind::kCalibrated) Calibrate();
     if (observed) RETURN_IF_ERROR(Weigh());

@@ -58,7 +58,7 @@ struct HiddenBudget {
 };
 
 // The operator's time, and more for a submission that the public cases showed to be slow to compile or to run.
-HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cases) {
+HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cases, absl::Duration slowest_oracle) {
   const bool compared = open.opponent && !open.opponent->trusted;
   const double compile_seconds = std::max(open.submission.build.module->compile_seconds(),
                                           compared ? open.opponent->build.module->compile_seconds() : 0);
@@ -71,7 +71,7 @@ HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cas
   HiddenBudget budget{time / 4 + absl::Seconds(2 * compile_seconds),
                       time / 4 + absl::Microseconds(2 * launches * slowest_us)};
   // A side can overrun its limit by one turn, and ending its runner takes a while.
-  budget.on_device = (compared ? 4 : 2) * budget.turns + time / 4;
+  budget.on_device = (compared ? 4 : 2) * budget.turns + time / 4 + (compared ? 4 : 2) * launches * slowest_oracle;
   return budget;
 }
 
@@ -130,14 +130,16 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
     const absl::Time now = absl::Now();
     phase.set_milliseconds(phase.milliseconds() + absl::ToDoubleMilliseconds(now - std::exchange(since, now)));
   };
-  const Control timed_control{[&](const std::string& text) {
-                                end_phase();
-                                const std::string name = text.starts_with("checking") ? "checking" : text;
-                                if (verdict.phases().empty() || verdict.phases().rbegin()->name() != name)
-                                  verdict.add_phases()->set_name(name);
-                                control.progress(text);
-                              },
-                              control.cancelled};
+  absl::Duration slowest_oracle;
+  Control timed_control{[&](const std::string& text) {
+                          end_phase();
+                          const std::string name = text.starts_with("checking") ? "checking" : text;
+                          if (verdict.phases().empty() || verdict.phases().rbegin()->name() != name)
+                            verdict.add_phases()->set_name(name);
+                          control.progress(text);
+                        },
+                        control.cancelled};
+  timed_control.used_oracle = [&](absl::Duration time) { slowest_oracle = std::max(slowest_oracle, time); };
 
   timed_control.progress("compiling");
   ASSIGN_OR_RETURN(Trial trial, Prepare(problem, submission, cases, {.cancelled = control.cancelled},
@@ -157,7 +159,7 @@ absl::Status Evaluator::Run(const Problem& problem, const v1::Submission& submis
   }
   if (Passes(verdict.outcome()) && !problem.hidden_cases.empty()) {
     timed_control.progress("hidden cases");
-    RETURN_IF_ERROR(RunHidden(trial, submission, control, verdict));
+    RETURN_IF_ERROR(RunHidden(trial, submission, control, slowest_oracle, verdict));
   }
   end_phase();
   return absl::OkStatus();
@@ -188,12 +190,12 @@ absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submi
 
 // Nothing but pass or fail may come out of here: no message, no output, no kind of failure, and no difference in time.
 absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submission, const Control& control,
-                                  v1::Verdict& verdict) {
+                                  absl::Duration slowest_oracle, v1::Verdict& verdict) {
   const Problem& problem = *open.problem;
   std::vector<Case> cases = problem.hidden_cases;
   if (emulated()) std::erase_if(cases, [](const Case& shape) { return !IsSmall(shape); });
   if (cases.empty()) return absl::OkStatus();
-  const HiddenBudget budget = BudgetFor(open, verdict, cases.size());
+  const HiddenBudget budget = BudgetFor(open, verdict, cases.size(), slowest_oracle);
   v1::Verdict hidden;
   const BuildRequest settings{.origin = Origin::kSubmittedForHiddenCases, .deadline = absl::Now() + budget.compiling};
   absl::StatusOr<Trial> trial = Prepare(problem, submission, cases, settings, false);
@@ -210,7 +212,8 @@ absl::Status Evaluator::RunHidden(const Trial& open, const v1::Submission& submi
       result = Judge(*device_, *trial, {}, hidden);
     }
     result.Update(device_->DiscardMemory());
-    absl::SleepFor(start + budget.on_device - absl::Now());
+    // A pack's Python can overrun, and is then seen only to the next multiple.
+    absl::SleepFor(start + absl::Ceil(absl::Now() - start, budget.on_device) - absl::Now());
     return result;
   });
   if (!status.ok()) return Internal("the hidden cases could not be run");

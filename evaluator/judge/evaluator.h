@@ -44,7 +44,7 @@ class Evaluator {
   absl::StatusOr<Trial> Prepare(const Problem& problem, const v1::Submission& submission,
                                 const std::vector<Case>& cases, BuildRequest settings, bool timed);
   absl::Status RunHidden(const Trial& open, const v1::Submission& submission, const Control& control,
-                         v1::Verdict& verdict);
+                         absl::Duration slowest_oracle, v1::Verdict& verdict);
   absl::Status WithDevice(const Control& control, const std::function<absl::Status()>& work);
 
   const std::unique_ptr<FrontEnd> front_end_;

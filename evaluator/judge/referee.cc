@@ -71,6 +71,7 @@ Going Referee::Play(Side& side, Turn turn) {
   ASSIGN_OR_RETURN(TurnResult outcome, stage_->Play(*side.runner, turn));
   side.spent +=
       std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load - outcome.oracle_time);
+  control_.used_oracle(outcome.oracle_time);
   side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks, outcome.step_us, outcome.oracle_time});
   if (&side == &submission_) {
     const bool full = turn.full_check || !IsSampled(problem, shape());

@@ -46,6 +46,8 @@ struct Control {
   std::function<bool()> cancelled = [] { return false; };
   // Hears how long the run held the device, each time that it has.
   std::function<void(absl::Duration)> held_device = [](absl::Duration) {};
+  // Hears how long the pack's Python took, on each turn.
+  std::function<void(absl::Duration)> used_oracle = [](absl::Duration) {};
   // See Trial.
   bool thorough = false;
 };

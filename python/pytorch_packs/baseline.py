@@ -27,6 +27,7 @@ class Baseline:
         self._outputs = {one.name: tensors[one.name] for one in script.tensors if one.writable}
         inputs = {one.name: tensors[one.name] for one in script.tensors if not one.writable or one.in_place}
         loaded, self._function = script.keep(lambda: load(script))
+        precision.allow(script.precision)
         loaded.enter()
         self._arguments = loaded.arguments("baseline", inputs)
         # Where the problem allows less than the tensors' own precision, a practitioner would use it.

@@ -7,13 +7,14 @@ import os
 import signal
 import socket
 import struct
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 Json = dict[str, Any]
 
-CHANNEL = 3
+OUTPUT, CHANNEL = 1, 3
 LENGTH = struct.Struct("<Q")
 MAX_DESCRIPTORS = 64
 PR_SET_PDEATHSIG = 1
@@ -40,6 +41,10 @@ class Channel:
         """Ends the process once the other end has closed."""
         descriptors: list[int] = []
         (length,) = LENGTH.unpack(self._read(LENGTH.size, descriptors))
+        # The start of the output is quoted if this process crashes, and must hold nothing of an earlier request.
+        sys.stdout.flush()
+        os.ftruncate(OUTPUT, 0)
+        os.lseek(OUTPUT, 0, os.SEEK_SET)
         return json.loads(self._read(length, descriptors)), descriptors
 
     def _read(self, count: int, descriptors: list[int]) -> bytes:

@@ -15,7 +15,6 @@ from .script import Script
 
 class Executor:
     def __init__(self, start: Json) -> None:
-        torch.set_grad_enabled(False)
         self._clock = start.get("clock", {})
         self._driver = Driver(start["cuda_library"]) if start.get("gpu_uuid") else None
         self._device = torch.device("cuda" if self._driver else "cpu")

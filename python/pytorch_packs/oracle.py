@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,13 +40,15 @@ class Oracle:
         choice = self._choice
         while True:
             try:
-                with precision.arithmetic(choice.dtypes[0]):
-                    choice.loaded = choice.loaded or self._script.load()
+                if choice.loaded is None:
+                    with precision.arithmetic(choice.dtypes[0]):
+                        choice.loaded = self._script.load()
+                    precision.allow("fp32")
                 work[self._script.file]()
                 choice.proven = True
                 return
             except Exception as error:
-                if choice.proven or len(choice.dtypes) == 1 or isinstance(error, PackError | torch.OutOfMemoryError):
+                if choice.proven or len(choice.dtypes) == 1 or not is_about_types(error):
                     raise
                 choice.dtypes, choice.loaded = choice.dtypes[1:], None
 
@@ -129,6 +132,15 @@ class Oracle:
                 if values.numel() < FEW_ELEMENTS:
                     squares[i] += (root_mean_square(moved - values) / step) ** 2 / samples
         return [math.sqrt(square) for square in squares]
+
+
+def is_about_types(error: Exception) -> bool:
+    """Any other failure may be a passing one, and must not cost the reference its precision."""
+    if isinstance(error, AssertionError | NotImplementedError):
+        return True
+    if isinstance(error, PackError) or str(error).startswith("CUDA"):
+        return False
+    return re.search(r"type|double|float(16|32|64)", str(error), re.IGNORECASE) is not None
 
 
 def root_mean_square(values: torch.Tensor) -> float:

@@ -11,9 +11,21 @@ CASTS = (torch.Tensor.float, torch.Tensor.half, torch.Tensor.bfloat16)
 
 
 def allow(precision: str) -> None:
-    """By default PyTorch convolves fp32 in TF32, and may add up a 16-bit product in 16 bits."""
-    matmul = torch.backends.cuda.matmul
-    matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision not in ("fp64", "fp32")
+    """Also undoes what an earlier pack has set.
+
+    By default PyTorch convolves fp32 in TF32, and may add up a 16-bit product in 16 bits.
+    """
+    torch.set_default_dtype(torch.float32)
+    torch.set_grad_enabled(False)
+    if torch.are_deterministic_algorithms_enabled():
+        torch.use_deterministic_algorithms(False)
+    cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
+    cudnn.enabled, cudnn.benchmark, cudnn.deterministic = True, False, False
+    for enable in (cuda.enable_flash_sdp, cuda.enable_mem_efficient_sdp, cuda.enable_math_sdp, cuda.enable_cudnn_sdp):
+        enable(True)
+    matmul = cuda.matmul
+    matmul.allow_tf32 = cudnn.allow_tf32 = precision not in ("fp64", "fp32")
+    matmul.allow_fp16_accumulation = False
     matmul.allow_fp16_reduced_precision_reduction = matmul.allow_bf16_reduced_precision_reduction = False
 
 

@@ -34,7 +34,7 @@ TYPES = {
     "u32": torch.uint32,
     "i64": torch.int64,
 }
-MAX_KEPT = 16
+MAX_KEPT = 64
 
 
 class PackError(Exception):
@@ -78,6 +78,9 @@ class Files(MetaPathFinder, Loader):
         for name in [name for name, module in sys.modules.items() if is_of_a_pack(module)]:
             del sys.modules[name]
         sys.modules.update(modules)
+        # torch.compile remembers modules by their names.
+        if tracer := sys.modules.get("torch._dynamo.symbolic_convert"):
+            getattr(getattr(tracer, "_import_module", None), "cache_clear", lambda: None)()
 
 
 def is_of_a_pack(module: object) -> bool:
@@ -101,10 +104,12 @@ class Script:
     def keep(self, make: Callable[[], T]) -> T:
         """What `make` gave for an equal script not long ago, so that nothing is compiled for each evaluation."""
         key = json.dumps(self._message, sort_keys=True)
+        if key not in self._kept and len(self._kept) == MAX_KEPT:
+            oldest, _ = self._kept.popitem(last=False)
+            if json.loads(oldest).get("compile"):
+                torch.compiler.reset()  # It has no way to forget one function.
         value: T = self._kept.pop(key) if key in self._kept else make()
         self._kept[key] = value
-        if len(self._kept) > MAX_KEPT:
-            self._kept.popitem(last=False)
         return value
 
     def load(self) -> "Loaded":

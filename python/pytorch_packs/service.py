@@ -6,13 +6,17 @@ import traceback
 from .channel import Channel, Json
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED"))
+
+
 def fault(error: BaseException) -> Json:
     """Names the innermost place in the pack's own files, which alone have no folder."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if os.sep not in frame.filename]
     places = [f"{frame.filename}:{frame.lineno}: " for frame in frames if frame.filename.endswith(".py")]
     text = str(error).strip().partition("\n")[0]
     named = text if type(error).__name__ == "PackError" else f"{type(error).__name__}: {text}"
-    outcome = "INCONCLUSIVE" if "out of memory" in text else "RUNTIME_ERROR"
+    outcome = "INCONCLUSIVE" if is_out_of_memory(error) else "INVALID_PLAN"
     return {"fault": {"outcome": outcome, "message": ("".join(places[-1:]) + named)[:1000]}}
 
 

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from harness import PYTHON, REPOSITORY, Server, descendants, expect, run, wait_for
 
+MODE = REPOSITORY / "tests/packs/pytorch_mode"
 DEFINITION = """\
 format = 1
 title = "A running total and its weighted sum"
@@ -117,7 +119,7 @@ def test_a_sum_that_is_near_zero_by_chance_rejects_no_honest_kernel(served):
 
 
 def test_one_warm_oracle_serves_several_packs_and_is_replaced_if_it_dies(served):
-    mode = (REPOSITORY / "tests/packs/pytorch_mode/solutions/positive.cu").read_text()
+    mode = (MODE / "solutions/positive.cu").read_text()
     expect("CHECKED", served.evaluate(HONEST, "step"))
     (oracle,) = oracles(served)
     expect("CHECKED", served.evaluate(mode, "pytorch_mode"))
@@ -127,6 +129,26 @@ def test_one_warm_oracle_serves_several_packs_and_is_replaced_if_it_dies(served)
     os.kill(oracle.pid, signal.SIGKILL)
     wait_for(lambda: not oracle.alive(), "the oracle to end")
     expect("CHECKED", served.evaluate(HONEST, "step"))
+
+
+def test_an_output_that_makes_the_checker_raise_is_a_wrong_answer(tmp_path, local, write):
+    pack = shutil.copytree(MODE, tmp_path / "problems/unguarded")
+    (pack / "checker.py").write_text(
+        "def check(p, index_actual):\n    return p.amax(1) - p.gather(1, index_actual.long()[:, None])[:, 0]\n"
+    )
+    assert run("problem", "admit", pack, "--python", PYTHON, *local).code == 0
+    far = write("far.cu", (MODE / "solutions/positive.cu").read_text().replace("? best :", "? 1 << 20 :"))
+    verdict = run("eval", "unguarded", far, "--json", "--problems", pack.parent, "--python", PYTHON, *local).json
+    assert verdict["outcome"] == "WRONG_ANSWER"
+    assert "checker.py:2" in verdict["feedback"]["message"]
+
+
+def test_python_is_pushed_only_to_a_server_that_allows_it(serve, admitted):
+    refusal = serve("--no-workers").user("root", "admin").run("problem", "push", admitted)
+    assert (refusal.code, "--allow-pushed-python" in refusal.err) == (3, True)
+    assert (
+        serve("--no-workers", "--allow-pushed-python").user("root", "admin").run("problem", "push", admitted).code == 0
+    )
 
 
 def test_without_pytorch_only_its_packs_are_unsupported(admitted, local, write):
@@ -149,6 +171,20 @@ def test_admission_names_what_is_wrong_with_a_pack(tmp_path, local):
             {"baseline_py": "def baseline(x, total): return x[1:], x.sum()\n"},
             "`baseline` returned [6] for total, which is [7]",
         ),
+        "meddles": (
+            {
+                "baseline_py": "import torch\nfrom model import step as baseline\nprint('secret', flush=True)\n"
+                "torch.set_default_dtype(torch.float16)\n"
+            },
+            None,
+        ),
+        "unharmed": (
+            {
+                "baseline_py": "import torch\nfrom model import step as baseline\n"
+                "assert torch.get_default_dtype() == torch.float32\n"
+            },
+            None,
+        ),
         "writes": ({"baseline_py": "def baseline(x):\n    x.zero_()\n"}, '"baseline.py", line 2'),
         "blind": ({"model_py": STEP.replace("total.float() + ", "2 * ")}, "the output ignores the input total"),
         "narrow": (
@@ -164,6 +200,7 @@ def test_admission_names_what_is_wrong_with_a_pack(tmp_path, local):
     for pack, (_, cause) in zip(packs, faults.values(), strict=True):
         objections = json.loads((pack / "admission.json").read_text())["objections"]
         assert cause in " ".join(objections) if cause else objections == [], pack.name
+        assert "secret" not in " ".join(objections)
 
 
 def test_the_digest_covers_the_python_but_not_its_comments(tmp_path):
