@@ -9,6 +9,8 @@ reference<<<rows, threads>>>(x, y_expected, y_scale, cols)
 constexpr float kScaleFloor = 1e-30f;
 constexpr int kMaxThreads = 512;
 constexpr int kGroups = 8;
+// A thread keeps this many weights in registers, and computes any others twice.
+constexpr int kKept = 16;
 
 // Combines one value from each thread, and returns the result in all of them.
 template <typename T, typename Op>
@@ -33,7 +35,7 @@ __device__ double weight(double distance) {
   return distance < -700.0 ? 0.0 : value;
 }
 
-__global__ void __launch_bounds__(kMaxThreads)
+__global__ void __launch_bounds__(kMaxThreads, 2)
     reference(const float* __restrict__ x, double* __restrict__ expected, float* __restrict__ scale, int cols) {
   x += blockIdx.x * cols;
   expected += blockIdx.x * cols;
@@ -42,14 +44,25 @@ __global__ void __launch_bounds__(kMaxThreads)
 #pragma unroll 8
   for (int j = threadIdx.x; j < cols; j += blockDim.x) top = fmaxf(top, x[j]);
   top = block_reduce(top, [](float u, float v) { return fmaxf(u, v); });
+  double kept[kKept];
   double sum = 0.0;
-#pragma unroll 4
-  for (int j = threadIdx.x; j < cols; j += blockDim.x) sum += weight(static_cast<double>(x[j]) - top);
+  const int rest = threadIdx.x + kKept * blockDim.x;
+#pragma unroll
+  for (int i = 0; i < kKept; ++i) {
+    const int j = threadIdx.x + i * blockDim.x;
+    kept[i] = j < cols ? weight(static_cast<double>(x[j]) - top) : 0.0;
+    sum += kept[i];
+  }
+  for (int j = rest; j < cols; j += blockDim.x) sum += weight(static_cast<double>(x[j]) - top);
   const double inverse = 1.0 / block_reduce(sum, [](double u, double v) { return u + v; });
-#pragma unroll 4
-  for (int j = threadIdx.x; j < cols; j += blockDim.x) {
-    const double value = weight(static_cast<double>(x[j]) - top) * inverse;
+  const auto store = [&](int j, double value) {
     expected[j] = value;
     scale[j] = kScaleFloor + (value > 0.0 ? static_cast<float>(value) * (1.0f + (top - x[j])) : 0.0f);
+  };
+#pragma unroll
+  for (int i = 0; i < kKept; ++i) {
+    const int j = threadIdx.x + i * blockDim.x;
+    if (j < cols) store(j, kept[i] * inverse);
   }
+  for (int j = rest; j < cols; j += blockDim.x) store(j, weight(static_cast<double>(x[j]) - top) * inverse);
 }
