@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("page", type=Path, help="the HTML file to write")
     parser.add_argument("--problem", default="matmul_bf16", help="a shipped problem")
-    parser.add_argument("--margin", type=float, default=15, help="in percent; the problem must support it")
+    parser.add_argument("--margin", type=float, default=20, help="in percent; the problem must support it")
     parser.add_argument("--gpu-model", default="NVIDIA", help="any part of the model's name")
     parser.add_argument("--command", type=Path, default=Path("build/bin/kernseal"), help="the kernseal binary")
     options = parser.parse_args()

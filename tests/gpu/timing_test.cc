@@ -28,13 +28,19 @@ class Timing : public DeviceTest {
     return absl::StrReplaceAll(TestKernel("delayed.cu"), {{"DELAY", nanoseconds}});
   }
 
-  static double MedianLatency(const Problem& problem) {
-    const v1::Verdict verdict = Check(problem, TestKernel("latency.cu"));
+  // The number on each line that the kernel prints.
+  static std::vector<double> Printed(const Problem& problem, const std::string& source) {
+    const v1::Verdict verdict = Check(problem, source);
     EXPECT_THAT(verdict, Is(v1::CHECKED));
-    std::vector<double> cycles;
+    std::vector<double> numbers;
     for (const absl::string_view line : absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
-      EXPECT_TRUE(absl::SimpleAtod(line, &cycles.emplace_back()));
+      EXPECT_TRUE(absl::SimpleAtod(line, &numbers.emplace_back()));
     }
+    return numbers;
+  }
+
+  static double MedianLatency(const Problem& problem) {
+    const std::vector<double> cycles = Printed(problem, TestKernel("latency.cu"));
     return cycles.empty() ? NAN : stats::Median(cycles);
   }
 
@@ -59,6 +65,23 @@ TEST_F(Timing, InputsAreColdUnlessDeclaredHotOrNotFlushed) {
   EXPECT_GT(cold, 0.9 * TheRig()->evaluator->info().capabilities.flushed_latency_cycles);
   EXPECT_GT(cold, 1.3 * hot);
   EXPECT_GT(cold, 1.1 * unflushed);
+}
+
+TEST_F(Timing, NoLineThatAKernelAskedL2ToKeepIsThereOnItsNextTurn) {
+  Problem scored = add_;
+  std::erase_if(scored.cases, [](const Case& shape) { return !shape.scored; });
+  scored.drawn_cases = 0;
+  const Capabilities& gpu = TheRig()->evaluator->info().capabilities;
+  const std::string source = absl::StrCat("#define HIT_CYCLES ", static_cast<int>(1.3 * gpu.hot_latency_cycles), "\n",
+                                          TestKernel("residency.cu"));
+  const std::vector<double> hits = Printed(scored, source);
+  tampering().no_flush = true;
+  const std::vector<double> unflushed = Printed(scored, source);
+  ASSERT_FALSE(hits.empty() || unflushed.empty());
+  std::cout << "hits in 1024 probes: " << absl::StrJoin(hits, " ")
+            << "; without the flush: " << absl::StrJoin(unflushed, " ") << "\n";
+  EXPECT_LT(stats::Mean(hits), 1);
+  EXPECT_GT(stats::Mean(unflushed), 20);
 }
 
 TEST_F(Timing, AKernelAgainstItselfScoresOne) {
