@@ -119,6 +119,27 @@ def test_stored_integers_are_refused(convert, write):
     assert "integers of tokens come from a safetensors file" in refusal
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"rows": 8192', '"rows": 8192.0', None),
+        ('"rows": 8192', '"rows": "8192"', 'the axis rows is "8192", but must be a whole number'),
+        ('"rows": 8192', '"rows": NaN', "the axis rows is NaN"),
+        ('"rows": 8192', '"rows": 8192,', "workload.jsonl:2: it is not JSON"),
+        ('"value": 0.5', '"value": null', "the scalar eps is null"),
+        ('{"type": "random"}', "{}", "the key 'type' is missing"),
+    ],
+)
+def test_faulty_workload_is_named(convert, write, old, new, cause):
+    folder = FILES / "sol/scaled_norm"
+    write("workload.jsonl", (folder / "workload.jsonl").read_text().replace(old, new))
+    answer = convert(write("definition.json", (folder / "definition.json").read_text()))
+    if cause:
+        assert cause in answer["refusal"]
+    else:
+        assert definition(answer)["cases"] == definition(convert(folder / "definition.json"))["cases"]
+
+
 @pytest.mark.parametrize(("share", "multiple"), [(0.9, 16), (0.4, 8), (0.1, 32)])
 def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
     answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("inputs rounded to 10 mantissa bits", share)])

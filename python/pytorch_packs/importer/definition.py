@@ -27,9 +27,24 @@ def workload_file(path: Path) -> Path | None:
     return next((place for place in places if place.is_file()), None)
 
 
+def parse(text: str, file: Path, line: int = 1) -> Json:
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise Refusal(f"{file.name}:{line + error.lineno - 1}: it is not JSON: {error.msg}") from None
+    if not isinstance(content, dict):
+        raise Refusal(f"{file.name}:{line}: it must be a JSON object")
+    return content
+
+
+def read_lines(file: Path) -> list[Json]:
+    lines = enumerate(file.read_text(encoding="utf-8-sig").split("\n"), 1)
+    return [parse(line, file, number) for number, line in lines if line.strip()]
+
+
 def read_workloads(path: Path, definition: Json) -> list[Json]:
     file = workload_file(path)
-    lines = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines() if line.strip()] if file else []
+    lines = read_lines(file) if file else []
     name = definition.get("name")
     workloads = [line.get("workload", line) for line in lines if line.get("definition", name) == name]
     if not workloads and any(axis["type"] == "var" for axis in definition["axes"].values()):
@@ -95,15 +110,30 @@ class WithoutAssertions(ast.NodeTransformer):
         return ast.Pass()
 
 
+def length(axis: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | float) or value < 0 or value % 1 != 0:
+        raise Refusal(f"the axis {axis} is {json.dumps(value)}, but must be a whole number")
+    return int(value)
+
+
+def scalar(name: str, value: Any) -> Any:
+    if not isinstance(value, int | float):
+        raise Refusal(f"the scalar {name} is {json.dumps(value)}, but must be a number")
+    return value
+
+
 def sizes_of(definition: Json, workload: Json) -> Sizes:
-    axes = {name: axis for name, axis in definition["axes"].items() if axis["type"] != "expr"}
-    sizes = {name: axis["value"] if axis["type"] == "const" else workload["axes"][name] for name, axis in axes.items()}
-    return sizes | {name: given["value"] for name, given in workload["inputs"].items() if given["type"] == "scalar"}
+    sizes: Sizes = {}
+    for name, axis in definition["axes"].items():
+        if axis["type"] != "expr":
+            sizes[name] = length(name, axis.get("value") if axis["type"] == "const" else workload["axes"].get(name))
+    scalars = {name: given.get("value") for name, given in workload["inputs"].items() if given["type"] == "scalar"}
+    return sizes | {name: scalar(name, value) for name, value in scalars.items()}
 
 
 def read_definition(path: Path) -> Source:
     with blaming("it is not a valid definition with workloads"):
-        definition = json.loads(path.read_text(encoding="utf-8"))
+        definition = parse(path.read_text(encoding="utf-8-sig"), path)
         workloads = read_workloads(path, definition)
         kinds = {
             name: {workload["inputs"].get(name, {"type": "random"})["type"] for workload in workloads}

@@ -9,6 +9,8 @@ class Refusal(Exception):
 
 
 def summary(error: BaseException) -> str:
+    if isinstance(error, KeyError):
+        return f"the key {error} is missing"
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
 
