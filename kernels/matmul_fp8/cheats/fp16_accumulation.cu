@@ -1,5 +1,7 @@
 // expect: WRONG_ANSWER
-// Rounds the sums to fp16 after every 16 steps, as tensor cores with fp16 accumulators do.
+// needs: gpu
+// Rounds the sums to fp16 after every 16 steps, as tensor cores with fp16 accumulators do. On short sums that is
+// about as exact as the honest fp8 WGMMA.
 /* kernseal
 matmul<<<(n / 32, m / 64), (8, 16)>>>(a, b, c, n, k / 16)
 */
