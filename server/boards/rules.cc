@@ -43,7 +43,7 @@ absl::Status CheckBoard(const v1::Board& board) {
   if (board.max_attempts() < 1 || board.max_attempts() > kMaxAttemptsAllowed)
     return Invalid("the limit on attempts must be 1 to ", kMaxAttemptsAllowed);
   if (board.cards() < 1 || board.cards() > kMaxCards) return Invalid("the final must use 1 to ", kMaxCards, " cards");
-  if (!(board.margin() > 0 && board.margin() <= 1)) return Invalid("the margin must be over 0%, and at most 100%");
+  if (!(board.margin() > 0 && board.margin() <= 10)) return Invalid("the margin must be over 0%, and at most 1000%");
   if (!IsValid(board.open_time()) || !IsValid(board.close_time())) return Invalid("a time is out of range");
   if (board.has_close_time() && TimeOf(board.close_time()) <= TimeOf(board.open_time()))
     return Invalid("the board would close before it opens");

@@ -82,7 +82,7 @@ class Contest:
         return self.users[name]
 
     def create(self, *options, name=BOARD, problems=("vector_add",)):
-        defaults = {"--gpu-model": "h100", "--margin": 100}
+        defaults = {"--gpu-model": "h100", "--margin": 150}
         defaults = [word for option in defaults.items() if option[0] not in options for word in option]
         return self.admin.run("board", "create", name, *problems, *defaults, *options)
 

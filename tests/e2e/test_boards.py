@@ -38,7 +38,7 @@ def test_board_pins_what_it_is_created_with(empty):
     board = passed(empty.create("--closes", "2999-01-31T18:00+01:00", "--attempts", 3, "--json")).json["board"]
     assert board["problems"] == [{"name": "vector_add", "digest": digest}]
     assert (board["gpu_model"], board["software"]) == (MODEL, SOFTWARE)
-    assert (board["close_time"], board["max_attempts"], board["margin"]) == ("2999-01-31T17:00:00Z", 3, 1)
+    assert (board["close_time"], board["max_attempts"], board["margin"]) == ("2999-01-31T17:00:00Z", 3, 1.5)
     assert "There are no entries" in empty.order("show").out
     assert passed(empty.server.run("board", "show", "--json")).json["boards"] == [board]
     assert_refused(empty.create(), "already")
@@ -51,6 +51,7 @@ def test_wrong_boards_are_refused(empty):
         (["--cards", 2], "2 different GPUs"),
         (["--attempts", 0], "attempts"),
         (["--margin", 0], "margin"),
+        (["--margin", 1001], "at most 1000%"),
         (["--closes", "2001-01-01"], "close"),
         (["--opens", "2999-01-02", "--closes", "2999-01-01"], "before it opens"),
         (["--opens", "tomorrow"], "must be a time"),
