@@ -50,6 +50,10 @@ class Layout:
             for name, value in chosen.probe.arguments.items()
             if not isinstance(value, Tensor)
         }
+        # The code for all the arguments, in order.
+        self.arguments = ", ".join(
+            self.values.get(name) or self.names[value.key] for name, value in chosen.probe.arguments.items()
+        )
         self.init = self._init() if chosen.probe.init is not None else None
         if len(self.dimensions) > MAX_DIMENSIONS:
             raise Refusal(f"it needs {len(self.dimensions)} dimensions, and a problem may have {MAX_DIMENSIONS}")

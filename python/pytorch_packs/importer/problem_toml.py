@@ -60,14 +60,11 @@ def case_rows(analysis: Analysis) -> list[dict[str, Any]]:
     ]
 
 
-def module_table(analysis: Analysis) -> list[str]:
-    layout = analysis.layout
+def module_table(layout: Layout) -> list[str]:
     if layout.init is None:
         return []
-    arguments = analysis.cases[0].trace.arguments
-    forward = ", ".join(layout.values.get(name) or layout.names[value.key] for name, value in arguments.items())
     state = [f"{layout.names[t.key]} = {t.label}" for t in layout.tensors if t.role == "weight"]
-    return table("module", {"init": layout.init, "forward": forward, "state": state})
+    return table("module", {"init": layout.init, "forward": layout.arguments, "state": state})
 
 
 def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
@@ -109,7 +106,7 @@ def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
         *table("rule", {"multiple": tuning.multiple}),
         *(table("timing", {"limit_ms": limit_ms}) if limit_ms > 1000 else []),
         *(table("baseline.pytorch", {"compile": True}) if compiled else []),
-        *module_table(analysis),
+        *module_table(layout),
         *profile_tables(analysis, tuning),
     ]
     return "\n".join(lines) + "\n"

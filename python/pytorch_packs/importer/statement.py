@@ -14,9 +14,7 @@ def meaning(tensor: Tensor) -> str:
 
 def statement(analysis: Analysis, notes: list[str], compiled: bool) -> str:
     source, layout = analysis.source, analysis.layout
-    arguments = analysis.cases[0].trace.arguments
-    given = ", ".join(layout.values.get(name) or layout.names[value.key] for name, value in arguments.items())
-    call = source.entry + (f"({layout.init})" if layout.init is not None else "") + f"({given})"
+    call = source.entry + (f"({layout.init})" if layout.init is not None else "") + f"({layout.arguments})"
     rows = [
         f"| `{layout.names[t.key]}` | `{TYPES[t.dtype]}[{', '.join(layout.shapes[t.key])}]` | {meaning(t)} |"
         for t in layout.tensors
