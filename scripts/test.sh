@@ -7,7 +7,7 @@ pytest() { .deps/venv/bin/python -m pytest -q "$@" || code=1; }
 
 # These two need the machine to themselves.
 gtest sandbox
-gtest gpu
+PATH=$PWD/.deps/triton/bin:$PATH gtest gpu # Some packs need a python3 that has PyTorch and Triton.
 
 # The rest run as two halves of about the same length. The second half's output comes after the first's.
 cheats=tests/e2e/test_cheats.py
