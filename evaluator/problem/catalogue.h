@@ -12,9 +12,10 @@
 namespace kernseal {
 
 absl::StatusOr<Pack> ReadPack(const fs::path& folder);
-// Reads and parses a pack. Errors name the folder.
 // Creates the folder if need be, and leaves other files in it alone.
 absl::Status WritePack(const fs::path& folder, const Pack& pack);
+
+// Reads and parses a pack. Errors name the folder.
 absl::StatusOr<Problem> LoadProblem(const fs::path& folder);
 
 // The problems in some folders. One that does not load is kept, as its error.
