@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "evaluator/device/pytorch.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/catalogue.h"
@@ -31,7 +32,7 @@ class Converter {
 
   absl::StatusOr<Json> Ask(const Json& question) {
     if (child_ == nullptr) {
-      const fs::path script = Installation::OfThisProgram().Data("pytorch") / "main.py";
+      const fs::path script = PyTorchScript(Installation::OfThisProgram());
       ASSIGN_OR_RETURN(child_, sandbox::Sandbox::StartTrusted({python_, "-I", script, "import"}));
     }
     const absl::Time deadline = absl::Now() + kConversionLimit;

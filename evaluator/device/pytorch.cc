@@ -7,18 +7,19 @@ namespace {
 
 RunnerRecipe PythonRecipe(const Backend& backend, const Installation& installation, const PyTorchSetting& setting) {
   RunnerRecipe recipe{
-      .program = setting.python, .start = backend.Recipe().start, .script = installation.Data("pytorch") / "main.py"};
+      .program = setting.python, .start = backend.Recipe().start, .script = PyTorchScript(installation)};
   if (!setting.cache_folder.empty()) recipe.start.set_cache_folder(fs::absolute(setting.cache_folder / "pytorch"));
   return recipe;
 }
 
 }  // namespace
 
+fs::path PyTorchScript(const Installation& installation) { return installation.Data("pytorch") / "main.py"; }
+
 PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python, const fs::path& cache_folder) {
   const absl::StatusOr<std::string> version =
-      python.empty()
-          ? Unmet("there is no python3")
-          : sandbox::OutputOf({python, "-I", installation.Data("pytorch") / "main.py", "version"}, absl::Seconds(60));
+      python.empty() ? Unmet("there is no python3")
+                     : sandbox::OutputOf({python, "-I", PyTorchScript(installation), "version"}, absl::Seconds(60));
   if (version.ok()) return {absl::OkStatus(), python, Printable(*version, 100), cache_folder};
   return {absl::UnimplementedError(absl::StrCat("this needs PyTorch, but ", Printable(Message(version.status()), 300),
                                                 ". Name an interpreter that has it with --python"))};

@@ -16,6 +16,9 @@ struct PyTorchSetting {
   fs::path cache_folder;
 };
 
+// The entry of python/pytorch_packs.
+fs::path PyTorchScript(const Installation& installation);
+
 // Asks the interpreter, which does not import PyTorch for that.
 PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python, const fs::path& cache_folder);
 

@@ -1,6 +1,5 @@
 #include "evaluator/device/runner_process.h"
 
-#include <google/protobuf/util/json_util.h>
 #include <poll.h>
 
 #include "absl/strings/ascii.h"
@@ -17,20 +16,6 @@ constexpr absl::Duration kSetUpLimit = absl::Seconds(60);
 // torch.compile can take this long.
 constexpr absl::Duration kPythonLimit = absl::Minutes(5);
 
-std::string Encode(const wire::RunnerRequest& request, bool as_json) {
-  if (!as_json) return request.SerializeAsString();
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string text;
-  return google::protobuf::util::MessageToJsonString(request, &text, options).ok() ? text : "";
-}
-
-bool Decode(const absl::StatusOr<sandbox::Packet>& packet, bool as_json, wire::RunnerReply& reply) {
-  if (!packet.ok()) return false;
-  return as_json ? google::protobuf::util::JsonStringToMessage(packet->bytes, &reply).ok()
-                 : reply.ParseFromString(packet->bytes);
-}
-
 wire::RunnerReply Faulted(wire::Fault fault) {
   wire::RunnerReply reply;
   *reply.mutable_fault() = std::move(fault);
@@ -39,17 +24,19 @@ wire::RunnerReply Faulted(wire::Fault fault) {
 
 }  // namespace
 
+absl::Duration RunnerPool::set_up_limit() const { return is_python() ? kPythonLimit : kSetUpLimit; }
+
 RunnerPool::Started RunnerPool::Start() const {
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
                    is_python() ? sandbox::Sandbox::StartTrusted({recipe_.program, "-I", recipe_.script, "run"})
                                : sandbox_.Start(recipe_.policy, {recipe_.program}));
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;
-  const absl::Time deadline = absl::Now() + (is_python() ? kPythonLimit : kSetUpLimit);
-  const absl::Status sent = child->channel().Send(Encode(request, is_python()), deadline);
+  const absl::Time deadline = absl::Now() + set_up_limit();
+  const absl::Status sent = child->channel().Send(Encode(request, encoding()), deadline);
   const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
   wire::RunnerReply reply;
-  if (Decode(packet, is_python(), reply) && !reply.has_fault()) return child;
+  if (packet.ok() && Decode(packet->bytes, encoding(), reply) && !reply.has_fault()) return child;
   return Internal("a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(), " ",
                   child->Output());
 }
@@ -112,7 +99,7 @@ sandbox::Exit RunnerProcess::Kill() {
 
 RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Packet>& packet) {
   wire::RunnerReply reply;
-  if (Decode(packet, is_python(), reply)) {
+  if (packet.ok() && Decode(packet->bytes, pool_.encoding(), reply)) {
     if (!reply.has_fault()) return reply;
     Kill();
     auto fault = AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
@@ -143,10 +130,9 @@ RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
 }
 
 RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
-  limit_ = emulated_ && exposed_ ? patience_ : kSetUpLimit;
-  if (is_python()) limit_ = kPythonLimit;
+  limit_ = emulated_ && exposed_ ? patience_ : pool_.set_up_limit();
   const absl::Time deadline = absl::Now() + limit_;
-  const absl::Status sent = child_->channel().Send(Encode(request, is_python()), deadline, descriptors);
+  const absl::Status sent = child_->channel().Send(Encode(request, pool_.encoding()), deadline, descriptors);
   return sent.ok() ? Await(deadline) : Interpret(sent);
 }
 
@@ -181,7 +167,7 @@ absl::Status RunnerProcess::Arm(wire::Part part) {
   request.mutable_arm()->set_token(token_);
   request.mutable_arm()->set_part(part);
   // If the runner is gone, Go finds that out.
-  child_->channel().Send(Encode(request, is_python()), absl::Now() + kSetUpLimit).IgnoreError();
+  child_->channel().Send(Encode(request, pool_.encoding()), absl::Now() + kSetUpLimit).IgnoreError();
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "evaluator/device/backend.h"
+#include "evaluator/frontend/encoding.h"
 #include "sandbox/sandbox.h"
 
 namespace kernseal {
@@ -26,6 +27,9 @@ class RunnerPool {
   void Replenish();
   void StartSpares(size_t count);
   bool is_python() const { return !recipe_.script.empty(); }
+  Encoding encoding() const { return is_python() ? Encoding::kJson : Encoding::kBinary; }
+  // For the answer to any request but a turn.
+  absl::Duration set_up_limit() const;
   void Quiesce();
   // Whether a runner has been starting or ending since the last Quiesce.
   bool disturbing() const { return disturbing_; }

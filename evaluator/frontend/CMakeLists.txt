@@ -1,4 +1,5 @@
-kernseal_library(launch_list launch_list.cc occupancy.cc relocation.cc tensor_map.cc USES base messages cuda_headers)
+kernseal_library(launch_list encoding.cc launch_list.cc occupancy.cc relocation.cc tensor_map.cc
+  USES base messages cuda_headers)
 kernseal_library(plan diagnostics.cc plan_parser.cc plan_resolver.cc precompiled.cc ptx.cc USES launch_list syntax)
 kernseal_program(libexec/kernseal-frontend frontend_main.cc memory_files.cc nvrtc.cc USES plan sandbox submission)
 target_link_options(kernseal-frontend PRIVATE LINKER:--export-dynamic-symbol=fopen LINKER:--export-dynamic-symbol=remove)

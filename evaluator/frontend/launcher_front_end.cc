@@ -144,8 +144,7 @@ class LauncherFrontEnd : public FrontEnd {
         RecorderProcess process,
         RecorderProcess::Start(setting_.sandbox, policy, {setting_.sandbox.installation().Helper("kernseal-recorder")},
                                {launcher.get()}));
-    wire::RecordReply reply =
-        process.Record(question, RecorderProcess::Encoding::kBinary, kRecordLimit, request.deadline);
+    wire::RecordReply reply = process.Record(question, Encoding::kBinary, kRecordLimit, request.deadline);
     if (reply.has_fault()) *reply.mutable_fault() = ExplainRecording(request.files, reply.fault(), process.Output());
     return reply;
   }

@@ -1,7 +1,5 @@
 #include "evaluator/frontend/recorder_process.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include "absl/time/clock.h"
 #include "evaluator/frontend/launch_list.h"
 
@@ -34,13 +32,8 @@ absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& s
 
 wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, Encoding encoding, absl::Duration limit,
                                           absl::Time deadline) {
-  namespace json = google::protobuf::util;
   deadline = std::min(deadline, absl::Now() + limit);
-  std::string question = encoding == Encoding::kBinary ? request.SerializeAsString() : "";
-  json::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  if (encoding == Encoding::kJson && !json::MessageToJsonString(request, &question, options).ok()) question.clear();
-  const absl::Status sent = child_->channel().Send(question, deadline);
+  const absl::Status sent = child_->channel().Send(Encode(request, encoding), deadline);
   const absl::StatusOr<sandbox::Packet> packet =
       sent.ok() ? child_->channel().Receive(encoding == Encoding::kJson ? kJsonReplyLimit : kBinaryReplyLimit, deadline)
                 : sent;
@@ -51,9 +44,7 @@ wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, En
   if (absl::IsUnavailable(packet.status()))
     return Refusal(MakeFault(v1::RUNTIME_ERROR, "the launcher ended with " + exit));
   wire::RecordReply reply;
-  const bool parsed =
-      packet.ok() && (encoding == Encoding::kJson ? json::JsonStringToMessage(packet->bytes, &reply).ok()
-                                                  : reply.ParseFromString(packet->bytes));
+  const bool parsed = packet.ok() && Decode(packet->bytes, encoding, reply);
   reply.DiscardUnknownFields();
   const wire::Fault malformed =
       MakeFault(v1::INVALID_PLAN, "the launcher left a launch list that is malformed or too large");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluator/frontend/encoding.h"
 #include "kernseal/wire/child.pb.h"
 #include "sandbox/sandbox.h"
 
@@ -12,8 +13,6 @@ namespace kernseal {
 
 class RecorderProcess {
  public:
-  enum class Encoding : uint8_t { kBinary, kJson };
-
   // Returns once it is ready. Until then it runs only our code, so a failure is ours.
   static absl::StatusOr<RecorderProcess> Start(const sandbox::Sandbox& sandbox, const sandbox::Policy& policy,
                                                const std::vector<std::string>& command,

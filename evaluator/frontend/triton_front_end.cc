@@ -72,8 +72,7 @@ class TritonFrontEnd : public FrontEnd {
     if (request.options.ByteSizeLong() > 0) return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(RecorderProcess process, Take());
-    wire::RecordReply reply =
-        process.Record(Question(request), RecorderProcess::Encoding::kJson, kRecordLimit, request.deadline);
+    wire::RecordReply reply = process.Record(Question(request), Encoding::kJson, kRecordLimit, request.deadline);
     if (reply.has_fault()) {
       // LLVM ends the process over some kernels, and says why only there.
       if (reply.fault().log().empty()) reply.mutable_fault()->set_log(process.Output());

@@ -71,7 +71,8 @@ HiddenBudget BudgetFor(const Trial& open, const v1::Verdict& verdict, size_t cas
   HiddenBudget budget{time / 4 + absl::Seconds(2 * compile_seconds),
                       time / 4 + absl::Microseconds(2 * launches * slowest_us)};
   // A side can overrun its limit by one turn, and ending its runner takes a while.
-  budget.on_device = (compared ? 4 : 2) * budget.turns + time / 4 + (compared ? 4 : 2) * launches * slowest_oracle;
+  const int sides = compared ? 2 : 1;
+  budget.on_device = 2 * sides * (budget.turns + launches * slowest_oracle) + time / 4;
   return budget;
 }
 
