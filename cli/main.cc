@@ -241,7 +241,7 @@ void CommandLine::AddProblems() {
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue(true).description(""));
   importing.add_flag("--compile", import_.compile, "Make torch.compile the baseline, not eager PyTorch");
-  importing.add_flag("--replace", import_.replace, "Import again what the folder has already");
+  importing.add_flag("--replace", import_.replace, "Import again what the folder has already, discarding edits");
   AddJson(importing);
   AddMachine(importing);
   Calling(problem, "push", "Add admitted packs to a running service", [this] { return PushProblems(paths_, remote_); })
