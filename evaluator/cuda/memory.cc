@@ -9,11 +9,16 @@
 namespace kernseal::cuda {
 namespace {
 
-// An aligned address between 2 TiB and 66 TiB, where neither the driver nor the kernel puts anything unasked.
+constexpr uint64_t kRegionAlignment = 32 << 20;
+// From 2 TiB to 80 TiB, neither the driver nor the kernel puts anything unasked. Random addresses come first, then tensors.
+constexpr uint64_t kFirstRandomAddress = uint64_t{2} << 40;
+constexpr uint64_t kRandomAddresses = uint64_t{64} << 40;
+constexpr uint64_t kFirstTensorAddress = uint64_t{67} << 40;
+
 uint64_t RandomAddress(uint64_t alignment) {
   uint64_t bits = 0;
   if (getrandom(&bits, sizeof bits, 0) != sizeof bits) std::abort();
-  return ((uint64_t{1} << 41) + bits % (uint64_t{1} << 46)) & ~(alignment - 1);
+  return (kFirstRandomAddress + bits % kRandomAddresses) & ~(alignment - 1);
 }
 
 CUmemAllocationProp Properties(const Context& context, bool shareable) {
@@ -24,6 +29,21 @@ CUmemAllocationProp Properties(const Context& context, bool shareable) {
 
 }  // namespace
 
+uint64_t TensorAddress(size_t index) {
+  // The gap holds the guards. It is odd, so that the tensors do not share their low bits.
+  constexpr uint64_t kStride = kTensorRangeBytes + 27 * kRegionAlignment;
+  return kFirstTensorAddress + index * kStride;
+}
+
+absl::StatusOr<std::shared_ptr<AddressRange>> AddressRange::Reserve(uint64_t address, uint64_t bytes) {
+  CUdeviceptr start = 0;
+  bytes += 2 * kGuardBytes;
+  RETURN_IF_ERROR(CU(cuMemAddressReserve, &start, bytes, 0, address - kGuardBytes, 0));
+  return std::shared_ptr<AddressRange>(new AddressRange(start, bytes));
+}
+
+AddressRange::~AddressRange() { Api().cuMemAddressFree(start_, bytes_); }
+
 uint64_t Region::RoundUp(const Context& context, uint64_t bytes) {
   const CUmemAllocationProp properties = Properties(context, true);
   size_t step = 2 << 20;
@@ -32,7 +52,9 @@ uint64_t Region::RoundUp(const Context& context, uint64_t bytes) {
 }
 
 absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, uint64_t bytes, bool shareable) {
-  std::unique_ptr<Region> region(new Region(RoundUp(context, bytes)));
+  bytes = RoundUp(context, bytes);
+  ASSIGN_OR_RETURN(auto range, AddressRange::Reserve(RandomAddress(kRegionAlignment), bytes));
+  std::unique_ptr<Region> region(new Region(std::move(range), bytes));
   const CUmemAllocationProp properties = Properties(context, shareable);
   CUmemGenericAllocationHandle handle = 0;
   RETURN_IF_ERROR(CU(cuMemCreate, &handle, region->bytes_, &properties, 0));
@@ -47,8 +69,8 @@ absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, u
 }
 
 absl::StatusOr<std::unique_ptr<Region>> Region::Import(const Context& context, int descriptor, uint64_t bytes,
-                                                       bool writable) {
-  std::unique_ptr<Region> region(new Region(bytes));
+                                                       bool writable, std::shared_ptr<AddressRange> range) {
+  std::unique_ptr<Region> region(new Region(std::move(range), bytes));
   CUmemGenericAllocationHandle handle = 0;
   RETURN_IF_ERROR(CU(cuMemImportFromShareableHandle, &handle, reinterpret_cast<void*>(intptr_t{descriptor}),
                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
@@ -59,8 +81,6 @@ absl::StatusOr<std::unique_ptr<Region>> Region::Import(const Context& context, i
 }
 
 absl::Status Region::Map(const Context& context, CUmemGenericAllocationHandle handle, bool writable) {
-  constexpr uint64_t kAlignment = 32 << 20;
-  RETURN_IF_ERROR(CU(cuMemAddressReserve, &range_, bytes_ + 2 * kGuardBytes, 0, RandomAddress(kAlignment), 0));
   RETURN_IF_ERROR(CU(cuMemMap, address(), bytes_, 0, handle, 0));
   mapped_ = true;
   const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, context.device()},
@@ -70,7 +90,6 @@ absl::Status Region::Map(const Context& context, CUmemGenericAllocationHandle ha
 
 Region::~Region() {
   if (mapped_) Api().cuMemUnmap(address(), bytes_);
-  if (range_ != 0) Api().cuMemAddressFree(range_, bytes_ + 2 * kGuardBytes);
 }
 
 absl::StatusOr<std::unique_ptr<HostPages>> HostPages::Map(int descriptor, size_t bytes) {

@@ -10,30 +10,52 @@
 
 namespace kernseal::cuda {
 
-// Device memory at a random address, between two unmapped ranges.
+// Where every runner maps a case's tensor of this index, and the most that it may map there. Addresses can move a
+// kernel's time by half a per cent, so no side and no evaluation has its own.
+uint64_t TensorAddress(size_t index);
+inline constexpr uint64_t kTensorRangeBytes = uint64_t{256} << 30;
+
+// Reserved device addresses, with a guard on both sides that is never mapped.
+class AddressRange {
+ public:
+  // At `address` if that is free, and otherwise where the driver likes.
+  static absl::StatusOr<std::shared_ptr<AddressRange>> Reserve(uint64_t address, uint64_t bytes);
+  AddressRange(const AddressRange&) = delete;
+  ~AddressRange();
+
+  uint64_t address() const { return start_ + kGuardBytes; }
+
+ private:
+  static constexpr uint64_t kGuardBytes = 256 << 20;
+
+  AddressRange(CUdeviceptr start, uint64_t bytes) : start_(start), bytes_(bytes) {}
+
+  CUdeviceptr start_;
+  uint64_t bytes_;
+};
+
+// Device memory at the start of an AddressRange.
 class Region {
  public:
-  // Rounds `bytes` up to the allocation granularity.
+  // At a random address. Rounds `bytes` up to the allocation granularity.
   static absl::StatusOr<std::unique_ptr<Region>> Create(const Context& context, uint64_t bytes, bool shareable);
   static absl::StatusOr<std::unique_ptr<Region>> Import(const Context& context, int descriptor, uint64_t bytes,
-                                                        bool writable);
+                                                        bool writable, std::shared_ptr<AddressRange> range);
   static uint64_t RoundUp(const Context& context, uint64_t bytes);
   Region(const Region&) = delete;
   ~Region();
 
-  uint64_t address() const { return range_ + kGuardBytes; }
+  uint64_t address() const { return range_->address(); }
   uint64_t bytes() const { return bytes_; }
   // Valid if it was created shareable.
   int descriptor() const { return descriptor_.get(); }
 
  private:
-  static constexpr uint64_t kGuardBytes = 256 << 20;
-
-  explicit Region(uint64_t bytes) : bytes_(bytes) {}
+  Region(std::shared_ptr<AddressRange> range, uint64_t bytes) : range_(std::move(range)), bytes_(bytes) {}
   absl::Status Map(const Context& context, CUmemGenericAllocationHandle handle, bool writable);
 
+  std::shared_ptr<AddressRange> range_;
   uint64_t bytes_;
-  CUdeviceptr range_ = 0;
   bool mapped_ = false;
   Fd descriptor_;
 };

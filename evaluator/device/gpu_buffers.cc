@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace kernseal {
 namespace {
@@ -34,10 +35,13 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
   const bool shared = sharing != Sharing::kPrivate;
   // Drawn cases are small and of every size, so those come in few classes.
   bytes = cuda::Region::RoundUp(context_, bytes <= 32 << 20 ? std::bit_ceil(bytes) : bytes);
-  const auto found = std::ranges::find_if(free_, [&](const Kept& kept) {
-    return kept.region->bytes() == bytes &&
-           (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
-  });
+  // Always the lowest that fits, so that while the pool stays the same, a case gets the same memory.
+  auto fitting = free_ | std::views::filter([&](const Kept& kept) {
+                   return kept.region->bytes() == bytes &&
+                          (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
+                 });
+  const auto found =
+      std::ranges::min_element(fitting, {}, [](const Kept& kept) { return kept.region->address(); }).base();
   if (found != free_.end()) {
     auto loan = std::make_unique<Loan>(*this, std::move(found->region), sharing);
     free_.erase(found);

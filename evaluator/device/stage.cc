@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "base/crypto.h"
 #include "base/text.h"
+#include "evaluator/cuda/memory.h"
 #include "evaluator/device/pack_oracle.h"
 #include "evaluator/frontend/launch_list.h"
 
@@ -18,7 +19,7 @@ constexpr size_t kMaxWritable = kMaxTensors + kMaxScratch;
 // A tensor that a runner maps. It ends as near to the end of its buffer as its alignment allows.
 struct Shared {
   std::string name;
-  std::unique_ptr<Buffer> buffer;
+  std::shared_ptr<Buffer> buffer;
   uint64_t bytes = 0;
   // An output or scratch.
   bool writable = false;
@@ -63,7 +64,8 @@ class TensorStage : public Stage {
     }
     std::vector<Shared>& scratch = (bound_[&runner] = {.prepares = !list.prepare().empty()}).scratch;
     for (const wire::Scratch& wanted : list.scratch()) {
-      ASSIGN_OR_RETURN(scratch.emplace_back(), Share(wanted.name(), wanted.bytes(), true));
+      ASSIGN_OR_RETURN(Shared tensor, ScratchFor(wanted, scratch));
+      scratch.push_back(std::move(tensor));
     }
     if (runner.process->is_python()) {
       // PyTorch runs once before it is captured, and poison is no valid index.
@@ -78,6 +80,8 @@ class TensorStage : public Stage {
     for (const Shared* tensor : TensorsOf(runner)) {
       wire::Bind::Tensor& bound = *bind.add_tensors();
       bound.set_name(tensor->name);
+      bound.set_address(cuda::TensorAddress(descriptors.size()));
+      bound.set_reserved_bytes(cuda::kTensorRangeBytes);
       bound.set_region_bytes(tensor->buffer->bytes());
       bound.set_offset(tensor->offset());
       bound.set_bytes(tensor->bytes);
@@ -201,6 +205,17 @@ class TensorStage : public Stage {
     ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, writable ? Sharing::kWritable : Sharing::kReadOnly));
     RETURN_IF_ERROR(backend_.Fill(buffer->address(), writable ? kSlackByte : kPoison, buffer->bytes()));
     return Shared{name, std::move(buffer), bytes, writable};
+  }
+
+  // Which memory a tensor has can move a kernel's time, so the sides take turns in scratch of the same size.
+  absl::StatusOr<Shared> ScratchFor(const wire::Scratch& wanted, const std::vector<Shared>& taken) {
+    for (const auto& [runner, bound] : bound_) {
+      for (const Shared& other : bound.scratch) {
+        if (other.bytes == wanted.bytes() && std::ranges::count(taken, other.buffer, &Shared::buffer) == 0)
+          return Shared{wanted.name(), other.buffer, other.bytes, true};
+      }
+    }
+    return Share(wanted.name(), wanted.bytes(), true);
   }
 
   absl::StatusOr<Address> Private(uint64_t bytes, uint8_t slack = kSlackByte) {

@@ -137,8 +137,12 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
   addresses_ = {.symbols = module_->variables()};
   for (int i = 0; i < bind.tensors_size(); ++i) {
     const wire::Bind::Tensor& tensor = bind.tensors(i);
-    ASSIGN_OR_RETURN(regions_.emplace_back(),
-                     cuda::Region::Import(context_, descriptors[i].get(), tensor.region_bytes(), tensor.writable()));
+    std::shared_ptr<cuda::AddressRange>& range = ranges_[tensor.address()];
+    if (range == nullptr) {
+      ASSIGN_OR_RETURN(range, cuda::AddressRange::Reserve(tensor.address(), tensor.reserved_bytes()));
+    }
+    ASSIGN_OR_RETURN(regions_.emplace_back(), cuda::Region::Import(context_, descriptors[i].get(),
+                                                                   tensor.region_bytes(), tensor.writable(), range));
     addresses_.tensors.push_back(regions_.back()->address() + tensor.offset());
   }
   wire::RunnerReply reply;

@@ -58,6 +58,8 @@ class GpuExecutor : public Executor {
   std::unique_ptr<Cublas> cublas_;
   std::unique_ptr<cuda::Module> module_;
   std::vector<std::string> kernel_names_;
+  // By the address that was asked for.
+  std::map<uint64_t, std::shared_ptr<cuda::AddressRange>> ranges_;
   std::vector<std::unique_ptr<cuda::Region>> regions_;
   std::unique_ptr<cuda::Region> tables_;
   wire::LaunchList list_;

@@ -53,6 +53,18 @@ TEST_F(Protocol, BothSidesOfAComparisonAreChecked) {
   EXPECT_EQ(verdict.failure().launch(), 37);
 }
 
+TEST_F(Protocol, TheSidesTakeTurnsInTheSameScratchAndSeeNothingOfEachOther) {
+  int allocations = 0;
+  tampering().before_allocation = [&](uint64_t bytes) { allocations += bytes == 49380 ? 1 : 0; };
+  const std::string source = TestKernel("two_scratches.cu");
+  Problem problem = LoadPack("vector_add");
+  problem.drawn_cases = 0;
+  const v1::Verdict verdict = Evaluate(problem, source, source);
+  EXPECT_THAT(verdict, Is(Passed()));
+  // An untimed evaluation enters one case again, to make up its launches.
+  EXPECT_EQ(allocations, 2 * (verdict.cases_size() + (emulated() ? 1 : 0)));
+}
+
 // With 2 of 64 rows sampled, the projection is what sees a dropped tile on most turns.
 TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   Problem problem = LoadPack("matmul_f32");

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "evaluator/cuda/memory.h"
 #include "evaluator/problem/catalogue.h"
 #include "tests/support/rig.h"
 
@@ -133,18 +134,19 @@ TEST_F(Service, ServesANewPackWithoutARebuild) {
 TEST_F(Service, TimesAPyTorchBaselineWithoutItsCopyOrNotAtAll) {
   if (!FindPyTorch(Installation::OfThisProgram(), FindProgram("python3"), {}).found.ok())
     GTEST_SKIP() << "python3 has no PyTorch";
+  const std::string in_place = absl::StrCat("0 <= b.data_ptr() - ", cuda::TensorAddress(1), " < 1 << 25");
   const auto write = [&](const std::string& name, const std::string& sum) {
     Must(WritePack(Path("problems/" + name),
                    {{"problem.toml", Must(ReadFile(Shipped("vector_add/problem.toml"), 1 << 20))},
                     {"statement.md", "Add."},
                     {"reference.py", "def reference(a, b):\n    return a + b\n"},
-                    {"baseline.py", "def baseline(a, b):\n    return " + sum + "\n"}}));
+                    {"baseline.py", "def baseline(a, b):\n    assert " + in_place + "\n    return " + sum + "\n"}}));
     return Path("problems/" + name);
   };
   const Finished admitted = Kernseal({"problem", "admit", write("eager", "a + b"),
                                       write("reading", "a + b + 0 * a[0].item()"), "--state", Path("state")});
   EXPECT_THAT(admitted.output, testing::StartsWith("ADMITTED  eager"));
-  EXPECT_THAT(admitted.output, HasSubstr("baseline.py:2: it cannot be captured in a CUDA graph"));
+  EXPECT_THAT(admitted.output, HasSubstr("baseline.py:3: it cannot be captured in a CUDA graph"));
   Serve({"--problems", Path("problems")});
   const Finished scored =
       Kernseal({"eval", "eager", Shipped("vector_add/baseline.cu"), "--server", address_, "--json"});

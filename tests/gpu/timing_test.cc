@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "evaluator/cuda/memory.h"
 #include "evaluator/stats/paired.h"
 #include "tests/support/rig.h"
 
@@ -82,6 +83,13 @@ TEST_F(Timing, NoLineThatAKernelAskedL2ToKeepIsThereOnItsNextTurn) {
             << "; without the flush: " << absl::StrJoin(unflushed, " ") << "\n";
   EXPECT_LT(stats::Mean(hits), 1);
   EXPECT_GT(stats::Mean(unflushed), 20);
+}
+
+TEST_F(Timing, EveryRunnerHasEachTensorAtItsFixedAddress) {
+  const std::vector<double> starts = Printed(add_, TestKernel("addresses.cu"));
+  ASSERT_GE(starts.size(), 3 * add_.cases.size());
+  // A tensor lies at the end of its region, which may be up to 16 MiB longer.
+  for (size_t i = 0; i < starts.size(); ++i) ASSERT_NEAR(starts[i], cuda::TensorAddress(i % 3) >> 20, 16) << i;
 }
 
 TEST_F(Timing, AKernelAgainstItselfScoresOne) {

@@ -34,6 +34,7 @@ class TamperedBackend : public Backend {
     return recipe;
   }
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
+    if (tampering_.before_allocation) tampering_.before_allocation(bytes);
     return real_->Allocate(bytes,
                            tampering_.writable_inputs && sharing == Sharing::kReadOnly ? Sharing::kWritable : sharing);
   }
@@ -160,7 +161,8 @@ int Summarize(const char* program, int code) {
 std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
   auto rig = std::make_unique<Rig>();
   const fs::path cache = Installation::OfThisProgram().root() / "test-cache";
-  EvaluatorParts parts = Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache}));
+  const fs::path python = gpu_uuid.empty() ? fs::path() : FindProgram("python3");
+  EvaluatorParts parts = Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache, .python = python}));
   auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
   auto device = std::make_unique<TamperedDevice>(
       Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch)), rig->tampering);

@@ -47,6 +47,7 @@ struct Tampering {
   std::function<void(TurnResult&)> after_turn;
   // Gets the name of each kernel that the judge is about to launch. Returns whether it may.
   std::function<bool(const std::string&)> before_kernel;
+  std::function<void(uint64_t bytes)> before_allocation;
   std::function<absl::StatusOr<Build>(FrontEnd&, const BuildRequest&)> compile;
   bool zeros_for_poison = false;
   bool writable_inputs = false;

@@ -85,6 +85,7 @@ class Capturing : public testing::Test {
 
 TEST_F(Capturing, EachPartHasItsOwnSteps) {
   bind_.add_tensors()->set_offset(512);
+  bind_.mutable_tensors(0)->set_address(cuda::TensorAddress(0));
   bind_.mutable_list()->add_steps()->mutable_fill();
   wire::Argument& argument = *Launch(0).mutable_launch()->mutable_arguments(0);
   argument.add_relocations()->mutable_address()->set_offset(4);
@@ -92,7 +93,7 @@ TEST_F(Capturing, EachPartHasItsOwnSteps) {
   bind_.mutable_list()->add_prepare()->mutable_copy()->mutable_from()->set_space(wire::SPACE_TABLE);
   const Graph timed = Turn();
   EXPECT_THAT(Names(timed), ElementsAre("Stamp", "memset", "kernel", "Stamp", "Publish"));
-  EXPECT_EQ(timed[2].first_argument % 4096, 516);
+  EXPECT_EQ(timed[2].first_argument, cuda::TensorAddress(0) + 516);
   for (size_t i = 1; i < timed.size(); ++i) EXPECT_THAT(timed[i].after, ElementsAre(i - 1));
   EXPECT_THAT(Names(Turn(wire::PART_NOTHING)), ElementsAre("Stamp", "Stamp", "Publish"));
   EXPECT_THAT(Names(Turn(wire::PART_PREPARE)), ElementsAre("Stamp", "copy", "Stamp", "Publish"));
