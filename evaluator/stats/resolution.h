@@ -3,9 +3,9 @@
 
 namespace kernseal::stats {
 
-// The steady difference that two runners can have.
+// The steady difference that two runners can have, and that the placing of tensors in memory can make.
 inline constexpr double kRunnerFloorUs = 0.13;
-inline constexpr double kRunnerFloorShare = 0.001;
+inline constexpr double kRunnerFloorShare = 0.002;
 
 // The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
 inline constexpr double kAllowanceUs = 7;

@@ -70,12 +70,12 @@ def test_wrong_boards_are_refused(empty):
 
 
 def test_case_too_short_for_the_margin_is_refused(empty):
-    # 12 * 4194304 bytes at 3 TB/s take 16.8 us. 10.13 us of that, and 0.1%, is 84.38%.
-    result = empty.create("--margin", 60.4)
-    assert_refused(result, "supports a margin of 84.4%")
+    # 12 * 4194304 bytes at 3 TB/s take 16.8 us. 14.13 us of that, and 0.2%, is 84.42%.
+    result = empty.create("--margin", 84.4)
+    assert_refused(result, "supports a margin of 84.5%")
     assert "medium" in result.err
     assert "16.8 us" in result.err
-    passed(empty.create("--margin", 84.4))
+    passed(empty.create("--margin", 84.5))
 
 
 def test_only_an_admin_runs_a_board(contest):

@@ -61,7 +61,7 @@ TEST_F(Judging, ScoresTheRatioOfTheMeansAgainstTheCeilings) {
   const v1::Verdict verdict = Verdict();
   ASSERT_THAT(verdict, Is(v1::SCORED));
   EXPECT_DOUBLE_EQ(verdict.speedup().value(), 1.25);
-  EXPECT_NEAR(verdict.speedup().low(), 1.25 * (1 - 0.13 / 80), 1e-5);
+  EXPECT_NEAR(verdict.speedup().low(), 1.25 * (1 - 0.002), 1e-5);
   EXPECT_EQ(verdict.comparison(), v1::FASTER);
   EXPECT_EQ(TimingOf(verdict).submission().samples_us_size(), 20);
   // 200 MB, of which 50 can stay in L2, at 2.5 MB/us.
@@ -335,6 +335,14 @@ TEST_P(NoisyJudging, OnePerCentIsFound) {
 
 INSTANTIATE_TEST_SUITE_P(Noise, NoisyJudging, testing::Values("normal", "drift", "spikes", "two_modes"),
                          [](const auto& info) { return info.param; });
+
+TEST(Statistics, TheFloorIsATimeOrAShareWhicheverIsMore) {
+  const auto floor = [](double time) {
+    return stats::EstimateSpeedup(std::vector(20, stats::Pair{time, time}), 20).floor;
+  };
+  EXPECT_DOUBLE_EQ(floor(13), 0.01);
+  EXPECT_DOUBLE_EQ(floor(130), 0.002);
+}
 
 TEST(Statistics, TheSamplingIntervalAloneCoversUnderTheStoppingRule) {
   std::mt19937_64 random(3);
