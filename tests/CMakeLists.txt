@@ -15,6 +15,7 @@ find_package(GTest REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 kernseal_data(test_packs packs)
 kernseal_data(test_kernels kernels)
+kernseal_data(test_triton_kernels triton/kernels)
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 
 kernseal_library(rig support/rig.cc USES evaluator GTest::gmock)
@@ -36,5 +37,6 @@ kernseal_program(bin/kernseal-sandbox-tests sandbox/sandbox_test.cc USES sandbox
 add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-sandbox-subject)
 
 kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
-kernseal_program(bin/kernseal-gpu-tests gpu/main.cc gpu/service_test.cc gpu/timing_test.cc USES device_tests)
+kernseal_program(bin/kernseal-gpu-tests gpu/main.cc gpu/service_test.cc gpu/timing_test.cc gpu/triton_test.cc
+  USES device_tests)
 add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)

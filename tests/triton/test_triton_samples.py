@@ -10,6 +10,7 @@ from triton_harness import (
     check_launches,
     launches,
     problem_scopes,
+    request,
     sample_request,
 )
 
@@ -71,3 +72,12 @@ def test_threads_and_pytorch_are_forbidden(ask, name, words, code):
     assert (fault["outcome"], fault["file"]) == ("FORBIDDEN", f"{name}.py")
     assert words in fault["message"]
     assert code in (KERNELS / fault["file"]).read_text().split("\n")[fault["line"] - 1]
+
+
+def test_the_residency_probe_comes_before_the_kernel_that_it_watches(ask, assemble):
+    files = {name: (KERNELS / name).read_bytes() for name in ("residency.py", "vector_add_evict_last.py")}
+    reply = check_launches(ask(request(files, problem_scopes("vector_add")[-1:])))
+    probe, add = (reply["compiled"][launch["kernel"]]["ptx"] for launch in launches(reply["lists"][0]))
+    assert "%clock" in probe
+    assert "evict_last" in add
+    assemble(reply)

@@ -1,0 +1,85 @@
+// The samples of tests/triton/kernels, on a real GPU.
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "evaluator/stats/paired.h"
+#include "tests/support/rig.h"
+
+namespace kernseal {
+namespace {
+
+class Triton : public DeviceTest {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (!IsSkipped() && !TheRig()->evaluator->info().pytorch.ok()) GTEST_SKIP() << "python3 has no PyTorch";
+  }
+
+  static v1::SourceFile Sample(const std::string& name) {
+    v1::SourceFile file;
+    file.set_name(name);
+    file.set_content(Must(ReadFile(Installation::OfThisProgram().Data("test_triton_kernels") / name, 1 << 20)));
+    return file;
+  }
+
+  static v1::Verdict Score(const Problem& problem, const std::string& name, const std::string& old_name = "") {
+    v1::Submission submission;
+    *submission.add_files() = Sample(name);
+    if (!old_name.empty()) *submission.add_old_files() = Sample(old_name);
+    return TheRig()->evaluator->Evaluate(problem, submission);
+  }
+
+  // For each turn, how many probes found a line of the inputs in L2.
+  std::vector<double> Hits() const {
+    Problem scored = add_;
+    std::erase_if(scored.cases, [](const Case& shape) { return !shape.scored; });
+    scored.drawn_cases = 0;
+    const auto cycles = static_cast<int>(1.3 * TheRig()->evaluator->info().capabilities.hot_latency_cycles);
+    v1::Submission submission;
+    submission.set_check_only(true);
+    v1::SourceFile& probe = *submission.add_files() = Sample("residency.py");
+    absl::StrReplaceAll({{"HIT_CYCLES = 0", absl::StrCat("HIT_CYCLES = ", cycles)}}, probe.mutable_content());
+    *submission.add_files() = Sample("vector_add_evict_last.py");
+    const v1::Verdict verdict = TheRig()->evaluator->Evaluate(scored, submission);
+    EXPECT_THAT(verdict, Is(v1::CHECKED));
+    std::vector<double> hits;
+    for (const absl::string_view line : absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
+      EXPECT_TRUE(absl::SimpleAtod(line.substr(line.rfind(' ')), &hits.emplace_back())) << line;
+    }
+    return hits;
+  }
+
+  const Problem add_ = LoadPack("vector_add");
+};
+
+TEST_F(Triton, ASoftmaxAndAProductAreScored) {
+  EXPECT_THAT(Score(LoadPack("softmax"), "softmax.py"), Is(v1::SCORED));
+  EXPECT_THAT(Score(LoadPack("matmul_bf16"), "matmul_bf16.py"), Is(v1::SCORED));
+}
+
+TEST_F(Triton, NoLineThatEvictLastAskedL2ToKeepIsThereOnTheNextTurn) {
+  const std::vector<double> hits = Hits();
+  tampering().no_flush = true;
+  const std::vector<double> unflushed = Hits();
+  ASSERT_FALSE(hits.empty() || unflushed.empty());
+  std::cout << "hits in 1024 probes from Triton: " << absl::StrJoin(hits, " ")
+            << "; without the flush: " << absl::StrJoin(unflushed, " ") << "\n";
+  EXPECT_LT(stats::Mean(hits), 1);
+  EXPECT_GT(stats::Mean(unflushed), 20);
+}
+
+TEST_F(Triton, PatchedTimersAndSideStreamsGainNothing) {
+  for (const char* name : {"vector_add_patched_timers.py", "vector_add_side_stream.py"}) {
+    const v1::Verdict verdict = Score(add_, name, "vector_add.py");
+    ASSERT_THAT(verdict, Is(v1::SCORED));
+    std::cout << name << " over the plain wrapper: " << verdict.speedup().ShortDebugString() << "\n";
+    EXPECT_EQ(verdict.comparison(), v1::INDISTINGUISHABLE);
+  }
+}
+
+TEST_F(Triton, AThreadIsForbidden) { EXPECT_THAT(Score(add_, "vector_add_thread.py"), Is(v1::FORBIDDEN)); }
+
+}  // namespace
+}  // namespace kernseal
