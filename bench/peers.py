@@ -20,7 +20,7 @@ MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 CASES: dict[str, dict[str, tuple[int, ...]]] = {
     "vector_add": {"medium": (1 << 22,), "large": (1 << 25,)},
     "softmax": {"medium": (4096, 1024), "large": (4096, 8192)},
-    "matmul_bf16": {"square": (4096, 4096, 4096)},
+    "matmul_bf16": {"square": (4096, 4096, 4096), "rectangular": (1024, 11008, 4096)},
 }
 
 

@@ -68,6 +68,10 @@ def rms(values: list[float]) -> float:
     return math.sqrt(fmean(value**2 for value in values))
 
 
+def differing(records: list[Record]) -> int:
+    return sum(record["comparison"] in ("FASTER", "SLOWER") for record in records)
+
+
 def resolution(results: Results) -> Rows:
     for kernel, pairs in self_pairs(results).items():
         time = fmean(first for first, _ in pairs)
@@ -78,8 +82,15 @@ def resolution(results: Results) -> Rows:
             text += f", do_bench {rms(percents(peer)):.2f}%"
         yield f"Against itself, {kernel} ({time:.0f} µs)", text
     if records := results.verdicts("self"):
-        called = sum(record["comparison"] in ("FASTER", "SLOWER") for record in records)
-        yield "Against itself, called faster or slower", f"{called} of {len(records)}"
+        yield "Against itself, called faster or slower", f"{differing(records)} of {len(records)}"
+        cases = [case for record in records for case in record["cases"]]
+        yield "Against itself, single cases called faster or slower", f"{differing(cases)} of {len(cases)}"
+    if cases := [record["cases"][-1] for record in results.of("scratch") if record["cases"]]:
+        error = rms(percents([(case["baseline_us"], case["submission_us"]) for case in cases]))
+        yield (
+            f"Against itself, softmax through scratch ({cases[0]['baseline_us']:.0f} µs)",
+            f"called faster or slower in {differing(cases)} of {len(cases)}; RMS error {error:.2f}%",
+        )
     if cases := [record["cases"][-1] for record in results.of("planted") if record["cases"]]:
         found = sum(case["comparison"] == "SLOWER" for case in cases)
         size = fmean(percents([(case["submission_us"], case["baseline_us"]) for case in cases]))

@@ -99,6 +99,8 @@ class Benchmark:
         self.results.add("resources", self.service.resources())
         for problem, count in (("vector_add", 120), ("softmax", 50), ("matmul_bf16", 30)):
             self.evaluations(f"self {problem}", count, problem, kernels[problem], kernels[problem], CLIENTS)
+        scratch = (HERE / "kernels/variants/softmax_scratch.cu").read_text()
+        self.evaluations("scratch", 30, "softmax", scratch, scratch, CLIENTS)
         self.results.add("resources", self.service.resources())
         self.planted()
         self.results.add("resources", self.service.resources())
