@@ -66,7 +66,7 @@ os.wait()
 print(client.problem("softmax"))
 """
     assert run(sys.executable, "-c", script).stdout.splitlines() == [
-        "this client was made before a fork: make one in each process",
+        "this client was made before a fork: spawn each process, and make one there",
         "Problem('softmax')",
     ]
 

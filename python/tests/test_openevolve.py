@@ -5,9 +5,13 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import grpc
 import pytest
 from common import HONEST, WRONG, run
 from stand_ins import failed, scored, text_of
+
+from kernseal.adapters import Halt
+from kernseal.adapters.openevolve import evaluator
 
 SCRIPT = """
 import json, sys, openevolve
@@ -34,10 +38,8 @@ def evolve(tmp_path, monkeypatch):
 
     def evolve(arguments):
         (tmp_path / "start.cu").write_text(WRONG)
-        evaluator = (
-            f"from kernseal.adapters.openevolve import evaluator\nevaluate = evaluator('vector_add', {arguments})"
-        )
-        (tmp_path / "evaluator.py").write_text(evaluator)
+        text = f"from kernseal.adapters.openevolve import evaluator\nevaluate = evaluator('vector_add', {arguments})"
+        (tmp_path / "evaluator.py").write_text(text)
         return run(sys.executable, "-c", SCRIPT, f"http://127.0.0.1:{model.server_port}", cwd=tmp_path, check=False)
 
     evolve.prompts = []
@@ -69,3 +71,20 @@ def test_our_failure_stops_the_run(evolve, gpu):
     assert evolve.prompts
     assert done.returncode == 1
     assert "Halt: NoJudgement: INTERNAL_ERROR: broken" in done.stderr
+
+
+def test_process_that_will_fork_opens_no_channel(gpu, tmp_path, monkeypatch):
+    gpu.measure = lambda submission: scored(2)
+    program = tmp_path / "start.cu"
+    program.write_text(HONEST)
+    monkeypatch.delattr(grpc, "insecure_channel")
+    assert evaluator("vector_add", server=gpu.server.address)(program).metrics["speedup"] == 2
+    with pytest.raises(Halt, match="ServiceError: NOT_FOUND: .*no_such_problem"):
+        evaluator("no_such_problem", server=gpu.server.address)(program)
+
+
+def test_interpreter_that_dies_stops_the_run(tmp_path, monkeypatch):
+    (tmp_path / "start.cu").write_text(HONEST)
+    monkeypatch.setattr(sys, "executable", "false")
+    with pytest.raises(Halt, match="ended with code 1"):
+        evaluator("vector_add", server="127.0.0.1:1")(tmp_path / "start.cu")

@@ -21,7 +21,8 @@ from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
 class Client(BaseClient):
     """Calls the server at `server` or $KERNSEAL_SERVER, or else starts one that ends with this client.
 
-    Threads may share it; a forked process needs its own. A failed call raises ServiceError.
+    Threads may share it. gRPC can hang in a process that was forked after a call, so spawn workers that need a client.
+    A failed call raises ServiceError.
     """
 
     def __init__(
@@ -104,7 +105,7 @@ class Client(BaseClient):
 
     def _run(self, steps: Steps[T]) -> T:
         if os.getpid() != self._pid:
-            raise KernsealError("this client was made before a fork: make one in each process")
+            raise KernsealError("this client was made before a fork: spawn each process, and make one there")
         try:
             step = next(steps)
             while not self._closed.is_set():

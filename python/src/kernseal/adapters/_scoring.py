@@ -4,7 +4,7 @@ import functools
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from kernseal import Client, LocalServer, Settings, Source, Verdict, reward
@@ -26,17 +26,23 @@ def halting() -> Iterator[None]:
         raise Halt(f"{type(error).__name__}: {error}") from error
 
 
+def connector(server: str | None) -> Callable[[], Client]:
+    """What makes a client, in this process or another. A local server belongs to this one."""
+    if address := server or os.environ.get("KERNSEAL_SERVER"):
+        return functools.partial(Client, address)
+    with _starting:
+        return functools.partial(Client, _local_server().address, token="", ca="")
+
+
 def score(
     problem: str,
     source: Source,
-    server: str | None,
+    connect: Callable[[], Client],
     allow_untimed: bool,
     no_judgement: float | None,
     settings: Settings,
 ) -> tuple[float, Verdict]:
-    with _starting:
-        target = server or os.environ.get("KERNSEAL_SERVER") or _local_server()
     # A channel does not survive a fork, so none outlives the call.
-    with Client(target) as client:
+    with connect() as client:
         verdict = client.evaluate(problem, source, **settings)
     return reward(verdict, allow_untimed=allow_untimed, no_judgement=no_judgement), verdict

@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from kernseal import Settings, extract_code
-from kernseal.adapters._scoring import halting, score
+from kernseal.adapters._scoring import connector, halting, score
 
 
 def compute_score(
@@ -20,4 +20,5 @@ def compute_score(
     """`ground_truth` is the problem's name. The result is a float, since not every reward manager takes a dict."""
     settings = cast(Settings, {name: kwargs[name] for name in kwargs.keys() & Settings.__annotations__.keys()})
     with halting():
-        return score(ground_truth, extract_code(solution_str), server, allow_untimed, no_judgement, settings)[0]
+        source = extract_code(solution_str)
+        return score(ground_truth, source, connector(server), allow_untimed, no_judgement, settings)[0]
