@@ -31,6 +31,7 @@ def call_apart(function: Callable[[], T]) -> T:
 
 def main() -> None:
     function = pickle.load(sys.stdin.buffer)
+    answer: tuple[object, Exception | None]
     try:
         answer = function(), None
     except Exception as error:
