@@ -1,4 +1,4 @@
-"""End-to-end tests of the kernseal binary in $KERNSEAL_BUILD, or in build/. They never use a GPU."""
+"""Fixtures for tests of the kernseal binary in $KERNSEAL_BUILD, or in build/. None uses a GPU."""
 
 import os
 import shutil
