@@ -1,0 +1,2 @@
+def baseline(p):
+    return p.argmax(1)

@@ -1,0 +1,2 @@
+def generate(p):
+    return {"p": p.softmax(1)}
