@@ -54,6 +54,12 @@ class Postgres:
     def dump(self, url: str) -> str:
         return self._run("pg_dump", "-d", url)
 
+    def load(self, url: str, dump: str) -> None:
+        script = self._folder / "dump.sql"
+        script.write_text(dump)
+        script.chmod(0o644)
+        self._run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-d", url, "-f", str(script))
+
     def new_database(self, options: str = "") -> str:
         self._databases += 1
         name = f"store{self._databases}"
