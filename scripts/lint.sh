@@ -14,6 +14,9 @@ python python/generate_stubs.py
 check mypy
 check buf lint proto
 check buf format --diff --exit-code proto
+for released in tests/compat/*/api.txtpb; do
+  check buf breaking proto --against "$released"
+done
 tidy=$(command -v clang-tidy-22 || echo clang-tidy-19)
 echo "lint: $tidy"
 files '*.cc' | xargs -P "$(nproc)" -n 1 "$tidy" -p build --quiet 2> >(grep -v 'warnings\? generated' >&2) || code=1
