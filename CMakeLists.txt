@@ -1,11 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(kernseal VERSION 0.1.0 LANGUAGES CXX)
 
-include(cmake/options.cmake)
-include(cmake/dependencies.cmake)
-include(cmake/targets.cmake)
+include(scripts/cmake/options.cmake)
+include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/targets.cmake)
 
-foreach(folder base proto sandbox attest evaluator pages worker server cli)
+foreach(folder base proto sandbox evaluator server cli)
   add_subdirectory(${folder})
 endforeach()
 kernseal_data(kernels kernels)

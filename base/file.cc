@@ -9,6 +9,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/limits.h"
+#include "base/text.h"
+
 namespace kernseal {
 namespace {
 
@@ -42,9 +45,7 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t limit) {
     if (count < 0) return SystemError("cannot read " + path.string());
     bytes.append(buffer.data(), count);
     if (bytes.size() > limit) {
-      return absl::OutOfRangeError(
-          absl::StrCat(path.string(), " is over the limit of ",
-                       limit < 1 << 20 ? absl::StrCat(limit >> 10, " KiB") : absl::StrCat(limit >> 20, " MiB")));
+      return absl::OutOfRangeError(absl::StrCat(path.string(), " is over the limit of ", SizeText(limit)));
     }
   }
 }

@@ -24,6 +24,14 @@ int Defined(const std::string& header, const std::string& macro) {
 
 }  // namespace
 
+std::vector<std::string> Installation::PythonCommand(const fs::path& interpreter, const std::string& module) const {
+  // Given a script's path, Python would open it with an ioctl, which the sandbox refuses.
+  constexpr char kCallMain[] =
+      "import importlib, sys; sys.path.append(sys.argv[1]); "
+      "importlib.import_module(sys.argv[2]).main()";
+  return {interpreter, "-I", "-c", kCallMain, Data("python"), "kernseal_evaluator." + module};
+}
+
 std::string Toolkit::Versions() const {
   const int cuda = Defined(ReadFile(headers / "cuda.h", 16 << 20).value_or(""), "CUDA_VERSION");
   std::string text = absl::StrCat("CUDA ", cuda / 1000, ".", cuda % 1000 / 10);

@@ -1,6 +1,9 @@
 // Where the parts of kernseal and of CUDA lie. The build folder and the bundle have the same layout.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "base/file.h"
 #include "base/status.h"
 
@@ -18,6 +21,10 @@ class Installation {
   fs::path Helper(const std::string& name) const { return RealPath(root_ / "libexec" / name); }
   fs::path Libraries() const { return root_ / "lib"; }
   fs::path Data(const std::string& name) const { return RealPath(root_ / "share" / name); }
+
+  // The command that calls `main` in one of the evaluator's Python modules, such as "oracle.main".
+  // They all lie under Data("python").
+  std::vector<std::string> PythonCommand(const fs::path& interpreter, const std::string& module) const;
 
  private:
   fs::path root_;

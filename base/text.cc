@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "base/limits.h"
 
 namespace kernseal {
 namespace {
@@ -115,8 +116,15 @@ std::string Suggestion(absl::string_view name, const std::vector<std::string>& c
   return best == nullptr ? "" : absl::StrCat(" Did you mean '", *best, "'?");
 }
 
+std::string SizeText(uint64_t bytes) {
+  if (bytes % limits::kGiB == 0) return absl::StrCat(bytes / limits::kGiB, " GiB");
+  if (bytes % limits::kMiB == 0) return absl::StrCat(bytes / limits::kMiB, " MiB");
+  if (bytes % limits::kKiB == 0) return absl::StrCat(bytes / limits::kKiB, " KiB");
+  return absl::StrCat(bytes, " bytes");
+}
+
 bool IsPlainName(absl::string_view text) {
-  return !text.empty() && text.size() <= 64 && text != "." && text != ".." &&
+  return !text.empty() && text.size() <= limits::kNameBytes && text != "." && text != ".." &&
          std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; });
 }
 

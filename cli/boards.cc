@@ -5,19 +5,18 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "attest/envelope.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/terminal.h"
 #include "proto/values.h"
+#include "server/attest/envelope.h"
 #include "server/boards/export.h"
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kMaxExportBytes = 300 << 20;
 
 absl::StatusOr<google::protobuf::Timestamp> ParseTime(const std::string& text) {
   for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez", "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d"}) {
@@ -159,7 +158,7 @@ ExitCode ExportBoard(const BoardOptions& options, const Remote& remote) {
 
 ExitCode AuditBoard(const BoardOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<PublicKey> keys, ReadKeys(options.key));
-  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(options.file, kMaxExportBytes));
+  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(options.file, limits::kResponseBytes));
   const absl::StatusOr<v1::BoardRecord> record = AuditExport(keys, envelope);
   if (!record.ok()) {
     Log("AUDIT FAILED: ", record.status().message());
@@ -170,7 +169,7 @@ ExitCode AuditBoard(const BoardOptions& options) {
       " receipts");
   int code = kExitPassed;
   for (const std::string& path : options.receipts) {
-    ASSIGN_OR_RETURN(const std::string receipt, ReadNamedFile(path, kMaxExportBytes));
+    ASSIGN_OR_RETURN(const std::string receipt, ReadNamedFile(path, limits::kResponseBytes));
     const absl::StatusOr<std::string> fate = TraceReceipt(keys, *record, receipt);
     Log(path, ": ", fate.value_or(Message(fate.status())));
     code = fate.ok() ? code : kExitRejected;

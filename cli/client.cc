@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "kernseal/v1/service.grpc.pb.h"
 #include "proto/channel.h"
@@ -80,7 +81,7 @@ std::string Variable(const char* name) {
 }
 
 absl::StatusOr<std::string> Read(const std::string& path) {
-  absl::StatusOr<std::string> text = ReadFile(path, 1 << 20);
+  absl::StatusOr<std::string> text = ReadFile(path, limits::kSmallFileBytes);
   if (!text.ok()) return Invalid(text.status().message());
   return text->empty() ? Invalid(path, " is empty") : text;
 }

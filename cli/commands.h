@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "cli/client.h"
 #include "cli/machine.h"
+#include "evaluator/importer/options.h"
 
 namespace kernseal {
 
@@ -124,16 +125,6 @@ ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& rem
 ExitCode NewProblem(const std::string& folder);
 ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins, const Machine& machine);
 
-struct ImportOptions {
-  std::string path;
-  std::string out;
-  // The function or class, where a file has several.
-  std::string entry;
-  // 0 for full size.
-  uint64_t max_bytes = 0;
-  bool compile = false;
-  bool replace = false;
-};
 ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& machine);
 
 struct DoctorOptions {

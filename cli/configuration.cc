@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "cli/sources.h"
 #include "evaluator/problem/toml_reader.h"
@@ -23,7 +24,7 @@ absl::StatusOr<std::string> TextOf(const toml::node& node) {
 }  // namespace
 
 absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadNamedFile(path, 1 << 20));
+  ASSIGN_OR_RETURN(const std::string text, ReadNamedFile(path, limits::kSmallFileBytes));
   ASSIGN_OR_RETURN(const toml::table table, ParseToml(NormalizeText(text), path));
   std::map<std::string, std::vector<std::string>> settings;
   for (const auto& [key, node] : table) {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "attest/receipt.h"
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/signals.h"
@@ -14,7 +13,8 @@
 #include "cli/terminal.h"
 #include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
-#include "pages/pages.h"
+#include "server/attest/receipt.h"
+#include "server/pages/pages.h"
 #include "server/server.h"
 
 namespace kernseal {

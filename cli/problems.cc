@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "attest/receipt.h"
 #include "base/installation.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -14,6 +13,7 @@
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/catalogue.h"
+#include "server/attest/receipt.h"
 
 namespace kernseal {
 namespace {

@@ -3,7 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
-#include "attest/receipt.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -13,13 +13,9 @@
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/catalogue.h"
 #include "evaluator/problem/compiler_options.h"
+#include "server/attest/receipt.h"
 
 namespace kernseal {
-namespace {
-
-constexpr size_t kMaxReceiptBytes = 16 << 20;
-
-}  // namespace
 
 ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine) {
   if (!remote.server.empty()) {
@@ -37,7 +33,7 @@ ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& ma
 
 ExitCode Verify(const std::string& receipt, const std::string& key, const std::vector<std::string>& sources,
                 bool json) {
-  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
+  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, limits::kReceiptBytes));
   ASSIGN_OR_RETURN(const std::vector<PublicKey> keys, ReadKeys(key));
   ASSIGN_OR_RETURN(const auto files, ReadSources(sources));
   const absl::StatusOr<Receipt> verified = VerifyReceipt(keys, envelope);
@@ -64,7 +60,7 @@ ExitCode Verify(const std::string& receipt, const std::string& key, const std::v
 
 ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json,
                 const Machine& machine) {
-  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, kMaxReceiptBytes));
+  ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, limits::kReceiptBytes));
   ASSIGN_OR_RETURN(const Receipt read, ReadUnverifiedReceipt(envelope));
   const v1::Verdict& original = read.verdict;
   if (original.reference() == "old")

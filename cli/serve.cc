@@ -10,8 +10,8 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "evaluator/device/gpu_backend.h"
+#include "evaluator/worker/worker.h"
 #include "server/server.h"
-#include "worker/worker.h"
 
 namespace kernseal {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/submission.h"
 
@@ -34,7 +35,7 @@ absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit)
 }
 
 absl::StatusOr<std::vector<PublicKey>> ReadKeys(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string pem, ReadNamedFile(path, 1 << 20));
+  ASSIGN_OR_RETURN(const std::string pem, ReadNamedFile(path, limits::kSmallFileBytes));
   absl::StatusOr<std::vector<PublicKey>> keys = PublicKey::FromPem(pem);
   return keys.ok() ? keys : WithContext(keys.status(), path);
 }
@@ -57,7 +58,7 @@ absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::s
   std::vector<v1::SourceFile> sources;
   for (const fs::path& file : files) {
     sources.emplace_back().set_name(Printable(place(file).lexically_relative(common).string()));
-    ASSIGN_OR_RETURN(*sources.back().mutable_content(), ReadNamedFile(file, kMaxSubmissionBytes));
+    ASSIGN_OR_RETURN(*sources.back().mutable_content(), ReadNamedFile(file, limits::kSubmissionBytes));
   }
   return sources;
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "attest/keys.h"
 #include "kernseal/v1/service.pb.h"
+#include "server/attest/keys.h"
 
 namespace kernseal {
 

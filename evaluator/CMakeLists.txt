@@ -1,3 +1,16 @@
-foreach(folder problem stats frontend recorder emulator cuda runner device judge)
+foreach(folder stats problem launch cuda emulator runner frontend device oracle judge importer
+               worker)
   add_subdirectory(${folder})
 endforeach()
+
+# The Python of these folders, and nothing else of them, is installed as one package. Its modules
+# import each other by relative names.
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py)
+foreach(module ${modules})
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${module})
+  set(copy ${PROJECT_BINARY_DIR}/share/python/kernseal_evaluator/${module})
+  add_custom_command(OUTPUT ${copy} DEPENDS ${source}
+                     COMMAND ${CMAKE_COMMAND} -E copy ${source} ${copy})
+  list(APPEND copies ${copy})
+endforeach()
+add_custom_target(evaluator_python DEPENDS ${copies})

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/address.h"
+#include "base/limits.h"
 #include "base/log.h"
 
 namespace kernseal {
@@ -26,7 +27,7 @@ inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
   // A server's machine can vanish without closing the connection.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetMaxReceiveMessageSize(300 << 20);  // The largest pack.
+  arguments.SetMaxReceiveMessageSize(limits::kResponseBytes);
   return grpc::CreateCustomChannel(endpoint.address,
                                    endpoint.uses_tls() ? grpc::SslCredentials({.pem_root_certs = endpoint.authorities})
                                                        : grpc::InsecureChannelCredentials(),

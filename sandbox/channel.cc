@@ -7,14 +7,13 @@
 #include <cstdint>
 
 #include "absl/time/clock.h"
+#include "base/limits.h"
 
 namespace kernseal::sandbox {
 namespace {
 
-constexpr size_t kMaxDescriptors = 64;
-
 struct alignas(cmsghdr) Control {
-  char bytes[CMSG_SPACE(kMaxDescriptors * sizeof(int))] = {};
+  char bytes[CMSG_SPACE(limits::kDescriptors * sizeof(int))] = {};
 };
 
 absl::Status Closed() { return absl::UnavailableError("the other process closed its channel"); }
@@ -39,7 +38,7 @@ absl::StatusOr<std::pair<Channel, Channel>> Channel::Pair() {
 }
 
 absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline, const std::vector<int>& descriptors) {
-  if (descriptors.size() > kMaxDescriptors) return Internal("too many descriptors for one message");
+  if (descriptors.size() > limits::kDescriptors) return Internal("too many descriptors for one message");
   const uint64_t size = bytes.size();
   std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
   frame.append(bytes.data(), bytes.size());
@@ -101,9 +100,15 @@ absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadl
         descriptors.emplace_back(descriptor);
       }
     }
-    if (descriptors.size() > kMaxDescriptors) return absl::OutOfRangeError("a message has too many descriptors");
+    if (descriptors.size() > limits::kDescriptors) return absl::OutOfRangeError("a message has too many descriptors");
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Packet> Channel::Ask(absl::string_view request, size_t limit, absl::Time deadline,
+                                    const std::vector<int>& descriptors) {
+  RETURN_IF_ERROR(Send(request, deadline, descriptors));
+  return Receive(limit, deadline);
 }
 
 }  // namespace kernseal::sandbox

@@ -29,6 +29,9 @@ class Channel {
 
   absl::Status Send(absl::string_view bytes, absl::Time deadline, const std::vector<int>& descriptors = {});
   absl::StatusOr<Packet> Receive(size_t limit, absl::Time deadline);
+  // Sends a request and receives its answer, both by the one deadline.
+  absl::StatusOr<Packet> Ask(absl::string_view request, size_t limit, absl::Time deadline,
+                             const std::vector<int>& descriptors = {});
 
   int fd() const { return socket_.get(); }
 

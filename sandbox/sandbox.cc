@@ -5,12 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace kernseal::sandbox {
 namespace {
-
-constexpr absl::Duration kStartLimit = absl::Seconds(30);
 
 absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy) {
   const fs::path program = FindProgram("bwrap");
@@ -78,7 +77,7 @@ absl::Status Sandbox::SelfTest() const {
   std::vector<std::string> command = {installation_.Helper("kernseal-confine"), "probe", "/etc/passwd"};
   command.insert(command.end(), secrets_.begin(), secrets_.end());
   ASSIGN_OR_RETURN(const auto child, Start({}, command));
-  const std::optional<Exit> exit = child->Wait(absl::Now() + kStartLimit);
+  const std::optional<Exit> exit = child->Wait(absl::Now() + limits::kSandboxTestTime);
   return exit && exit->ok() ? absl::OkStatus() : Unmet("the test of confinement failed: ", child->Output());
 }
 
@@ -117,7 +116,7 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy, const std::
   ASSIGN_OR_RETURN(Process process, Process::Start(arguments, inherited, Environment::kEmpty));
   ends.second = Channel(Fd());
 
-  absl::StatusOr<Packet> hello = ends.first.Receive(0, absl::Now() + kStartLimit);
+  absl::StatusOr<Packet> hello = ends.first.Receive(0, absl::Now() + limits::kSandboxTestTime);
   if (!hello.ok() || hello->descriptors.size() != 1) {
     return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(Printable(ReadStart(output.get(), 1000))));
   }

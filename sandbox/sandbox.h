@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/installation.h"
+#include "base/limits.h"
 #include "sandbox/channel.h"
 #include "sandbox/policy.h"
 #include "sandbox/process.h"
@@ -34,7 +35,7 @@ class Child {
   // Returns once the program is gone, with all that it held.
   Exit Kill();
   // The start of what it wrote to standard output and standard error, made printable.
-  std::string Output(size_t limit = 16384) const;
+  std::string Output(size_t limit = limits::kOutputBytes) const;
 
  private:
   Process process_;

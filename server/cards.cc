@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -26,9 +27,9 @@ v1::Verdict ResultOf(const Measured::Job& job) {
   if (!job.measurement) {
     verdict.set_outcome(job.to_blame ? v1::RUNTIME_ERROR : v1::INTERNAL_ERROR);
     verdict.mutable_feedback()->set_message(
-        job.to_blame ? absl::StrCat("this submission brought down ", kMaxStrikes,
+        job.to_blame ? absl::StrCat("this submission brought down ", limits::kJobStrikes,
                                     " workers, each of which had passed its self-test and had no other job")
-                     : absl::StrCat(kMaxAttempts, " workers were lost while they had this job"));
+                     : absl::StrCat(limits::kJobLeases, " workers were lost while they had this job"));
   }
   for (const auto clear :
        {&v1::Verdict::clear_cards, &v1::Verdict::clear_boards, &v1::Verdict::clear_run, &v1::Verdict::clear_nonce,

@@ -3,6 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "evaluator/problem/interface.h"
@@ -12,9 +13,6 @@
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kMaxRequestIdBytes = 128;
-constexpr int kMaxWaitingCalls = 256;
 
 template <typename Response>
 absl::StatusOr<Response> Holding(absl::StatusOr<v1::Evaluation> evaluation) {
@@ -28,8 +26,8 @@ absl::StatusOr<Response> Holding(absl::StatusOr<v1::Evaluation> evaluation) {
 absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller, const v1::Submission& submission,
                                                    const std::string& request_id) {
   if (draining_) return absl::UnavailableError("the server is stopping");
-  if (request_id.size() > kMaxRequestIdBytes)
-    return Invalid("the request_id is over the limit of ", kMaxRequestIdBytes, " bytes");
+  if (request_id.size() > limits::kRequestIdBytes)
+    return Invalid("the request_id is over the limit of ", limits::kRequestIdBytes, " bytes");
   RETURN_IF_ERROR(CheckSubmission(submission));
   // What was acknowledged once is acknowledged again, whatever has become of its problem or its GPUs.
   ASSIGN_OR_RETURN(const std::string earlier, store_.evaluations.FindRequest(caller.name, request_id, submission));
@@ -74,9 +72,9 @@ absl::Status Coordinator::Waiting(const Caller& caller, const std::function<absl
     return waiting_[caller.name] += change;
   };
   const absl::Cleanup leave = [&] { count(-1); };
-  if (count(1) <= kMaxWaitingCalls) return wait();
+  if (count(1) <= limits::kWaitingCalls) return wait();
   return absl::ResourceExhaustedError(
-      absl::StrCat("you have ", kMaxWaitingCalls, " calls waiting on this server; use Submit for more"));
+      absl::StrCat("you have ", limits::kWaitingCalls, " calls waiting on this server; use Submit for more"));
 }
 
 absl::StatusOr<v1::Evaluation> Coordinator::Follow(const Call& call, const std::string& id,

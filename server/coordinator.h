@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "attest/keys.h"
+#include "server/attest/keys.h"
 #include "server/call.h"
 #include "server/problems.h"
 #include "server/store/store.h"

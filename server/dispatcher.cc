@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "attest/receipt.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "server/attest/receipt.h"
 #include "server/cards.h"
 
 namespace kernseal {
 namespace {
 
 constexpr absl::Duration kLeaseWait = absl::Seconds(10);
-constexpr size_t kMaxTextBytes = 200;
 
 }  // namespace
 
@@ -24,8 +24,8 @@ absl::StatusOr<v1::RegisterResponse> Dispatcher::Register(const Call& /*call*/, 
   }
   if (request.worker().empty()) return Invalid("the worker has no name");
   for (const std::string& text : {request.worker(), device.name(), device.uuid(), device.software()}) {
-    if (Printable(text, kMaxTextBytes) != text)
-      return Invalid("a worker's names must be printable, in ", kMaxTextBytes, " bytes");
+    if (Printable(text, limits::kWorkerTextBytes) != text)
+      return Invalid("a worker's names must be printable, in ", limits::kWorkerTextBytes, " bytes");
   }
   RETURN_IF_ERROR(store_.jobs.Register(request, absl::Now()));
   LogEvent("worker joined", {{"worker", request.worker()}, {"model", device.name()}, {"uuid", device.uuid()}});
@@ -80,8 +80,8 @@ absl::StatusOr<v1::GetPackResponse> Dispatcher::GetPack(const Call& /*call*/, co
 
 absl::StatusOr<v1::RenewResponse> Dispatcher::Renew(const Call& /*call*/, const v1::RenewRequest& request) {
   const absl::Time now = absl::Now();
-  RETURN_IF_ERROR(
-      store_.jobs.Renew(request.lease(), Printable(request.progress(), kMaxTextBytes), now, now + lease_time_));
+  RETURN_IF_ERROR(store_.jobs.Renew(request.lease(), Printable(request.progress(), limits::kWorkerTextBytes), now,
+                                    now + lease_time_));
   return v1::RenewResponse();
 }
 
@@ -100,7 +100,7 @@ absl::StatusOr<v1::FinishResponse> Dispatcher::Finish(const Call& /*call*/, cons
 }
 
 absl::StatusOr<v1::LeaveResponse> Dispatcher::Leave(const Call& /*call*/, const v1::LeaveRequest& request) {
-  const std::string failure = Printable(request.failure(), kMaxTextBytes);
+  const std::string failure = Printable(request.failure(), limits::kWorkerTextBytes);
   RETURN_IF_ERROR(store_.jobs.Leave(request.worker(), failure));
   LogEvent("worker left", {{"worker", request.worker()}, {"failure", failure}});
   return v1::LeaveResponse();

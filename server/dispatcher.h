@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "attest/keys.h"
+#include "server/attest/keys.h"
 #include "server/call.h"
 #include "server/metrics.h"
 #include "server/problems.h"

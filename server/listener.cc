@@ -4,6 +4,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/submission.h"
 #include "kernseal/v1/board.grpc.pb.h"
@@ -128,8 +129,8 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsOf(const Tls
   if (!tls.enabled()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
   auto& pair = options.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.private_key, ReadFile(tls.key, 1 << 20));
-  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(tls.certificate, 1 << 20));
+  ASSIGN_OR_RETURN(pair.private_key, ReadFile(tls.key, limits::kSmallFileBytes));
+  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(tls.certificate, limits::kSmallFileBytes));
   return grpc::SslServerCredentials(options);
 }
 
@@ -156,7 +157,7 @@ class GrpcListener : public Listener {
     // Otherwise a thread starts and ends for nearly every call.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
     // With room to spare, so that a submission just over the limit gets our own message.
-    builder.SetMaxReceiveMessageSize(2 * kMaxSubmissionBytes);
+    builder.SetMaxReceiveMessageSize(2 * limits::kSubmissionBytes);
     builder.RegisterService(&evaluations_).RegisterService(&boards_).RegisterService(&workers_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr || address_.port == 0)

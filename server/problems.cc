@@ -1,5 +1,6 @@
 #include "server/problems.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/submission.h"
@@ -67,7 +68,8 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
     bytes += path.size() + text.size();
     text = NormalizeText(text);
   }
-  if (bytes > kMaxSubmissionBytes) return Invalid("the pack has ", bytes, " bytes, over the limit of 4 MiB");
+  if (bytes > limits::kSubmissionBytes)
+    return Invalid("the pack has ", bytes, " bytes, over the limit of ", SizeText(limits::kSubmissionBytes));
   const absl::StatusOr<Pointer> replaced = Load(name);
   if (!replaced.ok() && !absl::IsNotFound(replaced.status()) && !pack.contains("hidden.toml"))
     return WithContext(replaced.status(), "any hidden cases of the present pack would be lost");

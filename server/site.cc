@@ -4,10 +4,11 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "attest/receipt.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "server/attest/receipt.h"
 #include "server/boards/export.h"
 
 namespace kernseal {
@@ -15,7 +16,6 @@ namespace {
 
 constexpr char kHtml[] = "text/html; charset=utf-8";
 constexpr char kJson[] = "application/json";
-constexpr int kMaxBoards = 1000;
 
 absl::Status NoPage() { return absl::NotFoundError("no such page"); }
 
@@ -44,7 +44,7 @@ absl::StatusOr<HttpReply> Site::Route(const std::vector<std::string>& parts) {
 }
 
 absl::StatusOr<HttpReply> Site::Index() {
-  ASSIGN_OR_RETURN(const std::vector<v1::Board> boards, service_.store->boards.List("", kMaxBoards));
+  ASSIGN_OR_RETURN(const std::vector<v1::Board> boards, service_.store->boards.List("", limits::kListedBoards));
   std::vector<v1::BoardRecord> records;
   for (const v1::Board& board : boards) {
     ASSIGN_OR_RETURN(Boards::View view, service_.boards.Look(board.name()));

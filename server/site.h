@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "pages/pages.h"
 #include "server/http.h"
+#include "server/pages/pages.h"
 
 namespace kernseal {
 

@@ -5,7 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "base/file.h"
 #include "base/shared_library.h"
-#include "evaluator/frontend/launch_list.h"
+#include "evaluator/launch/launch_list.h"
 
 namespace kernseal::cuda {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "evaluator/frontend/relocation.h"
+#include "evaluator/launch/relocation.h"
 
 // clang-format off
 #define KERNSEAL_DRIVER(X) \

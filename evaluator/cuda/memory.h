@@ -79,7 +79,7 @@ class HostPages {
 };
 
 // What the judge and one runner share in host memory. The flags are apart, since each is polled by another side.
-// python/pytorch_packs/gate.py has the same offsets.
+// evaluator/runner/gate.py has the same offsets.
 struct GatePages {
   alignas(4096) uint32_t go;
   alignas(4096) uint32_t done;

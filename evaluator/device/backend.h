@@ -54,8 +54,8 @@ struct RunnerRecipe {
   wire::Start start;
   // How many to start ahead of need.
   size_t spares = 0;
-  // If set, `program` is an interpreter, which runs this script of ours unconfined.
-  std::string script;
+  // If set, this starts a Python of ours in place of `program`, unconfined.
+  std::vector<std::string> script;
 };
 
 // Work is queued in order. Not thread-safe.

@@ -33,7 +33,7 @@ class BackendDevice : public Device {
 
   absl::Status Release() override {
     pool_.Replenish();
-    pytorch_.pool().Replenish();
+    for (RunnerPool* pool : pytorch_.pools()) pool->Replenish();
     return backend_->Release();
   }
 
@@ -61,7 +61,7 @@ class BackendDevice : public Device {
 
   void Quiesce() override {
     pool_.Quiesce();
-    pytorch_.pool().Quiesce();
+    for (RunnerPool* pool : pytorch_.pools()) pool->Quiesce();
   }
 
   absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "evaluator/emulator/emulator.h"
 
 namespace kernseal {
@@ -104,7 +105,7 @@ class CpuBackend : public Backend {
     for (const auto& [attribute, value] : kAttributes) (*info_.target.mutable_attributes())[attribute] = value;
     info_.target.set_memory_bytes(uint64_t{1} << 30);
     info_.target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
-    info_.target.set_max_scratch_bytes(256 << 20);
+    info_.target.set_max_scratch_bytes(limits::kEmulatedScratchBytes);
     info_.target.set_emulated(true);
     info_.description.set_name("CPU emulation");
     info_.target.set_name(info_.description.name());
@@ -117,8 +118,9 @@ class CpuBackend : public Backend {
   const DeviceInfo& info() const override { return info_; }
 
   RunnerRecipe Recipe() const override {
-    // Most of this is the unmapped ranges around up to 48 tensors.
-    return {.program = program_, .policy = {.memory_bytes = uint64_t{14} << 30, .private_bytes = uint64_t{1} << 30}};
+    return {.program = program_,
+            .policy = {.memory_bytes = limits::kEmulatedRunnerAddressSpace,
+                       .private_bytes = limits::kEmulatedRunnerMemory}};
   }
 
   absl::Status Acquire() override { return absl::OkStatus(); }

@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "evaluator/device/gpu_buffers.h"
 #include "evaluator/device/gpu_survey.h"
 #include "evaluator/device/nvml.h"
@@ -17,8 +18,6 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kFlushMultiple = 4;
-constexpr size_t kReadBytes = 4096;
-constexpr absl::Duration kQueueLimit = absl::Seconds(120);
 // Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
 constexpr uint64_t kLoadOperandMask = 0xBFFFBFFF;
 
@@ -128,8 +127,8 @@ class CudaBackend : public GpuBackend {
       DiscardMemory().IgnoreError();
       Release().IgnoreError();
     };
-    ASSIGN_OR_RETURN(const Fd file, SizedMemoryFile(kReadBytes));
-    ASSIGN_OR_RETURN(landing_, cuda::HostPages::Map(file.get(), kReadBytes));
+    ASSIGN_OR_RETURN(const Fd file, SizedMemoryFile(limits::kReadBackBytes));
+    ASSIGN_OR_RETURN(landing_, cuda::HostPages::Map(file.get(), limits::kReadBackBytes));
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, own));
     ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(*clock, context_));
     ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
@@ -159,7 +158,7 @@ class CudaBackend : public GpuBackend {
 
   absl::Status Release() override {
     absl::Status status = Finish();
-    if (status.ok()) buffers_.Trim(GpuBuffers::kKeptBytes);
+    if (status.ok()) buffers_.Trim(limits::kKeptGpuBytes);
     flock(lock_.get(), LOCK_UN);
     return status;
   }
@@ -190,7 +189,7 @@ class CudaBackend : public GpuBackend {
   }
 
   absl::Status Finish() override {
-    const absl::Time deadline = absl::Now() + kQueueLimit;
+    const absl::Time deadline = absl::Now() + limits::kJudgeQueueTime;
     CUresult state = CUDA_ERROR_NOT_READY;
     while (state == CUDA_ERROR_NOT_READY && absl::Now() < deadline)
       state = cuda::Api().cuStreamQuery(context_.stream());
@@ -199,7 +198,7 @@ class CudaBackend : public GpuBackend {
   }
 
   absl::Status Read(Address address, void* to, size_t bytes) override {
-    if (bytes > kReadBytes) return Internal("a read of ", bytes, " bytes");
+    if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
     const absl::Status queued = CU(cuMemcpyDtoHAsync, landing_->host(), address, bytes, context_.stream());
     RETURN_IF_ERROR(Finish());
     std::memcpy(to, landing_->host(), bytes);

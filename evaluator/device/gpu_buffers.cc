@@ -4,11 +4,10 @@
 #include <bit>
 #include <ranges>
 
+#include "base/limits.h"
+
 namespace kernseal {
 namespace {
-
-// Each shared one holds a descriptor.
-constexpr size_t kMaxKept = 256;
 
 bool IsForRunners(Sharing sharing) { return sharing == Sharing::kReadOnly || sharing == Sharing::kWritable; }
 
@@ -49,7 +48,7 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
   }
   // Scratch of another size for each case must not pile up and starve the runners.
   RETURN_IF_ERROR(CU(cuStreamSynchronize, context_.stream()));
-  Trim(kKeptBytes);
+  Trim(limits::kKeptGpuBytes);
   auto region = cuda::Region::Create(context_, bytes, shared);
   if (absl::IsResourceExhausted(region.status())) {
     Trim(0);
@@ -62,7 +61,8 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
 void GpuBuffers::Trim(uint64_t bytes) {
   uint64_t total = 0;
   size_t count = 0;
-  free_.remove_if([&](const Kept& kept) { return (total += kept.region->bytes()) > bytes || ++count > kMaxKept; });
+  free_.remove_if(
+      [&](const Kept& kept) { return (total += kept.region->bytes()) > bytes || ++count > limits::kKeptGpuBuffers; });
 }
 
 }  // namespace kernseal

@@ -12,8 +12,6 @@ namespace kernseal {
 // Must outlive its buffers.
 class GpuBuffers {
  public:
-  static constexpr uint64_t kKeptBytes = uint64_t{6} << 30;
-
   explicit GpuBuffers(const cuda::Context& context) : context_(context) {}
 
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing);

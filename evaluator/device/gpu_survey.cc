@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace kernseal {
 namespace {
 
@@ -117,7 +119,7 @@ absl::StatusOr<DeviceInfo> DescribeGpu(const cuda::Context& context, bool allow_
   info.target.set_architecture(absl::StrCat("sm_", major, minor, major >= 9 ? "a" : ""));
   info.target.set_sm_count(context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   info.target.set_max_shared_bytes(context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
-  info.target.set_max_scratch_bytes(uint64_t{4} << 30);
+  info.target.set_max_scratch_bytes(limits::kScratchBytes);
   info.target.set_name(name.data());
   size_t memory_bytes = 0;
   RETURN_IF_ERROR(CU(cuDeviceTotalMem, &memory_bytes, context.device()));

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace kernseal {
 
 absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end, const Installation& installation,
                                                 const std::string& file, std::vector<std::string> kernels) {
   BuildRequest request{.kernels = std::move(kernels)};
   const auto add = [&](const std::string& name, const fs::path& path) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 1 << 20));
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limits::kSmallFileBytes));
     request.files.push_back(MakeSource(name, text));
     return absl::OkStatus();
   };

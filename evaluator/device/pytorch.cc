@@ -1,25 +1,25 @@
 #include "evaluator/device/pytorch.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace kernseal {
 namespace {
 
-RunnerRecipe PythonRecipe(const Backend& backend, const Installation& installation, const PyTorchSetting& setting) {
-  RunnerRecipe recipe{
-      .program = setting.python, .start = backend.Recipe().start, .script = PyTorchScript(installation)};
+RunnerRecipe PythonRecipe(const Backend& backend, const Installation& installation, const PyTorchSetting& setting,
+                          const std::string& module) {
+  RunnerRecipe recipe{.start = backend.Recipe().start, .script = installation.PythonCommand(setting.python, module)};
   if (!setting.cache_folder.empty()) recipe.start.set_cache_folder(fs::absolute(setting.cache_folder / "pytorch"));
   return recipe;
 }
 
 }  // namespace
 
-fs::path PyTorchScript(const Installation& installation) { return installation.Data("pytorch") / "main.py"; }
-
 PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python, const fs::path& cache_folder) {
   const absl::StatusOr<std::string> version =
-      python.empty() ? Unmet("there is no python3")
-                     : sandbox::OutputOf({python, "-I", PyTorchScript(installation), "version"}, absl::Seconds(60));
+      python.empty()
+          ? Unmet("there is no python3")
+          : sandbox::OutputOf(installation.PythonCommand(python, "runner.pytorch_version"), limits::kPythonQueryTime);
   if (version.ok()) return {absl::OkStatus(), python, Printable(*version, 100), cache_folder};
   return {absl::UnimplementedError(absl::StrCat("this needs PyTorch, but ", Printable(Message(version.status()), 300),
                                                 ". Name an interpreter that has it with --python"))};
@@ -28,14 +28,17 @@ PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& pyt
 PyTorch::PyTorch(Backend& backend, const sandbox::Sandbox& sandbox, const PyTorchSetting& setting)
     : backend_(backend),
       found_(setting.found),
-      pool_(sandbox, PythonRecipe(backend, sandbox.installation(), setting)) {}
+      oracle_pool_(sandbox, PythonRecipe(backend, sandbox.installation(), setting, "oracle.main")),
+      runner_pool_(sandbox, PythonRecipe(backend, sandbox.installation(), setting, "runner.main")) {}
 
-PyTorch::Process PyTorch::Keep(std::shared_ptr<RunnerProcess>& process) {
+PyTorch::Process PyTorch::Keep(RunnerPool& pool, std::shared_ptr<RunnerProcess>& process) {
   RETURN_IF_ERROR(found_);
   if (process != nullptr && process->alive() && !process->ended()) return process;
   // Under emulation only admission runs the baseline.
-  if (!std::exchange(used_, true) && !backend_.info().target.emulated()) pool_.StartSpares(2);
-  ASSIGN_OR_RETURN(process, RunnerProcess::Start(pool_, backend_));
+  if (!std::exchange(used_, true) && !backend_.info().target.emulated()) {
+    for (RunnerPool* each : pools()) each->StartSpares(1);
+  }
+  ASSIGN_OR_RETURN(process, RunnerProcess::Start(pool, backend_));
   return process;
 }
 

@@ -16,9 +16,6 @@ struct PyTorchSetting {
   fs::path cache_folder;
 };
 
-// The entry of python/pytorch_packs.
-fs::path PyTorchScript(const Installation& installation);
-
 // Asks the interpreter, which does not import PyTorch for that.
 PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python, const fs::path& cache_folder);
 
@@ -30,16 +27,17 @@ class PyTorch {
 
   PyTorch(Backend& backend, const sandbox::Sandbox& sandbox, const PyTorchSetting& setting);
 
-  Process Oracle() { return Keep(oracle_); }
-  Process Runner() { return Keep(runner_); }
-  RunnerPool& pool() { return pool_; }
+  Process Oracle() { return Keep(oracle_pool_, oracle_); }
+  Process Runner() { return Keep(runner_pool_, runner_); }
+  std::array<RunnerPool*, 2> pools() { return {&oracle_pool_, &runner_pool_}; }
 
  private:
-  Process Keep(std::shared_ptr<RunnerProcess>& process);
+  Process Keep(RunnerPool& pool, std::shared_ptr<RunnerProcess>& process);
 
   Backend& backend_;
   const absl::Status found_;
-  RunnerPool pool_;
+  RunnerPool oracle_pool_;
+  RunnerPool runner_pool_;
   bool used_ = false;
   std::shared_ptr<RunnerProcess> oracle_;
   std::shared_ptr<RunnerProcess> runner_;

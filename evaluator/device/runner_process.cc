@@ -5,16 +5,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
-#include "evaluator/frontend/launch_list.h"
+#include "base/limits.h"
+#include "evaluator/launch/fault.h"
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kReplyLimit = 1 << 16;
-// Loading cuBLAS from a cold disk can take this long.
-constexpr absl::Duration kSetUpLimit = absl::Seconds(60);
-// torch.compile can take this long.
-constexpr absl::Duration kPythonLimit = absl::Minutes(5);
 
 wire::RunnerReply Faulted(wire::Fault fault) {
   wire::RunnerReply reply;
@@ -24,17 +19,20 @@ wire::RunnerReply Faulted(wire::Fault fault) {
 
 }  // namespace
 
-absl::Duration RunnerPool::set_up_limit() const { return is_python() ? kPythonLimit : kSetUpLimit; }
+absl::Duration RunnerPool::set_up_limit() const {
+  return is_python() ? limits::kPythonRunnerSetUpTime : limits::kRunnerSetUpTime;
+}
 
 RunnerPool::Started RunnerPool::Start() const {
-  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
-                   is_python() ? sandbox::Sandbox::StartTrusted({recipe_.program, "-I", recipe_.script, "run"})
-                               : sandbox_.Start(recipe_.policy, {recipe_.program}));
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, is_python()
+                                                              ? sandbox::Sandbox::StartTrusted(recipe_.script)
+                                                              : sandbox_.Start(recipe_.policy, {recipe_.program}));
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;
   const absl::Time deadline = absl::Now() + set_up_limit();
   const absl::Status sent = child->channel().Send(Encode(request, encoding()), deadline);
-  const absl::StatusOr<sandbox::Packet> packet = sent.ok() ? child->channel().Receive(kReplyLimit, deadline) : sent;
+  const absl::StatusOr<sandbox::Packet> packet =
+      sent.ok() ? child->channel().Receive(limits::kRunnerReplyBytes, deadline) : sent;
   wire::RunnerReply reply;
   if (packet.ok() && Decode(packet->bytes, encoding(), reply) && !reply.has_fault()) return child;
   return Internal("a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(), " ",
@@ -126,7 +124,7 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
 }
 
 RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
-  return Interpret(child_->channel().Receive(kReplyLimit, deadline));
+  return Interpret(child_->channel().Receive(limits::kRunnerReplyBytes, deadline));
 }
 
 RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
@@ -167,12 +165,12 @@ absl::Status RunnerProcess::Arm(wire::Part part) {
   request.mutable_arm()->set_token(token_);
   request.mutable_arm()->set_part(part);
   // If the runner is gone, Go finds that out.
-  child_->channel().Send(Encode(request, pool_.encoding()), absl::Now() + kSetUpLimit).IgnoreError();
+  child_->channel().Send(Encode(request, pool_.encoding()), absl::Now() + limits::kRunnerSetUpTime).IgnoreError();
   return absl::OkStatus();
 }
 
 RunnerProcess::Reply RunnerProcess::Go(absl::Duration limit) {
-  limit_ = emulated_ ? limit : kSetUpLimit;
+  limit_ = emulated_ ? limit : limits::kRunnerSetUpTime;
   ASSIGN_OR_RETURN(const wire::RunnerReply armed, Await(absl::Now() + limit_));
   if (armed.has_fault()) return armed;
   exposed_ = true;

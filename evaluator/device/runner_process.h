@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "evaluator/device/backend.h"
-#include "evaluator/frontend/encoding.h"
+#include "evaluator/launch/encoding.h"
 #include "sandbox/sandbox.h"
 
 namespace kernseal {

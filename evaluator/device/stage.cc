@@ -5,16 +5,17 @@
 
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/cuda/memory.h"
-#include "evaluator/device/pack_oracle.h"
-#include "evaluator/frontend/launch_list.h"
+#include "evaluator/launch/fault.h"
+#include "evaluator/oracle/pack_oracle.h"
 
 namespace kernseal {
 namespace {
 
 constexpr uint64_t kAlignment = 256;
-constexpr size_t kMaxWritable = kMaxTensors + kMaxScratch;
+constexpr size_t kMaxWritable = limits::kTensors + limits::kScratchTensors;
 
 // A tensor that a runner maps. It ends as near to the end of its buffer as its alignment allows.
 struct Shared {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "evaluator/device/judge_kernels.h"
-#include "evaluator/device/pack_routines.h"
 #include "evaluator/device/runner_process.h"
+#include "evaluator/oracle/pack_routines.h"
 
 namespace kernseal {
 

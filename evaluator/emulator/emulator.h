@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "evaluator/emulator/block.h"
-#include "evaluator/frontend/relocation.h"
+#include "evaluator/launch/relocation.h"
 
 namespace kernseal::emulator {
 

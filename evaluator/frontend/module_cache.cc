@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/limits.h"
 
 namespace kernseal {
 namespace {
 
-constexpr size_t kMaxModules = 256;
-constexpr size_t kMaxBytes = 128 << 20;
 constexpr size_t kHashBytes = 32;
 
 }  // namespace
@@ -49,7 +48,7 @@ std::shared_ptr<const wire::Module> ModuleCache::Find(const std::string& key) {
 
 std::shared_ptr<const wire::Module> ModuleCache::Read(const std::string& key) const {
   if (folder_.empty()) return nullptr;
-  const std::string file = ReadFile(folder_ / key, kMaxBytes).value_or("");
+  const std::string file = ReadFile(folder_ / key, limits::kCachedModuleBytes).value_or("");
   const std::string body = file.substr(std::min(kHashBytes, file.size()));
   auto module = std::make_shared<wire::Module>();
   return file.starts_with(Sha256(body)) && module->ParseFromString(body) ? module : nullptr;
@@ -67,7 +66,7 @@ void ModuleCache::Add(const std::string& key, const std::shared_ptr<const wire::
   size_t bytes = 0;
   recent_.remove_if([&](const auto& entry) {
     bytes += entry.second->SpaceUsedLong();
-    return ++count > kMaxModules || bytes > kMaxBytes;
+    return ++count > limits::kCachedModules || bytes > limits::kCachedModuleBytes;
   });
 }
 

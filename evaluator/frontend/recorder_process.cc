@@ -1,16 +1,11 @@
 #include "evaluator/frontend/recorder_process.h"
 
 #include "absl/time/clock.h"
-#include "evaluator/frontend/launch_list.h"
+#include "base/limits.h"
+#include "evaluator/launch/fault.h"
 
 namespace kernseal {
 namespace {
-
-// Parsing makes a reply many times larger. One in JSON holds PTX, and the lists of all the cases.
-constexpr size_t kBinaryReplyLimit = 4 << 20;
-constexpr size_t kJsonReplyLimit = 16 << 20;
-// Importing PyTorch from a cold disk can take this long.
-constexpr absl::Duration kStartLimit = absl::Seconds(120);
 
 wire::RecordReply Refusal(const wire::Fault& fault) {
   wire::RecordReply reply;
@@ -25,7 +20,7 @@ absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& s
                                                        const std::vector<int>& descriptors) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, sandbox.Start(policy, command, descriptors));
-  if (child->channel().Receive(0, absl::Now() + kStartLimit).ok())
+  if (child->channel().Receive(0, absl::Now() + limits::kRecorderStartTime).ok())
     return RecorderProcess(std::move(child), absl::Now() - start);
   return Internal("a recorder did not start: ", child->Kill().Describe(), " ", child->Output());
 }
@@ -35,8 +30,10 @@ wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, En
   deadline = std::min(deadline, absl::Now() + limit);
   const absl::Status sent = child_->channel().Send(Encode(request, encoding), deadline);
   const absl::StatusOr<sandbox::Packet> packet =
-      sent.ok() ? child_->channel().Receive(encoding == Encoding::kJson ? kJsonReplyLimit : kBinaryReplyLimit, deadline)
-                : sent;
+      sent.ok()
+          ? child_->channel().Receive(
+                encoding == Encoding::kJson ? limits::kRecorderJsonReplyBytes : limits::kRecorderReplyBytes, deadline)
+          : sent;
   if (absl::IsUnavailable(packet.status())) child_->Wait(std::min(deadline, absl::Now() + absl::Seconds(1)));
   const std::string exit = child_->Kill().Describe();
   if (absl::IsDeadlineExceeded(packet.status()))

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "evaluator/frontend/encoding.h"
+#include "evaluator/launch/encoding.h"
 #include "kernseal/wire/child.pb.h"
 #include "sandbox/sandbox.h"
 

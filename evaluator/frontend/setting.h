@@ -22,7 +22,4 @@ struct FrontEndSetting {
   fs::path python;
 };
 
-// The front end for every kind of submission: it picks the one for a plan, a launcher or Triton.
-absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& setting);
-
 }  // namespace kernseal

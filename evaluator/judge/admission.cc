@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "evaluator/device/pack_scopes.h"
 #include "evaluator/judge/referee.h"
 #include "evaluator/judge/wrong_set.h"
+#include "evaluator/launch/scopes.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/sample.h"

@@ -5,11 +5,12 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "base/text.h"
-#include "evaluator/frontend/launch_list.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/judge.h"
 #include "evaluator/judge/referee.h"
+#include "evaluator/launch/fault.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/submission.h"
@@ -19,7 +20,6 @@ namespace kernseal {
 namespace {
 
 constexpr int kUntimedLaunches = 48;
-constexpr int kTurnLimitsInAll = 30;
 
 BuildRequest WithFiles(BuildRequest request, const google::protobuf::RepeatedPtrField<v1::SourceFile>& files) {
   for (const v1::SourceFile& file : files)
@@ -179,7 +179,8 @@ absl::StatusOr<Trial> Evaluator::Prepare(const Problem& problem, const v1::Submi
     opponent = std::async(std::launch::async, [&] { return BuildBaseline(*front_end_, problem, cases); });
   }
   const absl::Duration limit = TurnLimit(problem, emulated());
-  Trial trial{.problem = &problem, .timed = timed, .turn_limit = limit, .total_limit = kTurnLimitsInAll * limit};
+  Trial trial{
+      .problem = &problem, .timed = timed, .turn_limit = limit, .total_limit = limits::kTurnLimitsInAll * limit};
   ASSIGN_OR_RETURN(trial.submission,
                    BuildEntrant(*front_end_, problem, cases, "submission", WithFiles(settings, submission.files())));
   ASSIGN_OR_RETURN(trial.cases, prepared.get());

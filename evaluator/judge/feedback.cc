@@ -5,9 +5,10 @@
 #include <map>
 #include <numeric>
 
+#include "base/limits.h"
 #include "base/text.h"
-#include "evaluator/frontend/occupancy.h"
-#include "evaluator/frontend/ptx.h"
+#include "evaluator/frontend/toolchain/ptx.h"
+#include "evaluator/launch/occupancy.h"
 
 namespace kernseal {
 namespace {
@@ -37,7 +38,7 @@ v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch
 void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx, v1::Feedback& feedback) {
   if (build.module == nullptr) return;
   feedback.set_compiler_log(build.module->log());
-  if (with_ptx) feedback.set_ptx(Printable(build.module->ptx(), kMaxPtxBytes));
+  if (with_ptx) feedback.set_ptx(Printable(build.module->ptx(), limits::kFeedbackPtxBytes));
   std::map<int, const wire::Launch*> last;
   for (const wire::LaunchList& list : build.lists) {
     for (const auto* steps : {&list.prepare(), &list.steps()}) {

@@ -5,7 +5,7 @@
 #include "evaluator/device/backend_device.h"
 #include "evaluator/device/cpu_backend.h"
 #include "evaluator/device/gpu_backend.h"
-#include "evaluator/frontend/setting.h"
+#include "evaluator/frontend/registry.h"
 
 namespace kernseal {
 

@@ -5,8 +5,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
-#include "evaluator/device/pack_scopes.h"
-#include "evaluator/frontend/launch_list.h"
+#include "evaluator/launch/fault.h"
+#include "evaluator/launch/scopes.h"
 #include "evaluator/problem/cases.h"
 
 namespace kernseal {

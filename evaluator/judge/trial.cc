@@ -4,7 +4,7 @@
 #include <future>
 
 #include "evaluator/device/judge_kernels.h"
-#include "evaluator/device/pack_scopes.h"
+#include "evaluator/launch/scopes.h"
 #include "evaluator/problem/digest.h"
 #include "evaluator/problem/type_names.h"
 

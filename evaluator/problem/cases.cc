@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "absl/strings/str_join.h"
+#include "base/limits.h"
 
 namespace kernseal {
 namespace {
-
-constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
 
 absl::Status ResolveRange(const Tensor& tensor, const Names& names, Extent& extent) {
   const bool is_unsigned = tensor.type == DataType::kU8 || tensor.type == DataType::kU32;
@@ -25,7 +24,7 @@ absl::StatusOr<Extent> ResolveExtent(const Tensor& tensor, const Names& names) {
   for (const Expression& expression : tensor.shape) {
     ASSIGN_OR_RETURN(const int64_t length, expression.EvaluateInteger(names));
     if (length < 1) return Invalid("the length ", expression.Text(), " is ", length);
-    if (length > kMaxElements / extent.elements) return Invalid("more than 2^31 - 1 elements");
+    if (length > limits::kElements / extent.elements) return Invalid("more than 2^31 - 1 elements");
     extent.shape.push_back(length);
     extent.elements *= length;
   }
@@ -92,7 +91,7 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
   if (shape.bytes <= 0 || shape.flops < 0) return Invalid("bytes must be positive, and flops not negative");
   if (problem.rule.kind == RuleKind::kChecker) {
     ASSIGN_OR_RETURN(shape.items, problem.rule.items.EvaluateInteger(names));
-    if (shape.items < 1 || shape.items > kMaxElements) return Invalid("the rule's items is ", shape.items);
+    if (shape.items < 1 || shape.items > limits::kElements) return Invalid("the rule's items is ", shape.items);
   }
   return shape;
 }
@@ -100,7 +99,7 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
 bool IsSmall(const Case& shape) {
   int64_t elements = 0;
   for (const Extent& extent : shape.extents) elements += extent.elements;
-  return elements <= 1 << 19 && shape.flops <= 1 << 26;
+  return elements <= limits::kEmulatedElements && shape.flops <= limits::kEmulatedFlops;
 }
 
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only, Random& random) {

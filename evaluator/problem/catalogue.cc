@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/rule.h"
 #include "evaluator/problem/type_names.h"
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kMaxFileBytes = 1 << 20;
-constexpr size_t kMaxFiles = 256;
 
 absl::StatusOr<std::vector<fs::directory_entry>> List(const fs::path& folder) {
   std::vector<fs::directory_entry> entries;
@@ -30,8 +28,9 @@ absl::Status ReadInto(const fs::path& folder, const std::string& prefix, Pack& p
     const std::string name = prefix + entry.path().filename().string();
     if (name == "solutions" || name == "cheats") RETURN_IF_ERROR(ReadInto(entry.path(), name + "/", pack));
     if (std::ranges::count(kExtensions, entry.path().extension().string()) == 0) continue;
-    if (pack.size() == kMaxFiles) return Invalid(folder.string(), ": a pack has at most ", kMaxFiles, " files");
-    ASSIGN_OR_RETURN(const std::string bytes, ReadFile(entry.path(), kMaxFileBytes));
+    if (pack.size() == limits::kPackFiles)
+      return Invalid(folder.string(), ": a pack has at most ", limits::kPackFiles, " files");
+    ASSIGN_OR_RETURN(const std::string bytes, ReadFile(entry.path(), limits::kPackFileBytes));
     pack[Printable(name)] = NormalizeText(bytes);
   }
   return absl::OkStatus();
@@ -124,8 +123,9 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_name(problem.name);
   view.set_title(problem.title);
   view.set_digest(problem.digest);
-  view.set_statement(Printable(problem.pack.at("statement.md"), kMaxFileBytes));
-  if (problem.pack.contains("starter.cu")) view.set_starter(Printable(problem.pack.at("starter.cu"), kMaxFileBytes));
+  view.set_statement(Printable(problem.pack.at("statement.md"), limits::kPackFileBytes));
+  if (problem.pack.contains("starter.cu"))
+    view.set_starter(Printable(problem.pack.at("starter.cu"), limits::kPackFileBytes));
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));
   view.set_baseline(DescribeBaseline(problem));

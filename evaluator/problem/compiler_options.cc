@@ -5,30 +5,26 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/submission.h"
 
 namespace kernseal {
-namespace {
-
-constexpr int kMaxDefines = 64;
-constexpr size_t kMaxDefineBytes = 200;
-constexpr int kMaxFolders = 16;
-
-}  // namespace
 
 absl::Status CheckOptions(const v1::CompilerOptions& options) {
   if (const int cap = options.max_registers(); cap != 0 && (cap < 16 || cap > 255))
     return Invalid("the register cap must be 16 to 255, not ", cap);
-  if (options.defines_size() > kMaxDefines) return Invalid("more than ", kMaxDefines, " defines");
+  if (options.defines_size() > limits::kDefines) return Invalid("more than ", limits::kDefines, " defines");
   for (const std::string& define : options.defines()) {
     const bool plain = std::ranges::all_of(define, [](char c) { return absl::ascii_isprint(c) && c != '\\'; });
-    if (!plain || define.size() > kMaxDefineBytes || !IsIdentifier(define.substr(0, define.find('=')))) {
-      return Invalid("the define '", Printable(define, kMaxDefineBytes), "' must be NAME or NAME=VALUE, in at most ",
-                     kMaxDefineBytes, " ASCII characters without a backslash");
+    if (!plain || define.size() > limits::kDefineBytes || !IsIdentifier(define.substr(0, define.find('=')))) {
+      return Invalid("the define '", Printable(define, limits::kDefineBytes),
+                     "' must be NAME or NAME=VALUE, in at most ", limits::kDefineBytes,
+                     " ASCII characters without a backslash");
     }
   }
-  if (options.include_folders_size() > kMaxFolders) return Invalid("more than ", kMaxFolders, " include folders");
+  if (options.include_folders_size() > limits::kIncludeFolders)
+    return Invalid("more than ", limits::kIncludeFolders, " include folders");
   for (const std::string& folder : options.include_folders()) RETURN_IF_ERROR(CheckPath("include folder", folder));
   return absl::OkStatus();
 }

@@ -3,13 +3,12 @@
 #include <cmath>
 
 #include "absl/strings/numbers.h"
+#include "base/limits.h"
 #include "evaluator/problem/type_names.h"
 
 namespace kernseal {
 namespace grammar {
 namespace {
-
-constexpr size_t kMaxOperators = 256;
 
 using Kind = Expression::Kind;
 using Result = absl::StatusOr<Expression>;
@@ -96,7 +95,8 @@ Result Convert(const Node& node) {
 }  // namespace
 
 Result ToExpression(const Node& node) {
-  if (CountOperators(node) > kMaxOperators) return Invalid("an expression has more than ", kMaxOperators, " operators");
+  if (CountOperators(node) > limits::kExpressionOperators)
+    return Invalid("an expression has more than ", limits::kExpressionOperators, " operators");
   return Convert(node);
 }
 

@@ -7,14 +7,13 @@
 #include <tao/pegtl/contrib/limit_depth.hpp>
 #include <tao/pegtl/contrib/parse_tree.hpp>
 
+#include "base/limits.h"
 #include "evaluator/problem/expression.h"
 
 namespace kernseal::grammar {
 
 using namespace tao::pegtl;  // NOLINT(google-build-using-namespace): a grammar is made of little else.
 using Node = parse_tree::node;
-
-inline constexpr size_t kMaxDepth = 32;
 
 template <size_t N>
 struct Text {
@@ -33,7 +32,7 @@ struct Expected : success {
 template <typename Rule, Text kWhat>
 struct Need : sor<Rule, Expected<kWhat>> {};
 
-// Rules derived from Kept become nodes of the tree, and those derived from Nested count toward kMaxDepth.
+// Rules derived from Kept become nodes of the tree, and those derived from Nested count toward limits::kExpressionDepth.
 struct Kept {};
 struct Nested {};
 
@@ -70,7 +69,8 @@ struct Expr : seq<Chain, opt<Mark<'?'>, NeedExpr, Need<Mark<':'>, "':'">, NeedEx
 template <typename Rule>
 struct Selector : std::conditional_t<std::is_base_of_v<Kept, Rule>, parse_tree::store_content, std::false_type> {};
 template <typename Rule>
-struct DepthLimit : std::conditional_t<std::is_base_of_v<Nested, Rule>, limit_depth<kMaxDepth>, nothing<Rule>> {};
+struct DepthLimit
+    : std::conditional_t<std::is_base_of_v<Nested, Rule>, limit_depth<limits::kExpressionDepth>, nothing<Rule>> {};
 
 // The tree refers to `text`. On failure, `line` is the line of the text at fault.
 template <typename Rule>
@@ -83,7 +83,8 @@ absl::StatusOr<std::unique_ptr<Node>> ParseTree(const std::string& text, int& li
   } catch (const parse_error& error) {
     line = static_cast<int>(error.positions().front().line);
     const std::string message(error.message());
-    return message.starts_with("expected") ? Invalid(message) : Invalid("nested more than ", kMaxDepth, " deep");
+    return message.starts_with("expected") ? Invalid(message)
+                                           : Invalid("nested more than ", limits::kExpressionDepth, " deep");
   }
 }
 

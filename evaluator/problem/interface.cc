@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/digest.h"
@@ -16,12 +17,6 @@
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kMaxTextBytes = 2000;
-constexpr int kMaxShapes = 8;
-constexpr int64_t kMaxBytes = int64_t{4} << 30;
-// The judge needs up to 28 bytes of its own for each.
-constexpr int64_t kMaxOutputElements = 1 << 28;
 
 struct Declared {
   std::string name;
@@ -124,12 +119,13 @@ double DefaultTolerance(DataType type) {
 }
 
 absl::Status CheckText(const v1::Interface& interface) {
-  if (interface.shapes().empty() || interface.shapes_size() > kMaxShapes)
-    return Invalid("there must be 1 to ", kMaxShapes, " shapes");
+  if (interface.shapes().empty() || interface.shapes_size() > limits::kInterfaceShapes)
+    return Invalid("there must be 1 to ", limits::kInterfaceShapes, " shapes");
   if (!(interface.tolerance() >= 0 && interface.tolerance() < 1))
     return Invalid("the tolerance must be under 1, and not negative");
   const std::string all = interface.tensors() + absl::StrJoin(interface.shapes(), "");
-  if (all.size() > kMaxTextBytes) return Invalid("they are over the limit of ", kMaxTextBytes, " bytes");
+  if (all.size() > limits::kInterfaceTextBytes)
+    return Invalid("they are over the limit of ", limits::kInterfaceTextBytes, " bytes");
   const auto plain = [](char c) { return absl::ascii_isprint(c) && c != '\''; };
   return std::ranges::all_of(all, plain) ? absl::OkStatus() : Invalid("they must be one line of ASCII, without quotes");
 }
@@ -160,12 +156,14 @@ absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface) {
   for (Case& shape : problem.cases) {
     int64_t bytes = 0;
     for (const Extent& extent : shape.extents) bytes += extent.bytes;
-    if (bytes > kMaxBytes) return Invalid("the tensors of ", shape.name, " are over the limit of 4 GiB");
+    if (bytes > limits::kInterfaceBytes)
+      return Invalid("the tensors of ", shape.name, " are over the limit of ", SizeText(limits::kInterfaceBytes));
     shape.bytes = static_cast<double>(bytes);
     int64_t elements = 0;
     for (const size_t output : Outputs(problem)) {
       elements += shape.extents[output].elements;
-      if (elements > kMaxOutputElements) return Invalid("the outputs of ", shape.name, " have more than 2^28 elements");
+      if (elements > limits::kInterfaceOutputElements)
+        return Invalid("the outputs of ", shape.name, " have more than 2^28 elements");
       const Tensor& tensor = problem.tensors[output];
       if (!IsFloat(tensor.type)) continue;
       const Tolerance tolerance{interface.tolerance() > 0 ? interface.tolerance() : DefaultTolerance(tensor.type)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
@@ -143,7 +144,7 @@ Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {
 }
 
 void ReadCases(TomlReader& root, Problem& problem) {
-  root.Each("cases", 64, [&](TomlReader& table) {
+  root.Each("cases", limits::kCases, [&](TomlReader& table) {
     const std::string name = table.String("name");
     if (!IsPlainName(name) || name.starts_with("drawn-") || std::ranges::count(problem.cases, name, &Case::name) > 0) {
       table.Fail("name", "a case needs a name of its own, of letters, digits, '_', '-' and '.', and not 'drawn-...'");
@@ -164,15 +165,17 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   problem.flops = root.Formula("flops");
   problem.nominal_counts = root.Bool("nominal_counts", false);
   if (root.Has("require")) problem.requirement = root.Formula("require");
-  problem.drawn_cases = root.Integer("drawn_cases", 0, 32, problem.drawn_cases);
+  problem.drawn_cases = root.Integer("drawn_cases", 0, limits::kDrawnCases, problem.drawn_cases);
   problem.sampled_rows = root.Integer("sampled_rows", 1, kMaxInt, 0);
 
   std::set<std::string> taken = {"name",   "scored", "sm_count", "max_shared", "nullptr", "true",
                                  "false",  "let",    "scratch",  "zero",       "if",      "else",
                                  "errors", "signs",  "samples",  "flops",      "bytes"};
   if (root.Has("dimensions"))
-    root.Each("dimensions", 32, [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
-  root.Each("tensors", kMaxTensors, [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
+    root.Each("dimensions", limits::kDimensions,
+              [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
+  root.Each("tensors", limits::kTensors,
+            [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
   if (Outputs(problem).empty() || std::ranges::none_of(problem.tensors, &Tensor::is_input)) {
     root.Fail("tensors", "a problem needs an input and an output");
   }
@@ -210,7 +213,7 @@ std::string ReadHidden(TomlReader& root, Problem& problem) {
                           RandomHex(16) + "\"");
   }
   problem.hidden_time = absl::Milliseconds(root.Integer("time_ms", 100, 600000, 2000));
-  root.Each("cases", 64, [&](TomlReader& table) {
+  root.Each("cases", limits::kCases, [&](TomlReader& table) {
     const std::string name = absl::StrCat("hidden-", problem.hidden_cases.size() + 1);
     problem.hidden_cases.push_back(ReadCase(table, problem, {.name = name}));
   });

@@ -13,7 +13,6 @@
 
 namespace kernseal {
 
-inline constexpr size_t kMaxTensors = 16;
 // The length of the rows into which a one-dimensional tensor is cut.
 inline constexpr int64_t kFlatRow = 1024;
 

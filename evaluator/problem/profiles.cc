@@ -1,11 +1,10 @@
 #include "evaluator/problem/profiles.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kMaxProfiles = 10;
 
 Distribution Preset(const std::string& profile) {
   if (profile == "shifted") return {.mean = 3};
@@ -58,8 +57,9 @@ std::vector<Profile> ReadProfiles(TomlReader profiles, const std::vector<Tensor>
       profile.distributions[i] = ReadDistribution(own, common);
     }
   }
-  if (result.empty() || result.size() > kMaxProfiles) {
-    profiles.Fail("", absl::StrCat("a problem needs 1 to ", kMaxProfiles, " profiles, such as [profiles.zero_mean]"));
+  if (result.empty() || result.size() > limits::kProfiles) {
+    profiles.Fail("",
+                  absl::StrCat("a problem needs 1 to ", limits::kProfiles, " profiles, such as [profiles.zero_mean]"));
   }
   return result;
 }

@@ -7,8 +7,6 @@
 
 namespace kernseal {
 
-inline constexpr size_t kMaxSubmissionBytes = 4 << 20;
-
 // Refuses anything but a plain relative path. `what` is for the message.
 absl::Status CheckPath(const std::string& what, const std::string& path);
 

@@ -4,14 +4,13 @@
 
 #include <cstdio>
 
-#include "evaluator/frontend/launch_list.h"
+#include "base/limits.h"
+#include "evaluator/launch/fault.h"
 #include "sandbox/channel.h"
 #include "sandbox/seccomp.h"
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kRequestLimit = 64 << 20;
 
 Executor::Reply Dispatch(Executor& executor, const wire::RunnerRequest& request, std::vector<Fd> descriptors) {
   if (request.has_load()) return executor.Load(request.load(), std::move(descriptors));
@@ -51,7 +50,7 @@ wire::RunnerReply Executor::Faulted(v1::Outcome outcome, const std::string& mess
 void Serve(Executor& executor) {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   for (;;) {
-    absl::StatusOr<sandbox::Packet> packet = channel.Receive(kRequestLimit, absl::InfiniteFuture());
+    absl::StatusOr<sandbox::Packet> packet = channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture());
     wire::RunnerRequest request;
     if (!packet.ok() || !request.ParseFromString(packet->bytes)) _exit(0);
     if (!Answer(channel, Dispatch(executor, request, std::move(packet->descriptors)))) _exit(1);

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "evaluator/frontend/launch_list.h"
+#include "base/limits.h"
+#include "evaluator/launch/launch_list.h"
 #include "evaluator/runner/schedule.h"
 
 namespace kernseal {
 namespace {
 
-// Every resident thread gets this much, so a larger frame could take the judge's memory.
-constexpr int kMaxLocalBytes = 16 << 10;
 // The stamps are the turn's first and last, and then those after each step.
 constexpr uint64_t kFirstStepStamp = 2;
 
@@ -25,7 +24,8 @@ absl::Status GpuExecutor::Start(const wire::Start& start) {
   RETURN_IF_ERROR(cuda::LoadDriver(start.cuda_library()));
   ASSIGN_OR_RETURN(context_, cuda::Context::Open(start.gpu_uuid()));
   ASSIGN_OR_RETURN(clock_, cuda::Module::Load(start.clock(), context_));
-  ASSIGN_OR_RETURN(stamps_, cuda::Region::Create(context_, (kFirstStepStamp + kMaxSteps) * sizeof(uint64_t), false));
+  ASSIGN_OR_RETURN(stamps_,
+                   cuda::Region::Create(context_, (kFirstStepStamp + limits::kSteps) * sizeof(uint64_t), false));
   streams_[0] = stream();
   return absl::OkStatus();
 }
@@ -47,10 +47,10 @@ Executor::Reply GpuExecutor::Load(const wire::Module& module, std::vector<Fd> /*
   for (int i = 0; i < module.kernels_size(); ++i) {
     kernel_names_.push_back(module.kernels(i).expression());
     local_bytes = std::max(local_bytes, cuda::Attribute(module_->kernels()[i], CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
-    if (local_bytes > kMaxLocalBytes) {
+    if (local_bytes > limits::kLocalBytes) {
       return Faulted(v1::INVALID_PLAN,
                      absl::StrCat(kernel_names_.back(), " needs ", local_bytes, " bytes of local memory ",
-                                  "for each thread, over the limit of ", kMaxLocalBytes));
+                                  "for each thread, over the limit of ", limits::kLocalBytes));
     }
   }
   // Growing the stack at launch would wait for the stream, which by then waits for the judge.
@@ -105,7 +105,8 @@ absl::Status GpuExecutor::UploadTables() {
   if (list_.tables().empty()) return absl::OkStatus();
   constexpr size_t kAlignment = 256;
   if (tables_ == nullptr) {
-    ASSIGN_OR_RETURN(tables_, cuda::Region::Create(context_, kMaxTableBytes + kMaxSteps * kAlignment, false));
+    ASSIGN_OR_RETURN(tables_,
+                     cuda::Region::Create(context_, limits::kUploadBytes + limits::kSteps * kAlignment, false));
   }
   std::string bytes;
   for (const wire::Argument& table : list_.tables()) {

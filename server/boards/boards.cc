@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "attest/receipt.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "server/attest/receipt.h"
 #include "server/boards/export.h"
 #include "server/boards/rules.h"
 #include "server/paging.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "attest/keys.h"
+#include "server/attest/keys.h"
 #include "server/boards/ranking.h"
 #include "server/call.h"
 #include "server/problems.h"

@@ -7,10 +7,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "attest/receipt.h"
 #include "base/crypto.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "server/attest/receipt.h"
 #include "server/boards/ranking.h"
 
 namespace kernseal {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "attest/keys.h"
 #include "kernseal/v1/board.pb.h"
+#include "server/attest/keys.h"
 
 namespace kernseal {
 

@@ -6,13 +6,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/limits.h"
 #include "proto/values.h"
 #include "server/cards.h"
 
 namespace kernseal {
 namespace {
-
-constexpr int kMaxRetries = 2;
 
 std::vector<const v1::Verdict*> CardsOf(const v1::Verdict& verdict) {
   std::vector<const v1::Verdict*> cards;
@@ -133,7 +132,7 @@ class Ranker {
 }  // namespace
 
 bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
-  return Passes(outcome) || Rejects(outcome) || run.retries() == kMaxRetries;
+  return Passes(outcome) || Rejects(outcome) || run.retries() == limits::kBoardRunRetries;
 }
 
 Position Position::Of(const v1::BoardRecord& record, absl::Time now) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/stats/resolution.h"
@@ -13,10 +14,6 @@
 namespace kernseal {
 namespace {
 
-constexpr int kMaxProblems = 16;
-constexpr int kMaxCards = 16;
-constexpr int kMaxAttemptsAllowed = 10000;
-constexpr size_t kMaxTextBytes = 500;
 // The end of the year 9999, beyond which a time has no JSON.
 constexpr int64_t kLastSecond = 253402300799;
 
@@ -27,9 +24,10 @@ bool IsValid(const google::protobuf::Timestamp& time) {
 }  // namespace
 
 absl::Status CheckPublicText(const std::string& what, const std::string& text) {
-  if (!text.empty() && Printable(text, kMaxTextBytes) == text && text.find_first_of("\n\t") == std::string::npos)
+  if (!text.empty() && Printable(text, limits::kBoardTextBytes) == text &&
+      text.find_first_of("\n\t") == std::string::npos)
     return absl::OkStatus();
-  return Invalid(what, " must be one printable line of 1 to ", kMaxTextBytes, " bytes");
+  return Invalid(what, " must be one printable line of 1 to ", limits::kBoardTextBytes, " bytes");
 }
 
 absl::Status CheckBoard(const v1::Board& board) {
@@ -37,12 +35,13 @@ absl::Status CheckBoard(const v1::Board& board) {
   RETURN_IF_ERROR(CheckPublicText("the title", board.title()));
   std::set<std::string> names;
   for (const v1::BoardProblem& problem : board.problems()) names.insert(problem.name());
-  if (names.empty() || names.size() > kMaxProblems || std::ssize(names) != board.problems_size())
-    return Invalid("a board has 1 to ", kMaxProblems, " different problems");
+  if (names.empty() || names.size() > limits::kBoardProblems || std::ssize(names) != board.problems_size())
+    return Invalid("a board has 1 to ", limits::kBoardProblems, " different problems");
   if (board.gpu_model().empty()) return Invalid("a board needs a GPU model");
-  if (board.max_attempts() < 1 || board.max_attempts() > kMaxAttemptsAllowed)
-    return Invalid("the limit on attempts must be 1 to ", kMaxAttemptsAllowed);
-  if (board.cards() < 1 || board.cards() > kMaxCards) return Invalid("the final must use 1 to ", kMaxCards, " cards");
+  if (board.max_attempts() < 1 || board.max_attempts() > limits::kBoardAttempts)
+    return Invalid("the limit on attempts must be 1 to ", limits::kBoardAttempts);
+  if (board.cards() < 1 || board.cards() > limits::kCards)
+    return Invalid("the final must use 1 to ", limits::kCards, " cards");
   if (!(board.margin() > 0 && board.margin() <= 10)) return Invalid("the margin must be over 0%, and at most 1000%");
   if (!IsValid(board.open_time()) || !IsValid(board.close_time())) return Invalid("a time is out of range");
   if (board.has_close_time() && TimeOf(board.close_time()) <= TimeOf(board.open_time()))

@@ -1,6 +1,7 @@
 #include "server/store/evaluations.h"
 
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "proto/values.h"
 #include "server/store/boards.h"
@@ -187,7 +188,7 @@ absl::StatusOr<std::optional<Measured>> Evaluations::GetMeasured(const std::stri
   for (const Row& row : rows) {
     if (row[3].bytes != "ended") return std::nullopt;
     measured.jobs.push_back(
-        {.to_blame = row[5].integer >= kMaxStrikes, .leased = absl::FromUnixMicros(row[6].integer)});
+        {.to_blame = row[5].integer >= limits::kJobStrikes, .leased = absl::FromUnixMicros(row[6].integer)});
     if (!row[4].bytes.empty()) RETURN_IF_ERROR(Decode(row[4], measured.jobs.back().measurement.emplace()));
   }
   RETURN_IF_ERROR(Decode(rows[0][0], measured.known));

@@ -1,6 +1,7 @@
 #include "server/store/jobs.h"
 
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "proto/values.h"
 #include "server/store/evaluations.h"
 
@@ -28,7 +29,7 @@ absl::Status Reclaim(Session& session, const std::string& which, const Value& va
                                  ", strikes = strikes + ", strikes,
                                  ", lease = NULL, card = NULL, progress = NULL WHERE state = 'leased' AND ", which,
                                  " RETURNING evaluation"),
-                    {value, kMaxAttempts, kMaxStrikes}));
+                    {value, limits::kJobLeases, limits::kJobStrikes}));
   for (const Row& row : rows) session.Announce(row[0].bytes);
   if (!rows.empty()) session.Announce(kJobsTopic);
   return absl::OkStatus();

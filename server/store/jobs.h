@@ -11,9 +11,6 @@
 
 namespace kernseal {
 
-// A job ends without a measurement after this many leases, or after this many of its workers died with it alone.
-inline constexpr int64_t kMaxAttempts = 10;
-inline constexpr int64_t kMaxStrikes = 3;
 // A worker that has not been heard from for this long is not counted.
 inline constexpr absl::Duration kWorkerSilence = absl::Seconds(45);
 

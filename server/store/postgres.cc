@@ -6,16 +6,13 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "server/store/postgres_session.h"
 
 namespace kernseal {
 namespace {
 
-constexpr int kMaxConnections = 8;
-constexpr int kMaxTries = 8;
 constexpr absl::Duration kGlance = absl::Milliseconds(100);
-// PostgreSQL's limit is 8000.
-constexpr size_t kMaxPayloadBytes = 7000;
 
 // Passes signals between servers. NOTIFY holds one lock for the whole database until its transaction is on disk, so it
 // is sent afterwards, in a lazy transaction of its own, with all the topics that have gathered.
@@ -47,7 +44,7 @@ class Relay {
     while (!stop_.HasBeenNotified()) {
       std::string payload = name_;
       mutex_.LockWhenWithTimeout(absl::Condition(&any), kGlance);
-      while (any() && payload.size() < kMaxPayloadBytes)
+      while (any() && payload.size() < limits::kNotificationBytes)
         absl::StrAppend(&payload, " ", waiting_.extract(waiting_.begin()).value());
       mutex_.Unlock();
       if (payload != name_) RETURN_IF_ERROR(session.Run("SELECT pg_notify('kernseal', $1)", {payload}));
@@ -102,7 +99,7 @@ class Postgres : public Database {
       relay_.Announce(session.TakeTopics());
       return status;
     };
-    for (int tries = 0; tries < kMaxTries; ++tries) {
+    for (int tries = 0; tries < limits::kTransactionTries; ++tries) {
       if (absl::Status status = With(begin, finish); !absl::IsAborted(status)) return status;
     }
     return absl::UnavailableError("the store is busy with the same records");
@@ -137,7 +134,7 @@ class Postgres : public Database {
   }
 
   bool Enter() {
-    const auto has_room = [this] { return in_use_ < kMaxConnections; };
+    const auto has_room = [this] { return in_use_ < limits::kDatabaseConnections; };
     const absl::MutexLock lock(&mutex_);
     return mutex_.AwaitWithTimeout(absl::Condition(&has_room), absl::Seconds(20)) && ++in_use_ > 0;
   }

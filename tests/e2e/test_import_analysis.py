@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import tomllib
-from harness import PYTHON, REPOSITORY
+from harness import BUILD, PYTHON, REPOSITORY
 
 FILES = REPOSITORY / "tests/import_files"
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="run scripts/setup-t
 SERVE = """
 import json, sys
 sys.path.insert(0, sys.argv[1])
-from pytorch_packs.importer import answer
+from kernseal_evaluator.importer.answers import answer
 for line in sys.stdin:
     print(json.dumps(answer(json.loads(line))), flush=True)
 """
@@ -36,7 +36,7 @@ PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
 
 @pytest.fixture(scope="module")
 def ask():
-    command = [PYTHON, "-I", "-c", SERVE, REPOSITORY / "python"]
+    command = [PYTHON, "-I", "-c", SERVE, BUILD / "share/python"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
         def ask(request):

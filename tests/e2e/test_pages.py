@@ -112,7 +112,7 @@ def urls(tmp_path_factory):
 
 
 def test_templates_escape_every_value():
-    templates = list((REPOSITORY / "pages/templates").iterdir())
+    templates = list((REPOSITORY / "server/pages/templates").iterdir())
     assert templates
     assert [path.name for path in templates if re.search(r"\{\{\s*[{&=]|<script", path.read_text())] == []
 
@@ -311,7 +311,7 @@ def test_page_follows_its_board(contest):
 
 
 def test_benchmark_fills_a_board_with_the_shipped_solutions():
-    specification = importlib.util.spec_from_file_location("fill_board", REPOSITORY / "bench/board.py")
+    specification = importlib.util.spec_from_file_location("fill_board", REPOSITORY / "tests/bench/board.py")
     script = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(script)
     names = ["starter", *sorted(path.stem for path in BUILD.glob("share/kernels/vector_add/solutions/*.cu"))]

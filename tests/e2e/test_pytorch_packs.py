@@ -94,7 +94,7 @@ def served(admitted, new_state, tmp_path_factory):
 
 def oracles(server):
     def is_oracle(process):
-        return Path(f"/proc/{process.pid}/cmdline").read_text().endswith("main.py\0run\0")
+        return Path(f"/proc/{process.pid}/cmdline").read_text().endswith(".oracle.main\0")
 
     return [process for process in descendants(server.process.pid) if process.alive() and is_oracle(process)]
 

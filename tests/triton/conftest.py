@@ -26,7 +26,7 @@ def ask(wire):
     """Sends a request as Protobuf prints it, and checks that Protobuf can read the reply."""
     if not harness.PYTHON.exists():
         pytest.fail(f"there is no {harness.PYTHON}: run scripts/setup-triton.sh")
-    with harness.Child([harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.MAIN]) as child:
+    with harness.Child([harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.PACKAGES]) as child:
         child.receive()
 
         def ask(request):

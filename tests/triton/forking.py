@@ -1,12 +1,13 @@
 """The front end, unconfined, answering each request in a copy of itself. Tests thus pay for its start only once."""
 
+import importlib
 import json
 import os
-import runpy
 import sys
 import traceback
 
-service = runpy.run_path(sys.argv[1])["load"]("service")
+sys.path.append(sys.argv[1])
+service = importlib.import_module("kernseal_evaluator.frontend.python.main").load_service()
 service.warm_up()
 service.send(b"")
 while True:

@@ -5,13 +5,13 @@ import sys
 import pytest
 from triton_harness import (
     CONFINE,
-    MAIN,
     PYTHON,
     Child,
     check_launches,
     confined_command,
     marked_line,
     problem_scopes,
+    python_command,
     request,
     rows_scope,
     sample_request,
@@ -70,7 +70,9 @@ def test_a_confined_process_constructs_a_model():
 
 
 def test_the_probe_imports_neither_package():
-    probe = subprocess.run([PYTHON, "-I", "-X", "importtime", MAIN, "--probe"], capture_output=True, text=True)
+    probe = subprocess.run(
+        [PYTHON, "-X", "importtime", *python_command(PYTHON, "probe")[1:]], capture_output=True, text=True
+    )
     assert json.loads(probe.stdout)["version"].startswith("Triton 3.6.0, PyTorch 2.11.0")
     imported = {line.split()[-1] for line in probe.stderr.splitlines()}
     assert "json" in imported and not imported & {"torch", "triton"}
@@ -90,6 +92,6 @@ def test_the_probe_says_in_one_line_what_is_missing(tmp_path, files, words):
     for name, version in files.items():
         (packages / name).parent.mkdir(exist_ok=True)
         (packages / name).write_text(f"__version__ = '{version}'\n")
-    probe = subprocess.run([tmp_path / "bin/python", "-I", MAIN, "--probe"], capture_output=True, text=True)
+    probe = subprocess.run(python_command(tmp_path / "bin/python", "probe"), capture_output=True, text=True)
     assert probe.returncode != 0
     assert words in probe.stderr and probe.stderr.count("\n") == 1

@@ -20,9 +20,10 @@ import tomllib
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 KERNELS = HERE / "kernels"
-MAIN = ROOT / "python/triton_front_end/main.py"
+BUILD = Path(os.environ.get("KERNSEAL_BUILD", ROOT / "build")).resolve()
+PACKAGES = BUILD / "share/python"
 PYTHON = Path(os.environ.get("KERNSEAL_TRITON_PYTHON", ROOT / ".deps/triton/bin/python"))
-CONFINE = Path(os.environ.get("KERNSEAL_BUILD", ROOT / "build")).resolve() / "libexec/kernseal-confine"
+CONFINE = BUILD / "libexec/kernseal-confine"
 SYSTEM_LIBRARIES = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64", "/etc/ld.so.cache"]
 
 TARGET = {
@@ -34,8 +35,6 @@ TARGET = {
     "attributes": {"12": 65536, "38": 52428800},
     "memory_bytes": str(80 << 30),
 }
-# Given a script's path, Python opens it with an ioctl, which the sandbox refuses.
-RUN_MAIN = f"import runpy; runpy.run_path({str(MAIN)!r}, run_name='__main__')"
 PRELUDE = "import torch, triton, triton.language as tl\n"
 
 
@@ -91,17 +90,25 @@ def marked_line(text):
     return next(number for number, line in enumerate(source(text).split("\n"), 1) if line.endswith("# here"))
 
 
+def python_command(interpreter, module):
+    """As Installation::PythonCommand gives it, for a module of the Python front end."""
+    call_main = "import importlib, sys; sys.path.append(sys.argv[1]); "
+    call_main += "importlib.import_module(sys.argv[2]).main()"
+    name = f"kernseal_evaluator.frontend.python.{module}"
+    return [interpreter, "-I", "-c", call_main, PACKAGES, name]
+
+
 @functools.cache
 def probe():
-    return json.loads(subprocess.check_output([PYTHON, "-I", MAIN, "--probe"]))
+    return json.loads(subprocess.check_output(python_command(PYTHON, "probe")))
 
 
 def confined_command(level):
     """What Sandbox::Start runs."""
-    readable = [*probe()["readable"], str(MAIN.parent), str(CONFINE), probe()["executable"]]
+    readable = [*probe()["readable"], str(PACKAGES), str(CONFINE), probe()["executable"]]
     command = [CONFINE, "landlock" if "landlock" in level else "no-landlock"]
     command += [f"memory={16 << 30}", f"private={3 << 30}", "file=65536", *(f"read={path}" for path in readable)]
-    command += ["--", probe()["executable"], "-I", "-B", "-c", RUN_MAIN]
+    command += ["--", *python_command(probe()["executable"], "main")]
     if "bubblewrap" not in level:
         return command
     binds = []

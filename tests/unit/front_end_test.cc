@@ -1,8 +1,8 @@
 // The front end as a GPU worker has it, which needs no GPU.
 
 #include "evaluator/device/gpu_survey.h"
-#include "evaluator/device/pack_scopes.h"
-#include "evaluator/frontend/setting.h"
+#include "evaluator/frontend/registry.h"
+#include "evaluator/launch/scopes.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {

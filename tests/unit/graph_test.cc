@@ -3,7 +3,7 @@
 #include <random>
 
 #include "base/shared_library.h"
-#include "evaluator/recorder/stream_order.h"
+#include "evaluator/frontend/launcher/recorder/stream_order.h"
 #include "evaluator/runner/gpu_executor.h"
 #include "tests/support/mock_driver.h"
 #include "tests/support/rig.h"

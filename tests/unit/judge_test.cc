@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "evaluator/frontend/launch_list.h"
+#include "evaluator/launch/fault.h"
 #include "evaluator/stats/paired.h"
 #include "tests/support/rig.h"
 #include "tests/support/scripted_device.h"

@@ -1,10 +1,11 @@
 // What the judge makes of a list from a recorder, and of PTX.
 
-#include "evaluator/frontend/launch_list.h"
+#include "evaluator/launch/launch_list.h"
 
 #include <google/protobuf/text_format.h>
 
-#include "evaluator/frontend/ptx.h"
+#include "base/limits.h"
+#include "evaluator/frontend/toolchain/ptx.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -41,7 +42,7 @@ std::string Map(const std::string& fields) {
 
 TEST(Lists, EachLimitHoldsJustWithinAndRefusesJustBeyond) {
   const std::string table =
-      "tables { value: '" + std::string(kMaxTableBytes, 't') + "' } scratch { name: 's' bytes: 2000000 } ";
+      "tables { value: '" + std::string(limits::kUploadBytes, 't') + "' } scratch { name: 's' bytes: 2000000 } ";
   const std::string upload = "prepare { copy { to { index: 3 } from { space: SPACE_TABLE } bytes: 1048576 } } ";
   const std::string map = Map("sizes: [32, 32] strides: 128 box: [8, 8]");
   const std::array<std::string, 3> cases[] = {

@@ -3,7 +3,8 @@
 #include <future>
 #include <set>
 
-#include "attest/receipt.h"
+#include "base/limits.h"
+#include "server/attest/receipt.h"
 #include "tests/support/served.h"
 
 namespace kernseal {
@@ -87,7 +88,7 @@ TEST_P(Serving, LeasesThatAreLostOnTheirWayEndWithoutJudgement) {
   Lease();
   Must(store().jobs.Leave("worker", ""));  // A worker that stops uses up no attempt.
   Register("worker", DeviceOf("GPU-1"));
-  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+  for (int attempt = 0; attempt < limits::kJobLeases; ++attempt) {
     EXPECT_EQ(Get(id).state(), v1::STATE_QUEUED);
     ASSERT_TRUE(TryLease());
     Die();
@@ -101,7 +102,7 @@ TEST_P(Serving, AJobThatKillsWorkersIsRejectedAndTakesNoOtherWithIt) {
   const std::string innocent = Submit("innocent");
   Lease();
   Lease();
-  for (int strikes = 0; strikes < kMaxStrikes; ++strikes) {
+  for (int strikes = 0; strikes < limits::kJobStrikes; ++strikes) {
     Die();
     EXPECT_EQ(SourceOf(Lease()), "deadly");
     EXPECT_FALSE(TryLease());
@@ -180,7 +181,7 @@ TEST_P(Serving, AJobThatOnlyCompilesIsChargedToo) {
 TEST_P(Serving, AWorkerThatLivesOnIsNoStrike) {
   const std::string id = Submit();
   absl::Time now = absl::Now();
-  for (int attempt = 0; attempt <= kMaxStrikes; ++attempt, now += 2 * options_.lease_time) {
+  for (int attempt = 0; attempt <= limits::kJobStrikes; ++attempt, now += 2 * options_.lease_time) {
     const v1::Job job = Must(store().jobs.Lease("worker", now, now + options_.lease_time)).value();
     Must(store().jobs.Renew(job.lease(), "compiling", now, now + options_.lease_time));
     EXPECT_FALSE(Must(store().jobs.Lease("worker", now + options_.lease_time, now)));

@@ -1,0 +1,92 @@
+// What one run of a launcher has done so far. The stand-in runtime's C functions reach it through Recording::Get.
+#pragma once
+
+#include <driver_types.h>
+#include <vector_types.h>
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "evaluator/frontend/launcher/recorder/memory.h"
+#include "evaluator/frontend/launcher/recorder/stream_order.h"
+
+namespace kernseal::recorder {
+
+// It shares its process with the launcher, so its refusals are only for clear messages: the judge checks the list again.
+// Not thread-safe; a launcher can start no thread.
+class Recording {
+ public:
+  struct Function {
+    wire::Kernel kernel;
+    // As cudaFuncSetAttribute left them.
+    int64_t max_dynamic_shared_bytes = 0;
+    int carveout = -1;
+    bool large_clusters = false;
+  };
+  struct Configuration {
+    dim3 grid;
+    dim3 block;
+    size_t shared_bytes = 0;
+    cudaStream_t stream = nullptr;
+  };
+
+  // There is one for the process.
+  static Recording& Start(wire::RecordRequest request);
+  static Recording& Get();
+
+  // Both send the reply and end the process. `call` is the function whose use was the cause, if any.
+  [[noreturn]] void Refuse(v1::Outcome outcome, const std::string& message, const std::string& call = "");
+  [[noreturn]] void Finish();
+
+  void StartPreparing() { steps_ = list_.mutable_prepare(); }
+  void StartTimedSteps();
+
+  void RegisterFunction(const void* stub, const std::string& symbol);
+  void RegisterVariable(const void* shadow, const std::string& symbol, uint64_t bytes);
+  bool IsKernel(const void* stub) const { return functions_.contains(stub); }
+  Function& FunctionAt(const void* stub);
+  char* AddressOfVariable(const void* shadow, const char* call);
+  uint64_t BytesOfVariable(const void* shadow, const char* call);
+  size_t StreamOf(cudaStream_t stream);
+
+  void* Allocate(uint64_t bytes, const char* call);
+  void Launch(const void* stub, const Configuration& configuration, void** arguments,
+              std::span<const cudaLaunchAttribute> attributes);
+  void Fill(void* to, int value, uint64_t bytes, cudaStream_t stream, const char* call);
+  void Copy(void* to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call);
+  wire::Place PlaceOf(const void* address, const char* call);
+
+  const wire::Scope& scope() const { return request_.scopes(0); }
+  const wire::Target& target() const { return request_.target(); }
+  Memory& memory() { return memory_; }
+  StreamOrder& order() { return order_; }
+  // Those of the <<<>>> launches whose arguments are being evaluated.
+  std::vector<Configuration>& configurations() { return configurations_; }
+
+ private:
+  explicit Recording(wire::RecordRequest request);
+  wire::Step& AddStep(cudaStream_t stream);
+  void Apply(const cudaLaunchAttribute& attribute, const Function& function, wire::Launch& launch);
+  void Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call);
+  const wire::Variable& VariableAt(const void* shadow, const char* call);
+
+  const wire::RecordRequest request_;
+  wire::RecordReply reply_;
+  wire::LaunchList& list_;
+  google::protobuf::RepeatedPtrField<wire::Step>* steps_;
+  Memory memory_;
+  StreamOrder order_;
+  std::map<const void*, Function> functions_;
+  std::map<const void*, wire::Variable> variables_;
+  std::vector<Configuration> configurations_;
+  uint64_t uploaded_ = 0;
+};
+
+// The handle of a stream or an event is its number plus this. The first few values are CUDA's own streams.
+inline constexpr uintptr_t kFirstHandle = 0x1000;
+
+// The message for any way of asking L2 to keep lines.
+inline constexpr char kNoPersistence[] = "L2 persistence cannot be set: the problem decides which inputs start hot";
+
+}  // namespace kernseal::recorder

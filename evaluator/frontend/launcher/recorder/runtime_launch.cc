@@ -1,0 +1,159 @@
+// The stand-in CUDA runtime: registration, launches, streams and events.
+
+#include <cuda_runtime_api.h>
+
+#include "evaluator/frontend/launcher/recorder/recording.h"
+
+using kernseal::recorder::kFirstHandle;
+using kernseal::recorder::kNoPersistence;
+using kernseal::recorder::Recording;
+
+namespace {
+
+size_t EventOf(cudaEvent_t event) {
+  const size_t number = reinterpret_cast<uintptr_t>(event) - kFirstHandle;
+  if (!Recording::Get().order().HasEvent(number))
+    Recording::Get().Refuse(kernseal::v1::INVALID_PLAN, "the launcher uses an event that it never created");
+  return number;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-*): these are CUDA's names.
+extern "C" {
+
+void** __cudaRegisterFatBinary(void*) {
+  static void* handle = nullptr;
+  return &handle;
+}
+void __cudaRegisterFatBinaryEnd(void**) {}
+void __cudaUnregisterFatBinary(void**) {}
+char __cudaInitModule(void**) { return 1; }
+
+void __cudaRegisterFunction(void**, const char* stub, char*, const char* symbol, int, uint3*, uint3*, dim3*, dim3*,
+                            int*) {
+  Recording::Get().RegisterFunction(stub, symbol);
+}
+
+void __cudaRegisterVar(void**, char* shadow, char*, const char* symbol, int, size_t bytes, int, int) {
+  Recording::Get().RegisterVariable(shadow, symbol, bytes);
+}
+
+void __cudaRegisterManagedVar(void**, void**, char*, const char*, int, size_t, int, int) {
+  Recording::Get().Refuse(kernseal::v1::FORBIDDEN, "a __managed__ variable would share data with the host",
+                          "__managed__");
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+  Recording::Get().configurations().push_back({grid, block, shared_bytes, stream});
+  return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+  std::vector<Recording::Configuration>& pushed = Recording::Get().configurations();
+  if (pushed.empty()) return cudaErrorMissingConfiguration;
+  *grid = pushed.back().grid;
+  *block = pushed.back().block;
+  *shared_bytes = pushed.back().shared_bytes;
+  *static_cast<cudaStream_t*>(stream) = pushed.back().stream;
+  pushed.pop_back();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
+  *kernel = static_cast<cudaKernel_t>(const_cast<void*>(stub));
+  return cudaSuccess;
+}
+cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* stub) { return cudaGetKernel(kernel, stub); }
+
+cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                             cudaStream_t stream) {
+  Recording::Get().Launch(stub, {grid, block, shared_bytes, stream}, arguments, {});
+  return cudaSuccess;
+}
+
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                               cudaStream_t stream) {
+  return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub, void** arguments) {
+  Recording::Get().Launch(stub, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream},
+                          arguments, {config->attrs, config->numAttrs});
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                                        cudaStream_t stream) {
+  const cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
+  Recording::Get().Launch(stub, {grid, block, shared_bytes, stream}, arguments, {&cooperative, 1});
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  *stream = reinterpret_cast<cudaStream_t>(kFirstHandle +
+                                           Recording::Get().order().AddStream((flags & cudaStreamNonBlocking) == 0));
+  return cudaSuccess;
+}
+cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  Recording::Get().order().AwaitStream(Recording::Get().StreamOf(stream));
+  return cudaSuccess;
+}
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+cudaError_t cudaDeviceSynchronize() {
+  Recording::Get().order().AwaitDevice();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  Recording::Get().order().Wait(Recording::Get().StreamOf(stream), EventOf(event));
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+  *status = cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaLaunchAttributeID attribute, const cudaLaunchAttributeValue*) {
+  if (attribute == cudaLaunchAttributeAccessPolicyWindow)
+    Recording::Get().Refuse(kernseal::v1::FORBIDDEN, kNoPersistence, "cudaStreamSetAttribute");
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  *event = reinterpret_cast<cudaEvent_t>(kFirstHandle + Recording::Get().order().AddEvent());
+  return cudaSuccess;
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return cudaEventCreate(event); }
+cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  Recording::Get().order().Record(EventOf(event), Recording::Get().StreamOf(stream));
+  return cudaSuccess;
+}
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) {
+  return cudaEventRecord(event, stream);
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  Recording::Get().order().AwaitEvent(EventOf(event));
+  return cudaSuccess;
+}
+cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
+
+cudaError_t cudaEventElapsedTime(float*, cudaEvent_t, cudaEvent_t) {
+  Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
+                          "cudaEventElapsedTime has nothing to read: a launcher is recorded, and runs no kernel",
+                          "cudaEventElapsedTime");
+}
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier, readability-*)

@@ -1,0 +1,56 @@
+#include "evaluator/frontend/launcher/recorder/stream_order.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+namespace kernseal::recorder {
+
+size_t StreamOrder::AddStream(bool blocking) {
+  blocking_.push_back(blocking);
+  return blocking_.size() - 1;
+}
+
+size_t StreamOrder::AddEvent() {
+  events_.emplace_back();
+  return events_.size() - 1;
+}
+
+void StreamOrder::Merge(Clock& into, const Clock& other) {
+  for (size_t i = 0; i < into.size(); ++i) into[i] = std::max(into[i], other[i]);
+}
+
+StreamOrder::Clock StreamOrder::Frontier(size_t stream) const {
+  Clock clock = host_;
+  for (size_t other = 0; other < blocking_.size(); ++other) {
+    const bool legacy = (stream == 0 || other == 0) && blocking_[stream] && blocking_[other];
+    if (other == stream || legacy) Merge(clock, needed_[other % limits::kStreams]);
+  }
+  return clock;
+}
+
+void StreamOrder::Place(size_t stream, wire::Step& step) {
+  const size_t queue = stream % limits::kStreams;
+  Clock clock = Frontier(stream);
+  for (size_t other = 0; other < limits::kStreams; ++other) {
+    if (other != queue && clock[other] > awaited_[queue][other]) step.add_after(clock[other] - 1);
+  }
+  step.set_stream(queue);
+  clock[queue] = ++steps_;
+  needed_[queue] = awaited_[queue] = clock;
+}
+
+void StreamOrder::Wait(size_t stream, size_t event) { Merge(needed_[stream % limits::kStreams], events_[event]); }
+
+void StreamOrder::AwaitDevice() {
+  for (const Clock& clock : needed_) Merge(host_, clock);
+}
+
+void StreamOrder::StartList() {
+  std::ranges::fill(events_, Clock{});
+  needed_ = awaited_ = {};
+  host_ = {};
+  steps_ = 0;
+}
+
+}  // namespace kernseal::recorder

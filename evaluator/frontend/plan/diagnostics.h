@@ -1,0 +1,19 @@
+// Turns what is wrong with a submission into a message that says what to write.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "evaluator/frontend/plan/plan.h"
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+// For files among which there is no plan.
+wire::Fault ExplainMissingPlan(const wire::FrontEndRequest& request);
+
+// For a failed compilation. The lines of `kernels` are lines of `main`.
+wire::Fault ExplainLog(const wire::FrontEndRequest& request, const wire::Source& main, const std::string& log,
+                       const std::vector<KernelUse>& kernels);
+
+}  // namespace kernseal

@@ -1,0 +1,51 @@
+#include "evaluator/frontend/registry.h"
+
+#include "evaluator/frontend/launcher/launcher_front_end.h"
+#include "evaluator/frontend/plan/plan_front_end.h"
+#include "evaluator/frontend/python/python_front_end.h"
+
+namespace kernseal {
+namespace {
+
+struct Language {
+  bool (*takes)(const BuildRequest& request);
+  absl::StatusOr<std::unique_ptr<FrontEnd>> (*make_front_end)(const FrontEndSetting& setting);
+};
+
+bool IsAnything(const BuildRequest& /*request*/) { return true; }
+
+// The first that takes a request gets it. Plans come last and take all that is left, since their
+// front end can tell a file in no language what to write.
+constexpr Language kLanguages[] = {
+    {IsPython, MakePythonFrontEnd},
+    {IsLauncher, MakeLauncherFrontEnd},
+    {IsAnything, MakePlanFrontEnd},
+};
+
+class AllLanguages : public FrontEnd {
+ public:
+  // One front end for each of kLanguages, in that order.
+  explicit AllLanguages(std::vector<std::unique_ptr<FrontEnd>> front_ends) : front_ends_(std::move(front_ends)) {}
+
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
+    for (size_t i = 0; i < front_ends_.size(); ++i) {
+      if (kLanguages[i].takes(request)) return front_ends_[i]->Compile(request);
+    }
+    return Internal("no front end takes these files");
+  }
+
+ private:
+  const std::vector<std::unique_ptr<FrontEnd>> front_ends_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& setting) {
+  std::vector<std::unique_ptr<FrontEnd>> front_ends;
+  for (const Language& language : kLanguages) {
+    ASSIGN_OR_RETURN(front_ends.emplace_back(), language.make_front_end(setting));
+  }
+  return std::make_unique<AllLanguages>(std::move(front_ends));
+}
+
+}  // namespace kernseal

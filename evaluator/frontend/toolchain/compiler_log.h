@@ -1,0 +1,45 @@
+// Reads the errors in a log of NVRTC, nvcc, g++ or ptxas, and makes a fault of them. No message tells
+// whether a file that a source tried to include exists.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+// One error of a log.
+struct Diagnostic {
+  std::string file;
+  int line = 0;
+  std::string message;
+  // The error's own line of the log, with those that follow it.
+  std::string text;
+};
+
+std::vector<Diagnostic> ParseErrors(const std::string& log);
+
+// A COMPILE_ERROR at the place of the first error, with the first few as its log. `main` is the
+// file for an error that names none.
+wire::Fault Summarize(const std::string& message, const std::string& main, std::vector<Diagnostic> errors);
+
+// For a failed compilation whose log has no error that ParseErrors knows.
+wire::Fault Unexplained(const std::string& log);
+
+// For a failure of one of nvcc's commands. `unit` is the file of ours that includes the submission's.
+wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit, const std::string& log);
+
+// The words and the single marks of the code, without its comments.
+std::vector<std::string> Tokens(const std::string& source);
+
+// What stands between the first two double quotes, or nothing.
+std::string FirstQuoted(const std::string& message);
+
+bool IsTorchHeader(absl::string_view name);
+
+// " Did you mean 'x'?" for a word of the files or of CUDA that is near to `name`, or nothing.
+std::string SpellingHint(const std::vector<wire::Source>& files, const std::string& name);
+
+}  // namespace kernseal

@@ -1,0 +1,1 @@
+kernseal_library(importer importer.cc USES evaluator)

@@ -1,0 +1,26 @@
+#include "evaluator/launch/fault.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace kernseal {
+
+wire::Fault MakeFault(v1::Outcome outcome, const std::string& message) {
+  wire::Fault fault;
+  fault.set_outcome(outcome);
+  fault.set_message(Printable(message, limits::kFaultMessageBytes));
+  return fault;
+}
+
+absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault, std::initializer_list<v1::Outcome> allowed) {
+  fault.set_message(Printable(fault.message(), limits::kFaultMessageBytes));
+  fault.set_file(Printable(fault.file(), limits::kShownPathBytes));
+  fault.set_log(Printable(fault.log()));
+
+  if (std::ranges::count(allowed, fault.outcome()) == 0) return Internal(fault.message());
+  return fault;
+}
+
+}  // namespace kernseal

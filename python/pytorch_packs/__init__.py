@@ -1,1 +1,0 @@
-"""The trusted Python of kernseal: it runs packs that are written in PyTorch, and imports problems."""

@@ -1,1 +1,0 @@
-"""Reduces a Triton submission to PTX and launch lists, with no GPU. docs/triton.md describes it."""

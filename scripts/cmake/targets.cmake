@@ -1,0 +1,24 @@
+# kernseal_library(NAME SOURCE... USES TARGET...)
+function(kernseal_library name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+endfunction()
+
+# kernseal_program(FOLDER/NAME SOURCE... USES TARGET...), where FOLDER is bin or libexec.
+function(kernseal_program path)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH folder)
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+
+# Makes a source folder appear as share/NAME in the build folder.
+function(kernseal_data name folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder}
+       ${PROJECT_BINARY_DIR}/share/${name} SYMBOLIC)
+endfunction()
