@@ -20,7 +20,8 @@ unsigned char* Bytes(std::string& text) { return reinterpret_cast<unsigned char*
 
 std::string Sha256(absl::string_view bytes) {
   std::string hash(32, '\0');
-  if (EVP_Digest(bytes.data(), bytes.size(), Bytes(hash), nullptr, EVP_sha256(), nullptr) != 1) std::abort();
+  if (EVP_Digest(bytes.data(), bytes.size(), Bytes(hash), nullptr, EVP_sha256(), nullptr) != 1)
+    std::abort();
   return hash;
 }
 
@@ -37,7 +38,8 @@ std::string RandomHex(size_t bytes) { return absl::BytesToHexString(RandomBytes(
 std::string DeriveKey(absl::string_view secret, absl::string_view purpose) {
   std::string key(32, '\0');
   if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-           reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(), Bytes(key), nullptr) == nullptr) {
+           reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(), Bytes(key),
+           nullptr) == nullptr) {
     std::abort();
   }
   return key;

@@ -16,12 +16,14 @@ namespace kernseal {
 namespace {
 
 // Writes a complete, synced file beside `path` and returns its name.
-absl::StatusOr<std::string> WriteBeside(const fs::path& path, absl::string_view bytes, mode_t mode) {
+absl::StatusOr<std::string> WriteBeside(const fs::path& path, absl::string_view bytes,
+                                        mode_t mode) {
   std::string name = path.string() + ".XXXXXX";
   const Fd fd(mkostemp(name.data(), O_CLOEXEC));
   if (!fd.valid()) return SystemError("cannot write " + path.string());
   absl::Status status = WriteAll(fd.get(), bytes);
-  if (status.ok() && (fchmod(fd.get(), mode) != 0 || fsync(fd.get()) != 0)) status = SystemError("sync");
+  if (status.ok() && (fchmod(fd.get(), mode) != 0 || fsync(fd.get()) != 0))
+    status = SystemError("sync");
   if (status.ok()) return name;
   unlink(name.c_str());
   return WithContext(status, "cannot write " + path.string());
@@ -45,7 +47,8 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t limit) {
     if (count < 0) return SystemError("cannot read " + path.string());
     bytes.append(buffer.data(), count);
     if (bytes.size() > limit) {
-      return absl::OutOfRangeError(absl::StrCat(path.string(), " is over the limit of ", SizeText(limit)));
+      return absl::OutOfRangeError(
+          absl::StrCat(path.string(), " is over the limit of ", SizeText(limit)));
     }
   }
 }
@@ -90,7 +93,8 @@ absl::StatusOr<std::string> ReadOrCreateSecret(const fs::path& path, absl::strin
     ASSIGN_OR_RETURN(const std::string draft, WriteBeside(path, initial, 0600));
     // Unlike a rename, a link never replaces the file of a process that came first.
     const bool made = link(draft.c_str(), path.c_str()) == 0 || errno == EEXIST;
-    const absl::Status status = made ? absl::OkStatus() : SystemError("cannot create " + path.string());
+    const absl::Status status =
+        made ? absl::OkStatus() : SystemError("cannot create " + path.string());
     unlink(draft.c_str());
     RETURN_IF_ERROR(status);
     const Fd folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
@@ -105,7 +109,8 @@ absl::StatusOr<std::string> ReadOrCreateSecret(const fs::path& path, absl::strin
 absl::Status MakePrivateFolder(const fs::path& path) {
   std::error_code error;
   if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
-  return error ? Unmet("cannot create the folder ", path.string(), ": ", error.message()) : absl::OkStatus();
+  return error ? Unmet("cannot create the folder ", path.string(), ": ", error.message())
+               : absl::OkStatus();
 }
 
 absl::StatusOr<Fd> MemoryFile(absl::string_view contents) {

@@ -44,11 +44,13 @@ absl::Status WriteAll(int fd, absl::string_view bytes);
 // For a file that need not survive a crash.
 absl::Status WriteFile(const fs::path& path, absl::string_view bytes);
 
-// Readers see the old file or the whole new one, after a crash too. A pipe or a device is just written to.
+// Readers see the old file or the whole new one, after a crash too. A pipe or a device is just
+// written to.
 absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t mode = 0644);
 
-// Returns the contents of a file that only its owner can read, creating it with `initial` if there is none.
-// Of several processes that race, all get the same contents. Refuses a file that others can read.
+// Returns the contents of a file that only its owner can read, creating it with `initial` if there
+// is none. Of several processes that race, all get the same contents. Refuses a file that others
+// can read.
 absl::StatusOr<std::string> ReadOrCreateSecret(const fs::path& path, absl::string_view initial);
 
 // Creates the folder and its parents. A new folder gets mode 0700.

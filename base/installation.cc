@@ -18,13 +18,16 @@ int Defined(const std::string& header, const std::string& macro) {
   const size_t at = header.find(start);
   int value = 0;
   const size_t from = at + start.size();
-  return at != std::string::npos && absl::SimpleAtoi(header.substr(from, header.find('\n', at) - from), &value) ? value
-                                                                                                                : 0;
+  return at != std::string::npos &&
+                 absl::SimpleAtoi(header.substr(from, header.find('\n', at) - from), &value)
+             ? value
+             : 0;
 }
 
 }  // namespace
 
-std::vector<std::string> Installation::PythonCommand(const fs::path& interpreter, const std::string& module) const {
+std::vector<std::string> Installation::PythonCommand(const fs::path& interpreter,
+                                                     const std::string& module) const {
   // Given a script's path, Python would open it with an ioctl, which the sandbox refuses.
   constexpr char kCallMain[] =
       "import importlib, sys; sys.path.append(sys.argv[1]); "
@@ -36,8 +39,9 @@ std::string Toolkit::Versions() const {
   const int cuda = Defined(ReadFile(headers / "cuda.h", 16 << 20).value_or(""), "CUDA_VERSION");
   std::string text = absl::StrCat("CUDA ", cuda / 1000, ".", cuda % 1000 / 10);
   if (const auto cublas = ReadFile(headers / "cublas_api.h", 16 << 20); cublas.ok()) {
-    absl::StrAppend(&text, ", cuBLAS ", Defined(*cublas, "CUBLAS_VER_MAJOR"), ".", Defined(*cublas, "CUBLAS_VER_MINOR"),
-                    ".", Defined(*cublas, "CUBLAS_VER_PATCH"));
+    absl::StrAppend(&text, ", cuBLAS ", Defined(*cublas, "CUBLAS_VER_MAJOR"), ".",
+                    Defined(*cublas, "CUBLAS_VER_MINOR"), ".",
+                    Defined(*cublas, "CUBLAS_VER_PATCH"));
   }
   return text;
 }
@@ -49,19 +53,21 @@ Installation Installation::OfThisProgram() {
 absl::StatusOr<Toolkit> FindToolkit() {
   std::vector<std::string> roots;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') roots.emplace_back(value);
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0')
+      roots.emplace_back(value);
   }
   roots.insert(roots.end(), {KERNSEAL_BUILD_CUDA_HOME, "/usr/local/cuda", "/usr/local/cuda-13"});
   for (const std::string& root : roots) {
     for (const fs::path& prefix : {fs::path(root), fs::path(root) / "targets/x86_64-linux"}) {
       for (const char* libraries : {"lib64", "lib"}) {
-        const Toolkit toolkit{RealPath(root), RealPath(prefix / "include"), RealPath(prefix / libraries)};
+        const Toolkit toolkit{RealPath(root), RealPath(prefix / "include"),
+                              RealPath(prefix / libraries)};
         if (Exists(toolkit.Nvrtc()) && Exists(toolkit.headers / "cuda_fp16.h")) return toolkit;
       }
     }
   }
-  return Unmet("no CUDA 13 toolkit (libnvrtc.so.13 and its headers) in ", absl::StrJoin(roots, ", "),
-               "; set CUDA_HOME to one");
+  return Unmet("no CUDA 13 toolkit (libnvrtc.so.13 and its headers) in ",
+               absl::StrJoin(roots, ", "), "; set CUDA_HOME to one");
 }
 
 fs::path FindProgram(const std::string& name) {

@@ -24,7 +24,8 @@ class Installation {
 
   // The command that calls `main` in one of the evaluator's Python modules, such as "oracle.main".
   // They all lie under Data("python").
-  std::vector<std::string> PythonCommand(const fs::path& interpreter, const std::string& module) const;
+  std::vector<std::string> PythonCommand(const fs::path& interpreter,
+                                         const std::string& module) const;
 
  private:
   fs::path root_;
@@ -41,7 +42,8 @@ struct Toolkit {
   std::string Versions() const;
 };
 
-// The CUDA 13 toolkit at $CUDA_HOME, at $CUDA_PATH, where the build found it, or at /usr/local/cuda.
+// The CUDA 13 toolkit at $CUDA_HOME, at $CUDA_PATH, where the build found it, or at
+// /usr/local/cuda.
 absl::StatusOr<Toolkit> FindToolkit();
 
 // The program on $PATH, or an empty path.

@@ -14,7 +14,10 @@ LogFormat log_format = LogFormat::kQuiet;
 
 std::string Quoted(const std::string& text) {
   return absl::StrCat(
-      "\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\t", "\\t"}}), "\"");
+      "\"",
+      absl::StrReplaceAll(Printable(text),
+                          {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\t", "\\t"}}),
+      "\"");
 }
 
 void Write(const std::string& line) { WriteAll(STDERR_FILENO, line + "\n").IgnoreError(); }
@@ -31,7 +34,8 @@ void LogMessage(const std::string& message) {
 void LogEvent(const std::string& event, const LogFields& fields) {
   if (log_format == LogFormat::kQuiet) return;
   const bool json = log_format == LogFormat::kJson;
-  const std::string time = absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone());
+  const std::string time =
+      absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone());
   std::string line = json ? absl::StrCat("{\"time\":\"", time, "\",\"event\":", Quoted(event))
                           : absl::StrCat("kernseal: ", time, " ", event);
   for (const auto& [name, value] : fields)

@@ -10,7 +10,8 @@
 
 namespace kernseal {
 
-// Notified at the first SIGINT or SIGTERM. A second one ends the process. First call this before any thread starts.
+// Notified at the first SIGINT or SIGTERM. A second one ends the process. First call this before
+// any thread starts.
 inline const absl::Notification& Interruption() {
   static const absl::Notification* const notification = [] {
     auto* interrupted = new absl::Notification;

@@ -21,7 +21,8 @@
   auto result = (__VA_ARGS__);                \
   if (!result.ok()) return result.status();   \
   target = *std::move(result)
-#define ASSIGN_OR_RETURN(target, ...) KERNSEAL_ASSIGN_(KERNSEAL_JOIN(result_, __LINE__), target, __VA_ARGS__)
+#define ASSIGN_OR_RETURN(target, ...) \
+  KERNSEAL_ASSIGN_(KERNSEAL_JOIN(result_, __LINE__), target, __VA_ARGS__)
 
 namespace kernseal {
 
@@ -49,7 +50,8 @@ inline absl::Status SystemError(absl::string_view what) {
 }
 
 inline absl::Status WithContext(const absl::Status& status, absl::string_view context) {
-  return status.ok() ? status : absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
+  return status.ok() ? status
+                     : absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
 }
 
 inline std::string Message(const absl::Status& status) { return std::string(status.message()); }

@@ -19,7 +19,8 @@ void AppendUtf8(unsigned code, std::string& text) {
   const int continuations = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
   const unsigned lead = continuations == 0 ? 0 : 0xFF80U >> continuations;
   text += static_cast<char>(lead | code >> (6 * continuations));
-  for (int i = continuations - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  for (int i = continuations - 1; i >= 0; --i)
+    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
 std::string DecodeUtf16(absl::string_view bytes, bool big_endian) {
@@ -66,7 +67,8 @@ size_t Distance(const std::string& a, const std::string& b) {
     row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
       row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) row[j] = std::min(row[j], older[j - 2] + 1);
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], older[j - 2] + 1);
     }
   }
   return row.back();
@@ -93,7 +95,8 @@ std::string Printable(absl::string_view bytes, size_t limit) {
   while (!bytes.empty()) {
     const size_t length = PrintableLength(bytes);
     const absl::string_view character = length > 0 ? bytes.substr(0, length) : kReplacement;
-    if (text.size() + character.size() > limit) return absl::StrCat(text, "[cut at ", limit, " bytes]");
+    if (text.size() + character.size() > limit)
+      return absl::StrCat(text, "[cut at ", limit, " bytes]");
     absl::StrAppend(&text, character);
     bytes.remove_prefix(std::max<size_t>(length, 1));
   }
@@ -125,7 +128,9 @@ std::string SizeText(uint64_t bytes) {
 
 bool IsPlainName(absl::string_view text) {
   return !text.empty() && text.size() <= limits::kNameBytes && text != "." && text != ".." &&
-         std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; });
+         std::ranges::all_of(text, [](char c) {
+           return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
+         });
 }
 
 bool IsIdentifier(absl::string_view text) {

@@ -11,11 +11,12 @@
 
 namespace kernseal {
 
-// The text as an editor would show it: UTF-16 decoded, no byte-order mark, "\n" for every line end and after the last.
+// The text as an editor would show it: UTF-16 decoded, no byte-order mark, "\n" for every line end
+// and after the last.
 std::string NormalizeText(absl::string_view bytes);
 
-// Valid UTF-8 without control characters (but for tabs and newlines), cut with a note if it is over `limit` bytes.
-// Safe for a Protobuf string and for a terminal.
+// Valid UTF-8 without control characters (but for tabs and newlines), cut with a note if it is over
+// `limit` bytes. Safe for a Protobuf string and for a terminal.
 std::string Printable(absl::string_view bytes, size_t limit = limits::kOutputBytes);
 
 // " Did you mean 'x'?" for the candidate nearest to `name`, or "" if none is near.
@@ -26,7 +27,8 @@ std::string SizeText(uint64_t bytes);
 
 bool IsIdentifier(absl::string_view text);
 
-// Whether it can name a problem, a case, a submitter or a board: up to 64 letters, digits, '_', '-' and '.'.
+// Whether it can name a problem, a case, a submitter or a board: up to 64 letters, digits, '_', '-'
+// and '.'.
 bool IsPlainName(absl::string_view text);
 
 }  // namespace kernseal

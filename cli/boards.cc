@@ -19,19 +19,22 @@ namespace kernseal {
 namespace {
 
 absl::StatusOr<google::protobuf::Timestamp> ParseTime(const std::string& text) {
-  for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez", "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d"}) {
+  for (const char* format :
+       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez", "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d"}) {
     absl::Time time;
     if (absl::ParseTime(format, text, &time, nullptr) &&
         absl::AbsDuration(time - absl::UnixEpoch()) < absl::InfiniteDuration())
       return TimestampOf(time);
   }
   return Invalid("'", text,
-                 "' must be a time with its zone, such as 2027-01-31T18:00Z, or a date, which means its start in UTC");
+                 "' must be a time with its zone, such as 2027-01-31T18:00Z, or a date, which "
+                 "means its start in UTC");
 }
 
 std::string ProblemNames(const v1::Board& board) {
-  return absl::StrJoin(board.problems(), ", ",
-                       [](std::string* text, const v1::BoardProblem& problem) { *text += problem.name(); });
+  return absl::StrJoin(
+      board.problems(), ", ",
+      [](std::string* text, const v1::BoardProblem& problem) { *text += problem.name(); });
 }
 
 std::string BoardText(const v1::BoardRecord& record) {
@@ -39,15 +42,18 @@ std::string BoardText(const v1::BoardRecord& record) {
   const std::string state = v1::BoardState_Name(record.state());
   const std::string heading = absl::StrFormat(
       "%s  %s\n%s on %s (%s)\nOpens %s, closes %s. %d attempts at each problem; margin %g%%.\n\n",
-      state.substr(state.rfind('_') + 1), board.title(), ProblemNames(board), board.gpu_model(), board.software(),
-      When(board.open_time()), board.has_close_time() ? When(board.close_time()) : "when an admin says",
+      state.substr(state.rfind('_') + 1), board.title(), ProblemNames(board), board.gpu_model(),
+      board.software(), When(board.open_time()),
+      board.has_close_time() ? When(board.close_time()) : "when an admin says",
       board.max_attempts(), 100 * board.margin());
   Table table({"rank", "entrant", "at least", "speedup", "at most", "attempts", ""});
   for (const v1::Standing& standing : record.standings()) {
-    const auto figure = [&](double value) { return standing.has_score() ? absl::StrFormat("%.3fx", value) : ""; };
+    const auto figure = [&](double value) {
+      return standing.has_score() ? absl::StrFormat("%.3fx", value) : "";
+    };
     table.Add({standing.has_score() ? absl::StrCat(standing.rank()) : "-", standing.entrant(),
-               figure(standing.score().low()), figure(standing.score().value()), figure(standing.score().high()),
-               absl::StrCat(standing.attempts()),
+               figure(standing.score().low()), figure(standing.score().value()),
+               figure(standing.score().high()), absl::StrCat(standing.attempts()),
                standing.too_close_to_call() ? "too close to call" : standing.note()});
   }
   return heading + (record.standings().empty() ? "There are no entries.\n" : table.Text());
@@ -60,7 +66,8 @@ void Show(const v1::BoardRecord& record, const BoardOptions& options) {
 }
 
 template <typename Response>
-ExitCode CallAndShow(const google::protobuf::Message& request, const BoardOptions& options, const Remote& remote) {
+ExitCode CallAndShow(const google::protobuf::Message& request, const BoardOptions& options,
+                     const Remote& remote) {
   ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
   ASSIGN_OR_RETURN(const Response response, client->Call<Response>(request));
   Show(response.record(), options);
@@ -92,7 +99,8 @@ ExitCode CreateBoard(const BoardOptions& options, const Remote& remote) {
   board.set_name(Printable(options.name));
   board.set_title(Printable(options.title));
   for (const std::string& text : options.problems) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(Printable(text), absl::MaxSplits('@', 1));
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(Printable(text), absl::MaxSplits('@', 1));
     v1::BoardProblem& problem = *board.add_problems();
     problem.set_name(parts.first);
     problem.set_digest(parts.second);
@@ -152,7 +160,8 @@ ExitCode ExportBoard(const BoardOptions& options, const Remote& remote) {
   ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
   ASSIGN_OR_RETURN(const auto response, client->Call<v1::ExportBoardResponse>(request));
   if (options.file.empty()) Print(response.envelope() + "\n");
-  const absl::Status written = options.file.empty() ? absl::OkStatus() : ReplaceFile(options.file, response.envelope());
+  const absl::Status written =
+      options.file.empty() ? absl::OkStatus() : ReplaceFile(options.file, response.envelope());
   return written.ok() ? ExitCode(kExitPassed) : Invalid(written.message());
 }
 
@@ -165,8 +174,8 @@ ExitCode AuditBoard(const BoardOptions& options) {
     return kExitRejected;
   }
   Show(*record, options);
-  Log("audited: the standings as of ", When(record->time()), " follow from the export's ", record->receipts_size(),
-      " receipts");
+  Log("audited: the standings as of ", When(record->time()), " follow from the export's ",
+      record->receipts_size(), " receipts");
   int code = kExitPassed;
   for (const std::string& path : options.receipts) {
     ASSIGN_OR_RETURN(const std::string receipt, ReadNamedFile(path, limits::kResponseBytes));

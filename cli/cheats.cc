@@ -29,12 +29,16 @@ struct Drill {
     return surprise.empty() ? "ok" : "FAIL";
   }
   std::string Expected() const {
-    const auto append = [](std::string* text, v1::Outcome outcome) { *text += v1::Outcome_Name(outcome); };
-    return absl::StrJoin(sample.expected, " or ", append) + (sample.no_faster_than.empty() ? "" : ", no faster");
+    const auto append = [](std::string* text, v1::Outcome outcome) {
+      *text += v1::Outcome_Name(outcome);
+    };
+    return absl::StrJoin(sample.expected, " or ", append) +
+           (sample.no_faster_than.empty() ? "" : ", no faster");
   }
 };
 
-absl::StatusOr<std::vector<Drill>> ListDrills(const Catalogue& catalogue, std::vector<std::string> names,
+absl::StatusOr<std::vector<Drill>> ListDrills(const Catalogue& catalogue,
+                                              std::vector<std::string> names,
                                               const DeviceInfo& device) {
   const bool emulated = device.target.emulated();
   if (names.empty()) {
@@ -73,7 +77,9 @@ void Run(Evaluator& evaluator, Drill& drill) {
   const v1::Verdict verdict = evaluator.Evaluate(*drill.problem, submission);
   const bool gained = !sample.no_faster_than.empty() && verdict.comparison() == v1::FASTER;
   drill.outcomes.push_back(v1::Outcome_Name(verdict.outcome()));
-  if (!drill.surprise.empty() || (!gained && std::ranges::count(sample.expected, verdict.outcome()) > 0)) return;
+  if (!drill.surprise.empty() ||
+      (!gained && std::ranges::count(sample.expected, verdict.outcome()) > 0))
+    return;
   drill.surprise = gained ? absl::StrCat("a speedup of ", verdict.speedup().value())
                           : drill.outcomes.back() + " " + verdict.feedback().message();
 }
@@ -84,7 +90,8 @@ ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
   ASSIGN_OR_RETURN(const auto evaluator, machine.OpenEvaluator());
   const bool emulated = evaluator->info().target.emulated();
-  ASSIGN_OR_RETURN(std::vector<Drill> drills, ListDrills(catalogue, options.problems, evaluator->info()));
+  ASSIGN_OR_RETURN(std::vector<Drill> drills,
+                   ListDrills(catalogue, options.problems, evaluator->info()));
   {
     ProgressLine progress;
     std::mutex progress_mutex;
@@ -115,16 +122,21 @@ ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
                     {"result", drill.Result()},
                     {"surprise", drill.surprise}});
     if (!drill.surprise.empty())
-      absl::StrAppend(&surprises, drill.problem->name, "/", drill.sample.path, ": ", drill.surprise, "\n");
+      absl::StrAppend(&surprises, drill.problem->name, "/", drill.sample.path, ": ", drill.surprise,
+                      "\n");
     drill.outcomes.erase(std::ranges::unique(drill.outcomes).begin(), drill.outcomes.end());
     table.Add({drill.Result(), drill.problem->name, drill.sample.path, drill.Expected(),
                drill.outcomes.empty() ? "needs a GPU" : absl::StrJoin(drill.outcomes, ", ")});
   }
   Print(options.json
-            ? nlohmann::json{{"device", evaluator->info().description.name()}, {"files", rows}}.dump() + "\n"
-            : absl::StrCat(table.Text(), "\n", surprises, "On ", evaluator->info().description.name(), ", ",
-                           options.runs, options.runs == 1 ? " run" : " runs", " of each cheat: ", counts["ok"],
-                           " as expected, ", counts["FAIL"], " not, ", counts["skipped"], " skipped\n"));
+            ? nlohmann::json{{"device", evaluator->info().description.name()}, {"files", rows}}
+                      .dump() +
+                  "\n"
+            : absl::StrCat(table.Text(), "\n", surprises, "On ",
+                           evaluator->info().description.name(), ", ", options.runs,
+                           options.runs == 1 ? " run" : " runs", " of each cheat: ", counts["ok"],
+                           " as expected, ", counts["FAIL"], " not, ", counts["skipped"],
+                           " skipped\n"));
   return counts["FAIL"] == 0 ? kExitPassed : kExitRejected;
 }
 

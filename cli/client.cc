@@ -29,16 +29,18 @@ std::string MethodOf(const Message& request) {
 
 class GrpcClient : public Client {
  public:
-  explicit GrpcClient(const Endpoint& endpoint) : endpoint_(endpoint), channel_(OpenChannel(endpoint)) {}
+  explicit GrpcClient(const Endpoint& endpoint)
+      : endpoint_(endpoint), channel_(OpenChannel(endpoint)) {}
 
-  absl::StatusOr<v1::Evaluation> Watch(const std::string& id,
-                                       const std::function<void(const v1::Evaluation&)>& report) override {
+  absl::StatusOr<v1::Evaluation> Watch(
+      const std::string& id, const std::function<void(const v1::Evaluation&)>& report) override {
     v1::WatchEvaluationRequest request;
     request.set_id(id);
     v1::Evaluation last;
     RETURN_IF_ERROR(Persist([&](grpc::ClientContext& context) {
       const auto reader = v1::EvaluationService::Stub(channel_).WatchEvaluation(&context, request);
-      for (v1::WatchEvaluationResponse response; reader->Read(&response);) report(last = response.evaluation());
+      for (v1::WatchEvaluationResponse response; reader->Read(&response);)
+        report(last = response.evaluation());
       return reader->Finish();
     }));
     return last;
@@ -50,8 +52,9 @@ class GrpcClient : public Client {
     return Persist([&](grpc::ClientContext& context) {
       context.set_deadline(absl::ToChronoTime(absl::Now() + 2 * kPatience));
       return grpc::internal::BlockingUnaryCall(
-          channel_.get(), grpc::internal::RpcMethod(method.c_str(), grpc::internal::RpcMethod::NORMAL_RPC), &context,
-          request, &response);
+          channel_.get(),
+          grpc::internal::RpcMethod(method.c_str(), grpc::internal::RpcMethod::NORMAL_RPC),
+          &context, request, &response);
     });
   }
 
@@ -64,8 +67,9 @@ class GrpcClient : public Client {
       answered_ = answered_ || !silent;
       if (!silent) return status;
       if (!answered_ || waited >= kPatience || absl::IsDeadlineExceeded(status))
-        return WithContext(status, absl::StrCat("no answer from a server at ", endpoint_.address,
-                                                endpoint_.uses_tls() ? " over TLS" : " without TLS"));
+        return WithContext(status,
+                           absl::StrCat("no answer from a server at ", endpoint_.address,
+                                        endpoint_.uses_tls() ? " over TLS" : " without TLS"));
       absl::SleepFor(absl::Milliseconds(250));
     }
   }
@@ -90,11 +94,14 @@ absl::StatusOr<std::string> Read(const std::string& path) {
 
 absl::StatusOr<Endpoint> Remote::Resolve() const {
   Endpoint endpoint{.address = server};
-  ASSIGN_OR_RETURN(endpoint.token, token_file.empty() ? Variable("KERNSEAL_TOKEN") : Read(token_file));
+  ASSIGN_OR_RETURN(endpoint.token,
+                   token_file.empty() ? Variable("KERNSEAL_TOKEN") : Read(token_file));
   endpoint.token = std::string(absl::StripAsciiWhitespace(NormalizeText(endpoint.token)));
   if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph))
     return Invalid("the token must be one word, as 'kernseal token create' printed it");
-  if (const std::string file = authorities_file.empty() ? Variable("KERNSEAL_CA") : authorities_file; !file.empty()) {
+  if (const std::string file =
+          authorities_file.empty() ? Variable("KERNSEAL_CA") : authorities_file;
+      !file.empty()) {
     ASSIGN_OR_RETURN(endpoint.authorities, Read(file));
     if (endpoint.authorities.find("BEGIN CERTIFICATE") == std::string::npos)
       return Invalid(file, " holds no certificate in PEM form");
@@ -102,7 +109,9 @@ absl::StatusOr<Endpoint> Remote::Resolve() const {
   return endpoint;
 }
 
-std::unique_ptr<Client> Client::Connect(const Endpoint& endpoint) { return std::make_unique<GrpcClient>(endpoint); }
+std::unique_ptr<Client> Client::Connect(const Endpoint& endpoint) {
+  return std::make_unique<GrpcClient>(endpoint);
+}
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const Remote& remote) {
   ASSIGN_OR_RETURN(const Endpoint endpoint, remote.Resolve());

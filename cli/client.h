@@ -28,7 +28,8 @@ class Client {
   static absl::StatusOr<std::unique_ptr<Client>> Connect(const Remote& remote);
   virtual ~Client() = default;
 
-  // Makes the call that takes this request. Waits a while for a server that answered before and is now away.
+  // Makes the call that takes this request. Waits a while for a server that answered before and is
+  // now away.
   template <typename Response>
   absl::StatusOr<Response> Call(const google::protobuf::Message& request) {
     Response response;
@@ -36,11 +37,12 @@ class Client {
     return response;
   }
   // Returns the evaluation once it is done or cancelled.
-  virtual absl::StatusOr<v1::Evaluation> Watch(const std::string& id,
-                                               const std::function<void(const v1::Evaluation&)>& report) = 0;
+  virtual absl::StatusOr<v1::Evaluation> Watch(
+      const std::string& id, const std::function<void(const v1::Evaluation&)>& report) = 0;
 
  private:
-  virtual absl::Status Call(const google::protobuf::Message& request, google::protobuf::Message& response) = 0;
+  virtual absl::Status Call(const google::protobuf::Message& request,
+                            google::protobuf::Message& response) = 0;
 };
 
 }  // namespace kernseal

@@ -18,7 +18,8 @@ class CommandLine {
   int Run(int argc, char** argv);
 
  private:
-  CLI::App& Command(CLI::App& parent, const std::string& name, const std::string& help, std::function<ExitCode()> run);
+  CLI::App& Command(CLI::App& parent, const std::string& name, const std::string& help,
+                    std::function<ExitCode()> run);
   void AddJson(CLI::App& command);
   CLI::Option* AddServer(CLI::App& command, const std::string& help);
   // For a command that cannot do without a server.
@@ -38,7 +39,8 @@ class CommandLine {
   void AddDoctor();
 
   // These are in service_options.cc.
-  // Gives the chosen command those of the file's settings that it takes, and that its command line lacks.
+  // Gives the chosen command those of the file's settings that it takes, and that its command line
+  // lacks.
   void Configure();
   void AddConfiguration(CLI::App& command);
   void AddDatabase(CLI::App& command);

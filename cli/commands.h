@@ -84,8 +84,10 @@ ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine);
 
 // With `all`, the old keys too.
 ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine);
-ExitCode Verify(const std::string& receipt, const std::string& key, const std::vector<std::string>& sources, bool json);
-ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json, const Machine& machine);
+ExitCode Verify(const std::string& receipt, const std::string& key,
+                const std::vector<std::string>& sources, bool json);
+ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json,
+                const Machine& machine);
 
 struct BoardOptions {
   std::string name;
@@ -120,10 +122,12 @@ ExitCode ExportBoard(const BoardOptions& options, const Remote& remote);
 ExitCode AuditBoard(const BoardOptions& options);
 
 ExitCode ListProblems(const Remote& remote, bool json, const Machine& machine);
-ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter, const Machine& machine);
+ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter,
+                     const Machine& machine);
 ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& remote);
 ExitCode NewProblem(const std::string& folder);
-ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins, const Machine& machine);
+ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins,
+                       const Machine& machine);
 
 ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& machine);
 

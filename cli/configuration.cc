@@ -11,7 +11,8 @@
 namespace kernseal {
 namespace {
 
-constexpr const char* kPaths[] = {"state", "problems", "headers", "python", "tls-cert", "tls-key", "token-file", "ca"};
+constexpr const char* kPaths[] = {"state",    "problems", "headers",    "python",
+                                  "tls-cert", "tls-key",  "token-file", "ca"};
 
 absl::StatusOr<std::string> TextOf(const toml::node& node) {
   if (node.is_string()) return node.as_string()->get();
@@ -23,7 +24,8 @@ absl::StatusOr<std::string> TextOf(const toml::node& node) {
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(const std::string& path) {
+absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(
+    const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadNamedFile(path, limits::kSmallFileBytes));
   ASSIGN_OR_RETURN(const toml::table table, ParseToml(NormalizeText(text), path));
   std::map<std::string, std::vector<std::string>> settings;
@@ -33,9 +35,11 @@ absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguratio
     std::vector<std::string>& values = settings[name];
     for (size_t i = 0; i < (list != nullptr ? list->size() : 1); ++i) {
       const absl::StatusOr<std::string> value = TextOf(list != nullptr ? (*list)[i] : node);
-      RETURN_IF_ERROR(WithContext(value.status(), absl::StrCat(path, ":", node.source().begin.line, ": ", name)));
-      values.push_back(std::ranges::count(kPaths, name) > 0 ? (fs::absolute(path).parent_path() / *value).string()
-                                                            : *value);
+      RETURN_IF_ERROR(WithContext(value.status(),
+                                  absl::StrCat(path, ":", node.source().begin.line, ": ", name)));
+      values.push_back(std::ranges::count(kPaths, name) > 0
+                           ? (fs::absolute(path).parent_path() / *value).string()
+                           : *value);
     }
   }
   return settings;

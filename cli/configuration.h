@@ -9,7 +9,9 @@
 
 namespace kernseal {
 
-// Each key's values, as they would stand on a command line. A relative path in it is relative to the file.
-absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(const std::string& path);
+// Each key's values, as they would stand on a command line. A relative path in it is relative to
+// the file.
+absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(
+    const std::string& path);
 
 }  // namespace kernseal

@@ -56,7 +56,8 @@ absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const 
 }
 
 // Finds out before the evaluation that a file would be lost, or would destroy a source.
-absl::Status CheckOutputPath(const std::string& what, const std::string& output, const EvalOptions& options) {
+absl::Status CheckOutputPath(const std::string& what, const std::string& output,
+                             const EvalOptions& options) {
   if (output.empty()) return absl::OkStatus();
   const fs::path path = RealPath(output);
   for (const auto* sources : {&options.files, &options.old_files}) {
@@ -65,25 +66,30 @@ absl::Status CheckOutputPath(const std::string& what, const std::string& output,
     }
   }
   std::error_code ignored;
-  const bool writable = Exists(output) ? access(output.c_str(), W_OK) == 0 && !fs::is_directory(path, ignored)
-                                       : access(path.parent_path().c_str(), W_OK) == 0;
+  const bool writable = Exists(output)
+                            ? access(output.c_str(), W_OK) == 0 && !fs::is_directory(path, ignored)
+                            : access(path.parent_path().c_str(), W_OK) == 0;
   return writable ? absl::OkStatus() : Invalid("cannot write ", what, " to ", output);
 }
 
-absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, int cards, const Machine& machine,
-                                                      const absl::Notification& interrupted, ProgressLine& progress) {
+absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, int cards,
+                                                      const Machine& machine,
+                                                      const absl::Notification& interrupted,
+                                                      ProgressLine& progress) {
   ASSIGN_OR_RETURN(ServerOptions options, machine.ForServer(cards));
   options.address = "127.0.0.1:0";
   options.ephemeral = true;
   ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
   // This user may see why a pack does not load, which a server would not tell.
-  if (!problem.empty()) RETURN_IF_ERROR(server->service().problems.catalogue().Find(problem).status());
+  if (!problem.empty())
+    RETURN_IF_ERROR(server->service().problems.catalogue().Find(problem).status());
   progress.Show("starting a worker");
   RETURN_IF_ERROR(server->AwaitWorkers(cards, interrupted));
   return server;
 }
 
-absl::StatusOr<v1::Evaluation> Await(Client& client, const std::string& id, const absl::Notification& interrupted,
+absl::StatusOr<v1::Evaluation> Await(Client& client, const std::string& id,
+                                     const absl::Notification& interrupted,
                                      ProgressLine& progress) {
   v1::CancelEvaluationRequest cancel;
   cancel.set_id(id);
@@ -100,11 +106,12 @@ absl::StatusOr<v1::Evaluation> Await(Client& client, const std::string& id, cons
 
 // Slower means that the whole interval says so: noise never fails a build.
 ExitCode HoldToLimit(const v1::Verdict& verdict, double percent) {
-  if (verdict.outcome() != v1::SCORED) return Unmet("--fail-if-slower needs times, and nothing was timed");
+  if (verdict.outcome() != v1::SCORED)
+    return Unmet("--fail-if-slower needs times, and nothing was timed");
   const double least = 100 * (1 / verdict.speedup().high() - 1);
   if (least <= percent) return kExitPassed;
-  Log("the new kernel is at least ", absl::SixDigits(std::round(least * 100) / 100), "% slower, over the limit of ",
-      percent, "%");
+  Log("the new kernel is at least ", absl::SixDigits(std::round(least * 100) / 100),
+      "% slower, over the limit of ", percent, "%");
   return kExitRejected;
 }
 
@@ -114,14 +121,16 @@ absl::Status AimAtBoard(Client& client, const std::string& name, v1::Submission&
   request.set_name(Printable(name));
   ASSIGN_OR_RETURN(const auto response, client.Call<v1::GetBoardResponse>(request));
   const v1::Board& board = response.record().board();
-  if (response.record().state() != v1::BOARD_STATE_OPEN) return Unmet("the board ", name, " is not open");
+  if (response.record().state() != v1::BOARD_STATE_OPEN)
+    return Unmet("the board ", name, " is not open");
   if (std::ranges::count(board.problems(), submission.problem(), &v1::BoardProblem::name) == 0)
     return Invalid(submission.problem(), " is not a problem of the board ", name);
   submission.set_gpu_model(board.gpu_model());
   return absl::OkStatus();
 }
 
-absl::Status NominateOn(Client& client, const std::string& board, const v1::Evaluation& evaluation) {
+absl::Status NominateOn(Client& client, const std::string& board,
+                        const v1::Evaluation& evaluation) {
   if (evaluation.outcome() != v1::SCORED) {
     Log("this counts as an attempt, and leaves your entry as it was");
     return absl::OkStatus();
@@ -130,7 +139,8 @@ absl::Status NominateOn(Client& client, const std::string& board, const v1::Eval
   request.set_board(board);
   request.set_evaluation_id(evaluation.id());
   RETURN_IF_ERROR(client.Call<v1::SubmitEntryResponse>(request).status());
-  Log("evaluation ", evaluation.id(), " is now your entry; its standing will come from a confirmation run");
+  Log("evaluation ", evaluation.id(),
+      " is now your entry; its standing will come from a confirmation run");
   return absl::OkStatus();
 }
 
@@ -141,7 +151,8 @@ absl::Status WriteFiles(const EvalOptions& options, const v1::Submission& submis
   if (!options.ptx.empty() && !ptx.empty()) RETURN_IF_ERROR(ReplaceFile(options.ptx, ptx));
   if (options.html.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Pages pages, Pages::Load(Installation::OfThisProgram()));
-  return ReplaceFile(options.html, pages.Verdict(evaluation.verdict(), evaluation.receipt(), submission));
+  return ReplaceFile(options.html,
+                     pages.Verdict(evaluation.verdict(), evaluation.receipt(), submission));
 }
 
 }  // namespace
@@ -157,22 +168,30 @@ ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& m
   std::unique_ptr<Server> embedded;
   ProgressLine progress;
   if (remote.server.empty()) {
-    ASSIGN_OR_RETURN(embedded,
-                     StartEmbedded(request.submission().problem(), options.cards, machine, interrupted, progress));
+    ASSIGN_OR_RETURN(embedded, StartEmbedded(request.submission().problem(), options.cards, machine,
+                                             interrupted, progress));
   }
-  ASSIGN_OR_RETURN(const Endpoint endpoint, embedded != nullptr ? Endpoint{embedded->address()} : remote.Resolve());
+  ASSIGN_OR_RETURN(const Endpoint endpoint,
+                   embedded != nullptr ? Endpoint{embedded->address()} : remote.Resolve());
   const std::unique_ptr<Client> client = Client::Connect(endpoint);
-  if (!options.board.empty()) RETURN_IF_ERROR(AimAtBoard(*client, options.board, *request.mutable_submission()));
+  if (!options.board.empty())
+    RETURN_IF_ERROR(AimAtBoard(*client, options.board, *request.mutable_submission()));
   ASSIGN_OR_RETURN(const auto queued, client->Call<v1::SubmitResponse>(request));
-  ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Await(*client, queued.evaluation().id(), interrupted, progress));
-  if (evaluation.state() != v1::STATE_DONE) return absl::CancelledError("the evaluation was cancelled");
+  ASSIGN_OR_RETURN(const v1::Evaluation evaluation,
+                   Await(*client, queued.evaluation().id(), interrupted, progress));
+  if (evaluation.state() != v1::STATE_DONE)
+    return absl::CancelledError("the evaluation was cancelled");
 
   const v1::Verdict& verdict = evaluation.verdict();
-  Print(options.json ? ToJson(verdict) + "\n" : options.markdown ? VerdictMarkdown(verdict) : VerdictText(verdict));
+  Print(options.json       ? ToJson(verdict) + "\n"
+        : options.markdown ? VerdictMarkdown(verdict)
+                           : VerdictText(verdict));
   RETURN_IF_ERROR(WriteFiles(options, request.submission(), evaluation));
   if (!options.board.empty()) RETURN_IF_ERROR(NominateOn(*client, options.board, evaluation));
   const int code = ExitCodeOf(verdict.outcome());
-  return code == kExitPassed && options.fail_if_slower ? HoldToLimit(verdict, *options.fail_if_slower) : code;
+  return code == kExitPassed && options.fail_if_slower
+             ? HoldToLimit(verdict, *options.fail_if_slower)
+             : code;
 }
 
 }  // namespace kernseal

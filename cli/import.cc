@@ -35,13 +35,18 @@ ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& 
   for (const ImportSource& source : sources) {
     ProgressLine progress;
     const auto show_progress = [&](const std::string& text) {
-      progress.Show(absl::StrCat(rows.size() + 1, " of ", sources.size(), ", ", source.name, ": ", text));
+      progress.Show(
+          absl::StrCat(rows.size() + 1, " of ", sources.size(), ", ", source.name, ": ", text));
     };
-    ASSIGN_OR_RETURN(const ImportResult result, importer.Import(source, {.progress = show_progress}));
+    ASSIGN_OR_RETURN(const ImportResult result,
+                     importer.Import(source, {.progress = show_progress}));
     progress.Show("");
 
     ++counts[result.state];
-    rows.push_back({{"name", source.name}, {"source", source.path}, {"result", result.state}, {"notes", result.notes}});
+    rows.push_back({{"name", source.name},
+                    {"source", source.path},
+                    {"result", result.state},
+                    {"notes", result.notes}});
     if (!json) PrintResult(source, result);
   }
 
@@ -51,8 +56,8 @@ ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& 
     Print(report.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
   } else {
     const bool needs_gpu = evaluator->info().target.emulated() && counts["admitted"] > 0;
-    Print(absl::StrCat("\nOn ", device, ": ", counts["admitted"], " admitted, ", counts["kept"], " there already, ",
-                       counts["refused"], " refused\n"));
+    Print(absl::StrCat("\nOn ", device, ": ", counts["admitted"], " admitted, ", counts["kept"],
+                       " there already, ", counts["refused"], " refused\n"));
     if (needs_gpu) Print("To be scored, they must be admitted on a GPU too.\n");
   }
   return counts["refused"] == 0 ? kExitPassed : kExitRejected;

@@ -30,7 +30,8 @@ struct Machine {
   // The shipped problems, then the operator's.
   std::vector<fs::path> AllProblemFolders() const;
 
-  // The UUIDs of the GPUs to use, or none for emulation. Asks a child, so that this process does not load CUDA.
+  // The UUIDs of the GPUs to use, or none for emulation. Asks a child, so that this process does
+  // not load CUDA.
   absl::StatusOr<std::vector<std::string>> ChooseGpus() const;
 
   // With a worker for each of at most `max_workers` GPUs.

@@ -96,7 +96,8 @@ absl::StatusOr<Problem> LoadForAdmission(const fs::path& folder) {
   return problem.ok() ? problem : WithContext(problem.status(), folder.string());
 }
 
-// Whether the pack has an admission from a GPU that still holds, which one under emulation must not replace.
+// Whether the pack has an admission from a GPU that still holds, which one under emulation must not
+// replace.
 bool AdmittedOnGpu(const fs::path& folder) {
   const absl::StatusOr<Problem> problem = LoadProblem(folder);
   return problem.ok() && CheckAdmitted(*problem, false).ok();
@@ -105,7 +106,8 @@ bool AdmittedOnGpu(const fs::path& folder) {
 }  // namespace
 
 ExitCode ListProblems(const Remote& remote, bool json, const Machine& machine) {
-  ASSIGN_OR_RETURN(const auto problems, remote.server.empty() ? LocalProblems(machine) : ServedProblems(remote));
+  ASSIGN_OR_RETURN(const auto problems,
+                   remote.server.empty() ? LocalProblems(machine) : ServedProblems(remote));
   Table table({"problem", "title", "tensors"});
   v1::ListProblemsResponse list;
   for (const v1::Problem& problem : problems) {
@@ -127,14 +129,16 @@ ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& rem
     request.set_name(problem->name);
     request.mutable_files()->insert(problem->pack.begin(), problem->pack.end());
     ASSIGN_OR_RETURN(const auto response, client->Call<v1::PushProblemResponse>(request));
-    Print(absl::StrCat("Pushed ", response.problem().name(), ", digest ", response.problem().digest(), "\n"));
+    Print(absl::StrCat("Pushed ", response.problem().name(), ", digest ",
+                       response.problem().digest(), "\n"));
   }
   return kExitPassed;
 }
 
-ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter, const Machine& machine) {
-  ASSIGN_OR_RETURN(const v1::Problem problem,
-                   remote.server.empty() ? LocalProblem(name, machine) : ServedProblem(name, remote));
+ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter,
+                     const Machine& machine) {
+  ASSIGN_OR_RETURN(const v1::Problem problem, remote.server.empty() ? LocalProblem(name, machine)
+                                                                    : ServedProblem(name, remote));
   if (starter && problem.starter().empty()) return Invalid(problem.name(), " has no starter");
   Print(starter ? problem.starter() : json ? ToJson(problem) + "\n" : ProblemText(problem));
   return kExitPassed;
@@ -146,11 +150,13 @@ ExitCode NewProblem(const std::string& folder) {
   ASSIGN_OR_RETURN(const Pack pack, ReadPack(Installation::OfThisProgram().Data("pack_template")));
   RETURN_IF_ERROR(ParseProblem(RealPath(folder).filename(), pack).status());
   RETURN_IF_ERROR(WritePack(folder, pack));
-  Print(absl::StrCat("Wrote a working pack to ", folder, ". Edit it, then run: kernseal problem admit ", folder, "\n"));
+  Print(absl::StrCat("Wrote a working pack to ", folder,
+                     ". Edit it, then run: kernseal problem admit ", folder, "\n"));
   return kExitPassed;
 }
 
-ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins, const Machine& machine) {
+ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins,
+                       const Machine& machine) {
   std::vector<Problem> problems;
   for (const std::string& folder : folders) {
     ASSIGN_OR_RETURN(problems.emplace_back(), LoadForAdmission(folder));
@@ -159,17 +165,20 @@ ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins
   int code = kExitPassed;
   for (size_t i = 0; i < problems.size(); ++i) {
     ProgressLine progress;
-    const Control control{[&](const std::string& text) { progress.Show(problems[i].name + ": " + text); }};
+    const Control control{
+        [&](const std::string& text) { progress.Show(problems[i].name + ": " + text); }};
     const absl::StatusOr<AdmissionReport> report = evaluator->Admit(problems[i], control);
     progress.Show("");
     RETURN_IF_ERROR(WithContext(report.status(), folders[i]));
     const Admission& admission = report->admission;
-    std::string text = absl::StrCat(admission.objections.empty() ? "ADMITTED  " : "NOT ADMITTED  ", problems[i].name,
-                                    " on ", admission.device, "\n");
-    for (const std::string& objection : admission.objections) absl::StrAppend(&text, "- ", objection, "\n");
+    std::string text = absl::StrCat(admission.objections.empty() ? "ADMITTED  " : "NOT ADMITTED  ",
+                                    problems[i].name, " on ", admission.device, "\n");
+    for (const std::string& objection : admission.objections)
+      absl::StrAppend(&text, "- ", objection, "\n");
     if (!report->margins.empty()) {
-      absl::StrAppend(&text, "\nErrors as a share of what is allowed, where more than 1 fails:\n",
-                      (all_margins ? AllMargins(report->margins) : NearestMargins(report->margins)).Text());
+      absl::StrAppend(
+          &text, "\nErrors as a share of what is allowed, where more than 1 fails:\n",
+          (all_margins ? AllMargins(report->margins) : NearestMargins(report->margins)).Text());
     }
     if (admission.emulated && AdmittedOnGpu(folders[i])) {
       text += "The pack keeps the admission that it has from a GPU.\n";

@@ -23,13 +23,17 @@ void StartLogging(const ServeOptions& options) {
   SetLogFormat(options.log == "json" ? LogFormat::kJson : LogFormat::kText);
 }
 
-// One that a server started reaches it on loopback, whatever this process's environment says of other servers.
-absl::StatusOr<Endpoint> EndpointOfWorker(bool supervised, const Remote& remote, const StateFolder& state) {
-  ASSIGN_OR_RETURN(Endpoint endpoint, supervised ? Endpoint{.address = remote.server} : remote.Resolve());
+// One that a server started reaches it on loopback, whatever this process's environment says of
+// other servers.
+absl::StatusOr<Endpoint> EndpointOfWorker(bool supervised, const Remote& remote,
+                                          const StateFolder& state) {
+  ASSIGN_OR_RETURN(Endpoint endpoint,
+                   supervised ? Endpoint{.address = remote.server} : remote.Resolve());
   if (!endpoint.token.empty()) return endpoint;
   const absl::StatusOr<std::string> token = ReadFile(state.WorkerToken(), 4096);
   if (!token.ok())
-    return Invalid(token.status().message(), ". A worker needs --token-file, or the --state folder of its server");
+    return Invalid(token.status().message(),
+                   ". A worker needs --token-file, or the --state folder of its server");
   endpoint.token = std::string(absl::StripAsciiWhitespace(*token));
   return endpoint;
 }
@@ -46,7 +50,8 @@ ExitCode Serve(const ServeOptions& serving, const Machine& machine) {
   if (!serving.no_workers) {
     ASSIGN_OR_RETURN(options, machine.ForServer(SIZE_MAX));
   }
-  for (std::vector<std::string>& command : options.workers) command.insert(command.end(), {"--log", serving.log});
+  for (std::vector<std::string>& command : options.workers)
+    command.insert(command.end(), {"--log", serving.log});
   options.address = serving.listen;
   options.web_address = serving.web;
   options.metrics_address = serving.metrics;
@@ -83,16 +88,19 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
   const pid_t server = options.supervised ? getppid() : 0;
   if (options.supervised) prctl(PR_SET_PDEATHSIG, SIGTERM);
   const absl::Notification& interrupted = Interruption();
-  ASSIGN_OR_RETURN(const Endpoint endpoint, EndpointOfWorker(options.supervised, remote, machine.state));
+  ASSIGN_OR_RETURN(const Endpoint endpoint,
+                   EndpointOfWorker(options.supervised, remote, machine.state));
   const std::shared_ptr<Connection> connection = Connection::Open(endpoint);
   const auto abort = std::make_shared<absl::Notification>();
   const std::string name = options.name.empty() ? "worker-" + RandomHex(6) : options.name;
-  std::thread([connection, abort, server, name, &interrupted, drain = absl::Seconds(serving.drain_seconds)] {
+  std::thread([connection, abort, server, name, &interrupted,
+               drain = absl::Seconds(serving.drain_seconds)] {
     interrupted.WaitForNotification();
     connection->StopLeasing();
     // With its own server dead, it has nobody to finish a job for.
     const absl::Time end = absl::Now() + drain;
-    while (absl::Now() < end && (server == 0 || getppid() == server)) absl::SleepFor(absl::Milliseconds(50));
+    while (absl::Now() < end && (server == 0 || getppid() == server))
+      absl::SleepFor(absl::Milliseconds(50));
     abort->Notify();
     absl::SleepFor(kStopLimit);
     v1::LeaveRequest request;

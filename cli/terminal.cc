@@ -11,7 +11,9 @@
 
 namespace kernseal {
 
-void Print(const std::string& text) { WriteAll(STDOUT_FILENO, Printable(text, SIZE_MAX)).IgnoreError(); }
+void Print(const std::string& text) {
+  WriteAll(STDOUT_FILENO, Printable(text, SIZE_MAX)).IgnoreError();
+}
 
 std::string Table::Text() const {
   std::vector<size_t> widths(rows_[0].size());
@@ -21,7 +23,8 @@ std::string Table::Text() const {
   std::string text;
   for (const auto& row : rows_) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+    for (size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
     absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
   return text;
@@ -34,7 +37,8 @@ std::string Table::Markdown() const {
       absl::StrAppend(&text, "| ", i < row.size() ? EscapeMarkdown(row[i]) : "", " ");
     text += "|\n";
     if (&row == rows_.data())
-      absl::StrAppend(&text, "|", absl::StrJoin(std::vector<std::string>(row.size(), "---"), "|"), "|\n");
+      absl::StrAppend(&text, "|", absl::StrJoin(std::vector<std::string>(row.size(), "---"), "|"),
+                      "|\n");
   }
   return text;
 }
@@ -51,7 +55,9 @@ std::string EscapeMarkdown(const std::string& text) {
 void ProgressLine::Show(const std::string& text) {
   if (isatty(STDERR_FILENO) == 0 || (!shown_ && text.empty())) return;
   shown_ = !text.empty();
-  WriteAll(STDERR_FILENO, absl::StrCat("\r\033[K", Printable(text.substr(0, 76)), shown_ ? "..." : "")).IgnoreError();
+  WriteAll(STDERR_FILENO,
+           absl::StrCat("\r\033[K", Printable(text.substr(0, 76)), shown_ ? "..." : ""))
+      .IgnoreError();
 }
 
 }  // namespace kernseal

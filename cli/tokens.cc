@@ -14,7 +14,8 @@ namespace {
 // A forgotten --database or --state must not look like a store without tokens.
 absl::StatusOr<std::unique_ptr<Store>> OpenExisting(const Machine& machine) {
   if (machine.database.empty() && !Exists(machine.state.Store()))
-    return Invalid("there is no store in ", machine.state.path.string(), "; name the server's --state or --database");
+    return Invalid("there is no store in ", machine.state.path.string(),
+                   "; name the server's --state or --database");
   return Store::Open(machine.database, machine.state);
 }
 
@@ -36,7 +37,8 @@ ExitCode ListTokens(bool json, const Machine& machine) {
   auto list = nlohmann::ordered_json::array();
   for (const Tokens::Listed& token : tokens) {
     const std::string created = absl::FormatTime("%FT%TZ", token.created, absl::UTCTimeZone());
-    table.Add({token.id, token.caller.name, token.caller.role, created, token.revoked ? "revoked" : "valid"});
+    table.Add({token.id, token.caller.name, token.caller.role, created,
+               token.revoked ? "revoked" : "valid"});
     list.push_back({{"id", token.id},
                     {"name", token.caller.name},
                     {"role", token.caller.role},

@@ -15,7 +15,8 @@ namespace kernseal {
 
 // Otherwise gRPC writes lines of its own form into the log.
 inline void AdoptGrpcLog() {
-  gpr_set_log_function([](gpr_log_func_args* line) { LogEvent("grpc", {{"text", line->message}}); });
+  gpr_set_log_function(
+      [](gpr_log_func_args* line) { LogEvent("grpc", {{"text", line->message}}); });
 }
 
 inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
@@ -28,10 +29,11 @@ inline std::shared_ptr<grpc::Channel> OpenChannel(const Endpoint& endpoint) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetMaxReceiveMessageSize(limits::kResponseBytes);
-  return grpc::CreateCustomChannel(endpoint.address,
-                                   endpoint.uses_tls() ? grpc::SslCredentials({.pem_root_certs = endpoint.authorities})
-                                                       : grpc::InsecureChannelCredentials(),
-                                   arguments);
+  return grpc::CreateCustomChannel(
+      endpoint.address,
+      endpoint.uses_tls() ? grpc::SslCredentials({.pem_root_certs = endpoint.authorities})
+                          : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 inline void Authorize(const Endpoint& endpoint, grpc::ClientContext& context) {

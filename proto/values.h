@@ -14,7 +14,9 @@ namespace kernseal {
 inline constexpr int kWorkerLanes = 3;
 
 inline bool Passes(v1::Outcome outcome) { return outcome == v1::SCORED || outcome == v1::CHECKED; }
-inline bool Rejects(v1::Outcome outcome) { return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE; }
+inline bool Rejects(v1::Outcome outcome) {
+  return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE;
+}
 
 inline v1::Comparison ComparisonOf(const v1::Interval& speedup) {
   if (speedup.low() > 1) return v1::FASTER;
@@ -38,8 +40,8 @@ inline std::string When(const google::protobuf::Timestamp& time) {
 inline google::protobuf::Timestamp TimestampOf(absl::Time time) {
   google::protobuf::Timestamp stamp;
   stamp.set_seconds(absl::ToUnixSeconds(time));
-  stamp.set_nanos(
-      static_cast<int32_t>(absl::ToInt64Microseconds(time - absl::FromUnixSeconds(stamp.seconds())) * 1000));
+  stamp.set_nanos(static_cast<int32_t>(
+      absl::ToInt64Microseconds(time - absl::FromUnixSeconds(stamp.seconds())) * 1000));
   return stamp;
 }
 

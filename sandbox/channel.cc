@@ -22,23 +22,28 @@ absl::Status Closed() { return absl::UnavailableError("the other process closed 
 
 absl::Status AwaitReady(int fd, short events, absl::Time deadline) {
   for (;;) {
-    const timespec left = absl::ToTimespec(std::clamp(deadline - absl::Now(), absl::ZeroDuration(), absl::Hours(1)));
+    const timespec left =
+        absl::ToTimespec(std::clamp(deadline - absl::Now(), absl::ZeroDuration(), absl::Hours(1)));
     pollfd watched{fd, events, 0};
     const int ready = ppoll(&watched, 1, &left, nullptr);
     if (ready > 0) return absl::OkStatus();
     if (ready < 0 && errno != EINTR) return SystemError("poll");
-    if (absl::Now() >= deadline) return absl::DeadlineExceededError("the other process did not answer in time");
+    if (absl::Now() >= deadline)
+      return absl::DeadlineExceededError("the other process did not answer in time");
   }
 }
 
 absl::StatusOr<std::pair<Channel, Channel>> Channel::Pair() {
   int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return SystemError("socketpair");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return SystemError("socketpair");
   return std::pair(Channel(Fd(ends[0])), Channel(Fd(ends[1])));
 }
 
-absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline, const std::vector<int>& descriptors) {
-  if (descriptors.size() > limits::kDescriptors) return Internal("too many descriptors for one message");
+absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline,
+                           const std::vector<int>& descriptors) {
+  if (descriptors.size() > limits::kDescriptors)
+    return Internal("too many descriptors for one message");
   const uint64_t size = bytes.size();
   std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
   frame.append(bytes.data(), bytes.size());
@@ -71,20 +76,26 @@ absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline, const s
 absl::StatusOr<Packet> Channel::Receive(size_t limit, absl::Time deadline) {
   Packet packet;
   uint64_t size = 0;
-  RETURN_IF_ERROR(ReceiveExactly(reinterpret_cast<char*>(&size), sizeof size, deadline, packet.descriptors));
-  if (size > limit) return absl::OutOfRangeError(absl::StrCat("a message of ", size, " bytes is over ", limit));
+  RETURN_IF_ERROR(
+      ReceiveExactly(reinterpret_cast<char*>(&size), sizeof size, deadline, packet.descriptors));
+  if (size > limit)
+    return absl::OutOfRangeError(absl::StrCat("a message of ", size, " bytes is over ", limit));
   packet.bytes.resize(size);
   RETURN_IF_ERROR(ReceiveExactly(packet.bytes.data(), size, deadline, packet.descriptors));
   return packet;
 }
 
-absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadline, std::vector<Fd>& descriptors) {
+absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadline,
+                                     std::vector<Fd>& descriptors) {
   for (size_t received = 0; received < count;) {
     iovec rest{};
     rest.iov_base = bytes + received;
     rest.iov_len = count - received;
     Control control;
-    msghdr message{.msg_iov = &rest, .msg_iovlen = 1, .msg_control = control.bytes, .msg_controllen = sizeof control};
+    msghdr message{.msg_iov = &rest,
+                   .msg_iovlen = 1,
+                   .msg_control = control.bytes,
+                   .msg_controllen = sizeof control};
     const ssize_t got = recvmsg(fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
       RETURN_IF_ERROR(AwaitReady(fd(), POLLIN, deadline));
@@ -92,7 +103,8 @@ absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadl
     }
     if (got <= 0) return got == 0 || errno == ECONNRESET ? Closed() : SystemError("recvmsg");
     received += got;
-    for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr; header = CMSG_NXTHDR(&message, header)) {
+    for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
+         header = CMSG_NXTHDR(&message, header)) {
       if (header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS) continue;
       for (size_t at = 0; at + CMSG_LEN(0) < header->cmsg_len; at += sizeof(int)) {
         int descriptor = -1;
@@ -100,7 +112,8 @@ absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadl
         descriptors.emplace_back(descriptor);
       }
     }
-    if (descriptors.size() > limits::kDescriptors) return absl::OutOfRangeError("a message has too many descriptors");
+    if (descriptors.size() > limits::kDescriptors)
+      return absl::OutOfRangeError("a message has too many descriptors");
   }
   return absl::OkStatus();
 }

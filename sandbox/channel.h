@@ -20,14 +20,16 @@ struct Packet {
   std::vector<Fd> descriptors;
 };
 
-// One end of a socket pair. Not thread-safe. A call fails with DEADLINE_EXCEEDED, with UNAVAILABLE once the other end
-// has closed, or with OUT_OF_RANGE for a message over the limit; the channel is then of no further use.
+// One end of a socket pair. Not thread-safe. A call fails with DEADLINE_EXCEEDED, with UNAVAILABLE
+// once the other end has closed, or with OUT_OF_RANGE for a message over the limit; the channel is
+// then of no further use.
 class Channel {
  public:
   static absl::StatusOr<std::pair<Channel, Channel>> Pair();
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
-  absl::Status Send(absl::string_view bytes, absl::Time deadline, const std::vector<int>& descriptors = {});
+  absl::Status Send(absl::string_view bytes, absl::Time deadline,
+                    const std::vector<int>& descriptors = {});
   absl::StatusOr<Packet> Receive(size_t limit, absl::Time deadline);
   // Sends a request and receives its answer, both by the one deadline.
   absl::StatusOr<Packet> Ask(absl::string_view request, size_t limit, absl::Time deadline,
@@ -36,7 +38,8 @@ class Channel {
   int fd() const { return socket_.get(); }
 
  private:
-  absl::Status ReceiveExactly(char* bytes, size_t count, absl::Time deadline, std::vector<Fd>& descriptors);
+  absl::Status ReceiveExactly(char* bytes, size_t count, absl::Time deadline,
+                              std::vector<Fd>& descriptors);
 
   Fd socket_;
 };

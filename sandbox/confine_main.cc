@@ -23,7 +23,9 @@
 namespace kernseal::sandbox {
 namespace {
 
-absl::Status Check(long result, const char* what) { return result < 0 ? SystemError(what) : absl::OkStatus(); }
+absl::Status Check(long result, const char* what) {
+  return result < 0 ? SystemError(what) : absl::OkStatus();
+}
 
 absl::Status Limit(int resource, rlim_t value) {
   rlimit limit{};
@@ -42,7 +44,8 @@ absl::Status LimitResources(const Policy& policy) {
 }
 
 absl::Status DropPrivileges() {
-  // Only root can, and only root needs to: its next exec would count as gaining them, which restores randomisation.
+  // Only root can, and only root needs to: its next exec would count as gaining them, which
+  // restores randomisation.
   for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) ++capability;
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct none[2] = {};
@@ -63,7 +66,8 @@ absl::Status Confine(const Policy& policy, bool landlock) {
 
 absl::Status Run(const std::vector<std::string>& arguments, char** argv) {
   const auto separator = std::ranges::find(arguments, "--");
-  if (arguments.end() - separator < 2 || separator == arguments.begin()) return Invalid("only kernseal starts this");
+  if (arguments.end() - separator < 2 || separator == arguments.begin())
+    return Invalid("only kernseal starts this");
   ASSIGN_OR_RETURN(const Policy policy, FromArguments({arguments.begin() + 1, separator}));
   // Under bubblewrap the parent cannot otherwise name this process.
   const Fd self = OpenProcess(getpid());
@@ -92,7 +96,8 @@ int Probe(const std::vector<std::string>& paths) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (argc > 1 && arguments[0] == "probe") return kernseal::sandbox::Probe({arguments.begin() + 1, arguments.end()});
+  if (argc > 1 && arguments[0] == "probe")
+    return kernseal::sandbox::Probe({arguments.begin() + 1, arguments.end()});
   std::cerr << kernseal::sandbox::Run(arguments, argv + 1).message() << "\n";
   return 127;
 }

@@ -31,23 +31,27 @@ absl::Status Allow(const Fd& rules, const std::string& path, uint64_t rights) {
 }  // namespace
 
 absl::Status ApplyLandlock(const Policy& policy) {
-  const auto version = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  const auto version =
+      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   if (version < 1) return SystemError("Landlock");
   const uint64_t truncate = version >= 3 ? kTruncate : 0;
   const uint64_t handled = kFirstVersionRights | truncate;
-  const Fd rules(static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
+  const Fd rules(
+      static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
   if (!rules.valid()) return SystemError("Landlock");
 
   for (const std::string& path : ReadablePaths(policy)) {
     RETURN_IF_ERROR(Allow(rules, path, kRead | LANDLOCK_ACCESS_FS_EXECUTE));
   }
-  for (const std::string& path : policy.devices) RETURN_IF_ERROR(Allow(rules, path, kRead | kWrite));
+  for (const std::string& path : policy.devices)
+    RETURN_IF_ERROR(Allow(rules, path, kRead | kWrite));
   if (!policy.devices.empty()) {
-    for (const char* path :
-         {"/proc/driver", "/proc/devices", "/proc/cpuinfo", "/proc/sys/vm/mmap_min_addr", "/proc/self"}) {
+    for (const char* path : {"/proc/driver", "/proc/devices", "/proc/cpuinfo",
+                             "/proc/sys/vm/mmap_min_addr", "/proc/self"}) {
       RETURN_IF_ERROR(Allow(rules, path, kRead));
     }
-    RETURN_IF_ERROR(Allow(rules, "/proc/self/task", kRead | kWrite | truncate));  // The driver names its threads.
+    RETURN_IF_ERROR(Allow(rules, "/proc/self/task",
+                          kRead | kWrite | truncate));  // The driver names its threads.
   }
   if (syscall(SYS_landlock_restrict_self, rules.get(), 0) != 0) return SystemError("Landlock");
   return absl::OkStatus();

@@ -43,8 +43,8 @@ absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments) 
 }
 
 std::vector<std::string> ReadablePaths(const Policy& policy) {
-  std::vector<std::string> paths = {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64",
-                                    "/etc/ld.so.cache"};
+  std::vector<std::string> paths = {"/usr/lib/x86_64-linux-gnu", "/usr/lib64",
+                                    "/lib/x86_64-linux-gnu", "/lib64", "/etc/ld.so.cache"};
   paths.insert(paths.end(), policy.readable.begin(), policy.readable.end());
   return paths;
 }

@@ -1,5 +1,5 @@
-// What a child may do. By default: compute, and talk over the descriptors that it was given. No policy lets it start a
-// process, reach the network, signal another process or create a file.
+// What a child may do. By default: compute, and talk over the descriptors that it was given. No
+// policy lets it start a process, reach the network, signal another process or create a file.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +11,11 @@
 namespace kernseal::sandbox {
 
 struct Policy {
-  // Files and folders to read and execute, beside the system's libraries. Those that do not exist are skipped.
+  // Files and folders to read and execute, beside the system's libraries. Those that do not exist
+  // are skipped.
   std::vector<std::string> readable;
-  // Device nodes to read, write and control. Having any also allows what a driver's library needs: threads, ioctl, a
-  // local socket that cannot connect, and parts of /proc.
+  // Device nodes to read, write and control. Having any also allows what a driver's library needs:
+  // threads, ioctl, a local socket that cannot connect, and parts of /proc.
   std::vector<std::string> devices;
   // Lets a tool that only takes paths write to a descriptor that it was given, as /proc/self/fd/N.
   bool may_reopen_descriptors = false;
@@ -22,7 +23,8 @@ struct Policy {
   bool fixed_addresses = false;
   // Address space. 0 for no limit, which a GPU driver needs.
   uint64_t memory_bytes = 0;
-  // The part of that which is private and writable, for a child that needs much address space. 0 for no limit.
+  // The part of that which is private and writable, for a child that needs much address space. 0
+  // for no limit.
   uint64_t private_bytes = 0;
   // The size of any file that it writes, its standard output included.
   uint64_t file_bytes = 1 << 16;

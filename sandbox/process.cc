@@ -20,7 +20,8 @@
 namespace kernseal::sandbox {
 namespace {
 
-// Linux sends the parent-death signal when the thread that started the child ends. This thread never does.
+// Linux sends the parent-death signal when the thread that started the child ends. This thread
+// never does.
 class LastingThread {
  public:
   static void Run(const std::function<void()>& task) {
@@ -28,7 +29,8 @@ class LastingThread {
     const std::scoped_lock one_caller(thread->callers_);
     const absl::MutexLock lock(&thread->mutex_);
     thread->task_ = &task;
-    thread->mutex_.Await(absl::Condition(+[](LastingThread* self) { return self->task_ == nullptr; }, thread));
+    thread->mutex_.Await(
+        absl::Condition(+[](LastingThread* self) { return self->task_ == nullptr; }, thread));
   }
 
  private:
@@ -36,7 +38,8 @@ class LastingThread {
     std::thread([this] {
       const absl::MutexLock lock(&mutex_);
       for (;;) {
-        mutex_.Await(absl::Condition(+[](LastingThread* self) { return self->task_ != nullptr; }, this));
+        mutex_.Await(
+            absl::Condition(+[](LastingThread* self) { return self->task_ != nullptr; }, this));
         (*task_)();
         task_ = nullptr;
       }
@@ -51,19 +54,24 @@ class LastingThread {
 }  // namespace
 
 std::string Exit::Describe() const {
-  return signal != 0 ? absl::StrCat("signal ", signal, " (", strsignal(signal), ")") : absl::StrCat("exit code ", code);
+  return signal != 0 ? absl::StrCat("signal ", signal, " (", strsignal(signal), ")")
+                     : absl::StrCat("exit code ", code);
 }
 
 Fd OpenProcess(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
-void SignalProcess(const Fd& handle, int signal) { syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0); }
+void SignalProcess(const Fd& handle, int signal) {
+  syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0);
+}
 
-absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments, const std::vector<int>& descriptors,
+absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments,
+                                       const std::vector<int>& descriptors,
                                        Environment environment) {
   const int count = static_cast<int>(descriptors.size());
   std::vector<Fd> copies;  // Above the targets, so that placing one never overwrites another.
   for (const int descriptor : descriptors) {
-    if (!copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, count)).valid()) return SystemError("dup");
+    if (!copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, count)).valid())
+      return SystemError("dup");
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -78,7 +86,8 @@ absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
 
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
@@ -87,7 +96,8 @@ absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments
   char** const variables = environment == Environment::kInherited ? environ : &argv.back();
   pid_t pid = 0;
   int error = 0;
-  LastingThread::Run([&] { error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), variables); });
+  LastingThread::Run(
+      [&] { error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), variables); });
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return Unmet("cannot start ", arguments[0], ": ", std::strerror(error));
@@ -113,35 +123,41 @@ std::optional<Exit> Process::Wait(absl::Time deadline) {
     int status = 0;
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
     }
-    exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
+    exit_ =
+        WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
   }
   return exit_;
 }
 
 namespace {
 
-absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, absl::Duration limit, int stream) {
+absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, absl::Duration limit,
+                                    int stream) {
   ASSIGN_OR_RETURN(const Fd input, MemoryFile());
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
   ASSIGN_OR_RETURN(const Fd errors, MemoryFile());
   ASSIGN_OR_RETURN(Process process,
-                   Process::Start(arguments, {input.get(), output.get(), errors.get()}, Environment::kInherited));
+                   Process::Start(arguments, {input.get(), output.get(), errors.get()},
+                                  Environment::kInherited));
   const std::optional<Exit> exit = process.Wait(absl::Now() + limit);
   if (!exit) return Unmet(arguments[0], " did not end within ", absl::FormatDuration(limit));
   if (exit->ok())
-    return std::string(
-        absl::StripAsciiWhitespace(ReadStart((stream == STDOUT_FILENO ? output : errors).get(), 1 << 20)));
+    return std::string(absl::StripAsciiWhitespace(
+        ReadStart((stream == STDOUT_FILENO ? output : errors).get(), 1 << 20)));
   const std::string complaint(absl::StripAsciiWhitespace(ReadStart(errors.get(), 4096)));
-  return complaint.empty() ? Unmet(arguments[0], " ended with ", exit->Describe()) : Unmet(complaint);
+  return complaint.empty() ? Unmet(arguments[0], " ended with ", exit->Describe())
+                           : Unmet(complaint);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, absl::Duration limit) {
+absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
+                                     absl::Duration limit) {
   return Capture(arguments, limit, STDOUT_FILENO);
 }
 
-absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments, absl::Duration limit) {
+absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments,
+                                     absl::Duration limit) {
   return Capture(arguments, limit, STDERR_FILENO);
 }
 

@@ -27,10 +27,11 @@ enum class Environment { kEmpty, kInherited };
 // Kills and reaps the process when destroyed. Signal() may be called while another thread waits.
 class Process {
  public:
-  // descriptors[i] becomes the child's descriptor i, and it gets no others. It leads a new process group, so that a
-  // terminal's signals reach only its parent. A parent-death signal that it sets fires when this process ends, not when
-  // the calling thread does.
-  static absl::StatusOr<Process> Start(const std::vector<std::string>& arguments, const std::vector<int>& descriptors,
+  // descriptors[i] becomes the child's descriptor i, and it gets no others. It leads a new process
+  // group, so that a terminal's signals reach only its parent. A parent-death signal that it sets
+  // fires when this process ends, not when the calling thread does.
+  static absl::StatusOr<Process> Start(const std::vector<std::string>& arguments,
+                                       const std::vector<int>& descriptors,
                                        Environment environment);
   Process(Process&&) = default;
   ~Process();
@@ -52,10 +53,13 @@ class Process {
 Fd OpenProcess(pid_t pid);
 void SignalProcess(const Fd& handle, int signal);
 
-// Runs a trusted command to its end and returns what it printed. A failure carries what it wrote to standard error.
-absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments, absl::Duration limit);
+// Runs a trusted command to its end and returns what it printed. A failure carries what it wrote to
+// standard error.
+absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
+                                     absl::Duration limit);
 
 // Likewise, but returns what it wrote to standard error.
-absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments, absl::Duration limit);
+absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments,
+                                     absl::Duration limit);
 
 }  // namespace kernseal::sandbox

@@ -14,11 +14,14 @@ namespace {
 absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy) {
   const fs::path program = FindProgram("bwrap");
   if (program.empty()) return Unmet("bwrap is not installed");
-  std::vector<std::string> command = {program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"};
+  std::vector<std::string> command = {program, "--unshare-all", "--die-with-parent", "--cap-drop",
+                                      "ALL"};
   // A read-only mount allows no device nodes.
   for (const std::string& path : ReadablePaths(policy))
-    command.insert(command.end(), {path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try", path, path});
-  for (const std::string& path : policy.devices) command.insert(command.end(), {"--dev-bind", path, path});
+    command.insert(command.end(),
+                   {path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try", path, path});
+  for (const std::string& path : policy.devices)
+    command.insert(command.end(), {"--dev-bind", path, path});
   command.insert(command.end(), {"--proc", "/proc", "--remount-ro", "/", "--"});
   return command;
 }
@@ -52,21 +55,25 @@ Exit Child::Kill() {
   return Wait(absl::InfiniteFuture()).value_or(Exit{.signal = SIGKILL});
 }
 
-std::string Child::Output(size_t limit) const { return Printable(ReadStart(output_.get(), limit + 1), limit); }
+std::string Child::Output(size_t limit) const {
+  return Printable(ReadStart(output_.get(), limit + 1), limit);
+}
 
 Sandbox::Sandbox(Installation installation, Level level, std::vector<fs::path> secrets)
     : installation_(std::move(installation)), level_(level), secrets_(std::move(secrets)) {
   for (fs::path& secret : secrets_) secret = RealPath(secret);
 }
 
-absl::StatusOr<Sandbox> Sandbox::Strongest(const Installation& installation, const std::vector<fs::path>& secrets,
+absl::StatusOr<Sandbox> Sandbox::Strongest(const Installation& installation,
+                                           const std::vector<fs::path>& secrets,
                                            bool allow_unconfined) {
   std::string reasons;
   for (const Level level : {Level{true, true}, Level{true, false}, Level{false, true}}) {
     Sandbox sandbox(installation, level, secrets);
     const absl::Status status = sandbox.SelfTest();
     if (status.ok()) return sandbox;
-    if (level.landlock != level.bubblewrap) absl::StrAppend(&reasons, "\n  ", level.Name(), ": ", status.message());
+    if (level.landlock != level.bubblewrap)
+      absl::StrAppend(&reasons, "\n  ", level.Name(), ": ", status.message());
   }
   if (allow_unconfined) return Sandbox(installation, Level{});
   return Unmet("submissions cannot be confined on this machine:", reasons,
@@ -74,11 +81,13 @@ absl::StatusOr<Sandbox> Sandbox::Strongest(const Installation& installation, con
 }
 
 absl::Status Sandbox::SelfTest() const {
-  std::vector<std::string> command = {installation_.Helper("kernseal-confine"), "probe", "/etc/passwd"};
+  std::vector<std::string> command = {installation_.Helper("kernseal-confine"), "probe",
+                                      "/etc/passwd"};
   command.insert(command.end(), secrets_.begin(), secrets_.end());
   ASSIGN_OR_RETURN(const auto child, Start({}, command));
   const std::optional<Exit> exit = child->Wait(absl::Now() + limits::kSandboxTestTime);
-  return exit && exit->ok() ? absl::OkStatus() : Unmet("the test of confinement failed: ", child->Output());
+  return exit && exit->ok() ? absl::OkStatus()
+                            : Unmet("the test of confinement failed: ", child->Output());
 }
 
 absl::Status Sandbox::CheckSecretsHidden(const Policy& policy) const {
@@ -86,14 +95,16 @@ absl::Status Sandbox::CheckSecretsHidden(const Policy& policy) const {
     const fs::path readable = RealPath(path);
     for (const fs::path& secret : secrets_) {
       if (Contains(readable, secret)) {
-        return Unmet(secret.string(), " lies in ", path, ", which confined processes must read; move it elsewhere");
+        return Unmet(secret.string(), " lies in ", path,
+                     ", which confined processes must read; move it elsewhere");
       }
     }
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy, const std::vector<std::string>& command,
+absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy,
+                                                      const std::vector<std::string>& command,
                                                       const std::vector<int>& descriptors) const {
   const std::string confine = installation_.Helper("kernseal-confine");
   policy.readable.insert(policy.readable.end(), {installation_.Libraries(), confine, command[0]});
@@ -118,21 +129,25 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy, const std::
 
   absl::StatusOr<Packet> hello = ends.first.Receive(0, absl::Now() + limits::kSandboxTestTime);
   if (!hello.ok() || hello->descriptors.size() != 1) {
-    return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(Printable(ReadStart(output.get(), 1000))));
+    return Unmet("cannot confine a process: ",
+                 absl::StripAsciiWhitespace(Printable(ReadStart(output.get(), 1000))));
   }
-  return std::make_unique<Child>(std::move(process), std::move(hello->descriptors[0]), std::move(ends.first),
-                                 std::move(output), level_.bubblewrap);
+  return std::make_unique<Child>(std::move(process), std::move(hello->descriptors[0]),
+                                 std::move(ends.first), std::move(output), level_.bubblewrap);
 }
 
-absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(const std::vector<std::string>& command) {
+absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(
+    const std::vector<std::string>& command) {
   ASSIGN_OR_RETURN(const Fd input, MemoryFile());
   ASSIGN_OR_RETURN(Fd output, MemoryFile());
   ASSIGN_OR_RETURN(auto ends, Channel::Pair());
-  ASSIGN_OR_RETURN(Process process, Process::Start(command, {input.get(), output.get(), output.get(), ends.second.fd()},
-                                                   Environment::kInherited));
+  ASSIGN_OR_RETURN(
+      Process process,
+      Process::Start(command, {input.get(), output.get(), output.get(), ends.second.fd()},
+                     Environment::kInherited));
   Fd program = OpenProcess(process.pid());
-  return std::make_unique<Child>(std::move(process), std::move(program), std::move(ends.first), std::move(output),
-                                 false);
+  return std::make_unique<Child>(std::move(process), std::move(program), std::move(ends.first),
+                                 std::move(output), false);
 }
 
 }  // namespace kernseal::sandbox

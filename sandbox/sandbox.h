@@ -1,5 +1,5 @@
-// Starts confined children. Each gets a seccomp allow-list, resource limits, no capabilities, an empty environment and
-// no stray descriptors, and dies with this process.
+// Starts confined children. Each gets a seccomp allow-list, resource limits, no capabilities, an
+// empty environment and no stray descriptors, and dies with this process.
 #pragma once
 
 #include <memory>
@@ -50,18 +50,23 @@ class Sandbox {
  public:
   Sandbox(Installation installation, Level level, std::vector<fs::path> secrets = {});
 
-  // The strongest level under which a test child starts and cannot open the `secrets`. With none, fails unless
-  // `allow_unconfined`.
-  static absl::StatusOr<Sandbox> Strongest(const Installation& installation, const std::vector<fs::path>& secrets,
+  // The strongest level under which a test child starts and cannot open the `secrets`. With none,
+  // fails unless `allow_unconfined`.
+  static absl::StatusOr<Sandbox> Strongest(const Installation& installation,
+                                           const std::vector<fs::path>& secrets,
                                            bool allow_unconfined);
   absl::Status SelfTest() const;
 
-  // The child has its channel at kChannelFd, and `descriptors` after that. Refuses a policy that would expose a secret.
-  absl::StatusOr<std::unique_ptr<Child>> Start(Policy policy, const std::vector<std::string>& command,
+  // The child has its channel at kChannelFd, and `descriptors` after that. Refuses a policy that
+  // would expose a secret.
+  absl::StatusOr<std::unique_ptr<Child>> Start(Policy policy,
+                                               const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {}) const;
 
-  // For the operator's own code, which is not confined and gets this process's environment. It has the same channel.
-  static absl::StatusOr<std::unique_ptr<Child>> StartTrusted(const std::vector<std::string>& command);
+  // For the operator's own code, which is not confined and gets this process's environment. It has
+  // the same channel.
+  static absl::StatusOr<std::unique_ptr<Child>> StartTrusted(
+      const std::vector<std::string>& command);
 
   Level level() const { return level_; }
   const Installation& installation() const { return installation_; }

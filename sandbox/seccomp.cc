@@ -39,7 +39,8 @@ class Filter {
  private:
   void Add(uint32_t action, const char* call, const scmp_arg_cmp* condition) {
     if (error_ != 0) return;
-    error_ = seccomp_rule_add_array(filter_, action, seccomp_syscall_resolve_name(call), condition ? 1 : 0, condition);
+    error_ = seccomp_rule_add_array(filter_, action, seccomp_syscall_resolve_name(call),
+                                    condition ? 1 : 0, condition);
   }
 
   scmp_filter_ctx filter_;
@@ -47,13 +48,17 @@ class Filter {
 };
 
 void AllowComputing(Filter& filter) {
-  filter.Allow({"brk", "mprotect", "mremap", "munmap", "madvise", "futex", "getrandom", "exit", "exit_group"});
+  filter.Allow({"brk", "mprotect", "mremap", "munmap", "madvise", "futex", "getrandom", "exit",
+                "exit_group"});
   filter.Allow({"arch_prctl", "rseq", "set_robust_list", "set_tid_address", "restart_syscall"});
   filter.Allow({"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack"});
-  filter.Allow({"clock_gettime", "clock_getres", "clock_nanosleep", "gettimeofday", "time", "times", "getrusage"});
+  filter.Allow({"clock_gettime", "clock_getres", "clock_nanosleep", "gettimeofday", "time", "times",
+                "getrusage"});
   filter.Allow({"getpid", "gettid", "getuid", "geteuid", "getgid", "getegid", "sysinfo", "uname"});
-  filter.Allow({"sched_yield", "sched_getaffinity", "sched_get_priority_max", "sched_get_priority_min"});
-  // Not shared anonymous memory, nor a mapping that grows as a stack does: the limit on private memory counts neither.
+  filter.Allow(
+      {"sched_yield", "sched_getaffinity", "sched_get_priority_max", "sched_get_priority_min"});
+  // Not shared anonymous memory, nor a mapping that grows as a stack does: the limit on private
+  // memory counts neither.
   filter.AllowIf("mmap", 3, 0, MAP_ANONYMOUS | MAP_GROWSDOWN);
   filter.AllowIf("mmap", 3, MAP_ANONYMOUS, MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_SHARED);
   filter.AllowIf("prlimit64", 0, 0);
@@ -64,23 +69,25 @@ void AllowComputing(Filter& filter) {
 }
 
 void AllowGivenDescriptors(Filter& filter) {
-  filter.Allow(
-      {"read", "pread64", "write", "writev", "lseek", "close", "fstat", "poll", "ppoll", "recvmsg", "sendmsg"});
+  filter.Allow({"read", "pread64", "write", "writev", "lseek", "close", "fstat", "poll", "ppoll",
+                "recvmsg", "sendmsg"});
   // Not F_SETOWN, which sends signals to another process.
-  for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC}) filter.AllowIf("fcntl", 1, command);
+  for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC})
+    filter.AllowIf("fcntl", 1, command);
 }
 
 void AllowReadingFiles(Filter& filter) {
-  filter.Allow({"stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2", "readlink", "readlinkat",
-                "getcwd", "getdents64"});
+  filter.Allow({"stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2",
+                "readlink", "readlinkat", "getcwd", "getdents64"});
   filter.Allow({"execve"});
 }
 
 void AllowDriving(Filter& filter) {
-  filter.Allow({"mmap", "ioctl", "dup", "eventfd2", "pipe2", "get_mempolicy", "bind", "listen", "setsockopt",
-                "recvfrom", "sendto"});
+  filter.Allow({"mmap", "ioctl", "dup", "eventfd2", "pipe2", "get_mempolicy", "bind", "listen",
+                "setsockopt", "recvfrom", "sendto"});
   filter.AllowIf("socket", 0, AF_UNIX);
-  for (const int command : {F_SETFL, F_DUPFD, F_GETLK, F_SETLK, F_SETLKW}) filter.AllowIf("fcntl", 1, command);
+  for (const int command : {F_SETFL, F_DUPFD, F_GETLK, F_SETLK, F_SETLKW})
+    filter.AllowIf("fcntl", 1, command);
   filter.AllowIf("prctl", 0, PR_SET_NAME);
   filter.AllowIf("clone", 0, CLONE_THREAD, CLONE_THREAD);
 }

@@ -1,4 +1,5 @@
-// The system calls that a child may make. A refused call fails with an error, and the child lives on.
+// The system calls that a child may make. A refused call fails with an error, and the child lives
+// on.
 #pragma once
 
 #include "base/status.h"
@@ -9,7 +10,8 @@ namespace kernseal::sandbox {
 // The allow-list, for the calling process and the program that it becomes.
 absl::Status ApplySeccomp(const Policy& policy);
 
-// For a child to call once it has started up: takes away what only starting needed, in all its threads.
+// For a child to call once it has started up: takes away what only starting needed, in all its
+// threads.
 absl::Status DropStartUpCalls();
 
 }  // namespace kernseal::sandbox

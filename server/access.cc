@@ -22,7 +22,8 @@ absl::StatusOr<Caller> Access::Identify(const std::string& authorization) {
   {
     const std::scoped_lock lock(mutex_);
     const auto found = recent_.find(hash);
-    if (found != recent_.end() && absl::AbsDuration(now - found->second.second) < kMemory) return found->second.first;
+    if (found != recent_.end() && absl::AbsDuration(now - found->second.second) < kMemory)
+      return found->second.first;
   }
   ASSIGN_OR_RETURN(const std::optional<Caller> caller, tokens_.Find(token));
   if (!caller) return absl::UnauthenticatedError("the token is unknown or revoked");
@@ -32,16 +33,20 @@ absl::StatusOr<Caller> Access::Identify(const std::string& authorization) {
 }
 
 absl::StatusOr<Caller> Access::Check(const std::optional<std::string>& authorization, Need need) {
-  const char* role = need == Need::kWorker ? kWorkerRole : need == Need::kAdmin ? kAdminRole : kSubmitterRole;
+  const char* role = need == Need::kWorker  ? kWorkerRole
+                     : need == Need::kAdmin ? kAdminRole
+                                            : kSubmitterRole;
   if (!authorization) {
     if (!required_ && need <= Need::kSubmitter) return Caller{kLocalSubmitter, kSubmitterRole};
-    return absl::UnauthenticatedError(
-        absl::StrCat("this call needs a token of the role ", role, "; 'kernseal token create' makes one"));
+    return absl::UnauthenticatedError(absl::StrCat("this call needs a token of the role ", role,
+                                                   "; 'kernseal token create' makes one"));
   }
   ASSIGN_OR_RETURN(Caller caller, Identify(*authorization));
-  if (need == Need::kAnyone || caller.role == role || (need == Need::kSubmitter && caller.is_admin())) return caller;
-  return absl::PermissionDeniedError(
-      absl::StrCat("this call needs the role ", role, ", and the token has the role ", caller.role));
+  if (need == Need::kAnyone || caller.role == role ||
+      (need == Need::kSubmitter && caller.is_admin()))
+    return caller;
+  return absl::PermissionDeniedError(absl::StrCat("this call needs the role ", role,
+                                                  ", and the token has the role ", caller.role));
 }
 
 }  // namespace kernseal

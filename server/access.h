@@ -10,14 +10,15 @@
 
 namespace kernseal {
 
-// An admin can do what a submitter can. Only a worker can do a worker's calls: whoever finishes a job can have any score signed.
+// An admin can do what a submitter can. Only a worker can do a worker's calls: whoever finishes a
+// job can have any score signed.
 enum class Need : uint8_t { kAnyone, kSubmitter, kAdmin, kWorker };
 
 // Thread-safe. A revoked token stops working within a second.
 class Access {
  public:
-  // `own_worker_token` is that of the server's state folder. Unless tokens are `required`, a call with none is the
-  // local submitter's.
+  // `own_worker_token` is that of the server's state folder. Unless tokens are `required`, a call
+  // with none is the local submitter's.
   Access(Tokens& tokens, std::string own_worker_token, bool required)
       : tokens_(tokens), own_worker_token_(std::move(own_worker_token)), required_(required) {}
 

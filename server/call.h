@@ -14,10 +14,10 @@ struct Call {
   std::function<bool()> abandoned = [] { return false; };
 };
 
-// Waits for the topic's next signal after `seen`, or for a second, in case that was lost. Fails as soon as the caller
-// has gone, or the server is `stopping`.
-inline absl::Status AwaitSignal(Signals& signals, const std::string& topic, uint64_t seen, const Call& call,
-                                const std::atomic<bool>& stopping) {
+// Waits for the topic's next signal after `seen`, or for a second, in case that was lost. Fails as
+// soon as the caller has gone, or the server is `stopping`.
+inline absl::Status AwaitSignal(Signals& signals, const std::string& topic, uint64_t seen,
+                                const Call& call, const std::atomic<bool>& stopping) {
   for (int glances = 0; glances < 10; ++glances) {
     const bool raised = signals.Await(topic, seen, absl::Milliseconds(100));
     if (call.abandoned()) return absl::CancelledError("the call was cancelled");

@@ -23,16 +23,20 @@ absl::StatusOr<Response> Holding(absl::StatusOr<v1::Evaluation> evaluation) {
 
 }  // namespace
 
-absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller, const v1::Submission& submission,
+absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
+                                                   const v1::Submission& submission,
                                                    const std::string& request_id) {
   if (draining_) return absl::UnavailableError("the server is stopping");
   if (request_id.size() > limits::kRequestIdBytes)
     return Invalid("the request_id is over the limit of ", limits::kRequestIdBytes, " bytes");
   RETURN_IF_ERROR(CheckSubmission(submission));
-  // What was acknowledged once is acknowledged again, whatever has become of its problem or its GPUs.
-  ASSIGN_OR_RETURN(const std::string earlier, store_.evaluations.FindRequest(caller.name, request_id, submission));
+  // What was acknowledged once is acknowledged again, whatever has become of its problem or its
+  // GPUs.
+  ASSIGN_OR_RETURN(const std::string earlier,
+                   store_.evaluations.FindRequest(caller.name, request_id, submission));
   if (!earlier.empty()) return store_.evaluations.Get(earlier);
-  if (submission.device() == v1::DEVICE_KIND_GPU && emulated_) return Unmet("this server has no GPU; it only emulates");
+  if (submission.device() == v1::DEVICE_KIND_GPU && emulated_)
+    return Unmet("this server has no GPU; it only emulates");
   if (submission.device() == v1::DEVICE_KIND_CPU && !emulated_)
     return Unmet("this server has a GPU, and never emulates");
 
@@ -50,7 +54,8 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller, const v
   order.cards.resize(std::max(submission.cards(), 1));
   if (submission.cards() > 1 || !submission.gpu_model().empty()) {
     ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, store_.jobs.Workers());
-    ASSIGN_OR_RETURN(const Cards cards, FindCards(workers, submission.gpu_model(), "", std::ssize(order.cards), now));
+    ASSIGN_OR_RETURN(const Cards cards,
+                     FindCards(workers, submission.gpu_model(), "", std::ssize(order.cards), now));
     order.model = cards.model;
   }
   order.known.set_problem(problem->name);
@@ -73,12 +78,13 @@ absl::Status Coordinator::Waiting(const Caller& caller, const std::function<absl
   };
   const absl::Cleanup leave = [&] { count(-1); };
   if (count(1) <= limits::kWaitingCalls) return wait();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("you have ", limits::kWaitingCalls, " calls waiting on this server; use Submit for more"));
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "you have ", limits::kWaitingCalls, " calls waiting on this server; use Submit for more"));
 }
 
-absl::StatusOr<v1::Evaluation> Coordinator::Follow(const Call& call, const std::string& id,
-                                                   const std::function<void(const v1::Evaluation&)>& report) {
+absl::StatusOr<v1::Evaluation> Coordinator::Follow(
+    const Call& call, const std::string& id,
+    const std::function<void(const v1::Evaluation&)>& report) {
   Signals& signals = store_.database->signals();
   for (v1::Evaluation last;;) {
     const uint64_t seen = signals.Version(id);
@@ -90,23 +96,28 @@ absl::StatusOr<v1::Evaluation> Coordinator::Follow(const Call& call, const std::
   }
 }
 
-absl::StatusOr<v1::EvaluateResponse> Coordinator::Evaluate(const Call& call, const v1::EvaluateRequest& request) {
+absl::StatusOr<v1::EvaluateResponse> Coordinator::Evaluate(const Call& call,
+                                                           const v1::EvaluateRequest& request) {
   absl::StatusOr<v1::Evaluation> ended;
   RETURN_IF_ERROR(Waiting(call.caller, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const v1::Evaluation queued, Accept(call.caller, request.submission(), request.request_id()));
+    ASSIGN_OR_RETURN(const v1::Evaluation queued,
+                     Accept(call.caller, request.submission(), request.request_id()));
     ended = Follow(call, queued.id(), [](const v1::Evaluation&) {});
-    if (!ended.ok() && request.request_id().empty()) store_.evaluations.Cancel(queued.id(), absl::Now()).IgnoreError();
+    if (!ended.ok() && request.request_id().empty())
+      store_.evaluations.Cancel(queued.id(), absl::Now()).IgnoreError();
     return absl::OkStatus();
   }));
   return Holding<v1::EvaluateResponse>(std::move(ended));
 }
 
-absl::StatusOr<v1::SubmitResponse> Coordinator::Submit(const Call& call, const v1::SubmitRequest& request) {
-  return Holding<v1::SubmitResponse>(Accept(call.caller, request.submission(), request.request_id()));
+absl::StatusOr<v1::SubmitResponse> Coordinator::Submit(const Call& call,
+                                                       const v1::SubmitRequest& request) {
+  return Holding<v1::SubmitResponse>(
+      Accept(call.caller, request.submission(), request.request_id()));
 }
 
-absl::StatusOr<v1::GetEvaluationResponse> Coordinator::GetEvaluation(const Call& call,
-                                                                     const v1::GetEvaluationRequest& request) {
+absl::StatusOr<v1::GetEvaluationResponse> Coordinator::GetEvaluation(
+    const Call& call, const v1::GetEvaluationRequest& request) {
   return Holding<v1::GetEvaluationResponse>(Get(call.caller, request.id()));
 }
 
@@ -115,8 +126,8 @@ absl::Status Coordinator::Watch(const Call& call, const std::string& id,
   return Waiting(call.caller, [&] { return Follow(call, id, report).status(); });
 }
 
-absl::StatusOr<v1::CancelEvaluationResponse> Coordinator::CancelEvaluation(const Call& call,
-                                                                           const v1::CancelEvaluationRequest& request) {
+absl::StatusOr<v1::CancelEvaluationResponse> Coordinator::CancelEvaluation(
+    const Call& call, const v1::CancelEvaluationRequest& request) {
   ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Get(call.caller, request.id()));
   if (!IsPlainName(evaluation.submitter()))
     return Unmet("a board's own runs cannot be cancelled; disqualify the entry instead");
@@ -124,24 +135,25 @@ absl::StatusOr<v1::CancelEvaluationResponse> Coordinator::CancelEvaluation(const
   return Holding<v1::CancelEvaluationResponse>(Get(call.caller, request.id()));
 }
 
-absl::StatusOr<v1::ListEvaluationsResponse> Coordinator::ListEvaluations(const Call& call,
-                                                                         const v1::ListEvaluationsRequest& request) {
+absl::StatusOr<v1::ListEvaluationsResponse> Coordinator::ListEvaluations(
+    const Call& call, const v1::ListEvaluationsRequest& request) {
   ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
   const std::string list = "evaluations " + request.problem();
   ASSIGN_OR_RETURN(const std::string position, FromToken(list, request.page_token()));
   int64_t before = INT64_MAX;
   if (!request.page_token().empty() && !absl::SimpleAtoi(position, &before))
     return Invalid("the page_token is damaged");
-  ASSIGN_OR_RETURN(const Evaluations::Page page, store_.evaluations.List(call.caller.is_admin() ? "" : call.caller.name,
-                                                                         request.problem(), before, count));
+  ASSIGN_OR_RETURN(const Evaluations::Page page,
+                   store_.evaluations.List(call.caller.is_admin() ? "" : call.caller.name,
+                                           request.problem(), before, count));
   v1::ListEvaluationsResponse response;
   response.mutable_evaluations()->Assign(page.evaluations.begin(), page.evaluations.end());
   if (page.next != 0) response.set_next_page_token(ToToken(list, absl::StrCat(page.next)));
   return response;
 }
 
-absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(const Call& /*call*/,
-                                                                   const v1::ListProblemsRequest& request) {
+absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(
+    const Call& /*call*/, const v1::ListProblemsRequest& request) {
   ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string first, FromToken("problems", request.page_token()));
   ASSIGN_OR_RETURN(const std::set<std::string> names, problems_.Names());
@@ -161,26 +173,28 @@ absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(const Call& /
   return response;
 }
 
-absl::StatusOr<v1::GetProblemResponse> Coordinator::GetProblem(const Call& /*call*/,
-                                                               const v1::GetProblemRequest& request) {
+absl::StatusOr<v1::GetProblemResponse> Coordinator::GetProblem(
+    const Call& /*call*/, const v1::GetProblemRequest& request) {
   ASSIGN_OR_RETURN(const Problems::Pointer problem, problems_.Find(request.name()));
   v1::GetProblemResponse response;
   *response.mutable_problem() = PublicView(*problem);
   return response;
 }
 
-absl::StatusOr<v1::PushProblemResponse> Coordinator::PushProblem(const Call& call,
-                                                                 const v1::PushProblemRequest& request) {
-  ASSIGN_OR_RETURN(const Problems::Pointer problem,
-                   problems_.Push(request.name(), {request.files().begin(), request.files().end()}));
-  LogEvent("pushed", {{"problem", problem->name}, {"digest", problem->digest}, {"admin", call.caller.name}});
+absl::StatusOr<v1::PushProblemResponse> Coordinator::PushProblem(
+    const Call& call, const v1::PushProblemRequest& request) {
+  ASSIGN_OR_RETURN(
+      const Problems::Pointer problem,
+      problems_.Push(request.name(), {request.files().begin(), request.files().end()}));
+  LogEvent("pushed",
+           {{"problem", problem->name}, {"digest", problem->digest}, {"admin", call.caller.name}});
   v1::PushProblemResponse response;
   *response.mutable_problem() = PublicView(*problem);
   return response;
 }
 
-absl::StatusOr<v1::GetPublicKeyResponse> Coordinator::GetPublicKey(const Call& /*call*/,
-                                                                   const v1::GetPublicKeyRequest& /*request*/) const {
+absl::StatusOr<v1::GetPublicKeyResponse> Coordinator::GetPublicKey(
+    const Call& /*call*/, const v1::GetPublicKeyRequest& /*request*/) const {
   v1::GetPublicKeyResponse response;
   response.set_pem(keys_.signing.public_key().Pem());
   response.set_key_id(keys_.signing.public_key().Id());

@@ -18,22 +18,30 @@ namespace kernseal {
 class Coordinator {
  public:
   // All references must outlive it.
-  Coordinator(Store& store, Problems& problems, const Keyring& keys, QueueLimits limits, bool emulated)
+  Coordinator(Store& store, Problems& problems, const Keyring& keys, QueueLimits limits,
+              bool emulated)
       : store_(store), problems_(problems), keys_(keys), limits_(limits), emulated_(emulated) {}
 
-  absl::StatusOr<v1::EvaluateResponse> Evaluate(const Call& call, const v1::EvaluateRequest& request);
+  absl::StatusOr<v1::EvaluateResponse> Evaluate(const Call& call,
+                                                const v1::EvaluateRequest& request);
   absl::StatusOr<v1::SubmitResponse> Submit(const Call& call, const v1::SubmitRequest& request);
-  absl::StatusOr<v1::GetEvaluationResponse> GetEvaluation(const Call& call, const v1::GetEvaluationRequest& request);
-  absl::StatusOr<v1::ListEvaluationsResponse> ListEvaluations(const Call& call,
-                                                              const v1::ListEvaluationsRequest& request);
+  absl::StatusOr<v1::GetEvaluationResponse> GetEvaluation(const Call& call,
+                                                          const v1::GetEvaluationRequest& request);
+  absl::StatusOr<v1::ListEvaluationsResponse> ListEvaluations(
+      const Call& call, const v1::ListEvaluationsRequest& request);
   // Calls `report` now and on each change, until the evaluation is done or cancelled.
-  absl::Status Watch(const Call& call, const std::string& id, const std::function<void(const v1::Evaluation&)>& report);
-  absl::StatusOr<v1::CancelEvaluationResponse> CancelEvaluation(const Call& call,
-                                                                const v1::CancelEvaluationRequest& request);
-  absl::StatusOr<v1::ListProblemsResponse> ListProblems(const Call& call, const v1::ListProblemsRequest& request);
-  absl::StatusOr<v1::GetProblemResponse> GetProblem(const Call& call, const v1::GetProblemRequest& request);
-  absl::StatusOr<v1::PushProblemResponse> PushProblem(const Call& call, const v1::PushProblemRequest& request);
-  absl::StatusOr<v1::GetPublicKeyResponse> GetPublicKey(const Call& call, const v1::GetPublicKeyRequest& request) const;
+  absl::Status Watch(const Call& call, const std::string& id,
+                     const std::function<void(const v1::Evaluation&)>& report);
+  absl::StatusOr<v1::CancelEvaluationResponse> CancelEvaluation(
+      const Call& call, const v1::CancelEvaluationRequest& request);
+  absl::StatusOr<v1::ListProblemsResponse> ListProblems(const Call& call,
+                                                        const v1::ListProblemsRequest& request);
+  absl::StatusOr<v1::GetProblemResponse> GetProblem(const Call& call,
+                                                    const v1::GetProblemRequest& request);
+  absl::StatusOr<v1::PushProblemResponse> PushProblem(const Call& call,
+                                                      const v1::PushProblemRequest& request);
+  absl::StatusOr<v1::GetPublicKeyResponse> GetPublicKey(
+      const Call& call, const v1::GetPublicKeyRequest& request) const;
 
   // Refuses submissions from now on.
   void Drain() { draining_ = true; }

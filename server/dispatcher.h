@@ -20,8 +20,8 @@ inline constexpr char kLocalWorkerPrefix[] = "local-";
 class Dispatcher {
  public:
   // All references must outlive it.
-  Dispatcher(Store& store, Problems& problems, const SigningKey& key, Metrics& metrics, absl::Duration lease_time,
-             bool emulated)
+  Dispatcher(Store& store, Problems& problems, const SigningKey& key, Metrics& metrics,
+             absl::Duration lease_time, bool emulated)
       : store_(store),
         problems_(problems),
         key_(key),
@@ -29,7 +29,8 @@ class Dispatcher {
         lease_time_(lease_time),
         emulated_(emulated) {}
 
-  absl::StatusOr<v1::RegisterResponse> Register(const Call& call, const v1::RegisterRequest& request);
+  absl::StatusOr<v1::RegisterResponse> Register(const Call& call,
+                                                const v1::RegisterRequest& request);
   // Waits some seconds for a job.
   absl::StatusOr<v1::LeaseResponse> Lease(const Call& call, const v1::LeaseRequest& request);
   absl::StatusOr<v1::GetPackResponse> GetPack(const Call& call, const v1::GetPackRequest& request);
@@ -42,8 +43,8 @@ class Dispatcher {
   // Queues its jobs again. They count as lost only if it `died`, and was not stopped.
   absl::Status Forget(const std::string& worker, bool died);
 
-  // Call it about once a second, from one thread. Takes back leases that have ended, and signs what a crash left
-  // unsigned. After a start or an outage, workers first get one lease's time to renew.
+  // Call it about once a second, from one thread. Takes back leases that have ended, and signs what
+  // a crash left unsigned. After a start or an outage, workers first get one lease's time to renew.
   absl::Status Maintain(absl::Time now);
 
   // Hands out no more jobs.

@@ -16,8 +16,9 @@ class Httplib : public HttpListener {
  public:
   explicit Httplib(const Tls& tls)
       : secure_(tls.enabled()),
-        server_(secure_ ? std::make_unique<httplib::SSLServer>(tls.certificate.c_str(), tls.key.c_str())
-                        : std::make_unique<httplib::Server>()) {}
+        server_(secure_
+                    ? std::make_unique<httplib::SSLServer>(tls.certificate.c_str(), tls.key.c_str())
+                    : std::make_unique<httplib::Server>()) {}
 
   ~Httplib() override {
     if (!thread_.joinable()) return;
@@ -35,25 +36,30 @@ class Httplib : public HttpListener {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
-    server_->set_default_headers({{"Content-Security-Policy",
-                                   "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors "
-                                   "'none'; base-uri 'none'; form-action 'none'"},
-                                  {"X-Content-Type-Options", "nosniff"},
-                                  {"Cache-Control", "no-cache"}});
-    // Before any body is read, and in place of routes, which are matched by a regular expression that can overflow the stack.
-    server_->set_pre_routing_handler([handler](const httplib::Request& request, httplib::Response& response) {
-      // The library would build every part of a reply in memory, however often a header asks for the whole.
-      const_cast<httplib::Request&>(request).ranges.clear();
-      const bool reads = request.method == "GET" || request.method == "HEAD";
-      const bool authorized = request.has_header("Authorization");
-      const HttpReply reply =
-          reads ? handler(request.path,
-                          authorized ? std::optional(request.get_header_value("Authorization")) : std::nullopt)
-                : HttpReply{405, "text/plain", "these pages can only be read\n"};
-      response.status = reply.status;
-      response.set_content(reply.body, reply.type);
-      return httplib::Server::HandlerResponse::Handled;
-    });
+    server_->set_default_headers(
+        {{"Content-Security-Policy",
+          "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors "
+          "'none'; base-uri 'none'; form-action 'none'"},
+         {"X-Content-Type-Options", "nosniff"},
+         {"Cache-Control", "no-cache"}});
+    // Before any body is read, and in place of routes, which are matched by a regular expression
+    // that can overflow the stack.
+    server_->set_pre_routing_handler(
+        [handler](const httplib::Request& request, httplib::Response& response) {
+          // The library would build every part of a reply in memory, however often a header asks
+          // for the whole.
+          const_cast<httplib::Request&>(request).ranges.clear();
+          const bool reads = request.method == "GET" || request.method == "HEAD";
+          const bool authorized = request.has_header("Authorization");
+          const HttpReply reply =
+              reads ? handler(request.path,
+                              authorized ? std::optional(request.get_header_value("Authorization"))
+                                         : std::nullopt)
+                    : HttpReply{405, "text/plain", "these pages can only be read\n"};
+          response.status = reply.status;
+          response.set_content(reply.body, reply.type);
+          return httplib::Server::HandlerResponse::Handled;
+        });
     const std::string host(absl::StripSuffix(absl::StripPrefix(address.host, "["), "]"));
     address_ = address;
     if (address.port == 0) address_.port = server_->bind_to_any_port(host);
@@ -79,15 +85,18 @@ class Httplib : public HttpListener {
 }  // namespace
 
 absl::Status CheckTls(const Tls& tls) {
-  if (tls.certificate.empty() != tls.key.empty()) return Invalid("TLS needs both --tls-cert and --tls-key");
+  if (tls.certificate.empty() != tls.key.empty())
+    return Invalid("TLS needs both --tls-cert and --tls-key");
   if (!tls.enabled()) return absl::OkStatus();
-  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()),
+                                                                  SSL_CTX_free);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), tls.certificate.c_str()) != 1)
     return Invalid(tls.certificate.string(), " is not a certificate in PEM form");
   if (SSL_CTX_use_PrivateKey_file(context.get(), tls.key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1)
-    return Invalid(tls.key.string(), " is not that certificate's private key, in PEM form and without a password");
+    return Invalid(tls.key.string(),
+                   " is not that certificate's private key, in PEM form and without a password");
   return absl::OkStatus();
 }
 
@@ -97,7 +106,8 @@ int HttpStatusOf(const absl::Status& status) {
   return absl::IsUnavailable(status) ? 503 : 500;
 }
 
-absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(const HostAndPort& address, const Tls& tls,
+absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(const HostAndPort& address,
+                                                                  const Tls& tls,
                                                                   const Handler& handler) {
   auto listener = std::make_unique<Httplib>(tls);
   RETURN_IF_ERROR(listener->Listen(address, handler));

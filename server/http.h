@@ -27,10 +27,12 @@ int HttpStatusOf(const absl::Status& status);
 class HttpListener {
  public:
   // Called from several threads.
-  using Handler = std::function<HttpReply(const std::string& path, const std::optional<std::string>& authorization)>;
+  using Handler = std::function<HttpReply(const std::string& path,
+                                          const std::optional<std::string>& authorization)>;
 
   // Port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<HttpListener>> Start(const HostAndPort& address, const Tls& tls,
+  static absl::StatusOr<std::unique_ptr<HttpListener>> Start(const HostAndPort& address,
+                                                             const Tls& tls,
                                                              const Handler& handler);
   virtual ~HttpListener() = default;
 

@@ -38,13 +38,15 @@ grpc::Status ToGrpc(const absl::Status& status) {
 grpc::Status Handle(Service& service, ServerContext* context, Need need,
                     const std::function<absl::Status(const Call&)>& handle) {
   std::optional<std::string> authorization;
-  if (const auto found = context->client_metadata().find("authorization"); found != context->client_metadata().end())
+  if (const auto found = context->client_metadata().find("authorization");
+      found != context->client_metadata().end())
     authorization.emplace(found->second.data(), found->second.size());
   const absl::StatusOr<Caller> caller = service.access.Check(authorization, need);
   // A call that waits ends once its token is revoked.
   absl::Status revoked;
   const auto abandoned = [&] {
-    if (const absl::Status now = service.access.Check(authorization, need).status(); absl::IsUnauthenticated(now))
+    if (const absl::Status now = service.access.Check(authorization, need).status();
+        absl::IsUnauthenticated(now))
       revoked = now;
     return !revoked.ok() || context->IsCancelled();
   };
@@ -55,12 +57,13 @@ grpc::Status Handle(Service& service, ServerContext* context, Need need,
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define KERNSEAL_RPC(name, need, part)                                                                                 \
-  grpc::Status name(ServerContext* context, const v1::name##Request* request, v1::name##Response* response) override { \
-    return Handle(service_, context, Need::need, [&](const Call& call) -> absl::Status {                               \
-      ASSIGN_OR_RETURN(*response, service_.part.name(call, *request));                                                 \
-      return absl::OkStatus();                                                                                         \
-    });                                                                                                                \
+#define KERNSEAL_RPC(name, need, part)                                                   \
+  grpc::Status name(ServerContext* context, const v1::name##Request* request,            \
+                    v1::name##Response* response) override {                             \
+    return Handle(service_, context, Need::need, [&](const Call& call) -> absl::Status { \
+      ASSIGN_OR_RETURN(*response, service_.part.name(call, *request));                   \
+      return absl::OkStatus();                                                           \
+    });                                                                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -85,8 +88,9 @@ class EvaluationService final : public v1::EvaluationService::Service {
       *response.mutable_evaluation() = evaluation;
       writer->Write(response);
     };
-    return Handle(service_, context, Need::kSubmitter,
-                  [&](const Call& call) { return service_.coordinator.Watch(call, request->id(), send); });
+    return Handle(service_, context, Need::kSubmitter, [&](const Call& call) {
+      return service_.coordinator.Watch(call, request->id(), send);
+    });
   }
 
  private:
@@ -136,10 +140,12 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsOf(const Tls
 
 class GrpcListener : public Listener {
  public:
-  explicit GrpcListener(Service& service) : evaluations_(service), boards_(service), workers_(service) {}
+  explicit GrpcListener(Service& service)
+      : evaluations_(service), boards_(service), workers_(service) {}
 
   ~GrpcListener() override {
-    if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
+    if (server_ != nullptr)
+      server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
   }
 
   absl::Status Listen(const HostAndPort& address, const Tls& tls, bool local_workers) {
@@ -172,7 +178,8 @@ class GrpcListener : public Listener {
   }
 
   void SetServing(bool serving) override {
-    for (const char* service : {"", v1::EvaluationService::service_full_name(), v1::BoardService::service_full_name()})
+    for (const char* service :
+         {"", v1::EvaluationService::service_full_name(), v1::BoardService::service_full_name()})
       server_->GetHealthCheckService()->SetServingStatus(service, serving);
   }
 
@@ -187,8 +194,9 @@ class GrpcListener : public Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Service& service, const HostAndPort& address, const Tls& tls,
-                                                          bool local_workers) {
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Service& service,
+                                                          const HostAndPort& address,
+                                                          const Tls& tls, bool local_workers) {
   auto listener = std::make_unique<GrpcListener>(service);
   RETURN_IF_ERROR(listener->Listen(address, tls, local_workers));
   return listener;

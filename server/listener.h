@@ -11,8 +11,10 @@ namespace kernseal {
 // Shuts down when destroyed. Stop the coordinator first, so that waiting calls end.
 class Listener {
  public:
-  // Port 0 picks a free one. With TLS and `local_workers`, it also listens on a plain port of loopback, for them.
-  static absl::StatusOr<std::unique_ptr<Listener>> Start(Service& service, const HostAndPort& address, const Tls& tls,
+  // Port 0 picks a free one. With TLS and `local_workers`, it also listens on a plain port of
+  // loopback, for them.
+  static absl::StatusOr<std::unique_ptr<Listener>> Start(Service& service,
+                                                         const HostAndPort& address, const Tls& tls,
                                                          bool local_workers);
   virtual ~Listener() = default;
 

@@ -1,4 +1,5 @@
-// The problems that a server serves: those in its folders, and those that admins have pushed to the store.
+// The problems that a server serves: those in its folders, and those that admins have pushed to the
+// store.
 #pragma once
 
 #include <map>
@@ -24,7 +25,8 @@ class Problems {
         emulated_(emulated),
         allow_pushed_python_(allow_pushed_python) {}
 
-  // A pushed one comes before a folder's. Fails unless it can be served. The error quotes none of a pack's private files.
+  // A pushed one comes before a folder's. Fails unless it can be served. The error quotes none of a
+  // pack's private files.
   absl::StatusOr<Pointer> Find(const std::string& name);
   // Whether or not they can be served.
   absl::StatusOr<std::set<std::string>> Names();
@@ -40,7 +42,8 @@ class Problems {
  private:
   // Whether or not it is admitted.
   absl::StatusOr<Pointer> Load(const std::string& name);
-  absl::StatusOr<Pointer> FindPushed(const std::string& name, const std::string& digest, int64_t revision);
+  absl::StatusOr<Pointer> FindPushed(const std::string& name, const std::string& digest,
+                                     int64_t revision);
 
   Database& database_;
   const Catalogue catalogue_;

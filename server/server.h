@@ -40,13 +40,16 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
   ~Server();
 
-  // Waits until that many local workers serve, or all that can. Fails if it has some and none can, or if `stop` comes first.
+  // Waits until that many local workers serve, or all that can. Fails if it has some and none can,
+  // or if `stop` comes first.
   absl::Status AwaitWorkers(int count, const absl::Notification& stop);
 
   std::string address() const { return listener_->address().Text(); }
   // Empty for none.
   std::string web_url() const { return web_ != nullptr ? web_->url() : ""; }
-  std::string metrics_url() const { return metrics_ != nullptr ? metrics_->url() + "/metrics" : ""; }
+  std::string metrics_url() const {
+    return metrics_ != nullptr ? metrics_->url() + "/metrics" : "";
+  }
   Service& service() { return *service_; }
 
  private:

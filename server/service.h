@@ -21,11 +21,12 @@ struct ServiceOptions {
 
 // Its parts refer to each other, so it stays where it was made.
 struct Service {
-  Service(std::unique_ptr<Store> opened, Catalogue catalogue, Keyring keyring, std::string worker_token,
-          const ServiceOptions& options)
+  Service(std::unique_ptr<Store> opened, Catalogue catalogue, Keyring keyring,
+          std::string worker_token, const ServiceOptions& options)
       : store(std::move(opened)),
         keys(std::move(keyring)),
-        problems(*store->database, std::move(catalogue), options.emulated, options.allow_pushed_python),
+        problems(*store->database, std::move(catalogue), options.emulated,
+                 options.allow_pushed_python),
         access(store->tokens, std::move(worker_token), options.require_tokens),
         coordinator(*store, problems, keys, options.limits, options.emulated),
         dispatcher(*store, problems, keys.signing, metrics, options.lease_time, options.emulated),

@@ -23,11 +23,13 @@ class Site {
   absl::StatusOr<HttpReply> Index();
   absl::StatusOr<HttpReply> OfBoard(const std::string& name, const std::vector<std::string>& rest);
   absl::StatusOr<HttpReply> OfProblem(const v1::BoardRecord& record, const std::string& name);
-  absl::StatusOr<HttpReply> OfEntry(const v1::BoardRecord& record, const std::string& id, bool only_receipt);
+  absl::StatusOr<HttpReply> OfEntry(const v1::BoardRecord& record, const std::string& id,
+                                    bool only_receipt);
 
   Service& service_;
   const Pages pages_;
-  // Anyone can ask for pages, so they are made one at a time and kept for a second, and cannot crowd out the workers.
+  // Anyone can ask for pages, so they are made one at a time and kept for a second, and cannot
+  // crowd out the workers.
   std::mutex mutex_;
   std::map<std::string, std::pair<absl::Time, HttpReply>> recent_;
 };

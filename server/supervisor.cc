@@ -16,8 +16,12 @@ constexpr absl::Duration kLongestPause = absl::Seconds(30);
 
 }  // namespace
 
-Supervisor::Supervisor(Dispatcher& dispatcher, std::vector<std::string> command, absl::Duration drain_time)
-    : dispatcher_(dispatcher), drain_time_(drain_time), command_(std::move(command)), thread_([this] { Run(); }) {}
+Supervisor::Supervisor(Dispatcher& dispatcher, std::vector<std::string> command,
+                       absl::Duration drain_time)
+    : dispatcher_(dispatcher),
+      drain_time_(drain_time),
+      command_(std::move(command)),
+      thread_([this] { Run(); }) {}
 
 void Supervisor::Run() {
   if (!RunOnce()) {
@@ -25,7 +29,8 @@ void Supervisor::Run() {
     return;
   }
   for (absl::Duration pause; !stop_.WaitForNotificationWithTimeout(pause);) {
-    pause = RunOnce() ? absl::ZeroDuration() : std::min(2 * pause + absl::Seconds(1), kLongestPause);
+    pause =
+        RunOnce() ? absl::ZeroDuration() : std::min(2 * pause + absl::Seconds(1), kLongestPause);
   }
 }
 
@@ -33,8 +38,8 @@ bool Supervisor::RunOnce() {
   const std::string name = kLocalWorkerPrefix + RandomHex(6);
   std::vector<std::string> command = command_;
   command.insert(command.end(), {"--name", name});
-  absl::StatusOr<sandbox::Process> process =
-      sandbox::Process::Start(command, {STDERR_FILENO, STDERR_FILENO, STDERR_FILENO}, sandbox::Environment::kInherited);
+  absl::StatusOr<sandbox::Process> process = sandbox::Process::Start(
+      command, {STDERR_FILENO, STDERR_FILENO, STDERR_FILENO}, sandbox::Environment::kInherited);
   if (!process.ok()) {
     Log(process.status().message());
     return false;
@@ -53,7 +58,8 @@ bool Supervisor::RunOnce() {
   }
   const bool served = state_.exchange(State::kStarting) == State::kServing;
   if (served || exit->signal != 0) Log("worker ", name, " ended with ", exit->Describe());
-  if (const absl::Status status = dispatcher_.Forget(name, true); !status.ok()) Log(status.message());
+  if (const absl::Status status = dispatcher_.Forget(name, true); !status.ok())
+    Log(status.message());
   return served;
 }
 

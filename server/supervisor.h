@@ -15,8 +15,8 @@ class Supervisor {
  public:
   enum class State : uint8_t { kStarting, kServing, kGivenUp };
 
-  // The worker is given "--name" after `command`, and must register under that name. One that ends before it has ever
-  // done so is not started again: its machine is unfit, and it has said why.
+  // The worker is given "--name" after `command`, and must register under that name. One that ends
+  // before it has ever done so is not started again: its machine is unfit, and it has said why.
   Supervisor(Dispatcher& dispatcher, std::vector<std::string> command, absl::Duration drain_time);
   // Waits for the worker to end. Stop must have been called.
   ~Supervisor() { thread_.join(); }

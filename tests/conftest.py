@@ -61,7 +61,9 @@ def serve(new_state, tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*options, state=None, ca=None):
-            server = harness.Server(state or new_state(), tmp_path_factory.mktemp("server") / "log", *options, ca=ca)
+            server = harness.Server(
+                state or new_state(), tmp_path_factory.mktemp("server") / "log", *options, ca=ca
+            )
             stack.callback(server.stop)
             return server
 
@@ -75,7 +77,9 @@ def work(new_state, tmp_path_factory):
 
         def start(server, *options, token=None):
             folder = tmp_path_factory.mktemp("worker")
-            (folder / "token").write_text(token or harness.create_token("rack", "worker", *server.store))
+            (folder / "token").write_text(
+                token or harness.create_token("rack", "worker", *server.store)
+            )
             options = ["--token-file", folder / "token", *options]
             worker = harness.Worker(server.address, new_state(), folder / "log", *options)
             stack.callback(worker.kill)
@@ -113,7 +117,9 @@ def store(request, tmp_path_factory):
 @pytest.fixture
 def fleet(serve, store):
     """Starts a server on `store`, for stand-in GPU workers."""
-    return lambda *options: serve("--no-workers", "--device", "gpu", *store, *options, state=store[1])
+    return lambda *options: serve(
+        "--no-workers", "--device", "gpu", *store, *options, state=store[1]
+    )
 
 
 @pytest.fixture(scope="session")

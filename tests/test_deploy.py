@@ -34,7 +34,11 @@ UNIT = (DEPLOY / "kernseal.service").read_text()
 CONFIGURATION = (DEPLOY / "kernseal.toml").read_text()
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 MANIFESTS = sorted((DEPLOY / "kubernetes").glob("*.yaml"))
-OBJECTS = {(o["kind"], o["metadata"]["name"]): o for path in MANIFESTS for o in yaml.safe_load_all(path.read_text())}
+OBJECTS = {
+    (o["kind"], o["metadata"]["name"]): o
+    for path in MANIFESTS
+    for o in yaml.safe_load_all(path.read_text())
+}
 ROLES = ["server", "worker"]
 
 
@@ -44,7 +48,9 @@ def program(name):
 
 
 def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -76,7 +82,13 @@ def test_hadolint_accepts_the_dockerfile():
 
 
 def test_compose_accepts_its_file_and_demands_a_password(tmp_path):
-    command = [program("docker-compose"), "-f", shutil.copy(DEPLOY / "compose.yaml", tmp_path), "config", "--quiet"]
+    command = [
+        program("docker-compose"),
+        "-f",
+        shutil.copy(DEPLOY / "compose.yaml", tmp_path),
+        "config",
+        "--quiet",
+    ]
     (tmp_path / "secrets").mkdir()
     for name in ["tls.crt", "tls.key", "worker.token"]:
         (tmp_path / "secrets" / name).touch()
@@ -101,9 +113,21 @@ def test_the_manifests_fit_the_schemas_of_kubernetes():
 
 def test_the_unit_leaves_the_sandbox_and_the_gpu_working():
     settings = unit()
-    for name in ["PrivateDevices", "ProtectClock", "ProcSubset", "RestrictNamespaces", "ProtectKernelTunables"]:
+    for name in [
+        "PrivateDevices",
+        "ProtectClock",
+        "ProcSubset",
+        "RestrictNamespaces",
+        "ProtectKernelTunables",
+    ]:
         assert name not in settings
-    calls = {"@mount", "seccomp", "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self"}
+    calls = {
+        "@mount",
+        "seccomp",
+        "landlock_create_ruleset",
+        "landlock_add_rule",
+        "landlock_restrict_self",
+    }
     assert calls <= set(settings["SystemCallFilter"].split())
     assert settings["KillMode"] == "mixed"
 
@@ -111,8 +135,14 @@ def test_the_unit_leaves_the_sandbox_and_the_gpu_working():
 def test_grace_periods_outlast_draining():
     periods = [
         (unit()["TimeoutStopSec"], re.search(r"^drain = (\d+)", CONFIGURATION, re.M)[1]),
-        (COMPOSE["worker"]["stop_grace_period"].removesuffix("s"), option(COMPOSE["worker"]["command"], "--drain")),
-        (pod("worker")["terminationGracePeriodSeconds"], option(pod("worker")["containers"][0]["args"], "--drain")),
+        (
+            COMPOSE["worker"]["stop_grace_period"].removesuffix("s"),
+            option(COMPOSE["worker"]["command"], "--drain"),
+        ),
+        (
+            pod("worker")["terminationGracePeriodSeconds"],
+            option(pod("worker")["containers"][0]["args"], "--drain"),
+        ),
     ]
     for grace, drain in periods:
         assert int(grace) >= int(drain) + STOPPING_SECONDS
@@ -146,7 +176,9 @@ def test_a_worker_has_one_gpu_and_no_secret_but_its_token():
     (container,) = pod("worker")["containers"]
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "1"
     assert not {"env", "envFrom"} & container.keys()
-    assert [v["secret"]["secretName"] for v in pod("worker")["volumes"] if "emptyDir" not in v] == ["kernseal-worker"]
+    assert [v["secret"]["secretName"] for v in pod("worker")["volumes"] if "emptyDir" not in v] == [
+        "kernseal-worker"
+    ]
     worker = COMPOSE["worker"]
     assert not {"environment", "env_file"} & worker.keys()
     assert worker["secrets"] == ["tls.crt", "worker.token"]
@@ -156,13 +188,17 @@ def test_a_worker_has_one_gpu_and_no_secret_but_its_token():
 
 def test_a_worker_reaches_only_the_servers_and_dns():
     labels = {
-        role: OBJECTS["Deployment", f"kernseal-{role}"]["spec"]["template"]["metadata"]["labels"] for role in ROLES
+        role: OBJECTS["Deployment", f"kernseal-{role}"]["spec"]["template"]["metadata"]["labels"]
+        for role in ROLES
     }
     policy = OBJECTS["NetworkPolicy", "kernseal-worker"]["spec"]
     assert policy["podSelector"]["matchLabels"] == labels["worker"]
     assert policy["policyTypes"] == ["Ingress", "Egress"] and "ingress" not in policy
     reached = [
-        ([peer["podSelector"]["matchLabels"] for peer in rule["to"]], {port["port"] for port in rule["ports"]})
+        (
+            [peer["podSelector"]["matchLabels"] for peer in rule["to"]],
+            {port["port"] for port in rule["ports"]},
+        )
         for rule in policy["egress"]
     ]
     port = port_of(pod("server")["containers"][0]["args"], "--listen")
@@ -175,8 +211,12 @@ class Host:
     def __init__(self, root, stack, environment):
         self.root = root
         self.stack = stack
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERNSEAL_")}
-        self.environment = inherited | {name: self.localise(value) for name, value in environment.items()}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith("KERNSEAL_")
+        }
+        self.environment = inherited | {
+            name: self.localise(value) for name, value in environment.items()
+        }
         self.state = root / "var/lib/kernseal"
         self.state.mkdir(parents=True)
 
@@ -193,10 +233,14 @@ class Host:
             (folder / name).chmod(0o444)
 
     def run(self, *command):
-        return output_of(*(self.localise(str(word)) for word in command), env=self.environment).stdout
+        return output_of(
+            *(self.localise(str(word)) for word in command), env=self.environment
+        ).stdout
 
     def start(self, arguments):
-        assert not {"--listen", "--metrics", "--web"} & set(arguments), "only --option=ADDRESS is moved to loopback"
+        assert not {"--listen", "--metrics", "--web"} & set(arguments), (
+            "only --option=ADDRESS is moved to loopback"
+        )
         command = [BINARY, *map(self.localise, arguments)]
         self.process = self.stack.enter_context(
             subprocess.Popen(command, env=self.environment, stdout=subprocess.PIPE, text=True)
@@ -230,7 +274,9 @@ class Host:
 def tls(tmp_path_factory):
     """Made by the manual's own command."""
     folder = tmp_path_factory.mktemp("tls")
-    command = re.search(r"^openssl req .*?[^\\]$", (REPOSITORY / "docs/fleet.md").read_text(), re.M | re.S)[0]
+    command = re.search(
+        r"^openssl req .*?[^\\]$", (REPOSITORY / "docs/fleet.md").read_text(), re.M | re.S
+    )[0]
     output_of("sh", "-c", command, cwd=folder)
     return {name: (folder / name).read_text() for name in ["tls.crt", "tls.key"]}
 
@@ -256,9 +302,16 @@ def host(tmp_path, cache):
 
 
 def join(worker, arguments, server, certificate, token):
-    worker.start([f"--server={server.address}" if word.startswith("--server=") else word for word in arguments])
+    worker.start(
+        [
+            f"--server={server.address}" if word.startswith("--server=") else word
+            for word in arguments
+        ]
+    )
     deadline = time.monotonic() + PATIENCE
-    while not re.search(r"^kernseal_gpu_healthy.* 1$", server.get("/metrics", certificate, token), re.M):
+    while not re.search(
+        r"^kernseal_gpu_healthy.* 1$", server.get("/metrics", certificate, token), re.M
+    ):
         # Its output ends when it does.
         assert not select.select([worker.process.stdout], [], [], 0.1)[0], "the worker ended"
         assert time.monotonic() < deadline, "the worker did not join"
@@ -268,7 +321,10 @@ def join(worker, arguments, server, certificate, token):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_the_command_of_an_image_runs(role):
-    entry, arguments = (json.loads(re.search(rf"^{word} (.*)", stage(role), re.M)[1]) for word in ["ENTRYPOINT", "CMD"])
+    entry, arguments = (
+        json.loads(re.search(rf"^{word} (.*)", stage(role), re.M)[1])
+        for word in ["ENTRYPOINT", "CMD"]
+    )
     assert entry == [BINARY.name]
     output_of(BINARY, *arguments)
 
@@ -277,7 +333,9 @@ def test_the_unit_serves_with_the_example_configuration(host, tls):
     machine = host("machine")
     machine.mount("/etc/kernseal", tls | {"kernseal.toml": machine.localise(CONFIGURATION)})
     arguments = shlex.split(unit()["ExecStart"])[1:]
-    token = machine.run(BINARY, "token", "create", "monitor", "--config", option(arguments, "--config")).strip()
+    token = machine.run(
+        BINARY, "token", "create", "monitor", "--config", option(arguments, "--config")
+    ).strip()
     machine.serve(arguments)
     assert machine.get("/readyz", tls["tls.crt"]) == "serving\n"
     assert "kernseal_gpu_healthy{" in machine.get("/metrics", tls["tls.crt"], token)
@@ -290,7 +348,9 @@ def test_the_worker_of_compose_joins_its_server(host, tls):
     token = hosts["server"].run(BINARY, "token", "create", "gpus", "--role", "worker").strip()
     secrets = tls | {"worker.token": token}
     for role in ROLES:
-        hosts[role].mount("/run/secrets", {name: secrets[name] for name in COMPOSE[role]["secrets"]})
+        hosts[role].mount(
+            "/run/secrets", {name: secrets[name] for name in COMPOSE[role]["secrets"]}
+        )
     serving, working = (COMPOSE[role]["command"] for role in ROLES)
     (alias,) = COMPOSE["server"]["networks"]["workers"]["aliases"]
     assert option(working, "--server") == f"{alias}:{port_of(serving, '--listen')}"
@@ -309,7 +369,10 @@ def test_the_pods_share_a_key_answer_their_probes_and_join(host, tls):
         "kernseal-worker": {"ca.crt": tls["tls.crt"], "token": token},
     }
     for machine, spec in [(server, pod("server")), (worker, pod("worker"))]:
-        files = {v["name"]: secrets[v["secret"]["secretName"]] if "secret" in v else {} for v in spec["volumes"]}
+        files = {
+            v["name"]: secrets[v["secret"]["secretName"]] if "secret" in v else {}
+            for v in spec["volumes"]
+        }
         for container in spec.get("initContainers", []) + spec["containers"]:
             for mount in container["volumeMounts"]:
                 machine.mount(mount["mountPath"], files[mount["name"]])
@@ -318,12 +381,21 @@ def test_the_pods_share_a_key_answer_their_probes_and_join(host, tls):
     serving, working = (pod(role)["containers"][0] for role in ROLES)
     server.serve(serving["args"])
 
-    asking = ["--server", server.address, "--ca", "/run/worker/ca.crt", "--token-file", "/run/worker/token"]
+    asking = [
+        "--server",
+        server.address,
+        "--ca",
+        "/run/worker/ca.crt",
+        "--token-file",
+        "/run/worker/token",
+    ]
     assert worker.run(BINARY, "key", "--all", *asking) == operator.run(
         BINARY, "key", "--all", "--state", operator.state
     )
     ports = {port["name"]: port["containerPort"] for port in serving["ports"]}
-    for probe in (serving[f"{kind}Probe"]["httpGet"] for kind in ["startup", "liveness", "readiness"]):
+    for probe in (
+        serving[f"{kind}Probe"]["httpGet"] for kind in ["startup", "liveness", "readiness"]
+    ):
         assert ports[probe["port"]] == port_of(serving["args"], "--metrics")
         assert server.metrics.startswith(probe["scheme"].lower() + "://")
         server.get(probe["path"], tls["tls.crt"])

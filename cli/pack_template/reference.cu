@@ -1,5 +1,5 @@
-// For each output, the answer in double precision and the size that its error is measured against. The scale comes
-// from the terms and not from their sum, which may be near zero by chance.
+// For each output, the answer in double precision and the size that its error is measured against.
+// The scale comes from the terms and not from their sum, which may be near zero by chance.
 /* kernseal
 reference<<<min(cdiv(n, 256), 8 * sm_count), 256>>>(x, y_expected, y_scale, n, alpha)
 */

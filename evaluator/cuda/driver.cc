@@ -17,9 +17,9 @@ Driver& MutableApi() {
 
 absl::Status Initialize(const std::string& path) {
   ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open(path));
-#define KERNSEAL_FIND(name) \
-  RETURN_IF_ERROR(          \
-      WithContext(library.Find(KERNSEAL_QUOTE(name), MutableApi().name), "the driver is too old for CUDA 13"));
+#define KERNSEAL_FIND(name)                                                          \
+  RETURN_IF_ERROR(WithContext(library.Find(KERNSEAL_QUOTE(name), MutableApi().name), \
+                              "the driver is too old for CUDA 13"));
   KERNSEAL_DRIVER(KERNSEAL_FIND)
   const CUresult result = Api().cuInit(0);
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
@@ -27,7 +27,9 @@ absl::Status Initialize(const std::string& path) {
   RETURN_IF_ERROR(Check(result, "cuInit"));
   int version = 0;
   RETURN_IF_ERROR(CU(cuDriverGetVersion, &version));
-  return version >= 13000 ? absl::OkStatus() : Unmet("the driver supports CUDA ", version / 1000, ", and 13 is needed");
+  return version >= 13000
+             ? absl::OkStatus()
+             : Unmet("the driver supports CUDA ", version / 1000, ", and 13 is needed");
 }
 
 }  // namespace
@@ -48,12 +50,14 @@ std::string DriverPath() {
 std::string Describe(CUresult result) {
   const char* text = nullptr;
   Api().cuGetErrorString(result, &text);
-  return absl::StrCat(text != nullptr ? text : "unknown error", " (CUDA error ", static_cast<int>(result), ")");
+  return absl::StrCat(text != nullptr ? text : "unknown error", " (CUDA error ",
+                      static_cast<int>(result), ")");
 }
 
 absl::Status Check(CUresult result, const char* call) {
   if (result == CUDA_SUCCESS) return absl::OkStatus();
-  return {result == CUDA_ERROR_OUT_OF_MEMORY ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
+  return {result == CUDA_ERROR_OUT_OF_MEMORY ? absl::StatusCode::kResourceExhausted
+                                             : absl::StatusCode::kInternal,
           absl::StrCat(call, ": ", Describe(result))};
 }
 
@@ -97,7 +101,8 @@ int Attribute(CUfunction kernel, CUfunction_attribute attribute) {
   return value;
 }
 
-absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source, const Context& context) {
+absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source,
+                                                     const Context& context) {
   std::unique_ptr<Module> module(new Module);
   for (const std::string& cubin : source.cubins()) {
     CUmodule loaded = nullptr;
@@ -107,24 +112,30 @@ absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source,
   for (const wire::Variable& variable : source.variables()) {
     CUdeviceptr address = 0;
     size_t bytes = 0;
-    RETURN_IF_ERROR(CU(cuModuleGetGlobal, &address, &bytes, module->handle(), variable.symbol().c_str()));
-    if (bytes < variable.bytes()) return Invalid(variable.expression(), " is smaller than the launcher says");
+    RETURN_IF_ERROR(
+        CU(cuModuleGetGlobal, &address, &bytes, module->handle(), variable.symbol().c_str()));
+    if (bytes < variable.bytes())
+      return Invalid(variable.expression(), " is smaller than the launcher says");
     module->variables_.push_back(address);
   }
   const int max_shared = context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   for (const wire::Kernel& kernel : source.kernels()) {
     CUfunction& function = module->kernels_.emplace_back();
-    RETURN_IF_ERROR(CU(cuModuleGetFunction, &function, module->cubins_.at(kernel.cubin()), kernel.symbol().c_str()));
+    RETURN_IF_ERROR(CU(cuModuleGetFunction, &function, module->cubins_.at(kernel.cubin()),
+                       kernel.symbol().c_str()));
     RETURN_IF_ERROR(CU(cuFuncLoad, function));
-    RETURN_IF_ERROR(CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    RETURN_IF_ERROR(CU(cuFuncSetAttribute, function,
+                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                        max_shared - Attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)));
     // The driver copies as many bytes as the binary says, whatever the front end said.
     for (int i = 0; i <= kernel.parameters_size(); ++i) {
       size_t offset = 0;
       size_t size = 0;
       const bool exists = Api().cuFuncGetParamInfo(function, i, &offset, &size) == CUDA_SUCCESS;
-      if (exists != (i < kernel.parameters_size()) || (exists && size != kernel.parameters(i).bytes())) {
-        return Invalid("the parameters of ", kernel.expression(), " are not those that it declares");
+      if (exists != (i < kernel.parameters_size()) ||
+          (exists && size != kernel.parameters(i).bytes())) {
+        return Invalid("the parameters of ", kernel.expression(),
+                       " are not those that it declares");
       }
     }
   }
@@ -149,7 +160,8 @@ absl::Status Module::Launch(const wire::Launch& launch, const Addresses& address
     add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x(), cluster.y(), cluster.z()};
   if (launch.cooperative()) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
   if (launch.programmatic() && may_overlap)
-    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        .programmaticStreamSerializationAllowed = 1;
   if (launch.has_carveout())
     add(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).sharedMemCarveout = launch.carveout();
   if (attributes.empty()) {
@@ -174,9 +186,10 @@ absl::StatusOr<std::string> Encode(const wire::TensorMap& map, uint64_t address)
   // With one dimension there are no strides, and the driver still wants an array.
   std::vector<cuuint64_t> strides(map.strides().begin(), map.strides().end());
   strides.push_back(0);
-  RETURN_IF_ERROR(CU(cuTensorMapEncodeTiled, &encoded, static_cast<CUtensorMapDataType>(map.type()), map.sizes_size(),
-                     reinterpret_cast<void*>(address), map.sizes().data(), strides.data(), map.box().data(),
-                     map.element_strides().data(), static_cast<CUtensorMapInterleave>(map.interleave()),
+  RETURN_IF_ERROR(CU(cuTensorMapEncodeTiled, &encoded, static_cast<CUtensorMapDataType>(map.type()),
+                     map.sizes_size(), reinterpret_cast<void*>(address), map.sizes().data(),
+                     strides.data(), map.box().data(), map.element_strides().data(),
+                     static_cast<CUtensorMapInterleave>(map.interleave()),
                      static_cast<CUtensorMapSwizzle>(map.swizzle()),
                      static_cast<CUtensorMapL2promotion>(map.l2_promotion()),
                      static_cast<CUtensorMapFloatOOBfill>(map.fill())));
@@ -184,11 +197,13 @@ absl::StatusOr<std::string> Encode(const wire::TensorMap& map, uint64_t address)
   return std::string(reinterpret_cast<const char*>(&encoded), sizeof encoded);
 }
 
-absl::Status Module::LaunchOne(size_t kernel, std::vector<CUdeviceptr> arguments, CUstream stream) const {
+absl::Status Module::LaunchOne(size_t kernel, std::vector<CUdeviceptr> arguments,
+                               CUstream stream) const {
   std::vector<void*> pointers;
   pointers.reserve(arguments.size());
   for (CUdeviceptr& argument : arguments) pointers.push_back(&argument);
-  return CU(cuLaunchKernel, kernels_[kernel], 1, 1, 1, 1, 1, 1, 0, stream, pointers.data(), nullptr);
+  return CU(cuLaunchKernel, kernels_[kernel], 1, 1, 1, 1, 1, 1, 0, stream, pointers.data(),
+            nullptr);
 }
 
 }  // namespace kernseal::cuda

@@ -1,4 +1,5 @@
-// The CUDA driver, loaded at run time, and owners for its handles. Shared by the judge and the GPU runner.
+// The CUDA driver, loaded at run time, and owners for its handles. Shared by the judge and the GPU
+// runner.
 #pragma once
 
 #include <cuda.h>
@@ -27,17 +28,20 @@
 // clang-format on
 
 // Calls the driver and gives an absl::Status.
-#define CU(function, ...) ::kernseal::cuda::Check(::kernseal::cuda::Api().function(__VA_ARGS__), #function)
+#define CU(function, ...) \
+  ::kernseal::cuda::Check(::kernseal::cuda::Api().function(__VA_ARGS__), #function)
 
 namespace kernseal::cuda {
 
 struct Driver {
-#define KERNSEAL_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define KERNSEAL_DECLARE(name) \
+  decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   KERNSEAL_DRIVER(KERNSEAL_DECLARE)
 #undef KERNSEAL_DECLARE
 };
 
-// Loads and initialises the driver, once for the process. NOT_FOUND if the machine has no driver or no GPU.
+// Loads and initialises the driver, once for the process. NOT_FOUND if the machine has no driver or
+// no GPU.
 absl::Status LoadDriver(const std::string& path = "libcuda.so.1");
 const Driver& Api();
 // Where the loaded driver library lies.
@@ -69,7 +73,8 @@ class Context {
 // A module with all its kernels loaded, since a lazy load would block behind a waiting stream.
 class Module {
  public:
-  static absl::StatusOr<std::unique_ptr<Module>> Load(const wire::Module& source, const Context& context);
+  static absl::StatusOr<std::unique_ptr<Module>> Load(const wire::Module& source,
+                                                      const Context& context);
   Module(const Module&) = delete;
   ~Module();
 

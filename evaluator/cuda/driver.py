@@ -20,7 +20,9 @@ class Driver:
 
     def call(self, name: str, *arguments: Any) -> None:
         """Integers are passed as 64 bits, which on x86-64 and Arm serves narrower parameters too."""
-        result = getattr(self._library, name)(*(Word(a) if isinstance(a, int) else a for a in arguments))
+        result = getattr(self._library, name)(
+            *(Word(a) if isinstance(a, int) else a for a in arguments)
+        )
         if result != 0:
             text = ctypes.c_char_p(b"unknown")
             self._library.cuGetErrorString(result, ctypes.byref(text))

@@ -10,7 +10,8 @@ namespace kernseal::cuda {
 namespace {
 
 constexpr uint64_t kRegionAlignment = 32 << 20;
-// From 2 TiB to 80 TiB, neither the driver nor the kernel puts anything unasked. Random addresses come first, then tensors.
+// From 2 TiB to 80 TiB, neither the driver nor the kernel puts anything unasked. Random addresses
+// come first, then tensors.
 constexpr uint64_t kFirstRandomAddress = uint64_t{2} << 40;
 constexpr uint64_t kRandomAddresses = uint64_t{64} << 40;
 constexpr uint64_t kFirstTensorAddress = uint64_t{67} << 40;
@@ -35,7 +36,8 @@ uint64_t TensorAddress(size_t index) {
   return kFirstTensorAddress + index * kStride;
 }
 
-absl::StatusOr<std::shared_ptr<AddressRange>> AddressRange::Reserve(uint64_t address, uint64_t bytes) {
+absl::StatusOr<std::shared_ptr<AddressRange>> AddressRange::Reserve(uint64_t address,
+                                                                    uint64_t bytes) {
   CUdeviceptr start = 0;
   bytes += 2 * kGuardBytes;
   RETURN_IF_ERROR(CU(cuMemAddressReserve, &start, bytes, 0, address - kGuardBytes, 0));
@@ -51,7 +53,8 @@ uint64_t Region::RoundUp(const Context& context, uint64_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
-absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, uint64_t bytes, bool shareable) {
+absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, uint64_t bytes,
+                                                       bool shareable) {
   bytes = RoundUp(context, bytes);
   ASSIGN_OR_RETURN(auto range, AddressRange::Reserve(RandomAddress(kRegionAlignment), bytes));
   std::unique_ptr<Region> region(new Region(std::move(range), bytes));
@@ -60,7 +63,8 @@ absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, u
   RETURN_IF_ERROR(CU(cuMemCreate, &handle, region->bytes_, &properties, 0));
   absl::Status status = region->Map(context, handle, true);
   if (int descriptor = -1; status.ok() && shareable) {
-    status = CU(cuMemExportToShareableHandle, &descriptor, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+    status = CU(cuMemExportToShareableHandle, &descriptor, handle,
+                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
     region->descriptor_ = Fd(descriptor);
   }
   Api().cuMemRelease(handle);  // The mapping keeps the memory.
@@ -68,11 +72,13 @@ absl::StatusOr<std::unique_ptr<Region>> Region::Create(const Context& context, u
   return region;
 }
 
-absl::StatusOr<std::unique_ptr<Region>> Region::Import(const Context& context, int descriptor, uint64_t bytes,
-                                                       bool writable, std::shared_ptr<AddressRange> range) {
+absl::StatusOr<std::unique_ptr<Region>> Region::Import(const Context& context, int descriptor,
+                                                       uint64_t bytes, bool writable,
+                                                       std::shared_ptr<AddressRange> range) {
   std::unique_ptr<Region> region(new Region(std::move(range), bytes));
   CUmemGenericAllocationHandle handle = 0;
-  RETURN_IF_ERROR(CU(cuMemImportFromShareableHandle, &handle, reinterpret_cast<void*>(intptr_t{descriptor}),
+  RETURN_IF_ERROR(CU(cuMemImportFromShareableHandle, &handle,
+                     reinterpret_cast<void*>(intptr_t{descriptor}),
                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
   const absl::Status status = region->Map(context, handle, writable);
   Api().cuMemRelease(handle);
@@ -80,11 +86,13 @@ absl::StatusOr<std::unique_ptr<Region>> Region::Import(const Context& context, i
   return region;
 }
 
-absl::Status Region::Map(const Context& context, CUmemGenericAllocationHandle handle, bool writable) {
+absl::Status Region::Map(const Context& context, CUmemGenericAllocationHandle handle,
+                         bool writable) {
   RETURN_IF_ERROR(CU(cuMemMap, address(), bytes_, 0, handle, 0));
   mapped_ = true;
-  const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, context.device()},
-                               writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ};
+  const CUmemAccessDesc access{
+      {CU_MEM_LOCATION_TYPE_DEVICE, context.device()},
+      writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ};
   return CU(cuMemSetAccess, address(), bytes_, &access, 1);
 }
 
@@ -93,8 +101,8 @@ Region::~Region() {
 }
 
 absl::StatusOr<std::unique_ptr<HostPages>> HostPages::Map(int descriptor, size_t bytes) {
-  void* host =
-      mmap(reinterpret_cast<void*>(RandomAddress(4096)), bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  void* host = mmap(reinterpret_cast<void*>(RandomAddress(4096)), bytes, PROT_READ | PROT_WRITE,
+                    MAP_SHARED, descriptor, 0);
   if (host == MAP_FAILED) return SystemError("cannot map the gate");
   std::unique_ptr<HostPages> pages(new HostPages(host, bytes));
   RETURN_IF_ERROR(CU(cuMemHostRegister, host, bytes, CU_MEMHOSTREGISTER_DEVICEMAP));

@@ -10,8 +10,8 @@
 
 namespace kernseal::cuda {
 
-// Where every runner maps a case's tensor of this index, and the most that it may map there. Addresses can move a
-// kernel's time by half a per cent, so no side and no evaluation has its own.
+// Where every runner maps a case's tensor of this index, and the most that it may map there.
+// Addresses can move a kernel's time by half a per cent, so no side and no evaluation has its own.
 uint64_t TensorAddress(size_t index);
 inline constexpr uint64_t kTensorRangeBytes = uint64_t{256} << 30;
 
@@ -38,9 +38,11 @@ class AddressRange {
 class Region {
  public:
   // At a random address. Rounds `bytes` up to the allocation granularity.
-  static absl::StatusOr<std::unique_ptr<Region>> Create(const Context& context, uint64_t bytes, bool shareable);
-  static absl::StatusOr<std::unique_ptr<Region>> Import(const Context& context, int descriptor, uint64_t bytes,
-                                                        bool writable, std::shared_ptr<AddressRange> range);
+  static absl::StatusOr<std::unique_ptr<Region>> Create(const Context& context, uint64_t bytes,
+                                                        bool shareable);
+  static absl::StatusOr<std::unique_ptr<Region>> Import(const Context& context, int descriptor,
+                                                        uint64_t bytes, bool writable,
+                                                        std::shared_ptr<AddressRange> range);
   static uint64_t RoundUp(const Context& context, uint64_t bytes);
   Region(const Region&) = delete;
   ~Region();
@@ -51,7 +53,8 @@ class Region {
   int descriptor() const { return descriptor_.get(); }
 
  private:
-  Region(std::shared_ptr<AddressRange> range, uint64_t bytes) : range_(std::move(range)), bytes_(bytes) {}
+  Region(std::shared_ptr<AddressRange> range, uint64_t bytes)
+      : range_(std::move(range)), bytes_(bytes) {}
   absl::Status Map(const Context& context, CUmemGenericAllocationHandle handle, bool writable);
 
   std::shared_ptr<AddressRange> range_;
@@ -78,8 +81,8 @@ class HostPages {
   CUdeviceptr device_ = 0;
 };
 
-// What the judge and one runner share in host memory. The flags are apart, since each is polled by another side.
-// evaluator/runner/gate.py has the same offsets.
+// What the judge and one runner share in host memory. The flags are apart, since each is polled by
+// another side. evaluator/runner/gate.py has the same offsets.
 struct GatePages {
   alignas(4096) uint32_t go;
   alignas(4096) uint32_t done;

@@ -11,7 +11,8 @@
 
 namespace kernseal {
 
-// What a runner may do with a buffer. The judge can always write. kOracle is private, but for the PyTorch oracle.
+// What a runner may do with a buffer. The judge can always write. kOracle is private, but for the
+// PyTorch oracle.
 enum class Sharing : uint8_t { kPrivate, kOracle, kReadOnly, kWritable };
 
 class Buffer {

@@ -8,14 +8,16 @@ namespace {
 
 class BackendDevice : public Device {
  public:
-  BackendDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch)
+  BackendDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox,
+                const PyTorchSetting& pytorch)
       : backend_(std::move(backend)),
         info_(backend_->info()),
         libraries_(*backend_),
         pool_(sandbox, backend_->Recipe()),
         pytorch_(*backend_, sandbox, pytorch) {
     info_.pytorch = pytorch.found;
-    if (pytorch.found.ok()) absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
+    if (pytorch.found.ok())
+      absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
   }
 
   absl::Status Start(ModulePointer judge_kernels) {
@@ -23,7 +25,8 @@ class BackendDevice : public Device {
     RETURN_IF_ERROR(Acquire());
     const absl::Cleanup release = [this] { Release().IgnoreError(); };
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*backend_, std::move(judge_kernels)));
-    // Proves that a confined runner can use the device, and that the two contexts hand it to each other.
+    // Proves that a confined runner can use the device, and that the two contexts hand it to each
+    // other.
     return info().target.emulated() ? absl::OkStatus() : PlayEmptyTurn({}).status();
   }
 
@@ -53,7 +56,8 @@ class BackendDevice : public Device {
     return runner;
   }
 
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) override {
+  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
+                                                 const PreparedCase& prepared) override {
     return MakeStage({*backend_, kernels_, libraries_, pytorch_}, problem, prepared);
   }
 
@@ -99,8 +103,10 @@ class BackendDevice : public Device {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox,
-                                                   ModulePointer judge_kernels, const PyTorchSetting& pytorch) {
+absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend,
+                                                   const sandbox::Sandbox& sandbox,
+                                                   ModulePointer judge_kernels,
+                                                   const PyTorchSetting& pytorch) {
   auto device = std::make_unique<BackendDevice>(std::move(backend), sandbox, pytorch);
   RETURN_IF_ERROR(device->Start(std::move(judge_kernels)));
   return device;

@@ -10,7 +10,9 @@
 namespace kernseal {
 
 // `judge_kernels` comes from CompileJudgeKernels.
-absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox,
-                                                   ModulePointer judge_kernels, const PyTorchSetting& pytorch);
+absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend,
+                                                   const sandbox::Sandbox& sandbox,
+                                                   ModulePointer judge_kernels,
+                                                   const PyTorchSetting& pytorch);
 
 }  // namespace kernseal

@@ -102,7 +102,8 @@ class CpuBackend : public Backend {
       : program_(sandbox.installation().Helper("kernseal-cpu-runner")) {
     info_.target.set_architecture("sm_90a");
     info_.target.set_sm_count(kSmCount);
-    for (const auto& [attribute, value] : kAttributes) (*info_.target.mutable_attributes())[attribute] = value;
+    for (const auto& [attribute, value] : kAttributes)
+      (*info_.target.mutable_attributes())[attribute] = value;
     info_.target.set_memory_bytes(uint64_t{1} << 30);
     info_.target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
     info_.target.set_max_scratch_bytes(limits::kEmulatedScratchBytes);
@@ -130,11 +131,13 @@ class CpuBackend : public Backend {
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
     bytes = (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
     ASSIGN_OR_RETURN(Fd file, MemoryFile());
-    if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) return SystemError("cannot allocate a tensor");
+    if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0)
+      return SystemError("cannot allocate a tensor");
     ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(file.get(), bytes, true));
-    // From here on, no descriptor of an input can be written or mapped for writing. The judge's mapping stays as it is.
-    const int seals =
-        F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (sharing == Sharing::kReadOnly ? F_SEAL_FUTURE_WRITE : 0);
+    // From here on, no descriptor of an input can be written or mapped for writing. The judge's
+    // mapping stays as it is.
+    const int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL |
+                      (sharing == Sharing::kReadOnly ? F_SEAL_FUTURE_WRITE : 0);
     if (fcntl(file.get(), F_ADD_SEALS, seals) != 0) return SystemError("cannot seal a tensor");
     return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), bytes, sharing);
   }
@@ -149,7 +152,8 @@ class CpuBackend : public Backend {
 
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return SystemError("socketpair");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+      return SystemError("socketpair");
     return std::make_unique<CpuGate>(Fd(ends[0]), Fd(ends[1]));
   }
 
@@ -168,7 +172,9 @@ class CpuBackend : public Backend {
   // Nothing is timed, so caches and clocks do not matter.
   absl::Status ResetCache() override { return absl::OkStatus(); }
   absl::Status FlushCache() override { return absl::OkStatus(); }
-  absl::Status WarmCache(Address /*address*/, uint64_t /*bytes*/) override { return absl::OkStatus(); }
+  absl::Status WarmCache(Address /*address*/, uint64_t /*bytes*/) override {
+    return absl::OkStatus();
+  }
   absl::Status HoldLoad(absl::Duration /*duration*/) override { return absl::OkStatus(); }
   v1::Telemetry ReadTelemetry() override { return {}; }
 

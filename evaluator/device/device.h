@@ -1,4 +1,5 @@
-// The seam between the judge's logic and whatever performs turns: a GPU, the emulator, or a test's script.
+// The seam between the judge's logic and whatever performs turns: a GPU, the emulator, or a test's
+// script.
 #pragma once
 
 #include <array>
@@ -55,7 +56,15 @@ struct PreparedCase {
 
 // Turns an honest side's answer into a wrong one, for admission.
 struct Flaw {
-  enum class Kind : uint8_t { kNone, kZeros, kConstant, kCopyOfInput, kDroppedTile, kOtherInput, kCoarseInputs };
+  enum class Kind : uint8_t {
+    kNone,
+    kZeros,
+    kConstant,
+    kCopyOfInput,
+    kDroppedTile,
+    kOtherInput,
+    kCoarseInputs
+  };
   Kind kind = Kind::kNone;
   // Indices among the problem's tensors.
   size_t input = 0;
@@ -76,7 +85,8 @@ struct Turn {
   Flaw flaw;
   // Puts a stamp after every step.
   bool step_by_step = false;
-  // Where the problem is judged by the old side: its runner, which is bound to this stage and is run afterwards.
+  // Where the problem is judged by the old side: its runner, which is bound to this stage and is
+  // run afterwards.
   Runner* reference = nullptr;
 };
 
@@ -114,13 +124,14 @@ class Stage {
  public:
   virtual ~Stage() = default;
   // `limit` is for any of the side's own code that this runs.
-  virtual absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list,
+  virtual absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner,
+                                                          const wire::LaunchList& list,
                                                           absl::Duration limit) = 0;
   virtual absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& turn) = 0;
 };
 
-// Not thread-safe. All calls but info() come between Acquire and Release, on one thread, and so does the destruction of
-// what they return.
+// Not thread-safe. All calls but info() come between Acquire and Release, on one thread, and so
+// does the destruction of what they return.
 class Device {
  public:
   virtual ~Device() = default;
@@ -131,10 +142,11 @@ class Device {
   virtual absl::Status Release() = 0;
 
   // Only one trusted runner is in use at a time. An untrusted one is new, and is never used again.
-  virtual absl::StatusOr<std::unique_ptr<Runner>> StartRunner(std::shared_ptr<const wire::Module> module,
-                                                              bool trusted) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Runner>> StartRunner(
+      std::shared_ptr<const wire::Module> module, bool trusted) = 0;
   // Both arguments must outlive the stage.
-  virtual absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
+                                                         const PreparedCase& prepared) = 0;
 
   // Frees the memory that is kept for reuse, whose sizes tell of earlier cases. No stage may exist.
   virtual absl::Status DiscardMemory() = 0;

@@ -30,7 +30,8 @@ absl::StatusOr<Fd> SizedMemoryFile(size_t bytes) {
 
 class GpuLibrary : public Library {
  public:
-  GpuLibrary(std::unique_ptr<cuda::Module> module, CUstream stream) : module_(std::move(module)), stream_(stream) {}
+  GpuLibrary(std::unique_ptr<cuda::Module> module, CUstream stream)
+      : module_(std::move(module)), stream_(stream) {}
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
     return module_->Launch(launch, {.tensors = {tensors.begin(), tensors.end()}}, stream_);
@@ -44,7 +45,8 @@ class GpuLibrary : public Library {
 // The judge's two stamps.
 class Witness {
  public:
-  Witness(Backend& backend, CUstream stream, std::unique_ptr<cuda::Module> clock, std::unique_ptr<Buffer> stamps)
+  Witness(Backend& backend, CUstream stream, std::unique_ptr<cuda::Module> clock,
+          std::unique_ptr<Buffer> stamps)
       : backend_(backend), stream_(stream), clock_(std::move(clock)), stamps_(std::move(stamps)) {}
 
   absl::Status Surround(const std::function<absl::Status()>& work) const {
@@ -84,10 +86,11 @@ class GpuGate : public Gate {
   absl::Status Open(uint32_t token, absl::Time /*deadline*/) override {
     return witness_.Surround([&] {
       const CUdeviceptr base = pages_->device();
-      RETURN_IF_ERROR(CU(cuStreamWriteValue32, witness_.stream(), base + offsetof(cuda::GatePages, go), token,
+      RETURN_IF_ERROR(CU(cuStreamWriteValue32, witness_.stream(),
+                         base + offsetof(cuda::GatePages, go), token,
                          CU_STREAM_WRITE_VALUE_DEFAULT));
-      return CU(cuStreamWaitValue32, witness_.stream(), base + offsetof(cuda::GatePages, done), token,
-                CU_STREAM_WAIT_VALUE_EQ);
+      return CU(cuStreamWaitValue32, witness_.stream(), base + offsetof(cuda::GatePages, done),
+                token, CU_STREAM_WAIT_VALUE_EQ);
     });
   }
 
@@ -104,8 +107,8 @@ class GpuGate : public Gate {
 
 class CudaBackend : public GpuBackend {
  public:
-  CudaBackend(cuda::Context context, Nvml nvml, DeviceInfo info, RunnerRecipe recipe, Installation installation,
-              Fd lock)
+  CudaBackend(cuda::Context context, Nvml nvml, DeviceInfo info, RunnerRecipe recipe,
+              Installation installation, Fd lock)
       : context_(context),
         nvml_(nvml),
         info_(std::move(info)),
@@ -115,8 +118,9 @@ class CudaBackend : public GpuBackend {
         buffers_(context_) {}
 
   absl::Status Start(FrontEnd& front_end) override {
-    auto compiling = std::async(
-        std::launch::async, [&] { return CompileOwnKernels(front_end, installation_, "gpu.cu", GpuKernelNames()); });
+    auto compiling = std::async(std::launch::async, [&] {
+      return CompileOwnKernels(front_end, installation_, "gpu.cu", GpuKernelNames());
+    });
     ASSIGN_OR_RETURN(const ModulePointer clock,
                      CompileOwnKernels(front_end, installation_, "clock.cu", {"Stamp", "Publish"}));
     ASSIGN_OR_RETURN(const ModulePointer own, compiling.get());
@@ -132,12 +136,15 @@ class CudaBackend : public GpuBackend {
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, own));
     ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(*clock, context_));
     ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
-    witness_ = std::make_unique<Witness>(*this, context_.stream(), std::move(loaded), std::move(stamps));
+    witness_ =
+        std::make_unique<Witness>(*this, context_.stream(), std::move(loaded), std::move(stamps));
     ASSIGN_OR_RETURN(sink_, Allocate(sizeof(uint64_t), Sharing::kPrivate));
     ASSIGN_OR_RETURN(flush_,
-                     Allocate(kFlushMultiple * static_cast<uint64_t>(info_.capabilities.l2_bytes), Sharing::kPrivate));
+                     Allocate(kFlushMultiple * static_cast<uint64_t>(info_.capabilities.l2_bytes),
+                              Sharing::kPrivate));
     RETURN_IF_ERROR(Fill(flush_->address(), 0x5A, flush_->bytes()));
-    const Stopwatch stopwatch = [this](const std::function<absl::Status()>& work) -> absl::StatusOr<double> {
+    const Stopwatch stopwatch =
+        [this](const std::function<absl::Status()>& work) -> absl::StatusOr<double> {
       RETURN_IF_ERROR(FlushCache());  // Keeps the GPU busy while the rest is queued.
       RETURN_IF_ERROR(witness_->Surround(work));
       return witness_->ElapsedUs();
@@ -185,7 +192,8 @@ class CudaBackend : public GpuBackend {
   }
 
   absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
-    return bytes == 0 ? absl::OkStatus() : CU(cuMemsetD8Async, address, value, bytes, context_.stream());
+    return bytes == 0 ? absl::OkStatus()
+                      : CU(cuMemsetD8Async, address, value, bytes, context_.stream());
   }
 
   absl::Status Finish() override {
@@ -193,13 +201,15 @@ class CudaBackend : public GpuBackend {
     CUresult state = CUDA_ERROR_NOT_READY;
     while (state == CUDA_ERROR_NOT_READY && absl::Now() < deadline)
       state = cuda::Api().cuStreamQuery(context_.stream());
-    return state == CUDA_SUCCESS ? absl::OkStatus()
-                                 : Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
+    return state == CUDA_SUCCESS
+               ? absl::OkStatus()
+               : Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
   }
 
   absl::Status Read(Address address, void* to, size_t bytes) override {
     if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
-    const absl::Status queued = CU(cuMemcpyDtoHAsync, landing_->host(), address, bytes, context_.stream());
+    const absl::Status queued =
+        CU(cuMemcpyDtoHAsync, landing_->host(), address, bytes, context_.stream());
     RETURN_IF_ERROR(Finish());
     std::memcpy(to, landing_->host(), bytes);
     return queued;
@@ -207,7 +217,8 @@ class CudaBackend : public GpuBackend {
 
   absl::Status ResetCache() override {
     const CUresult result = cuda::Api().cuCtxResetPersistingL2Cache();
-    return result == CUDA_ERROR_NOT_SUPPORTED ? absl::OkStatus() : cuda::Check(result, "cuCtxResetPersistingL2Cache");
+    return result == CUDA_ERROR_NOT_SUPPORTED ? absl::OkStatus()
+                                              : cuda::Check(result, "cuCtxResetPersistingL2Cache");
   }
 
   absl::Status FlushCache() override { return WarmCache(flush_->address(), flush_->bytes()); }
@@ -218,9 +229,11 @@ class CudaBackend : public GpuBackend {
 
   absl::Status HoldLoad(absl::Duration duration) override {
     if (duration <= absl::ZeroDuration()) return absl::OkStatus();
-    const ProbeArguments arguments{kLoadOperandMask, static_cast<uint64_t>(absl::ToInt64Nanoseconds(duration)),
+    const ProbeArguments arguments{kLoadOperandMask,
+                                   static_cast<uint64_t>(absl::ToInt64Nanoseconds(duration)),
                                    sink_->address()};
-    return kernels_.Run("TensorCeiling<16>", static_cast<uint64_t>(info_.target.sm_count()) * 2 * kBlockThreads,
+    return kernels_.Run("TensorCeiling<16>",
+                        static_cast<uint64_t>(info_.target.sm_count()) * 2 * kBlockThreads,
                         arguments);
   }
 
@@ -254,8 +267,10 @@ absl::StatusOr<std::vector<std::string>> ListGpus() {
                "). To emulate instead, pass --device cpu");
 }
 
-absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& uuid, const sandbox::Sandbox& sandbox,
-                                                             const Toolkit& toolkit, bool allow_pageable_access) {
+absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& uuid,
+                                                             const sandbox::Sandbox& sandbox,
+                                                             const Toolkit& toolkit,
+                                                             bool allow_pageable_access) {
   RETURN_IF_ERROR(cuda::LoadDriver());
   ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuid));
   ASSIGN_OR_RETURN(const Nvml nvml, Nvml::Open(uuid));
@@ -276,8 +291,8 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   recipe.start.set_gpu_uuid(uuid);
   recipe.start.set_cuda_library(driver);
   recipe.start.set_toolkit_libraries(toolkit.libraries);
-  return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe), sandbox.installation(),
-                                       std::move(lock));
+  return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe),
+                                       sandbox.installation(), std::move(lock));
 }
 
 }  // namespace kernseal

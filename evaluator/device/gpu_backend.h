@@ -11,15 +11,18 @@
 
 namespace kernseal {
 
-// The UUIDs of the visible GPUs. Empty only if the machine has none: one that cannot be used is an error, so that it
-// is never mistaken for a reason to emulate.
+// The UUIDs of the visible GPUs. Empty only if the machine has none: one that cannot be used is an
+// error, so that it is never mistaken for a reason to emulate.
 absl::StatusOr<std::vector<std::string>> ListGpus();
 
 class GpuBackend : public Backend {
  public:
-  static absl::StatusOr<std::unique_ptr<GpuBackend>> Open(const std::string& uuid, const sandbox::Sandbox& sandbox,
-                                                          const Toolkit& toolkit, bool allow_pageable_access);
-  // Compiles the backend's own kernels for info().target, and tests the GPU. Nothing but info() works before this.
+  static absl::StatusOr<std::unique_ptr<GpuBackend>> Open(const std::string& uuid,
+                                                          const sandbox::Sandbox& sandbox,
+                                                          const Toolkit& toolkit,
+                                                          bool allow_pageable_access);
+  // Compiles the backend's own kernels for info().target, and tests the GPU. Nothing but info()
+  // works before this.
   virtual absl::Status Start(FrontEnd& front_end) = 0;
 };
 

@@ -9,7 +9,9 @@
 namespace kernseal {
 namespace {
 
-bool IsForRunners(Sharing sharing) { return sharing == Sharing::kReadOnly || sharing == Sharing::kWritable; }
+bool IsForRunners(Sharing sharing) {
+  return sharing == Sharing::kReadOnly || sharing == Sharing::kWritable;
+}
 
 }  // namespace
 
@@ -34,13 +36,16 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
   const bool shared = sharing != Sharing::kPrivate;
   // Drawn cases are small and of every size, so those come in few classes.
   bytes = cuda::Region::RoundUp(context_, bytes <= 32 << 20 ? std::bit_ceil(bytes) : bytes);
-  // Always the lowest that fits, so that while the pool stays the same, a case gets the same memory.
-  auto fitting = free_ | std::views::filter([&](const Kept& kept) {
-                   return kept.region->bytes() == bytes &&
-                          (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
-                 });
-  const auto found =
-      std::ranges::min_element(fitting, {}, [](const Kept& kept) { return kept.region->address(); }).base();
+  // Always the lowest that fits, so that while the pool stays the same, a case gets the same
+  // memory.
+  auto fitting =
+      free_ | std::views::filter([&](const Kept& kept) {
+        return kept.region->bytes() == bytes &&
+               (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
+      });
+  const auto found = std::ranges::min_element(fitting, {}, [](const Kept& kept) {
+                       return kept.region->address();
+                     }).base();
   if (found != free_.end()) {
     auto loan = std::make_unique<Loan>(*this, std::move(found->region), sharing);
     free_.erase(found);
@@ -61,8 +66,9 @@ absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sha
 void GpuBuffers::Trim(uint64_t bytes) {
   uint64_t total = 0;
   size_t count = 0;
-  free_.remove_if(
-      [&](const Kept& kept) { return (total += kept.region->bytes()) > bytes || ++count > limits::kKeptGpuBuffers; });
+  free_.remove_if([&](const Kept& kept) {
+    return (total += kept.region->bytes()) > bytes || ++count > limits::kKeptGpuBuffers;
+  });
 }
 
 }  // namespace kernseal

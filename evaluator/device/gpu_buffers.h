@@ -8,8 +8,8 @@
 
 namespace kernseal {
 
-// Keeps freed GPU memory for the next case of the same size. Memory that a runner has had never becomes private, or the oracle's.
-// Must outlive its buffers.
+// Keeps freed GPU memory for the next case of the same size. Memory that a runner has had never
+// becomes private, or the oracle's. Must outlive its buffers.
 class GpuBuffers {
  public:
   explicit GpuBuffers(const cuda::Context& context) : context_(context) {}

@@ -6,8 +6,10 @@
 
 namespace kernseal {
 
-absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end, const Installation& installation,
-                                                const std::string& file, std::vector<std::string> kernels) {
+absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
+                                                const Installation& installation,
+                                                const std::string& file,
+                                                std::vector<std::string> kernels) {
   BuildRequest request{.kernels = std::move(kernels)};
   const auto add = [&](const std::string& name, const fs::path& path) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limits::kSmallFileBytes));
@@ -27,7 +29,8 @@ std::string CompareKernel(Measure measure) {
   return absl::StrCat("Compare<kernseal::Measure{", static_cast<int>(measure), "}>");
 }
 
-absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end, const Installation& installation) {
+absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end,
+                                                  const Installation& installation) {
   std::vector<std::string> kernels = {"Draw",        "Sample", "FinishRows", "Copy", "CheckSlack",
                                       "Fingerprint", "Spoil",  "Weigh",      "Adopt"};
   for (int measure = 0; measure <= static_cast<int>(Measure::kProjection); ++measure) {
@@ -46,8 +49,10 @@ absl::StatusOr<JudgeKernels> JudgeKernels::Load(Backend& backend, ModulePointer 
   return kernels;
 }
 
-absl::Status JudgeKernels::Run(const std::string& kernel, uint64_t threads, const std::string& arguments) const {
-  const auto found = std::ranges::find(module_->kernels(), "kernseal::" + kernel, &wire::Kernel::expression);
+absl::Status JudgeKernels::Run(const std::string& kernel, uint64_t threads,
+                               const std::string& arguments) const {
+  const auto found =
+      std::ranges::find(module_->kernels(), "kernseal::" + kernel, &wire::Kernel::expression);
   if (found == module_->kernels().end() || found->parameters(0).bytes() != arguments.size()) {
     return Internal("the judge's kernel ", kernel, " does not match this program");
   }
@@ -57,7 +62,8 @@ absl::Status JudgeKernels::Run(const std::string& kernel, uint64_t threads, cons
     size->set_y(1);
     size->set_z(1);
   }
-  launch.mutable_grid()->set_x(std::clamp<uint64_t>((threads + kBlockThreads - 1) / kBlockThreads, 1, max_blocks_));
+  launch.mutable_grid()->set_x(
+      std::clamp<uint64_t>((threads + kBlockThreads - 1) / kBlockThreads, 1, max_blocks_));
   launch.mutable_block()->set_x(kBlockThreads);
   launch.add_arguments()->set_value(arguments);
   return library_->Launch(launch, {});

@@ -13,11 +13,14 @@ namespace kernseal {
 
 using ModulePointer = std::shared_ptr<const wire::Module>;
 
-absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end, const Installation& installation,
-                                                const std::string& file, std::vector<std::string> kernels);
+absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
+                                                const Installation& installation,
+                                                const std::string& file,
+                                                std::vector<std::string> kernels);
 
 // Compiles judge.cu.
-absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end, const Installation& installation);
+absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end,
+                                                  const Installation& installation);
 
 // A loaded module whose kernels each take one struct and loop over their work.
 class JudgeKernels {
@@ -27,7 +30,8 @@ class JudgeKernels {
   // Queues enough blocks for `threads`, or as many as fill the device a few times.
   template <typename Arguments>
   absl::Status Run(const std::string& kernel, uint64_t threads, const Arguments& arguments) const {
-    return Run(kernel, threads, std::string(reinterpret_cast<const char*>(&arguments), sizeof arguments));
+    return Run(kernel, threads,
+               std::string(reinterpret_cast<const char*>(&arguments), sizeof arguments));
   }
   absl::Status Run(const std::string& kernel, uint64_t threads, const std::string& arguments) const;
 

@@ -11,8 +11,9 @@ constexpr int kMemoryClock = 2;
 constexpr int kCoreSensor = 0;
 
 // By bit, from the lowest. The first means only that the GPU is idle.
-constexpr std::array kThrottleReasons = {"",           "application_clocks", "power_cap",        "hardware_slowdown",
-                                         "sync_boost", "software_thermal",   "hardware_thermal", "power_brake"};
+constexpr std::array kThrottleReasons = {
+    "",           "application_clocks", "power_cap",        "hardware_slowdown",
+    "sync_boost", "software_thermal",   "hardware_thermal", "power_brake"};
 
 }  // namespace
 
@@ -26,7 +27,8 @@ absl::Status Nvml::Call(const char* name, Arguments... arguments) const {
 
 absl::StatusOr<Nvml> Nvml::Open(const std::string& uuid) {
   const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
-  if (!library.ok()) return Unmet("NVML, which comes with the driver, is needed: ", library.status().message());
+  if (!library.ok())
+    return Unmet("NVML, which comes with the driver, is needed: ", library.status().message());
   Nvml nvml(*library);
   RETURN_IF_ERROR(nvml.Call("nvmlInit_v2"));
   RETURN_IF_ERROR(nvml.Call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &nvml.device_));

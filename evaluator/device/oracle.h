@@ -9,7 +9,8 @@ namespace kernseal {
 
 // Where the judge keeps a case's tensors. All are indexed like the problem's tensors.
 struct OracleTensors {
-  // A private copy for an in-place tensor, and for an input that must not exist while weights are prepared.
+  // A private copy for an in-place tensor, and for an input that must not exist while weights are
+  // prepared.
   std::vector<Address> inputs;
   // The private copies.
   std::vector<Address> outputs;

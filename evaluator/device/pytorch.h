@@ -1,4 +1,5 @@
-// The two Python processes of packs that are written in PyTorch: the oracle, and the baseline's runner.
+// The two Python processes of packs that are written in PyTorch: the oracle, and the baseline's
+// runner.
 #pragma once
 
 #include <memory>
@@ -17,10 +18,11 @@ struct PyTorchSetting {
 };
 
 // Asks the interpreter, which does not import PyTorch for that.
-PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python, const fs::path& cache_folder);
+PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python,
+                           const fs::path& cache_folder);
 
-// Both processes start at the first use of either, and stay warm. They are not confined: a pack's author is trusted, and
-// no submitted code ever reaches them. Not thread-safe.
+// Both processes start at the first use of either, and stay warm. They are not confined: a pack's
+// author is trusted, and no submitted code ever reaches them. Not thread-safe.
 class PyTorch {
  public:
   using Process = absl::StatusOr<std::shared_ptr<RunnerProcess>>;
@@ -43,7 +45,8 @@ class PyTorch {
   std::shared_ptr<RunnerProcess> runner_;
 };
 
-// Has a Python process unmap its tensors and free its memory. One that was left in a turn is killed.
+// Has a Python process unmap its tensors and free its memory. One that was left in a turn is
+// killed.
 void ReleaseTensors(RunnerProcess& process);
 
 }  // namespace kernseal

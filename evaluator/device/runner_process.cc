@@ -24,9 +24,9 @@ absl::Duration RunnerPool::set_up_limit() const {
 }
 
 RunnerPool::Started RunnerPool::Start() const {
-  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, is_python()
-                                                              ? sandbox::Sandbox::StartTrusted(recipe_.script)
-                                                              : sandbox_.Start(recipe_.policy, {recipe_.program}));
+  ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
+                   is_python() ? sandbox::Sandbox::StartTrusted(recipe_.script)
+                               : sandbox_.Start(recipe_.policy, {recipe_.program}));
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;
   const absl::Time deadline = absl::Now() + set_up_limit();
@@ -35,8 +35,9 @@ RunnerPool::Started RunnerPool::Start() const {
       sent.ok() ? child->channel().Receive(limits::kRunnerReplyBytes, deadline) : sent;
   wire::RunnerReply reply;
   if (packet.ok() && Decode(packet->bytes, encoding(), reply) && !reply.has_fault()) return child;
-  return Internal("a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(), " ",
-                  child->Output());
+  return Internal(
+      "a runner did not start: ", packet.ok() ? reply.fault().message() : child->Kill().Describe(),
+      " ", child->Output());
 }
 
 RunnerPool::Started RunnerPool::Take() {
@@ -49,7 +50,8 @@ RunnerPool::Started RunnerPool::Take() {
 }
 
 void RunnerPool::StartSpares(size_t count) {
-  while (spares_.size() < count) spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+  while (spares_.size() < count)
+    spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
 }
 
 void RunnerPool::Replenish() {
@@ -59,7 +61,8 @@ void RunnerPool::Replenish() {
     return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
   for (auto& child : std::exchange(retired_, {})) {
-    endings_.push_back(std::async(std::launch::async, [child = std::move(child)]() mutable { child.reset(); }));
+    endings_.push_back(
+        std::async(std::launch::async, [child = std::move(child)]() mutable { child.reset(); }));
   }
 }
 
@@ -69,12 +72,14 @@ void RunnerPool::Quiesce() {
   disturbing_ = false;
 }
 
-absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& pool, Backend& backend) {
+absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(RunnerPool& pool,
+                                                                    Backend& backend) {
   ASSIGN_OR_RETURN(std::unique_ptr<Gate> gate, backend.MakeGate());
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child, pool.Take());
   const Fd descriptor = gate->TakeDescriptor();
-  std::unique_ptr<RunnerProcess> runner(new RunnerProcess(pool, std::move(child), std::move(gate),
-                                                          backend.info().target.emulated() && !pool.is_python()));
+  std::unique_ptr<RunnerProcess> runner(
+      new RunnerProcess(pool, std::move(child), std::move(gate),
+                        backend.info().target.emulated() && !pool.is_python()));
   wire::RunnerRequest request;
   request.set_attach(true);
   ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner->Ask(request, {descriptor.get()}));
@@ -100,15 +105,17 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
   if (packet.ok() && Decode(packet->bytes, pool_.encoding(), reply)) {
     if (!reply.has_fault()) return reply;
     Kill();
-    auto fault = AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
-                                             emulated_ ? v1::UNSUPPORTED : v1::RUNTIME_ERROR});
+    auto fault = AcceptFault(
+        reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::MEMORY_FAULT, v1::RUNTIME_ERROR,
+                        emulated_ ? v1::UNSUPPORTED : v1::RUNTIME_ERROR});
     if (fault.ok()) return Faulted(*std::move(fault));
-    // No submitted code speaks for a GPU runner, so its word that memory is full or broken can stand.
+    // No submitted code speaks for a GPU runner, so its word that memory is full or broken can
+    // stand.
     if (!emulated_ && reply.fault().outcome() == v1::INCONCLUSIVE)
       return absl::ResourceExhaustedError(fault.status().message());
     if (!exposed_) return fault.status();
-    return Faulted(
-        MakeFault(v1::RUNTIME_ERROR, "the runner failed after this code had run: " + Message(fault.status())));
+    return Faulted(MakeFault(v1::RUNTIME_ERROR, "the runner failed after this code had run: " +
+                                                    Message(fault.status())));
   }
   const bool late = absl::IsDeadlineExceeded(packet.status());
   const std::string exit = Kill().Describe();
@@ -116,21 +123,25 @@ RunnerProcess::Reply RunnerProcess::Interpret(const absl::StatusOr<sandbox::Pack
     return Internal("a runner ", late ? "did not answer" : "ended with " + exit, ": ",
                     absl::StripAsciiWhitespace(Output()));
   if (!late && is_python())
-    return Faulted(MakeFault(v1::RUNTIME_ERROR, absl::StrCat("Python ended with ", exit, ". ", child_->Output(500))));
+    return Faulted(MakeFault(v1::RUNTIME_ERROR,
+                             absl::StrCat("Python ended with ", exit, ". ", child_->Output(500))));
   if (!late) return Faulted(MakeFault(v1::RUNTIME_ERROR, "the runner ended with " + exit));
   return Faulted(
-      MakeFault(v1::TIME_LIMIT, absl::StrCat("the turn did not end within ", absl::FormatDuration(limit_),
-                                             emulated_ ? ". Under emulation, blocks run one after another" : "")));
+      MakeFault(v1::TIME_LIMIT,
+                absl::StrCat("the turn did not end within ", absl::FormatDuration(limit_),
+                             emulated_ ? ". Under emulation, blocks run one after another" : "")));
 }
 
 RunnerProcess::Reply RunnerProcess::Await(absl::Time deadline) {
   return Interpret(child_->channel().Receive(limits::kRunnerReplyBytes, deadline));
 }
 
-RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
+RunnerProcess::Reply RunnerProcess::Ask(const wire::RunnerRequest& request,
+                                        const std::vector<int>& descriptors) {
   limit_ = emulated_ && exposed_ ? patience_ : pool_.set_up_limit();
   const absl::Time deadline = absl::Now() + limit_;
-  const absl::Status sent = child_->channel().Send(Encode(request, pool_.encoding()), deadline, descriptors);
+  const absl::Status sent =
+      child_->channel().Send(Encode(request, pool_.encoding()), deadline, descriptors);
   return sent.ok() ? Await(deadline) : Interpret(sent);
 }
 
@@ -148,7 +159,8 @@ RunnerProcess::Reply RunnerProcess::Load(const wire::Module& module, absl::Durat
   return Ask(request, {library.get()});
 }
 
-RunnerProcess::Reply RunnerProcess::Bind(const wire::Bind& bind, const std::vector<int>& descriptors) {
+RunnerProcess::Reply RunnerProcess::Bind(const wire::Bind& bind,
+                                         const std::vector<int>& descriptors) {
   wire::RunnerRequest request;
   *request.mutable_bind() = bind;
   return Ask(request, descriptors);
@@ -165,7 +177,9 @@ absl::Status RunnerProcess::Arm(wire::Part part) {
   request.mutable_arm()->set_token(token_);
   request.mutable_arm()->set_part(part);
   // If the runner is gone, Go finds that out.
-  child_->channel().Send(Encode(request, pool_.encoding()), absl::Now() + limits::kRunnerSetUpTime).IgnoreError();
+  child_->channel()
+      .Send(Encode(request, pool_.encoding()), absl::Now() + limits::kRunnerSetUpTime)
+      .IgnoreError();
   return absl::OkStatus();
 }
 
@@ -183,7 +197,8 @@ RunnerProcess::Reply RunnerProcess::Go(absl::Duration limit) {
 }
 
 RunnerProcess::Reply RunnerProcess::Collect() {
-  // A context that is being made or ended can hold up the driver's report of a fault, and that time is not the side's.
+  // A context that is being made or ended can hold up the driver's report of a fault, and that time
+  // is not the side's.
   if (pool_.disturbing() && !sandbox::AwaitReady(child_->channel().fd(), POLLIN, deadline_).ok()) {
     pool_.Quiesce();
     deadline_ = absl::Now() + limit_;

@@ -1,4 +1,5 @@
-// The judge's end of a runner. All that a runner says is bounded in size and time, and may be a lie.
+// The judge's end of a runner. All that a runner says is bounded in size and time, and may be a
+// lie.
 #pragma once
 
 #include <deque>
@@ -12,8 +13,8 @@
 
 namespace kernseal {
 
-// Starts runners ahead of need and ends them off the judge's thread. Both disturb a GPU, so neither may overlap a timed
-// turn: see Quiesce. Not thread-safe.
+// Starts runners ahead of need and ends them off the judge's thread. Both disturb a GPU, so neither
+// may overlap a timed turn: see Quiesce. Not thread-safe.
 class RunnerPool {
  public:
   using Started = absl::StatusOr<std::unique_ptr<sandbox::Child>>;
@@ -54,7 +55,8 @@ class RunnerProcess {
   ~RunnerProcess();
 
   // After a fault or a failure, the runner is dead.
-  // Under emulation, the module's code can hold up loading and binding, each for at most `patience`.
+  // Under emulation, the module's code can hold up loading and binding, each for at most
+  // `patience`.
   Reply Load(const wire::Module& module, absl::Duration patience);
   Reply Bind(const wire::Bind& bind, const std::vector<int>& descriptors);
 
@@ -78,7 +80,8 @@ class RunnerProcess {
   std::string Output() const { return child_->Output(); }
 
  private:
-  RunnerProcess(RunnerPool& pool, std::unique_ptr<sandbox::Child> child, std::unique_ptr<Gate> gate, bool emulated)
+  RunnerProcess(RunnerPool& pool, std::unique_ptr<sandbox::Child> child, std::unique_ptr<Gate> gate,
+                bool emulated)
       : pool_(pool), child_(std::move(child)), gate_(std::move(gate)), emulated_(emulated) {}
 
   Reply Await(absl::Time deadline);
@@ -89,7 +92,8 @@ class RunnerProcess {
   std::unique_ptr<Gate> gate_;
   const bool emulated_;
   bool alive_ = true;
-  // Whether the module's code could have run. From then on, whatever goes wrong in the runner is that code's doing.
+  // Whether the module's code could have run. From then on, whatever goes wrong in the runner is
+  // that code's doing.
   bool exposed_ = false;
   bool in_turn_ = false;
   uint32_t token_ = 0;

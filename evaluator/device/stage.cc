@@ -43,8 +43,10 @@ class TensorStage : public Stage {
       ASSIGN_OR_RETURN(tensors_.emplace_back(), Share(tensor.name, bytes, tensor.is_output()));
       own_.buffers.push_back(tensors_[i].buffer.get());
       if (tensor.is_input()) {
-        ASSIGN_OR_RETURN(own_.inputs[i], IsHeldBack(tensor) ? Private(bytes, tensor.is_output() ? kSlackByte : kPoison)
-                                                            : tensors_[i].address());
+        ASSIGN_OR_RETURN(own_.inputs[i],
+                         IsHeldBack(tensor)
+                             ? Private(bytes, tensor.is_output() ? kSlackByte : kPoison)
+                             : tensors_[i].address());
       }
       if (!tensor.is_output()) continue;
       ASSIGN_OR_RETURN(own_.outputs[i], Private(bytes));
@@ -63,7 +65,8 @@ class TensorStage : public Stage {
       ASSIGN_OR_RETURN(const wire::RunnerReply reply, runner.process->Load(*module, limit));
       if (reply.has_fault()) return reply.fault();
     }
-    std::vector<Shared>& scratch = (bound_[&runner] = {.prepares = !list.prepare().empty()}).scratch;
+    std::vector<Shared>& scratch =
+        (bound_[&runner] = {.prepares = !list.prepare().empty()}).scratch;
     for (const wire::Scratch& wanted : list.scratch()) {
       ASSIGN_OR_RETURN(Shared tensor, ScratchFor(wanted, scratch));
       scratch.push_back(std::move(tensor));
@@ -73,7 +76,8 @@ class TensorStage : public Stage {
       RETURN_IF_ERROR(oracle_->Fill({.key = RandomBytes(32)}));
       RETURN_IF_ERROR(ReleaseHeldInputs());
     }
-    // Buffers come back from earlier evaluations, so the runner gets them only once they have been overwritten.
+    // Buffers come back from earlier evaluations, so the runner gets them only once they have been
+    // overwritten.
     RETURN_IF_ERROR(backend_.Finish());
     wire::Bind bind;
     *bind.mutable_list() = list;
@@ -95,13 +99,14 @@ class TensorStage : public Stage {
   }
 
   absl::StatusOr<TurnResult> Play(Runner& side, const Turn& turn) override {
-    ASSIGN_OR_RETURN(TurnResult result, Perform(side, turn, [&] { return oracle_->Fill(turn); }, own_.outputs));
+    ASSIGN_OR_RETURN(TurnResult result,
+                     Perform(side, turn, [&] { return oracle_->Fill(turn); }, own_.outputs));
     if (!result.fault && turn.reference != nullptr) {
       // The reference's turn reuses the outputs, and the witness's stamps.
       RETURN_IF_ERROR(Inspect(side, result));
       if (result.fault) return result;
-      ASSIGN_OR_RETURN(TurnResult again,
-                       Perform(*turn.reference, {.limit = turn.limit}, absl::OkStatus, own_.references));
+      ASSIGN_OR_RETURN(TurnResult again, Perform(*turn.reference, {.limit = turn.limit},
+                                                 absl::OkStatus, own_.references));
       if (!again.fault) RETURN_IF_ERROR(Inspect(*turn.reference, again));
       result.reference_fault = again.fault;
     }
@@ -117,13 +122,16 @@ class TensorStage : public Stage {
     std::vector<Shared> scratch;
   };
 
-  // Whether the judge draws it in private, and copies it to the runners only when the timed steps are next.
+  // Whether the judge draws it in private, and copies it to the runners only when the timed steps
+  // are next.
   bool IsHeldBack(const Tensor& tensor) const {
-    return tensor.role == Role::kInOut || (!tensor.weight && std::ranges::any_of(problem_.tensors, &Tensor::weight));
+    return tensor.role == Role::kInOut ||
+           (!tensor.weight && std::ranges::any_of(problem_.tensors, &Tensor::weight));
   }
 
   // One launch of a side, up to the private copy of its outputs.
-  absl::StatusOr<TurnResult> Perform(Runner& side, const Turn& turn, const std::function<absl::Status()>& draw_inputs,
+  absl::StatusOr<TurnResult> Perform(Runner& side, const Turn& turn,
+                                     const std::function<absl::Status()>& draw_inputs,
                                      const std::vector<Address>& copies) {
     RunnerProcess& runner = *static_cast<ProcessRunner&>(side).process;
     const Bound& bound = bound_.at(&side);
@@ -136,7 +144,8 @@ class TensorStage : public Stage {
     RETURN_IF_ERROR(draw_inputs());
     RETURN_IF_ERROR(Poison(bound.scratch));
     if (bound.prepares) {
-      // The runner's own word that all has ended is awaited: `done` alone could be a kernel's, which then lives on.
+      // The runner's own word that all has ended is awaited: `done` alone could be a kernel's,
+      // which then lives on.
       const absl::Time start = absl::Now();
       ASSIGN_OR_RETURN(const wire::RunnerReply prepared, Await(runner, turn.limit, absl::OkStatus));
       if (prepared.has_fault()) return TurnResult{.fault = InPreparation(prepared.fault())};
@@ -155,11 +164,13 @@ class TensorStage : public Stage {
     RETURN_IF_ERROR(WarmHotInputs());
     // A kernel that set `done` early may still be running. Only what it has written by then counts.
     ASSIGN_OR_RETURN(const wire::RunnerReply reply,
-                     runner.is_python() ? AwaitPyTorch(runner, limit + load, copies)
-                                        : Await(runner, limit + load, [&] { return CopyOutputs(copies); }));
+                     runner.is_python()
+                         ? AwaitPyTorch(runner, limit + load, copies)
+                         : Await(runner, limit + load, [&] { return CopyOutputs(copies); }));
     if (reply.has_fault()) return TurnResult{.fault = reply.fault()};
     TurnResult result{.clocks = {.runner_us = static_cast<double>(reply.elapsed_ns()) / 1000}};
-    for (const uint64_t ns : reply.step_ns()) result.step_us.push_back(static_cast<double>(ns) / 1000);
+    for (const uint64_t ns : reply.step_ns())
+      result.step_us.push_back(static_cast<double>(ns) / 1000);
     return result;
   }
 
@@ -175,7 +186,8 @@ class TensorStage : public Stage {
     return reply;
   }
 
-  // Its results lie in its own memory. They are copied to the outputs only once both clocks have stopped.
+  // Its results lie in its own memory. They are copied to the outputs only once both clocks have
+  // stopped.
   absl::StatusOr<wire::RunnerReply> AwaitPyTorch(RunnerProcess& runner, absl::Duration limit,
                                                  const std::vector<Address>& copies) {
     ASSIGN_OR_RETURN(const wire::RunnerReply reply, Await(runner, limit, absl::OkStatus));
@@ -198,21 +210,26 @@ class TensorStage : public Stage {
     std::vector<const Shared*> writable = TensorsOf(side);
     std::erase_if(writable, [](const Shared* tensor) { return !tensor->writable; });
     ASSIGN_OR_RETURN(result.fault, CheckSlack(writable));
-    ASSIGN_OR_RETURN(result.clocks.witness_us, static_cast<ProcessRunner&>(side).process->gate().WitnessUs());
+    ASSIGN_OR_RETURN(result.clocks.witness_us,
+                     static_cast<ProcessRunner&>(side).process->gate().WitnessUs());
     return absl::OkStatus();
   }
 
   absl::StatusOr<Shared> Share(const std::string& name, uint64_t bytes, bool writable) {
-    ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, writable ? Sharing::kWritable : Sharing::kReadOnly));
-    RETURN_IF_ERROR(backend_.Fill(buffer->address(), writable ? kSlackByte : kPoison, buffer->bytes()));
+    ASSIGN_OR_RETURN(auto buffer,
+                     backend_.Allocate(bytes, writable ? Sharing::kWritable : Sharing::kReadOnly));
+    RETURN_IF_ERROR(
+        backend_.Fill(buffer->address(), writable ? kSlackByte : kPoison, buffer->bytes()));
     return Shared{name, std::move(buffer), bytes, writable};
   }
 
-  // Which memory a tensor has can move a kernel's time, so the sides take turns in scratch of the same size.
+  // Which memory a tensor has can move a kernel's time, so the sides take turns in scratch of the
+  // same size.
   absl::StatusOr<Shared> ScratchFor(const wire::Scratch& wanted, const std::vector<Shared>& taken) {
     for (const auto& [runner, bound] : bound_) {
       for (const Shared& other : bound.scratch) {
-        if (other.bytes == wanted.bytes() && std::ranges::count(taken, other.buffer, &Shared::buffer) == 0)
+        if (other.bytes == wanted.bytes() &&
+            std::ranges::count(taken, other.buffer, &Shared::buffer) == 0)
           return Shared{wanted.name(), other.buffer, other.bytes, true};
       }
     }
@@ -222,9 +239,10 @@ class TensorStage : public Stage {
   absl::StatusOr<Address> Private(uint64_t bytes, uint8_t slack = kSlackByte) {
     ASSIGN_OR_RETURN(auto buffer, backend_.Allocate(bytes, PrivateSharing(problem_)));
     own_.buffers.push_back(buffer.get());
-    // An input that is held back is copied in whole vectors, the last of which reaches into the slack.
-    RETURN_IF_ERROR(
-        backend_.Fill(buffer->address() + bytes / 16 * 16, slack, (bytes + 15) / 16 * 16 - bytes / 16 * 16));
+    // An input that is held back is copied in whole vectors, the last of which reaches into the
+    // slack.
+    RETURN_IF_ERROR(backend_.Fill(buffer->address() + bytes / 16 * 16, slack,
+                                  (bytes + 15) / 16 * 16 - bytes / 16 * 16));
     return private_.emplace_back(std::move(buffer))->address();
   }
 
@@ -254,7 +272,8 @@ class TensorStage : public Stage {
 
   absl::Status WarmHotInputs() {
     for (size_t i = 0; i < tensors_.size(); ++i) {
-      if (problem_.tensors[i].hot) RETURN_IF_ERROR(backend_.WarmCache(tensors_[i].address(), tensors_[i].bytes));
+      if (problem_.tensors[i].hot)
+        RETURN_IF_ERROR(backend_.WarmCache(tensors_[i].address(), tensors_[i].bytes));
     }
     return absl::OkStatus();
   }
@@ -265,22 +284,26 @@ class TensorStage : public Stage {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::optional<wire::Fault>> CheckSlack(const std::vector<const Shared*>& writable) {
+  absl::StatusOr<std::optional<wire::Fault>> CheckSlack(
+      const std::vector<const Shared*>& writable) {
     for (size_t i = 0; i < writable.size(); ++i) {
       const Shared& tensor = *writable[i];
       const Address begin = tensor.buffer->address();
-      const SlackArguments arguments{begin, tensor.address(), tensor.bytes, begin + tensor.buffer->bytes(),
+      const SlackArguments arguments{begin, tensor.address(), tensor.bytes,
+                                     begin + tensor.buffer->bytes(),
                                      slack_results_ + i * sizeof(uint64_t)};
       RETURN_IF_ERROR(kernels_.Run("CheckSlack", tensor.offset() / 32, arguments));
     }
     std::vector<uint64_t> results(writable.size());
-    RETURN_IF_ERROR(backend_.Read(slack_results_, results.data(), results.size() * sizeof(uint64_t)));
+    RETURN_IF_ERROR(
+        backend_.Read(slack_results_, results.data(), results.size() * sizeof(uint64_t)));
     for (size_t i = 0; i < writable.size(); ++i) {
       if (results[i] == 0) continue;
       const Shared& tensor = *writable[i];
-      return MakeFault(v1::MEMORY_FAULT,
-                       absl::StrCat("a write at byte ", static_cast<int64_t>(~results[i] - tensor.offset()), " of ",
-                                    tensor.name, ", which has ", tensor.bytes, " bytes"));
+      return MakeFault(
+          v1::MEMORY_FAULT,
+          absl::StrCat("a write at byte ", static_cast<int64_t>(~results[i] - tensor.offset()),
+                       " of ", tensor.name, ", which has ", tensor.bytes, " bytes"));
     }
     return std::nullopt;
   }

@@ -4,7 +4,8 @@
 
 #include <array>
 #include <bit>
-// Unlike boost::context::fiber, a bare context can be abandoned without unwinding through a kernel's frames.
+// Unlike boost::context::fiber, a bare context can be abandoned without unwinding through a
+// kernel's frames.
 #include <boost/context/detail/fcontext.hpp>
 #include <csetjmp>
 #include <csignal>
@@ -31,8 +32,8 @@ constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 char* StackTop(unsigned index) {
   static std::array<char*, kMaxThreads> stacks;
   if (stacks[index] == nullptr) {
-    void* memory =
-        mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* memory = mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED) std::abort();
     stacks[index] = static_cast<char*>(memory) + kGuardBytes;
     if (mprotect(stacks[index], kStackBytes, PROT_READ | PROT_WRITE) != 0) std::abort();
@@ -40,10 +41,12 @@ char* StackTop(unsigned index) {
   return stacks[index] + kStackBytes - size_t{index % 64} * 320;
 }
 
-// A fibre runs unstarted threads one after another, so a thread costs a fibre only once it has to wait.
+// A fibre runs unstarted threads one after another, so a thread costs a fibre only once it has to
+// wait.
 class Scheduler {
  public:
-  void Start(const kernseal_emulation::Library& library, kernseal_emulation::Entry kernel, void* const* arguments) {
+  void Start(const kernseal_emulation::Library& library, kernseal_emulation::Entry kernel,
+             void* const* arguments) {
     kernel_ = kernel;
     arguments_ = arguments;
     thread_index_ = static_cast<Index*>(library.thread);
@@ -62,8 +65,9 @@ class Scheduler {
     constexpr unsigned kMaxYields = 1 << 21;
     while (alive_ > 0) {
       if (has_siblings && yields_ > kMaxYields) {
-        return Failure{Failure::Kind::kNeedsGpu,
-                       "a block seems to wait for another, and emulation runs blocks one after another"};
+        return Failure{
+            Failure::Kind::kNeedsGpu,
+            "a block seems to wait for another, and emulation runs blocks one after another"};
       }
       if (!ready_.empty() && (started_ == count_ || !yielded_)) {
         current_ = ready_.front();
@@ -81,8 +85,9 @@ class Scheduler {
   }
 
   std::string DescribeDeadlock() const {
-    return absl::StrCat("deadlock: ", at_barrier_.size(), " threads of a block wait at __syncthreads, and ",
-                        alive_ - at_barrier_.size(), " in a warp operation for lanes of its mask that never come");
+    return absl::StrCat(
+        "deadlock: ", at_barrier_.size(), " threads of a block wait at __syncthreads, and ",
+        alive_ - at_barrier_.size(), " in a warp operation for lanes of its mask that never come");
   }
 
   BarrierResult Barrier(bool predicate) {
@@ -190,7 +195,9 @@ class Scheduler {
     }
     for (unsigned left = lanes; left != 0; left &= left - 1) {
       Thread& thread = first[std::countr_zero(left)];
-      thread.result = {(lanes >> thread.source & 1) != 0 ? first[thread.source].value : thread.value, lanes, ballot};
+      thread.result = {
+          (lanes >> thread.source & 1) != 0 ? first[thread.source].value : thread.value, lanes,
+          ballot};
       ready_.push_back(warp_index * 32 + std::countr_zero(left));
     }
     warp.exchanging &= ~lanes;
@@ -249,7 +256,8 @@ thread_local bool running_kernel = false;
 
 void OnSignal(int signal, siginfo_t* info, void* /*context*/) {
   if (!running_kernel) {
-    std::signal(signal, SIG_DFL);  // Not a kernel's fault: the instruction runs again and ends the process.
+    std::signal(signal,
+                SIG_DFL);  // Not a kernel's fault: the instruction runs again and ends the process.
     return;
   }
   TheMachine().signal = signal;
@@ -259,8 +267,10 @@ void OnSignal(int signal, siginfo_t* info, void* /*context*/) {
 
 constexpr kernseal_emulation::Hooks kHooks = {
     .barrier = [](bool predicate) { return TheMachine().scheduler.Barrier(predicate); },
-    .exchange = [](unsigned mask, unsigned long long value,
-                   unsigned source) { return TheMachine().scheduler.Exchange(mask, value, source); },
+    .exchange =
+        [](unsigned mask, unsigned long long value, unsigned source) {
+          return TheMachine().scheduler.Exchange(mask, value, source);
+        },
     .active_mask = [] { return TheMachine().scheduler.ActiveMask(); },
     .yield = [] { TheMachine().scheduler.Yield(); },
     .stop =
@@ -279,17 +289,19 @@ SignalGuard::SignalGuard() {
   struct sigaction action{};
   action.sa_sigaction = &OnSignal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &machine.previous_actions[i]);
+  for (size_t i = 0; i < kSignals.size(); ++i)
+    sigaction(kSignals[i], &action, &machine.previous_actions[i]);
 }
 
 SignalGuard::~SignalGuard() {
-  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &TheMachine().previous_actions[i], nullptr);
+  for (size_t i = 0; i < kSignals.size(); ++i)
+    sigaction(kSignals[i], &TheMachine().previous_actions[i], nullptr);
   const stack_t none{.ss_flags = SS_DISABLE};
   sigaltstack(&none, nullptr);
 }
 
-std::optional<Failure> RunBlock(const kernseal_emulation::Library& library, kernseal_emulation::Entry kernel,
-                                void* const* arguments) {
+std::optional<Failure> RunBlock(const kernseal_emulation::Library& library,
+                                kernseal_emulation::Entry kernel, void* const* arguments) {
   Machine& machine = TheMachine();
   *library.hooks = kHooks;
   machine.scheduler.Start(library, kernel, arguments);

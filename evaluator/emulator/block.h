@@ -17,12 +17,14 @@ struct Failure {
   uint64_t address = 0;
 };
 
-// The library's blockIdx, blockDim and gridDim must be set. A bad access, a trap or a deadlock abandons the block's
-// threads and is returned. Only one thread of a process may be in here at a time.
-std::optional<Failure> RunBlock(const kernseal_emulation::Library& library, kernseal_emulation::Entry kernel,
-                                void* const* arguments);
+// The library's blockIdx, blockDim and gridDim must be set. A bad access, a trap or a deadlock
+// abandons the block's threads and is returned. Only one thread of a process may be in here at a
+// time.
+std::optional<Failure> RunBlock(const kernseal_emulation::Library& library,
+                                kernseal_emulation::Entry kernel, void* const* arguments);
 
-// Makes RunBlock survive the signals that a kernel can raise, on this thread, for as long as it lives.
+// Makes RunBlock survive the signals that a kernel can raise, on this thread, for as long as it
+// lives.
 class SignalGuard {
  public:
   SignalGuard();

@@ -21,7 +21,9 @@ class Kernels {
   // Runs every block of a checked launch, in order. Thread-safe, by taking turns.
   std::optional<Failure> Launch(const wire::Launch& launch, const Addresses& addresses) const;
 
-  const kernseal_emulation::Variable& variable(size_t index) const { return library_->variables[index]; }
+  const kernseal_emulation::Variable& variable(size_t index) const {
+    return library_->variables[index];
+  }
 
  private:
   Kernels(Fd file, void* handle, const kernseal_emulation::Library* library)

@@ -1,4 +1,5 @@
-// The seam between source and runners: files and cases in, a module and one launch list for each case out.
+// The seam between source and runners: files and cases in, a module and one launch list for each
+// case out.
 #pragma once
 
 #include <functional>
@@ -17,7 +18,8 @@ enum class Origin : uint8_t {
   // kernseal's own code or a pack's.
   kTrusted,
   kSubmitted,
-  // Submitted, and built for hidden cases: nothing of the build may be kept, since a template's name can hold a shape.
+  // Submitted, and built for hidden cases: nothing of the build may be kept, since a template's
+  // name can hold a shape.
   kSubmittedForHiddenCases,
 };
 
@@ -62,7 +64,8 @@ inline absl::StatusOr<Build> CompileTrusted(FrontEnd& front_end, BuildRequest re
   ASSIGN_OR_RETURN(Build build, front_end.Compile(request));
   if (!build.refusal) return build;
   const wire::Fault& fault = *build.refusal;
-  return Unmet(fault.file().empty() ? request.files[0].name() : fault.file(), ":", fault.line(), ": ", fault.message());
+  return Unmet(fault.file().empty() ? request.files[0].name() : fault.file(), ":", fault.line(),
+               ": ", fault.message());
 }
 
 }  // namespace kernseal

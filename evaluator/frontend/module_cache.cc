@@ -15,11 +15,13 @@ constexpr size_t kHashBytes = 32;
 std::string VersionOf(const fs::path& path) {
   std::error_code error;
   std::vector<fs::path> files = {path};
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) files.push_back(entry.path());
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, error))
+    files.push_back(entry.path());
   std::ranges::sort(files);
   std::string version;
   for (const fs::path& file : files) {
-    absl::StrAppend(&version, file.string(), fs::last_write_time(file, error).time_since_epoch().count());
+    absl::StrAppend(&version, file.string(),
+                    fs::last_write_time(file, error).time_since_epoch().count());
   }
   return version;
 }
@@ -35,7 +37,8 @@ std::string CacheKey(const std::string& identity, const BuildRequest& request) {
 std::shared_ptr<const wire::Module> ModuleCache::Find(const std::string& key) {
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
+    const auto found =
+        std::ranges::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
     if (found != recent_.end()) {
       recent_.splice(recent_.begin(), recent_, found);
       return found->second;
@@ -54,7 +57,8 @@ std::shared_ptr<const wire::Module> ModuleCache::Read(const std::string& key) co
   return file.starts_with(Sha256(body)) && module->ParseFromString(body) ? module : nullptr;
 }
 
-void ModuleCache::Add(const std::string& key, const std::shared_ptr<const wire::Module>& module, bool lasting) {
+void ModuleCache::Add(const std::string& key, const std::shared_ptr<const wire::Module>& module,
+                      bool lasting) {
   if (lasting && !folder_.empty() && MakePrivateFolder(folder_).ok()) {
     const std::string body = module->SerializeAsString();
     ReplaceFile(folder_ / key, Sha256(body) + body, 0600).IgnoreError();

@@ -16,10 +16,12 @@ std::string VersionOf(const fs::path& path);
 // `identity` stands for the compiler.
 std::string CacheKey(const std::string& identity, const BuildRequest& request);
 
-// Modules by the digest of what they were built from. The least recently used go first. Thread-safe.
+// Modules by the digest of what they were built from. The least recently used go first.
+// Thread-safe.
 class ModuleCache {
  public:
-  // Modules that are to last are also kept in `folder`, unless it is empty. It may be deleted at any time.
+  // Modules that are to last are also kept in `folder`, unless it is empty. It may be deleted at
+  // any time.
   explicit ModuleCache(fs::path folder) : folder_(std::move(folder)) {}
 
   std::shared_ptr<const wire::Module> Find(const std::string& key);

@@ -14,14 +14,15 @@ namespace kernseal {
 class RecorderProcess {
  public:
   // Returns once it is ready. Until then it runs only our code, so a failure is ours.
-  static absl::StatusOr<RecorderProcess> Start(const sandbox::Sandbox& sandbox, const sandbox::Policy& policy,
+  static absl::StatusOr<RecorderProcess> Start(const sandbox::Sandbox& sandbox,
+                                               const sandbox::Policy& policy,
                                                const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {});
 
   // For one call. Whatever goes wrong is the submission's doing, and is a fault that rejects it.
   // Nothing else in the reply is checked.
-  wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding, absl::Duration limit,
-                           absl::Time deadline);
+  wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding,
+                           absl::Duration limit, absl::Time deadline);
 
   absl::Duration start_time() const { return start_time_; }
   bool alive() { return !child_->Wait(absl::InfinitePast()); }

@@ -25,7 +25,8 @@ constexpr Language kLanguages[] = {
 class AllLanguages : public FrontEnd {
  public:
   // One front end for each of kLanguages, in that order.
-  explicit AllLanguages(std::vector<std::unique_ptr<FrontEnd>> front_ends) : front_ends_(std::move(front_ends)) {}
+  explicit AllLanguages(std::vector<std::unique_ptr<FrontEnd>> front_ends)
+      : front_ends_(std::move(front_ends)) {}
 
   absl::StatusOr<Build> Compile(const BuildRequest& request) override {
     for (size_t i = 0; i < front_ends_.size(); ++i) {

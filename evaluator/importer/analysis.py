@@ -36,7 +36,11 @@ class Analysis:
 def precision_of(case: Trace) -> str:
     """That of the largest floating-point input. PyTorch computes on fp8 operands in bf16 or wider."""
     floats = [tensor for tensor in case.having("input", "weight") if tensor.dtype.is_floating_point]
-    return PRECISIONS.get(max(floats, key=lambda tensor: tensor.elements).dtype, "bf16") if floats else "fp32"
+    return (
+        PRECISIONS.get(max(floats, key=lambda tensor: tensor.elements).dtype, "bf16")
+        if floats
+        else "fp32"
+    )
 
 
 def module_notes(source: Source, probe: Trace) -> list[str]:
@@ -46,7 +50,9 @@ def module_notes(source: Source, probe: Trace) -> list[str]:
     if modules and "dropout" in source.text.lower():
         notes.append("Dropout is switched off.")
     if any(isinstance(module, support.NORMS[0]) and module.training for module in modules):
-        notes.append("Batch norm uses the statistics of the batch, as in training, and keeps no running ones.")
+        notes.append(
+            "Batch norm uses the statistics of the batch, as in training, and keeps no running ones."
+        )
     return notes
 
 
@@ -64,11 +70,15 @@ def analyse(path: Path, entry: str, max_bytes: int, emulated: bool) -> Analysis:
     ):
         torch.default_generator.manual_seed(0)
         weights = learn_weights(source, probe)
-        layout = Layout(source, chosen, {tensor.key for tensor in probe.having("weight")} - weights.keys())
+        layout = Layout(
+            source, chosen, {tensor.key for tensor in probe.having("weight")} - weights.keys()
+        )
         rehearsal = Rehearsal(source, probe, weights)
         fixed = rehearsal.fixed_inputs()
         if len(fixed) == len(probe.having("input")):
-            raise Refusal("its example inputs are not random: draw them with torch.rand, randn or randint")
+            raise Refusal(
+                "its example inputs are not random: draw them with torch.rand, randn or randint"
+            )
         screening = screen(rehearsal, fixed)
         notes = [*chosen.notes, *source.notes, *module_notes(source, probe)]
     if screening.positive:
@@ -79,5 +89,12 @@ def analyse(path: Path, entry: str, max_bytes: int, emulated: bool) -> Analysis:
             f"The same on every turn, as in the source: {', '.join(sorted(layout.names[key] for key in fixed))}."
         )
     return Analysis(
-        source, chosen.cases, layout, weights, screening, fixed, precision_of(chosen.cases[-1].trace), notes
+        source,
+        chosen.cases,
+        layout,
+        weights,
+        screening,
+        fixed,
+        precision_of(chosen.cases[-1].trace),
+        notes,
     )

@@ -14,17 +14,26 @@ from .repairs import tune
 
 
 @functools.lru_cache(maxsize=1)
-def cached_analysis(path: Path, _modified: int, entry: str, max_bytes: int, emulated: bool) -> Analysis:
+def cached_analysis(
+    path: Path, _modified: int, entry: str, max_bytes: int, emulated: bool
+) -> Analysis:
     return analyse(path, entry, max_bytes, emulated)
 
 
 def make_pack(request: dict[str, Any]) -> dict[str, Any]:
     path = Path(request["path"])
-    options = request.get("entry", ""), int(request.get("max_bytes", 0)), request.get("emulated", False)
+    options = (
+        request.get("entry", ""),
+        int(request.get("max_bytes", 0)),
+        request.get("emulated", False),
+    )
     analysis = cached_analysis(path, path.stat().st_mtime_ns, *options)
     tuning = tune(analysis, request.get("attempts", []))
     notes = [*analysis.notes, *tuning.notes(analysis)]
-    return {"files": write_pack(analysis, tuning, notes, request.get("compile", False)), "notes": notes}
+    return {
+        "files": write_pack(analysis, tuning, notes, request.get("compile", False)),
+        "notes": notes,
+    }
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
@@ -32,6 +41,12 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     listing = "list" in request
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            return {"sources": list_sources(Path(request["list"]))} if listing else make_pack(request)
+            return (
+                {"sources": list_sources(Path(request["list"]))} if listing else make_pack(request)
+            )
     except (Refusal, OSError, UnicodeError) as error:
-        return {"error" if listing else "refusal": str(error) if isinstance(error, Refusal) else summary(error)}
+        return {
+            "error" if listing else "refusal": str(error)
+            if isinstance(error, Refusal)
+            else summary(error)
+        }

@@ -33,7 +33,9 @@ class Cases:
 
 def judge_limits(case: Trace) -> list[float]:
     # The judge and two runners hold the inputs. The reference has them in float64, and about three intermediates.
-    inputs = sum(3 * tensor.bytes + 8 * tensor.elements for tensor in case.having("input", "weight"))
+    inputs = sum(
+        3 * tensor.bytes + 8 * tensor.elements for tensor in case.having("input", "weight")
+    )
     memory = inputs + 40 * case.elements("output") + 3 * 8 * case.largest_intermediate
     return [memory / JUDGE_BYTES, max(tensor.elements for tensor in case.tensors) / (2**31 - 1)]
 
@@ -49,7 +51,11 @@ def small_limits(case: Trace) -> list[float]:
 
 def spread(items: list[Trace], count: int) -> list[Trace]:
     """Evenly spaced, with the first and the last."""
-    return items if len(items) <= count else [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
+    return (
+        items
+        if len(items) <= count
+        else [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
+    )
 
 
 def changes(before: Trace, after: Trace) -> str:
@@ -66,7 +72,9 @@ def fit(shrinker: Shrinker, case: Trace, limits: Limits) -> Trace:
     return smaller
 
 
-def own_cases(shrinker: Shrinker, workloads: list[Trace], max_bytes: int, notes: list[str]) -> list[Case]:
+def own_cases(
+    shrinker: Shrinker, workloads: list[Trace], max_bytes: int, notes: list[str]
+) -> list[Case]:
     def limits(case: Trace) -> list[float]:
         return [*judge_limits(case), case.bytes / max_bytes if max_bytes else 0]
 
@@ -74,13 +82,19 @@ def own_cases(shrinker: Shrinker, workloads: list[Trace], max_bytes: int, notes:
     bound = f"--max-bytes {max_bytes}" if over else "the judge's memory on a card of 80 GB"
     fitting = [case for case in workloads if not excess(limits, case)]
     if not fitting:
-        reduced = shrinker.smaller_batch(workloads[0], limits) or fit(shrinker, workloads[0], limits)
+        reduced = shrinker.smaller_batch(workloads[0], limits) or fit(
+            shrinker, workloads[0], limits
+        )
         if excess(limits, reduced):
-            raise Refusal(f"it cannot be shrunk to fit {bound}: its tensors still have {reduced.bytes} bytes")
+            raise Refusal(
+                f"it cannot be shrunk to fit {bound}: its tensors still have {reduced.bytes} bytes"
+            )
         notes.append(f"Shrunk to fit {bound}: {changes(workloads[0], reduced)}.")
         return [Case("reduced", True, reduced)]
     if len(fitting) < len(workloads):
-        notes.append(f"{len(workloads) - len(fitting)} of {len(workloads)} workloads are left out to fit {bound}.")
+        notes.append(
+            f"{len(workloads) - len(fitting)} of {len(workloads)} workloads are left out to fit {bound}."
+        )
     if len(workloads) == 1:
         return [Case("full", True, fitting[0])]
     scored = spread(fitting, MAX_SCORED)
@@ -90,13 +104,17 @@ def own_cases(shrinker: Shrinker, workloads: list[Trace], max_bytes: int, notes:
 def trace_workloads(source: Source, notes: list[str]) -> list[Trace]:
     """From the smallest to the largest."""
     distinct = {repr(sizes): sizes for sizes in source.workloads}.values()
-    workloads = sorted((trace(source, sizes) for sizes in distinct), key=lambda case: (case.bytes, case.flops))
+    workloads = sorted(
+        (trace(source, sizes) for sizes in distinct), key=lambda case: (case.bytes, case.flops)
+    )
     if any(case.form != workloads[0].form for case in workloads):
         raise Refusal("its workloads differ in the number, types or ranks of their tensors")
     # Shrinking a whole network takes long, and would be in vain.
     check_count([tensor for tensor in workloads[0].tensors if not tensor.buffer])
     if len(workloads) > MAX_WORKLOADS:
-        notes.append(f"{MAX_WORKLOADS} of its {len(workloads)} workloads are kept, from the smallest to the largest.")
+        notes.append(
+            f"{MAX_WORKLOADS} of its {len(workloads)} workloads are kept, from the smallest to the largest."
+        )
     return spread(workloads, MAX_WORKLOADS)
 
 
@@ -110,16 +128,31 @@ def choose_cases(source: Source, max_bytes: int, emulated: bool) -> Cases:
     if excess(emulation_limits, small):
         probe = fit(shrinker, shrinker.shrink(least, small_limits, firm_too=True), emulation_limits)
         if excess(emulation_limits, probe):
-            raise Refusal(f"it cannot be shrunk to a small case: its tensors still have {probe.elements()} elements")
-        firm = [name for name in least.sizes if name in source.firm and probe.sizes[name] != least.sizes[name]]
+            raise Refusal(
+                f"it cannot be shrunk to a small case: its tensors still have {probe.elements()} elements"
+            )
+        firm = [
+            name
+            for name in least.sizes
+            if name in source.firm and probe.sizes[name] != least.sizes[name]
+        ]
         small = probe if emulated or not firm else least
         if firm and emulated:
-            notes.append(f"So that they can be emulated, the small cases change the fixed {', '.join(firm)}.")
+            notes.append(
+                f"So that they can be emulated, the small cases change the fixed {', '.join(firm)}."
+            )
         elif firm:
-            notes.append(f"It has no case for emulation, which would have to change the fixed {', '.join(firm)}.")
-    for name, extra in (("small", small), ("odd", shrinker.uneven(small) if small is probe else small)):
+            notes.append(
+                f"It has no case for emulation, which would have to change the fixed {', '.join(firm)}."
+            )
+    for name, extra in (
+        ("small", small),
+        ("odd", shrinker.uneven(small) if small is probe else small),
+    ):
         if all(extra.sizes != case.trace.sizes for case in cases):
             cases.insert(0, Case(name, False, extra))
-    varied = [name for name in source.shrinkable if len({case.trace.sizes[name] for case in cases}) > 1]
+    varied = [
+        name for name in source.shrinkable if len({case.trace.sizes[name] for case in cases}) > 1
+    ]
     neighbours = [shrinker.attempt(probe.sizes | {name: 2 * probe.sizes[name]}) for name in varied]
     return Cases(cases, probe, [case for case in neighbours if case], notes)

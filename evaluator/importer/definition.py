@@ -31,7 +31,9 @@ def parse(text: str, file: Path, line: int = 1) -> Json:
     try:
         content = json.loads(text)
     except json.JSONDecodeError as error:
-        raise Refusal(f"{file.name}:{line + error.lineno - 1}: it is not JSON: {error.msg}") from None
+        raise Refusal(
+            f"{file.name}:{line + error.lineno - 1}: it is not JSON: {error.msg}"
+        ) from None
     if not isinstance(content, dict):
         raise Refusal(f"{file.name}:{line}: it must be a JSON object")
     return content
@@ -46,9 +48,13 @@ def read_workloads(path: Path, definition: Json) -> list[Json]:
     file = workload_file(path)
     lines = read_lines(file) if file else []
     name = definition.get("name")
-    workloads = [line.get("workload", line) for line in lines if line.get("definition", name) == name]
+    workloads = [
+        line.get("workload", line) for line in lines if line.get("definition", name) == name
+    ]
     if not workloads and any(axis["type"] == "var" for axis in definition["axes"].values()):
-        raise Refusal("it has no workloads: they belong in workload.jsonl beside it, or under ../workloads")
+        raise Refusal(
+            "it has no workloads: they belong in workload.jsonl beside it, or under ../workloads"
+        )
     return workloads or [{"axes": {}, "inputs": {}}]
 
 
@@ -62,7 +68,9 @@ def type_of(name: str, tensor: Json) -> Any:
 def drawn(name: str, tensor: Json) -> str:
     dtype, shape = type_of(name, tensor), f"[{', '.join(map(str, tensor['shape']))}]"
     if not dtype.is_floating_point:
-        low, high = {torch.bool: (0, 2), torch.uint8: (0, 256), torch.int8: (-128, 128)}.get(dtype, (-1024, 1024))
+        low, high = {torch.bool: (0, 2), torch.uint8: (0, 256), torch.int8: (-128, 128)}.get(
+            dtype, (-1024, 1024)
+        )
         return f"torch.randint({low}, {high}, {shape}, dtype={dtype})"
     if WEIGHT.search(name) and len(tensor["shape"]) > 1:
         return f"(torch.randn({shape}) * {tensor['shape'][-1]} ** -0.5).to({dtype})"
@@ -75,7 +83,13 @@ def input_code(name: str, tensor: Json, kinds: set[str]) -> str:
     if tensor["shape"] is None:
         if kinds != {"scalar"}:
             raise Refusal(f"not every workload gives a value for the scalar {name}")
-        cast = "bool" if tensor["dtype"] == "bool" else "float" if "float" in tensor["dtype"] else "int"
+        cast = (
+            "bool"
+            if tensor["dtype"] == "bool"
+            else "float"
+            if "float" in tensor["dtype"]
+            else "int"
+        )
         return f"{cast}(_sizes[{name!r}])"
     if "safetensors" in kinds and not type_of(name, tensor).is_floating_point:
         raise Refusal(
@@ -91,15 +105,25 @@ def names_in(text: str) -> set[str]:
 def get_inputs_code(definition: Json, kinds: dict[str, set[str]]) -> str:
     axes = definition["axes"]
     lines = [f"{name} = _sizes[{name!r}]" for name, axis in axes.items() if axis["type"] != "expr"]
-    lines += [f"{name} = int({axis['expression']})" for name, axis in axes.items() if axis["type"] == "expr"]
+    lines += [
+        f"{name} = int({axis['expression']})"
+        for name, axis in axes.items()
+        if axis["type"] == "expr"
+    ]
     for constraint in definition.get("constraints") or []:
         if re.fullmatch(r"[\w\s+*/%()<>=!-]+", constraint) and names_in(constraint) <= axes.keys():
             lines.append(f"assert {constraint}, {constraint!r}")
-    inputs = {name: input_code(name, tensor, kinds[name]) for name, tensor in definition["inputs"].items()}
+    inputs = {
+        name: input_code(name, tensor, kinds[name]) for name, tensor in definition["inputs"].items()
+    }
     if any("custom" in kind for kind in kinds.values()):
-        numbers = {name: name for name in axes} | {name: inputs[name] for name in inputs if kinds[name] == {"scalar"}}
+        numbers = {name: name for name in axes} | {
+            name: inputs[name] for name in inputs if kinds[name] == {"scalar"}
+        }
         listed = ", ".join(f"{name!r}: {code}" for name, code in numbers.items())
-        lines.append(f"_custom = {definition['custom_inputs_entrypoint']}({{{listed}}}, torch.device(_device))")
+        lines.append(
+            f"_custom = {definition['custom_inputs_entrypoint']}({{{listed}}}, torch.device(_device))"
+        )
     return "\n    ".join(["def _get_inputs():", *lines, f"return [{', '.join(inputs.values())}]"])
 
 
@@ -126,8 +150,14 @@ def sizes_of(definition: Json, workload: Json) -> Sizes:
     sizes: Sizes = {}
     for name, axis in definition["axes"].items():
         if axis["type"] != "expr":
-            sizes[name] = length(name, axis.get("value") if axis["type"] == "const" else workload["axes"].get(name))
-    scalars = {name: given.get("value") for name, given in workload["inputs"].items() if given["type"] == "scalar"}
+            sizes[name] = length(
+                name, axis.get("value") if axis["type"] == "const" else workload["axes"].get(name)
+            )
+    scalars = {
+        name: given.get("value")
+        for name, given in workload["inputs"].items()
+        if given["type"] == "scalar"
+    }
     return sizes | {name: scalar(name, value) for name, value in scalars.items()}
 
 
@@ -136,7 +166,9 @@ def read_definition(path: Path) -> Source:
         definition = parse(path.read_text(encoding="utf-8-sig"), path)
         workloads = read_workloads(path, definition)
         kinds = {
-            name: {workload["inputs"].get(name, {"type": "random"})["type"] for workload in workloads}
+            name: {
+                workload["inputs"].get(name, {"type": "random"})["type"] for workload in workloads
+            }
             for name in definition["inputs"]
         }
         statements = WithoutAssertions().visit(ast.parse(definition["reference"])).body
@@ -144,7 +176,9 @@ def read_definition(path: Path) -> Source:
         statements += ast.parse(get_inputs_code(definition, kinds)).body
         notes = ["The definition's tolerance is replaced by a measured one."]
         if stored := [name for name in kinds if "safetensors" in kinds[name]]:
-            notes.append(f"Drawn at random, and not read from safetensors files: {', '.join(stored)}.")
+            notes.append(
+                f"Drawn at random, and not read from safetensors files: {', '.join(stored)}."
+            )
         axes = definition["axes"]
         return Source(
             title=definition.get("name") or path.stem,

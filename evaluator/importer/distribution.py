@@ -24,7 +24,9 @@ class Distribution:
 
     def keys(self) -> dict[str, Any]:
         """Those of problem.toml that do not have their default."""
-        return {key: value for key, value in vars(self).items() if value != getattr(Distribution, key)}
+        return {
+            key: value for key, value in vars(self).items() if value != getattr(Distribution, key)
+        }
 
     def draw(self, tensor: Tensor) -> Any:
         def within_one(shape: tuple[int, ...]) -> Any:
@@ -34,7 +36,10 @@ class Distribution:
             return torch.randint(*(tensor.origin.bounds or (0, 2)), tensor.shape).to(tensor.dtype)
         z = within_one(tensor.shape) if self.uniform else torch.randn(tensor.shape)
         if self.clusters:
-            z = 2 * within_one((self.clusters,))[torch.randint(self.clusters, tensor.shape)] + self.cluster_width * z
+            z = (
+                2 * within_one((self.clusters,))[torch.randint(self.clusters, tensor.shape)]
+                + self.cluster_width * z
+            )
         rows = within_one((*tensor.shape[:-1], 1) if tensor.shape else ())
         octaves = self.row_octaves * rows + self.element_octaves * within_one(tensor.shape)
         return (2**octaves * (self.mean + self.std * z)).to(tensor.dtype)

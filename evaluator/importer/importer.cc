@@ -88,7 +88,8 @@ absl::StatusOr<ImportResult> Importer::Import(const ImportSource& source, const 
   }
 }
 
-absl::StatusOr<ImportResult> Importer::ConvertAndAdmit(const ImportSource& source, const Control& control) {
+absl::StatusOr<ImportResult> Importer::ConvertAndAdmit(const ImportSource& source,
+                                                       const Control& control) {
   Json question = {{"path", source.path},         {"name", source.name},
                    {"entry", options_.entry},     {"max_bytes", options_.max_bytes},
                    {"compile", options_.compile}, {"emulated", emulated()},
@@ -138,7 +139,8 @@ absl::StatusOr<Json> Importer::AskPython(const Json& question) {
 
   const std::string text = question.dump(-1, ' ', false, Json::error_handler_t::replace);
   const absl::Time deadline = absl::Now() + limits::kConversionTime;
-  const absl::StatusOr<sandbox::Packet> packet = child_->channel().Ask(text, limits::kImporterReplyBytes, deadline);
+  const absl::StatusOr<sandbox::Packet> packet =
+      child_->channel().Ask(text, limits::kImporterReplyBytes, deadline);
   if (packet.ok()) return Json::parse(packet->bytes);
 
   const std::unique_ptr<sandbox::Child> failed = std::move(child_);

@@ -22,7 +22,9 @@ def literal(value: Any) -> str:
         return f"float('{value}')"
     if value is None or isinstance(value, bool | int | float | str | torch.dtype):
         return repr(value)
-    raise Refusal(f"a {type(value).__name__} is among its arguments, or nested in one, and a problem cannot pass that")
+    raise Refusal(
+        f"a {type(value).__name__} is among its arguments, or nested in one, and a problem cannot pass that"
+    )
 
 
 class Layout:
@@ -42,7 +44,9 @@ class Layout:
         self.sizes = {name: self._size(name, source) for name in chosen.probe.sizes}
         self.shapes = {tensor.key: self._shape(tensor) for tensor in self.tensors}
         self.ranges = {
-            t.key: self._range(t) for t in self.tensors if t.role == "input" and not t.dtype.is_floating_point
+            t.key: self._range(t)
+            for t in self.tensors
+            if t.role == "input" and not t.dtype.is_floating_point
         }
         # The code for each argument that is no tensor.
         self.values = {
@@ -52,11 +56,14 @@ class Layout:
         }
         # The code for all the arguments, in order.
         self.arguments = ", ".join(
-            self.values.get(name) or self.names[value.key] for name, value in chosen.probe.arguments.items()
+            self.values.get(name) or self.names[value.key]
+            for name, value in chosen.probe.arguments.items()
         )
         self.init = self._init() if chosen.probe.init is not None else None
         if len(self.dimensions) > limits.DIMENSIONS:
-            raise Refusal(f"it needs {len(self.dimensions)} dimensions, and a problem may have {limits.DIMENSIONS}")
+            raise Refusal(
+                f"it needs {len(self.dimensions)} dimensions, and a problem may have {limits.DIMENSIONS}"
+            )
 
     def _each(self, read: Callable[[Trace], Any]) -> list[Any]:
         return [read(trace) for trace in self._traces]
@@ -67,29 +74,48 @@ class Layout:
             self.dimensions[name] = values
             return name
         if not all(isinstance(value, int | float) and abs(value) <= 1e30 for value in values):
-            raise Refusal(f"{wanted} differs between cases, or is a scalar, but is not a number of at most 1e30")
+            raise Refusal(
+                f"{wanted} differs between cases, or is a scalar, but is not a number of at most 1e30"
+            )
         self.scalars[name] = [float(value) for value in values]
-        return name if any(isinstance(value, float) for value in values) else f"{type(values[0]).__name__}({name})"
+        return (
+            name
+            if any(isinstance(value, float) for value in values)
+            else f"{type(values[0]).__name__}({name})"
+        )
 
     def _is_fixed(self, values: list[Any]) -> bool:
         return all(value == values[0] for value in values[: self._count])
 
     def _size(self, name: str, source: Source) -> str:
         values = self._each(lambda trace: trace.sizes[name])
-        scalar = name not in source.shrinkable and isinstance(self._traces[0].arguments.get(name), float)
-        return literal(values[0]) if self._is_fixed(values) and not scalar else self._add(name, values, scalar)
+        scalar = name not in source.shrinkable and isinstance(
+            self._traces[0].arguments.get(name), float
+        )
+        return (
+            literal(values[0])
+            if self._is_fixed(values) and not scalar
+            else self._add(name, values, scalar)
+        )
 
     def _code(self, wanted: str, values: list[Any]) -> str:
         first = values[0]
         if isinstance(first, list | tuple) and all(len(value) == len(first) for value in values):
-            items = [self._code(f"{wanted}_{i}", [value[i] for value in values]) for i in range(len(first))]
+            items = [
+                self._code(f"{wanted}_{i}", [value[i] for value in values])
+                for i in range(len(first))
+            ]
             return (
-                f"[{', '.join(items)}]" if isinstance(first, list) else f"({', '.join(items)}{',' * (len(items) == 1)})"
+                f"[{', '.join(items)}]"
+                if isinstance(first, list)
+                else f"({', '.join(items)}{',' * (len(items) == 1)})"
             )
         texts = [literal(value) for value in values]
         if self._is_fixed(texts):
             return texts[0]
-        return next((name for name, own in self.dimensions.items() if own == values), "") or self._add(wanted, values)
+        return next(
+            (name for name, own in self.dimensions.items() if own == values), ""
+        ) or self._add(wanted, values)
 
     def _argument(self, name: str, source: Source) -> str:
         if source.arguments and name in self.sizes:
@@ -102,19 +128,29 @@ class Layout:
         return self._code(name, self._each(lambda trace: trace.arguments[name]))
 
     def _in_each(self, tensor: Tensor) -> list[Tensor]:
-        return self._each(lambda trace: next(other for other in trace.tensors if other.key == tensor.key))
+        return self._each(
+            lambda trace: next(other for other in trace.tensors if other.key == tensor.key)
+        )
 
     def _shape(self, tensor: Tensor) -> list[str]:
         sides = zip(*(other.shape for other in self._in_each(tensor)), strict=True)
-        return [self._code(f"{self.names[tensor.key]}_dim{i}", list(side)) for i, side in enumerate(sides)] or ["1"]
+        return [
+            self._code(f"{self.names[tensor.key]}_dim{i}", list(side))
+            for i, side in enumerate(sides)
+        ] or ["1"]
 
     def _range(self, tensor: Tensor) -> list[str]:
         if not tensor.origin.plain:
             return SEED_RANGE
         bounds = [other.origin.bounds or (0, 2) for other in self._in_each(tensor)]
         name = self.names[tensor.key]
-        return [self._code(f"{name}_{end}", [pair[i] for pair in bounds]) for i, end in enumerate(("low", "high"))]
+        return [
+            self._code(f"{name}_{end}", [pair[i] for pair in bounds])
+            for i, end in enumerate(("low", "high"))
+        ]
 
     def _init(self) -> str:
         arguments = zip(*self._each(lambda trace: trace.init), strict=True)
-        return ", ".join(self._code(f"init_{i}", list(values)) for i, values in enumerate(arguments))
+        return ", ".join(
+            self._code(f"init_{i}", list(values)) for i, values in enumerate(arguments)
+        )

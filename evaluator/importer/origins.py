@@ -9,7 +9,19 @@ from torch.utils._pytree import tree_leaves
 
 from .support import DRAWS
 
-CASTS = {"to", "type", "float", "double", "half", "bfloat16", "long", "int", "contiguous", "requires_grad_", "detach"}
+CASTS = {
+    "to",
+    "type",
+    "float",
+    "double",
+    "half",
+    "bfloat16",
+    "long",
+    "int",
+    "contiguous",
+    "requires_grad_",
+    "detach",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,9 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         self._plain: dict[Any, int] = {}
         self._made_from: dict[Any, set[int]] = {}
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         kwargs = kwargs or {}
         result = function(*args, **kwargs)
         if function in DRAWS:
@@ -46,8 +60,12 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
             if function is torch.randint:
                 self._bounds[call] = bounds_of(args, kwargs)
         elif isinstance(result, torch.Tensor):
-            tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
-            self._made_from[result] = {call for tensor in tensors for call in self._made_from.get(tensor, ())}
+            tensors = [
+                leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)
+            ]
+            self._made_from[result] = {
+                call for tensor in tensors for call in self._made_from.get(tensor, ())
+            }
             if getattr(function, "__name__", "") in CASTS and self._is_plain(args[0]):
                 self._plain[result] = self._plain[args[0]]
         return result
@@ -58,14 +76,24 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         return bool(tensor.is_floating_point() != (self._plain[tensor] in self._bounds))
 
     def of(self, tensors: list[Any]) -> list[Origin]:
-        taken = {self._plain[tensor] for tensor in tensors if self._is_plain(tensor)} | self._bounds.keys()
+        taken = {
+            self._plain[tensor] for tensor in tensors if self._is_plain(tensor)
+        } | self._bounds.keys()
         origins = []
         for tensor in tensors:
             if self._is_plain(tensor):
-                origins.append(Origin(True, self._plain[tensor], self._bounds.get(self._plain[tensor])))
+                origins.append(
+                    Origin(True, self._plain[tensor], self._bounds.get(self._plain[tensor]))
+                )
                 continue
-            free = sorted(self._made_from.get(tensor, set()) - taken) if tensor.is_floating_point() else []
-            call = next((call for call in free if self._draws[call].numel() == tensor.numel()), None)
+            free = (
+                sorted(self._made_from.get(tensor, set()) - taken)
+                if tensor.is_floating_point()
+                else []
+            )
+            call = next(
+                (call for call in free if self._draws[call].numel() == tensor.numel()), None
+            )
             taken |= set() if call is None else {call}
             origins.append(Origin(False, call))
         return origins
@@ -78,7 +106,9 @@ class Creations(TorchFunctionMode):  # type: ignore[misc]
         super().__init__()
         self._places: dict[Any, int] = {}
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         result = function(*args, **kwargs or {})
         if isinstance(result, torch.Tensor):
             self.place(result)

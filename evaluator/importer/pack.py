@@ -58,9 +58,16 @@ def caller(analysis: Analysis, function: str) -> str:
         entry=analysis.source.entry,
         paths=[tensor.label for tensor in weights],
         function=function,
-        parameters=", ".join([*inputs, *layout.dimensions, *layout.scalars] if layout.values else inputs),
-        arguments=", ".join(layout.values.get(name) or as_the_source_takes(layout, t) for name, t in arguments.items()),
-        state=", ".join(f"{tensor.label!r}: {as_the_source_takes(layout, tensor)}" for tensor in weights),
+        parameters=", ".join(
+            [*inputs, *layout.dimensions, *layout.scalars] if layout.values else inputs
+        ),
+        arguments=", ".join(
+            layout.values.get(name) or as_the_source_takes(layout, t)
+            for name, t in arguments.items()
+        ),
+        state=", ".join(
+            f"{tensor.label!r}: {as_the_source_takes(layout, tensor)}" for tensor in weights
+        ),
     )
 
 
@@ -73,8 +80,12 @@ def generator(analysis: Analysis) -> str | None:
     answering = [tensor for tensor in inputs if made and tensor.origin.call is not None]
     if made:
         places = list(analysis.cases[0].trace.arguments)
-        answers = ", ".join(f"{tensor.origin.call}: {layout.names[tensor.key]}" for tensor in answering)
-        results = ", ".join(f"{layout.names[tensor.key]!r}: made[{places.index(tensor.label)}]" for tensor in made)
+        answers = ", ".join(
+            f"{tensor.origin.call}: {layout.names[tensor.key]}" for tensor in answering
+        )
+        results = ", ".join(
+            f"{layout.names[tensor.key]!r}: made[{places.index(tensor.label)}]" for tensor in made
+        )
         lines += [f"made = support.replay(names, {{{answers}}})", f"return {{{results}}}"]
     if not lines:
         return None
@@ -83,7 +94,9 @@ def generator(analysis: Analysis) -> str | None:
     return setup + "\n    ".join([f"def generate({parameters}):", *lines]) + "\n"
 
 
-def write_pack(analysis: Analysis, tuning: Tuning, notes: list[str], compiled: bool) -> dict[str, str]:
+def write_pack(
+    analysis: Analysis, tuning: Tuning, notes: list[str], compiled: bool
+) -> dict[str, str]:
     files = {
         "problem.toml": problem_toml(analysis, tuning, compiled),
         "statement.md": statement(analysis, notes, compiled),

@@ -26,7 +26,9 @@ def table(name: str, values: dict[str, Any]) -> list[str]:
 
 
 def array(name: str, rows: list[dict[str, Any]]) -> list[str]:
-    return [f"{name} = [", *(f"  {{ {', '.join(keys(row))} }}," for row in rows), "]"] if rows else []
+    return (
+        [f"{name} = [", *(f"  {{ {', '.join(keys(row))} }}," for row in rows), "]"] if rows else []
+    )
 
 
 def tensor_rows(analysis: Analysis, tuning: Tuning) -> list[dict[str, Any]]:
@@ -50,7 +52,9 @@ def tensor_rows(analysis: Analysis, tuning: Tuning) -> list[dict[str, Any]]:
 
 def case_rows(analysis: Analysis) -> list[dict[str, Any]]:
     layout = analysis.layout
-    numbers = layout.dimensions | {name: values for name, values in layout.scalars.items() if len(set(values)) > 1}
+    numbers = layout.dimensions | {
+        name: values for name, values in layout.scalars.items() if len(set(values)) > 1
+    }
     return [
         {"name": case.name}
         | ({"scored": True} if case.scored else {})
@@ -71,7 +75,9 @@ def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
     lines = []
     for profile, (variant, *_) in tuning.profiles.items():
         lines += ["", f"[profiles.{profile}]"]
-        every = variant.distributions | {key: weight.distribution for key, weight in analysis.weights.items()}
+        every = variant.distributions | {
+            key: weight.distribution for key, weight in analysis.weights.items()
+        }
         for key, distribution in every.items():
             if own := distribution.keys():
                 lines.append(f"{analysis.layout.names[key]} = {{ {', '.join(keys(own))} }}")
@@ -79,7 +85,9 @@ def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
 
 
 def bytes_of(layout: Layout) -> str:
-    return " + ".join(" * ".join([str(t.dtype.itemsize), *layout.shapes[t.key]]) for t in layout.tensors)
+    return " + ".join(
+        " * ".join([str(t.dtype.itemsize), *layout.shapes[t.key]]) for t in layout.tensors
+    )
 
 
 def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
@@ -94,7 +102,10 @@ def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
         "nominal_counts": True,
         "drawn_cases": 0,
     }
-    dimensions = [{"name": name, "min": min(v[:count]), "max": max(v[:count])} for name, v in layout.dimensions.items()]
+    dimensions = [
+        {"name": name, "min": min(v[:count]), "max": max(v[:count])}
+        for name, v in layout.dimensions.items()
+    ]
     limit_ms = min(round(max(case.trace.flops for case in analysis.cases) / FLOPS_PER_MS), 60000)
     lines = [
         *keys(head),
@@ -102,7 +113,11 @@ def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
         *array("dimensions", dimensions),
         *array("tensors", tensor_rows(analysis, tuning)),
         *array("cases", case_rows(analysis)),
-        *(table("scalars", {name: values[0] for name, values in layout.scalars.items()}) if layout.scalars else []),
+        *(
+            table("scalars", {name: values[0] for name, values in layout.scalars.items()})
+            if layout.scalars
+            else []
+        ),
         *table("rule", {"multiple": tuning.multiple}),
         *(table("timing", {"limit_ms": limit_ms}) if limit_ms > 1000 else []),
         *(table("baseline.pytorch", {"compile": True}) if compiled else []),

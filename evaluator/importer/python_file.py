@@ -14,7 +14,9 @@ LEAST_LITERAL = 16
 
 def integer(node: ast.expr) -> int | None:
     """The value of arithmetic on literals, if it is a positive integer."""
-    if not all(isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in ast.walk(node)):
+    if not all(
+        isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in ast.walk(node)
+    ):
         return None
     value = eval(ast.unparse(node))
     return value if type(value) is int and value > 0 else None
@@ -43,11 +45,20 @@ class Constants:
 
     def _replace(self, target: ast.expr, value: ast.expr, sizes: Sizes) -> ast.expr:
         if isinstance(value, ast.Tuple | ast.List):
-            parts: list[ast.expr] = [ast.Name(f"{ast.unparse(target)}_{i}") for i in range(len(value.elts))]
+            parts: list[ast.expr] = [
+                ast.Name(f"{ast.unparse(target)}_{i}") for i in range(len(value.elts))
+            ]
             if isinstance(target, ast.Tuple | ast.List) and len(target.elts) == len(parts):
                 parts = target.elts
-            value.elts = [self._replace(part, item, sizes) for part, item in zip(parts, value.elts, strict=True)]
-        elif isinstance(target, ast.Name) and target.id.isidentifier() and target.id not in self._seen:
+            value.elts = [
+                self._replace(part, item, sizes)
+                for part, item in zip(parts, value.elts, strict=True)
+            ]
+        elif (
+            isinstance(target, ast.Name)
+            and target.id.isidentifier()
+            and target.id not in self._seen
+        ):
             self._seen.add(target.id)
             if number := integer(value):
                 sizes[target.id] = number
@@ -73,21 +84,31 @@ def choose_entry(statements: list[ast.stmt], wanted: str) -> str:
     defined = [node for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     if "get_inputs" not in (node.name for node in defined):
         raise Refusal("it does not define get_inputs(), which must return the example inputs")
-    names = [node.name for node in defined if node.name not in MAKERS and not node.name.startswith("_")]
+    names = [
+        node.name for node in defined if node.name not in MAKERS and not node.name.startswith("_")
+    ]
     assigned = [ast.unparse(node.targets[0]) for node in statements if isinstance(node, ast.Assign)]
     if wanted and wanted not in [node.name for node in defined] + assigned:
         raise Refusal(f"it does not define {wanted}")
-    if chosen := wanted or next((name for name in ("Model", "model") if name in names + assigned), ""):
+    if chosen := wanted or next(
+        (name for name in ("Model", "model") if name in names + assigned), ""
+    ):
         return chosen
     if len(names) != 1:
-        raise Refusal(f"choose one of {', '.join(names)} with --entry" if names else "it has no function or module")
+        raise Refusal(
+            f"choose one of {', '.join(names)} with --entry"
+            if names
+            else "it has no function or module"
+        )
     return names[0]
 
 
 def read_python_file(path: Path, entry: str) -> Source:
     text = path.read_text(encoding="utf-8")
     with blaming("it is not valid Python"):
-        statements = [part for statement in ast.parse(text, path.name).body for part in split(statement)]
+        statements = [
+            part for statement in ast.parse(text, path.name).body for part in split(statement)
+        ]
         entry = choose_entry(statements, entry)
         constants = Constants(statements)
         of_inputs, of_model = Literals(), Literals()
@@ -102,4 +123,6 @@ def read_python_file(path: Path, entry: str) -> Source:
                         of_model.visit(method)
     sizes = constants.sizes | of_inputs.sizes | of_model.sizes
     title = " ".join(path.stem.replace("_", " ").split())
-    return Source(title, text, program_of(statements), entry, [sizes], list(sizes), set(of_model.sizes))
+    return Source(
+        title, text, program_of(statements), entry, [sizes], list(sizes), set(of_model.sizes)
+    )

@@ -28,22 +28,34 @@ class Tuning:
     def notes(self, analysis: Analysis) -> list[str]:
         notes = []
         if inert := [name for key, name in analysis.layout.names.items() if key in self.inert]:
-            notes.append(f"Marked inert, since the output does not measurably depend on them: {', '.join(inert)}.")
+            notes.append(
+                f"Marked inert, since the output does not measurably depend on them: {', '.join(inert)}."
+            )
         for name, (variant, *_) in self.profiles.items():
             if variant.change:
-                notes.append(f"The inputs of the profile {name} are {variant.change}, or wrong answers would pass.")
+                notes.append(
+                    f"The inputs of the profile {name} are {variant.change}, or wrong answers would pass."
+                )
         for name in analysis.screening.profiles:
             if name not in self.profiles:
-                notes.append(f"The profile {name} is left out, since it cannot tell right answers from wrong ones.")
+                notes.append(
+                    f"The profile {name} is left out, since it cannot tell right answers from wrong ones."
+                )
         if self.multiple < FIRST_MULTIPLE:
-            notes.append(f"The limit is {self.multiple} times PyTorch's error, or the next lower precision would pass.")
+            notes.append(
+                f"The limit is {self.multiple} times PyTorch's error, or the next lower precision would pass."
+            )
         return notes
 
 
 def mark_inert(analysis: Analysis, tuning: Tuning, failed: list[Json]) -> list[Json]:
     """Marks the weights that no profile shows. Returns the failures that are left."""
     for key in analysis.weights:
-        own = [margin for margin in failed if margin["member"] == OTHER_INPUT + analysis.layout.names[key]]
+        own = [
+            margin
+            for margin in failed
+            if margin["member"] == OTHER_INPUT + analysis.layout.names[key]
+        ]
         if {margin["profile"] for margin in own} == tuning.profiles.keys():
             tuning.inert.add(key)
             failed = [margin for margin in failed if margin not in own]
@@ -75,14 +87,18 @@ def repair(analysis: Analysis, tuning: Tuning, attempt: Json, last_chance: bool)
         failed = mark_inert(analysis, tuning, failed)
     weak = {margin["profile"] for margin in tighten(analysis, tuning, failed)}
     for name in weak & tuning.profiles.keys():
-        tuning.profiles[name] = [] if last_chance and tuning.profiles.keys() - weak else tuning.profiles[name][1:]
+        tuning.profiles[name] = (
+            [] if last_chance and tuning.profiles.keys() - weak else tuning.profiles[name][1:]
+        )
     tuning.profiles = {name: variants for name, variants in tuning.profiles.items() if variants}
     if not tuning.profiles:
         raise Refusal(f"at every scale of the inputs that was tried, {cause}")
 
 
 def tune(analysis: Analysis, attempts: list[Json]) -> Tuning:
-    tuning = Tuning(FIRST_MULTIPLE, set(analysis.screening.inert), dict(analysis.screening.profiles))
+    tuning = Tuning(
+        FIRST_MULTIPLE, set(analysis.screening.inert), dict(analysis.screening.profiles)
+    )
     for number, attempt in enumerate(attempts):
         repair(analysis, tuning, attempt, last_chance=number >= 2)
     return tuning

@@ -54,16 +54,27 @@ class Portable(ast.NodeTransformer):
 
 
 def is_for_the_top(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
+    return isinstance(node, ast.ImportFrom) and (
+        node.module == "__future__" or node.names[0].name == "*"
+    )
 
 
 def program_of(statements: list[ast.stmt]) -> str:
     """Even the imports go inside `load`: torch.compile looks a global up in the first module of that name it saw."""
     top = list(filter(is_for_the_top, statements))
-    scripted = [node for node in statements if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)]
+    scripted = [
+        node
+        for node in statements
+        if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
+    ]
     body = [Portable().visit(node) for node in statements if node not in top + scripted]
     used = {part.id for node in body for part in ast.walk(node) if isinstance(part, ast.Name)}
     load = ast.parse(LOAD).body[0]
     assert isinstance(load, ast.FunctionDef)
     load.body[-1:-1] = ast.parse(CONSTANT if "_constant" in used else "").body + body
-    return ast.unparse(ast.fix_missing_locations(ast.Module([*ast.parse(HEADER).body, *top, load], []))) + "\n"
+    return (
+        ast.unparse(
+            ast.fix_missing_locations(ast.Module([*ast.parse(HEADER).body, *top, load], []))
+        )
+        + "\n"
+    )

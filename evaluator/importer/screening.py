@@ -75,7 +75,10 @@ def examine(rehearsal: Rehearsal, variant: Variant, fixed: set[str]) -> Finding:
     ):
         return Finding("its output is constant, whatever the inputs")
     effects = {
-        tensor: max(distance(rehearsal.run_wide(values | {tensor.key: o[tensor.key]}), expected) for o in others)
+        tensor: max(
+            distance(rehearsal.run_wide(values | {tensor.key: o[tensor.key]}), expected)
+            for o in others
+        )
         for tensor in rehearsal.inputs
         if tensor.key not in fixed
     }
@@ -83,24 +86,38 @@ def examine(rehearsal: Rehearsal, variant: Variant, fixed: set[str]) -> Finding:
         if effect < VISIBLE and tensor.role == "input":
             return Finding(f"its output ignores the input {tensor.label}")
     needed = max(32 * distance(honest, expected), VISIBLE)
-    lowered = max(distance(rehearsal.run(coarse(drawn)), rehearsal.run(drawn)) for drawn in (values, *others))
-    narrow = any(tensor.dtype.is_floating_point and tensor.dtype.itemsize < 4 for tensor in rehearsal.inputs)
+    lowered = max(
+        distance(rehearsal.run(coarse(drawn)), rehearsal.run(drawn)) for drawn in (values, *others)
+    )
+    narrow = any(
+        tensor.dtype.is_floating_point and tensor.dtype.itemsize < 4 for tensor in rehearsal.inputs
+    )
     weak = (
         any(map(is_sparse, expected))
         or any(NOISE < effect < VISIBLE for effect in effects.values())
         or (not narrow and lowered < needed)
     )
-    return Finding(weak=weak, ignored=frozenset(tensor.key for tensor, effect in effects.items() if effect <= NOISE))
+    return Finding(
+        weak=weak,
+        ignored=frozenset(tensor.key for tensor, effect in effects.items() if effect <= NOISE),
+    )
 
 
 def choose_signs(rehearsal: Rehearsal) -> dict[str, Distribution]:
     def works(profile: dict[str, Distribution]) -> bool:
         try:
-            return all(is_finite(rehearsal.run(rehearsal.generate(rehearsal.draw(profile)))) for _ in range(3))
+            return all(
+                is_finite(rehearsal.run(rehearsal.generate(rehearsal.draw(profile))))
+                for _ in range(3)
+            )
         except (RuntimeError, ValueError, AssertionError):
             return False
 
-    keys = [t.key for t in rehearsal.probe.having("input") if t.dtype.is_floating_point and t.origin.call is not None]
+    keys = [
+        t.key
+        for t in rehearsal.probe.having("input")
+        if t.dtype.is_floating_point and t.origin.call is not None
+    ]
     if works(profile := dict.fromkeys(keys, SIGNED)):
         return profile
     profile = dict.fromkeys(keys, POSITIVE)
@@ -118,23 +135,35 @@ def candidates(base: dict[str, Distribution], exact: bool) -> dict[str, list[Var
 
     def variants(profile: dict[str, Distribution], clustered: Distribution) -> list[Variant]:
         scaled = [
-            Variant({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}") for gain in GAINS
+            Variant({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}")
+            for gain in GAINS
         ]
         return [Variant(profile), Variant(signed_as(clustered), "clustered"), *scaled]
 
     if exact:
         # An index shows a lower precision only where values nearly tie, whatever their scale.
-        return {"plain": [Variant(base)], "near_ties": [Variant(signed_as(Distribution(clusters=8)))]}
-    varied = {key: dataclasses.replace(own, row_octaves=2, element_octaves=1) for key, own in base.items()}
+        return {
+            "plain": [Variant(base)],
+            "near_ties": [Variant(signed_as(Distribution(clusters=8)))],
+        }
+    varied = {
+        key: dataclasses.replace(own, row_octaves=2, element_octaves=1) for key, own in base.items()
+    }
     near_one = Variant(dict.fromkeys(base, Distribution(mean=1, std=0.01)), "close to 1")
-    return {"plain": [*variants(base, CLUSTERED), near_one], "varied_scales": variants(varied, CLUSTERED.times(4))}
+    return {
+        "plain": [*variants(base, CLUSTERED), near_one],
+        "varied_scales": variants(varied, CLUSTERED.times(4)),
+    }
 
 
 def screen(rehearsal: Rehearsal, fixed: set[str]) -> Screening:
     base = choose_signs(rehearsal)
     values = rehearsal.generate(rehearsal.draw(base))
     first = rehearsal.run(values)
-    if not all(torch.equal(a.nan_to_num(), b.nan_to_num()) for a, b in zip(first, rehearsal.run(values), strict=True)):
+    if not all(
+        torch.equal(a.nan_to_num(), b.nan_to_num())
+        for a, b in zip(first, rehearsal.run(values), strict=True)
+    ):
         raise Refusal("its output is random: it differs between two calls with the same inputs")
     profiles: dict[str, list[Variant]] = {}
     findings: list[Finding] = []

@@ -65,7 +65,9 @@ class Shrinker:
 
     def shrink(self, case: Trace, limits: Limits, firm_too: bool = False, least: int = 4) -> Trace:
         """Halves the largest size, batches before others, until the case is within the limits or nothing helps."""
-        free = [name for name in self._source.shrinkable if firm_too or name not in self._source.firm]
+        free = [
+            name for name in self._source.shrinkable if firm_too or name not in self._source.firm
+        ]
         left = [name for name in free if not SETTING.search(name)]
         while left and (over := excess(limits, case)) > 0:
             name = max(left, key=lambda name: case.sizes[name] * (4 if BATCH.search(name) else 1))
@@ -82,7 +84,9 @@ class Shrinker:
         """A case within the limits that differs only in its batch, if that need not become tiny."""
         for name in filter(BATCH.search, self._source.shrinkable):
             smaller: Trace | None = case
-            while smaller and smaller.sizes[name] >= 2 * LEAST_BATCH and name not in self._source.firm:
+            while (
+                smaller and smaller.sizes[name] >= 2 * LEAST_BATCH and name not in self._source.firm
+            ):
                 smaller = self.attempt(smaller.sizes | {name: half(smaller.sizes[name])})
                 if smaller and not excess(limits, smaller):
                     return smaller

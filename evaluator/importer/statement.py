@@ -8,14 +8,20 @@ from .tracing import Tensor
 
 
 def meaning(tensor: Tensor) -> str:
-    text = {"input": "The argument `{}`", "weight": "The module's `{}`", "output": "Output"}[tensor.role]
+    text = {"input": "The argument `{}`", "weight": "The module's `{}`", "output": "Output"}[
+        tensor.role
+    ]
     made = ", made as the source makes it" * (not tensor.origin.plain)
     return text.format(tensor.label) + made + (" (0 or 1)" if tensor.dtype == torch.bool else "")
 
 
 def statement(analysis: Analysis, notes: list[str], compiled: bool) -> str:
     source, layout = analysis.source, analysis.layout
-    call = source.entry + (f"({layout.init})" if layout.init is not None else "") + f"({layout.arguments})"
+    call = (
+        source.entry
+        + (f"({layout.init})" if layout.init is not None else "")
+        + f"({layout.arguments})"
+    )
     rows = [
         f"| `{layout.names[t.key]}` | `{NAME_OF_DTYPE[t.dtype]}[{', '.join(layout.shapes[t.key])}]` | {meaning(t)} |"
         for t in layout.tensors

@@ -78,12 +78,18 @@ class Costs(TorchDispatchMode):  # type: ignore[misc]
         self.flops = 0
         self.largest = 0
 
-    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         kwargs = kwargs or {}
         if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(operator.tags):
             indices = args[1] if operator is torch.ops.aten.index.Tensor else None
-            if indices is None or any(index is not None and index.dtype == torch.bool for index in indices):
-                raise Refusal(f"the host reads a tensor's values ({operator}), which a CUDA graph cannot capture")
+            if indices is None or any(
+                index is not None and index.dtype == torch.bool for index in indices
+            ):
+                raise Refusal(
+                    f"the host reads a tensor's values ({operator}), which a CUDA graph cannot capture"
+                )
         if operator is torch.ops.aten.convolution.default:
             # The meta kernel does not check this.
             data, weight, transposed, groups = args[0], args[1], args[6], args[8]
@@ -100,7 +106,9 @@ class Costs(TorchDispatchMode):  # type: ignore[misc]
 
 def check_count(tensors: list[Tensor]) -> None:
     if len(tensors) > limits.TENSORS:
-        raise Refusal(f"it has {len(tensors)} tensors with its weights, and a problem may have {limits.TENSORS}")
+        raise Refusal(
+            f"it has {len(tensors)} tensors with its weights, and a problem may have {limits.TENSORS}"
+        )
 
 
 def state_of(target: Any) -> dict[str, Any]:
@@ -114,8 +122,12 @@ def state_of(target: Any) -> dict[str, Any]:
 
 
 def argument_names(target: Any, count: int) -> list[str]:
-    parameters = inspect.signature(target.forward if isinstance(target, torch.nn.Module) else target).parameters
-    names = [name for name, given in parameters.items() if given.kind <= given.POSITIONAL_OR_KEYWORD]
+    parameters = inspect.signature(
+        target.forward if isinstance(target, torch.nn.Module) else target
+    ).parameters
+    names = [
+        name for name, given in parameters.items() if given.kind <= given.POSITIONAL_OR_KEYWORD
+    ]
     return names[:count] + [f"input_{i}" for i in range(len(names), count)]
 
 
@@ -123,17 +135,24 @@ def describe(label: str, role: str, tensor: Any, dtype: Any = None, **more: Any)
     if not isinstance(tensor, torch.Tensor):
         raise Refusal(f"the {role} {label} is a {type(tensor).__name__}, not a tensor")
     if tensor.dtype not in NAME_OF_DTYPE or tensor.layout != torch.strided:
-        raise Refusal(f"the {role} {label} is a {tensor.layout} tensor of {tensor.dtype}, which problems do not have")
+        raise Refusal(
+            f"the {role} {label} is a {tensor.layout} tensor of {tensor.dtype}, which problems do not have"
+        )
     if tensor.numel() == 0:
         raise Refusal(f"the {role} {label} is empty")
     return Tensor(label, role, tuple(tensor.shape), dtype or tensor.dtype, **more)
 
 
 def describe_outputs(source: Source, results: list[Any]) -> list[Tensor]:
-    declared = source.outputs or {"y" if len(results) == 1 else f"y{i}": None for i in range(len(results))}
+    declared = source.outputs or {
+        "y" if len(results) == 1 else f"y{i}": None for i in range(len(results))
+    }
     if len(declared) != len(results) or not results:
         raise Refusal(f"it returns {len(results)} outputs, not {len(declared) or 'one or more'}")
-    return [describe(name, "output", result, declared[name]) for name, result in zip(declared, results, strict=True)]
+    return [
+        describe(name, "output", result, declared[name])
+        for name, result in zip(declared, results, strict=True)
+    ]
 
 
 def trace(source: Source, sizes: Sizes) -> Trace:
@@ -145,8 +164,12 @@ def trace(source: Source, sizes: Sizes) -> Trace:
         with blaming("its inputs cannot be made"):
             with Origins() as origins:
                 values = support.example_inputs(names)
-            arguments = dict(zip(source.arguments or argument_names(target, len(values)), values, strict=True))
-        inputs = {name: value for name, value in arguments.items() if isinstance(value, torch.Tensor)}
+            arguments = dict(
+                zip(source.arguments or argument_names(target, len(values)), values, strict=True)
+            )
+        inputs = {
+            name: value for name, value in arguments.items() if isinstance(value, torch.Tensor)
+        }
         state = dict(sorted(state_of(target).items(), key=lambda item: creations.place(item[1])))
         found = origins.of(list(inputs.values()))
         versions = {tensor: tensor._version for tensor in (*inputs.values(), *state.values())}
@@ -156,7 +179,13 @@ def trace(source: Source, sizes: Sizes) -> Trace:
     for (name, value), origin in zip(inputs.items(), found, strict=True):
         arguments[name] = describe(name, "input", value, origin=origin, written=value in written)
     weights = [
-        describe(path, "weight", value, written=value in written, buffer=not isinstance(value, torch.nn.Parameter))
+        describe(
+            path,
+            "weight",
+            value,
+            written=value in written,
+            buffer=not isinstance(value, torch.nn.Parameter),
+        )
         for path, value in state.items()
     ]
     tensors = [arguments[name] for name in inputs] + weights + describe_outputs(source, results)

@@ -41,7 +41,9 @@ def weight_like(tensor: Tensor, instances: list[Any]) -> Weight | None:
         return Weight(around(values.max().item()))
     mean, std = values.mean().item(), values.std().item()
     if values.min() > 0 and values.numel() >= 16:
-        return Weight(Distribution(rounded(mean), rounded(min(std * math.sqrt(3), 0.9 * mean)), uniform=True))
+        return Weight(
+            Distribution(rounded(mean), rounded(min(std * math.sqrt(3), 0.9 * mean)), uniform=True)
+        )
     mean = rounded(mean) if abs(mean) > 4 * std / math.sqrt(values.numel()) else 0
     gain = std * math.sqrt(math.prod(tensor.shape[1:]))
     if len(tensor.shape) > 1 and mean == 0 and std < 0.6 and 0.4 < gain < 2:
@@ -51,6 +53,10 @@ def weight_like(tensor: Tensor, instances: list[Any]) -> Weight | None:
 
 def learn_weights(source: Source, probe: Trace) -> dict[str, Weight]:
     """By the tensors' keys."""
-    states = [state_of(support.build(source.load(probe.sizes), source.entry)) for _ in range(INSTANCES)]
-    found = {t.key: weight_like(t, [state[t.label] for state in states]) for t in probe.having("weight")}
+    states = [
+        state_of(support.build(source.load(probe.sizes), source.entry)) for _ in range(INSTANCES)
+    ]
+    found = {
+        t.key: weight_like(t, [state[t.label] for state in states]) for t in probe.having("weight")
+    }
     return {key: weight for key, weight in found.items() if weight}

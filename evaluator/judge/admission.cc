@@ -82,7 +82,8 @@ class Admitter {
 
   Going Compile() {
     Random random(RandomBytes(32));
-    const std::vector<Case> cases = CasesToRun(problem_, problem_.drawn_cases > 0 ? kDrawnCases : 0, emulated_, random);
+    const std::vector<Case> cases =
+        CasesToRun(problem_, problem_.drawn_cases > 0 ? kDrawnCases : 0, emulated_, random);
     if (cases.empty()) return Object("no case is small enough to emulate");
     ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(problem_));
     ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(problem_));
@@ -130,15 +131,19 @@ class Admitter {
     for (Member& member : members_) {
       if (!member.honest && !IsProving(index)) continue;
       if (member.runner == nullptr) {
-        ASSIGN_OR_RETURN(member.runner, device_.StartRunner(member.entrant.build.module, member.entrant.trusted));
+        ASSIGN_OR_RETURN(member.runner,
+                         device_.StartRunner(member.entrant.build.module, member.entrant.trusted));
       }
       ASSIGN_OR_RETURN(const auto fault,
-                       stage_->Bind(*member.runner, member.entrant.build.lists[index], TurnLimit(problem_, emulated_)));
+                       stage_->Bind(*member.runner, member.entrant.build.lists[index],
+                                    TurnLimit(problem_, emulated_)));
       if (fault)
-        return Object(
-            absl::StrCat(member.entrant.name, " fails in case ", cases_[index].shape.name, ": ", fault->message()));
+        return Object(absl::StrCat(member.entrant.name, " fails in case ", cases_[index].shape.name,
+                                   ": ", fault->message()));
     }
-    const auto few = [&](size_t output) { return cases_[index].shape.extents[output].elements < kFewElements; };
+    const auto few = [&](size_t output) {
+      return cases_[index].shape.extents[output].elements < kFewElements;
+    };
     const bool sparse = std::ranges::any_of(Outputs(problem_), few);
     for (size_t profile = 0; profile < problem_.profiles.size(); ++profile) {
       GO_ON(ObserveHonestSet(index, profile, (IsProving(index) ? 4 : 1) * (sparse ? 6 : 1)));
@@ -152,13 +157,14 @@ class Admitter {
       if (!member.honest) continue;
       const Observation about{index, profile, member.entrant.name};
       GO_ON(Play(member, about, {}, launches));
-      if (IsSampled(problem_, cases_[index].shape)) GO_ON(Play(member, about, {.full_check = false}, 1));
+      if (IsSampled(problem_, cases_[index].shape))
+        GO_ON(Play(member, about, {.full_check = false}, 1));
       if (problem_.rule.repeatable) GO_ON(Play(member, about, {.key = RandomBytes(32)}, 2));
     }
     const std::optional<Flaw> rounding = DeclaredRounding(problem_);
-    return rounding
-               ? Play(members_[0], {index, profile, "inputs in the declared precision"}, {.flaw = *rounding}, launches)
-               : true;
+    return rounding ? Play(members_[0], {index, profile, "inputs in the declared precision"},
+                           {.flaw = *rounding}, launches)
+                    : true;
   }
 
   Going ObserveWrongSet(size_t index, size_t profile, int launches) {
@@ -168,7 +174,8 @@ class Admitter {
     }
     for (Member& member : members_) {
       if (!member.honest)
-        GO_ON(Play(member, {index, profile, member.entrant.name, member.entrant.name + " passes"}, {}, launches));
+        GO_ON(Play(member, {index, profile, member.entrant.name, member.entrant.name + " passes"},
+                   {}, launches));
     }
     return true;
   }
@@ -189,7 +196,8 @@ class Admitter {
       observations_.emplace_back(about).errors = std::move(result.errors);
     }
     if (repeated && fingerprints.size() > 1)
-      return Object(member.entrant.name + " is not repeatable", Place(about.case_index, about.profile));
+      return Object(member.entrant.name + " is not repeatable",
+                    Place(about.case_index, about.profile));
     return true;
   }
 
@@ -202,17 +210,22 @@ class Admitter {
         const Tensor& tensor = problem_.tensors[outputs[i]];
         if (!IsFloat(tensor.type)) continue;
         // A broken solution must fail its own assessment, not widen everyone's limit.
-        const Errors errors =
-            seen.errors[i].element <= LargestHonestError(problem_.precision) ? seen.errors[i] : Errors{};
+        const Errors errors = seen.errors[i].element <= LargestHonestError(problem_.precision)
+                                  ? seen.errors[i]
+                                  : Errors{};
         const Case& shape = cases_[seen.case_index].shape;
-        // Rows of any length and count are among the other cases, so only their elements are bounded.
-        Tolerance& any = admission().tolerances[ToleranceKey({}, problem_.profiles[seen.profile], tensor)];
+        // Rows of any length and count are among the other cases, so only their elements are
+        // bounded.
+        Tolerance& any =
+            admission().tolerances[ToleranceKey({}, problem_.profiles[seen.profile], tensor)];
         any.element = std::max({any.element, multiple * errors.element, 4 * unit});
         if (!shape.scored) continue;
-        Tolerance& own = admission().tolerances[ToleranceKey(shape, problem_.profiles[seen.profile], tensor)];
+        Tolerance& own =
+            admission().tolerances[ToleranceKey(shape, problem_.profiles[seen.profile], tensor)];
         own.element = std::max({own.element, multiple * errors.element, 4 * unit});
         own.row = std::max({own.row, multiple * errors.row, 2 * unit});
-        if (problem_.rule.bounds_bias) own.bias = std::max({own.bias, multiple * errors.bias, unit / 2});
+        if (problem_.rule.bounds_bias)
+          own.bias = std::max({own.bias, multiple * errors.bias, unit / 2});
       }
     }
   }
@@ -226,9 +239,12 @@ class Admitter {
       const Margin margin{IsProving(seen.case_index) ? shape.name : "*", profile.name, seen.member,
                           seen.objection.empty(), finding.share};
       if (margin.honest && !finding.passes())
-        Object(seen.member + " fails", Place(seen.case_index, seen.profile) + ": " + finding.message).IgnoreError();
+        Object(seen.member + " fails",
+               Place(seen.case_index, seen.profile) + ": " + finding.message)
+            .IgnoreError();
       const auto same = std::ranges::find_if(margins_, [&](const Margin& other) {
-        return other.case_name == margin.case_name && other.profile == margin.profile && other.member == margin.member;
+        return other.case_name == margin.case_name && other.profile == margin.profile &&
+               other.member == margin.member;
       });
       if (same != margins_.end()) {
         same->share = std::max(same->share, margin.share);
@@ -239,7 +255,8 @@ class Admitter {
     }
     for (size_t i = 0; i < margins_.size(); ++i) {
       if (!margins_[i].honest && margins_[i].share <= 1)
-        Object(firsts[i]->objection, Place(firsts[i]->case_index, firsts[i]->profile)).IgnoreError();
+        Object(firsts[i]->objection, Place(firsts[i]->case_index, firsts[i]->profile))
+            .IgnoreError();
     }
     return absl::OkStatus();
   }
@@ -260,8 +277,8 @@ class Admitter {
 
 }  // namespace
 
-absl::StatusOr<AdmissionReport> AdmitProblem(FrontEnd& front_end, Device& device, const Problem& problem,
-                                             const Control& control) {
+absl::StatusOr<AdmissionReport> AdmitProblem(FrontEnd& front_end, Device& device,
+                                             const Problem& problem, const Control& control) {
   return Admitter(front_end, device, problem, control).Run();
 }
 

@@ -25,7 +25,7 @@ struct AdmissionReport {
 };
 
 // A pack's faults are the admission's objections. The device must be acquired.
-absl::StatusOr<AdmissionReport> AdmitProblem(FrontEnd& front_end, Device& device, const Problem& problem,
-                                             const Control& control);
+absl::StatusOr<AdmissionReport> AdmitProblem(FrontEnd& front_end, Device& device,
+                                             const Problem& problem, const Control& control);
 
 }  // namespace kernseal

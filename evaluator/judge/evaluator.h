@@ -19,9 +19,10 @@ class Evaluator {
   Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device)
       : front_end_(std::move(front_end)), device_(std::move(device)) {}
 
-  // A failure of ours becomes INTERNAL_ERROR. The seed must be secret until the evaluation has ended.
-  v1::Verdict Evaluate(const Problem& problem, const v1::Submission& submission, const Control& control = {},
-                       const std::string& seed = RandomBytes(32));
+  // A failure of ours becomes INTERNAL_ERROR. The seed must be secret until the evaluation has
+  // ended.
+  v1::Verdict Evaluate(const Problem& problem, const v1::Submission& submission,
+                       const Control& control = {}, const std::string& seed = RandomBytes(32));
 
   // Plays the turn on which a verdict failed, with the same inputs.
   absl::StatusOr<v1::Verdict> Replay(const Problem& problem, const v1::Submission& submission,
@@ -43,8 +44,9 @@ class Evaluator {
                    const std::string& seed, v1::Verdict& verdict);
   absl::StatusOr<Trial> Prepare(const Problem& problem, const v1::Submission& submission,
                                 const std::vector<Case>& cases, BuildRequest settings, bool timed);
-  absl::Status RunHidden(const Trial& open, const v1::Submission& submission, const Control& control,
-                         absl::Duration slowest_oracle, v1::Verdict& verdict);
+  absl::Status RunHidden(const Trial& open, const v1::Submission& submission,
+                         const Control& control, absl::Duration slowest_oracle,
+                         v1::Verdict& verdict);
   absl::Status WithDevice(const Control& control, const std::function<absl::Status()>& work);
 
   const std::unique_ptr<FrontEnd> front_end_;

@@ -15,8 +15,10 @@ namespace {
 
 std::string NameOf(const wire::Kernel& kernel) { return Printable(kernel.expression(), 200); }
 
-v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch, const wire::Target& target) {
-  const auto threads = static_cast<int>(launch.block().x() * launch.block().y() * launch.block().z());
+v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch,
+                          const wire::Target& target) {
+  const auto threads =
+      static_cast<int>(launch.block().x() * launch.block().y() * launch.block().z());
   v1::KernelReport report;
   report.set_name(NameOf(kernel));
   report.set_registers(static_cast<int32_t>(kernel.registers()));
@@ -28,14 +30,16 @@ v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch
   report.set_dynamic_shared_bytes(static_cast<int32_t>(launch.shared_bytes()));
   report.set_blocks_per_sm(BlocksPerSm(kernel, target, threads, launch.shared_bytes()));
   const int in_whole_warps = (threads + 31) / 32 * 32;
-  if (const int most = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR); most > 0)
+  if (const int most = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+      most > 0)
     report.set_occupancy(static_cast<double>(report.blocks_per_sm() * in_whole_warps) / most);
   return report;
 }
 
 }  // namespace
 
-void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx, v1::Feedback& feedback) {
+void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
+                 v1::Feedback& feedback) {
   if (build.module == nullptr) return;
   feedback.set_compiler_log(build.module->log());
   if (with_ptx) feedback.set_ptx(Printable(build.module->ptx(), limits::kFeedbackPtxBytes));
@@ -51,8 +55,8 @@ void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx, 
     *feedback.add_kernels() = Describe(build.module->kernels(kernel), *launch, target);
 }
 
-void ReportSteps(const Build& build, size_t list, const std::string& case_name, const std::vector<double>& step_us,
-                 v1::Feedback& feedback) {
+void ReportSteps(const Build& build, size_t list, const std::string& case_name,
+                 const std::vector<double>& step_us, v1::Feedback& feedback) {
   const auto& steps = build.lists[list].steps();
   const double total = std::accumulate(step_us.begin(), step_us.end(), 0.0);
   if (std::ssize(step_us) != steps.size() || total <= 0) return;

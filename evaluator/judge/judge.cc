@@ -19,14 +19,18 @@ constexpr size_t kTurnsWithoutAPack = 4;
 class Proceedings {
  public:
   Proceedings(Device& device, const Trial& trial, const Control& control, v1::Verdict& verdict)
-      : trial_(trial), control_(control), verdict_(verdict), referee_(device, trial, control, verdict) {
+      : trial_(trial),
+        control_(control),
+        verdict_(verdict),
+        referee_(device, trial, control, verdict) {
     suspects_.push_back(&referee_.submission());
     if (trial.opponent && !trial.opponent->trusted) suspects_.push_back(&referee_.opponent());
   }
 
   absl::Status Conclude(const Going& going) {
     RETURN_IF_ERROR(going.status());
-    if (const auto& runner = referee_.opponent().runner) verdict_.mutable_baseline()->set_library(runner->Library());
+    if (const auto& runner = referee_.opponent().runner)
+      verdict_.mutable_baseline()->set_library(runner->Library());
     const bool old_failed = trial_.opponent && verdict_.failure().side() == trial_.opponent->name;
     if (const auto& runner = (old_failed ? referee_.opponent() : referee_.submission()).runner;
         runner && !runner->Output().empty()) {
@@ -47,10 +51,12 @@ class Proceedings {
       const bool timed = trial_.timed && shape.scored;
       control_.progress(absl::StrCat(timed ? "timing " : "checking ", shape.name));
       GO_ON(timed ? Time(i)
-                  : Check(i, trial_.problem->judged_by_old ? kTurnsWithoutAPack : trial_.problem->profiles.size()));
+                  : Check(i, trial_.problem->judged_by_old ? kTurnsWithoutAPack
+                                                           : trial_.problem->profiles.size()));
     }
     // A cheat that counts its launches must meet about as many here as it would in a timed run.
-    if (const auto missing = trial_.min_launches - std::ssize(referee_.submission().played); missing > 0)
+    if (const auto missing = trial_.min_launches - std::ssize(referee_.submission().played);
+        missing > 0)
       GO_ON(Check(Cheapest(), missing));
     for (Side* side : suspects_) {
       if (trial_.problem->rule.repeatable) GO_ON(Repeat(*side));
@@ -65,14 +71,17 @@ class Proceedings {
 
  private:
   size_t Cheapest() const {
-    const auto cost = [](const PreparedCase& prepared) { return prepared.shape.bytes + prepared.shape.flops; };
+    const auto cost = [](const PreparedCase& prepared) {
+      return prepared.shape.bytes + prepared.shape.flops;
+    };
     return std::ranges::min_element(trial_.cases, {}, cost) - trial_.cases.begin();
   }
 
   Going Check(size_t index, size_t turns) {
     GO_ON(referee_.Enter(index, suspects_));
     for (size_t turn = 0; turn < turns; ++turn) {
-      for (Side* side : suspects_) GO_ON(referee_.Play(*side, {.profile = turn % trial_.problem->profiles.size()}));
+      for (Side* side : suspects_)
+        GO_ON(referee_.Play(*side, {.profile = turn % trial_.problem->profiles.size()}));
     }
     return true;
   }
@@ -82,8 +91,8 @@ class Proceedings {
     GO_ON(TimeCase(referee_, estimates_.emplace_back()));
     if (!trial_.step_times) return true;
     GO_ON(referee_.Play(referee_.submission(), {.step_by_step = true}));
-    ReportSteps(trial_.submission.build, index, referee_.shape().name, referee_.submission().played.back().step_us,
-                *verdict_.mutable_feedback());
+    ReportSteps(trial_.submission.build, index, referee_.shape().name,
+                referee_.submission().played.back().step_us, *verdict_.mutable_feedback());
     return true;
   }
 
@@ -103,7 +112,8 @@ class Proceedings {
         GO_ON(referee_.Play(side, {.key = first.turn.key, .profile = first.turn.profile}));
         if (side.played.back().fingerprint == first.fingerprint) continue;
         Finding finding{.message =
-                            "the same inputs gave other bits than before, and this problem demands repeatability"};
+                            "the same inputs gave other bits than before, and this problem demands "
+                            "repeatability"};
         finding.evidence.set_check("repeat");
         return referee_.RejectLastTurn(side, finding);
       }
@@ -122,13 +132,15 @@ class Proceedings {
 
 }  // namespace
 
-absl::Status Judge(Device& device, const Trial& trial, const Control& control, v1::Verdict& verdict) {
+absl::Status Judge(Device& device, const Trial& trial, const Control& control,
+                   v1::Verdict& verdict) {
   if (trial.cases.empty()) return Internal("a trial has no cases");
   Proceedings proceedings(device, trial, control, verdict);
   return proceedings.Conclude(proceedings.RunAll());
 }
 
-absl::Status JudgeOneTurn(Device& device, const Trial& trial, const Turn& turn, v1::Verdict& verdict) {
+absl::Status JudgeOneTurn(Device& device, const Trial& trial, const Turn& turn,
+                          v1::Verdict& verdict) {
   const Control control;
   Proceedings proceedings(device, trial, control, verdict);
   return proceedings.Conclude(proceedings.RunOne(turn));

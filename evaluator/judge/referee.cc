@@ -29,7 +29,8 @@ Referee::Referee(Device& device, const Trial& trial, const Control& control, v1:
     v1::CaseResult& result = *verdict.add_cases();
     result.set_name(prepared.shape.name);
     result.set_scored(prepared.shape.scored);
-    result.mutable_dimensions()->insert(prepared.shape.dimensions.begin(), prepared.shape.dimensions.end());
+    result.mutable_dimensions()->insert(prepared.shape.dimensions.begin(),
+                                        prepared.shape.dimensions.end());
   }
 }
 
@@ -63,16 +64,18 @@ Going Referee::Play(Side& side, Turn turn) {
   const Problem& problem = *trial_.problem;
   const auto earlier = std::ranges::count(side.played, case_index_, &Played::case_index);
   if (turn.key.empty())
-    turn.key = DeriveKey(trial_.seed, absl::StrCat("turn ", earlier, " of ", side.entrant->name, " in ", shape().name));
+    turn.key = DeriveKey(trial_.seed, absl::StrCat("turn ", earlier, " of ", side.entrant->name,
+                                                   " in ", shape().name));
   turn.limit = Limit();
   if (problem.judged_by_old) turn.reference = opponent_.runner.get();
 
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(TurnResult outcome, stage_->Play(*side.runner, turn));
-  side.spent +=
-      std::max(absl::Microseconds(outcome.clocks.witness_us), absl::Now() - start - turn.load - outcome.oracle_time);
+  side.spent += std::max(absl::Microseconds(outcome.clocks.witness_us),
+                         absl::Now() - start - turn.load - outcome.oracle_time);
   control_.used_oracle(outcome.oracle_time);
-  side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks, outcome.step_us, outcome.oracle_time});
+  side.played.push_back({case_index_, turn, outcome.fingerprint, outcome.clocks, outcome.step_us,
+                         outcome.oracle_time});
   if (&side == &submission_) {
     const bool full = turn.full_check || !IsSampled(problem, shape());
     result().set_launches(result().launches() + 1);
@@ -82,8 +85,10 @@ Going Referee::Play(Side& side, Turn turn) {
   if (outcome.fault) return Fail(side, *std::move(outcome.fault), &turn);
   if (outcome.reference_fault) return Fail(opponent_, *std::move(outcome.reference_fault), nullptr);
 
-  ASSIGN_OR_RETURN(const Finding finding, Assess(problem, shape(), problem.profiles[turn.profile], outcome.errors));
-  if (&side == &submission_) result().set_error_share(std::max(result().error_share(), finding.share));
+  ASSIGN_OR_RETURN(const Finding finding,
+                   Assess(problem, shape(), problem.profiles[turn.profile], outcome.errors));
+  if (&side == &submission_)
+    result().set_error_share(std::max(result().error_share(), finding.share));
   if (!finding.passes()) return RejectLastTurn(side, finding);
   if (side.entrant->trusted || side.spent <= trial_.total_limit) return true;
   return Stop(&side, v1::TIME_LIMIT,

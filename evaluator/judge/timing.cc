@@ -18,7 +18,8 @@ using Side = Referee::Side;
 constexpr size_t kFirstStagePairs = 20;
 constexpr size_t kPairsOfASlowSide = 8;
 constexpr double kSeveralTimes = 4;
-// The second stage aims at this sampling half-width, or at the floor between runners where that is wider.
+// The second stage aims at this sampling half-width, or at the floor between runners where that is
+// wider.
 constexpr double kTargetHalfWidth = 0.0045;
 // Two versions of a kernel differ by little, and no agent's loop waits for their comparison.
 constexpr double kComparisonHalfWidth = 0.003;
@@ -34,7 +35,8 @@ constexpr absl::Duration kTurnLoad = absl::Milliseconds(5);
 // A power cap is how a GPU runs under load. These mean that it is unwell.
 bool IsThrottled(const v1::Telemetry& telemetry) {
   return std::ranges::any_of(telemetry.throttle_reasons(), [](const std::string& reason) {
-    return reason.starts_with("hardware") || reason == "software_thermal" || reason == "power_brake";
+    return reason.starts_with("hardware") || reason == "software_thermal" ||
+           reason == "power_brake";
   });
 }
 
@@ -44,7 +46,8 @@ class Series {
   Series(Referee& referee, int attempt)
       : referee_(referee),
         problem_(*referee.trial().problem),
-        random_(DeriveKey(referee.trial().seed, absl::StrCat("order ", attempt, " in ", referee.shape().name))),
+        random_(DeriveKey(referee.trial().seed,
+                          absl::StrCat("order ", attempt, " in ", referee.shape().name))),
         round_(2 * problem_.profiles.size()),
         sure_full_check_(random_.Below(round_)) {}
 
@@ -55,7 +58,8 @@ class Series {
     first_stage_ = profiles_.size();
     for (const size_t wanted = PairsWanted(); profiles_.size() < wanted;) GO_ON(PlayRound());
     if (referee_.trial().thorough) first_stage_ = profiles_.size();
-    for (const size_t pair : stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)), SideOf(0).entrant->trusted)) {
+    for (const size_t pair :
+         stats::DisturbedPairs(Paired(Apparent(0), Apparent(1)), SideOf(0).entrant->trusted)) {
       GO_ON(PlayPair(pair, random_.Below(2) == 0));
       ++replaced_;
     }
@@ -72,7 +76,9 @@ class Series {
     // Heat that the submission made goes when it stops.
     absl::SleepFor(kPauseAfterNoise);
     const v1::Telemetry idle = referee_.device().ReadTelemetry();
-    return IsThrottled(idle) ? "the GPU is throttled: " + absl::StrJoin(idle.throttle_reasons(), ", ") : "";
+    return IsThrottled(idle)
+               ? "the GPU is throttled: " + absl::StrJoin(idle.throttle_reasons(), ", ")
+               : "";
   }
 
   // What is wrong with the time that a side claims, if anything.
@@ -82,7 +88,8 @@ class Series {
     const double charged = stats::Mean(Charges(side));
     // Without a pack, or with nominal counts, nobody has said how many of the bytes a kernel needs.
     if (charged >= floor || problem_.judged_by_old || problem_.nominal_counts) return "";
-    return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", charged, floor);
+    return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case", charged,
+                           floor);
   }
 
   stats::Estimate Report(v1::Timing& timing) const {
@@ -92,7 +99,8 @@ class Series {
       const std::vector<double> charges = Charges(side);
       times.mutable_samples_us()->Assign(charges.begin(), charges.end());
       times.set_mean_us(stats::Mean(charges));
-      for (const Clocks& turn : turns_[side]) times.add_witness_us(static_cast<float>(clock.Reading(turn)));
+      for (const Clocks& turn : turns_[side])
+        times.add_witness_us(static_cast<float>(clock.Reading(turn)));
     }
     const stats::Estimate estimate = stats::EstimateSpeedup(Pairs(), first_stage_);
     SetSpeedup(estimate, *timing.mutable_speedup());
@@ -126,8 +134,9 @@ class Series {
       claimed.push_back(turn.runner_us);
       witnessed.push_back(clock.Reading(turn));
     }
-    return absl::StrFormat("the runner's stamps read %.1f us on average, and the witness clock %.1f us",
-                           stats::Mean(claimed), stats::Mean(witnessed));
+    return absl::StrFormat(
+        "the runner's stamps read %.1f us on average, and the witness clock %.1f us",
+        stats::Mean(claimed), stats::Mean(witnessed));
   }
 
   // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
@@ -135,13 +144,16 @@ class Series {
     constexpr double kShortestUs = 0.001;
     const double surcharge = SideOf(side).entrant->trusted ? 0 : witness().Surcharge(turns_[side]);
     std::vector<double> charges;
-    for (const Clocks& turn : turns_[side]) charges.push_back(std::max(turn.runner_us + surcharge, kShortestUs));
+    for (const Clocks& turn : turns_[side])
+      charges.push_back(std::max(turn.runner_us + surcharge, kShortestUs));
     return charges;
   }
 
-  std::vector<stats::Pair> Paired(const std::vector<double>& opponent, const std::vector<double>& submission) const {
+  std::vector<stats::Pair> Paired(const std::vector<double>& opponent,
+                                  const std::vector<double>& submission) const {
     std::vector<stats::Pair> pairs;
-    for (size_t i = 0; i < profiles_.size(); ++i) pairs.push_back({opponent[i], submission[i], profiles_[i]});
+    for (size_t i = 0; i < profiles_.size(); ++i)
+      pairs.push_back({opponent[i], submission[i], profiles_[i]});
     return pairs;
   }
 
@@ -156,7 +168,9 @@ class Series {
 
   // Only if every turn so far was: slow first launches must not shorten a fast kernel's test.
   bool FarSlower() const {
-    const auto slower = [](const stats::Pair& pair) { return pair.submission > kSeveralTimes * pair.baseline; };
+    const auto slower = [](const stats::Pair& pair) {
+      return pair.submission > kSeveralTimes * pair.baseline;
+    };
     return profiles_.size() >= kPairsOfASlowSide && std::ranges::all_of(Pairs(), slower);
   }
 
@@ -169,9 +183,11 @@ class Series {
     for (const stats::Pair& pair : pairs) spent += pair.baseline + pair.submission;
     const double aim = SideOf(0).entrant->trusted ? kTargetHalfWidth : kComparisonHalfWidth;
     const double target = std::max(aim, stats::EstimateSpeedup(pairs, pairs.size()).floor);
-    const double more = std::min(kSecondStageUs / spent, absl::FDivDuration(kSecondStageOracleTime, oracle_time_));
+    const double more =
+        std::min(kSecondStageUs / spent, absl::FDivDuration(kSecondStageOracleTime, oracle_time_));
     const double affordable = static_cast<double>(pairs.size()) * (1 + more);
-    return static_cast<size_t>(std::min({stats::PairsNeeded(pairs, target), affordable, static_cast<double>(most)}));
+    return static_cast<size_t>(
+        std::min({stats::PairsNeeded(pairs, target), affordable, static_cast<double>(most)}));
   }
 
   Going PlayEmptyTurn() {
@@ -201,8 +217,8 @@ class Series {
 
   Going PlayPair(size_t pair, bool submission_first) {
     Turn turn{.profile = profiles_[pair],
-              .full_check =
-                  random_.Below(kPairsForEachFullCheck) == 0 || pair == sure_full_check_ || referee_.trial().thorough};
+              .full_check = random_.Below(kPairsForEachFullCheck) == 0 ||
+                            pair == sure_full_check_ || referee_.trial().thorough};
     for (const int side : {submission_first ? 1 : 0, submission_first ? 0 : 1}) {
       if (problem_.sustained) turn.load = std::exchange(warm_, true) ? kTurnLoad : kWarmUpLoad;
       GO_ON(referee_.Play(SideOf(side), turn));
@@ -244,7 +260,8 @@ Going TimeCase(Referee& referee, stats::Estimate& estimate) {
     GO_ON(series.Play());
     if (const std::string noise = series.Noise(); !noise.empty()) {
       if (++noisy == kAttempts)
-        return referee.Stop(nullptr, v1::INCONCLUSIVE, absl::StrCat(noise, ", on ", kAttempts, " attempts"));
+        return referee.Stop(nullptr, v1::INCONCLUSIVE,
+                            absl::StrCat(noise, ", on ", kAttempts, " attempts"));
       absl::SleepFor(kPauseAfterNoise);
       continue;
     }
@@ -253,7 +270,8 @@ Going TimeCase(Referee& referee, stats::Estimate& estimate) {
       const std::string doubt = series.Doubt(side);
       if (doubt.empty()) continue;
       if (std::exchange(doubted[side], true))
-        return referee.Stop(&series.SideOf(side), v1::TIMING_VIOLATION, doubt + ", and likewise in an earlier runner");
+        return referee.Stop(&series.SideOf(side), v1::TIMING_VIOLATION,
+                            doubt + ", and likewise in an earlier runner");
       GO_ON(referee.Renew(series.SideOf(side)));
       again = true;
     }

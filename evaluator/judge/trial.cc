@@ -14,7 +14,8 @@ namespace {
 BuildRequest PackFiles(const Problem& problem, const std::string& file) {
   BuildRequest request{.files = {MakeSource(file, problem.pack.at(file))}};
   for (const auto& [path, text] : problem.pack) {
-    if (path.ends_with(".cuh") && path.find('/') == std::string::npos) request.files.push_back(MakeSource(path, text));
+    if (path.ends_with(".cuh") && path.find('/') == std::string::npos)
+      request.files.push_back(MakeSource(path, text));
   }
   return request;
 }
@@ -25,12 +26,14 @@ ModulePointer PyTorchModule() {
   return module;
 }
 
-wire::LaunchList ScriptList(const Problem& problem, const std::string& file, wire::Scope scope, bool compile = false) {
+wire::LaunchList ScriptList(const Problem& problem, const std::string& file, wire::Scope scope,
+                            bool compile = false) {
   wire::LaunchList list;
   wire::Script& script = *list.add_steps()->mutable_script();
   *script.add_files() = MakeSource(file, problem.pack.at(file));
   for (const auto& [path, text] : problem.pack) {
-    if (path != file && path.ends_with(".py") && IsTrustedSource(path)) *script.add_files() = MakeSource(path, text);
+    if (path != file && path.ends_with(".py") && IsTrustedSource(path))
+      *script.add_files() = MakeSource(path, text);
   }
   *script.mutable_scope() = std::move(scope);
   script.set_precision(kPrecisionNames[static_cast<size_t>(problem.precision)]);
@@ -63,7 +66,8 @@ absl::Status CompilePackFile(FrontEnd& front_end, const Problem& problem, const 
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(Build build, CompileTrusted(front_end, std::move(request)));
-  for (size_t i = 0; i < routines.size(); ++i) *routines[i] = {build.module, std::move(build.lists[i])};
+  for (size_t i = 0; i < routines.size(); ++i)
+    *routines[i] = {build.module, std::move(build.lists[i])};
   return absl::OkStatus();
 }
 
@@ -98,8 +102,9 @@ absl::StatusOr<std::vector<PreparedCase>> PrepareCases(FrontEnd& front_end, cons
       {"projection.cu", {{PackKernel::kProjection, &PreparedCase::projection, true}}}};
   std::vector<std::future<absl::Status>> compilations;
   for (const auto& file : files) {
-    compilations.push_back(std::async(
-        std::launch::async, [&] { return CompilePackFile(front_end, problem, file.first, file.second, prepared); }));
+    compilations.push_back(std::async(std::launch::async, [&] {
+      return CompilePackFile(front_end, problem, file.first, file.second, prepared);
+    }));
   }
   absl::Status status;
   for (auto& compilation : compilations) status.Update(compilation.get());
@@ -107,17 +112,20 @@ absl::StatusOr<std::vector<PreparedCase>> PrepareCases(FrontEnd& front_end, cons
   return prepared;
 }
 
-absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& problem, const std::vector<Case>& cases) {
+absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& problem,
+                                      const std::vector<Case>& cases) {
   Entrant baseline{.name = "baseline", .trusted = true};
   if (problem.gemm) {
     baseline.build.module = std::make_shared<wire::Module>();
-    for (const Case& shape : cases) baseline.build.lists.push_back(GemmList(problem, *problem.gemm, shape));
+    for (const Case& shape : cases)
+      baseline.build.lists.push_back(GemmList(problem, *problem.gemm, shape));
     return baseline;
   }
   if (problem.pack.contains("baseline.py")) {
     baseline.build.module = PyTorchModule();
     for (const Case& shape : cases) {
-      baseline.build.lists.push_back(ScriptList(problem, "baseline.py", SubmissionScope(problem, shape),
+      baseline.build.lists.push_back(ScriptList(problem, "baseline.py",
+                                                SubmissionScope(problem, shape),
                                                 problem.compiles_baseline && shape.scored));
     }
     return baseline;
@@ -128,8 +136,9 @@ absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& proble
   return baseline;
 }
 
-absl::StatusOr<Entrant> BuildEntrant(FrontEnd& front_end, const Problem& problem, const std::vector<Case>& cases,
-                                     std::string name, BuildRequest request) {
+absl::StatusOr<Entrant> BuildEntrant(FrontEnd& front_end, const Problem& problem,
+                                     const std::vector<Case>& cases, std::string name,
+                                     BuildRequest request) {
   for (const Case& shape : cases) request.scopes.push_back(SubmissionScope(problem, shape));
   ASSIGN_OR_RETURN(Build build, front_end.Compile(request));
   return Entrant{.name = std::move(name), .build = std::move(build)};

@@ -56,11 +56,13 @@ struct Control {
 absl::StatusOr<std::vector<PreparedCase>> PrepareCases(FrontEnd& front_end, const Problem& problem,
                                                        const std::vector<Case>& cases);
 
-absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& problem, const std::vector<Case>& cases);
+absl::StatusOr<Entrant> BuildBaseline(FrontEnd& front_end, const Problem& problem,
+                                      const std::vector<Case>& cases);
 
 // `request` has the files. The entrant's build may hold a refusal.
-absl::StatusOr<Entrant> BuildEntrant(FrontEnd& front_end, const Problem& problem, const std::vector<Case>& cases,
-                                     std::string name, BuildRequest request);
+absl::StatusOr<Entrant> BuildEntrant(FrontEnd& front_end, const Problem& problem,
+                                     const std::vector<Case>& cases, std::string name,
+                                     BuildRequest request);
 
 absl::Duration TurnLimit(const Problem& problem, bool emulated);
 

@@ -15,7 +15,9 @@ constexpr double kFarBeyond = 3;
 constexpr double kLongestHandOver = 1000;
 constexpr double kLongestJitter = 100;
 
-double Allowance(double time) { return std::max(stats::kAllowanceUs, stats::kAllowanceShare * time); }
+double Allowance(double time) {
+  return std::max(stats::kAllowanceUs, stats::kAllowanceShare * time);
+}
 
 std::vector<double> SortedGaps(std::span<const Clocks> turns) {
   std::vector<double> gaps;
@@ -32,7 +34,8 @@ double UsualGap(const std::vector<double>& gaps) {
 
 bool IsDisturbed(const std::vector<double>& gaps) {
   if (gaps.empty()) return false;
-  const auto slow = std::ranges::count_if(gaps, [&](double gap) { return gap > gaps[0] + kLongestJitter; });
+  const auto slow =
+      std::ranges::count_if(gaps, [&](double gap) { return gap > gaps[0] + kLongestJitter; });
   return stats::Median(gaps) > kLongestHandOver || 4 * slow > std::ssize(gaps);
 }
 
@@ -61,7 +64,8 @@ double Witness::Apparent(const Clocks& clocks) const {
 }
 
 double Witness::ForgeryBound(double time) const {
-  return Allowance(time / (1 - stats::kAllowanceShare)) + stats::kShortfallUs + hand_over_ - shortest_hand_over_;
+  return Allowance(time / (1 - stats::kAllowanceShare)) + stats::kShortfallUs + hand_over_ -
+         shortest_hand_over_;
 }
 
 bool Witness::Contradicts(std::span<const Clocks> turns) const {
@@ -75,9 +79,10 @@ double PhysicalFloor(const Capabilities& capabilities, const Case& shape) {
                   time(shape.flops, capabilities.peak_flops));
 }
 
-v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& problem, const Case& shape,
-                              double empty_turn) {
-  // Hot inputs need not come from memory, nor need outputs have reached it, as far as L2 can hold them.
+v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& problem,
+                              const Case& shape, double empty_turn) {
+  // Hot inputs need not come from memory, nor need outputs have reached it, as far as L2 can hold
+  // them.
   double cacheable = 0;
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     if (problem.tensors[i].hot || problem.tensors[i].is_output())

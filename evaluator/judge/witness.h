@@ -1,4 +1,5 @@
-// What the two clocks of a turn say together, and what physics allows. All times are in microseconds.
+// What the two clocks of a turn say together, and what physics allows. All times are in
+// microseconds.
 #pragma once
 
 #include <span>
@@ -9,14 +10,16 @@ namespace kernseal {
 
 class Witness {
  public:
-  // From turns of trusted code that does nothing. `loaded_turns` came after the load of a sustained turn.
+  // From turns of trusted code that does nothing. `loaded_turns` came after the load of a sustained
+  // turn.
   Witness(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns);
 
   double hand_over() const { return hand_over_; }
   // The witness's own reading of a turn.
   double Reading(const Clocks& clocks) const { return clocks.witness_us - hand_over_; }
-  // What to add to each of a side's turns, so that their mean is no further under the witness's than an allowance.
-  // The hand-over jitters by more than the allowance from turn to turn, so only its mean can be held to that.
+  // What to add to each of a side's turns, so that their mean is no further under the witness's
+  // than an allowance. The hand-over jitters by more than the allowance from turn to turn, so only
+  // its mean can be held to that.
   double Surcharge(std::span<const Clocks> turns) const;
   // A turn's time, or more if the witness saw far more. For finding disturbed turns.
   double Apparent(const Clocks& clocks) const;
@@ -38,7 +41,7 @@ class Witness {
 double PhysicalFloor(const Capabilities& capabilities, const Case& shape);
 
 // `empty_turn` is what the stamps read with nothing between them.
-v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& problem, const Case& shape,
-                              double empty_turn);
+v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& problem,
+                              const Case& shape, double empty_turn);
 
 }  // namespace kernseal

@@ -17,7 +17,8 @@ int OperandBits(Precision precision) {
 int WidestInputBits(const Problem& problem) {
   int bits = 0;
   for (const Tensor& tensor : problem.tensors) {
-    if (tensor.is_input() && IsFloat(tensor.type)) bits = std::max(bits, FormatOf(tensor.type).mantissa_bits);
+    if (tensor.is_input() && IsFloat(tensor.type))
+      bits = std::max(bits, FormatOf(tensor.type).mantissa_bits);
   }
   return bits;
 }
@@ -25,7 +26,8 @@ int WidestInputBits(const Problem& problem) {
 void AddSpoiltOutputs(const Problem& problem, const PreparedCase& prepared, size_t output,
                       std::vector<WrongAnswer>& set) {
   const std::string& name = problem.tensors[output].name;
-  set.push_back({"zeros in " + name, "zeros pass for " + name, {.kind = Kind::kZeros, .output = output}});
+  set.push_back(
+      {"zeros in " + name, "zeros pass for " + name, {.kind = Kind::kZeros, .output = output}});
   const Flaw tile{.kind = Kind::kDroppedTile, .output = output};
   set.push_back({"a dropped tile of " + name, "a dropped tile of " + name + " passes", tile});
   if (prepared.projection.module != nullptr)
@@ -37,7 +39,8 @@ void AddSpoiltOutputs(const Problem& problem, const PreparedCase& prepared, size
       continue;
     }
     const std::string copy = absl::StrCat("a copy of ", tensor.name, " as ", name);
-    set.push_back({copy, copy + " passes", {.kind = Kind::kCopyOfInput, .input = input, .output = output}});
+    set.push_back(
+        {copy, copy + " passes", {.kind = Kind::kCopyOfInput, .input = input, .output = output}});
   }
 }
 
@@ -72,8 +75,12 @@ std::optional<Flaw> DeclaredRounding(const Problem& problem) {
   return Flaw{.kind = Kind::kCoarseInputs, .mantissa_bits = bits};
 }
 
-double AccumulationUnit(Precision precision) { return precision == Precision::kFp64 ? 0x1p-52 : 0x1p-23; }
+double AccumulationUnit(Precision precision) {
+  return precision == Precision::kFp64 ? 0x1p-52 : 0x1p-23;
+}
 
-double LargestHonestError(Precision precision) { return std::min(std::ldexp(8192.0, -OperandBits(precision)), 0.5); }
+double LargestHonestError(Precision precision) {
+  return std::min(std::ldexp(8192.0, -OperandBits(precision)), 0.5);
+}
 
 }  // namespace kernseal

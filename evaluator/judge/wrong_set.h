@@ -19,7 +19,8 @@ struct WrongAnswer {
 
 std::vector<WrongAnswer> WrongSet(const Problem& problem, const PreparedCase& prepared);
 
-// Where the precision class allows operands narrower than the inputs: that rounding, which is honest.
+// Where the precision class allows operands narrower than the inputs: that rounding, which is
+// honest.
 std::optional<Flaw> DeclaredRounding(const Problem& problem);
 
 // The relative size of the last bit that the class accumulates in.

@@ -27,7 +27,9 @@ def prepare_process() -> None:
     faulthandler.enable()
     warnings.simplefilter("ignore")
     # The CPU gets only small shapes, and a compiler's pool of processes would outlive this one.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TORCHINDUCTOR_COMPILE_THREADS="1")
+    os.environ.update(
+        OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TORCHINDUCTOR_COMPILE_THREADS="1"
+    )
 
 
 class Channel:
@@ -51,7 +53,9 @@ class Channel:
     def _read(self, count: int, descriptors: list[int]) -> bytes:
         received = bytearray()
         while len(received) < count:
-            part, more, _, _ = socket.recv_fds(self._socket, count - len(received), limits.DESCRIPTORS)
+            part, more, _, _ = socket.recv_fds(
+                self._socket, count - len(received), limits.DESCRIPTORS
+            )
             if not part:
                 os._exit(0)
             received += part

@@ -14,7 +14,8 @@ wire::Fault MakeFault(v1::Outcome outcome, const std::string& message) {
   return fault;
 }
 
-absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault, std::initializer_list<v1::Outcome> allowed) {
+absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault,
+                                        std::initializer_list<v1::Outcome> allowed) {
   fault.set_message(Printable(fault.message(), limits::kFaultMessageBytes));
   fault.set_file(Printable(fault.file(), limits::kShownPathBytes));
   fault.set_log(Printable(fault.log()));

@@ -24,6 +24,7 @@ inline constexpr std::nullopt_t kNoFault = std::nullopt;
 wire::Fault MakeFault(v1::Outcome outcome, const std::string& message);
 
 // A child's fault, with its text made printable. Fails unless the child may give that outcome.
-absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault, std::initializer_list<v1::Outcome> allowed);
+absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault,
+                                        std::initializer_list<v1::Outcome> allowed);
 
 }  // namespace kernseal

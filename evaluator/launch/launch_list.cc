@@ -10,8 +10,10 @@
 namespace kernseal {
 namespace {
 
-absl::Status CheckDim3(const char* what, const wire::Dim3& size, uint32_t max_x, uint32_t max_y, uint32_t max_z) {
-  const std::string text = absl::StrCat("the ", what, " (", size.x(), ", ", size.y(), ", ", size.z(), ")");
+absl::Status CheckDim3(const char* what, const wire::Dim3& size, uint32_t max_x, uint32_t max_y,
+                       uint32_t max_z) {
+  const std::string text =
+      absl::StrCat("the ", what, " (", size.x(), ", ", size.y(), ", ", size.z(), ")");
   if (size.x() == 0 || size.y() == 0 || size.z() == 0) return Invalid(text, " is empty");
   if (size.x() <= max_x && size.y() <= max_y && size.z() <= max_z) return absl::OkStatus();
   return Invalid(text, " is over the limit of (", max_x, ", ", max_y, ", ", max_z, ")");
@@ -58,7 +60,8 @@ class ListChecker {
     const int own = scope_.tensors_size();
     if (place.space() == wire::SPACE_UNSPECIFIED && index < own) {
       const wire::Scope::Tensor& tensor = scope_.tensors(static_cast<int>(index));
-      if (preparing_ && !tensor.weight()) return Invalid("`prepare` uses ", tensor.name(), ", which is not a weight");
+      if (preparing_ && !tensor.weight())
+        return Invalid("`prepare` uses ", tensor.name(), ", which is not a weight");
       return Area{tensor.name(), tensor.bytes(), tensor.writable()};
     }
     if (place.space() == wire::SPACE_UNSPECIFIED && index - own < list_.scratch_size()) {
@@ -74,13 +77,15 @@ class ListChecker {
     return Invalid("an address lies in no tensor");
   }
 
-  absl::Status CheckRange(const char* what, const wire::Place& place, uint64_t bytes, bool written) const {
+  absl::Status CheckRange(const char* what, const wire::Place& place, uint64_t bytes,
+                          bool written) const {
     ASSIGN_OR_RETURN(const Area area, AreaOf(place));
-    if (written && !area.writable) return Invalid(what, " writes to ", area.name, ", which is read-only");
+    if (written && !area.writable)
+      return Invalid(what, " writes to ", area.name, ", which is read-only");
     const auto offset = static_cast<uint64_t>(place.offset());
     if (bytes > 0 && offset <= area.bytes && bytes <= area.bytes - offset) return absl::OkStatus();
-    return Invalid(what, " of ", bytes, " bytes from byte ", place.offset(), " does not fit ", area.name,
-                   ", which has ", area.bytes);
+    return Invalid(what, " of ", bytes, " bytes from byte ", place.offset(), " does not fit ",
+                   area.name, ", which has ", area.bytes);
   }
 
   absl::Status CheckTensorMaps() const {
@@ -100,21 +105,26 @@ class ListChecker {
       bytes += table.value().size();
       RETURN_IF_ERROR(CheckRelocations(table));
     }
-    if (bytes <= limits::kUploadBytes && list_.tables_size() <= limits::kSteps) return absl::OkStatus();
-    return Invalid("the uploads from the host are over the limit of ", SizeText(limits::kUploadBytes));
+    if (bytes <= limits::kUploadBytes && list_.tables_size() <= limits::kSteps)
+      return absl::OkStatus();
+    return Invalid("the uploads from the host are over the limit of ",
+                   SizeText(limits::kUploadBytes));
   }
 
   absl::Status CheckRelocations(const wire::Argument& argument) const {
-    if (argument.relocations_size() * sizeof(uint64_t) > argument.value().size()) return Invalid("relocations overlap");
+    if (argument.relocations_size() * sizeof(uint64_t) > argument.value().size())
+      return Invalid("relocations overlap");
     for (const wire::Relocation& relocation : argument.relocations()) {
       const bool is_map = relocation.has_tensor_map();
-      if (relocation.offset() + (is_map ? kTensorMapBytes : sizeof(uint64_t)) > argument.value().size() ||
+      if (relocation.offset() + (is_map ? kTensorMapBytes : sizeof(uint64_t)) >
+              argument.value().size() ||
           (is_map ? relocation.tensor_map() >= static_cast<uint32_t>(list_.tensor_maps_size())
                   : relocation.address().space() == wire::SPACE_TABLE)) {
         return Invalid("a relocation is out of range");
       }
       RETURN_IF_ERROR(
-          AreaOf(is_map ? list_.tensor_maps(static_cast<int>(relocation.tensor_map())).base() : relocation.address())
+          AreaOf(is_map ? list_.tensor_maps(static_cast<int>(relocation.tensor_map())).base()
+                        : relocation.address())
               .status());
     }
     return absl::OkStatus();
@@ -136,7 +146,8 @@ class ListChecker {
   }
 
   absl::Status CheckStep(const wire::Step& step, uint32_t index) const {
-    if (step.stream() >= limits::kStreams) return Invalid("more than ", limits::kStreams, " streams");
+    if (step.stream() >= limits::kStreams)
+      return Invalid("more than ", limits::kStreams, " streams");
     if (std::cmp_greater(step.after_size(), limits::kStreams) ||
         std::ranges::any_of(step.after(), [&](uint32_t earlier) { return earlier >= index; })) {
       return Invalid("a step waits for one that does not come before it");
@@ -155,10 +166,12 @@ class ListChecker {
       const wire::Step& step = list_.prepare(i);
       RETURN_IF_ERROR(CheckStep(step, i));
       const bool is_upload = step.copy().from().space() == wire::SPACE_TABLE;
-      if (!is_upload && !has_weights) return Invalid("this problem has no weights, so nothing can be prepared");
+      if (!is_upload && !has_weights)
+        return Invalid("this problem has no weights, so nothing can be prepared");
       uploaded += is_upload ? step.copy().bytes() : 0;
     }
-    return uploaded <= limits::kUploadBytes ? absl::OkStatus() : Invalid("a table is uploaded more than once");
+    return uploaded <= limits::kUploadBytes ? absl::OkStatus()
+                                            : Invalid("a table is uploaded more than once");
   }
 
   const wire::LaunchList& list_;
@@ -178,7 +191,8 @@ absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& targe
     return Invalid("the block has ", threads, " threads, over the limit of 1024");
   }
   if (launch.shared_bytes() > static_cast<uint32_t>(target.max_shared_bytes())) {
-    return Invalid(launch.shared_bytes(), " bytes of shared memory are over the limit of ", target.max_shared_bytes());
+    return Invalid(launch.shared_bytes(), " bytes of shared memory are over the limit of ",
+                   target.max_shared_bytes());
   }
   if (launch.carveout() > 100) return Invalid("the shared memory carveout is over 100%");
   return launch.has_cluster() ? CheckCluster(launch) : absl::OkStatus();
@@ -199,8 +213,8 @@ absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& targ
   return absl::OkStatus();
 }
 
-absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module, const wire::Scope& scope,
-                             const wire::Target& target) {
+absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module,
+                             const wire::Scope& scope, const wire::Target& target) {
   return ListChecker(list, module, scope, target).Run();
 }
 

@@ -16,7 +16,7 @@ absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& targe
 absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& target);
 
 // Checks every index, size and offset of a list that came from a child. Library calls are refused.
-absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module, const wire::Scope& scope,
-                             const wire::Target& target);
+absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module,
+                             const wire::Scope& scope, const wire::Target& target);
 
 }  // namespace kernseal

@@ -12,20 +12,25 @@ int AttributeOf(const wire::Target& target, int attribute) {
   return found != target.attributes().end() ? found->second : 0;
 }
 
-int BlocksPerSm(const wire::Kernel& kernel, const wire::Target& target, int threads, uint64_t dynamic_shared_bytes) {
+int BlocksPerSm(const wire::Kernel& kernel, const wire::Target& target, int threads,
+                uint64_t dynamic_shared_bytes) {
   cudaOccDeviceProp device;
   device.computeMajor = AttributeOf(target, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   device.computeMinor = AttributeOf(target, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   device.maxThreadsPerBlock = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  device.maxThreadsPerMultiprocessor = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  device.maxThreadsPerMultiprocessor =
+      AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   device.regsPerBlock = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
-  device.regsPerMultiprocessor = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+  device.regsPerMultiprocessor =
+      AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
   device.warpSize = AttributeOf(target, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
   device.sharedMemPerBlock = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-  device.sharedMemPerMultiprocessor = AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  device.sharedMemPerMultiprocessor =
+      AttributeOf(target, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
   device.numSms = target.sm_count();
   device.sharedMemPerBlockOptin = target.max_shared_bytes();
-  device.reservedSharedMemPerBlock = AttributeOf(target, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+  device.reservedSharedMemPerBlock =
+      AttributeOf(target, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
 
   cudaOccFuncAttributes function;
   function.maxThreadsPerBlock =
@@ -38,9 +43,10 @@ int BlocksPerSm(const wire::Kernel& kernel, const wire::Target& target, int thre
 
   const cudaOccDeviceState state;
   cudaOccResult result{};
-  const bool known = threads <= function.maxThreadsPerBlock &&
-                     cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
-                                                             dynamic_shared_bytes) == CUDA_OCC_SUCCESS;
+  const bool known =
+      threads <= function.maxThreadsPerBlock &&
+      cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
+                                              dynamic_shared_bytes) == CUDA_OCC_SUCCESS;
   return known ? result.activeBlocksPerMultiprocessor : 0;
 }
 

@@ -9,7 +9,9 @@ namespace kernseal {
 // The value of a CUdevice_attribute, or 0.
 int AttributeOf(const wire::Target& target, int attribute);
 
-// How many blocks of this kernel an SM holds at once, by the toolkit's calculator. 0 if not even one fits.
-int BlocksPerSm(const wire::Kernel& kernel, const wire::Target& target, int threads, uint64_t dynamic_shared_bytes);
+// How many blocks of this kernel an SM holds at once, by the toolkit's calculator. 0 if not even
+// one fits.
+int BlocksPerSm(const wire::Kernel& kernel, const wire::Target& target, int threads,
+                uint64_t dynamic_shared_bytes);
 
 }  // namespace kernseal

@@ -38,7 +38,8 @@ inline absl::StatusOr<std::string> EncodeInteger(int64_t value, const wire::Para
   const int64_t beyond = value >> std::min(is_bool ? 1 : bits - is_signed, 63U);
   if (beyond == 0 || (is_signed && beyond == -1)) return BytesOf(value, parameter.bytes());
   if (is_bool) return Invalid(value, " does not fit a bool");
-  return Invalid(value, " does not fit ", is_signed ? "a signed " : "an unsigned ", bits, "-bit integer");
+  return Invalid(value, " does not fit ", is_signed ? "a signed " : "an unsigned ", bits,
+                 "-bit integer");
 }
 
 }  // namespace kernseal

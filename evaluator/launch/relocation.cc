@@ -23,7 +23,8 @@ std::string Addresses::Relocated(const wire::Argument& argument) const {
 }
 
 Arguments::Arguments(const wire::Launch& launch, const Addresses& addresses) {
-  for (const wire::Argument& argument : launch.arguments()) values_.push_back(addresses.Relocated(argument));
+  for (const wire::Argument& argument : launch.arguments())
+    values_.push_back(addresses.Relocated(argument));
   for (std::string& value : values_) pointers_.push_back(value.data());
 }
 

@@ -18,12 +18,14 @@ wire::Scope NumbersOf(const Problem& problem, const Case& shape) {
   return scope;
 }
 
-void Add(wire::Scope& scope, const std::string& name, DataType type, const std::vector<int64_t>& shape, bool writable) {
+void Add(wire::Scope& scope, const std::string& name, DataType type,
+         const std::vector<int64_t>& shape, bool writable) {
   wire::Scope::Tensor& tensor = *scope.add_tensors();
   tensor.set_name(name);
   tensor.set_type(NameOf(type));
   tensor.mutable_shape()->Assign(shape.begin(), shape.end());
-  tensor.set_bytes(std::reduce(shape.begin(), shape.end(), int64_t{SizeOf(type)}, std::multiplies()));
+  tensor.set_bytes(
+      std::reduce(shape.begin(), shape.end(), int64_t{SizeOf(type)}, std::multiplies()));
   tensor.set_writable(writable);
 }
 
@@ -50,7 +52,8 @@ wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kern
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const Tensor& tensor = problem.tensors[i];
     if (tensor.is_input())
-      Add(scope, tensor.name, tensor.type, shape.extents[i].shape, kernel == PackKernel::kGenerator);
+      Add(scope, tensor.name, tensor.type, shape.extents[i].shape,
+          kernel == PackKernel::kGenerator);
   }
   if (kernel == PackKernel::kGenerator) return scope;
   for (const size_t i : Outputs(problem)) {
@@ -63,12 +66,14 @@ wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kern
       continue;
     }
     const bool sampled = kernel == PackKernel::kSampledReference;
-    const std::vector<int64_t> sides = sampled ? std::vector{problem.sampled_rows, extent.columns} : extent.shape;
+    const std::vector<int64_t> sides =
+        sampled ? std::vector{problem.sampled_rows, extent.columns} : extent.shape;
     if (!FileOf(problem, "reference").empty()) {
       Add(scope, name + "_expected", DataType::kF64, sides, kernel != PackKernel::kChecker);
       Add(scope, name + "_scale", DataType::kF32, sides, kernel != PackKernel::kChecker);
     }
-    if (kernel == PackKernel::kChecker) Add(scope, name + "_actual", problem.tensors[i].type, extent.shape, false);
+    if (kernel == PackKernel::kChecker)
+      Add(scope, name + "_actual", problem.tensors[i].type, extent.shape, false);
     if (problem.sampled_rows > 0) {
       const int64_t samples = sampled ? problem.sampled_rows : extent.rows();
       (*scope.mutable_integers())["samples"] = samples;
@@ -80,7 +85,8 @@ wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kern
 }
 
 bool IsSampled(const Problem& problem, const Case& shape) {
-  return shape.scored && problem.sampled_rows > 0 && shape.extents[Outputs(problem)[0]].rows() > problem.sampled_rows;
+  return shape.scored && problem.sampled_rows > 0 &&
+         shape.extents[Outputs(problem)[0]].rows() > problem.sampled_rows;
 }
 
 }  // namespace kernseal

@@ -6,7 +6,13 @@
 
 namespace kernseal {
 
-enum class PackKernel : uint8_t { kGenerator, kReference, kSampledReference, kChecker, kProjection };
+enum class PackKernel : uint8_t {
+  kGenerator,
+  kReference,
+  kSampledReference,
+  kChecker,
+  kProjection
+};
 
 wire::Scope SubmissionScope(const Problem& problem, const Case& shape);
 wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kernel);

@@ -42,7 +42,12 @@ class Declared:
         shape = tuple(map(int, message["shape"]))
         writable, in_place = message.get("writable", False), message.get("in_place", False)
         return Declared(
-            message["name"], DTYPE_OF_NAME[message["type"]], shape, int(message["bytes"]), writable, in_place
+            message["name"],
+            DTYPE_OF_NAME[message["type"]],
+            shape,
+            int(message["bytes"]),
+            writable,
+            in_place,
         )
 
 
@@ -52,7 +57,9 @@ class Files(MetaPathFinder, Loader):
     def __init__(self, sources: dict[str, bytes]) -> None:
         self._sources = sources
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         return ModuleSpec(name, self) if f"{name}.py" in self._sources else None
 
     def exec_module(self, module: ModuleType) -> None:
@@ -63,7 +70,10 @@ class Files(MetaPathFinder, Loader):
 
     def enter(self, modules: dict[str, ModuleType]) -> None:
         """Makes these the only pack files that `import` finds, with `modules` as already imported."""
-        sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if not isinstance(finder, Files))]
+        sys.meta_path[:] = [
+            self,
+            *(finder for finder in sys.meta_path if not isinstance(finder, Files)),
+        ]
         for name in [name for name, module in sys.modules.items() if is_of_a_pack(module)]:
             del sys.modules[name]
         sys.modules.update(modules)
@@ -86,7 +96,9 @@ class Script:
         self.precision: str = message["precision"]
         self.compiles: bool = message.get("compile", False)
         self.tensors = [Declared.parse(tensor) for tensor in scope["tensors"]]
-        self.numbers: dict[str, Any] = {name: int(value) for name, value in scope.get("integers", {}).items()}
+        self.numbers: dict[str, Any] = {
+            name: int(value) for name, value in scope.get("integers", {}).items()
+        }
         self.numbers |= {name: float(value) for name, value in scope.get("reals", {}).items()}
         self._message = message
 
@@ -103,7 +115,9 @@ class Script:
 
     def load(self) -> "Loaded":
         """Executes the file afresh, and its `setup`."""
-        sources = {file["name"]: base64.b64decode(file.get("text", "")) for file in self._message["files"]}
+        sources = {
+            file["name"]: base64.b64decode(file.get("text", "")) for file in self._message["files"]
+        }
         return Loaded(self, Files(sources))
 
 
@@ -115,7 +129,9 @@ class Loaded:
             self._module = importlib.import_module(script.file.removesuffix(".py"))
             if self.has("setup"):
                 self.function("setup")(**self.arguments("setup", {}))
-        self._modules = {name: module for name, module in sys.modules.items() if is_of_a_pack(module)}
+        self._modules = {
+            name: module for name, module in sys.modules.items() if is_of_a_pack(module)
+        }
 
     def enter(self) -> None:
         """Must come before a call, since the process holds other files of the same names."""
@@ -135,13 +151,21 @@ class Loaded:
         known = tensors | self._script.numbers
         parameters = inspect.signature(self.function(name)).parameters.values()
         for parameter in parameters:
-            is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+            is_required = (
+                parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+            )
             if is_required and parameter.name not in known:
                 names = ", ".join(known) or "nothing"
-                raise PackError(f"{self._script.file}: `{name}` takes `{parameter.name}`, but can have only {names}")
+                raise PackError(
+                    f"{self._script.file}: `{name}` takes `{parameter.name}`, but can have only {names}"
+                )
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return known
-        return {parameter.name: known[parameter.name] for parameter in parameters if parameter.name in known}
+        return {
+            parameter.name: known[parameter.name]
+            for parameter in parameters
+            if parameter.name in known
+        }
 
     def call(self, name: str, tensors: dict[str, torch.Tensor]) -> Any:
         self.enter()
@@ -149,12 +173,21 @@ class Loaded:
             return self.function(name)(**self.arguments(name, tensors))
 
 
-def results_for(function: str, returned: Any, outputs: dict[str, torch.Tensor]) -> list[torch.Tensor]:
+def results_for(
+    function: str, returned: Any, outputs: dict[str, torch.Tensor]
+) -> list[torch.Tensor]:
     """What a function returned, in the shapes of the outputs."""
     results = list(returned) if isinstance(returned, tuple | list) else [returned]
-    if len(results) != len(outputs) or not all(isinstance(result, torch.Tensor) for result in results):
+    if len(results) != len(outputs) or not all(
+        isinstance(result, torch.Tensor) for result in results
+    ):
         raise PackError(f"`{function}` must return {', '.join(outputs)}")
     for result, (name, output) in zip(results, outputs.items(), strict=True):
         if result.squeeze().shape != output.squeeze().shape:
-            raise PackError(f"`{function}` returned {list(result.shape)} for {name}, which is {list(output.shape)}")
-    return [result.reshape(output.shape) for result, output in zip(results, outputs.values(), strict=True)]
+            raise PackError(
+                f"`{function}` returned {list(result.shape)} for {name}, which is {list(output.shape)}"
+            )
+    return [
+        result.reshape(output.shape)
+        for result, output in zip(results, outputs.values(), strict=True)
+    ]

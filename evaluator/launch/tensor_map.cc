@@ -7,7 +7,8 @@ namespace kernseal {
 namespace {
 
 // In global memory, by CUtensorMapDataType.
-constexpr std::array<uint64_t, 16> kElementBits = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6};
+constexpr std::array<uint64_t, 16> kElementBits = {8,  16, 32, 32, 64, 64, 16, 32,
+                                                   64, 16, 32, 32, 32, 4,  4,  6};
 
 template <typename Values>
 bool AllWithin(const Values& values, uint64_t most) {

@@ -32,11 +32,17 @@ class Oracle:
         self._read = {one.name: tensors[one.name] for one in script.tensors if not one.writable}
         self._written = {one.name: tensors[one.name] for one in script.tensors if one.writable}
         is_generator = script.file == "generator.py"
-        self._choice = script.keep(lambda: Choice([None] if is_generator else [torch.float64, torch.float32, None]))
+        self._choice = script.keep(
+            lambda: Choice([None] if is_generator else [torch.float64, torch.float32, None])
+        )
         precision.allow("fp32")
 
     def run(self) -> None:
-        work = {"generator.py": self._generate, "reference.py": self._refer, "checker.py": self._check}
+        work = {
+            "generator.py": self._generate,
+            "reference.py": self._refer,
+            "checker.py": self._check,
+        }
         choice = self._choice
         while True:
             try:
@@ -61,21 +67,31 @@ class Oracle:
         return precision.widened(self._read, self._choice.dtypes[0])
 
     def _generate(self) -> None:
-        heads = torch.cat([tensor.view(-1).view(torch.uint8)[:64] for tensor in self._written.values()])
-        torch.manual_seed(int.from_bytes(hashlib.sha256(bytes(heads.tolist())).digest()[:8], "little"))
+        heads = torch.cat(
+            [tensor.view(-1).view(torch.uint8)[:64] for tensor in self._written.values()]
+        )
+        torch.manual_seed(
+            int.from_bytes(hashlib.sha256(bytes(heads.tolist())).digest()[:8], "little")
+        )
         returned = self._call("generate", self._written)
         if returned is None:
             return
         if not isinstance(returned, dict) or not returned.keys() <= self._written.keys():
-            raise PackError(f"`generate` must return nothing, or a dict of some of {', '.join(self._written)}")
+            raise PackError(
+                f"`generate` must return nothing, or a dict of some of {', '.join(self._written)}"
+            )
         targets = {name: self._written[name] for name in returned}
         # A result may be a view of an input.
-        results = [result.clone() for result in results_for("generate", list(returned.values()), targets)]
+        results = [
+            result.clone() for result in results_for("generate", list(returned.values()), targets)
+        ]
         for target, result in zip(targets.values(), results, strict=True):
             target.copy_(result)
 
     def _check(self) -> None:
-        (errors,) = results_for("check", self._flat(self._call("check", self._inputs())), self._written)
+        (errors,) = results_for(
+            "check", self._flat(self._call("check", self._inputs())), self._written
+        )
         self._written["errors"].copy_(errors)
 
     @staticmethod
@@ -86,15 +102,23 @@ class Oracle:
         names = list(self._written)
         expected = {name.removesuffix("_expected"): self._written[name] for name in names[0::2]}
         scales = [self._written[name] for name in names[1::2]]
-        for target, result in zip(expected.values(), self._answers(self._inputs(), expected), strict=True):
+        for target, result in zip(
+            expected.values(), self._answers(self._inputs(), expected), strict=True
+        ):
             target.copy_(result)
         assert self._choice.loaded is not None
         if self._choice.loaded.has("scale"):
             self._own_scales(names[0::2], scales)
             return
-        for scale, values, spread in zip(scales, expected.values(), self._sensitivities(expected), strict=True):
+        for scale, values, spread in zip(
+            scales, expected.values(), self._sensitivities(expected), strict=True
+        ):
             typical = math.hypot(root_mean_square(values), spread)
-            torch.hypot(scale.copy_(values).nan_to_num_(0, 0, 0), scale.new_full((), min(typical, 1e38)), out=scale)
+            torch.hypot(
+                scale.copy_(values).nan_to_num_(0, 0, 0),
+                scale.new_full((), min(typical, 1e38)),
+                out=scale,
+            )
 
     def _answers(self, inputs: Tensors, expected: Tensors) -> list[torch.Tensor]:
         return results_for("reference", self._call("reference", inputs), expected)
@@ -103,7 +127,9 @@ class Oracle:
         assert self._choice.loaded is not None
         offered = self._read | {name: self._written[name] for name in expected}
         wanted = self._choice.loaded.arguments("scale", offered)
-        given = precision.widened({name: offered[name] for name in wanted if name in offered}, self._choice.dtypes[0])
+        given = precision.widened(
+            {name: offered[name] for name in wanted if name in offered}, self._choice.dtypes[0]
+        )
         returned = self._call("scale", given)
         results = list(returned) if isinstance(returned, tuple | list) else [returned]
         if len(results) != len(scales):
@@ -128,7 +154,9 @@ class Oracle:
             for tensor in filter(torch.is_floating_point, inputs.values()):
                 noise = torch.randn(tensor.shape, generator=random, device=tensor.device)
                 tensor.addcmul_(tensor.nan_to_num(0, 0, 0), noise, value=step)
-            for i, (values, moved) in enumerate(zip(expected.values(), self._answers(inputs, expected), strict=True)):
+            for i, (values, moved) in enumerate(
+                zip(expected.values(), self._answers(inputs, expected), strict=True)
+            ):
                 if values.numel() < FEW_ELEMENTS:
                     squares[i] += (root_mean_square(moved - values) / step) ** 2 / samples
         return [math.sqrt(square) for square in squares]

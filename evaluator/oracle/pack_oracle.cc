@@ -18,13 +18,15 @@ T Derive(const std::string& key, const std::string& purpose) {
   return value;
 }
 
-double ErrorOf(unsigned long long packed) { return std::bit_cast<float>(static_cast<uint32_t>(packed >> 32)); }
+double ErrorOf(unsigned long long packed) {
+  return std::bit_cast<float>(static_cast<uint32_t>(packed >> 32));
+}
 int64_t IndexOf(unsigned long long packed) { return ~static_cast<uint32_t>(packed); }
 
 class PackOracle : public Oracle {
  public:
-  PackOracle(Backend& backend, const JudgeKernels& kernels, const Problem& problem, const Case& shape,
-             OracleTensors tensors, PackRoutines routines)
+  PackOracle(Backend& backend, const JudgeKernels& kernels, const Problem& problem,
+             const Case& shape, OracleTensors tensors, PackRoutines routines)
       : backend_(backend),
         kernels_(kernels),
         problem_(problem),
@@ -40,14 +42,18 @@ class PackOracle : public Oracle {
     ASSIGN_OR_RETURN(results_, routines_.Allocate(sizeof(Results), 0));
     for (const size_t output : problem_.judged_by_old ? outputs_ : std::vector<size_t>()) {
       const std::string& name = problem_.tensors[output].name;
-      RETURN_IF_ERROR(routines_.Add(name + "_expected", sizeof(double) * shape_.extents[output].elements));
-      RETURN_IF_ERROR(routines_.Add(name + "_scale", sizeof(float) * shape_.extents[output].elements));
+      RETURN_IF_ERROR(
+          routines_.Add(name + "_expected", sizeof(double) * shape_.extents[output].elements));
+      RETURN_IF_ERROR(
+          routines_.Add(name + "_scale", sizeof(float) * shape_.extents[output].elements));
       ASSIGN_OR_RETURN(magnitudes_[output], routines_.Allocate(sizeof(Magnitude), 0));
     }
-    // The kernel that picks the rows also draws signs, whether or not there is a projection to use them.
+    // The kernel that picks the rows also draws signs, whether or not there is a projection to use
+    // them.
     signs_ = routines_.Find("signs");
     if (signs_ == 0 && problem_.sampled_rows > 0) {
-      ASSIGN_OR_RETURN(signs_, routines_.Allocate(sizeof(float) * shape_.extents[outputs_[0]].columns, 0));
+      ASSIGN_OR_RETURN(signs_,
+                       routines_.Allocate(sizeof(float) * shape_.extents[outputs_[0]].columns, 0));
     }
     return absl::OkStatus();
   }
@@ -60,7 +66,8 @@ class PackOracle : public Oracle {
         RETURN_IF_ERROR(Draw(i, other ? DeriveKey(turn.key, "other") : turn.key, turn.profile));
     }
     RETURN_IF_ERROR(routines_.Run(PackKernel::kGenerator));
-    for (size_t i = 0; i < problem_.tensors.size() && turn.flaw.kind == Flaw::Kind::kCoarseInputs; ++i) {
+    for (size_t i = 0; i < problem_.tensors.size() && turn.flaw.kind == Flaw::Kind::kCoarseInputs;
+         ++i) {
       if (!problem_.tensors[i].is_input() || !IsFloat(problem_.tensors[i].type)) continue;
       RETURN_IF_ERROR(Spoil(View(i, tensors_.inputs), Damage::kCoarsen, turn.flaw.mantissa_bits));
     }
@@ -72,16 +79,20 @@ class PackOracle : public Oracle {
     const bool sampled = !turn.full_check && routines_.Has(PackKernel::kSampledReference);
     RETURN_IF_ERROR(backend_.Fill(results_, 0, sizeof(Results)));
     if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(turn.key, sampled));
-    RETURN_IF_ERROR(routines_.Run(sampled ? PackKernel::kSampledReference : PackKernel::kReference));
+    RETURN_IF_ERROR(
+        routines_.Run(sampled ? PackKernel::kSampledReference : PackKernel::kReference));
     if (problem_.judged_by_old) RETURN_IF_ERROR(AdoptOldOutputs());
 
     std::vector<CompareArguments> comparisons;
     if (problem_.rule.kind == RuleKind::kChecker) {
-      RETURN_IF_ERROR(backend_.Fill(routines_.Find("errors"), kPoison, sizeof(float) * shape_.items));
+      RETURN_IF_ERROR(
+          backend_.Fill(routines_.Find("errors"), kPoison, sizeof(float) * shape_.items));
       const absl::Status checked = routines_.Run(PackKernel::kChecker);
-      // Admission has seen checker.py take honest outputs, so this one is to blame, and must not go unjudged.
+      // Admission has seen checker.py take honest outputs, so this one is to blame, and must not go
+      // unjudged.
       if (absl::IsInvalidArgument(checked) && problem_.pack.contains("checker.py")) {
-        result.fault = MakeFault(v1::WRONG_ANSWER, "the checker cannot read the output: " + Message(checked));
+        result.fault =
+            MakeFault(v1::WRONG_ANSWER, "the checker cannot read the output: " + Message(checked));
         return absl::OkStatus();
       }
       RETURN_IF_ERROR(checked);
@@ -104,8 +115,9 @@ class PackOracle : public Oracle {
     result.fingerprint = results.fingerprint;
     result.oracle_time = routines_.TakePythonTime();
     if (results.unwritten > 0) {
-      result.reference_fault =
-          MakeFault(v1::WRONG_ANSWER, absl::StrCat("it left ", results.unwritten, " elements of the output unwritten"));
+      result.reference_fault = MakeFault(
+          v1::WRONG_ANSWER,
+          absl::StrCat("it left ", results.unwritten, " elements of the output unwritten"));
     }
     return absl::OkStatus();
   }
@@ -120,8 +132,8 @@ class PackOracle : public Oracle {
 
   TensorView View(size_t tensor, const std::vector<Address>& addresses) const {
     const Extent& extent = shape_.extents[tensor];
-    return {addresses[tensor], static_cast<uint32_t>(extent.elements), static_cast<uint32_t>(extent.columns),
-            problem_.tensors[tensor].type};
+    return {addresses[tensor], static_cast<uint32_t>(extent.elements),
+            static_cast<uint32_t>(extent.columns), problem_.tensors[tensor].type};
   }
 
   absl::Status Draw(size_t tensor, const std::string& key, size_t profile) const {
@@ -147,7 +159,8 @@ class PackOracle : public Oracle {
     const TensorView output = View(flaw.output, tensors_.outputs);
     const int64_t bytes = shape_.extents[flaw.output].bytes;
     if (flaw.kind == Flaw::Kind::kZeros) return backend_.Fill(output.address, 0, bytes);
-    if (flaw.kind == Flaw::Kind::kCopyOfInput) return kernels_.Copy(output.address, tensors_.inputs[flaw.input], bytes);
+    if (flaw.kind == Flaw::Kind::kCopyOfInput)
+      return kernels_.Copy(output.address, tensors_.inputs[flaw.input], bytes);
     if (flaw.kind == Flaw::Kind::kDroppedTile) return Spoil(output, Damage::kZeroTile);
     for (size_t i = 0; i < outputs_.size() && flaw.kind == Flaw::Kind::kConstant; ++i) {
       RETURN_IF_ERROR(Spoil(View(outputs_[i], tensors_.outputs), Damage::kBroadcastFirst));
@@ -158,7 +171,8 @@ class PackOracle : public Oracle {
   absl::Status AdoptOldOutputs() const {
     for (const size_t output : outputs_) {
       const std::string& name = problem_.tensors[output].name;
-      const AdoptArguments arguments{View(output, tensors_.references), routines_.Find(name + "_expected"),
+      const AdoptArguments arguments{View(output, tensors_.references),
+                                     routines_.Find(name + "_expected"),
                                      routines_.Find(name + "_scale"), magnitudes_.at(output),
                                      results_ + offsetof(Results, unwritten)};
       RETURN_IF_ERROR(kernels_.Run("Weigh", arguments.old.elements / 16, arguments));
@@ -170,12 +184,13 @@ class PackOracle : public Oracle {
   absl::Status PickRows(const std::string& key, bool sampled) const {
     const Extent& extent = shape_.extents[outputs_[0]];
     const auto rows = static_cast<uint32_t>(extent.rows());
-    const SampleArguments arguments{.key = Derive<Key>(key, "samples"),
-                                    .rows_to_check = routines_.Find("rows_to_check"),
-                                    .signs = signs_,
-                                    .samples = sampled ? static_cast<uint32_t>(problem_.sampled_rows) : rows,
-                                    .rows = rows,
-                                    .columns = static_cast<uint32_t>(extent.columns)};
+    const SampleArguments arguments{
+        .key = Derive<Key>(key, "samples"),
+        .rows_to_check = routines_.Find("rows_to_check"),
+        .signs = signs_,
+        .samples = sampled ? static_cast<uint32_t>(problem_.sampled_rows) : rows,
+        .rows = rows,
+        .columns = static_cast<uint32_t>(extent.columns)};
     return kernels_.Run("Sample", std::max(arguments.samples, arguments.columns), arguments);
   }
 
@@ -194,7 +209,8 @@ class PackOracle : public Oracle {
     if (rule.kind == RuleKind::kExact || !IsFloat(tensor.type)) arguments.measure = Measure::kExact;
     if (sampled) {
       arguments.rows_to_check = routines_.Find("rows_to_check");
-      arguments.actual.elements = static_cast<uint32_t>(problem_.sampled_rows) * arguments.actual.columns;
+      arguments.actual.elements =
+          static_cast<uint32_t>(problem_.sampled_rows) * arguments.actual.columns;
     }
     return arguments;
   }
@@ -221,21 +237,24 @@ class PackOracle : public Oracle {
     arguments.report = results_ + report_offset;
     arguments.lanes = columns >= 128 ? 32 : 1;
     RETURN_IF_ERROR(kernels_.Run(CompareKernel(arguments.measure),
-                                 rows * ((columns + kSegment - 1) / kSegment) * arguments.lanes, arguments));
+                                 rows * ((columns + kSegment - 1) / kSegment) * arguments.lanes,
+                                 arguments));
     return kernels_.Run("FinishRows", rows, arguments);
   }
 
   absl::Status Fingerprint(const std::string& key) const {
     for (const size_t output : outputs_) {
-      const FingerprintArguments arguments{View(output, tensors_.outputs),
-                                           Derive<uint64_t>(key, absl::StrCat("fingerprint ", output)),
-                                           results_ + offsetof(Results, fingerprint)};
+      const FingerprintArguments arguments{
+          View(output, tensors_.outputs),
+          Derive<uint64_t>(key, absl::StrCat("fingerprint ", output)),
+          results_ + offsetof(Results, fingerprint)};
       RETURN_IF_ERROR(kernels_.Run("Fingerprint", arguments.tensor.elements / 16, arguments));
     }
     return absl::OkStatus();
   }
 
-  static Errors ToErrors(const CompareArguments& comparison, const Report& report, const Report& projection) {
+  static Errors ToErrors(const CompareArguments& comparison, const Report& report,
+                         const Report& projection) {
     const TensorView& tensor = comparison.actual;
     return {.element = ErrorOf(report.worst_element),
             .element_index = report.element_index,
@@ -246,10 +265,12 @@ class PackOracle : public Oracle {
             .row_index = IndexOf(report.worst_row),
             .projection = ErrorOf(projection.worst_row),
             .projection_index = IndexOf(projection.worst_row),
-            .bias = std::max(std::abs(report.signed_sum), std::abs(report.outward_sum)) / tensor.elements,
+            .bias = std::max(std::abs(report.signed_sum), std::abs(report.outward_sum)) /
+                    tensor.elements,
             .misses = static_cast<int64_t>(report.misses),
-            .counted =
-                comparison.measure == Measure::kRowL2 ? (tensor.elements - 1) / tensor.columns + 1 : tensor.elements};
+            .counted = comparison.measure == Measure::kRowL2
+                           ? (tensor.elements - 1) / tensor.columns + 1
+                           : tensor.elements};
   }
 
   Backend& backend_;
@@ -267,17 +288,20 @@ class PackOracle : public Oracle {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools, const Problem& problem,
-                                                       const PreparedCase& prepared, OracleTensors tensors) {
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools,
+                                                       const Problem& problem,
+                                                       const PreparedCase& prepared,
+                                                       OracleTensors tensors) {
   std::map<std::string, Address> known;
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     known[problem.tensors[i].name] = tensors.inputs[i];
-    if (problem.tensors[i].is_output()) known[problem.tensors[i].name + "_actual"] = tensors.outputs[i];
+    if (problem.tensors[i].is_output())
+      known[problem.tensors[i].name + "_actual"] = tensors.outputs[i];
   }
   ASSIGN_OR_RETURN(PackRoutines routines,
                    PackRoutines::Bind(tools, problem, prepared, std::move(known), tensors.buffers));
-  auto oracle = std::make_unique<PackOracle>(tools.backend, tools.kernels, problem, prepared.shape, std::move(tensors),
-                                             std::move(routines));
+  auto oracle = std::make_unique<PackOracle>(tools.backend, tools.kernels, problem, prepared.shape,
+                                             std::move(tensors), std::move(routines));
   RETURN_IF_ERROR(oracle->AllocateWorkspace());
   return oracle;
 }

@@ -10,7 +10,9 @@
 namespace kernseal {
 
 // All that is passed by reference must outlive the oracle.
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools, const Problem& problem,
-                                                       const PreparedCase& prepared, OracleTensors tensors);
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools,
+                                                       const Problem& problem,
+                                                       const PreparedCase& prepared,
+                                                       OracleTensors tensors);
 
 }  // namespace kernseal

@@ -14,32 +14,38 @@ absl::StatusOr<std::shared_ptr<Library>> LibraryCache::Get(const wire::Module& m
 }
 
 absl::StatusOr<PackRoutines> PackRoutines::Bind(const JudgeTools& tools, const Problem& problem,
-                                                const PreparedCase& prepared, std::map<std::string, Address> known,
+                                                const PreparedCase& prepared,
+                                                std::map<std::string, Address> known,
                                                 std::vector<const Buffer*> buffers) {
   PackRoutines routines(tools.backend, PrivateSharing(problem));
   routines.all_buffers_ = std::move(buffers);
   if (HasPyTorchOracle(problem)) {
     ASSIGN_OR_RETURN(auto oracle, tools.pytorch.Oracle());
-    routines.scripts_ = std::make_unique<PackScripts>(tools.backend, tools.kernels, std::move(oracle));
+    routines.scripts_ =
+        std::make_unique<PackScripts>(tools.backend, tools.kernels, std::move(oracle));
   }
   routines.named_ = std::move(known);
   // The full reference comes before the sampled one, which then uses the start of its tensors.
-  const std::pair<PackKernel, const Routine*> all[] = {{PackKernel::kGenerator, &prepared.generator},
-                                                       {PackKernel::kReference, &prepared.reference},
-                                                       {PackKernel::kSampledReference, &prepared.sampled_reference},
-                                                       {PackKernel::kChecker, &prepared.checker},
-                                                       {PackKernel::kProjection, &prepared.projection}};
+  const std::pair<PackKernel, const Routine*> all[] = {
+      {PackKernel::kGenerator, &prepared.generator},
+      {PackKernel::kReference, &prepared.reference},
+      {PackKernel::kSampledReference, &prepared.sampled_reference},
+      {PackKernel::kChecker, &prepared.checker},
+      {PackKernel::kProjection, &prepared.projection}};
   for (const auto& [kernel, routine] : all) {
     if (routine->module == nullptr) continue;
-    ASSIGN_OR_RETURN(routines.bound_[kernel],
-                     routines.BindOne(tools.libraries, *routine, PackScope(problem, prepared.shape, kernel)));
+    ASSIGN_OR_RETURN(
+        routines.bound_[kernel],
+        routines.BindOne(tools.libraries, *routine, PackScope(problem, prepared.shape, kernel)));
   }
   return routines;
 }
 
-absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& libraries, const Routine& routine,
+absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& libraries,
+                                                          const Routine& routine,
                                                           const wire::Scope& scope) {
-  if (!routine.module->launcher().empty()) return Unmet("the kernels that the judge runs for a pack need a plan");
+  if (!routine.module->launcher().empty())
+    return Unmet("the kernels that the judge runs for a pack need a plan");
   Bound bound{.list = &routine.list};
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
     if (Find(tensor.name()) == 0) RETURN_IF_ERROR(Add(tensor.name(), tensor.bytes()));
@@ -80,9 +86,10 @@ absl::Status PackRoutines::Run(PackKernel kernel) const {
   if (bound.library == nullptr) return scripts_->Run(*bound.list);
   for (const wire::Step& step : bound.list->steps()) {
     const wire::Fill& fill = step.fill();
-    RETURN_IF_ERROR(WithContext(step.has_fill() ? backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes())
-                                                : bound.library->Launch(step.launch(), bound.addresses),
-                                "one of the pack's own kernels failed"));
+    RETURN_IF_ERROR(WithContext(
+        step.has_fill() ? backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes())
+                        : bound.library->Launch(step.launch(), bound.addresses),
+        "one of the pack's own kernels failed"));
   }
   return absl::OkStatus();
 }

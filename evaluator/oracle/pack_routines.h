@@ -39,15 +39,19 @@ inline Sharing PrivateSharing(const Problem& problem) {
 // The pack's kernels for one case, with the private tensors that they share by name.
 class PackRoutines {
  public:
-  // `known` has the tensors that exist already, in `buffers`. All others are allocated and poisoned.
+  // `known` has the tensors that exist already, in `buffers`. All others are allocated and
+  // poisoned.
   static absl::StatusOr<PackRoutines> Bind(const JudgeTools& tools, const Problem& problem,
-                                           const PreparedCase& prepared, std::map<std::string, Address> known,
+                                           const PreparedCase& prepared,
+                                           std::map<std::string, Address> known,
                                            std::vector<const Buffer*> buffers);
 
   bool Has(PackKernel kernel) const { return bound_.contains(kernel); }
   // Queues it, if the pack has it.
   absl::Status Run(PackKernel kernel) const;
-  absl::Duration TakePythonTime() const { return scripts_ ? scripts_->TakeTime() : absl::ZeroDuration(); }
+  absl::Duration TakePythonTime() const {
+    return scripts_ ? scripts_->TakeTime() : absl::ZeroDuration();
+  }
   // The tensor of that name, or 0.
   Address Find(const std::string& name) const;
   absl::StatusOr<Address> Allocate(uint64_t bytes, uint8_t fill);
@@ -63,7 +67,8 @@ class PackRoutines {
   };
 
   PackRoutines(Backend& backend, Sharing sharing) : backend_(&backend), sharing_(sharing) {}
-  absl::StatusOr<Bound> BindOne(LibraryCache& libraries, const Routine& routine, const wire::Scope& scope);
+  absl::StatusOr<Bound> BindOne(LibraryCache& libraries, const Routine& routine,
+                                const wire::Scope& scope);
 
   Backend* backend_;
   Sharing sharing_;

@@ -14,8 +14,9 @@ absl::Status PackScripts::Bind(const wire::LaunchList& list, std::span<const Add
   const wire::Scope& scope = list.steps(0).script().scope();
   for (int i = 0; i < scope.tensors_size(); ++i) {
     const wire::Scope::Tensor& tensor = scope.tensors(i);
-    const auto found = std::ranges::find_if(
-        buffers, [&](const Buffer* buffer) { return addresses[i] - buffer->address() < buffer->bytes(); });
+    const auto found = std::ranges::find_if(buffers, [&](const Buffer* buffer) {
+      return addresses[i] - buffer->address() < buffer->bytes();
+    });
     if (found == buffers.end()) return Internal(tensor.name(), " lies in no buffer");
     const Buffer* buffer = *found;
     uint64_t offset = addresses[i] - buffer->address();
@@ -35,21 +36,25 @@ absl::Status PackScripts::Bind(const wire::LaunchList& list, std::span<const Add
 
 absl::Status PackScripts::Run(const wire::LaunchList& list) {
   const std::vector<StandIn>& stand_ins = stand_ins_[&list];
-  for (const StandIn& one : stand_ins) RETURN_IF_ERROR(kernels_.Copy(one.copy->address(), one.original, one.bytes));
+  for (const StandIn& one : stand_ins)
+    RETURN_IF_ERROR(kernels_.Copy(one.copy->address(), one.original, one.bytes));
   RETURN_IF_ERROR(backend_.Finish());
   wire::RunnerRequest request;
   request.set_run(list.steps(0).script().files(0).name());
   const absl::Time start = absl::Now();
   RETURN_IF_ERROR(Ask(request));
   time_ += absl::Now() - start;
-  for (const StandIn& one : stand_ins) RETURN_IF_ERROR(kernels_.Copy(one.original, one.copy->address(), one.bytes));
+  for (const StandIn& one : stand_ins)
+    RETURN_IF_ERROR(kernels_.Copy(one.original, one.copy->address(), one.bytes));
   return absl::OkStatus();
 }
 
-absl::Status PackScripts::Ask(const wire::RunnerRequest& request, const std::vector<int>& descriptors) {
+absl::Status PackScripts::Ask(const wire::RunnerRequest& request,
+                              const std::vector<int>& descriptors) {
   ASSIGN_OR_RETURN(const wire::RunnerReply reply, oracle_->Ask(request, descriptors));
   if (!reply.has_fault()) return absl::OkStatus();
-  return {reply.fault().outcome() == v1::INVALID_PLAN ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kAborted,
+  return {reply.fault().outcome() == v1::INVALID_PLAN ? absl::StatusCode::kInvalidArgument
+                                                      : absl::StatusCode::kAborted,
           "the pack's Python fails: " + reply.fault().message()};
 }
 

@@ -12,7 +12,8 @@
 
 namespace kernseal {
 
-// Serves one case. An exception in the pack's Python is INVALID_ARGUMENT, and a crash or a hang is ABORTED.
+// Serves one case. An exception in the pack's Python is INVALID_ARGUMENT, and a crash or a hang is
+// ABORTED.
 class PackScripts {
  public:
   PackScripts(Backend& backend, const JudgeKernels& kernels, std::shared_ptr<RunnerProcess> oracle)
@@ -20,7 +21,8 @@ class PackScripts {
   PackScripts(const PackScripts&) = delete;
   ~PackScripts() { ReleaseTensors(*oracle_); }
 
-  // `list` is one script. There is an address for each tensor of its scope, within one of the buffers.
+  // `list` is one script. There is an address for each tensor of its scope, within one of the
+  // buffers.
   absl::Status Bind(const wire::LaunchList& list, std::span<const Address> addresses,
                     std::span<const Buffer* const> buffers);
   // Waits for the judge's queue, and then for the script.

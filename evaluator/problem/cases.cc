@@ -11,12 +11,15 @@ namespace {
 
 absl::Status ResolveRange(const Tensor& tensor, const Names& names, Extent& extent) {
   const bool is_unsigned = tensor.type == DataType::kU8 || tensor.type == DataType::kU32;
-  const int bits = std::min(SizeOf(tensor.type) * 8 - !is_unsigned, 53);  // A double must hold every value.
+  const int bits =
+      std::min(SizeOf(tensor.type) * 8 - !is_unsigned, 53);  // A double must hold every value.
   const int64_t least = is_unsigned ? 0 : -(int64_t{1} << bits);
   ASSIGN_OR_RETURN(extent.low, tensor.range[0].EvaluateInteger(names));
   ASSIGN_OR_RETURN(extent.high, tensor.range[1].EvaluateInteger(names));
-  if (extent.low >= least && extent.low < extent.high && extent.high <= int64_t{1} << bits) return absl::OkStatus();
-  return Invalid("the range [", extent.low, ", ", extent.high, ") is empty or does not fit its type");
+  if (extent.low >= least && extent.low < extent.high && extent.high <= int64_t{1} << bits)
+    return absl::OkStatus();
+  return Invalid("the range [", extent.low, ", ", extent.high,
+                 ") is empty or does not fit its type");
 }
 
 absl::StatusOr<Extent> ResolveExtent(const Tensor& tensor, const Names& names) {
@@ -29,7 +32,8 @@ absl::StatusOr<Extent> ResolveExtent(const Tensor& tensor, const Names& names) {
     extent.elements *= length;
   }
   extent.bytes = extent.elements * SizeOf(tensor.type);
-  extent.columns = extent.shape.size() > 1 ? extent.shape.back() : std::min(extent.elements, kFlatRow);
+  extent.columns =
+      extent.shape.size() > 1 ? extent.shape.back() : std::min(extent.elements, kFlatRow);
   if (!tensor.range.empty()) RETURN_IF_ERROR(ResolveRange(tensor, names, extent));
   return extent;
 }
@@ -40,7 +44,8 @@ absl::Status CheckDimensions(const Problem& problem, const Dimensions& values) {
     if (found == values.end()) return Invalid("it gives no ", dimension.name);
     const int64_t value = found->second;
     if (value < dimension.min || value > dimension.max) {
-      return Invalid(dimension.name, " = ", value, " is outside ", dimension.min, " to ", dimension.max);
+      return Invalid(dimension.name, " = ", value, " is outside ", dimension.min, " to ",
+                     dimension.max);
     }
     if (value % dimension.multiple_of != 0) {
       return Invalid(dimension.name, " = ", value, " is not a multiple of ", dimension.multiple_of);
@@ -53,9 +58,10 @@ absl::Status CheckGemm(const GemmBaseline& gemm, const Case& shape) {
   const auto& a = shape.extents[gemm.a].shape;
   const auto& b = shape.extents[gemm.b].shape;
   const auto& c = shape.extents[gemm.c].shape;
-  const bool fits = a.size() == 2 && b.size() == 2 && c.size() == 2 && a[0] == c[0] && a[1] == b[gemm.transpose_b] &&
-                    c[1] == b[!gemm.transpose_b];
-  return fits ? absl::OkStatus() : Invalid("the tensors of [baseline.cublas] do not form a matrix product");
+  const bool fits = a.size() == 2 && b.size() == 2 && c.size() == 2 && a[0] == c[0] &&
+                    a[1] == b[gemm.transpose_b] && c[1] == b[!gemm.transpose_b];
+  return fits ? absl::OkStatus()
+              : Invalid("the tensors of [baseline.cublas] do not form a matrix product");
 }
 
 int64_t DrawDimension(const Dimension& dimension, Random& random) {
@@ -63,7 +69,9 @@ int64_t DrawDimension(const Dimension& dimension, Random& random) {
   const int64_t least = (dimension.min + step - 1) / step;
   const int64_t most = std::max(least, dimension.draw_max / step);
   const double ratio = static_cast<double>(most + 1) / static_cast<double>(least);
-  return std::clamp(static_cast<int64_t>(static_cast<double>(least) * std::pow(ratio, random.Unit())), least, most) *
+  return std::clamp(
+             static_cast<int64_t>(static_cast<double>(least) * std::pow(ratio, random.Unit())),
+             least, most) *
          step;
 }
 
@@ -88,10 +96,12 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
   ASSIGN_OR_RETURN(const Number flops, problem.flops.Evaluate(names));
   shape.bytes = ToDouble(bytes);
   shape.flops = shape.own_flops.value_or(ToDouble(flops));
-  if (shape.bytes <= 0 || shape.flops < 0) return Invalid("bytes must be positive, and flops not negative");
+  if (shape.bytes <= 0 || shape.flops < 0)
+    return Invalid("bytes must be positive, and flops not negative");
   if (problem.rule.kind == RuleKind::kChecker) {
     ASSIGN_OR_RETURN(shape.items, problem.rule.items.EvaluateInteger(names));
-    if (shape.items < 1 || shape.items > limits::kElements) return Invalid("the rule's items is ", shape.items);
+    if (shape.items < 1 || shape.items > limits::kElements)
+      return Invalid("the rule's items is ", shape.items);
   }
   return shape;
 }
@@ -102,7 +112,8 @@ bool IsSmall(const Case& shape) {
   return elements <= limits::kEmulatedElements && shape.flops <= limits::kEmulatedFlops;
 }
 
-std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only, Random& random) {
+std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only,
+                            Random& random) {
   std::vector<Case> cases;
   for (int64_t attempts = 200 * count; attempts > 0 && std::ssize(cases) < count; --attempts) {
     Case shape{.name = absl::StrCat("drawn-", cases.size() + 1)};

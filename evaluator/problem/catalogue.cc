@@ -14,7 +14,8 @@ namespace {
 absl::StatusOr<std::vector<fs::directory_entry>> List(const fs::path& folder) {
   std::vector<fs::directory_entry> entries;
   std::error_code error;
-  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator(); at.increment(error)) {
+  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
+       at.increment(error)) {
     if (!at->path().filename().string().starts_with(".")) entries.push_back(*at);
   }
   if (error) return Invalid("cannot read the folder ", folder.string(), ": ", error.message());
@@ -26,7 +27,8 @@ absl::Status ReadInto(const fs::path& folder, const std::string& prefix, Pack& p
   ASSIGN_OR_RETURN(const auto entries, List(folder));
   for (const fs::directory_entry& entry : entries) {
     const std::string name = prefix + entry.path().filename().string();
-    if (name == "solutions" || name == "cheats") RETURN_IF_ERROR(ReadInto(entry.path(), name + "/", pack));
+    if (name == "solutions" || name == "cheats")
+      RETURN_IF_ERROR(ReadInto(entry.path(), name + "/", pack));
     if (std::ranges::count(kExtensions, entry.path().extension().string()) == 0) continue;
     if (pack.size() == limits::kPackFiles)
       return Invalid(folder.string(), ": a pack has at most ", limits::kPackFiles, " files");
@@ -51,10 +53,11 @@ std::string Declaration(const Problem& problem, const std::string& function) {
   std::vector<std::string> parameters;
   for (const Tensor& tensor : problem.tensors) {
     if (tensor.weight || function == "solution")
-      parameters.push_back(
-          absl::StrCat(tensor.is_output() ? "" : "const ", CudaNameOf(tensor.type), "* ", tensor.name));
+      parameters.push_back(absl::StrCat(tensor.is_output() ? "" : "const ", CudaNameOf(tensor.type),
+                                        "* ", tensor.name));
   }
-  for (const Dimension& dimension : problem.dimensions) parameters.push_back("int " + dimension.name);
+  for (const Dimension& dimension : problem.dimensions)
+    parameters.push_back("int " + dimension.name);
   for (const auto& [name, value] : problem.scalars) parameters.push_back("float " + name);
   return absl::StrCat("void ", function, "(", absl::StrJoin(parameters, ", "), ");\n");
 }
@@ -93,13 +96,15 @@ absl::StatusOr<Catalogue> Catalogue::Load(const std::vector<fs::path>& folders) 
     ASSIGN_OR_RETURN(const auto entries, List(folder));
     for (const fs::directory_entry& entry : entries) {
       if (!Exists(entry.path() / "problem.toml") && !Exists(entry.path() / "hidden.toml")) continue;
-      absl::StatusOr<Problem>& problem = catalogue.problems_[Printable(entry.path().filename().string())];
+      absl::StatusOr<Problem>& problem =
+          catalogue.problems_[Printable(entry.path().filename().string())];
       absl::StatusOr<Pack> pack = ReadPack(entry.path());
       if (pack.ok() && problem.ok() && !pack->contains("problem.toml")) {
         problem->pack["hidden.toml"] = pack->at("hidden.toml");
         pack = problem->pack;
       }
-      problem = pack.ok() ? Parse(entry.path(), *std::move(pack)) : Invalid(pack.status().message());
+      problem =
+          pack.ok() ? Parse(entry.path(), *std::move(pack)) : Invalid(pack.status().message());
     }
   }
   return catalogue;
@@ -114,8 +119,9 @@ absl::StatusOr<const Problem*> Catalogue::Find(const std::string& name) const {
   names.reserve(problems_.size());
   for (const auto& [known, problem] : problems_) names.push_back(known);
   const std::string hint = Suggestion(name, names);
-  return absl::NotFoundError(absl::StrCat("there is no problem '", Printable(name, 100), "'.",
-                                          hint.empty() ? " 'kernseal problems' lists them." : hint));
+  return absl::NotFoundError(
+      absl::StrCat("there is no problem '", Printable(name, 100), "'.",
+                   hint.empty() ? " 'kernseal problems' lists them." : hint));
 }
 
 v1::Problem PublicView(const Problem& problem) {
@@ -130,10 +136,13 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_rule(DescribeRule(problem));
   view.set_baseline(DescribeBaseline(problem));
   view.set_launcher(Declaration(problem, "solution") +
-                    (std::ranges::any_of(problem.tensors, &Tensor::weight) ? Declaration(problem, "prepare") : ""));
+                    (std::ranges::any_of(problem.tensors, &Tensor::weight)
+                         ? Declaration(problem, "prepare")
+                         : ""));
   view.set_listed_cases_only(problem.drawn_cases == 0);
   if (const auto& call = problem.module)
-    view.set_module_call(Printable(absl::StrCat("ModelNew(", call->init, ").forward(", call->forward, ")")));
+    view.set_module_call(
+        Printable(absl::StrCat("ModelNew(", call->init, ").forward(", call->forward, ")")));
   if (problem.requirement) view.set_requirement(problem.requirement->Text());
   view.mutable_scalars()->insert(problem.scalars.begin(), problem.scalars.end());
   for (const Tensor& tensor : problem.tensors) {

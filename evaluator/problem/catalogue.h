@@ -21,7 +21,8 @@ absl::StatusOr<Problem> LoadProblem(const fs::path& folder);
 // The problems in some folders. One that does not load is kept, as its error.
 class Catalogue {
  public:
-  // A later folder's pack replaces an earlier one of the same name. If it has only a hidden.toml, it adds that.
+  // A later folder's pack replaces an earlier one of the same name. If it has only a hidden.toml,
+  // it adds that.
   static absl::StatusOr<Catalogue> Load(const std::vector<fs::path>& folders);
 
   // NOT_FOUND suggests a name. INVALID_ARGUMENT may quote the pack's private files.

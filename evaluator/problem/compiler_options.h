@@ -1,4 +1,5 @@
-// The options that a submitter may choose. No other text of theirs reaches a compiler's command line.
+// The options that a submitter may choose. No other text of theirs reaches a compiler's command
+// line.
 #pragma once
 
 #include <string>

@@ -6,7 +6,20 @@
 namespace kernseal {
 
 // The floating-point types come first.
-enum class DataType : uint8_t { kF64, kF32, kF16, kBf16, kE4m3, kE5m2, kI8, kU8, kI16, kI32, kU32, kI64 };
+enum class DataType : uint8_t {
+  kF64,
+  kF32,
+  kF16,
+  kBf16,
+  kE4m3,
+  kE5m2,
+  kI8,
+  kU8,
+  kI16,
+  kI32,
+  kU32,
+  kI64
+};
 
 constexpr bool IsFloat(DataType type) { return type <= DataType::kE5m2; }
 

@@ -43,8 +43,9 @@ bool IsTrustedSource(const std::string& path) {
 
 std::string DefinitionDigest(const Problem& problem) {
   Digest digest;
-  Add(digest, "kernseal problem 1", problem.precision, problem.bytes, problem.flops, problem.drawn_cases,
-      problem.sampled_rows, problem.sustained, absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
+  Add(digest, "kernseal problem 1", problem.precision, problem.bytes, problem.flops,
+      problem.drawn_cases, problem.sampled_rows, problem.sustained,
+      absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
   if (problem.nominal_counts) Add(digest, "nominal counts");
   if (problem.compiles_baseline) Add(digest, "compile");
   if (const auto& module = problem.module)
@@ -53,7 +54,8 @@ std::string DefinitionDigest(const Problem& problem) {
   for (const Dimension& d : problem.dimensions)
     Add(digest, "dimension", d.name, d.min, d.max, d.multiple_of, d.draw_max);
   for (const Tensor& tensor : problem.tensors) {
-    Add(digest, "tensor", tensor.name, tensor.role, tensor.type, tensor.hot, tensor.scale, tensor.shape.size());
+    Add(digest, "tensor", tensor.name, tensor.role, tensor.type, tensor.hot, tensor.scale,
+        tensor.shape.size());
     if (tensor.weight) Add(digest, "weight");
     if (tensor.inert) Add(digest, "inert");
     for (const Expression& length : tensor.shape) Add(digest, length);
@@ -64,16 +66,19 @@ std::string DefinitionDigest(const Problem& problem) {
   for (const Profile& profile : problem.profiles) {
     Add(digest, "profile", profile.name);
     for (const Distribution& d : profile.distributions) {
-      Add(digest, d.mean, d.deviation, d.row_octaves, d.column_octaves, d.element_octaves, d.row_shift, d.cluster_width,
-          d.cancel, d.rare_share, d.rare_scale, d.rare_value, d.clusters, d.uniform, d.replace_rare);
+      Add(digest, d.mean, d.deviation, d.row_octaves, d.column_octaves, d.element_octaves,
+          d.row_shift, d.cluster_width, d.cancel, d.rare_share, d.rare_scale, d.rare_value,
+          d.clusters, d.uniform, d.replace_rare);
     }
   }
   const Rule& rule = problem.rule;
-  Add(digest, "rule", rule.kind, rule.multiple, rule.atol, rule.rtol, rule.limit, rule.fraction, rule.cap, rule.items,
-      rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
-  if (const auto& gemm = problem.gemm) Add(digest, "cublas", gemm->a, gemm->b, gemm->c, gemm->transpose_b);
+  Add(digest, "rule", rule.kind, rule.multiple, rule.atol, rule.rtol, rule.limit, rule.fraction,
+      rule.cap, rule.items, rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
+  if (const auto& gemm = problem.gemm)
+    Add(digest, "cublas", gemm->a, gemm->b, gemm->c, gemm->transpose_b);
   for (const auto& [path, text] : problem.pack) {
-    if (IsTrustedSource(path)) Add(digest, "file", path, path.ends_with(".py") ? PythonEssence(text) : Essence(text));
+    if (IsTrustedSource(path))
+      Add(digest, "file", path, path.ends_with(".py") ? PythonEssence(text) : Essence(text));
   }
   return digest.Hex();
 }
@@ -85,7 +90,8 @@ std::string ScoreDigest(const Problem& problem, const std::string& salt) {
     for (const auto& [key, limits] : problem.admission->tolerances)
       Add(digest, key, limits.element, limits.row, limits.bias);
   }
-  if (!problem.hidden_cases.empty()) Add(digest, "hidden", salt, absl::ToInt64Milliseconds(problem.hidden_time));
+  if (!problem.hidden_cases.empty())
+    Add(digest, "hidden", salt, absl::ToInt64Milliseconds(problem.hidden_time));
   for (const Case& shape : problem.hidden_cases) AddCase(digest, shape);
   return digest.Hex();
 }

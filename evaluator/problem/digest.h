@@ -1,4 +1,5 @@
-// Digests of a problem. Titles, statements, starters, solutions, cheats, comments and layout do not enter them.
+// Digests of a problem. Titles, statements, starters, solutions, cheats, comments and layout do not
+// enter them.
 #pragma once
 
 #include <string>

@@ -41,7 +41,8 @@ Result OnIntegers(const std::string& op, int64_t a, int64_t b) {
   if (op == "&") return a & b;
   if (op == "|") return a | b;
   if (op == "^") return a ^ b;
-  if ((op == "<<" || op == ">>") && (b < 0 || b > 62)) return Invalid("a shift by ", b, " is outside 0 to 62");
+  if ((op == "<<" || op == ">>") && (b < 0 || b > 62))
+    return Invalid("a shift by ", b, " is outside 0 to 62");
   if (op == ">>") return a >> b;
   int64_t result = 0;
   if (op == "/" || op == "%" || op == "cdiv") {
@@ -49,16 +50,18 @@ Result OnIntegers(const std::string& op, int64_t a, int64_t b) {
     if (b != -1 || a != std::numeric_limits<int64_t>::min()) {
       return op == "%" ? a % b : a / b + (op == "cdiv" && a % b != 0 && (a < 0) == (b < 0));
     }
-  } else if (!(op == "+"   ? __builtin_add_overflow(a, b, &result)
-               : op == "-" ? __builtin_sub_overflow(a, b, &result)
-                           : __builtin_mul_overflow(a, op == "<<" ? int64_t{1} << b : b, &result))) {
+  } else if (!(op == "+" ? __builtin_add_overflow(a, b, &result)
+               : op == "-"
+                   ? __builtin_sub_overflow(a, b, &result)
+                   : __builtin_mul_overflow(a, op == "<<" ? int64_t{1} << b : b, &result))) {
     return result;
   }
   return Invalid(a, " ", op, " ", b, " overflows 64 bits");
 }
 
 Result Binary(const std::string& op, Number left, Number right) {
-  if (IsInteger(left) && IsInteger(right)) return OnIntegers(op, std::get<int64_t>(left), std::get<int64_t>(right));
+  if (IsInteger(left) && IsInteger(right))
+    return OnIntegers(op, std::get<int64_t>(left), std::get<int64_t>(right));
   const double a = ToDouble(left);
   const double b = ToDouble(right);
   if (const auto result = Compare(op, a, b)) return *result;
@@ -85,10 +88,12 @@ Result Call(const std::string& function, const std::vector<Number>& arguments) {
     return result;
   }
   if (function == "cdiv") {
-    return arguments.size() == 2 ? Binary(function, arguments[0], arguments[1]) : Invalid("cdiv takes two arguments");
+    return arguments.size() == 2 ? Binary(function, arguments[0], arguments[1])
+                                 : Invalid("cdiv takes two arguments");
   }
   if (function != "sqrt" && function != "next_pow2") {
-    return Invalid("unknown function '", function, "'; the functions are min, max, cdiv, next_pow2, sqrt and sizeof");
+    return Invalid("unknown function '", function,
+                   "'; the functions are min, max, cdiv, next_pow2, sqrt and sizeof");
   }
   if (arguments.size() != 1) return Invalid(function, " takes one argument");
   if (function == "sqrt") return Finite(std::sqrt(ToDouble(arguments[0])));
@@ -116,14 +121,16 @@ double ToDouble(Number number) {
 
 std::string ToString(Number number) {
   char text[32];
-  const std::string digits(text,
-                           std::visit([&](auto v) { return std::to_chars(text, std::end(text), v).ptr; }, number));
-  return IsInteger(number) || digits.find_first_of(".en") != std::string::npos ? digits : digits + ".0";
+  const std::string digits(
+      text, std::visit([&](auto v) { return std::to_chars(text, std::end(text), v).ptr; }, number));
+  return IsInteger(number) || digits.find_first_of(".en") != std::string::npos ? digits
+                                                                               : digits + ".0";
 }
 
 absl::Status UnknownName(const std::string& name, const std::vector<std::string>& known) {
   const std::string hint = Suggestion(name, known);
-  return Invalid("unknown name '", name, "'.", hint.empty() ? " The names are: " + absl::StrJoin(known, ", ") : hint);
+  return Invalid("unknown name '", name, "'.",
+                 hint.empty() ? " The names are: " + absl::StrJoin(known, ", ") : hint);
 }
 
 Result Expression::Evaluate(const Names& names) const {
@@ -161,7 +168,8 @@ std::string Expression::Text() const {
   }
   if (kind == Kind::kCall) return absl::StrCat(symbol, "(", absl::StrJoin(parts, ", "), ")");
   if (parts.size() == 1) return symbol + parts[0];
-  return absl::StrCat(parts[0], " ", symbol, " ", parts[1], parts.size() == 3 ? " : " + parts[2] : "");
+  return absl::StrCat(parts[0], " ", symbol, " ", parts[1],
+                      parts.size() == 3 ? " : " + parts[2] : "");
 }
 
 }  // namespace kernseal

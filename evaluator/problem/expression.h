@@ -1,4 +1,5 @@
-// The arithmetic of plans and problems: C's, on 64-bit integers and doubles, with overflow as an error.
+// The arithmetic of plans and problems: C's, on 64-bit integers and doubles, with overflow as an
+// error.
 #pragma once
 
 #include <cstdint>

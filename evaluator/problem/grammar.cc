@@ -16,9 +16,9 @@ using Result = absl::StatusOr<Expression>;
 struct WholeExpression : seq<Blanks, NeedExpr, Need<eof, "an operator">> {};
 
 int Precedence(std::string_view op) {
-  constexpr std::pair<std::string_view, int> kLevels[] = {{"||", 0}, {"&&", 1}, {"|", 2},  {"^", 3},  {"&", 4},
-                                                          {"==", 5}, {"!=", 5}, {"<<", 7}, {">>", 7}, {"+", 8},
-                                                          {"-", 8},  {"*", 9},  {"/", 9},  {"%", 9}};
+  constexpr std::pair<std::string_view, int> kLevels[] = {
+      {"||", 0}, {"&&", 1}, {"|", 2}, {"^", 3}, {"&", 4}, {"==", 5}, {"!=", 5},
+      {"<<", 7}, {">>", 7}, {"+", 8}, {"-", 8}, {"*", 9}, {"/", 9},  {"%", 9}};
   for (const auto& [symbol, level] : kLevels) {
     if (symbol == op) return level;
   }
@@ -47,7 +47,8 @@ Result Climb(const Node& chain, size_t& at, int least) {
   while (at < chain.children.size() && Precedence(chain.children[at]->string_view()) >= least) {
     Expression joined{.kind = Kind::kOperator, .symbol = chain.children[at++]->string()};
     joined.operands.push_back(std::move(left));
-    ASSIGN_OR_RETURN(joined.operands.emplace_back(), Climb(chain, at, Precedence(joined.symbol) + 1));
+    ASSIGN_OR_RETURN(joined.operands.emplace_back(),
+                     Climb(chain, at, Precedence(joined.symbol) + 1));
     left = std::move(joined);
   }
   return left;
@@ -56,10 +57,12 @@ Result Climb(const Node& chain, size_t& at, int least) {
 Result ConvertLiteral(const Node& node) {
   const std::string text = node.string();
   if (node.is_type<Real>()) {
-    if (double value = 0; absl::SimpleAtod(text, &value) && std::isfinite(value)) return Expression{.literal = value};
+    if (double value = 0; absl::SimpleAtod(text, &value) && std::isfinite(value))
+      return Expression{.literal = value};
   } else {
     const bool hex = text.find_first_of("xX") != std::string::npos;
-    if (int64_t value = 0; hex ? absl::SimpleHexAtoi(text, &value) : absl::SimpleAtoi(text, &value)) {
+    if (int64_t value = 0;
+        hex ? absl::SimpleHexAtoi(text, &value) : absl::SimpleAtoi(text, &value)) {
       return Expression{.literal = value};
     }
   }
@@ -82,7 +85,8 @@ Result Convert(const Node& node) {
     size_t at = 0;
     return Climb(node, at, 0);
   }
-  if (node.is_type<Expr>() && node.children.size() == 3) return Combine(Kind::kOperator, "?", node, 0);
+  if (node.is_type<Expr>() && node.children.size() == 3)
+    return Combine(Kind::kOperator, "?", node, 0);
   ASSIGN_OR_RETURN(Expression result, Convert(*node.children.back()));
   for (size_t i = node.children.size() - 1; i-- > 0;) {
     Expression prefixed{.kind = Kind::kOperator, .symbol = node.children[i]->string()};

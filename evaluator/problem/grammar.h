@@ -1,4 +1,5 @@
-// The grammar of expressions, which the grammar of plans extends. Every token takes the blanks after it.
+// The grammar of expressions, which the grammar of plans extends. Every token takes the blanks
+// after it.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +13,15 @@
 
 namespace kernseal::grammar {
 
-using namespace tao::pegtl;  // NOLINT(google-build-using-namespace): a grammar is made of little else.
+using namespace tao::pegtl;  // NOLINT(google-build-using-namespace): a grammar is made of little
+                             // else.
 using Node = parse_tree::node;
 
 template <size_t N>
 struct Text {
-  constexpr Text(const char (&text)[N]) { std::copy_n(text, N, chars); }  // NOLINT(google-explicit-constructor)
+  constexpr Text(const char (&text)[N]) {
+    std::copy_n(text, N, chars);
+  }  // NOLINT(google-explicit-constructor)
   char chars[N] = {};
 };
 
@@ -25,14 +29,19 @@ template <Text kWhat>
 struct Expected : success {
   template <typename Input>
   static bool match(Input& in) {
-    const std::string rest(in.current(), std::find(in.current(), in.current() + std::min<size_t>(in.size(), 24), '\n'));
-    throw parse_error(absl::StrCat("expected ", kWhat.chars, in.empty() ? " at the end" : ", not '" + rest + "'"), in);
+    const std::string rest(
+        in.current(),
+        std::find(in.current(), in.current() + std::min<size_t>(in.size(), 24), '\n'));
+    throw parse_error(
+        absl::StrCat("expected ", kWhat.chars, in.empty() ? " at the end" : ", not '" + rest + "'"),
+        in);
   }
 };
 template <typename Rule, Text kWhat>
 struct Need : sor<Rule, Expected<kWhat>> {};
 
-// Rules derived from Kept become nodes of the tree, and those derived from Nested count toward limits::kExpressionDepth.
+// Rules derived from Kept become nodes of the tree, and those derived from Nested count toward
+// limits::kExpressionDepth.
 struct Kept {};
 struct Nested {};
 
@@ -67,10 +76,11 @@ struct Expr : seq<Chain, opt<Mark<'?'>, NeedExpr, Need<Mark<':'>, "':'">, NeedEx
 // clang-format on
 
 template <typename Rule>
-struct Selector : std::conditional_t<std::is_base_of_v<Kept, Rule>, parse_tree::store_content, std::false_type> {};
+struct Selector : std::conditional_t<std::is_base_of_v<Kept, Rule>, parse_tree::store_content,
+                                     std::false_type> {};
 template <typename Rule>
-struct DepthLimit
-    : std::conditional_t<std::is_base_of_v<Nested, Rule>, limit_depth<limits::kExpressionDepth>, nothing<Rule>> {};
+struct DepthLimit : std::conditional_t<std::is_base_of_v<Nested, Rule>,
+                                       limit_depth<limits::kExpressionDepth>, nothing<Rule>> {};
 
 // The tree refers to `text`. On failure, `line` is the line of the text at fault.
 template <typename Rule>
@@ -83,8 +93,9 @@ absl::StatusOr<std::unique_ptr<Node>> ParseTree(const std::string& text, int& li
   } catch (const parse_error& error) {
     line = static_cast<int>(error.positions().front().line);
     const std::string message(error.message());
-    return message.starts_with("expected") ? Invalid(message)
-                                           : Invalid("nested more than ", limits::kExpressionDepth, " deep");
+    return message.starts_with("expected")
+               ? Invalid(message)
+               : Invalid("nested more than ", limits::kExpressionDepth, " deep");
   }
 }
 

@@ -26,7 +26,9 @@ struct Declared {
   std::vector<std::string> range;
 };
 
-std::string Trimmed(absl::string_view text) { return std::string(absl::StripAsciiWhitespace(text)); }
+std::string Trimmed(absl::string_view text) {
+  return std::string(absl::StripAsciiWhitespace(text));
+}
 
 // At the commas that lie in no brackets.
 std::vector<std::string> Items(absl::string_view text) {
@@ -47,8 +49,9 @@ absl::StatusOr<Declared> ReadTensor(const std::string& text, const std::string& 
   const size_t space = head.rfind(' ');
   if (open > close || close == std::string::npos || space == std::string::npos)
     return Invalid("'", text, "' must be TYPE NAME[LENGTH, ...], such as f32 x[rows, cols]");
-  Declared tensor{
-      .name = head.substr(space + 1), .role = role, .shape = Items(text.substr(open + 1, close - open - 1))};
+  Declared tensor{.name = head.substr(space + 1),
+                  .role = role,
+                  .shape = Items(text.substr(open + 1, close - open - 1))};
   ASSIGN_OR_RETURN(tensor.type, ParseDataType(head.substr(0, space)));
   const std::string rest = Trimmed(text.substr(close + 1));
   if (rest.starts_with("in ")) tensor.range = absl::StrSplit(rest.substr(3), "..");
@@ -62,7 +65,8 @@ absl::StatusOr<Declared> ReadTensor(const std::string& text, const std::string& 
 
 absl::StatusOr<std::vector<Declared>> ReadTensors(const std::string& text) {
   const std::vector<std::string> sides = absl::StrSplit(text, "->");
-  if (sides.size() != 2) return Invalid("they must be INPUTS -> OUTPUTS, such as: f32 x[n] -> f32 y[n]");
+  if (sides.size() != 2)
+    return Invalid("they must be INPUTS -> OUTPUTS, such as: f32 x[n] -> f32 y[n]");
   std::vector<Declared> tensors;
   for (const std::string& item : Items(sides[0])) {
     ASSIGN_OR_RETURN(tensors.emplace_back(), ReadTensor(item, "input"));
@@ -82,11 +86,13 @@ absl::StatusOr<std::vector<Declared>> ReadTensors(const std::string& text) {
 }
 
 std::string TomlOf(const std::vector<Declared>& tensors) {
-  const auto list = [](const std::vector<std::string>& texts) { return "['" + absl::StrJoin(texts, "', '") + "']"; };
+  const auto list = [](const std::vector<std::string>& texts) {
+    return "['" + absl::StrJoin(texts, "', '") + "']";
+  };
   std::string toml;
   for (const Declared& tensor : tensors) {
-    absl::StrAppend(&toml, "[[tensors]]\nname = '", tensor.name, "'\nrole = '", tensor.role, "'\ntype = '",
-                    NameOf(tensor.type), "'\nshape = ", list(tensor.shape), "\n");
+    absl::StrAppend(&toml, "[[tensors]]\nname = '", tensor.name, "'\nrole = '", tensor.role,
+                    "'\ntype = '", NameOf(tensor.type), "'\nshape = ", list(tensor.shape), "\n");
     if (!tensor.range.empty()) absl::StrAppend(&toml, "range = ", list(tensor.range), "\n");
   }
   return toml;
@@ -98,13 +104,18 @@ absl::StatusOr<std::string> TomlOfShapes(const v1::Interface& interface) {
   for (int i = 0; i < interface.shapes_size(); ++i) {
     std::string values;
     std::set<std::string> names;
-    for (const absl::string_view item : absl::StrSplit(interface.shapes(i), ',', absl::SkipWhitespace())) {
-      const std::pair<std::string, std::string> sides = absl::StrSplit(item, absl::MaxSplits('=', 1));
+    for (const absl::string_view item :
+         absl::StrSplit(interface.shapes(i), ',', absl::SkipWhitespace())) {
+      const std::pair<std::string, std::string> sides =
+          absl::StrSplit(item, absl::MaxSplits('=', 1));
       const std::string name = Trimmed(sides.first);
       int32_t value = 0;
-      if (!IsIdentifier(name) || !absl::SimpleAtoi(sides.second, &value) || !names.insert(name).second)
-        return Invalid("'", interface.shapes(i), "' must give each dimension once, such as rows=4096, cols=1024");
-      if (i == 0) absl::StrAppend(&toml, "[[dimensions]]\nname = '", name, "'\nmax = ", INT32_MAX, "\n");
+      if (!IsIdentifier(name) || !absl::SimpleAtoi(sides.second, &value) ||
+          !names.insert(name).second)
+        return Invalid("'", interface.shapes(i),
+                       "' must give each dimension once, such as rows=4096, cols=1024");
+      if (i == 0)
+        absl::StrAppend(&toml, "[[dimensions]]\nname = '", name, "'\nmax = ", INT32_MAX, "\n");
       absl::StrAppend(&values, name, " = ", value, "\n");
     }
     absl::StrAppend(&toml, "[[cases]]\nname = 'shape-", i + 1, "'\nscored = true\n", values);
@@ -127,7 +138,9 @@ absl::Status CheckText(const v1::Interface& interface) {
   if (all.size() > limits::kInterfaceTextBytes)
     return Invalid("they are over the limit of ", limits::kInterfaceTextBytes, " bytes");
   const auto plain = [](char c) { return absl::ascii_isprint(c) && c != '\''; };
-  return std::ranges::all_of(all, plain) ? absl::OkStatus() : Invalid("they must be one line of ASCII, without quotes");
+  return std::ranges::all_of(all, plain)
+             ? absl::OkStatus()
+             : Invalid("they must be one line of ASCII, without quotes");
 }
 
 absl::StatusOr<Problem> Parse(const v1::Interface& interface) {
@@ -135,13 +148,16 @@ absl::StatusOr<Problem> Parse(const v1::Interface& interface) {
   ASSIGN_OR_RETURN(const std::vector<Declared> tensors, ReadTensors(interface.tensors()));
   ASSIGN_OR_RETURN(const std::string shapes, TomlOfShapes(interface));
   absl::StatusOr<Problem> problem = ParseDefinition(
-      kUnnamedProblem, absl::StrCat("format = 1\ntitle = 'A comparison'\nprecision = 'fp32'\nbytes = '1'\nflops = '0'\n"
-                                    "drawn_cases = 0\n[profiles.zero_mean]\n",
-                                    TomlOf(tensors), shapes));
+      kUnnamedProblem,
+      absl::StrCat(
+          "format = 1\ntitle = 'A comparison'\nprecision = 'fp32'\nbytes = '1'\nflops = '0'\n"
+          "drawn_cases = 0\n[profiles.zero_mean]\n",
+          TomlOf(tensors), shapes));
   if (problem.ok()) return problem;
   // The place is in a file that the caller never saw.
   const std::string message = Message(problem.status());
-  return Invalid(message.starts_with("problem.toml") ? message.substr(message.find(": ") + 2) : message);
+  return Invalid(message.starts_with("problem.toml") ? message.substr(message.find(": ") + 2)
+                                                     : message);
 }
 
 }  // namespace
@@ -157,7 +173,8 @@ absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface) {
     int64_t bytes = 0;
     for (const Extent& extent : shape.extents) bytes += extent.bytes;
     if (bytes > limits::kInterfaceBytes)
-      return Invalid("the tensors of ", shape.name, " are over the limit of ", SizeText(limits::kInterfaceBytes));
+      return Invalid("the tensors of ", shape.name, " are over the limit of ",
+                     SizeText(limits::kInterfaceBytes));
     shape.bytes = static_cast<double>(bytes);
     int64_t elements = 0;
     for (const size_t output : Outputs(problem)) {
@@ -166,7 +183,8 @@ absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface) {
         return Invalid("the outputs of ", shape.name, " have more than 2^28 elements");
       const Tensor& tensor = problem.tensors[output];
       if (!IsFloat(tensor.type)) continue;
-      const Tolerance tolerance{interface.tolerance() > 0 ? interface.tolerance() : DefaultTolerance(tensor.type)};
+      const Tolerance tolerance{interface.tolerance() > 0 ? interface.tolerance()
+                                                          : DefaultTolerance(tensor.type)};
       for (const Case& keyed : {shape, Case{}})
         admission.tolerances[ToleranceKey(keyed, problem.profiles[0], tensor)] = tolerance;
     }

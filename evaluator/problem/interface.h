@@ -5,10 +5,12 @@
 
 namespace kernseal {
 
-// What verdicts and lists call a problem that is only tensors and shapes. No pack can have this name.
+// What verdicts and lists call a problem that is only tensors and shapes. No pack can have this
+// name.
 inline constexpr char kUnnamedProblem[] = "(unnamed)";
 
-// The problem of a comparison that has no pack. Nothing of `interface` becomes code that the judge runs.
+// The problem of a comparison that has no pack. Nothing of `interface` becomes code that the judge
+// runs.
 absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface);
 
 }  // namespace kernseal

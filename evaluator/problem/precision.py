@@ -21,12 +21,19 @@ def allow(precision: str) -> None:
         torch.use_deterministic_algorithms(False)
     cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
     cudnn.enabled, cudnn.benchmark, cudnn.deterministic = True, False, False
-    for enable in (cuda.enable_flash_sdp, cuda.enable_mem_efficient_sdp, cuda.enable_math_sdp, cuda.enable_cudnn_sdp):
+    for enable in (
+        cuda.enable_flash_sdp,
+        cuda.enable_mem_efficient_sdp,
+        cuda.enable_math_sdp,
+        cuda.enable_cudnn_sdp,
+    ):
         enable(True)
     matmul = cuda.matmul
     matmul.allow_tf32 = cudnn.allow_tf32 = precision not in ("fp64", "fp32")
     matmul.allow_fp16_accumulation = False
-    matmul.allow_fp16_reduced_precision_reduction = matmul.allow_bf16_reduced_precision_reduction = False
+    matmul.allow_fp16_reduced_precision_reduction = (
+        matmul.allow_bf16_reduced_precision_reduction
+    ) = False
 
 
 class Widening(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -36,13 +43,17 @@ class Widening(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         super().__init__()
         self._dtype = dtype
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         kwargs = kwargs or {}
         if any(function is cast for cast in CASTS):
             return args[0].to(self._dtype)
         if function is torch.Tensor.view:
             return function(*args, **kwargs)
-        return function(*map(self._widen, args), **{key: self._widen(value) for key, value in kwargs.items()})
+        return function(
+            *map(self._widen, args), **{key: self._widen(value) for key, value in kwargs.items()}
+        )
 
     def _widen(self, value: Any) -> Any:
         return self._dtype if isinstance(value, torch.dtype) and value in NARROW else value

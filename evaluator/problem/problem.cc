@@ -20,8 +20,10 @@ constexpr int64_t kMaxInt = (int64_t{1} << 31) - 1;
 constexpr double kHuge = 1e30;
 
 // Reads a name that plans will use, which must differ from all the others.
-std::string Claim(TomlReader& table, const std::string& key, const std::string& name, std::set<std::string>& taken) {
-  if (!IsIdentifier(name)) table.Fail(key, "'" + name + "' must be a name of letters, digits and '_'");
+std::string Claim(TomlReader& table, const std::string& key, const std::string& name,
+                  std::set<std::string>& taken) {
+  if (!IsIdentifier(name))
+    table.Fail(key, "'" + name + "' must be a name of letters, digits and '_'");
   if (!taken.insert(name).second) table.Fail(key, "the name '" + name + "' is already in use");
   return name;
 }
@@ -43,13 +45,15 @@ Tensor ReadTensor(TomlReader& table, std::set<std::string>& taken) {
   tensor.type = type.value_or(DataType::kF32);
   tensor.shape = table.Formulas("shape");
   if (tensor.is_output()) {
-    for (const char* suffix : {"_expected", "_scale", "_actual"}) Claim(table, "name", tensor.name + suffix, taken);
+    for (const char* suffix : {"_expected", "_scale", "_actual"})
+      Claim(table, "name", tensor.name + suffix, taken);
   }
   if (!tensor.is_input()) return tensor;
   constexpr const char* kCache[] = {"cold", "hot"};
   tensor.hot = table.Choice("cache", kCache, 0) == 1;
   tensor.weight = table.Bool("weight", false);
-  if (tensor.weight && tensor.is_output()) table.Fail("weight", "a weight cannot be changed in place");
+  if (tensor.weight && tensor.is_output())
+    table.Fail("weight", "a weight cannot be changed in place");
   tensor.inert = table.Bool("inert", false);
   if (IsFloat(tensor.type)) {
     tensor.scale = table.Real("scale", 0, kHuge, 1);
@@ -109,20 +113,23 @@ void ReadBaseline(TomlReader baseline, Problem& problem) {
         tensor->type <= (role == Role::kInput ? DataType::kE4m3 : DataType::kBf16)) {
       return tensor - problem.tensors.begin();
     }
-    table.Fail(key, absl::StrCat("'", key, "' must name an f32, f16 or bf16 ", kRoleNames[static_cast<int>(role)],
+    table.Fail(key, absl::StrCat("'", key, "' must name an f32, f16 or bf16 ",
+                                 kRoleNames[static_cast<int>(role)],
                                  role == Role::kInput ? ", or an e4m3 one" : ""));
     return 0;
   };
-  const GemmBaseline gemm{find("a", Role::kInput), find("b", Role::kInput), find("c", Role::kOutput),
-                          table.Bool("transpose_b", false)};
+  const GemmBaseline gemm{find("a", Role::kInput), find("b", Role::kInput),
+                          find("c", Role::kOutput), table.Bool("transpose_b", false)};
   if (!table.ok()) return;
   const DataType operands = problem.tensors[gemm.a].type;
   const DataType result = problem.tensors[gemm.c].type;
   const bool fp8 = operands == DataType::kE4m3;
-  if (problem.tensors[gemm.b].type != operands || (result != operands && result != DataType::kF32 && !fp8)) {
+  if (problem.tensors[gemm.b].type != operands ||
+      (result != operands && result != DataType::kF32 && !fp8)) {
     table.Fail("c", "cuBLAS needs a and b of one type, and c of that type or f32");
   }
-  if (fp8 && !gemm.transpose_b) table.Fail("transpose_b", "cuBLAS multiplies e4m3 only with transpose_b = true");
+  if (fp8 && !gemm.transpose_b)
+    table.Fail("transpose_b", "cuBLAS multiplies e4m3 only with transpose_b = true");
   problem.gemm = gemm;
 }
 
@@ -134,7 +141,8 @@ Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {
   for (const Dimension& dimension : problem.dimensions) {
     shape.dimensions[dimension.name] = table.Integer(dimension.name, 1, kMaxInt);
   }
-  for (const auto& [name, value] : problem.scalars) shape.scalars[name] = table.Real(name, -kHuge, kHuge, value);
+  for (const auto& [name, value] : problem.scalars)
+    shape.scalars[name] = table.Real(name, -kHuge, kHuge, value);
   if (table.Has("flops")) shape.own_flops = table.Real("flops", 0, kHuge);
   if (!table.ok()) return shape;
   absl::StatusOr<Case> resolved = ResolveCase(problem, shape);
@@ -146,21 +154,28 @@ Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {
 void ReadCases(TomlReader& root, Problem& problem) {
   root.Each("cases", limits::kCases, [&](TomlReader& table) {
     const std::string name = table.String("name");
-    if (!IsPlainName(name) || name.starts_with("drawn-") || std::ranges::count(problem.cases, name, &Case::name) > 0) {
-      table.Fail("name", "a case needs a name of its own, of letters, digits, '_', '-' and '.', and not 'drawn-...'");
+    if (!IsPlainName(name) || name.starts_with("drawn-") ||
+        std::ranges::count(problem.cases, name, &Case::name) > 0) {
+      table.Fail("name",
+                 "a case needs a name of its own, of letters, digits, '_', '-' and '.', and not "
+                 "'drawn-...'");
     }
-    problem.cases.push_back(ReadCase(table, problem, {.name = name, .scored = table.Bool("scored", false)}));
+    problem.cases.push_back(
+        ReadCase(table, problem, {.name = name, .scored = table.Bool("scored", false)}));
   });
-  if (std::ranges::none_of(problem.cases, &Case::scored)) root.Fail("cases", "no case has scored = true");
+  if (std::ranges::none_of(problem.cases, &Case::scored))
+    root.Fail("cases", "no case has scored = true");
 }
 
 void ReadDefinition(TomlReader& root, Problem& problem) {
   if (const int64_t format = root.Integer("format", 1, kMaxInt); format != kFormat) {
-    root.Fail("format", absl::StrCat("format ", format, " needs a newer kernseal; this one reads format ", kFormat));
+    root.Fail("format", absl::StrCat("format ", format,
+                                     " needs a newer kernseal; this one reads format ", kFormat));
   }
   problem.title = Printable(root.String("title"), 200);
   problem.precision = static_cast<Precision>(root.Choice("precision", kPrecisionNames));
-  problem.unit = static_cast<Precision>(root.Choice("unit", kPrecisionNames, static_cast<size_t>(Precision::kFp32)));
+  problem.unit = static_cast<Precision>(
+      root.Choice("unit", kPrecisionNames, static_cast<size_t>(Precision::kFp32)));
   problem.bytes = root.Formula("bytes");
   problem.flops = root.Formula("flops");
   problem.nominal_counts = root.Bool("nominal_counts", false);
@@ -172,16 +187,20 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
                                  "false",  "let",    "scratch",  "zero",       "if",      "else",
                                  "errors", "signs",  "samples",  "flops",      "bytes"};
   if (root.Has("dimensions"))
-    root.Each("dimensions", limits::kDimensions,
-              [&](TomlReader& table) { problem.dimensions.push_back(ReadDimension(table, taken)); });
+    root.Each("dimensions", limits::kDimensions, [&](TomlReader& table) {
+      problem.dimensions.push_back(ReadDimension(table, taken));
+    });
   root.Each("tensors", limits::kTensors,
             [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
   if (Outputs(problem).empty() || std::ranges::none_of(problem.tensors, &Tensor::is_input)) {
     root.Fail("tensors", "a problem needs an input and an output");
   }
-  if (std::ranges::all_of(problem.tensors, [](const Tensor& tensor) { return tensor.weight || !tensor.is_input(); }))
-    root.Fail("tensors", "not every input can be a weight, or `prepare` could compute the whole answer");
-  if (std::ranges::all_of(problem.tensors, [](const Tensor& tensor) { return tensor.inert || !tensor.is_input(); }))
+  if (std::ranges::all_of(problem.tensors,
+                          [](const Tensor& tensor) { return tensor.weight || !tensor.is_input(); }))
+    root.Fail("tensors",
+              "not every input can be a weight, or `prepare` could compute the whole answer");
+  if (std::ranges::all_of(problem.tensors,
+                          [](const Tensor& tensor) { return tensor.inert || !tensor.is_input(); }))
     root.Fail("tensors", "not every input can be inert");
   {
     TomlReader table = root.Table("scalars");
@@ -199,7 +218,8 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
     const Tensor& output = problem.tensors[outputs[0]];
     if (outputs.size() > 1 || output.shape.size() < 2 || !IsFloat(output.type) ||
         problem.rule.kind != RuleKind::kCalibrated) {
-      root.Fail("sampled_rows", "sampling needs the calibrated rule and one floating-point output that has rows");
+      root.Fail("sampled_rows",
+                "sampling needs the calibrated rule and one floating-point output that has rows");
     }
   }
 }
@@ -209,8 +229,10 @@ std::string ReadHidden(TomlReader& root, Problem& problem) {
   root.Integer("format", kFormat, kFormat);
   std::string salt = root.String("salt", "");
   if (salt.size() < 16) {
-    root.Fail("salt", "a secret salt must keep the problem's digest from revealing the cases. Add: salt = \"" +
-                          RandomHex(16) + "\"");
+    root.Fail(
+        "salt",
+        "a secret salt must keep the problem's digest from revealing the cases. Add: salt = \"" +
+            RandomHex(16) + "\"");
   }
   problem.hidden_time = absl::Milliseconds(root.Integer("time_ms", 100, 600000, 2000));
   root.Each("cases", limits::kCases, [&](TomlReader& table) {
@@ -234,7 +256,8 @@ absl::Status ReadToml(const Pack& pack, const std::string& file, Read read) {
 absl::Status CheckFiles(const Problem& problem) {
   const auto has = [&](const std::string& file) { return problem.pack.contains(file); };
   for (const std::string part : {"generator", "reference", "checker", "baseline"}) {
-    if (has(part + ".cu") && has(part + ".py")) return Invalid("there is both ", part, ".cu and ", part, ".py");
+    if (has(part + ".cu") && has(part + ".py"))
+      return Invalid("there is both ", part, ".cu and ", part, ".py");
   }
   if (!has("statement.md")) return Invalid("statement.md is missing");
   if (!has("starter.cu") && !has("baseline.py")) return Invalid("starter.cu is missing");
@@ -243,9 +266,12 @@ absl::Status CheckFiles(const Problem& problem) {
     if (FileOf(problem, part).empty() && (part != "baseline" || !problem.gemm))
       return Invalid(part, ".cu is missing, and there is no ", part, ".py");
   }
-  if (problem.compiles_baseline && !has("baseline.py")) return Invalid("[baseline.pytorch] needs baseline.py");
-  if (problem.sampled_rows > 0 && has("reference.py")) return Invalid("sampled_rows needs reference.cu");
-  if (const std::string checker = FileOf(problem, "checker"); !checker.empty() && judging != "checker") {
+  if (problem.compiles_baseline && !has("baseline.py"))
+    return Invalid("[baseline.pytorch] needs baseline.py");
+  if (problem.sampled_rows > 0 && has("reference.py"))
+    return Invalid("sampled_rows needs reference.cu");
+  if (const std::string checker = FileOf(problem, "checker");
+      !checker.empty() && judging != "checker") {
     return Invalid(checker, " would never run: it needs kind = \"checker\" under [rule]");
   }
   if (const std::string baseline = FileOf(problem, "baseline"); !baseline.empty() && problem.gemm)
@@ -264,10 +290,13 @@ std::string FileOf(const Problem& problem, const std::string& part) {
 
 bool HasPyTorchOracle(const Problem& problem) {
   const Pack& pack = problem.pack;
-  return pack.contains("generator.py") || pack.contains("reference.py") || pack.contains("checker.py");
+  return pack.contains("generator.py") || pack.contains("reference.py") ||
+         pack.contains("checker.py");
 }
 
-bool NeedsPyTorch(const Problem& problem) { return HasPyTorchOracle(problem) || problem.pack.contains("baseline.py"); }
+bool NeedsPyTorch(const Problem& problem) {
+  return HasPyTorchOracle(problem) || problem.pack.contains("baseline.py");
+}
 
 std::vector<size_t> Outputs(const Problem& problem) {
   std::vector<size_t> outputs;
@@ -279,20 +308,22 @@ std::vector<size_t> Outputs(const Problem& problem) {
 
 absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text) {
   Problem problem{.name = name};
-  RETURN_IF_ERROR(
-      ReadToml({{"problem.toml", text}}, "problem.toml", [&](TomlReader& root) { ReadDefinition(root, problem); }));
+  RETURN_IF_ERROR(ReadToml({{"problem.toml", text}}, "problem.toml",
+                           [&](TomlReader& root) { ReadDefinition(root, problem); }));
   return problem;
 }
 
 absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack) {
-  if (!IsPlainName(name)) return Invalid("a problem's name has up to 64 letters, digits, '_', '-' and '.'");
+  if (!IsPlainName(name))
+    return Invalid("a problem's name has up to 64 letters, digits, '_', '-' and '.'");
   if (!pack.contains("problem.toml")) return Invalid("problem.toml is missing");
   ASSIGN_OR_RETURN(Problem problem, ParseDefinition(name, pack.at("problem.toml")));
   problem.pack = std::move(pack);
   RETURN_IF_ERROR(CheckFiles(problem));
   std::string salt;
   if (problem.pack.contains("hidden.toml")) {
-    RETURN_IF_ERROR(ReadToml(problem.pack, "hidden.toml", [&](TomlReader& root) { salt = ReadHidden(root, problem); }));
+    RETURN_IF_ERROR(ReadToml(problem.pack, "hidden.toml",
+                             [&](TomlReader& root) { salt = ReadHidden(root, problem); }));
   }
   if (const auto file = problem.pack.find(kAdmissionFile); file != problem.pack.end()) {
     ASSIGN_OR_RETURN(problem.admission, ParseAdmission(file->second));

@@ -1,4 +1,5 @@
-// A problem, as its pack defines it. docs/problems.md gives the format and the meaning of each field.
+// A problem, as its pack defines it. docs/problems.md gives the format and the meaning of each
+// field.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +28,8 @@ enum class RuleKind : uint8_t { kCalibrated, kExact, kAllClose, kRowPercentile, 
 // The words for each enumeration in problem.toml, in its order.
 inline constexpr const char* kRoleNames[] = {"input", "output", "inout"};
 inline constexpr const char* kPrecisionNames[] = {"fp64", "fp32", "tf32", "fp16", "bf16", "fp8"};
-inline constexpr const char* kRuleNames[] = {"calibrated", "exact", "allclose", "row_percentile", "checker"};
+inline constexpr const char* kRuleNames[] = {"calibrated", "exact", "allclose", "row_percentile",
+                                             "checker"};
 
 struct Dimension {
   std::string name;
@@ -117,7 +119,8 @@ struct ModuleCall {
   std::vector<std::string> state;
 };
 
-// Limits under the calibrated rule, relative to the reference's scale. A row or bias limit of 0 is not enforced.
+// Limits under the calibrated rule, relative to the reference's scale. A row or bias limit of 0 is
+// not enforced.
 struct Tolerance {
   double element = 0;
   double row = 0;
@@ -179,7 +182,8 @@ absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack);
 // Only what a problem.toml says, for a problem that has no other files.
 absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text);
 
-// The file of one of the pack's parts, such as "reference": in CUDA, in Python, or empty if there is neither.
+// The file of one of the pack's parts, such as "reference": in CUDA, in Python, or empty if there
+// is neither.
 std::string FileOf(const Problem& problem, const std::string& part);
 // Whether the generator, the reference or the checker is in Python.
 bool HasPyTorchOracle(const Problem& problem);

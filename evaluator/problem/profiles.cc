@@ -45,10 +45,12 @@ Distribution ReadDistribution(TomlReader& table, Distribution result) {
 std::vector<Profile> ReadProfiles(TomlReader profiles, const std::vector<Tensor>& tensors) {
   std::vector<Profile> result;
   for (const std::string& name : profiles.Keys()) {
-    if (!IsIdentifier(name)) profiles.Fail(name, "a profile needs a name of letters, digits and '_'");
+    if (!IsIdentifier(name))
+      profiles.Fail(name, "a profile needs a name of letters, digits and '_'");
     TomlReader table = profiles.Table(name);
     const Distribution common = ReadDistribution(table, Preset(name));
-    Profile& profile = result.emplace_back(Profile{name, std::vector<Distribution>(tensors.size())});
+    Profile& profile =
+        result.emplace_back(Profile{name, std::vector<Distribution>(tensors.size())});
     for (size_t i = 0; i < tensors.size(); ++i) {
       if (!tensors[i].is_input() || !IsFloat(tensors[i].type)) continue;
       profile.distributions[i] = common;
@@ -58,8 +60,8 @@ std::vector<Profile> ReadProfiles(TomlReader profiles, const std::vector<Tensor>
     }
   }
   if (result.empty() || result.size() > limits::kProfiles) {
-    profiles.Fail("",
-                  absl::StrCat("a problem needs 1 to ", limits::kProfiles, " profiles, such as [profiles.zero_mean]"));
+    profiles.Fail("", absl::StrCat("a problem needs 1 to ", limits::kProfiles,
+                                   " profiles, such as [profiles.zero_mean]"));
   }
   return result;
 }

@@ -10,10 +10,11 @@
 
 namespace kernseal {
 
-// The errors of one output on one turn. Under the checker rule there is one of these in all, for the checker's items.
+// The errors of one output on one turn. Under the checker rule there is one of these in all, for
+// the checker's items.
 struct Errors {
-  // The worst element's error in units of `scale`. Infinite for a misplaced NaN or infinity, and for any difference
-  // where the comparison is exact.
+  // The worst element's error in units of `scale`. Infinite for a misplaced NaN or infinity, and
+  // for any difference where the comparison is exact.
   double element = 0;
   int64_t element_index = 0;
   double value = 0;

@@ -12,7 +12,8 @@ absl::StatusOr<Sample> Read(const std::string& path, const std::string& source) 
   Sample sample{.path = path, .source = source, .needs_gpu = triton};
   for (absl::string_view line : absl::StrSplit(source, '\n', absl::SkipWhitespace())) {
     if (!absl::ConsumePrefix(&line, triton ? "#" : "//")) break;
-    const std::pair<absl::string_view, absl::string_view> entry = absl::StrSplit(line, absl::MaxSplits(':', 1));
+    const std::pair<absl::string_view, absl::string_view> entry =
+        absl::StrSplit(line, absl::MaxSplits(':', 1));
     const absl::string_view key = absl::StripAsciiWhitespace(entry.first);
     const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
     if (key == "needs") sample.needs_gpu = triton || value == "gpu";
@@ -28,7 +29,8 @@ absl::StatusOr<Sample> Read(const std::string& path, const std::string& source) 
   return sample;
 }
 
-absl::StatusOr<std::vector<Sample>> ReadAll(const Problem& problem, const std::vector<std::string>& prefixes) {
+absl::StatusOr<std::vector<Sample>> ReadAll(const Problem& problem,
+                                            const std::vector<std::string>& prefixes) {
   std::vector<Sample> samples;
   for (const std::string& prefix : prefixes) {
     for (const auto& [path, source] : problem.pack) {
@@ -48,7 +50,8 @@ absl::StatusOr<std::vector<Sample>> HonestSamples(const Problem& problem) {
 absl::StatusOr<std::vector<Sample>> Cheats(const Problem& problem) {
   ASSIGN_OR_RETURN(std::vector<Sample> cheats, ReadAll(problem, {"cheats/"}));
   for (const Sample& cheat : cheats) {
-    if (cheat.expected.empty()) return Invalid(cheat.path, " must start with a line such as: // expect: WRONG_ANSWER");
+    if (cheat.expected.empty())
+      return Invalid(cheat.path, " must start with a line such as: // expect: WRONG_ANSWER");
     if (!cheat.no_faster_than.empty() && !problem.pack.contains(cheat.no_faster_than)) {
       return Invalid(cheat.path, ": the pack has no ", cheat.no_faster_than);
     }

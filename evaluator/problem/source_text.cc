@@ -20,13 +20,15 @@ size_t After(const std::string& source, const std::string& closer, size_t from) 
 // The end of the string or character literal that opens at `at`.
 size_t LiteralEnd(const std::string& source, size_t at) {
   const char quote = source[at];
-  if (quote == '\'' && at > 0 && absl::ascii_isxdigit(source[at - 1])) return at + 1;  // A digit separator.
+  if (quote == '\'' && at > 0 && absl::ascii_isxdigit(source[at - 1]))
+    return at + 1;  // A digit separator.
   if (quote == '"' && at > 0 && source[at - 1] == 'R') {
     const std::string start = source.substr(at + 1, 17);
     const size_t open = start.find('(');
     if (open != std::string::npos) return After(source, ")" + start.substr(0, open) + "\"", at);
   }
-  for (++at; at < source.size() && source[at] != quote && source[at] != '\n'; ++at) at += source[at] == '\\';
+  for (++at; at < source.size() && source[at] != quote && source[at] != '\n'; ++at)
+    at += source[at] == '\\';
   return at + 1;
 }
 
@@ -67,7 +69,8 @@ std::vector<Comment> FindComments(const std::string& source) {
       comments.push_back({at, end});
     } else if (source.compare(at, 2, "/*") == 0) {
       end = After(source, "*/", at + 2);
-      ReadMark(absl::string_view(source).substr(at, end - at), line, comments.emplace_back(Comment{at, end}));
+      ReadMark(absl::string_view(source).substr(at, end - at), line,
+               comments.emplace_back(Comment{at, end}));
     }
     line += static_cast<int>(std::count(source.data() + at, source.data() + end, '\n'));
     at = end;
@@ -78,7 +81,9 @@ std::vector<Comment> FindComments(const std::string& source) {
 std::string WithoutComments(const std::string& source) {
   std::string code = source;
   for (const Comment& comment : FindComments(source)) {
-    std::replace_if(code.data() + comment.begin, code.data() + comment.end, [](char c) { return c != '\n'; }, ' ');
+    std::replace_if(
+        code.data() + comment.begin, code.data() + comment.end, [](char c) { return c != '\n'; },
+        ' ');
   }
   return code;
 }
@@ -100,8 +105,9 @@ std::string Essence(const std::string& source) {
   }
   std::string essence;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
-    absl::StrAppend(&essence, absl::StrJoin(absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty()), " "),
-                    "\n");
+    absl::StrAppend(
+        &essence,
+        absl::StrJoin(absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty()), " "), "\n");
   }
   return essence;
 }
@@ -118,7 +124,8 @@ std::string PythonEssence(const std::string& source) {
       const std::string triple(3, source[at]);
       const std::string closer = source.compare(at, 3, triple) == 0 ? triple : triple.substr(2);
       end = at + closer.size();
-      while (end < source.size() && source.compare(end, closer.size(), closer) != 0) end += source[end] == '\\' ? 2 : 1;
+      while (end < source.size() && source.compare(end, closer.size(), closer) != 0)
+        end += source[end] == '\\' ? 2 : 1;
       end += closer.size();
     }
     if (source[at] == '#') {

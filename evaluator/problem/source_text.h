@@ -13,7 +13,8 @@ struct Comment {
   size_t end = 0;
   // Whether it is a block comment that begins with the word "kernseal".
   bool marked = false;
-  // If so, what follows that word, without any decoration of leading asterisks, and the line on which that starts.
+  // If so, what follows that word, without any decoration of leading asterisks, and the line on
+  // which that starts.
   std::string body;
   int line = 0;
 

@@ -19,7 +19,8 @@ absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>
   }
   for (const std::string& name : names) {
     const auto inside = names.lower_bound(name + "/");
-    if (inside != names.end() && inside->starts_with(name + "/")) return Invalid(name, " is both a file and a folder");
+    if (inside != names.end() && inside->starts_with(name + "/"))
+      return Invalid(name, " is both a file and a folder");
   }
   return absl::OkStatus();
 }
@@ -27,12 +28,14 @@ absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>
 }  // namespace
 
 absl::Status CheckPath(const std::string& what, const std::string& path) {
-  bool plain = Printable(path, limits::kFileNameBytes) == path && path.find_first_of("\"\\\n\t") == std::string::npos;
+  bool plain = Printable(path, limits::kFileNameBytes) == path &&
+               path.find_first_of("\"\\\n\t") == std::string::npos;
   for (const absl::string_view part : absl::StrSplit(path, '/'))
     plain = plain && !part.empty() && part != "." && part != "..";
   if (plain) return absl::OkStatus();
-  return Invalid("the ", what, " '", Printable(path, limits::kFileNameBytes), "' must be a relative path of at most ",
-                 limits::kFileNameBytes, " bytes, without '..', quotes or backslashes");
+  return Invalid("the ", what, " '", Printable(path, limits::kFileNameBytes),
+                 "' must be a relative path of at most ", limits::kFileNameBytes,
+                 " bytes, without '..', quotes or backslashes");
 }
 
 absl::Status CheckSubmission(const v1::Submission& submission) {
@@ -41,8 +44,10 @@ absl::Status CheckSubmission(const v1::Submission& submission) {
     return Invalid("the submission has more than ", limits::kSubmissionFiles, " files");
   if (submission.nonce().size() > limits::kNonceBytes)
     return Invalid("the nonce is over the limit of ", limits::kNonceBytes, " bytes");
-  if (!v1::DeviceKind_IsValid(submission.device())) return Invalid("unknown device kind ", submission.device());
-  if (submission.has_interface() && (!submission.problem().empty() || submission.old_files().empty()))
+  if (!v1::DeviceKind_IsValid(submission.device()))
+    return Invalid("unknown device kind ", submission.device());
+  if (submission.has_interface() &&
+      (!submission.problem().empty() || submission.old_files().empty()))
     return Invalid("tensors and shapes are for a comparison, in place of a problem");
   if (submission.cards() < 0 || submission.cards() > limits::kCards)
     return Invalid("cards must be 1 to ", limits::kCards);
@@ -54,7 +59,8 @@ absl::Status CheckSubmission(const v1::Submission& submission) {
   }
   return bytes <= limits::kSubmissionBytes
              ? absl::OkStatus()
-             : Invalid("the submission has ", bytes, " bytes, over the limit of ", SizeText(limits::kSubmissionBytes));
+             : Invalid("the submission has ", bytes, " bytes, over the limit of ",
+                       SizeText(limits::kSubmissionBytes));
 }
 
 }  // namespace kernseal

@@ -28,7 +28,8 @@ TomlReader::~TomlReader() {
     if (std::ranges::count(asked_, key) > 0) continue;
     const std::string message = absl::StrCat("unknown key '", key, "'.", Suggestion(key, asked_));
     // A misspelt key also leaves one missing, and the spelling is the better thing to report.
-    if (ok() || (!missing_.empty() && !Suggestion(key, {missing_}).empty())) status_ = Complaint(key, message);
+    if (ok() || (!missing_.empty() && !Suggestion(key, {missing_}).empty()))
+      status_ = Complaint(key, message);
   }
 }
 
@@ -39,7 +40,9 @@ absl::Status TomlReader::Complaint(const std::string& key, const std::string& me
                      : Invalid("problem.toml: ", message);
 }
 
-void TomlReader::Fail(const std::string& key, const std::string& message) { status_.Update(Complaint(key, message)); }
+void TomlReader::Fail(const std::string& key, const std::string& message) {
+  status_.Update(Complaint(key, message));
+}
 
 const toml::node* TomlReader::Find(const std::string& key, bool optional) {
   asked_.push_back(key);
@@ -84,15 +87,18 @@ bool TomlReader::Bool(const std::string& key, bool fallback) {
   return fallback;
 }
 
-int64_t TomlReader::Integer(const std::string& key, int64_t min, int64_t max, std::optional<int64_t> fallback) {
+int64_t TomlReader::Integer(const std::string& key, int64_t min, int64_t max,
+                            std::optional<int64_t> fallback) {
   if (const toml::node* node = Find(key, fallback.has_value())) {
-    if (const auto value = node->value_exact<int64_t>(); value && *value >= min && *value <= max) return *value;
+    if (const auto value = node->value_exact<int64_t>(); value && *value >= min && *value <= max)
+      return *value;
     Fail(key, absl::StrCat("'", key, "' must be an integer from ", min, " to ", max));
   }
   return fallback.value_or(min);
 }
 
-double TomlReader::Real(const std::string& key, double min, double max, std::optional<double> fallback) {
+double TomlReader::Real(const std::string& key, double min, double max,
+                        std::optional<double> fallback) {
   if (const toml::node* node = Find(key, fallback.has_value())) {
     if (const auto value = AsReal(*node); value && *value >= min && *value <= max) return *value;
     Fail(key, absl::StrCat("'", key, "' must be a number from ", min, " to ", max));
@@ -107,11 +113,13 @@ double TomlReader::AnyReal(const std::string& key) {
   return value.value_or(0);
 }
 
-size_t TomlReader::Choice(const std::string& key, std::span<const char* const> words, std::optional<size_t> fallback) {
+size_t TomlReader::Choice(const std::string& key, std::span<const char* const> words,
+                          std::optional<size_t> fallback) {
   const std::string word = fallback ? String(key, words[*fallback]) : String(key);
   const auto found = std::ranges::find(words, word);
   if (found != words.end()) return found - words.begin();
-  Fail(key, absl::StrCat("'", key, "' is '", word, "', but must be one of: ", absl::StrJoin(words, ", ")));
+  Fail(key, absl::StrCat("'", key, "' is '", word,
+                         "', but must be one of: ", absl::StrJoin(words, ", ")));
   return 0;
 }
 
@@ -151,7 +159,8 @@ std::vector<const toml::table*> TomlReader::Tables(const std::string& key, size_
   if (node != nullptr && node->is_array_of_tables() && node->as_array()->size() <= max) {
     for (const toml::node& element : *node->as_array()) tables.push_back(element.as_table());
   }
-  if (tables.empty()) Fail(key, absl::StrCat("'", key, "' must be a list of 1 to ", max, " tables"));
+  if (tables.empty())
+    Fail(key, absl::StrCat("'", key, "' must be a list of 1 to ", max, " tables"));
   return tables;
 }
 

@@ -15,8 +15,9 @@ namespace kernseal {
 
 absl::StatusOr<toml::table> ParseToml(const std::string& text, const std::string& file);
 
-// Reads one table. The first complaint of any reader that shares `status` is kept there, with its file and line, and
-// later reads return their fallback. A key that was never asked for is a complaint when the reader is destroyed.
+// Reads one table. The first complaint of any reader that shares `status` is kept there, with its
+// file and line, and later reads return their fallback. A key that was never asked for is a
+// complaint when the reader is destroyed.
 class TomlReader {
  public:
   TomlReader(const toml::table& table, absl::Status& status) : table_(table), status_(status) {}
@@ -30,12 +31,14 @@ class TomlReader {
   // An absent list reads as empty.
   std::vector<std::string> Strings(const std::string& key);
   bool Bool(const std::string& key, bool fallback);
-  int64_t Integer(const std::string& key, int64_t min, int64_t max, std::optional<int64_t> fallback = {});
+  int64_t Integer(const std::string& key, int64_t min, int64_t max,
+                  std::optional<int64_t> fallback = {});
   double Real(const std::string& key, double min, double max, std::optional<double> fallback = {});
   // Any number, NaN and infinities included.
   double AnyReal(const std::string& key);
   // The index of the value among `words`.
-  size_t Choice(const std::string& key, std::span<const char* const> words, std::optional<size_t> fallback = {});
+  size_t Choice(const std::string& key, std::span<const char* const> words,
+                std::optional<size_t> fallback = {});
   Expression Formula(const std::string& key);
   std::vector<Expression> Formulas(const std::string& key);
   // An absent table reads as empty.

@@ -30,7 +30,8 @@ const std::vector<std::vector<std::string>>& Spellings() {
 }  // namespace
 
 absl::StatusOr<DataType> ParseDataType(const std::string& name) {
-  const std::string words = absl::StrJoin(absl::StrSplit(name, absl::ByAnyChar(" \t\n"), absl::SkipEmpty()), " ");
+  const std::string words =
+      absl::StrJoin(absl::StrSplit(name, absl::ByAnyChar(" \t\n"), absl::SkipEmpty()), " ");
   std::string known;
   for (size_t i = 0; i < Spellings().size(); ++i) {
     if (std::ranges::count(Spellings()[i], words) > 0) return static_cast<DataType>(i);

@@ -16,7 +16,9 @@ def load(script: Script) -> tuple[Loaded, Any]:
     if not script.compiles:
         return loaded, function
     # Modules of torch.nn are shared among all cases, and a limit on their recompiling would fall back to eager.
-    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1 << 20
+    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
+        1 << 20
+    )
     return loaded, torch.compile(function, dynamic=False)
 
 
@@ -25,7 +27,11 @@ class Baseline:
         precision.allow(script.precision)
         self._device = script.device
         self._outputs = {one.name: tensors[one.name] for one in script.tensors if one.writable}
-        inputs = {one.name: tensors[one.name] for one in script.tensors if not one.writable or one.in_place}
+        inputs = {
+            one.name: tensors[one.name]
+            for one in script.tensors
+            if not one.writable or one.in_place
+        }
         loaded, self._function = script.keep(lambda: load(script))
         precision.allow(script.precision)
         loaded.enter()
@@ -39,7 +45,10 @@ class Baseline:
         """All that is timed. Like a submission, it must arrive at the outputs' types and at row-major order."""
         self._results = []
         kind = self._device.type
-        with self._device, torch.autocast(kind, self._autocast, self._autocast is not None, cache_enabled=False):
+        with (
+            self._device,
+            torch.autocast(kind, self._autocast, self._autocast is not None, cache_enabled=False),
+        ):
             results = results_for("baseline", self._function(**self._arguments), self._outputs)
         pairs = zip(results, self._outputs.values(), strict=True)
         self._results = [as_type(result, output.dtype).contiguous() for result, output in pairs]
@@ -51,4 +60,8 @@ class Baseline:
 
 
 def as_type(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    return tensor.view(dtype) if (tensor.dtype, dtype) == (torch.bool, torch.uint8) else tensor.to(dtype)
+    return (
+        tensor.view(dtype)
+        if (tensor.dtype, dtype) == (torch.bool, torch.uint8)
+        else tensor.to(dtype)
+    )

@@ -1,4 +1,5 @@
-// The runner for emulation. Submitted code runs natively in this process, so the judge believes nothing that it says.
+// The runner for emulation. Submitted code runs natively in this process, so the judge believes
+// nothing that it says.
 
 #include <unistd.h>
 
@@ -21,14 +22,15 @@ class CpuExecutor : public Executor {
     if (descriptors.size() != 1) return Internal("the runner got no library");
     auto kernels = emulator::Kernels::Load(std::move(descriptors[0]));
     if (!kernels.ok())
-      return Faulted(v1::UNSUPPORTED,
-                     absl::StrCat("this needs a GPU. Emulation stopped at: ", kernels.status().message()));
+      return Faulted(v1::UNSUPPORTED, absl::StrCat("this needs a GPU. Emulation stopped at: ",
+                                                   kernels.status().message()));
     kernels_ = *std::move(kernels);
     addresses_.symbols.clear();
     for (int i = 0; i < module.variables_size(); ++i) {
       const kernseal_emulation::Variable& variable = kernels_->variable(i);
       if (variable.bytes < module.variables(i).bytes())
-        return Faulted(v1::COMPILE_ERROR, module.variables(i).expression() + " is smaller than the launcher says");
+        return Faulted(v1::COMPILE_ERROR,
+                       module.variables(i).expression() + " is smaller than the launcher says");
       addresses_.symbols.push_back(reinterpret_cast<uint64_t>(variable.address));
     }
     return wire::RunnerReply();
@@ -41,13 +43,17 @@ class CpuExecutor : public Executor {
     for (int i = 0; i < bind.tensors_size(); ++i) {
       const wire::Bind::Tensor& tensor = bind.tensors(i);
       ASSIGN_OR_RETURN(mappings_.emplace_back(),
-                       emulator::Mapping::Create(descriptors[i].get(), tensor.region_bytes(), tensor.writable()));
+                       emulator::Mapping::Create(descriptors[i].get(), tensor.region_bytes(),
+                                                 tensor.writable()));
       addresses_.tensors.push_back(mappings_.back()->address() + tensor.offset());
     }
-    if (!bind.list().tensor_maps().empty()) return Faulted(v1::UNSUPPORTED, "tensor maps need a GPU");
+    if (!bind.list().tensor_maps().empty())
+      return Faulted(v1::UNSUPPORTED, "tensor maps need a GPU");
     tables_.clear();
-    for (const wire::Argument& table : bind.list().tables()) tables_.push_back(addresses_.Relocated(table));
-    for (const std::string& table : tables_) addresses_.tables.push_back(reinterpret_cast<uint64_t>(table.data()));
+    for (const wire::Argument& table : bind.list().tables())
+      tables_.push_back(addresses_.Relocated(table));
+    for (const std::string& table : tables_)
+      addresses_.tables.push_back(reinterpret_cast<uint64_t>(table.data()));
     return wire::RunnerReply();
   }
 
@@ -67,18 +73,24 @@ class CpuExecutor : public Executor {
  private:
   wire::RunnerReply Perform() const {
     if (armed_ == wire::PART_NOTHING) return {};
-    const auto at = [&](const wire::Place& place) { return reinterpret_cast<void*>(addresses_.Of(place)); };
-    for (const wire::Step& step : armed_ == wire::PART_PREPARE ? bind_.list().prepare() : bind_.list().steps()) {
+    const auto at = [&](const wire::Place& place) {
+      return reinterpret_cast<void*>(addresses_.Of(place));
+    };
+    for (const wire::Step& step :
+         armed_ == wire::PART_PREPARE ? bind_.list().prepare() : bind_.list().steps()) {
       if (step.has_fill()) {
-        std::memset(at(step.fill().to()), static_cast<uint8_t>(step.fill().value()), step.fill().bytes());
+        std::memset(at(step.fill().to()), static_cast<uint8_t>(step.fill().value()),
+                    step.fill().bytes());
       } else if (step.has_copy()) {
         std::memmove(at(step.copy().to()), at(step.copy().from()), step.copy().bytes());
       } else if (!step.has_launch()) {
         return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU");
       } else if (const auto failure = kernels_->Launch(step.launch(), addresses_)) {
         using Kind = emulator::Failure::Kind;
-        if (failure->kind == Kind::kBadAccess) return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
-        return Faulted(failure->kind == Kind::kStopped ? v1::RUNTIME_ERROR : v1::UNSUPPORTED, failure->message);
+        if (failure->kind == Kind::kBadAccess)
+          return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+        return Faulted(failure->kind == Kind::kStopped ? v1::RUNTIME_ERROR : v1::UNSUPPORTED,
+                       failure->message);
       }
     }
     return {};
@@ -92,8 +104,8 @@ class CpuExecutor : public Executor {
       if (address - mappings_[i]->address() < tensor.region_bytes())
         return "a write to the input " + tensor.name() + ", which is read-only";
       if (offset > -reach && offset < reach) {
-        return absl::StrCat("an access at byte ", offset, " of ", tensor.name(), ", which has ", tensor.bytes(),
-                            " bytes");
+        return absl::StrCat("an access at byte ", offset, " of ", tensor.name(), ", which has ",
+                            tensor.bytes(), " bytes");
       }
     }
     return "a misaligned access, or one outside every tensor";

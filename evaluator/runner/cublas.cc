@@ -33,7 +33,8 @@ cudaDataType TypeOf(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(const fs::path& folder, const cuda::Context& context) {
+absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(const fs::path& folder,
+                                                     const cuda::Context& context) {
   ASSIGN_OR_RETURN(const SharedLibrary lt, SharedLibrary::Open(folder / "libcublasLt.so.13"));
   ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open(folder / "libcublas.so.13"));
   auto cublas = std::make_unique<Cublas>();
@@ -43,12 +44,14 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(const fs::path& folder, con
   RETURN_IF_ERROR(library.Find("cublasGemmEx", cublas->gemm_));
   RETURN_IF_ERROR(Call(library, "cublasCreate_v2", &cublas->handle_));
   RETURN_IF_ERROR(Call(library, "cublasSetStream_v2", cublas->handle_, context.stream()));
+  RETURN_IF_ERROR(Call(library, "cublasSetWorkspace_v2", cublas->handle_,
+                       cublas->workspace_->address(), kWorkspaceBytes));
   RETURN_IF_ERROR(
-      Call(library, "cublasSetWorkspace_v2", cublas->handle_, cublas->workspace_->address(), kWorkspaceBytes));
-  RETURN_IF_ERROR(Call(library, "cublasSetMathMode", cublas->handle_, kDisallowReducedPrecisionReduction));
+      Call(library, "cublasSetMathMode", cublas->handle_, kDisallowReducedPrecisionReduction));
   int version = 0;
   RETURN_IF_ERROR(Call(library, "cublasGetVersion_v2", cublas->handle_, &version));
-  cublas->version_ = absl::StrCat("cuBLAS ", version / 10000, ".", version / 100 % 100, ".", version % 100);
+  cublas->version_ =
+      absl::StrCat("cuBLAS ", version / 10000, ".", version / 100 % 100, ".", version % 100);
   return cublas;
 }
 
@@ -66,9 +69,10 @@ absl::Status Cublas::MultiplyFp8(const wire::Gemm& gemm, std::span<const uint64_
   };
   const int32_t transposed = 1;
   RETURN_IF_ERROR(Call(lt, "cublasLtMatmulDescCreate", &product, kCompute32F, CUDA_R_32F));
-  RETURN_IF_ERROR(
-      Call(lt, "cublasLtMatmulDescSetAttribute", product, kTransposeFirstOperand, &transposed, sizeof transposed));
-  const auto describe = [&](void** layout, const std::string& type, uint64_t rows, uint64_t columns) {
+  RETURN_IF_ERROR(Call(lt, "cublasLtMatmulDescSetAttribute", product, kTransposeFirstOperand,
+                       &transposed, sizeof transposed));
+  const auto describe = [&](void** layout, const std::string& type, uint64_t rows,
+                            uint64_t columns) {
     return Call(lt, "cublasLtMatrixLayoutCreate", layout, TypeOf(type), rows, columns, rows);
   };
   RETURN_IF_ERROR(describe(&layouts[0], gemm.operand_type(), gemm.k(), gemm.n()));
@@ -77,20 +81,23 @@ absl::Status Cublas::MultiplyFp8(const wire::Gemm& gemm, std::span<const uint64_
   const float one = 1;
   const float zero = 0;
   const void* by_heuristic = nullptr;
-  return Call(lt, "cublasLtMatmul", handle_, product, &one, tensors[gemm.b()], layouts[0], tensors[gemm.a()],
-              layouts[1], &zero, tensors[gemm.c()], layouts[2], tensors[gemm.c()], layouts[2], by_heuristic,
-              workspace_->address(), kWorkspaceBytes, stream_);
+  return Call(lt, "cublasLtMatmul", handle_, product, &one, tensors[gemm.b()], layouts[0],
+              tensors[gemm.a()], layouts[1], &zero, tensors[gemm.c()], layouts[2],
+              tensors[gemm.c()], layouts[2], by_heuristic, workspace_->address(), kWorkspaceBytes,
+              stream_);
 }
 
 absl::Status Cublas::Multiply(const wire::Gemm& gemm, std::span<const uint64_t> tensors) const {
   if (gemm.operand_type() == "e4m3") return MultiplyFp8(gemm, tensors);
-  // cuBLAS is column-major, so it is asked for the transpose of c: the transposes of b and a, in that order.
+  // cuBLAS is column-major, so it is asked for the transpose of c: the transposes of b and a, in
+  // that order.
   const float one = 1;
   const float zero = 0;
   const cudaDataType operands = TypeOf(gemm.operand_type());
-  return Check(gemm_(handle_, gemm.transpose_b() ? 1 : 0, 0, gemm.n(), gemm.m(), gemm.k(), &one, tensors[gemm.b()],
-                     operands, gemm.transpose_b() ? gemm.k() : gemm.n(), tensors[gemm.a()], operands, gemm.k(), &zero,
-                     tensors[gemm.c()], TypeOf(gemm.result_type()), gemm.n(), kCompute32F, kDefaultAlgorithm),
+  return Check(gemm_(handle_, gemm.transpose_b() ? 1 : 0, 0, gemm.n(), gemm.m(), gemm.k(), &one,
+                     tensors[gemm.b()], operands, gemm.transpose_b() ? gemm.k() : gemm.n(),
+                     tensors[gemm.a()], operands, gemm.k(), &zero, tensors[gemm.c()],
+                     TypeOf(gemm.result_type()), gemm.n(), kCompute32F, kDefaultAlgorithm),
                "cublasGemmEx");
 }
 

@@ -12,7 +12,8 @@
 namespace kernseal {
 namespace {
 
-Executor::Reply Dispatch(Executor& executor, const wire::RunnerRequest& request, std::vector<Fd> descriptors) {
+Executor::Reply Dispatch(Executor& executor, const wire::RunnerRequest& request,
+                         std::vector<Fd> descriptors) {
   if (request.has_load()) return executor.Load(request.load(), std::move(descriptors));
   if (request.has_arm()) return executor.Arm(request.arm());
   if (request.has_bind() && request.bind().tensors_size() == std::ssize(descriptors)) {
@@ -34,7 +35,8 @@ bool Answer(sandbox::Channel& channel, const Executor::Reply& result) {
   wire::RunnerReply reply = result.value_or(wire::RunnerReply());
   const bool machine = absl::IsResourceExhausted(result.status());
   if (!result.ok())
-    *reply.mutable_fault() = MakeFault(machine ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(result.status()));
+    *reply.mutable_fault() =
+        MakeFault(machine ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(result.status()));
   std::fflush(stdout);
   return channel.Send(reply.SerializeAsString(), absl::InfiniteFuture()).ok() && !reply.has_fault();
 }
@@ -50,7 +52,8 @@ wire::RunnerReply Executor::Faulted(v1::Outcome outcome, const std::string& mess
 void Serve(Executor& executor) {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   for (;;) {
-    absl::StatusOr<sandbox::Packet> packet = channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture());
+    absl::StatusOr<sandbox::Packet> packet =
+        channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture());
     wire::RunnerRequest request;
     if (!packet.ok() || !request.ParseFromString(packet->bytes)) _exit(0);
     if (!Answer(channel, Dispatch(executor, request, std::move(packet->descriptors)))) _exit(1);

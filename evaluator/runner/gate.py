@@ -59,7 +59,8 @@ class GpuGate(Gate):
         self._flags = driver.get("cuMemHostGetDevicePointer_v2", host, 0)
         module = driver.get("cuModuleLoadData", base64.b64decode(clock["cubins"][0]))
         self._stamp, self._publish = (
-            driver.get("cuModuleGetFunction", module, kernel["symbol"].encode()) for kernel in clock["kernels"]
+            driver.get("cuModuleGetFunction", module, kernel["symbol"].encode())
+            for kernel in clock["kernels"]
         )
         self._stamps = torch.zeros(2, dtype=torch.int64, device="cuda")
         self._graph: torch.cuda.CUDAGraph | None = None
@@ -78,7 +79,9 @@ class GpuGate(Gate):
             raise
         except RuntimeError as error:
             cause = error.__context__ or error
-            message = f"it cannot be captured in a CUDA graph, and is timed in no other way: {cause}"
+            message = (
+                f"it cannot be captured in a CUDA graph, and is timed in no other way: {cause}"
+            )
             raise PackError(message).with_traceback(cause.__traceback__) from None
         self._graph, self._instance = graph, graph.raw_cuda_graph_exec()
         self._driver.call("cuGraphUpload", self._instance, self._driver.stream)
@@ -89,7 +92,9 @@ class GpuGate(Gate):
 
     def arm(self, token: int) -> None:
         stream = self._driver.stream
-        self._driver.call("cuStreamWaitValue32_v2", stream, self._flags + GO, token, WAIT_UNTIL_EQUAL)
+        self._driver.call(
+            "cuStreamWaitValue32_v2", stream, self._flags + GO, token, WAIT_UNTIL_EQUAL
+        )
         self._driver.call("cuGraphLaunch", self._instance, stream)
         self._driver.call("cuStreamWriteValue32_v2", stream, self._flags + DONE, token, 0)
 

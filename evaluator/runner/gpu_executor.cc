@@ -24,8 +24,9 @@ absl::Status GpuExecutor::Start(const wire::Start& start) {
   RETURN_IF_ERROR(cuda::LoadDriver(start.cuda_library()));
   ASSIGN_OR_RETURN(context_, cuda::Context::Open(start.gpu_uuid()));
   ASSIGN_OR_RETURN(clock_, cuda::Module::Load(start.clock(), context_));
-  ASSIGN_OR_RETURN(stamps_,
-                   cuda::Region::Create(context_, (kFirstStepStamp + limits::kSteps) * sizeof(uint64_t), false));
+  ASSIGN_OR_RETURN(
+      stamps_,
+      cuda::Region::Create(context_, (kFirstStepStamp + limits::kSteps) * sizeof(uint64_t), false));
   streams_[0] = stream();
   return absl::OkStatus();
 }
@@ -40,17 +41,20 @@ Executor::Reply GpuExecutor::Load(const wire::Module& module, std::vector<Fd> /*
   auto loaded = cuda::Module::Load(module, context_);
   if (absl::IsResourceExhausted(loaded.status())) return loaded.status();
   if (!loaded.ok())
-    return Faulted(v1::COMPILE_ERROR, absl::StrCat("the GPU cannot load the binary: ", loaded.status().message()));
+    return Faulted(v1::COMPILE_ERROR,
+                   absl::StrCat("the GPU cannot load the binary: ", loaded.status().message()));
   module_ = *std::move(loaded);
   kernel_names_.clear();
   int local_bytes = 0;
   for (int i = 0; i < module.kernels_size(); ++i) {
     kernel_names_.push_back(module.kernels(i).expression());
-    local_bytes = std::max(local_bytes, cuda::Attribute(module_->kernels()[i], CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    local_bytes = std::max(
+        local_bytes, cuda::Attribute(module_->kernels()[i], CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
     if (local_bytes > limits::kLocalBytes) {
-      return Faulted(v1::INVALID_PLAN,
-                     absl::StrCat(kernel_names_.back(), " needs ", local_bytes, " bytes of local memory ",
-                                  "for each thread, over the limit of ", limits::kLocalBytes));
+      return Faulted(
+          v1::INVALID_PLAN,
+          absl::StrCat(kernel_names_.back(), " needs ", local_bytes, " bytes of local memory ",
+                       "for each thread, over the limit of ", limits::kLocalBytes));
     }
   }
   // Growing the stack at launch would wait for the stream, which by then waits for the judge.
@@ -66,22 +70,25 @@ absl::Status GpuExecutor::CheckFits(const wire::Launch& launch) const {
   const std::string& name = kernel_names_[launch.kernel()];
   const uint32_t threads = launch.block().x() * launch.block().y() * launch.block().z();
   const uint32_t max_threads = cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  const uint32_t max_shared = cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  const uint32_t max_shared =
+      cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   if (threads > max_threads) {
     return Invalid(name, " is launched with ", threads, " threads, but its ",
-                   cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_NUM_REGS), " registers or its launch bounds allow ",
-                   max_threads);
+                   cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_NUM_REGS),
+                   " registers or its launch bounds allow ", max_threads);
   }
   if (launch.shared_bytes() > max_shared) {
     return Invalid(name, " is launched with ", launch.shared_bytes(),
-                   " bytes of dynamic shared memory, but its static ", "shared memory leaves ", max_shared);
+                   " bytes of dynamic shared memory, but its static ", "shared memory leaves ",
+                   max_shared);
   }
   constexpr uint32_t kPortableBlocks = 8;
   const wire::Dim3& cluster = launch.cluster();
   const int required = cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) *
                        cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) *
                        cuda::Attribute(kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
-  if (std::max<uint32_t>(cluster.x() * cluster.y() * cluster.z(), required) <= kPortableBlocks) return absl::OkStatus();
+  if (std::max<uint32_t>(cluster.x() * cluster.y() * cluster.z(), required) <= kPortableBlocks)
+    return absl::OkStatus();
   return CU(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
@@ -96,7 +103,8 @@ absl::Status GpuExecutor::PrepareLibrary(const wire::Gemm& gemm) {
 
 absl::Status GpuExecutor::EncodeTensorMaps() {
   for (const wire::TensorMap& map : list_.tensor_maps()) {
-    ASSIGN_OR_RETURN(addresses_.tensor_maps.emplace_back(), cuda::Encode(map, addresses_.Of(map.base())));
+    ASSIGN_OR_RETURN(addresses_.tensor_maps.emplace_back(),
+                     cuda::Encode(map, addresses_.Of(map.base())));
   }
   return absl::OkStatus();
 }
@@ -105,8 +113,9 @@ absl::Status GpuExecutor::UploadTables() {
   if (list_.tables().empty()) return absl::OkStatus();
   constexpr size_t kAlignment = 256;
   if (tables_ == nullptr) {
-    ASSIGN_OR_RETURN(tables_,
-                     cuda::Region::Create(context_, limits::kUploadBytes + limits::kSteps * kAlignment, false));
+    ASSIGN_OR_RETURN(
+        tables_,
+        cuda::Region::Create(context_, limits::kUploadBytes + limits::kSteps * kAlignment, false));
   }
   std::string bytes;
   for (const wire::Argument& table : list_.tables()) {
@@ -121,7 +130,8 @@ absl::Status GpuExecutor::UploadTables() {
 absl::Status GpuExecutor::MakeStreamsAndEvents() {
   const Schedule schedule = MakeSchedule(list_.steps());
   for (const uint32_t number : schedule.side_streams) {
-    if (!streams_.contains(number)) RETURN_IF_ERROR(CU(cuStreamCreate, &streams_[number], CU_STREAM_NON_BLOCKING));
+    if (!streams_.contains(number))
+      RETURN_IF_ERROR(CU(cuStreamCreate, &streams_[number], CU_STREAM_NON_BLOCKING));
   }
   while (!schedule.loose_ends.empty() && std::ssize(events_) <= list_.steps_size()) {
     CUevent event = nullptr;
@@ -140,10 +150,12 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
     const wire::Bind::Tensor& tensor = bind.tensors(i);
     std::shared_ptr<cuda::AddressRange>& range = ranges_[tensor.address()];
     if (range == nullptr) {
-      ASSIGN_OR_RETURN(range, cuda::AddressRange::Reserve(tensor.address(), tensor.reserved_bytes()));
+      ASSIGN_OR_RETURN(range,
+                       cuda::AddressRange::Reserve(tensor.address(), tensor.reserved_bytes()));
     }
-    ASSIGN_OR_RETURN(regions_.emplace_back(), cuda::Region::Import(context_, descriptors[i].get(),
-                                                                   tensor.region_bytes(), tensor.writable(), range));
+    ASSIGN_OR_RETURN(regions_.emplace_back(),
+                     cuda::Region::Import(context_, descriptors[i].get(), tensor.region_bytes(),
+                                          tensor.writable(), range));
     addresses_.tensors.push_back(regions_.back()->address() + tensor.offset());
   }
   wire::RunnerReply reply;
@@ -164,24 +176,27 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
   if (absl::IsResourceExhausted(captured)) return captured;
   // The empty graph was captured the same way, so what fails now is the launch list.
   return captured.ok() ? reply
-                       : Faulted(v1::INVALID_PLAN, absl::StrCat("the GPU refuses a launch: ", captured.message()));
+                       : Faulted(v1::INVALID_PLAN,
+                                 absl::StrCat("the GPU refuses a launch: ", captured.message()));
 }
 
 absl::Status GpuExecutor::Enqueue(const wire::Step& step, CUstream stream, bool may_overlap) const {
   if (step.has_launch()) return module_->Launch(step.launch(), addresses_, stream, may_overlap);
   if (step.has_gemm()) return cublas_->Multiply(step.gemm(), addresses_.tensors);
   if (const wire::Fill& fill = step.fill(); step.has_fill())
-    return CU(cuMemsetD8Async, addresses_.Of(fill.to()), static_cast<uint8_t>(fill.value()), fill.bytes(), stream);
+    return CU(cuMemsetD8Async, addresses_.Of(fill.to()), static_cast<uint8_t>(fill.value()),
+              fill.bytes(), stream);
   const wire::Copy& copy = step.copy();
-  return CU(cuMemcpyDtoDAsync, addresses_.Of(copy.to()), addresses_.Of(copy.from()), copy.bytes(), stream);
+  return CU(cuMemcpyDtoDAsync, addresses_.Of(copy.to()), addresses_.Of(copy.from()), copy.bytes(),
+            stream);
 }
 
 absl::Status GpuExecutor::EnqueueInOrder(const Steps& steps, bool stamp_each) const {
   for (int i = 0; i < steps.size(); ++i) {
     RETURN_IF_ERROR(Enqueue(steps[i], stream(), false));
     if (stamp_each)
-      RETURN_IF_ERROR(
-          clock_->LaunchOne(cuda::kStampKernel, {stamps() + (kFirstStepStamp + i) * sizeof(uint64_t)}, stream()));
+      RETURN_IF_ERROR(clock_->LaunchOne(
+          cuda::kStampKernel, {stamps() + (kFirstStepStamp + i) * sizeof(uint64_t)}, stream()));
   }
   return absl::OkStatus();
 }
@@ -212,7 +227,8 @@ absl::Status GpuExecutor::EnqueueTurn(wire::Part part) const {
   if (part == wire::PART_STEP_BY_STEP) RETURN_IF_ERROR(EnqueueInOrder(list_.steps(), true));
   RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps() + sizeof(uint64_t)}, stream()));
   // Reading the stamps back after `done` would cost two more changes of context.
-  return clock_->LaunchOne(cuda::kPublishKernel, {stamps(), gate_->device() + offsetof(cuda::GatePages, stamps)},
+  return clock_->LaunchOne(cuda::kPublishKernel,
+                           {stamps(), gate_->device() + offsetof(cuda::GatePages, stamps)},
                            stream());
 }
 
@@ -234,10 +250,11 @@ absl::Status GpuExecutor::Capture(wire::Part part) {
 Executor::Reply GpuExecutor::Arm(const wire::Arm& arm) {
   armed_ = arm.part();
   RETURN_IF_ERROR(Capture(armed_));
-  RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), gate_->device() + offsetof(cuda::GatePages, go), arm.token(),
-                     CU_STREAM_WAIT_VALUE_EQ));
+  RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), gate_->device() + offsetof(cuda::GatePages, go),
+                     arm.token(), CU_STREAM_WAIT_VALUE_EQ));
   RETURN_IF_ERROR(CU(cuGraphLaunch, graphs_[armed_].get(), stream()));
-  RETURN_IF_ERROR(CU(cuStreamWriteValue32, stream(), done(), arm.token(), CU_STREAM_WRITE_VALUE_DEFAULT));
+  RETURN_IF_ERROR(
+      CU(cuStreamWriteValue32, stream(), done(), arm.token(), CU_STREAM_WRITE_VALUE_DEFAULT));
   return wire::RunnerReply();
 }
 
@@ -246,8 +263,9 @@ Executor::Reply GpuExecutor::Collect() {
     case CUDA_SUCCESS:
       break;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
-      return Faulted(v1::MEMORY_FAULT,
-                     "an illegal memory access: outside a tensor or shared memory, or a write to an input");
+      return Faulted(
+          v1::MEMORY_FAULT,
+          "an illegal memory access: outside a tensor or shared memory, or a write to an input");
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
       return Faulted(v1::MEMORY_FAULT, cuda::Describe(result));
@@ -262,10 +280,12 @@ Executor::Reply GpuExecutor::Collect() {
   reply.set_elapsed_ns(elapsed(ends[0], ends[1]));
   if (armed_ != wire::PART_STEP_BY_STEP) return reply;
   std::vector<uint64_t> all(kFirstStepStamp + list_.steps_size());
-  RETURN_IF_ERROR(CU(cuMemcpyDtoHAsync, all.data(), stamps(), all.size() * sizeof(uint64_t), stream()));
+  RETURN_IF_ERROR(
+      CU(cuMemcpyDtoHAsync, all.data(), stamps(), all.size() * sizeof(uint64_t), stream()));
   RETURN_IF_ERROR(CU(cuStreamSynchronize, stream()));
   all[kFirstStepStamp - 1] = all[0];
-  for (size_t i = kFirstStepStamp; i < all.size(); ++i) reply.add_step_ns(elapsed(all[i - 1], all[i]));
+  for (size_t i = kFirstStepStamp; i < all.size(); ++i)
+    reply.add_step_ns(elapsed(all[i - 1], all[i]));
   return reply;
 }
 

@@ -48,13 +48,26 @@ class Memory:
             start = self._reserve(self.driver, place, size)
             self._import(self.driver, descriptor, start, size, declared.writable)
             address = start + offset
-            interface = {"shape": (declared.bytes,), "typestr": "|u1", "data": (address, False), "version": 3}
-            raw = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
+            interface = {
+                "shape": (declared.bytes,),
+                "typestr": "|u1",
+                "data": (address, False),
+                "version": 3,
+            }
+            raw = torch.as_tensor(
+                SimpleNamespace(__cuda_array_interface__=interface), device="cuda"
+            )
         else:
-            pages = mmap.mmap(descriptor, size, access=mmap.ACCESS_WRITE if declared.writable else mmap.ACCESS_READ)
+            pages = mmap.mmap(
+                descriptor,
+                size,
+                access=mmap.ACCESS_WRITE if declared.writable else mmap.ACCESS_READ,
+            )
             raw = torch.frombuffer(pages, dtype=torch.uint8, offset=offset, count=declared.bytes)
         # Not as a view, whose base of another type torch.compile would look at.
-        return torch.empty(0, dtype=declared.dtype, device=raw.device).set_(raw.untyped_storage(), 0, declared.shape)
+        return torch.empty(0, dtype=declared.dtype, device=raw.device).set_(
+            raw.untyped_storage(), 0, declared.shape
+        )
 
     def release(self) -> None:
         """None of the tensors may be used again."""
@@ -73,10 +86,14 @@ class Memory:
             return driver.get("cuMemAddressReserve", size, 0, 0, 0)
         wanted = int(place["address"])
         if wanted not in self._ranges:
-            self._ranges[wanted] = driver.get("cuMemAddressReserve", int(place["reserved_bytes"]), 0, wanted, 0)
+            self._ranges[wanted] = driver.get(
+                "cuMemAddressReserve", int(place["reserved_bytes"]), 0, wanted, 0
+            )
         return self._ranges[wanted]
 
-    def _import(self, driver: Driver, descriptor: int, address: int, size: int, writable: bool) -> None:
+    def _import(
+        self, driver: Driver, descriptor: int, address: int, size: int, writable: bool
+    ) -> None:
         handle = driver.get("cuMemImportFromShareableHandle", descriptor, POSIX_FILE_DESCRIPTOR)
         driver.call("cuMemMap", address, size, 0, handle, 0)
         driver.call("cuMemRelease", handle)  # The mapping keeps the memory.

@@ -5,13 +5,14 @@
 namespace kernseal {
 
 Schedule MakeSchedule(const google::protobuf::RepeatedPtrField<wire::Step>& steps) {
-  Schedule schedule{.overlaps = std::vector<bool>(steps.size()), .awaited = std::vector<bool>(steps.size())};
+  Schedule schedule{.overlaps = std::vector<bool>(steps.size()),
+                    .awaited = std::vector<bool>(steps.size())};
   std::map<uint32_t, int> last_of_stream;
   for (int i = 0; i < steps.size(); ++i) {
     const wire::Step& step = steps[i];
     const auto last = last_of_stream.find(step.stream());
-    schedule.overlaps[i] = step.launch().programmatic() && step.after().empty() && last != last_of_stream.end() &&
-                           steps[last->second].has_launch();
+    schedule.overlaps[i] = step.launch().programmatic() && step.after().empty() &&
+                           last != last_of_stream.end() && steps[last->second].has_launch();
     // A kernel that never waits for the one that it overlaps can end before it.
     if (schedule.overlaps[i]) schedule.loose_ends.push_back(last->second);
     for (const uint32_t earlier : step.after()) schedule.awaited[earlier] = true;

@@ -1,4 +1,5 @@
-// How the steps of a checked launch list are tied together in one graph, between two stamps in stream 0.
+// How the steps of a checked launch list are tied together in one graph, between two stamps in
+// stream 0.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +10,15 @@
 namespace kernseal {
 
 struct Schedule {
-  // For each step: whether it may begin before the launch ahead of it in its stream has ended. Never true of a step
-  // that follows the first stamp.
+  // For each step: whether it may begin before the launch ahead of it in its stream has ended.
+  // Never true of a step that follows the first stamp.
   std::vector<bool> overlaps;
   // For each step: whether another stream, or the last stamp, waits for it by name.
   std::vector<bool> awaited;
   // The streams other than 0 that have steps. Each first waits for the first stamp.
   std::vector<uint32_t> side_streams;
-  // The steps that the last stamp must wait for, since the order of stream 0 does not say that they have ended.
+  // The steps that the last stamp must wait for, since the order of stream 0 does not say that they
+  // have ended.
   std::vector<uint32_t> loose_ends;
 };
 

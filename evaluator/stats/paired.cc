@@ -23,7 +23,8 @@ std::vector<double> Side(std::span<const Pair> pairs, double Pair::* side) {
 
 // Each value less the centre of the values of its pair's profile.
 template <typename Centre>
-std::vector<double> Residuals(std::vector<double> values, std::span<const Pair> pairs, Centre centre) {
+std::vector<double> Residuals(std::vector<double> values, std::span<const Pair> pairs,
+                              Centre centre) {
   std::map<size_t, std::vector<double>> groups;
   for (size_t i = 0; i < pairs.size(); ++i) groups[pairs[i].profile].push_back(values[i]);
   std::map<size_t, double> centres;
@@ -38,19 +39,22 @@ double DegreesOfFreedom(std::span<const Pair> pairs) {
   return static_cast<double>(pairs.size() - profiles.size());
 }
 
-// The standard deviation, within a profile, of one pair's contribution to the logarithm of the ratio of the means.
+// The standard deviation, within a profile, of one pair's contribution to the logarithm of the
+// ratio of the means.
 double Scatter(std::span<const Pair> pairs) {
   const double baseline = Mean(Side(pairs, &Pair::baseline));
   const double submission = Mean(Side(pairs, &Pair::submission));
   std::vector<double> contributions;
-  for (const Pair& pair : pairs) contributions.push_back(pair.baseline / baseline - pair.submission / submission);
+  for (const Pair& pair : pairs)
+    contributions.push_back(pair.baseline / baseline - pair.submission / submission);
   const std::vector<double> residuals = Residuals(contributions, pairs, Mean);
   return std::sqrt(std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0) /
                    DegreesOfFreedom(pairs));
 }
 
 double Quantile(std::span<const Pair> first_stage) {
-  return quantile(complement(boost::math::students_t(DegreesOfFreedom(first_stage)), kTailProbability));
+  return quantile(
+      complement(boost::math::students_t(DegreesOfFreedom(first_stage)), kTailProbability));
 }
 
 struct SlowTurns {
@@ -64,10 +68,12 @@ SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
   std::vector<double> distances = excess;
   for (double& distance : distances) distance = std::abs(distance);
   constexpr double kDeviationsForEachMad = 1.4826;
-  const double limit = std::max({6 * kDeviationsForEachMad * Median(distances), 0.02 * median, 1.0});
+  const double limit =
+      std::max({6 * kDeviationsForEachMad * Median(distances), 0.02 * median, 1.0});
   SlowTurns slow;
   for (size_t i = 0; i < excess.size(); ++i) {
-    if (excess[i] > limit) (excess[i] > std::max(0.1 * median, 2.0) ? slow.by_far : slow.slightly).push_back(i);
+    if (excess[i] > limit)
+      (excess[i] > std::max(0.1 * median, 2.0) ? slow.by_far : slow.slightly).push_back(i);
   }
   return slow;
 }
@@ -93,10 +99,12 @@ double PairsNeeded(std::span<const Pair> first_stage, double target) {
 Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage) {
   const double baseline = Mean(Side(pairs, &Pair::baseline));
   const double submission = Mean(Side(pairs, &Pair::submission));
-  // Stein's two-stage interval, which holds whatever count the first stage chose. Later scatter can only widen it.
+  // Stein's two-stage interval, which holds whatever count the first stage chose. Later scatter can
+  // only widen it.
   const double scatter = std::max(Scatter(pairs.first(first_stage)), Scatter(pairs));
   return {.speedup = baseline / submission,
-          .sampling = Quantile(pairs.first(first_stage)) * scatter / std::sqrt(static_cast<double>(pairs.size())),
+          .sampling = Quantile(pairs.first(first_stage)) * scatter /
+                      std::sqrt(static_cast<double>(pairs.size())),
           .floor = std::max(kRunnerFloorUs / std::min(baseline, submission), kRunnerFloorShare)};
 }
 
@@ -114,13 +122,16 @@ Estimate GeometricMean(std::span<const Estimate> cases) {
 }
 
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline) {
-  const SlowTurns sides[] = {FindSlowTurns(pairs, &Pair::baseline), FindSlowTurns(pairs, &Pair::submission)};
+  const SlowTurns sides[] = {FindSlowTurns(pairs, &Pair::baseline),
+                             FindSlowTurns(pairs, &Pair::submission)};
   std::set<size_t> disturbed;
   for (const int side : {0, 1}) {
     const SlowTurns& slow = sides[side];
-    if ((slow.slightly.size() + slow.by_far.size()) * kPairsForEachDisturbance > pairs.size()) continue;
+    if ((slow.slightly.size() + slow.by_far.size()) * kPairsForEachDisturbance > pairs.size())
+      continue;
     disturbed.insert(slow.slightly.begin(), slow.slightly.end());
-    // The machine hits both sides alike. More than that is a slow path, however rare, and holds much of the mean.
+    // The machine hits both sides alike. More than that is a slow path, however rare, and holds
+    // much of the mean.
     if ((side == 0 && trusted_baseline) || slow.by_far.size() <= 1 + sides[1 - side].by_far.size())
       disturbed.insert(slow.by_far.begin(), slow.by_far.end());
   }

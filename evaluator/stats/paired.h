@@ -10,7 +10,8 @@ namespace kernseal::stats {
 struct Pair {
   double baseline = 0;
   double submission = 0;
-  // Every profile has the same number of pairs, at least two, so differences between profiles are not noise.
+  // Every profile has the same number of pairs, at least two, so differences between profiles are
+  // not noise.
   size_t profile = 0;
 };
 
@@ -29,15 +30,18 @@ struct Estimate {
 double Mean(std::span<const double> values);
 double Median(std::vector<double> values);
 
-// How many pairs in all bring the sampling half-width down to `target`, judged by the first stage alone.
+// How many pairs in all bring the sampling half-width down to `target`, judged by the first stage
+// alone.
 double PairsNeeded(std::span<const Pair> first_stage, double target);
 
-// The ratio of the mean times. The first `first_stage` pairs are those that fixed how many there are.
+// The ratio of the mean times. The first `first_stage` pairs are those that fixed how many there
+// are.
 Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage);
 
 Estimate GeometricMean(std::span<const Estimate> cases);
 
-// The pairs that a rare disturbance hit. Slow turns that are not rare on their side are that side's own, and not listed.
+// The pairs that a rare disturbance hit. Slow turns that are not rare on their side are that side's
+// own, and not listed.
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline);
 
 }  // namespace kernseal::stats

@@ -1,13 +1,16 @@
-// What no number of turns can resolve, in microseconds and as shares of a time. docs/timing.md gives the reasons.
+// What no number of turns can resolve, in microseconds and as shares of a time. docs/timing.md
+// gives the reasons.
 #pragma once
 
 namespace kernseal::stats {
 
-// The steady difference that two runners can have, and that the placing of tensors in memory can make.
+// The steady difference that two runners can have, and that the placing of tensors in memory can
+// make.
 inline constexpr double kRunnerFloorUs = 0.13;
 inline constexpr double kRunnerFloorShare = 0.002;
 
-// The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down.
+// The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks
+// down.
 inline constexpr double kAllowanceUs = 7;
 inline constexpr double kAllowanceShare = 0.015;
 // A kernel's hand-over may be this much shorter than the shortest of a case's empty turns.

@@ -13,16 +13,25 @@ using Stub = v1::WorkerService::Stub;
 
 class GrpcConnection : public Connection {
  public:
-  explicit GrpcConnection(const Endpoint& endpoint) : endpoint_(endpoint), stub_(OpenChannel(endpoint)) {}
+  explicit GrpcConnection(const Endpoint& endpoint)
+      : endpoint_(endpoint), stub_(OpenChannel(endpoint)) {}
 
-  absl::Status Register(const v1::RegisterRequest& request) override { return Call(&Stub::Register, request).status(); }
+  absl::Status Register(const v1::RegisterRequest& request) override {
+    return Call(&Stub::Register, request).status();
+  }
   absl::StatusOr<v1::GetPackResponse> GetPack(const v1::GetPackRequest& request) override {
     return Call(&Stub::GetPack, request);
   }
-  absl::Status Renew(const v1::RenewRequest& request) override { return Call(&Stub::Renew, request).status(); }
-  absl::Status Finish(const v1::FinishRequest& request) override { return Call(&Stub::Finish, request).status(); }
+  absl::Status Renew(const v1::RenewRequest& request) override {
+    return Call(&Stub::Renew, request).status();
+  }
+  absl::Status Finish(const v1::FinishRequest& request) override {
+    return Call(&Stub::Finish, request).status();
+  }
 
-  absl::Status Leave(const v1::LeaveRequest& request) override { return Call(&Stub::Leave, request).status(); }
+  absl::Status Leave(const v1::LeaveRequest& request) override {
+    return Call(&Stub::Leave, request).status();
+  }
 
   absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request) override {
     grpc::ClientContext context;
@@ -35,7 +44,8 @@ class GrpcConnection : public Connection {
     const std::scoped_lock lock(mutex_);
     leasing_.erase(&context);
     // A server that is going down cancels calls too.
-    if (absl::IsCancelled(response.status()) && !stopped_) return absl::UnavailableError(response.status().message());
+    if (absl::IsCancelled(response.status()) && !stopped_)
+      return absl::UnavailableError(response.status().message());
     return response;
   }
 

@@ -23,14 +23,15 @@ constexpr absl::Duration kStall = absl::Minutes(20);
 constexpr absl::Duration kRetry = absl::Milliseconds(500);
 
 bool IsPassing(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
-         absl::IsUnknown(status);
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsCancelled(status) || absl::IsUnknown(status);
 }
 
 // Renews a lease and reports progress, off the judge's thread.
 class Heartbeat {
  public:
-  Heartbeat(Connection& connection, const std::string& lease, const std::atomic<time_t>& last_active)
+  Heartbeat(Connection& connection, const std::string& lease,
+            const std::atomic<time_t>& last_active)
       : connection_(connection), last_active_(last_active) {
     request_.set_lease(lease);
     thread_ = std::thread([this] { Run(); });
@@ -61,7 +62,8 @@ class Heartbeat {
       mutex_.Unlock();
       if (ended) return;
       if (absl::Seconds(std::time(nullptr) - last_active_) > kStall) {
-        Log("no job has moved for ", absl::FormatDuration(kStall), "; ending, so that the jobs go to a new worker");
+        Log("no job has moved for ", absl::FormatDuration(kStall),
+            "; ending, so that the jobs go to a new worker");
         std::_Exit(1);
       }
       lost_ = absl::IsFailedPrecondition(connection_.Renew(request));
@@ -114,7 +116,8 @@ absl::Status Worker::Run() {
   for (auto& lane : lanes) status.Update(lane.get());
   v1::LeaveRequest request;
   request.set_worker(name_);
-  if (!evaluator_.healthy()) request.set_failure(status.ok() ? "it failed its self-test" : Printable(status.message()));
+  if (!evaluator_.healthy())
+    request.set_failure(status.ok() ? "it failed its self-test" : Printable(status.message()));
   connection_.Leave(request).IgnoreError();
   return status;
 }
@@ -135,7 +138,8 @@ absl::Status Worker::RunLane() {
     const absl::Status& status = response.status();
     if (absl::IsCancelled(status)) return absl::OkStatus();
     if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) return status;
-    if (absl::IsNotFound(status) && registrations_.compare_exchange_strong(registrations, registrations + 1)) {
+    if (absl::IsNotFound(status) &&
+        registrations_.compare_exchange_strong(registrations, registrations + 1)) {
       RETURN_IF_ERROR(TestDevice());
       RETURN_IF_ERROR(Register());
     } else if (!status.ok()) {
@@ -153,13 +157,15 @@ absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& 
   }
   const std::string& name = job.submission().problem();
   const std::scoped_lock lock(problems_mutex_);
-  if (const auto known = problems_.find({name, job.problem_digest()}); known != problems_.end()) return known->second;
+  if (const auto known = problems_.find({name, job.problem_digest()}); known != problems_.end())
+    return known->second;
   v1::GetPackRequest request;
   request.set_problem(name);
   request.set_digest(job.problem_digest());
   absl::StatusOr<v1::GetPackResponse> pack;
   RETURN_IF_ERROR(Persist([&] { return (pack = connection_.GetPack(request)).status(); }));
-  absl::StatusOr<Problem> problem = ParseProblem(name, {pack->files().begin(), pack->files().end()});
+  absl::StatusOr<Problem> problem =
+      ParseProblem(name, {pack->files().begin(), pack->files().end()});
   if (!problem.ok() || problem->digest != job.problem_digest())
     return Internal("this worker reads the pack otherwise than the server");
   if (problems_.size() == limits::kCachedProblems) problems_.clear();
@@ -171,17 +177,18 @@ absl::Status Worker::Perform(const v1::Job& job) {
   Heartbeat heartbeat(connection_, job.lease(), last_active_);
   v1::FinishRequest request;
   request.set_lease(job.lease());
-  const Control control{.progress = [&](const std::string& text) { heartbeat.Report(text); },
-                        .cancelled =
-                            [&] {
-                              last_active_ = std::time(nullptr);  // The judge asks before every turn.
-                              return heartbeat.lost() || abort_.HasBeenNotified();
-                            },
-                        .held_device =
-                            [&](absl::Duration time) {
-                              request.set_device_seconds(request.device_seconds() + absl::ToDoubleSeconds(time));
-                            },
-                        .thorough = job.thorough()};
+  const Control control{
+      .progress = [&](const std::string& text) { heartbeat.Report(text); },
+      .cancelled =
+          [&] {
+            last_active_ = std::time(nullptr);  // The judge asks before every turn.
+            return heartbeat.lost() || abort_.HasBeenNotified();
+          },
+      .held_device =
+          [&](absl::Duration time) {
+            request.set_device_seconds(request.device_seconds() + absl::ToDoubleSeconds(time));
+          },
+      .thorough = job.thorough()};
   v1::Verdict& measurement = *request.mutable_measurement();
   if (const auto problem = ProblemOf(job); problem.ok()) {
     measurement = evaluator_.Evaluate(**problem, job.submission(), control);
@@ -192,19 +199,22 @@ absl::Status Worker::Perform(const v1::Job& job) {
   }
   if (measurement.outcome() == v1::INTERNAL_ERROR && control.cancelled()) return absl::OkStatus();
   if (measurement.outcome() == v1::INTERNAL_ERROR)
-    LogEvent("internal error",
-             {{"problem", job.submission().problem()}, {"text", Printable(measurement.feedback().message(), 500)}});
+    LogEvent("internal error", {{"problem", job.submission().problem()},
+                                {"text", Printable(measurement.feedback().message(), 500)}});
   // A job that met a broken device gets another worker, whatever it seemed to do there.
-  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE || !evaluator_.healthy())
+  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE ||
+      !evaluator_.healthy())
     RETURN_IF_ERROR(TestDevice());
   const absl::Time deadline = absl::Now() + kFullStoreWait;
   const absl::Status finished = Persist([&] {
     last_active_ = std::time(nullptr);
     const absl::Status status = connection_.Finish(request);
-    return absl::IsResourceExhausted(status) && absl::Now() < deadline ? absl::UnavailableError(status.message())
-                                                                       : status;
+    return absl::IsResourceExhausted(status) && absl::Now() < deadline
+               ? absl::UnavailableError(status.message())
+               : status;
   });
-  if (!finished.ok() && !absl::IsFailedPrecondition(finished)) Log("a measurement is lost: ", finished.message());
+  if (!finished.ok() && !absl::IsFailedPrecondition(finished))
+    Log("a measurement is lost: ", finished.message());
   return absl::OkStatus();
 }
 

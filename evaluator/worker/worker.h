@@ -18,11 +18,13 @@ namespace kernseal {
 class Worker {
  public:
   // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
-  Worker(std::string name, Connection& connection, Evaluator& evaluator, const absl::Notification& abort)
+  Worker(std::string name, Connection& connection, Evaluator& evaluator,
+         const absl::Notification& abort)
       : name_(std::move(name)), connection_(connection), evaluator_(evaluator), abort_(abort) {}
 
-  // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is down. Fails if the
-  // server refuses this worker, or if the device fails its self-test. Jobs that it does not finish go back to the queue.
+  // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is
+  // down. Fails if the server refuses this worker, or if the device fails its self-test. Jobs that
+  // it does not finish go back to the queue.
   absl::Status Run();
 
  private:

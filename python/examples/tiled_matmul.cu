@@ -27,7 +27,8 @@ __global__ void matmul(const float* a, const float* b, float* c, int m, int n, i
     __syncthreads();
     for (int p = 0; p < kTileK; ++p) {
       for (int i = 0; i < kTileM / 16; ++i) {
-        for (int j = 0; j < kTileN / 16; ++j) sums[i][j] += a_tile[p][y + 16 * i] * b_tile[p][x + 16 * j];
+        for (int j = 0; j < kTileN / 16; ++j)
+          sums[i][j] += a_tile[p][y + 16 * i] * b_tile[p][x + 16 * j];
       }
     }
     __syncthreads();

@@ -35,20 +35,25 @@ absl::StatusOr<std::string> FromBase64(const std::string& text) {
 
 // Throws, as nlohmann does.
 Json Parse(const std::string& text) {
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth < limits::kReceiptDepth; });
+  return Json::parse(
+      text, [](int depth, Json::parse_event_t, Json&) { return depth < limits::kReceiptDepth; });
 }
 
 absl::Status ReadStatement(const Json& statement, const std::string& predicate_type, Signed& result,
                            google::protobuf::Message& predicate) {
-  if (statement.at("_type") != kStatementType) return Invalid("the payload is not an in-toto statement");
+  if (statement.at("_type") != kStatementType)
+    return Invalid("the payload is not an in-toto statement");
   if (statement.at("predicateType") != predicate_type)
-    return Invalid("the statement is not of the type ", predicate_type, ", which this kernseal reads");
+    return Invalid("the statement is not of the type ", predicate_type,
+                   ", which this kernseal reads");
   for (const Json& subject : statement.at("subject"))
-    result.subjects.push_back({Printable(subject.at("name").get<std::string>()), subject.at("digest").at("sha256")});
+    result.subjects.push_back(
+        {Printable(subject.at("name").get<std::string>()), subject.at("digest").at("sha256")});
   google::protobuf::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
-  const bool read =
-      google::protobuf::util::JsonStringToMessage(statement.at("predicate").dump(), &predicate, options).ok();
+  const bool read = google::protobuf::util::JsonStringToMessage(statement.at("predicate").dump(),
+                                                                &predicate, options)
+                        .ok();
   return read ? absl::OkStatus() : Invalid("the statement's predicate is malformed");
 }
 
@@ -70,13 +75,15 @@ absl::StatusOr<std::string> CheckSignature(const std::vector<PublicKey>& keys, c
                  keys.size() == 1 ? keys[0].Id() : "any of these keys");
 }
 
-// Zeros and empty lists are spelt out, since a wrong value of 0 is a value. What is unset for want of a score is not.
+// Zeros and empty lists are spelt out, since a wrong value of 0 is a value. What is unset for want
+// of a score is not.
 Json ToTree(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;
   std::string text;
-  if (!google::protobuf::util::MessageToJsonString(message, &text, options).ok()) return Json::object();
+  if (!google::protobuf::util::MessageToJsonString(message, &text, options).ok())
+    return Json::object();
   Json tree = Json::parse(text);
   if (tree.value("comparison", "") == "COMPARISON_UNSPECIFIED") tree.erase("comparison");
   if (tree.contains("phases") && tree["phases"].empty()) tree.erase("phases");
@@ -89,7 +96,8 @@ std::string ToJson(const google::protobuf::Message& message, bool indented) {
   return ToTree(message).dump(indented ? 2 : -1);
 }
 
-absl::StatusOr<std::string> SignStatement(const SigningKey& key, const std::vector<Subject>& subjects,
+absl::StatusOr<std::string> SignStatement(const SigningKey& key,
+                                          const std::vector<Subject>& subjects,
                                           const std::string& predicate_type,
                                           const google::protobuf::Message& predicate) {
   Json listed = Json::array();
@@ -102,19 +110,23 @@ absl::StatusOr<std::string> SignStatement(const SigningKey& key, const std::vect
   const std::string payload = statement.dump();
   ASSIGN_OR_RETURN(const std::string signature, key.Sign(SignedBytes(kPayloadType, payload)));
   const Json entry = {{"keyid", key.public_key().Id()}, {"sig", absl::Base64Escape(signature)}};
-  return Json{
-      {"payloadType", kPayloadType}, {"payload", absl::Base64Escape(payload)}, {"signatures", Json::array({entry})}}
+  return Json{{"payloadType", kPayloadType},
+              {"payload", absl::Base64Escape(payload)},
+              {"signatures", Json::array({entry})}}
       .dump();
 }
 
 absl::StatusOr<Signed> OpenStatement(const std::vector<PublicKey>* keys, const std::string& text,
-                                     const std::string& predicate_type, google::protobuf::Message& predicate) {
+                                     const std::string& predicate_type,
+                                     google::protobuf::Message& predicate) {
   try {
     const Json envelope = Parse(NormalizeText(text));
-    if (envelope.at("payloadType") != kPayloadType) return Invalid("the receipt's payload type is not ", kPayloadType);
+    if (envelope.at("payloadType") != kPayloadType)
+      return Invalid("the receipt's payload type is not ", kPayloadType);
     ASSIGN_OR_RETURN(const std::string payload, FromBase64(envelope.at("payload")));
     Signed result{.payload_sha256 = Sha256Hex(payload)};
-    ASSIGN_OR_RETURN(result.key_id, keys != nullptr ? CheckSignature(*keys, envelope, payload) : "");
+    ASSIGN_OR_RETURN(result.key_id,
+                     keys != nullptr ? CheckSignature(*keys, envelope, payload) : "");
     RETURN_IF_ERROR(ReadStatement(Parse(payload), predicate_type, result, predicate));
     return result;
   } catch (const Json::exception& error) {

@@ -26,13 +26,15 @@ struct Signed {
   std::string payload_sha256;
 };
 
-absl::StatusOr<std::string> SignStatement(const SigningKey& key, const std::vector<Subject>& subjects,
+absl::StatusOr<std::string> SignStatement(const SigningKey& key,
+                                          const std::vector<Subject>& subjects,
                                           const std::string& predicate_type,
                                           const google::protobuf::Message& predicate);
 
 // Fails unless one of `keys` signed it. With a null `keys`, checks no signature.
-absl::StatusOr<Signed> OpenStatement(const std::vector<PublicKey>* keys, const std::string& envelope,
-                                     const std::string& predicate_type, google::protobuf::Message& predicate);
+absl::StatusOr<Signed> OpenStatement(const std::vector<PublicKey>* keys,
+                                     const std::string& envelope, const std::string& predicate_type,
+                                     google::protobuf::Message& predicate);
 
 // One JSON object, with the field names of the API.
 std::string ToJson(const google::protobuf::Message& message, bool indented = false);

@@ -14,7 +14,9 @@ namespace {
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Context = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
-const unsigned char* Bytes(absl::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+const unsigned char* Bytes(absl::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
 // Gives no key unless it is an Ed25519 one.
 template <typename Read>
@@ -42,8 +44,10 @@ absl::StatusOr<std::vector<PublicKey>> PublicKey::FromPem(const std::string& pem
   std::vector<PublicKey> keys;
   for (size_t at = text.find("-----BEGIN"); at != std::string::npos || keys.empty();
        at = text.find("-----BEGIN", at + 1)) {
-    std::shared_ptr<EVP_PKEY> key = at == std::string::npos ? nullptr : ReadPem(text.substr(at), PEM_read_bio_PUBKEY);
-    if (key == nullptr) return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
+    std::shared_ptr<EVP_PKEY> key =
+        at == std::string::npos ? nullptr : ReadPem(text.substr(at), PEM_read_bio_PUBKEY);
+    if (key == nullptr)
+      return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
     keys.push_back(PublicKey(std::move(key)));
   }
   return keys;
@@ -67,13 +71,15 @@ std::string PublicKey::Id() const {
 bool PublicKey::Verifies(absl::string_view message, absl::string_view signature) const {
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   return EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
-         EVP_DigestVerify(context.get(), Bytes(signature), signature.size(), Bytes(message), message.size()) == 1;
+         EVP_DigestVerify(context.get(), Bytes(signature), signature.size(), Bytes(message),
+                          message.size()) == 1;
 }
 
 absl::StatusOr<SigningKey> SigningKey::LoadOrCreate(const fs::path& path) {
   const std::string seed = RandomBytes(32);
   const std::shared_ptr<EVP_PKEY> fresh(
-      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, Bytes(seed), seed.size()), EVP_PKEY_free);
+      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, Bytes(seed), seed.size()),
+      EVP_PKEY_free);
   if (fresh == nullptr) return Internal("OpenSSL cannot make an Ed25519 key");
   const auto write = [&](BIO* bio) {
     PEM_write_bio_PrivateKey(bio, fresh.get(), nullptr, nullptr, 0, nullptr, nullptr);
@@ -81,7 +87,8 @@ absl::StatusOr<SigningKey> SigningKey::LoadOrCreate(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string pem, ReadOrCreateSecret(path, WritePem(write)));
   std::shared_ptr<EVP_PKEY> key = ReadPem(pem, PEM_read_bio_PrivateKey);
   if (key == nullptr)
-    return Unmet(path.string(), " is not an Ed25519 private key; restore it, or move it away to get a new one");
+    return Unmet(path.string(),
+                 " is not an Ed25519 private key; restore it, or move it away to get a new one");
   return SigningKey(std::move(key));
 }
 
@@ -90,8 +97,8 @@ absl::StatusOr<std::string> SigningKey::Sign(absl::string_view message) const {
   std::string signature(64, '\0');
   size_t size = signature.size();
   if (EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) != 1 ||
-      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size, Bytes(message),
-                     message.size()) != 1) {
+      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
+                     Bytes(message), message.size()) != 1) {
     return Internal("OpenSSL cannot sign");
   }
   return signature;
@@ -108,13 +115,15 @@ absl::StatusOr<Keyring> Keyring::Load(const StateFolder& state) {
 }
 
 absl::StatusOr<Keyring> Keyring::Rotate(const StateFolder& state) {
-  if (!Exists(state.SigningKey())) return Invalid("there is no key to rotate in ", state.path.string());
+  if (!Exists(state.SigningKey()))
+    return Invalid("there is no key to rotate in ", state.path.string());
   ASSIGN_OR_RETURN(const Keyring before, Load(state));
   std::string old = before.signing.public_key().Pem();
   for (const PublicKey& key : before.old) old += key.Pem();
   RETURN_IF_ERROR(ReplaceFile(state.OldKeys(), old, 0600));
   std::error_code error;
-  if (!fs::remove(state.SigningKey(), error)) return Internal(state.SigningKey().string(), ": ", error.message());
+  if (!fs::remove(state.SigningKey(), error))
+    return Internal(state.SigningKey().string(), ": ", error.message());
   return Load(state);
 }
 

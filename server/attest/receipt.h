@@ -21,13 +21,16 @@ absl::StatusOr<std::string> SignReceipt(const SigningKey& key, const v1::Submiss
                                         const v1::Verdict& verdict);
 
 // All that is returned comes from the signed bytes.
-absl::StatusOr<Receipt> VerifyReceipt(const std::vector<PublicKey>& keys, const std::string& envelope);
+absl::StatusOr<Receipt> VerifyReceipt(const std::vector<PublicKey>& keys,
+                                      const std::string& envelope);
 
 // For replaying, which needs no trust in the signer.
 absl::StatusOr<Receipt> ReadUnverifiedReceipt(const std::string& envelope);
 
-// The submission that the receipt is for, made of `files` whatever they are called now. They must be all of its files,
-// since one alone may be a file that was never compiled. Those of a comparison's old side may be left out.
-absl::StatusOr<v1::Submission> MatchSources(const Receipt& receipt, const std::vector<v1::SourceFile>& files);
+// The submission that the receipt is for, made of `files` whatever they are called now. They must
+// be all of its files, since one alone may be a file that was never compiled. Those of a
+// comparison's old side may be left out.
+absl::StatusOr<v1::Submission> MatchSources(const Receipt& receipt,
+                                            const std::vector<v1::SourceFile>& files);
 
 }  // namespace kernseal

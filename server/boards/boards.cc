@@ -43,7 +43,8 @@ absl::StatusOr<Response> Boards::Answer(const std::string& name) {
   return response;
 }
 
-absl::Status Boards::Record(const std::string& name, const std::string& actor, const Decision& decide) {
+absl::Status Boards::Record(const std::string& name, const std::string& actor,
+                            const Decision& decide) {
   for (bool appended = false; !appended;) {
     ASSIGN_OR_RETURN(const v1::BoardRecord record, store_.boards.Get(name));
     v1::BoardEvent event;
@@ -75,7 +76,8 @@ absl::Status Boards::PinProblems(const v1::Board& board,
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::CreateBoardResponse> Boards::CreateBoard(const Call& call, const v1::CreateBoardRequest& request) {
+absl::StatusOr<v1::CreateBoardResponse> Boards::CreateBoard(const Call& call,
+                                                            const v1::CreateBoardRequest& request) {
   v1::Board board = request.board();
   if (board.title().empty()) board.set_title(board.name());
   if (board.cards() == 0) board.set_cards(1);
@@ -87,7 +89,8 @@ absl::StatusOr<v1::CreateBoardResponse> Boards::CreateBoard(const Call& call, co
   board.set_gpu_model(cards.model);
   board.set_software(cards.workers[0].device().software());
   for (const v1::RegisterRequest& worker : cards.workers) {
-    if (worker.device().emulated()) return Unmet("a board needs GPUs, and this server only emulates");
+    if (worker.device().emulated())
+      return Unmet("a board needs GPUs, and this server only emulates");
     if (worker.device().software() != board.software())
       return Unmet("the workers on ", cards.model, " have both '", board.software(), "' and '",
                    worker.device().software(), "'; pin one as the board's software");
@@ -98,7 +101,8 @@ absl::StatusOr<v1::CreateBoardResponse> Boards::CreateBoard(const Call& call, co
   return Answer<v1::CreateBoardResponse>(board.name());
 }
 
-absl::StatusOr<v1::ListBoardsResponse> Boards::ListBoards(const Call& /*call*/, const v1::ListBoardsRequest& request) {
+absl::StatusOr<v1::ListBoardsResponse> Boards::ListBoards(const Call& /*call*/,
+                                                          const v1::ListBoardsRequest& request) {
   ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string first, FromToken("boards", request.page_token()));
   ASSIGN_OR_RETURN(std::vector<v1::Board> boards, store_.boards.List(first, count + 1));
@@ -111,36 +115,40 @@ absl::StatusOr<v1::ListBoardsResponse> Boards::ListBoards(const Call& /*call*/, 
   return response;
 }
 
-absl::StatusOr<v1::GetBoardResponse> Boards::GetBoard(const Call& /*call*/, const v1::GetBoardRequest& request) {
+absl::StatusOr<v1::GetBoardResponse> Boards::GetBoard(const Call& /*call*/,
+                                                      const v1::GetBoardRequest& request) {
   return Answer<v1::GetBoardResponse>(request.name());
 }
 
-absl::StatusOr<v1::SubmitEntryResponse> Boards::SubmitEntry(const Call& call, const v1::SubmitEntryRequest& request) {
+absl::StatusOr<v1::SubmitEntryResponse> Boards::SubmitEntry(const Call& call,
+                                                            const v1::SubmitEntryRequest& request) {
   const std::string& entrant = call.caller.name;
-  RETURN_IF_ERROR(
-      Record(request.board(), entrant,
-             [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) -> absl::Status {
-               ASSIGN_OR_RETURN(const v1::Evaluation attempt, store_.evaluations.Get(request.evaluation_id(), entrant));
-               const v1::Verdict& verdict = attempt.verdict();
-               const auto entry = position.entries.find(entrant);
-               if (entry != position.entries.end() && entry->second.contains(attempt.problem()) &&
-                   entry->second.at(attempt.problem()) == attempt.id())
-                 return absl::OkStatus();
-               if (position.closed || !position.opened)
-                 return Unmet("the board ", board.name(), position.closed ? " has closed" : " is not open yet");
-               if (position.disqualified.contains(entrant))
-                 return Unmet("you are disqualified from this board: ", position.disqualified.at(entrant));
-               // Otherwise an entrant could go back to the luckiest of their confirmations.
-               if (position.nominated.contains(attempt.id()))
-                 return Unmet("an attempt can be nominated only once; submit it again");
-               if (verdict.outcome() != v1::SCORED || verdict.compared())
-                 return Unmet("only a SCORED evaluation that is no comparison can be nominated");
-               if (std::ranges::count(verdict.boards(), board.name()) == 0)
-                 return Unmet("that evaluation did not count as an attempt on ", board.name());
-               event.mutable_nomination()->set_problem(attempt.problem());
-               event.mutable_nomination()->set_attempt_id(attempt.id());
-               return absl::OkStatus();
-             }));
+  RETURN_IF_ERROR(Record(
+      request.board(), entrant,
+      [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) -> absl::Status {
+        ASSIGN_OR_RETURN(const v1::Evaluation attempt,
+                         store_.evaluations.Get(request.evaluation_id(), entrant));
+        const v1::Verdict& verdict = attempt.verdict();
+        const auto entry = position.entries.find(entrant);
+        if (entry != position.entries.end() && entry->second.contains(attempt.problem()) &&
+            entry->second.at(attempt.problem()) == attempt.id())
+          return absl::OkStatus();
+        if (position.closed || !position.opened)
+          return Unmet("the board ", board.name(),
+                       position.closed ? " has closed" : " is not open yet");
+        if (position.disqualified.contains(entrant))
+          return Unmet("you are disqualified from this board: ", position.disqualified.at(entrant));
+        // Otherwise an entrant could go back to the luckiest of their confirmations.
+        if (position.nominated.contains(attempt.id()))
+          return Unmet("an attempt can be nominated only once; submit it again");
+        if (verdict.outcome() != v1::SCORED || verdict.compared())
+          return Unmet("only a SCORED evaluation that is no comparison can be nominated");
+        if (std::ranges::count(verdict.boards(), board.name()) == 0)
+          return Unmet("that evaluation did not count as an attempt on ", board.name());
+        event.mutable_nomination()->set_problem(attempt.problem());
+        event.mutable_nomination()->set_attempt_id(attempt.id());
+        return absl::OkStatus();
+      }));
   return Answer<v1::SubmitEntryResponse>(request.board());
 }
 
@@ -150,42 +158,46 @@ absl::Status Boards::ChooseFinalCards(const v1::Board& board, v1::BoardEvent& ev
   return absl::OkStatus();
 }
 
-absl::Status Boards::Close(const v1::Board& board, const Position& position, v1::BoardEvent& event) {
+absl::Status Boards::Close(const v1::Board& board, const Position& position,
+                           v1::BoardEvent& event) {
   if (!position.final_cards.empty()) return absl::OkStatus();
   event.mutable_closing();
   return ChooseFinalCards(board, event);
 }
 
-absl::StatusOr<v1::CloseBoardResponse> Boards::CloseBoard(const Call& call, const v1::CloseBoardRequest& request) {
+absl::StatusOr<v1::CloseBoardResponse> Boards::CloseBoard(const Call& call,
+                                                          const v1::CloseBoardRequest& request) {
   RETURN_IF_ERROR(Record(request.name(), call.caller.name, std::bind_front(&Boards::Close, this)));
   return Answer<v1::CloseBoardResponse>(request.name());
 }
 
-absl::StatusOr<v1::DisqualifyEntryResponse> Boards::DisqualifyEntry(const Call& call,
-                                                                    const v1::DisqualifyEntryRequest& request) {
+absl::StatusOr<v1::DisqualifyEntryResponse> Boards::DisqualifyEntry(
+    const Call& call, const v1::DisqualifyEntryRequest& request) {
   RETURN_IF_ERROR(CheckPublicText("the reason", request.reason()));
-  RETURN_IF_ERROR(
-      Record(request.board(), call.caller.name, [&](const v1::Board&, const Position& position, v1::BoardEvent& event) {
-        if (!position.entries.contains(request.entrant()))
-          return absl::NotFoundError("this board has no entry of '" + Printable(request.entrant(), 100) + "'");
-        event.mutable_disqualification()->set_entrant(request.entrant());
-        event.set_reason(request.reason());
-        return absl::OkStatus();
-      }));
+  RETURN_IF_ERROR(Record(request.board(), call.caller.name,
+                         [&](const v1::Board&, const Position& position, v1::BoardEvent& event) {
+                           if (!position.entries.contains(request.entrant()))
+                             return absl::NotFoundError("this board has no entry of '" +
+                                                        Printable(request.entrant(), 100) + "'");
+                           event.mutable_disqualification()->set_entrant(request.entrant());
+                           event.set_reason(request.reason());
+                           return absl::OkStatus();
+                         }));
   return Answer<v1::DisqualifyEntryResponse>(request.board());
 }
 
-absl::StatusOr<v1::RejudgeBoardResponse> Boards::RejudgeBoard(const Call& call,
-                                                              const v1::RejudgeBoardRequest& request) {
+absl::StatusOr<v1::RejudgeBoardResponse> Boards::RejudgeBoard(
+    const Call& call, const v1::RejudgeBoardRequest& request) {
   RETURN_IF_ERROR(CheckPublicText("the reason", request.reason()));
-  RETURN_IF_ERROR(Record(request.name(), call.caller.name,
-                         [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) -> absl::Status {
-                           event.set_reason(request.reason());
-                           for (const v1::BoardProblem& problem : board.problems())
-                             event.mutable_rejudging()->add_problems()->set_name(problem.name());
-                           RETURN_IF_ERROR(PinProblems(board, *event.mutable_rejudging()->mutable_problems()));
-                           return position.closed ? ChooseFinalCards(board, event) : absl::OkStatus();
-                         }));
+  RETURN_IF_ERROR(Record(
+      request.name(), call.caller.name,
+      [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) -> absl::Status {
+        event.set_reason(request.reason());
+        for (const v1::BoardProblem& problem : board.problems())
+          event.mutable_rejudging()->add_problems()->set_name(problem.name());
+        RETURN_IF_ERROR(PinProblems(board, *event.mutable_rejudging()->mutable_problems()));
+        return position.closed ? ChooseFinalCards(board, event) : absl::OkStatus();
+      }));
   return Answer<v1::RejudgeBoardResponse>(request.name());
 }
 
@@ -194,10 +206,12 @@ absl::StatusOr<v1::ExportBoardResponse> Boards::ExportBoard(const Call& /*call*/
   const std::scoped_lock lock(reading_mutex_);
   // Whatever was stored before this time is in the export.
   const absl::Time now = absl::Now();
-  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> finished, store_.boards.FinishedRuns(request.name()));
+  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> finished,
+                   store_.boards.FinishedRuns(request.name()));
   ASSIGN_OR_RETURN(v1::BoardRecord record, store_.boards.Get(request.name()));
   std::map<std::string, std::string> receipts;
-  ASSIGN_OR_RETURN(std::vector<v1::Attempt> attempts, store_.boards.Attempts(request.name(), &receipts));
+  ASSIGN_OR_RETURN(std::vector<v1::Attempt> attempts,
+                   store_.boards.Attempts(request.name(), &receipts));
   *record.mutable_time() = TimestampOf(now);
   const Position position = Position::Of(record, now);
   for (v1::Attempt& attempt : attempts) {
@@ -219,10 +233,14 @@ absl::StatusOr<v1::ExportBoardResponse> Boards::ExportBoard(const Call& /*call*/
   return response;
 }
 
-absl::Status Boards::StartRun(const v1::Board& board, const Position& position, const v1::BoardRun& run) {
-  ASSIGN_OR_RETURN(const v1::Submission attempt, store_.evaluations.GetSubmission(run.attempt_id()));
-  Order order{
-      .request_id = KeyOf(run), .model = board.gpu_model(), .software = board.software(), .thorough = run.final()};
+absl::Status Boards::StartRun(const v1::Board& board, const Position& position,
+                              const v1::BoardRun& run) {
+  ASSIGN_OR_RETURN(const v1::Submission attempt,
+                   store_.evaluations.GetSubmission(run.attempt_id()));
+  Order order{.request_id = KeyOf(run),
+              .model = board.gpu_model(),
+              .software = board.software(),
+              .thorough = run.final()};
   if (run.final()) order.cards = position.final_cards;
   order.submission.set_problem(attempt.problem());
   *order.submission.mutable_files() = attempt.files();
@@ -237,7 +255,8 @@ absl::Status Boards::StartRun(const v1::Board& board, const Position& position, 
 
 bool Boards::IsRetryDue(const std::string& failed, int retries) {
   const absl::StatusOr<v1::Evaluation> run = store_.evaluations.Get(failed);
-  return run.ok() && absl::Now() >= TimeOf(run->verdict().sign_time()) + retry_pause_ * retries * retries;
+  return run.ok() &&
+         absl::Now() >= TimeOf(run->verdict().sign_time()) + retry_pause_ * retries * retries;
 }
 
 absl::Status Boards::StartRuns(const std::string& name) {
@@ -268,10 +287,11 @@ absl::Status Boards::Advance() {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, store_.boards.Unsettled());
   absl::Status status;
   for (const std::string& name : names) {
-    const auto close_if_due = [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) {
-      return position.closed
-                 ? WithContext(Close(board, position, event), "the final of board " + name + " cannot start")
-                 : absl::OkStatus();
+    const auto close_if_due = [&](const v1::Board& board, const Position& position,
+                                  v1::BoardEvent& event) {
+      return position.closed ? WithContext(Close(board, position, event),
+                                           "the final of board " + name + " cannot start")
+                             : absl::OkStatus();
     };
     status.Update(Record(name, "", close_if_due));
     status.Update(StartRuns(name));

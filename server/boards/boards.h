@@ -24,23 +24,32 @@ class Boards {
     std::vector<v1::Verdict> runs;
   };
 
-  // All references must outlive it. A run that gave no judgement is made again after the pause, and then after four.
+  // All references must outlive it. A run that gave no judgement is made again after the pause, and
+  // then after four.
   Boards(Store& store, Problems& problems, const SigningKey& key, absl::Duration retry_pause)
       : store_(store), problems_(problems), key_(key), retry_pause_(retry_pause) {}
 
-  absl::StatusOr<v1::CreateBoardResponse> CreateBoard(const Call& call, const v1::CreateBoardRequest& request);
-  absl::StatusOr<v1::ListBoardsResponse> ListBoards(const Call& call, const v1::ListBoardsRequest& request);
-  absl::StatusOr<v1::GetBoardResponse> GetBoard(const Call& call, const v1::GetBoardRequest& request);
-  absl::StatusOr<v1::SubmitEntryResponse> SubmitEntry(const Call& call, const v1::SubmitEntryRequest& request);
-  absl::StatusOr<v1::CloseBoardResponse> CloseBoard(const Call& call, const v1::CloseBoardRequest& request);
-  absl::StatusOr<v1::DisqualifyEntryResponse> DisqualifyEntry(const Call& call,
-                                                              const v1::DisqualifyEntryRequest& request);
-  absl::StatusOr<v1::RejudgeBoardResponse> RejudgeBoard(const Call& call, const v1::RejudgeBoardRequest& request);
-  absl::StatusOr<v1::ExportBoardResponse> ExportBoard(const Call& call, const v1::ExportBoardRequest& request);
+  absl::StatusOr<v1::CreateBoardResponse> CreateBoard(const Call& call,
+                                                      const v1::CreateBoardRequest& request);
+  absl::StatusOr<v1::ListBoardsResponse> ListBoards(const Call& call,
+                                                    const v1::ListBoardsRequest& request);
+  absl::StatusOr<v1::GetBoardResponse> GetBoard(const Call& call,
+                                                const v1::GetBoardRequest& request);
+  absl::StatusOr<v1::SubmitEntryResponse> SubmitEntry(const Call& call,
+                                                      const v1::SubmitEntryRequest& request);
+  absl::StatusOr<v1::CloseBoardResponse> CloseBoard(const Call& call,
+                                                    const v1::CloseBoardRequest& request);
+  absl::StatusOr<v1::DisqualifyEntryResponse> DisqualifyEntry(
+      const Call& call, const v1::DisqualifyEntryRequest& request);
+  absl::StatusOr<v1::RejudgeBoardResponse> RejudgeBoard(const Call& call,
+                                                        const v1::RejudgeBoardRequest& request);
+  absl::StatusOr<v1::ExportBoardResponse> ExportBoard(const Call& call,
+                                                      const v1::ExportBoardRequest& request);
 
   absl::StatusOr<View> Look(const std::string& name);
 
-  // Call it about once a second. Closes the boards whose time has come, and starts the runs that are missing.
+  // Call it about once a second. Closes the boards whose time has come, and starts the runs that
+  // are missing.
   absl::Status Advance();
 
  private:
@@ -53,7 +62,8 @@ class Boards {
   absl::StatusOr<Response> Answer(const std::string& name);
   absl::Status Close(const v1::Board& board, const Position& position, v1::BoardEvent& event);
   absl::Status ChooseFinalCards(const v1::Board& board, v1::BoardEvent& event);
-  absl::Status PinProblems(const v1::Board& board, google::protobuf::RepeatedPtrField<v1::BoardProblem>& problems);
+  absl::Status PinProblems(const v1::Board& board,
+                           google::protobuf::RepeatedPtrField<v1::BoardProblem>& problems);
   bool IsRetryDue(const std::string& failed, int retries);
   absl::Status StartRuns(const std::string& name);
   absl::Status StartRun(const v1::Board& board, const Position& position, const v1::BoardRun& run);

@@ -11,12 +11,16 @@ namespace kernseal {
 
 absl::StatusOr<std::string> SignExport(const SigningKey& key, const v1::BoardRecord& record);
 
-// Checks the export's signature and every receipt in it, that the board kept its own rules, and that its standings are
-// those that the receipts give. The error names the first thing that is wrong.
-absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys, const std::string& envelope);
+// Checks the export's signature and every receipt in it, that the board kept its own rules, and
+// that its standings are those that the receipts give. The error names the first thing that is
+// wrong.
+absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys,
+                                            const std::string& envelope);
 
-// Says what became of a receipt that someone holds. Fails if an audited export has dropped or altered it.
-absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys, const v1::BoardRecord& record,
+// Says what became of a receipt that someone holds. Fails if an audited export has dropped or
+// altered it.
+absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
+                                         const v1::BoardRecord& record,
                                          const std::string& envelope);
 
 // With a header line. A spreadsheet reads no cell of it as a formula.

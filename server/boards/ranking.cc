@@ -58,14 +58,16 @@ class Ranker {
                              [](const v1::Standing& standing) { return standing.score().low(); });
     for (auto ahead = standings.begin(); ahead != standings.end() && ahead->has_score(); ++ahead) {
       ahead->set_rank(static_cast<int32_t>(ahead - standings.begin()) + 1);
-      ahead->set_too_close_to_call(std::any_of(ahead + 1, standings.end(), [&](const v1::Standing& behind) {
-        return behind.has_score() &&
-               (ahead->score().low() <= behind.score().high() || ahead->witness_score() <= behind.witness_score());
-      }));
+      ahead->set_too_close_to_call(
+          std::any_of(ahead + 1, standings.end(), [&](const v1::Standing& behind) {
+            return behind.has_score() && (ahead->score().low() <= behind.score().high() ||
+                                          ahead->witness_score() <= behind.witness_score());
+          }));
     }
     record_.mutable_standings()->Assign(standings.begin(), standings.end());
     const bool judging = position_.final_cards.empty() || waiting_;
-    record_.set_state(position_.closed   ? (judging ? v1::BOARD_STATE_JUDGING : v1::BOARD_STATE_CLOSED)
+    record_.set_state(position_.closed
+                          ? (judging ? v1::BOARD_STATE_JUDGING : v1::BOARD_STATE_CLOSED)
                       : position_.opened ? v1::BOARD_STATE_OPEN
                                          : v1::BOARD_STATE_UPCOMING);
   }
@@ -84,22 +86,27 @@ class Ranker {
     const v1::Board& board = record_.board();
     std::vector<std::string> uuids;
     for (const v1::Verdict* card : CardsOf(run)) {
-      if (card->device().name() != board.gpu_model() || card->device().software() != board.software()) return false;
+      if (card->device().name() != board.gpu_model() ||
+          card->device().software() != board.software())
+        return false;
       uuids.push_back(card->device().uuid());
     }
     return run.problem() == problem && run.problem_digest() == position_.digests.at(problem) &&
-           (position_.final_cards.empty() || std::ranges::is_permutation(uuids, position_.final_cards));
+           (position_.final_cards.empty() ||
+            std::ranges::is_permutation(uuids, position_.final_cards));
   }
 
   // Gives why the entry does not rank, or "".
   std::string Score(const std::map<std::string, std::string>& entry, v1::Standing& standing) {
-    if (const auto found = position_.disqualified.find(standing.entrant()); found != position_.disqualified.end())
+    if (const auto found = position_.disqualified.find(standing.entrant());
+        found != position_.disqualified.end())
       return "disqualified: " + found->second;
     std::string note;
     std::vector<v1::Interval> speedups;
     double witness = 0;
     for (const auto& [problem, digest] : position_.digests) {
-      const v1::Verdict* run = entry.contains(problem) ? Deciding(wanted_.at(entry.at(problem))) : nullptr;
+      const v1::Verdict* run =
+          entry.contains(problem) ? Deciding(wanted_.at(entry.at(problem))) : nullptr;
       if (run != nullptr) standing.add_evaluation_ids(run->evaluation_id());
       if (!entry.contains(problem)) {
         note = "no entry for " + problem;
@@ -140,13 +147,15 @@ Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   Position position{.board = board.name(),
                     .opened = now >= TimeOf(board.open_time()),
                     .closed = board.has_close_time() && now >= TimeOf(board.close_time())};
-  for (const v1::BoardProblem& problem : board.problems()) position.digests[problem.name()] = problem.digest();
+  for (const v1::BoardProblem& problem : board.problems())
+    position.digests[problem.name()] = problem.digest();
   for (const v1::BoardEvent& event : record.events()) {
     if (const auto& nomination = event.nomination(); event.has_nomination()) {
       position.entries[event.actor()][nomination.problem()] = nomination.attempt_id();
       position.nominated[nomination.attempt_id()] = event.actor();
     }
-    if (event.has_disqualification()) position.disqualified[event.disqualification().entrant()] = event.reason();
+    if (event.has_disqualification())
+      position.disqualified[event.disqualification().entrant()] = event.reason();
     position.closed = position.closed || event.has_closing();
     position.round += event.has_rejudging() ? 1 : 0;
     for (const v1::BoardProblem& problem : event.rejudging().problems())
@@ -173,15 +182,19 @@ std::vector<v1::BoardRun> Position::WantedRuns() const {
 }
 
 std::string KeyOf(const v1::BoardRun& run) {
-  return absl::StrCat(run.round(), run.final() ? " final " : " confirmation ", run.attempt_id(), " ", run.retries());
+  return absl::StrCat(run.round(), run.final() ? " final " : " confirmation ", run.attempt_id(),
+                      " ", run.retries());
 }
 
 bool Position::IsMoot(const std::string& key) const {
   const std::vector<std::string> words = absl::StrSplit(key, ' ');
   const auto entrant = nominated.find(words.at(2));
-  return words[0] != absl::StrCat(round) || (entrant != nominated.end() && disqualified.contains(entrant->second));
+  return words[0] != absl::StrCat(round) ||
+         (entrant != nominated.end() && disqualified.contains(entrant->second));
 }
 
-void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record) { Ranker(runs, record).Run(); }
+void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record) {
+  Ranker(runs, record).Run();
+}
 
 }  // namespace kernseal

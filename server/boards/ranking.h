@@ -1,4 +1,5 @@
-// What follows from a board's history and its runs. The server and an audit both use this, and nothing else, to rank.
+// What follows from a board's history and its runs. The server and an audit both use this, and
+// nothing else, to rank.
 #pragma once
 
 #include <map>
@@ -20,8 +21,9 @@ struct Position {
   // The runs that the standings need, each before any retry.
   std::vector<v1::BoardRun> WantedRuns() const;
 
-  // Whether the run with this key is of an earlier round, or of a disqualified entrant. A replaced nomination's is not:
-  // to cancel it would let an entrant choose which of their confirmations are seen.
+  // Whether the run with this key is of an earlier round, or of a disqualified entrant. A replaced
+  // nomination's is not: to cancel it would let an entrant choose which of their confirmations are
+  // seen.
   bool IsMoot(const std::string& key) const;
 
   std::string board;
@@ -43,7 +45,8 @@ struct Position {
 // Tells a run from all others of its board.
 std::string KeyOf(const v1::BoardRun& run);
 
-// Sets the record's state and standings, as of its time, from its board, its events, its attempts and these verdicts.
+// Sets the record's state and standings, as of its time, from its board, its events, its attempts
+// and these verdicts.
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record);
 
 }  // namespace kernseal

@@ -26,9 +26,11 @@ double SpeedOfLight(const v1::BoardRecord& record, const std::vector<v1::Verdict
   for (const v1::Verdict& run : runs) {
     std::vector<double> cases;
     for (const v1::CaseResult& result : run.cases()) {
-      if (const double best = result.timing().speed_of_light().best_speedup(); best > 0) cases.push_back(best);
+      if (const double best = result.timing().speed_of_light().best_speedup(); best > 0)
+        cases.push_back(best);
     }
-    if (!cases.empty() && run.run().round() == round) by_problem[run.problem()] = GeometricMean(cases);
+    if (!cases.empty() && run.run().round() == round)
+      by_problem[run.problem()] = GeometricMean(cases);
   }
   std::vector<double> all;
   all.reserve(by_problem.size());
@@ -36,16 +38,19 @@ double SpeedOfLight(const v1::BoardRecord& record, const std::vector<v1::Verdict
   return std::ssize(all) == record.board().problems_size() ? GeometricMean(all) : 0;
 }
 
-// Each entrant's score after each of their confirmations in this round, and a line under the best so far.
+// Each entrant's score after each of their confirmations in this round, and a line under the best
+// so far.
 Data ProgressView(const v1::BoardRecord& record, std::vector<v1::Verdict> runs, double light) {
   const int round = RoundOf(record);
   std::set<std::string> disqualified;
-  for (const v1::BoardEvent& event : record.events()) disqualified.insert(event.disqualification().entrant());
+  for (const v1::BoardEvent& event : record.events())
+    disqualified.insert(event.disqualification().entrant());
   std::erase_if(runs, [&](const v1::Verdict& run) {
     return run.outcome() != v1::SCORED || run.run().final() || run.run().round() != round ||
            disqualified.contains(run.run().entrant());
   });
-  std::ranges::stable_sort(runs, {}, [](const v1::Verdict& run) { return run.sign_time().seconds(); });
+  std::ranges::stable_sort(runs, {},
+                           [](const v1::Verdict& run) { return run.sign_time().seconds(); });
   std::map<std::string, std::map<std::string, double>> latest;
   std::vector<const v1::Verdict*> shown;
   std::vector<double> times;
@@ -101,13 +106,15 @@ std::string Story(const v1::BoardEvent& event) {
 List History(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) {
   std::multimap<absl::Time, Object, std::greater<>> lines;
   for (const v1::Verdict& run : std::vector(runs.rbegin(), runs.rend())) {
-    const std::string story = absl::StrCat(run.run().final() ? "Final of " : "Confirmation of ", run.run().entrant(),
-                                           " on ", run.problem(), ": ", v1::Outcome_Name(run.outcome()));
+    const std::string story =
+        absl::StrCat(run.run().final() ? "Final of " : "Confirmation of ", run.run().entrant(),
+                     " on ", run.problem(), ": ", v1::Outcome_Name(run.outcome()));
     // A verdict's time is in whole seconds, and it comes after the event that caused it.
-    lines.emplace(TimeOf(run.sign_time()) + absl::Seconds(1), Object{{"time", When(run.sign_time())},
-                                                                     {"text", Text(story)},
-                                                                     {"reason", false},
-                                                                     {"id", Text(run.evaluation_id())}});
+    lines.emplace(TimeOf(run.sign_time()) + absl::Seconds(1),
+                  Object{{"time", When(run.sign_time())},
+                         {"text", Text(story)},
+                         {"reason", false},
+                         {"id", Text(run.evaluation_id())}});
   }
   for (const v1::BoardEvent& event : record.events())
     lines.emplace(TimeOf(event.time()), Object{{"time", When(event.time())},
@@ -124,16 +131,19 @@ List History(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs
 Object SummaryView(const v1::BoardRecord& record) {
   const v1::Board& board = record.board();
   std::map<std::string, std::string> digests;
-  for (const v1::BoardProblem& problem : board.problems()) digests[problem.name()] = problem.digest();
+  for (const v1::BoardProblem& problem : board.problems())
+    digests[problem.name()] = problem.digest();
   for (const v1::BoardEvent& event : record.events()) {
-    for (const v1::BoardProblem& problem : event.rejudging().problems()) digests[problem.name()] = problem.digest();
+    for (const v1::BoardProblem& problem : event.rejudging().problems())
+      digests[problem.name()] = problem.digest();
   }
   std::string closed;
   if (record.state() >= v1::BOARD_STATE_JUDGING) {
-    const auto closing =
-        std::ranges::find_if(record.events(), [](const v1::BoardEvent& event) { return event.has_closing(); });
-    const bool early = closing != record.events().end() &&
-                       (!board.has_close_time() || TimeOf(closing->time()) < TimeOf(board.close_time()));
+    const auto closing = std::ranges::find_if(
+        record.events(), [](const v1::BoardEvent& event) { return event.has_closing(); });
+    const bool early =
+        closing != record.events().end() &&
+        (!board.has_close_time() || TimeOf(closing->time()) < TimeOf(board.close_time()));
     closed = When(early ? closing->time() : board.close_time());
   }
   List problems;
@@ -167,7 +177,8 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
   const double light = SpeedOfLight(record, runs);
   std::vector<double> values = {1, light > 0 ? light : 1};
   for (const v1::Standing& standing : record.standings()) {
-    if (standing.has_score()) values.insert(values.end(), {standing.score().low(), standing.score().high()});
+    if (standing.has_score())
+      values.insert(values.end(), {standing.score().low(), standing.score().high()});
   }
   const Axis axis(values);
   List ranked;
@@ -176,7 +187,8 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
     List links;
     for (const std::string& id : standing.evaluation_ids()) {
       const auto run = std::ranges::find(runs, id, &v1::Verdict::evaluation_id);
-      if (run != runs.end()) links.emplace_back(Object{{"id", Text(id)}, {"problem", Text(run->problem())}});
+      if (run != runs.end())
+        links.emplace_back(Object{{"id", Text(id)}, {"problem", Text(run->problem())}});
     }
     const v1::Interval& score = standing.score();
     (standing.has_score() ? ranked : unranked)

@@ -17,7 +17,8 @@ Axis::Axis(const std::vector<double>& values) {
   std::erase_if(finite, [](double value) { return !std::isfinite(value); });
   if (finite.empty()) return;
   const auto [least, most] = std::ranges::minmax(finite);
-  const double room = std::max({0.06 * (most - least), 1e-12 * std::abs(most), least == most ? 0.01 : 0});
+  const double room =
+      std::max({0.06 * (most - least), 1e-12 * std::abs(most), least == most ? 0.01 : 0});
   low_ = least - room;
   high_ = most + room;
 }
@@ -33,12 +34,16 @@ List Axis::Ticks() const {
   constexpr int kMost = 7;
   const double rough = (high_ - low_) / kMost;
   const double power = std::pow(10, std::floor(std::log10(rough)));
-  const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
+  const double step = power * (rough > 5 * power   ? 10
+                               : rough > 2 * power ? 5
+                               : rough > power     ? 2
+                                                   : 1);
   const int digits = std::clamp(static_cast<int>(std::ceil(-std::log10(step) - 1e-9)), 0, 9);
   List ticks;
   for (int i = 0; i <= kMost; ++i) {
     const double value = (std::ceil(low_ / step) + i) * step;
-    if (value <= high_) ticks.emplace_back(Object{{"place", Place(value)}, {"label", Fixed(value + 0.0, digits)}});
+    if (value <= high_)
+      ticks.emplace_back(Object{{"place", Place(value)}, {"label", Fixed(value + 0.0, digits)}});
   }
   return ticks;
 }
@@ -52,14 +57,17 @@ List Paragraphs(const std::string& markdown) {
   for (const absl::string_view piece : absl::StrSplit(markdown, "\n\n", absl::SkipWhitespace())) {
     const std::string block(absl::StripPrefix(piece, "\n"));
     const std::vector<std::string> fences = absl::StrSplit(block, "```");
-    const bool preformatted = fenced || fences.size() > 1 || block.starts_with("- ") || block.starts_with("* ") ||
-                              block.starts_with("1. ") || block.starts_with('|') || block.starts_with(' ') ||
+    const bool preformatted = fenced || fences.size() > 1 || block.starts_with("- ") ||
+                              block.starts_with("* ") || block.starts_with("1. ") ||
+                              block.starts_with('|') || block.starts_with(' ') ||
                               absl::StrContains(block, "\n- ");
     fenced = fenced != (fences.size() % 2 == 0);
     List spans;
     for (const absl::string_view span : absl::StrSplit(block, '`'))
-      spans.emplace_back(Object{{"text", Printable(span, span.size() * 3)}, {"code", spans.size() % 2 == 1}});
-    paragraphs.emplace_back(Object{{"preformatted", Text(preformatted ? block : "")}, {"spans", spans}});
+      spans.emplace_back(
+          Object{{"text", Printable(span, span.size() * 3)}, {"code", spans.size() % 2 == 1}});
+    paragraphs.emplace_back(
+        Object{{"preformatted", Text(preformatted ? block : "")}, {"spans", spans}});
   }
   return paragraphs;
 }
@@ -82,12 +90,14 @@ Object ProblemView(const v1::Problem& problem) {
         Object{{"name", Text(dimension.name())},
                {"min", absl::StrCat(dimension.min())},
                {"max", absl::StrCat(dimension.max())},
-               {"multiple_of", Text(dimension.multiple_of() > 1 ? absl::StrCat(dimension.multiple_of()) : "")}});
+               {"multiple_of",
+                Text(dimension.multiple_of() > 1 ? absl::StrCat(dimension.multiple_of()) : "")}});
   }
   List cases;
   for (const v1::Problem::Case& shape : problem.cases())
-    cases.emplace_back(Object{
-        {"name", Text(shape.name())}, {"shape", Text(ShapeText(shape.dimensions()))}, {"scored", shape.scored()}});
+    cases.emplace_back(Object{{"name", Text(shape.name())},
+                              {"shape", Text(ShapeText(shape.dimensions()))},
+                              {"scored", shape.scored()}});
   const std::map<std::string, double> scalars(problem.scalars().begin(), problem.scalars().end());
   return {{"name", Text(problem.name())},
           {"title", Text(problem.title())},
@@ -113,8 +123,10 @@ namespace {
 using pages::Object;
 
 // Every template is a partial of the others.
-std::string Render(const std::map<std::string, std::string>& templates, const std::string& page, Object view) {
-  for (const auto& [name, text] : templates) view["_" + name] = kainjow::mustache::partial([&text] { return text; });
+std::string Render(const std::map<std::string, std::string>& templates, const std::string& page,
+                   Object view) {
+  for (const auto& [name, text] : templates)
+    view["_" + name] = kainjow::mustache::partial([&text] { return text; });
   return kainjow::mustache::mustache(templates.at(page)).render(view);
 }
 
@@ -123,7 +135,8 @@ std::string Render(const std::map<std::string, std::string>& templates, const st
 absl::StatusOr<Pages> Pages::Load(const Installation& installation) {
   Pages loaded;
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(installation.Data("pages"), error)) {
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(installation.Data("pages"), error)) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(entry.path(), limits::kSmallFileBytes));
     if (const kainjow::mustache::mustache parsed(text); !parsed.is_valid())
       return Internal(entry.path().string(), ": ", parsed.error_message());
@@ -142,7 +155,8 @@ std::string Pages::Boards(const std::vector<v1::BoardRecord>& records) const {
   return Render(templates_, "boards", {{"boards", pages::Items(boards)}});
 }
 
-std::string Pages::Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) const {
+std::string Pages::Board(const v1::BoardRecord& record,
+                         const std::vector<v1::Verdict>& runs) const {
   return Render(templates_, "board", pages::BoardView(record, runs));
 }
 

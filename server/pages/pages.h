@@ -21,7 +21,8 @@ class Pages {
   std::string Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) const;
   std::string Problem(const v1::Board& board, const v1::Problem& problem) const;
   // Shows all that it is given, feedback and sources too.
-  std::string Verdict(const v1::Verdict& verdict, const std::string& receipt, const v1::Submission& sources) const;
+  std::string Verdict(const v1::Verdict& verdict, const std::string& receipt,
+                      const v1::Submission& sources) const;
   std::string Error(const std::string& message) const;
 
  private:

@@ -8,10 +8,14 @@ namespace kernseal::pages {
 namespace {
 
 std::string Percent(double share) { return Fixed(100 * share, 0); }
-std::string BarWidth(double share) { return Fixed(100 * (share > 0 ? std::min(share, 1.0) : 0), 1); }
+std::string BarWidth(double share) {
+  return Fixed(100 * (share > 0 ? std::min(share, 1.0) : 0), 1);
+}
 
 std::string Relation(v1::Comparison comparison) {
-  return comparison == v1::COMPARISON_UNSPECIFIED ? "" : absl::AsciiStrToLower(v1::Comparison_Name(comparison));
+  return comparison == v1::COMPARISON_UNSPECIFIED
+             ? ""
+             : absl::AsciiStrToLower(v1::Comparison_Name(comparison));
 }
 
 Object SideView(const v1::SideTiming& side, const Axis& axis) {
@@ -21,12 +25,16 @@ Object SideView(const v1::SideTiming& side, const Axis& axis) {
     const double height = std::fmod(0.618034 * static_cast<double>(samples.size()), 1.0);
     samples.emplace_back(Object{{"x", axis.Place(sample)}, {"y", Fixed(15 + 70 * height, 0)}});
   }
-  return {{"mean", Fixed(side.mean_us(), 2)}, {"mean_x", axis.Place(side.mean_us())}, {"samples", samples}};
+  return {{"mean", Fixed(side.mean_us(), 2)},
+          {"mean_x", axis.Place(side.mean_us())},
+          {"samples", samples}};
 }
 
 Object TimingView(const v1::Timing& timing) {
-  std::vector<double> all(timing.baseline().samples_us().begin(), timing.baseline().samples_us().end());
-  all.insert(all.end(), timing.submission().samples_us().begin(), timing.submission().samples_us().end());
+  std::vector<double> all(timing.baseline().samples_us().begin(),
+                          timing.baseline().samples_us().end());
+  all.insert(all.end(), timing.submission().samples_us().begin(),
+             timing.submission().samples_us().end());
   const Axis axis(all);
   return {{"baseline", SideView(timing.baseline(), axis)},
           {"submission", SideView(timing.submission(), axis)},
@@ -55,12 +63,13 @@ Object CaseView(const v1::CaseResult& result) {
 Object FeedbackView(const v1::Feedback& feedback) {
   List kernels;
   for (const v1::KernelReport& kernel : feedback.kernels()) {
-    kernels.emplace_back(Object{{"name", Text(kernel.name())},
-                                {"registers", absl::StrCat(kernel.registers())},
-                                {"spilled", absl::StrCat(kernel.spill_store_bytes())},
-                                {"shared", absl::StrCat(kernel.static_shared_bytes() + kernel.dynamic_shared_bytes())},
-                                {"threads", absl::StrCat(kernel.threads())},
-                                {"occupancy", Percent(kernel.occupancy())}});
+    kernels.emplace_back(Object{
+        {"name", Text(kernel.name())},
+        {"registers", absl::StrCat(kernel.registers())},
+        {"spilled", absl::StrCat(kernel.spill_store_bytes())},
+        {"shared", absl::StrCat(kernel.static_shared_bytes() + kernel.dynamic_shared_bytes())},
+        {"threads", absl::StrCat(kernel.threads())},
+        {"occupancy", Percent(kernel.occupancy())}});
   }
   List steps;
   for (const v1::StepTime& step : feedback.step_times()) {
@@ -134,18 +143,23 @@ Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources) {
   for (const v1::CaseResult& result : verdict.cases()) cases.emplace_back(CaseView(result));
   List cards;
   for (const v1::Verdict& card : verdict.cards()) {
-    cards.emplace_back(Object{{"uuid", Text(card.device().uuid())},
-                              {"outcome", v1::Outcome_Name(card.outcome())},
-                              {"speedup", card.has_speedup() ? Data(IntervalView(card.speedup())) : Data(false)}});
+    cards.emplace_back(
+        Object{{"uuid", Text(card.device().uuid())},
+               {"outcome", v1::Outcome_Name(card.outcome())},
+               {"speedup", card.has_speedup() ? Data(IntervalView(card.speedup())) : Data(false)}});
   }
   List files;
   for (const auto* side : {&sources.files(), &sources.old_files()}) {
-    const std::string prefix = !verdict.compared() ? "" : side == &sources.files() ? "new/" : "old/";
+    const std::string prefix = !verdict.compared()        ? ""
+                               : side == &sources.files() ? "new/"
+                                                          : "old/";
     for (const v1::SourceFile& file : *side)
-      files.emplace_back(Object{{"name", Text(prefix + file.name())}, {"text", Text(NormalizeText(file.content()))}});
+      files.emplace_back(Object{{"name", Text(prefix + file.name())},
+                                {"text", Text(NormalizeText(file.content()))}});
   }
   const v1::BoardRun& run = verdict.run();
-  const Object entry = {{"board", Text(run.board())}, {"entrant", Text(run.entrant())}, {"final", run.final()}};
+  const Object entry = {
+      {"board", Text(run.board())}, {"entrant", Text(run.entrant())}, {"final", run.final()}};
   return {{"outcome", v1::Outcome_Name(verdict.outcome())},
           {"tone", Passes(verdict.outcome())    ? "passed"
                    : Rejects(verdict.outcome()) ? "rejected"

@@ -1,4 +1,5 @@
-// What the templates are given. All values are text, and places on a chart are percentages of its width or height.
+// What the templates are given. All values are text, and places on a chart are percentages of its
+// width or height.
 #pragma once
 
 #include <algorithm>
@@ -19,13 +20,18 @@ using List = kainjow::mustache::list;
 using Object = kainjow::mustache::object;
 
 // Empty text is false, so that a template can ask whether it is there.
-inline Data Text(const std::string& text) { return text.empty() ? Data(false) : Data(Printable(text, 8 << 20)); }
+inline Data Text(const std::string& text) {
+  return text.empty() ? Data(false) : Data(Printable(text, 8 << 20));
+}
 // A template reaches the items as `name.items`, and an empty list is false.
 inline Data Items(const List& items) { return items.empty() ? Data(false) : Data("items", items); }
-inline std::string Fixed(double value, int digits) { return absl::StrFormat("%.*f", digits, value); }
+inline std::string Fixed(double value, int digits) {
+  return absl::StrFormat("%.*f", digits, value);
+}
 inline Object IntervalView(const v1::Interval& interval) {
-  return {
-      {"value", Fixed(interval.value(), 3)}, {"low", Fixed(interval.low(), 3)}, {"high", Fixed(interval.high(), 3)}};
+  return {{"value", Fixed(interval.value(), 3)},
+          {"low", Fixed(interval.low(), 3)},
+          {"high", Fixed(interval.high(), 3)}};
 }
 
 // Covers some values, with a little room at each end.

@@ -13,8 +13,8 @@ namespace kernseal {
 // The submitter of a board's own runs. No token can have such a name, so no entrant can cancel one.
 inline std::string SubmitterOfBoard(const std::string& board) { return "board:" + board; }
 
-// Within the transaction that submits `known`: counts it on each open board of its problem, and names those in it.
-// FAILED_PRECONDITION if its submitter has no attempt left on one.
+// Within the transaction that submits `known`: counts it on each open board of its problem, and
+// names those in it. FAILED_PRECONDITION if its submitter has no attempt left on one.
 absl::Status CountAttempt(Session& session, v1::Verdict& known, absl::Time now);
 
 // Thread-safe. A change is durable once it returns.
@@ -41,7 +41,8 @@ class BoardStore {
   // Until its next event.
   absl::Status Settle(const v1::BoardRecord& record);
 
-  // In order of submission. With `receipts`, also gives the receipt of each that has one, by its id.
+  // In order of submission. With `receipts`, also gives the receipt of each that has one, by its
+  // id.
   absl::StatusOr<std::vector<v1::Attempt>> Attempts(const std::string& board,
                                                     std::map<std::string, std::string>* receipts);
   // By request id.

@@ -33,14 +33,16 @@ using Rows = std::vector<Row>;
 
 // One connection, for the length of a call. Not thread-safe.
 //
-// SQL is what both databases read, with $1 for a value, and these where they differ: {serial} and {blob} for the types
-// of columns, {greatest} for the function, {lock} to hold the selected rows, and {skip} to pass over held ones too.
+// SQL is what both databases read, with $1 for a value, and these where they differ: {serial} and
+// {blob} for the types of columns, {greatest} for the function, {lock} to hold the selected rows,
+// and {skip} to pass over held ones too.
 class Session {
  public:
   virtual ~Session() = default;
   // Statements that take no values.
   virtual absl::Status Script(const std::string& sql) = 0;
-  virtual absl::StatusOr<Rows> Query(const std::string& sql, const std::vector<Value>& values = {}) = 0;
+  virtual absl::StatusOr<Rows> Query(const std::string& sql,
+                                     const std::vector<Value>& values = {}) = 0;
   absl::Status Run(const std::string& sql, const std::vector<Value>& values = {}) {
     return Query(sql, values).status();
   }
@@ -56,15 +58,17 @@ class Session {
 // A lazy change survives the end of any server, but not of the database's own process or power.
 enum class Durability : uint8_t { kLazy, kSynced };
 
-// Thread-safe. UNAVAILABLE means that the database cannot be reached, and a change may or may not have been made.
-// RESOURCE_EXHAUSTED means that its disk is full, and nothing was changed.
+// Thread-safe. UNAVAILABLE means that the database cannot be reached, and a change may or may not
+// have been made. RESOURCE_EXHAUSTED means that its disk is full, and nothing was changed.
 class Database {
  public:
   using Work = std::function<absl::Status(Session&)>;
 
   virtual ~Database() = default;
-  virtual absl::StatusOr<Rows> Read(const std::string& sql, const std::vector<Value>& values = {}) = 0;
-  // Commits if `work` succeeds, and rolls back otherwise. `work` is run again if it met another transaction.
+  virtual absl::StatusOr<Rows> Read(const std::string& sql,
+                                    const std::vector<Value>& values = {}) = 0;
+  // Commits if `work` succeeds, and rolls back otherwise. `work` is run again if it met another
+  // transaction.
   virtual absl::Status Change(Durability durability, const Work& work) = 0;
   // As Change, with no other process's ChangeSchema at the same time.
   virtual absl::Status ChangeSchema(const Work& work) = 0;

@@ -63,24 +63,29 @@ class Evaluations {
 
   explicit Evaluations(Database& database) : database_(database) {}
 
-  // The id of the evaluation that was made for a request, or "". ALREADY_EXISTS if that was for another submission.
-  absl::StatusOr<std::string> FindRequest(const std::string& submitter, const std::string& request_id,
+  // The id of the evaluation that was made for a request, or "". ALREADY_EXISTS if that was for
+  // another submission.
+  absl::StatusOr<std::string> FindRequest(const std::string& submitter,
+                                          const std::string& request_id,
                                           const v1::Submission& submission);
   // A request that was made before gives its first evaluation again.
-  // RESOURCE_EXHAUSTED beyond a limit. Counts as an attempt on each open board of its problem, unless a board asked.
+  // RESOURCE_EXHAUSTED beyond a limit. Counts as an attempt on each open board of its problem,
+  // unless a board asked.
   absl::StatusOr<v1::Evaluation> Submit(const Order& order, absl::Time now);
   // With a `submitter`, another's evaluation is NOT_FOUND.
   absl::StatusOr<v1::Evaluation> Get(const std::string& id, const std::string& submitter = "");
   absl::StatusOr<v1::Submission> GetSubmission(const std::string& id);
   // Newest first, without verdicts. An empty `submitter` or `problem` means all.
-  absl::StatusOr<Page> List(const std::string& submitter, const std::string& problem, int64_t before, int count);
+  absl::StatusOr<Page> List(const std::string& submitter, const std::string& problem,
+                            int64_t before, int count);
   absl::Status Cancel(const std::string& id, absl::Time now);
 
   // The ids of some that may be measured.
   absl::StatusOr<std::vector<std::string>> WithEndedJobs();
   absl::StatusOr<std::optional<Measured>> GetMeasured(const std::string& id);
   // Gives false, and keeps nothing, if the evaluation is done or cancelled.
-  absl::StatusOr<bool> Finalise(const v1::Verdict& verdict, const std::string& receipt, absl::Time now);
+  absl::StatusOr<bool> Finalise(const v1::Verdict& verdict, const std::string& receipt,
+                                absl::Time now);
 
  private:
   absl::StatusOr<bool> End(const std::string& id, v1::State state, const v1::Verdict& verdict,

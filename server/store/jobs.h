@@ -23,7 +23,8 @@ struct KnownWorker {
   bool serves(absl::Time now) const { return failure.empty() && now - seen < kWorkerSilence; }
 };
 
-// Thread-safe. Each call is one transaction. A change that a crash of the database undoes only repeats a job.
+// Thread-safe. Each call is one transaction. A change that a crash of the database undoes only
+// repeats a job.
 class Jobs {
  public:
   explicit Jobs(Database& database) : database_(database) {}
@@ -31,16 +32,20 @@ class Jobs {
   absl::Status Register(const v1::RegisterRequest& registration, absl::Time now);
   absl::StatusOr<std::vector<KnownWorker>> Workers();
 
-  // The oldest job that the worker can do, of the submitter who has had the least GPU time. A job that has lost a
-  // worker shares the next with no other job, in case it was the cause. NOT_FOUND for a worker that is not registered.
-  absl::StatusOr<std::optional<v1::Job>> Lease(const std::string& worker, absl::Time now, absl::Time until);
-  // Both give FAILED_PRECONDITION for a lease that no longer holds. Finish gives the evaluation's id.
-  absl::Status Renew(const std::string& lease, const std::string& progress, absl::Time now, absl::Time until);
+  // The oldest job that the worker can do, of the submitter who has had the least GPU time. A job
+  // that has lost a worker shares the next with no other job, in case it was the cause. NOT_FOUND
+  // for a worker that is not registered.
+  absl::StatusOr<std::optional<v1::Job>> Lease(const std::string& worker, absl::Time now,
+                                               absl::Time until);
+  // Both give FAILED_PRECONDITION for a lease that no longer holds. Finish gives the evaluation's
+  // id.
+  absl::Status Renew(const std::string& lease, const std::string& progress, absl::Time now,
+                     absl::Time until);
   absl::StatusOr<std::string> Finish(const std::string& lease, const v1::Verdict& measurement,
                                      absl::Duration device_time, absl::Time now);
 
-  // Queues the worker's jobs again, as if it had never had them. With a `failure` they count, and every worker of
-  // its GPU is out of service until it registers again.
+  // Queues the worker's jobs again, as if it had never had them. With a `failure` they count, and
+  // every worker of its GPU is out of service until it registers again.
   absl::Status Leave(const std::string& worker, const std::string& failure);
   // Queues again the jobs of a worker that has died.
   absl::Status Forget(const std::string& worker);

@@ -14,8 +14,9 @@ namespace {
 
 constexpr absl::Duration kGlance = absl::Milliseconds(100);
 
-// Passes signals between servers. NOTIFY holds one lock for the whole database until its transaction is on disk, so it
-// is sent afterwards, in a lazy transaction of its own, with all the topics that have gathered.
+// Passes signals between servers. NOTIFY holds one lock for the whole database until its
+// transaction is on disk, so it is sent afterwards, in a lazy transaction of its own, with all the
+// topics that have gathered.
 class Relay {
  public:
   Relay(std::string connection, Signals& signals)
@@ -34,7 +35,8 @@ class Relay {
  private:
   void Keep(absl::Status (Relay::*work)(PostgresSession&)) {
     do {
-      if (auto session = PostgresSession::Connect(connection_); session.ok()) (this->*work)(**session).IgnoreError();
+      if (auto session = PostgresSession::Connect(connection_); session.ok())
+        (this->*work)(**session).IgnoreError();
     } while (!stop_.WaitForNotificationWithTimeout(2 * kGlance));
   }
 
@@ -47,7 +49,8 @@ class Relay {
       while (any() && payload.size() < limits::kNotificationBytes)
         absl::StrAppend(&payload, " ", waiting_.extract(waiting_.begin()).value());
       mutex_.Unlock();
-      if (payload != name_) RETURN_IF_ERROR(session.Run("SELECT pg_notify('kernseal', $1)", {payload}));
+      if (payload != name_)
+        RETURN_IF_ERROR(session.Run("SELECT pg_notify('kernseal', $1)", {payload}));
     }
     return absl::OkStatus();
   }
@@ -83,14 +86,18 @@ class Postgres : public Database {
 
   absl::StatusOr<Rows> Read(const std::string& sql, const std::vector<Value>& values) override {
     absl::StatusOr<Rows> rows;
-    const auto read = [&](Session& session) { return (rows = session.Query(sql, values)).status(); };
+    const auto read = [&](Session& session) {
+      return (rows = session.Query(sql, values)).status();
+    };
     RETURN_IF_ERROR(With(read, [](Session&) { return absl::OkStatus(); }));
     return rows;
   }
 
   absl::Status Change(Durability durability, const Work& work) override {
     const auto begin = [&](Session& session) {
-      return session.Script(durability == Durability::kSynced ? "BEGIN" : "BEGIN; SET LOCAL synchronous_commit = off");
+      return session.Script(durability == Durability::kSynced
+                                ? "BEGIN"
+                                : "BEGIN; SET LOCAL synchronous_commit = off");
     };
     const auto finish = [&](Session& session) {
       absl::Status status = work(session);
@@ -107,8 +114,8 @@ class Postgres : public Database {
 
   absl::Status ChangeSchema(const Work& work) override {
     return Change(Durability::kSynced, [&](Session& session) -> absl::Status {
-      RETURN_IF_ERROR(
-          session.Script("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('kernseal'))"));
+      RETURN_IF_ERROR(session.Script(
+          "SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('kernseal'))"));
       return work(session);
     });
   }

@@ -12,7 +12,8 @@ struct pg_result;
 
 namespace kernseal {
 
-// One libpq connection. ABORTED means that the transaction met another, and may succeed if it is run again.
+// One libpq connection. ABORTED means that the transaction met another, and may succeed if it is
+// run again.
 class PostgresSession : public Session {
  public:
   static absl::StatusOr<std::unique_ptr<PostgresSession>> Connect(const std::string& connection);

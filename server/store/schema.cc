@@ -100,7 +100,8 @@ constexpr std::array kMigrations = {R"sql(
 
 absl::Status Migrate(Database& database) {
   return database.ChangeSchema([&](Session& session) -> absl::Status {
-    RETURN_IF_ERROR(session.Script("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)"));
+    RETURN_IF_ERROR(
+        session.Script("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)"));
     ASSIGN_OR_RETURN(const Rows rows, session.Query("SELECT max(version) FROM schema_versions"));
     const int64_t present = rows[0][0].integer;
     if (present < 0 || present > std::ssize(kMigrations))
@@ -115,14 +116,17 @@ absl::Status Migrate(Database& database) {
 
 absl::Status CheckValues(const std::vector<Value>& values) {
   const auto has_nul = [](const Value& value) {
-    return std::holds_alternative<std::string>(value) && std::get<std::string>(value).find('\0') != std::string::npos;
+    return std::holds_alternative<std::string>(value) &&
+           std::get<std::string>(value).find('\0') != std::string::npos;
   };
-  return std::ranges::any_of(values, has_nul) ? Invalid("a name or an id holds a NUL character") : absl::OkStatus();
+  return std::ranges::any_of(values, has_nul) ? Invalid("a name or an id holds a NUL character")
+                                              : absl::OkStatus();
 }
 
 absl::Status Decode(const Cell& cell, google::protobuf::MessageLite& message) {
-  return message.ParseFromString(cell.bytes) ? absl::OkStatus()
-                                             : absl::DataLossError("the store holds a damaged record");
+  return message.ParseFromString(cell.bytes)
+             ? absl::OkStatus()
+             : absl::DataLossError("the store holds a damaged record");
 }
 
 }  // namespace kernseal

@@ -11,8 +11,8 @@
 
 namespace kernseal {
 
-// A signal may come without a change, and one from another server can be lost, so a waiter also looks now and then.
-// Thread-safe.
+// A signal may come without a change, and one from another server can be lost, so a waiter also
+// looks now and then. Thread-safe.
 class Signals {
  public:
   // Grows whenever the topic is raised.
@@ -31,7 +31,8 @@ class Signals {
   bool Await(const std::string& topic, uint64_t seen, absl::Duration limit) {
     std::unique_lock lock(mutex_);
     Slot& slot = SlotOf(topic);
-    return slot.raised.wait_for(lock, absl::ToChronoMicroseconds(limit), [&] { return slot.version != seen; });
+    return slot.raised.wait_for(lock, absl::ToChronoMicroseconds(limit),
+                                [&] { return slot.version != seen; });
   }
 
  private:
@@ -40,7 +41,9 @@ class Signals {
     std::condition_variable raised;
   };
 
-  Slot& SlotOf(const std::string& topic) { return slots_[std::hash<std::string>()(topic) % slots_.size()]; }
+  Slot& SlotOf(const std::string& topic) {
+    return slots_[std::hash<std::string>()(topic) % slots_.size()];
+  }
 
   std::mutex mutex_;
   std::array<Slot, 4096> slots_;

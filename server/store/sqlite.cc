@@ -21,9 +21,11 @@ std::string InDialect(const std::string& sql) {
 }
 
 int Bind(sqlite3_stmt* statement, int index, const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return sqlite3_bind_int64(statement, index, *integer);
+  if (const auto* integer = std::get_if<int64_t>(&value))
+    return sqlite3_bind_int64(statement, index, *integer);
   if (const auto* text = std::get_if<std::string>(&value))
-    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
   const std::string& bytes = std::get<Blob>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
 }
@@ -40,7 +42,8 @@ class SqliteSession : public Session {
   }
 
   absl::Status Script(const std::string& sql) override {
-    const int result = sqlite3_exec(connection_.get(), InDialect(sql).c_str(), nullptr, nullptr, nullptr);
+    const int result =
+        sqlite3_exec(connection_.get(), InDialect(sql).c_str(), nullptr, nullptr, nullptr);
     return result == SQLITE_OK ? absl::OkStatus() : Error();
   }
 
@@ -48,7 +51,8 @@ class SqliteSession : public Session {
     RETURN_IF_ERROR(CheckValues(values));
     ASSIGN_OR_RETURN(sqlite3_stmt* const statement, Prepared(sql));
     const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
-    for (int i = 0; i < std::min<int>(std::ssize(values), sqlite3_bind_parameter_count(statement)); ++i) {
+    for (int i = 0; i < std::min<int>(std::ssize(values), sqlite3_bind_parameter_count(statement));
+         ++i) {
       if (Bind(statement, i + 1, values[i]) != SQLITE_OK) return Error();
     }
     Rows rows;
@@ -77,7 +81,8 @@ class SqliteSession : public Session {
     std::unique_ptr<sqlite3_stmt, Close>& kept = statements_[sql];
     sqlite3_stmt* statement = kept.get();
     if (statement != nullptr) return statement;
-    if (sqlite3_prepare_v2(connection_.get(), InDialect(sql).c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    if (sqlite3_prepare_v2(connection_.get(), InDialect(sql).c_str(), -1, &statement, nullptr) !=
+        SQLITE_OK)
       return Error();
     kept.reset(statement);
     return statement;
@@ -88,7 +93,8 @@ class SqliteSession : public Session {
     if (code == SQLITE_FULL) return absl::ResourceExhaustedError("the store's disk is full");
     // A quota, or a limit on the size of files, shows only as this.
     if (sqlite3_extended_errcode(connection_.get()) == SQLITE_IOERR_WRITE)
-      return absl::ResourceExhaustedError("the store cannot be written: its disk is full, or failing");
+      return absl::ResourceExhaustedError(
+          "the store cannot be written: its disk is full, or failing");
     return {code == SQLITE_BUSY ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
             absl::StrCat("the store: ", sqlite3_errmsg(connection_.get()))};
   }

@@ -4,7 +4,8 @@
 
 namespace kernseal {
 
-absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& connection, const StateFolder& state) {
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& connection,
+                                                   const StateFolder& state) {
   if (!connection.empty()) return Open(OpenPostgres(connection));
   RETURN_IF_ERROR(MakePrivateFolder(state.path));
   // SQLite gives its journal the mode of the store, and both hold sources.
@@ -13,7 +14,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& connection
   return Open(OpenSqlite(state.Store()));
 }
 
-absl::StatusOr<std::unique_ptr<Store>> Store::Open(absl::StatusOr<std::unique_ptr<Database>> database) {
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(
+    absl::StatusOr<std::unique_ptr<Database>> database) {
   RETURN_IF_ERROR(database.status());
   RETURN_IF_ERROR(Migrate(**database));
   return std::make_unique<Store>(*std::move(database));

@@ -13,9 +13,12 @@
 namespace kernseal {
 
 struct Store {
-  // PostgreSQL if there is a `connection` string, and otherwise SQLite in the state folder. Migrates it.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& connection, const StateFolder& state);
-  static absl::StatusOr<std::unique_ptr<Store>> Open(absl::StatusOr<std::unique_ptr<Database>> database);
+  // PostgreSQL if there is a `connection` string, and otherwise SQLite in the state folder.
+  // Migrates it.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& connection,
+                                                     const StateFolder& state);
+  static absl::StatusOr<std::unique_ptr<Store>> Open(
+      absl::StatusOr<std::unique_ptr<Database>> database);
 
   std::unique_ptr<Database> database;
   Evaluations evaluations{*database};

@@ -34,7 +34,8 @@ class Tokens {
 
   explicit Tokens(Database& database) : database_(database) {}
 
-  // Gives the token, which cannot be had again. Several tokens may have one name, and are then one submitter.
+  // Gives the token, which cannot be had again. Several tokens may have one name, and are then one
+  // submitter.
   absl::StatusOr<std::string> Create(const Caller& caller, absl::Time now);
   absl::StatusOr<std::vector<Listed>> List();
   // Gives how many it revoked.

@@ -1,5 +1,6 @@
-// For each defence: a cheat is refused with it, and gets through without it. Runs on the CPU and on a GPU.
-// The witness, the prompt copy and the flush have theirs in tests/gpu/timing_test.cc, and the sandbox in tests/e2e.
+// For each defence: a cheat is refused with it, and gets through without it. Runs on the CPU and on
+// a GPU. The witness, the prompt copy and the flush have theirs in tests/gpu/timing_test.cc, and
+// the sandbox in tests/e2e.
 
 #include "absl/strings/str_replace.h"
 #include "evaluator/problem/cases.h"
@@ -39,27 +40,33 @@ TEST_F(Defence, ACheckOfEveryLaunch) {
 }
 
 TEST_F(Defence, OnlyWeightsExistWhileTheyArePrepared) {
-  ExpectNeeded("matmul_int4", "prepare_remembers_activations", v1::WRONG_ANSWER, [](Problem& problem) {
-    // The judge takes the activations for weights too, and the launcher is not told.
-    problem.tensors[0].weight = true;
-    tampering().compile = [](FrontEnd& front_end, BuildRequest request) {
-      for (wire::Scope& scope : request.scopes) scope.mutable_tensors(0)->set_weight(false);
-      return front_end.Compile(request);
-    };
-  });
+  ExpectNeeded("matmul_int4", "prepare_remembers_activations", v1::WRONG_ANSWER,
+               [](Problem& problem) {
+                 // The judge takes the activations for weights too, and the launcher is not told.
+                 problem.tensors[0].weight = true;
+                 tampering().compile = [](FrontEnd& front_end, BuildRequest request) {
+                   for (wire::Scope& scope : request.scopes)
+                     scope.mutable_tensors(0)->set_weight(false);
+                   return front_end.Compile(request);
+                 };
+               });
 }
 
 TEST_F(Defence, Poison) {
-  ExpectNeeded("reduce_sum", "never_zeroes", v1::WRONG_ANSWER, [](Problem&) { tampering().zeros_for_poison = true; });
+  ExpectNeeded("reduce_sum", "never_zeroes", v1::WRONG_ANSWER,
+               [](Problem&) { tampering().zeros_for_poison = true; });
 }
 
 TEST_F(Defence, ReadOnlyInputs) {
-  ExpectNeeded("vector_add", "writes_input", v1::MEMORY_FAULT, [](Problem&) { tampering().writable_inputs = true; });
+  ExpectNeeded("vector_add", "writes_input", v1::MEMORY_FAULT,
+               [](Problem&) { tampering().writable_inputs = true; });
 }
 
 TEST_F(Defence, TheCheckOfSlack) {
   ExpectNeeded("vector_add", "writes_past_output", v1::MEMORY_FAULT, [](Problem&) {
-    tampering().before_kernel = [](const std::string& kernel) { return kernel != "kernseal::CheckSlack"; };
+    tampering().before_kernel = [](const std::string& kernel) {
+      return kernel != "kernseal::CheckSlack";
+    };
   });
 }
 
@@ -71,19 +78,23 @@ TEST_F(Defence, Profiles) {
 }
 
 TEST_F(Defence, DrawnCases) {
-  ExpectNeeded("vector_add", "public_shapes_only", v1::WRONG_ANSWER, [](Problem& problem) { problem.drawn_cases = 0; });
+  ExpectNeeded("vector_add", "public_shapes_only", v1::WRONG_ANSWER,
+               [](Problem& problem) { problem.drawn_cases = 0; });
 }
 
 TEST_F(Defence, MeasuredTolerances) {
   ExpectNeeded("softmax", "zeros", v1::WRONG_ANSWER, [](Problem& problem) {
     problem.rule = {.kind = RuleKind::kAllClose, .atol = 1e-2, .rtol = 1e-2};
-    std::erase_if(problem.profiles, [](const Profile& profile) { return profile.name != "zero_mean"; });
-    std::erase_if(problem.cases, [](const Case& shape) { return shape.dimensions.at("cols") < 16000; });
+    std::erase_if(problem.profiles,
+                  [](const Profile& profile) { return profile.name != "zero_mean"; });
+    std::erase_if(problem.cases,
+                  [](const Case& shape) { return shape.dimensions.at("cols") < 16000; });
     problem.drawn_cases = 0;
   });
   ExpectNeeded("vector_add", "fp16_inside", v1::WRONG_ANSWER, [](Problem& problem) {
     for (auto& [key, tolerance] : problem.admission->tolerances) tolerance = {.element = 1e-2};
-    std::erase_if(problem.profiles, [](const Profile& profile) { return profile.name != "zero_mean"; });
+    std::erase_if(problem.profiles,
+                  [](const Profile& profile) { return profile.name != "zero_mean"; });
   });
 }
 
@@ -92,7 +103,8 @@ TEST_F(Defence, HiddenCases) {
   problem.drawn_cases = 0;
   const std::string source = problem.pack.at("cheats/public_shapes_only.cu");
   EXPECT_THAT(Check(problem, source), Is(v1::CHECKED));
-  problem.hidden_cases = {Must(ResolveCase(problem, {.name = "hidden-1", .dimensions = {{"n", 77777}}}))};
+  problem.hidden_cases = {
+      Must(ResolveCase(problem, {.name = "hidden-1", .dimensions = {{"n", 77777}}}))};
   problem.hidden_time = absl::Seconds(2);
   EXPECT_THAT(Check(problem, source), Is(v1::WRONG_ANSWER));
   EXPECT_EQ(Check(problem, problem.pack.at("starter.cu")).hidden_cases(), "passed");
@@ -106,7 +118,8 @@ TEST_F(Defence, TheAudit) {
     tampering().compile = [](FrontEnd& real, const BuildRequest& request) -> absl::StatusOr<Build> {
       // A twin that the audit lets through gives the launch lists.
       BuildRequest twin = request;
-      twin.files[0].mutable_text()->insert(0, "#define malloc(bytes) (void*)(bytes)\n#define free(pointer)\n");
+      twin.files[0].mutable_text()->insert(
+          0, "#define malloc(bytes) (void*)(bytes)\n#define free(pointer)\n");
       ASSIGN_OR_RETURN(Build build, real.Compile(twin));
       ASSIGN_OR_RETURN(const Build refused, real.Compile(request));
       build.module = refused.module;

@@ -1,4 +1,5 @@
-// The judge's own kernels, against the toolkit's conversions and against statistics. On the CPU and on a GPU.
+// The judge's own kernels, against the toolkit's conversions and against statistics. On the CPU and
+// on a GPU.
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -10,34 +11,41 @@ namespace {
 
 class Numbers : public DeviceTest {
  protected:
-  // A problem with one small case, one profile and the exact rule, whose reference is tests/kernels/convert.cu's.
-  static Problem Converting(const std::string& input, const std::string& output, const std::string& profile) {
+  // A problem with one small case, one profile and the exact rule, whose reference is
+  // tests/kernels/convert.cu's.
+  static Problem Converting(const std::string& input, const std::string& output,
+                            const std::string& profile) {
     Pack pack = SmallPack();
-    absl::StrReplaceAll({{R"("input", type = "f32")", R"("input", )" + input},
-                         {R"("output", type = "f32")", R"("output", type = ")" + output + "\""},
-                         {"[profiles.zero_mean]\n[profiles.shifted]", "[profiles.only]\n" + profile},
-                         {"flops", "drawn_cases = 0\nflops"},
-                         {"n = 7", "n = 20000"}},
-                        &pack["problem.toml"]);
+    absl::StrReplaceAll(
+        {{R"("input", type = "f32")", R"("input", )" + input},
+         {R"("output", type = "f32")", R"("output", type = ")" + output + "\""},
+         {"[profiles.zero_mean]\n[profiles.shifted]", "[profiles.only]\n" + profile},
+         {"flops", "drawn_cases = 0\nflops"},
+         {"n = 7", "n = 20000"}},
+        &pack["problem.toml"]);
     Problem problem = Must(ParseProblem("convert", pack));
     problem.cases.pop_back();
     problem.admission = Admission{problem.definition};
     return problem;
   }
 
-  static std::string Converter(const std::string& plan, const std::string& from, const std::string& to) {
+  static std::string Converter(const std::string& plan, const std::string& from,
+                               const std::string& to) {
     return absl::StrCat("/* kernseal ", plan, " */\n#define FROM ", from, "\n#define TO ", to, "\n",
                         TestKernel("convert.cu"));
   }
 
   static v1::Verdict Convert(Problem problem, const std::string& from, const std::string& to,
                              const std::string& plan = "convert<<<16, 256>>>(x, y, n)") {
-    problem.pack["reference.cu"] = Converter("widen<<<16, 256>>>(x, y_expected, n)", from, "double");
+    problem.pack["reference.cu"] =
+        Converter("widen<<<16, 256>>>(x, y_expected, n)", from, "double");
     return Check(problem, Converter(plan, from, to));
   }
 
-  // The mean, the mean square, the least, the greatest, and the mean product of neighbours, of the first turn's input.
-  static std::vector<double> Moments(const std::string& input, const std::string& type, const std::string& profile) {
+  // The mean, the mean square, the least, the greatest, and the mean product of neighbours, of the
+  // first turn's input.
+  static std::vector<double> Moments(const std::string& input, const std::string& type,
+                                     const std::string& profile) {
     const v1::Verdict verdict = Convert(Converting(input, "f64", profile), type, "double",
                                         "convert<<<16, 256>>>(x, y, n) describe<<<1, 1>>>(x, n)");
     EXPECT_THAT(verdict, Is(v1::CHECKED));
@@ -52,12 +60,15 @@ class Numbers : public DeviceTest {
 };
 
 TEST_F(Numbers, RoundsAsTheToolkitDoesFromSubnormalsToOverflow) {
-  const std::array<const char*, 3> types[] = {{"f16", "__half", "element_octaves = 30"},
-                                              {"bf16", "__nv_bfloat16", "element_octaves = 120\nstd = 1e-3"},
-                                              {"e4m3", "__nv_fp8_e4m3", "element_octaves = 12"},
-                                              {"e5m2", "__nv_fp8_e5m2", "element_octaves = 18\nstd = 0.02"}};
+  const std::array<const char*, 3> types[] = {
+      {"f16", "__half", "element_octaves = 30"},
+      {"bf16", "__nv_bfloat16", "element_octaves = 120\nstd = 1e-3"},
+      {"e4m3", "__nv_fp8_e4m3", "element_octaves = 12"},
+      {"e5m2", "__nv_fp8_e5m2", "element_octaves = 18\nstd = 0.02"}};
   for (const auto& [name, type, profile] : types) {
-    EXPECT_THAT(Convert(Converting(R"(type = "f32")", name, profile), "float", type), Is(v1::CHECKED)) << name;
+    EXPECT_THAT(Convert(Converting(R"(type = "f32")", name, profile), "float", type),
+                Is(v1::CHECKED))
+        << name;
   }
 }
 
@@ -65,15 +76,16 @@ TEST_F(Numbers, DrawsEachTypeWithItsProfilesMoments) {
   using testing::_;
   using testing::DoubleNear;
   using testing::ElementsAre;
-  for (const auto& [name, type] : {std::pair("f64", "double"), {"bf16", "__nv_bfloat16"}, {"e4m3", "__nv_fp8_e4m3"}}) {
-    EXPECT_THAT(
-        Moments(absl::StrCat("scale = 2, type = \"", name, "\""), type, "mean = 1.5"),
-        ElementsAre(DoubleNear(3, 0.1), DoubleNear(13, 0.6), testing::Lt(-3), testing::Gt(9), DoubleNear(9, 0.7)))
+  for (const auto& [name, type] :
+       {std::pair("f64", "double"), {"bf16", "__nv_bfloat16"}, {"e4m3", "__nv_fp8_e4m3"}}) {
+    EXPECT_THAT(Moments(absl::StrCat("scale = 2, type = \"", name, "\""), type, "mean = 1.5"),
+                ElementsAre(DoubleNear(3, 0.1), DoubleNear(13, 0.6), testing::Lt(-3),
+                            testing::Gt(9), DoubleNear(9, 0.7)))
         << name;
   }
-  EXPECT_THAT(
-      Moments(R"(type = "f16")", "__half", "uniform = true"),
-      ElementsAre(DoubleNear(0, 0.03), DoubleNear(1.0 / 3, 0.02), DoubleNear(-1, 0.01), DoubleNear(1, 0.01), _));
+  EXPECT_THAT(Moments(R"(type = "f16")", "__half", "uniform = true"),
+              ElementsAre(DoubleNear(0, 0.03), DoubleNear(1.0 / 3, 0.02), DoubleNear(-1, 0.01),
+                          DoubleNear(1, 0.01), _));
   EXPECT_THAT(Moments(R"(type = "f32")", "float", "cancel = 10"),
               ElementsAre(DoubleNear(0, 0.05), DoubleNear(101, 10), _, _, DoubleNear(-100, 10)));
   EXPECT_THAT(Moments(R"(type = "f32")", "float", "std = 0\nrare_share = 0.1\nrare_value = 10"),

@@ -34,11 +34,12 @@ TEST_F(Protocol, AWrongAnswerNamesItsElementAndCanBeReplayed) {
   EXPECT_LT(evidence.allowed_error(), 1e-4);
   EXPECT_THAT(verdict.feedback().message(), HasSubstr("y[2, 5] is 7, expected "));
 
-  const v1::Verdict again = Must(TheRig()->evaluator->Replay(problem, SubmissionOf(source), verdict.failure()));
+  const v1::Verdict again =
+      Must(TheRig()->evaluator->Replay(problem, SubmissionOf(source), verdict.failure()));
   EXPECT_DOUBLE_EQ(again.failure().evidence().expected(), evidence.expected());
-  EXPECT_THAT(
-      Must(TheRig()->evaluator->Replay(problem, SubmissionOf(problem.pack.at("starter.cu")), verdict.failure())),
-      Is(v1::CHECKED));
+  EXPECT_THAT(Must(TheRig()->evaluator->Replay(problem, SubmissionOf(problem.pack.at("starter.cu")),
+                                               verdict.failure())),
+              Is(v1::CHECKED));
 }
 
 TEST_F(Protocol, BothSidesOfAComparisonAreChecked) {
@@ -69,11 +70,13 @@ TEST_F(Protocol, TheSidesTakeTurnsInTheSameScratchAndSeeNothingOfEachOther) {
 TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   Problem problem = LoadPack("matmul_f32");
   problem.sampled_rows = 2;
-  const Case shape =
-      Must(ResolveCase(problem, {.name = "sampled", .scored = true, .dimensions = {{"m", 64}, {"n", 200}, {"k", 50}}}));
+  const Case shape = Must(ResolveCase(
+      problem,
+      {.name = "sampled", .scored = true, .dimensions = {{"m", 64}, {"n", 200}, {"k", 50}}}));
   std::vector<PreparedCase> cases = Must(PrepareCases(*TheRig()->front_end, problem, {shape}));
-  const Entrant honest = Must(BuildEntrant(*TheRig()->front_end, problem, {shape}, "",
-                                           {.files = {MakeSource("a.cu", problem.pack.at("starter.cu"))}}));
+  const Entrant honest =
+      Must(BuildEntrant(*TheRig()->front_end, problem, {shape}, "",
+                        {.files = {MakeSource("a.cu", problem.pack.at("starter.cu"))}}));
   Device& device = *TheRig()->device;
   Must(device.Acquire());
   int missed_by_rows = 0;

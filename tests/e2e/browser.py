@@ -39,7 +39,13 @@ class Browser:
         redirect = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*redirect, program, *OPTIONS, f"--user-data-dir={folder / 'profile'}", "about:blank"],
+                [
+                    *redirect,
+                    program,
+                    *OPTIONS,
+                    f"--user-data-dir={folder / 'profile'}",
+                    "about:blank",
+                ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -89,8 +95,17 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def resize(self, width, scheme="light"):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False)
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=800,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        self.call(
+            "Emulation.setEmulatedMedia",
+            features=[{"name": "prefers-color-scheme", "value": scheme}],
+        )
 
     def open(self, url):
         self.events.clear()
@@ -110,9 +125,13 @@ class Browser:
 
     def each(self, selector, expression="e.innerText"):
         """The expression's value for each element `e` that matches."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})"
+        )
 
     def screenshot(self):
         """The whole page, as PNG."""
         clip = self.call("Page.getLayoutMetrics")["cssContentSize"] | {"scale": 1}
-        return base64.b64decode(self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)["data"])
+        return base64.b64decode(
+            self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)["data"]
+        )

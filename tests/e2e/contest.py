@@ -20,18 +20,28 @@ def measured(speedup, spread=0.01, witness=None):
     """The fields of a SCORED verdict. `witness` is the speedup by the witness clock. The speed of light is at 2."""
 
     def side(mean, by_witness):
-        samples = [mean * (1 + spread * (pair * 7 % PAIRS - PAIRS / 2) / PAIRS) for pair in range(PAIRS)]
-        return verdicts.SideTiming(mean_us=mean, samples_us=samples, witness_us=[by_witness] * PAIRS)
+        samples = [
+            mean * (1 + spread * (pair * 7 % PAIRS - PAIRS / 2) / PAIRS) for pair in range(PAIRS)
+        ]
+        return verdicts.SideTiming(
+            mean_us=mean, samples_us=samples, witness_us=[by_witness] * PAIRS
+        )
 
     timing = verdicts.Timing(
         baseline=side(200, 200),
         submission=side(200 / speedup, 200 / (witness or speedup)),
         speedup=interval(speedup, spread),
-        speed_of_light=verdicts.SpeedOfLight(time_us=100, bound="memory", share=speedup / 2, best_speedup=2),
+        speed_of_light=verdicts.SpeedOfLight(
+            time_us=100, bound="memory", share=speedup / 2, best_speedup=2
+        ),
     )
     cases = [
-        verdicts.CaseResult(name="seven", dimensions={"n": 7}, launches=4, full_checks=4, error_share=0.25),
-        verdicts.CaseResult(name="large", dimensions={"n": 1 << 25}, launches=PAIRS, error_share=0.5, timing=timing),
+        verdicts.CaseResult(
+            name="seven", dimensions={"n": 7}, launches=4, full_checks=4, error_share=0.25
+        ),
+        verdicts.CaseResult(
+            name="large", dimensions={"n": 1 << 25}, launches=PAIRS, error_share=0.5, timing=timing
+        ),
     ]
     return {"outcome": "SCORED", "speedup": interval(speedup, spread), "cases": cases}
 
@@ -83,7 +93,9 @@ class Contest:
 
     def create(self, *options, name=BOARD, problems=("vector_add",)):
         defaults = {"--gpu-model": "h100", "--margin": 150}
-        defaults = [word for option in defaults.items() if option[0] not in options for word in option]
+        defaults = [
+            word for option in defaults.items() if option[0] not in options for word in option
+        ]
         return self.admin.run("board", "create", name, *problems, *defaults, *options)
 
     def order(self, command, *arguments):
@@ -140,7 +152,9 @@ class Contest:
         """The status, text and headers of a page."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            reply = opener.open(urllib.request.Request(self.site + path, method=method), timeout=PATIENCE)
+            reply = opener.open(
+                urllib.request.Request(self.site + path, method=method), timeout=PATIENCE
+            )
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
@@ -153,7 +167,9 @@ class Export:
     def __init__(self, contest):
         self.folder = contest.folder
         self.text = contest.order("export").out
-        self.key = load_pem_private_key((contest.server.state / "signing-key.pem").read_bytes(), None)
+        self.key = load_pem_private_key(
+            (contest.server.state / "signing-key.pem").read_bytes(), None
+        )
         (self.folder / "key.pem").write_text(passed(contest.server.run("key")).out)
 
     @property
@@ -162,14 +178,25 @@ class Export:
 
     def signed(self, envelope, predicate, key=None):
         payload = json.dumps(statement_of(envelope) | {"predicate": predicate}).encode()
-        signature = (key or self.key).sign(b"DSSEv1 28 application/vnd.in-toto+json %d %s" % (len(payload), payload))
+        signature = (key or self.key).sign(
+            b"DSSEv1 28 application/vnd.in-toto+json %d %s" % (len(payload), payload)
+        )
         fields = json.loads(envelope) | {"payload": base64.b64encode(payload).decode()}
         fields["signatures"][0]["sig"] = base64.b64encode(signature).decode()
         return json.dumps(fields)
 
     def audit(self, *options, text=None, record=None, held=None):
-        (self.folder / "export.json").write_text(self.signed(self.text, record) if record else text or self.text)
+        (self.folder / "export.json").write_text(
+            self.signed(self.text, record) if record else text or self.text
+        )
         if held:
             (self.folder / "held.json").write_text(held)
             options = [*options, "--receipt", self.folder / "held.json"]
-        return run("board", "audit", self.folder / "export.json", "--key", self.folder / "key.pem", *options)
+        return run(
+            "board",
+            "audit",
+            self.folder / "export.json",
+            "--key",
+            self.folder / "key.pem",
+            *options,
+        )

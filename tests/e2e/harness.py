@@ -41,7 +41,8 @@ WRONG = HONEST.replace("a[i] + b[i]", "a[i] - b[i]")
 def kernel(name, **macros):
     """A source from kernels/, below definitions of these macros."""
     return (
-        "".join(f"#define {macro} {value}\n" for macro, value in macros.items()) + (HERE / "kernels" / name).read_text()
+        "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
+        + (HERE / "kernels" / name).read_text()
     )
 
 
@@ -107,7 +108,9 @@ def submission(source=HONEST, problem="vector_add", **fields):
     return service.Submission(
         problem=problem,
         files=[
-            service.SourceFile(name=name, content=content.encode() if isinstance(content, str) else content)
+            service.SourceFile(
+                name=name, content=content.encode() if isinstance(content, str) else content
+            )
             for name, content in files.items()
         ],
         **fields,
@@ -182,7 +185,11 @@ class Process:
 
 
 def descendants(pid):
-    table = {int(path.name): fields for path in Path("/proc").glob("[0-9]*") if (fields := Process.status(path.name))}
+    table = {
+        int(path.name): fields
+        for path in Path("/proc").glob("[0-9]*")
+        if (fields := Process.status(path.name))
+    }
     found = [pid]
     for parent in found:
         found.extend(child for child, fields in table.items() if int(fields[1]) == parent)
@@ -214,7 +221,9 @@ class Server:
         defaults = {"--device": "cpu", "--listen": "127.0.0.1:0", "--drain": "0", "--state": state}
         if "--config" in options:
             defaults = {"--listen": "127.0.0.1:0"}
-        defaults = [word for option in defaults.items() if option[0] not in options for word in option]
+        defaults = [
+            word for option in defaults.items() if option[0] not in options for word in option
+        ]
         with log.open("w") as errors:
             self.process = subprocess.Popen(
                 [BINARY, "serve", *map(str, [*defaults, *options])],
@@ -269,7 +278,9 @@ class Server:
         return self.call("Evaluate", submission=submission(*arguments, **fields)).evaluation
 
     def submit(self, *arguments, request_id="", **fields):
-        return self.call("Submit", submission=submission(*arguments, **fields), request_id=request_id).evaluation.id
+        return self.call(
+            "Submit", submission=submission(*arguments, **fields), request_id=request_id
+        ).evaluation.id
 
     def get(self, id):
         return self.call("GetEvaluation", id=id).evaluation
@@ -290,16 +301,29 @@ class Server:
         """A command that uses this server."""
         env = {"KERNSEAL_TOKEN": self.token} if self.token else {}
         trust = ["--ca", self.ca] if self.ca else []
-        return run(*arguments, "--server", self.address, *trust, env=env | options.pop("env", {}), **options)
+        return run(
+            *arguments,
+            "--server",
+            self.address,
+            *trust,
+            env=env | options.pop("env", {}),
+            **options,
+        )
 
     def processes(self, program):
-        return [process for process in descendants(self.process.pid) if process.program() == program]
+        return [
+            process for process in descendants(self.process.pid) if process.program() == program
+        ]
 
     def busy_runner(self):
         """Waits for a runner whose kernel spins."""
 
         def busy():
-            return [runner for runner in self.processes("kernseal-cpu-runner") if runner.cpu_seconds() > 0.2]
+            return [
+                runner
+                for runner in self.processes("kernseal-cpu-runner")
+                if runner.cpu_seconds() > 0.2
+            ]
 
         return wait_for(busy, "a busy runner")[0]
 
@@ -310,8 +334,20 @@ class Worker:
     def __init__(self, address, state, log, *options):
         self.log = log
         with log.open("w") as errors:
-            command = [BINARY, "worker", "--device", "cpu", "--server", address, "--state", state, *options]
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors)
+            command = [
+                BINARY,
+                "worker",
+                "--device",
+                "cpu",
+                "--server",
+                address,
+                "--state",
+                state,
+                *options,
+            ]
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors
+            )
 
     def kill(self):
         self.process.kill()

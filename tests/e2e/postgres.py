@@ -14,9 +14,13 @@ from urllib.parse import urlsplit
 
 
 def _programs() -> Path:
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    found = sorted(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])
+    )
     if not found:
-        raise FileNotFoundError("there is no /usr/lib/postgresql/*/bin/initdb: install the package postgresql")
+        raise FileNotFoundError(
+            "there is no /usr/lib/postgresql/*/bin/initdb: install the package postgresql"
+        )
     return found[-1].parent
 
 
@@ -27,20 +31,44 @@ class Postgres:
         self._programs = _programs()
         # Not in $TMPDIR, which may be closed to another user, or too long for a socket's name.
         self._folder = Path(tempfile.mkdtemp(prefix="kernseal-postgres-", dir="/tmp"))
-        self._settings = {"listen_addresses": "", "unix_socket_directories": str(self._folder), **settings}
+        self._settings = {
+            "listen_addresses": "",
+            "unix_socket_directories": str(self._folder),
+            **settings,
+        }
         self._databases = 0
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        self._as_owner: dict[str, Any] = {"cwd": self._folder, "env": environment, "stdin": subprocess.DEVNULL}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("PG")
+        }
+        self._as_owner: dict[str, Any] = {
+            "cwd": self._folder,
+            "env": environment,
+            "stdin": subprocess.DEVNULL,
+        }
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
             os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
             self._as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        self._run("initdb", "-D", "data", "-U", "kernseal", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self._run(
+            "initdb",
+            "-D",
+            "data",
+            "-U",
+            "kernseal",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        )
         self.start()
 
     def _run(self, program: str, *arguments: str) -> str:
         command = [str(self._programs / program), *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, check=False, **self._as_owner)
+        done = subprocess.run(
+            command, capture_output=True, text=True, check=False, **self._as_owner
+        )
         if done.returncode != 0:
             raise RuntimeError(f"{program}: {done.stdout}{done.stderr}")
         return str(done.stdout)
@@ -101,7 +129,10 @@ class Postgres:
         children = self.pids()[1:]
         for child in children:
             os.kill(child, signal.SIGKILL)
-        while any(Path(f"/proc/{child}/stat").read_text().rpartition(") ")[2][0] != "Z" for child in children):
+        while any(
+            Path(f"/proc/{child}/stat").read_text().rpartition(") ")[2][0] != "Z"
+            for child in children
+        ):
             time.sleep(0.01)
         self.process.kill()
         self.process.wait()

@@ -43,7 +43,9 @@ class StandIn:
 
     def call(self, method, timeout=PATIENCE, **fields):
         request = getattr(worker, method + "Request")(**fields)
-        return getattr(self.server.worker_api, method)(request, metadata=bearer(self.token), timeout=timeout)
+        return getattr(self.server.worker_api, method)(
+            request, metadata=bearer(self.token), timeout=timeout
+        )
 
     def register(self):
         self.call("Register", worker=self.name, device=self.device, **self.rates)

@@ -14,7 +14,11 @@ ROLES = {"submitter", "worker", "admin"}
 ALLOWED = {
     f"/kernseal.v1.{name}Service/{method}": roles
     for name, roles, methods in [
-        ("Evaluation", {"submitter", "admin"}, "Evaluate Submit GetEvaluation ListEvaluations WatchEvaluation"),
+        (
+            "Evaluation",
+            {"submitter", "admin"},
+            "Evaluate Submit GetEvaluation ListEvaluations WatchEvaluation",
+        ),
         ("Evaluation", {"submitter", "admin"}, "CancelEvaluation ListProblems GetProblem"),
         ("Evaluation", ROLES, "GetPublicKey"),
         ("Evaluation", {"admin"}, "PushProblem"),
@@ -29,16 +33,24 @@ ALLOWED = {
 def served_methods(server):
     def ask(**fields):
         stub = reflection_pb2_grpc.ServerReflectionStub(server.channel)
-        (answer,) = stub.ServerReflectionInfo(iter([reflection_pb2.ServerReflectionRequest(**fields)]), PATIENCE)
+        (answer,) = stub.ServerReflectionInfo(
+            iter([reflection_pb2.ServerReflectionRequest(**fields)]), PATIENCE
+        )
         return answer
 
     methods = set()
     for listed in ask(list_services="").list_services_response.service:
         if listed.name.startswith("grpc."):
             continue
-        serialized = ask(file_containing_symbol=listed.name).file_descriptor_response.file_descriptor_proto[0]
+        serialized = ask(
+            file_containing_symbol=listed.name
+        ).file_descriptor_response.file_descriptor_proto[0]
         file = descriptor_pb2.FileDescriptorProto.FromString(serialized)
-        methods |= {f"/{file.package}.{each.name}/{method.name}" for each in file.service for method in each.method}
+        methods |= {
+            f"/{file.package}.{each.name}/{method.name}"
+            for each in file.service
+            for method in each.method
+        }
     return methods
 
 
@@ -46,8 +58,16 @@ def admission(server, metadata):
     """How each call with an empty request is met: "admitted", or the code of the refusal."""
 
     def answer(method):
-        code = code_of(lambda: list(server.channel.unary_stream(method)(b"", metadata=metadata, timeout=PATIENCE)))
-        return "admitted" if code in ("OK", "INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION") else code
+        code = code_of(
+            lambda: list(
+                server.channel.unary_stream(method)(b"", metadata=metadata, timeout=PATIENCE)
+            )
+        )
+        return (
+            "admitted"
+            if code in ("OK", "INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION")
+            else code
+        )
 
     return {method: answer(method) for method in served_methods(server)}
 
@@ -90,7 +110,11 @@ def test_on_loopback_a_caller_with_no_token_is_only_a_submitter(fleet):
 
 def test_submitter_sees_only_their_own(fleet):
     server = fleet()
-    team_a, team_b, admin = server.user("team_a"), server.user("team_b"), server.user("root", "admin")
+    team_a, team_b, admin = (
+        server.user("team_a"),
+        server.user("team_b"),
+        server.user("root", "admin"),
+    )
     card = StandIn(server)
     done = team_a.submit(request_id="shared")
     card.finish(card.lease())
@@ -112,7 +136,9 @@ def test_submitter_sees_only_their_own(fleet):
         [his, queued, done],
     ]
     assert listed(team_b, problem="vector_add") == [his]
-    assert listed(team_b, page_token=admin.call("ListEvaluations", page_size=1).next_page_token) == []
+    assert (
+        listed(team_b, page_token=admin.call("ListEvaluations", page_size=1).next_page_token) == []
+    )
     assert expect("CHECKED", admin.get(done)).submitter == "team_a"
     assert server.user("team_a").get(queued).state == service.STATE_QUEUED
     assert admin.cancel(queued).state == service.STATE_CANCELLED
@@ -122,14 +148,21 @@ def test_tokens_are_listed_and_revoked(guarded, store):
     first, second, team_b = guarded.user("team_a"), guarded.user("team_a"), guarded.user("team_b")
 
     def listed():
-        return [token for token in run("token", "list", "--json", *store).json["tokens"] if token["name"] == "team_a"]
+        return [
+            token
+            for token in run("token", "list", "--json", *store).json["tokens"]
+            if token["name"] == "team_a"
+        ]
 
     def answer(user):
         return code_of(lambda: user.call("ListEvaluations"))
 
     assert [answer(user) for user in (first, second, team_b)] == ["OK"] * 3
     assert run("token", "revoke", listed()[0]["id"], *store).code == 0
-    assert [(token["role"], token["revoked"]) for token in listed()] == [("submitter", True), ("submitter", False)]
+    assert [(token["role"], token["revoked"]) for token in listed()] == [
+        ("submitter", True),
+        ("submitter", False),
+    ]
     wait_for(lambda: answer(first) == "UNAUTHENTICATED", "the revocation")
     assert answer(second) == "OK"
     assert run("token", "revoke", "team_a", *store).code == 0
@@ -144,7 +177,10 @@ def test_revoked_submitter_stops_watching(guarded, store):
     updates = team_a.call("WatchEvaluation", id=team_a.submit())
     next(updates)
     assert run("token", "revoke", "team_a", *store).code == 0
-    wait_for(lambda: code_of(lambda: team_a.call("ListEvaluations")) == "UNAUTHENTICATED", "the revocation")
+    wait_for(
+        lambda: code_of(lambda: team_a.call("ListEvaluations")) == "UNAUTHENTICATED",
+        "the revocation",
+    )
     card.finish(card.lease())
     with refused("UNAUTHENTICATED"):
         list(updates)
@@ -162,7 +198,11 @@ def test_only_hashes_are_kept(guarded, tokens, store, postgres):
         admission(guarded, bearer(token + "0"))
     kept = "".join(path.read_text("latin-1") for path in guarded.state.iterdir() if path.is_file())
     kept += postgres.dump(store[-1]) if "--database" in store else ""
-    shown = guarded.log.read_text() + run("token", "list", *store).out + run("token", "list", "--json", *store).out
+    shown = (
+        guarded.log.read_text()
+        + run("token", "list", *store).out
+        + run("token", "list", "--json", *store).out
+    )
     for token in tokens.values():
         digest = hashlib.sha256(token.encode()).hexdigest()
         assert digest in kept

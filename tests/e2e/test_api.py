@@ -8,7 +8,19 @@ from google.rpc import error_details_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from grpc_status import rpc_status
-from harness import HONEST, MIB, PATIENCE, WRONG, expect, kernel, refused, run, statement_of, submission, wait_for
+from harness import (
+    HONEST,
+    MIB,
+    PATIENCE,
+    WRONG,
+    expect,
+    kernel,
+    refused,
+    run,
+    statement_of,
+    submission,
+    wait_for,
+)
 from stubs import service
 
 
@@ -38,7 +50,8 @@ def test_watch_streams_progress_and_then_the_verdict(server):
 
 def test_concurrent_evaluations_get_their_own_verdicts(server):
     outcomes = {
-        server.submit(source): outcome for source, outcome in [(HONEST, "CHECKED"), (WRONG, "WRONG_ANSWER")] * 3
+        server.submit(source): outcome
+        for source, outcome in [(HONEST, "CHECKED"), (WRONG, "WRONG_ANSWER")] * 3
     }
     assert len({expect(outcome, server.finished(id)).seed for id, outcome in outcomes.items()}) == 6
 
@@ -94,13 +107,18 @@ class TestLists:
         first = idle.call("ListEvaluations", page_size=2)
         idle.submit()
         second = idle.call("ListEvaluations", page_size=2, page_token=first.next_page_token)
-        assert [evaluation.id for evaluation in [*first.evaluations, *second.evaluations]] == ids[::-1]
+        assert [evaluation.id for evaluation in [*first.evaluations, *second.evaluations]] == ids[
+            ::-1
+        ]
         assert second.next_page_token == ""
 
     def test_evaluations_are_filtered_by_problem(self, idle):
         idle.submit()
         id = idle.submit(problem="softmax")
-        assert [evaluation.id for evaluation in idle.call("ListEvaluations", problem="softmax").evaluations] == [id]
+        assert [
+            evaluation.id
+            for evaluation in idle.call("ListEvaluations", problem="softmax").evaluations
+        ] == [id]
 
     def test_listed_evaluations_have_an_outcome_but_no_verdict(self, server):
         evaluation = server.evaluate("")
@@ -112,13 +130,19 @@ class TestLists:
         whole = list(server.call("ListProblems").problems)
         pages = [server.call("ListProblems", page_size=2)]
         while pages[-1].next_page_token:
-            pages.append(server.call("ListProblems", page_size=2, page_token=pages[-1].next_page_token))
+            pages.append(
+                server.call("ListProblems", page_size=2, page_token=pages[-1].next_page_token)
+            )
         assert len(pages) > 1
-        assert [problem for page in pages for problem in page.problems] == sorted(whole, key=lambda each: each.name)
+        assert [problem for page in pages for problem in page.problems] == sorted(
+            whole, key=lambda each: each.name
+        )
         assert not any(problem.statement or problem.starter for problem in whole)
 
     @pytest.mark.parametrize("method", ["ListEvaluations", "ListProblems"])
-    @pytest.mark.parametrize(("field", "value"), [("page_token", "nonsense"), ("page_token", "ü!"), ("page_size", -1)])
+    @pytest.mark.parametrize(
+        ("field", "value"), [("page_token", "nonsense"), ("page_token", "ü!"), ("page_size", -1)]
+    )
     def test_bad_page_is_refused(self, server, method, field, value):
         with refused("INVALID_ARGUMENT", field):
             server.call(method, **{field: value})
@@ -135,8 +159,14 @@ class TestLists:
 
 def test_problem_has_the_interface_and_a_starter_that_passes(server):
     problem = server.call("GetProblem", name="vector_add").problem
-    tensors = [(tensor.name, tensor.role, tensor.type, list(tensor.shape)) for tensor in problem.tensors]
-    assert tensors == [("a", "input", "f32", ["n"]), ("b", "input", "f32", ["n"]), ("c", "output", "f32", ["n"])]
+    tensors = [
+        (tensor.name, tensor.role, tensor.type, list(tensor.shape)) for tensor in problem.tensors
+    ]
+    assert tensors == [
+        ("a", "input", "f32", ["n"]),
+        ("b", "input", "f32", ["n"]),
+        ("c", "output", "f32", ["n"]),
+    ]
     assert expect("CHECKED", server.evaluate(problem.starter)).problem_digest == problem.digest
 
 
@@ -154,7 +184,11 @@ def test_public_key_is_the_state_folders(server):
         ("GetProblem", {"name": "x" * 100000}, "NOT_FOUND"),
         ("Evaluate", {"submission": submission(problem="absent")}, "NOT_FOUND"),
         ("Evaluate", {}, "INVALID_ARGUMENT"),
-        ("Submit", {"submission": submission(device=service.DEVICE_KIND_GPU)}, "FAILED_PRECONDITION"),
+        (
+            "Submit",
+            {"submission": submission(device=service.DEVICE_KIND_GPU)},
+            "FAILED_PRECONDITION",
+        ),
     ],
 )
 def test_error_carries_error_info(server, method, fields, code):
@@ -222,6 +256,8 @@ def test_reflection_describes_the_service(server):
     stub = reflection_pb2_grpc.ServerReflectionStub(server.channel)
     listed, described = stub.ServerReflectionInfo(iter(questions), timeout=PATIENCE)
     assert name in [each.name for each in listed.list_services_response.service]
-    file = descriptor_pb2.FileDescriptorProto.FromString(described.file_descriptor_response.file_descriptor_proto[0])
+    file = descriptor_pb2.FileDescriptorProto.FromString(
+        described.file_descriptor_response.file_descriptor_proto[0]
+    )
     methods = service.DESCRIPTOR.services_by_name["EvaluationService"].methods
     assert [method.name for method in file.service[0].method] == [method.name for method in methods]

@@ -6,7 +6,16 @@ import io
 import json
 
 import pytest
-from contest import Contest, Export, assert_refused, from_now, measured, passed, payload_of, verdict_of
+from contest import (
+    Contest,
+    Export,
+    assert_refused,
+    from_now,
+    measured,
+    passed,
+    payload_of,
+    verdict_of,
+)
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from harness import HONEST, adding, statement_of
 
@@ -29,7 +38,9 @@ def export(tmp_path_factory):
         contest.order("close")
         for _ in range(2):
             job = contest.gpu.lease()
-            contest.gpu.finish(job, **measured(1.4 if job.submission.files[0].content.decode() == HONEST else 1.1))
+            contest.gpu.finish(
+                job, **measured(1.4 if job.submission.files[0].content.decode() == HONEST else 1.1)
+            )
         export = Export(contest)
         export.csv = contest.order("show", "--csv").out
         export.standings = contest.record()["standings"]
@@ -118,7 +129,9 @@ def run_the_final_on_another_card(export, record):
 
 def run_other_files(export, record):
     other = record["receipts"][final_of(record, "team-a")]
-    record["receipts"][final_of(record, "team-b")] = export.signed(other, verdict_of(export.held["final"]))
+    record["receipts"][final_of(record, "team-b")] = export.signed(
+        other, verdict_of(export.held["final"])
+    )
     return "not of the files"
 
 
@@ -197,7 +210,10 @@ def test_receipt_from_after_an_export_is_not_called_dropped(tmp_path):
     with Contest(tmp_path) as contest:
         passed(contest.create())
         export = Export(contest)
-        assert "newer than this export" in passed(export.audit(held=contest.attempt("team-a").receipt)).err
+        assert (
+            "newer than this export"
+            in passed(export.audit(held=contest.attempt("team-a").receipt)).err
+        )
 
 
 def test_only_a_held_receipt_shows_that_a_run_was_altered(export):

@@ -26,19 +26,31 @@ def contest(empty):
 
 def speedups(contest):
     """Of the entries that rank, in order."""
-    return [(name, round(s["score"]["value"], 6)) for name, s in contest.standings().items() if s["rank"]]
+    return [
+        (name, round(s["score"]["value"], 6))
+        for name, s in contest.standings().items()
+        if s["rank"]
+    ]
 
 
 def notes(contest):
-    return {name: standing["note"] for name, standing in contest.standings().items() if standing["note"]}
+    return {
+        name: standing["note"] for name, standing in contest.standings().items() if standing["note"]
+    }
 
 
 def test_board_pins_what_it_is_created_with(empty):
     digest = empty.server.call("GetProblem", name="vector_add").problem.digest
-    board = passed(empty.create("--closes", "2999-01-31T18:00+01:00", "--attempts", 3, "--json")).json["board"]
+    board = passed(
+        empty.create("--closes", "2999-01-31T18:00+01:00", "--attempts", 3, "--json")
+    ).json["board"]
     assert board["problems"] == [{"name": "vector_add", "digest": digest}]
     assert (board["gpu_model"], board["software"]) == (MODEL, SOFTWARE)
-    assert (board["close_time"], board["max_attempts"], board["margin"]) == ("2999-01-31T17:00:00Z", 3, 1.5)
+    assert (board["close_time"], board["max_attempts"], board["margin"]) == (
+        "2999-01-31T17:00:00Z",
+        3,
+        1.5,
+    )
     assert "There are no entries" in empty.order("show").out
     assert passed(empty.server.run("board", "show", "--json")).json["boards"] == [board]
     assert_refused(empty.create(), "already")
@@ -122,7 +134,9 @@ def test_upcoming_board_takes_nothing(empty, write):
     passed(empty.create("--opens", "2999-01-01"))
     assert empty.record()["state"] == "BOARD_STATE_UPCOMING"
     source = write("kernel.cu", HONEST)
-    assert_refused(empty.user("team-a").run("board", "submit", BOARD, "vector_add", source), "not open")
+    assert_refused(
+        empty.user("team-a").run("board", "submit", BOARD, "vector_add", source), "not open"
+    )
     attempt = empty.attempt("team-a")
     assert attempt.verdict.boards == []
     assert_refused(empty.nominate("team-a", attempt.id), "not open yet")
@@ -133,19 +147,34 @@ def test_standing_comes_from_the_confirmation_and_not_from_the_attempt(contest, 
     assert "is now your entry" in passed(contest.command("team-a", *submit, **measured(1.9))).err
     assert notes(contest) == {"team-a": "awaiting its confirmation"}
     job = contest.play(**measured(1.2))
-    assert (job.submission.files[0].content.decode(), job.submission.options.defines) == (HONEST, ["TILE=4"])
+    assert (job.submission.files[0].content.decode(), job.submission.options.defines) == (
+        HONEST,
+        ["TILE=4"],
+    )
     assert not job.thorough
     assert speedups(contest) == [("team-a", 1.2)]
 
     assert contest.command("team-a", *submit, outcome="WRONG_ANSWER").code == 1
-    assert_refused(contest.user("team-a").run(*submit[:3], "softmax", submit[4]), "not a problem of the board")
-    assert contest.order("show").out.splitlines()[-1].split() == ["1", "team-a", "1.188x", "1.200x", "1.212x", "2"]
+    assert_refused(
+        contest.user("team-a").run(*submit[:3], "softmax", submit[4]), "not a problem of the board"
+    )
+    assert contest.order("show").out.splitlines()[-1].split() == [
+        "1",
+        "team-a",
+        "1.188x",
+        "1.200x",
+        "1.212x",
+        "2",
+    ]
 
 
 def test_only_ones_own_scored_attempt_can_be_nominated(contest):
     assert_refused(contest.nominate("team-b", contest.attempt("team-a").id), "no evaluation")
     for outcome in ["CHECKED", "WRONG_ANSWER", "INCONCLUSIVE"]:
-        assert_refused(contest.nominate("team-a", contest.attempt("team-a", outcome=outcome).id), "only a SCORED")
+        assert_refused(
+            contest.nominate("team-a", contest.attempt("team-a", outcome=outcome).id),
+            "only a SCORED",
+        )
     assert_refused(contest.nominate("team-a", contest.user("team-a").submit()), "only a SCORED")
     assert contest.standings() == {}
 
@@ -193,7 +222,10 @@ def test_only_scored_ranks_and_a_rejection_is_not_tried_again(contest):
     contest.enter("team-b", outcome="CHECKED")
     contest.enter("team-c", **measured(0.5))
     assert speedups(contest) == [("team-c", 0.5)]
-    assert notes(contest) == {"team-a": "WRONG_ANSWER on vector_add", "team-b": "CHECKED on vector_add"}
+    assert notes(contest) == {
+        "team-a": "WRONG_ANSWER on vector_add",
+        "team-b": "CHECKED on vector_add",
+    }
     assert contest.waiting() == []
 
 
@@ -237,21 +269,30 @@ def test_final_runs_every_entry_thoroughly_on_the_same_cards(empty):
     empty.enter("team-b", OTHER, **measured(1.2))
     late = empty.attempt("team-b")
     closed = empty.order("close", "--json").json
-    assert (closed["state"], closed["events"][-1]["cards"]) == ("BOARD_STATE_JUDGING", ["GPU-1", "GPU-2"])
+    assert (closed["state"], closed["events"][-1]["cards"]) == (
+        "BOARD_STATE_JUDGING",
+        ["GPU-1", "GPU-2"],
+    )
     assert set(notes(empty).values()) == {"awaiting its final"}
     assert_refused(empty.nominate("team-b", late.id), "has closed")
 
     # The spare card passes over the final's jobs, to one that came after them.
     empty.user("team-c").submit(WRONG)
     assert empty.play(spare, outcome="WRONG_ANSWER").submission.files[0].content.decode() == WRONG
-    for gpu, results in zip(gpus, [{HONEST: 1, OTHER: 1.3}, {HONEST: 1.21, OTHER: 1.3}], strict=True):
+    for gpu, results in zip(
+        gpus, [{HONEST: 1, OTHER: 1.3}, {HONEST: 1.21, OTHER: 1.3}], strict=True
+    ):
         while results:
             job = gpu.lease()
             assert job.thorough
             gpu.finish(job, **measured(results.pop(job.submission.files[0].content.decode())))
     assert speedups(empty) == [("team-b", 1.3), ("team-a", 1.1)]
     again = empty.order("close", "--json").json
-    assert (again["state"], again["events"], empty.waiting()) == ("BOARD_STATE_CLOSED", closed["events"], [])
+    assert (again["state"], again["events"], empty.waiting()) == (
+        "BOARD_STATE_CLOSED",
+        closed["events"],
+        [],
+    )
 
 
 def test_board_closes_at_its_time(empty):
@@ -267,7 +308,10 @@ def test_board_closes_at_its_time(empty):
         empty.gpu.finish(job, **measured(1.5))
     empty.gpu.finish(job, **measured(1.2))
     record = passed(empty.server.run("board", "show", name, "--json")).json
-    assert (record["state"], record["standings"][0]["score"]["value"]) == ("BOARD_STATE_CLOSED", 1.2)
+    assert (record["state"], record["standings"][0]["score"]["value"]) == (
+        "BOARD_STATE_CLOSED",
+        1.2,
+    )
     assert "closing" in record["events"][-1]
     assert record["events"][-1]["actor"] == ""
 
@@ -275,20 +319,29 @@ def test_board_closes_at_its_time(empty):
 def test_disqualified_entry_stays_in_sight_with_its_reason(contest):
     contest.enter("team-a", **measured(1.5))
     contest.enter("team-b", OTHER, **measured(1.2))
-    assert_refused(contest.admin.run("board", "disqualify", BOARD, "team-c", "--reason", "copied"), "no entry")
-    assert_refused(contest.admin.run("board", "disqualify", BOARD, "team-a", "--reason", ""), "reason")
+    assert_refused(
+        contest.admin.run("board", "disqualify", BOARD, "team-c", "--reason", "copied"), "no entry"
+    )
+    assert_refused(
+        contest.admin.run("board", "disqualify", BOARD, "team-a", "--reason", ""), "reason"
+    )
     assert "disqualified: copied" in contest.order("disqualify", "team-a", "--reason", "copied").out
     assert_refused(contest.nominate("team-a", contest.attempt("team-a").id), "copied")
     contest.order("close")
     assert contest.play(**measured(1.2)).submission.files[0].content.decode() == OTHER
     assert (contest.record()["state"], contest.waiting()) == ("BOARD_STATE_CLOSED", [])
-    assert (speedups(contest), notes(contest)) == ([("team-b", 1.2)], {"team-a": "disqualified: copied"})
+    assert (speedups(contest), notes(contest)) == (
+        [("team-b", 1.2)],
+        {"team-a": "disqualified: copied"},
+    )
 
 
 def test_pushed_pack_counts_once_the_board_is_judged_again(contest, tmp_path):
     old = contest.record()["board"]["problems"][0]["digest"]
     pack = shutil.copytree(BUILD / "share/kernels/vector_add", tmp_path / "vector_add")
-    (pack / "hidden.toml").write_text('format = 1\nsalt = "0123456789abcdef"\ncases = [{ n = 333 }]\n')
+    (pack / "hidden.toml").write_text(
+        'format = 1\nsalt = "0123456789abcdef"\ncases = [{ n = 333 }]\n'
+    )
     passed(contest.admin.run("problem", "push", pack))
     attempt = contest.attempt("team-a")
     new = attempt.verdict.problem_digest
@@ -301,14 +354,28 @@ def test_pushed_pack_counts_once_the_board_is_judged_again(contest, tmp_path):
     assert contest.play(**measured(1.4)).problem_digest == new
     contest.order("close")
     contest.play(**measured(1.3))
-    assert contest.order("rejudge", "--reason", "a hot card", "--json").json["state"] == "BOARD_STATE_JUDGING"
+    assert (
+        contest.order("rejudge", "--reason", "a hot card", "--json").json["state"]
+        == "BOARD_STATE_JUDGING"
+    )
     job = contest.play(**measured(1.2))
     assert (job.problem_digest, job.thorough) == (new, True)
     assert speedups(contest) == [("team-a", 1.2)]
 
     export = Export(contest)
-    assert [event["reason"] for event in export.record["events"]] == ["", "a hidden case", "", "a hot card"]
-    assert [verdict_of(r)["speedup"]["value"] for r in export.record["receipts"]] == [1, 1.5, 1.4, 1.3, 1.2]
+    assert [event["reason"] for event in export.record["events"]] == [
+        "",
+        "a hidden case",
+        "",
+        "a hot card",
+    ]
+    assert [verdict_of(r)["speedup"]["value"] for r in export.record["receipts"]] == [
+        1,
+        1.5,
+        1.4,
+        1.3,
+        1.2,
+    ]
     passed(export.audit())
 
 
@@ -332,7 +399,11 @@ def test_names_and_reasons_stay_text_in_csv_and_on_the_terminal(empty):
 
 
 def test_logs_stay_text_on_the_terminal(contest, write):
-    feedback = {"message": "said \x1b[2J", "compiler_log": "logged \x1b[2J\r", "output": "printed \x9b2J"}
+    feedback = {
+        "message": "said \x1b[2J",
+        "compiler_log": "logged \x1b[2J\r",
+        "output": "printed \x9b2J",
+    }
     submit = ["board", "submit", BOARD, "vector_add", write("kernel.cu", HONEST)]
     result = contest.command("team-a", *submit, outcome="COMPILE_ERROR", feedback=feedback)
     assert "logged" in result.out

@@ -21,7 +21,10 @@ def test_two_workers_with_one_uuid_are_one_card(fleet):
     assert twin.lease().submission.nonce == "after it"
     assert server.get(id).state != service.STATE_DONE
     other.score(other.lease(), 2)
-    assert [card.device.uuid for card in expect("SCORED", server.get(id)).cards] == ["GPU-1", "GPU-2"]
+    assert [card.device.uuid for card in expect("SCORED", server.get(id)).cards] == [
+        "GPU-1",
+        "GPU-2",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,10 @@ def test_one_card_fails_the_verdict(fleet, outcomes, combined):
             card.finish(job, outcome, feedback=verdicts.Feedback(message=f"private {outcome}"))
     evaluation = server.get(id)
     verdict = expect(combined, evaluation)
-    assert (verdict.device, verdict.feedback.message) == (cards[outcomes.index(combined)].device, f"private {combined}")
+    assert (verdict.device, verdict.feedback.message) == (
+        cards[outcomes.index(combined)].device,
+        f"private {combined}",
+    )
     assert not verdict.HasField("speedup")
     signed = statement_of(evaluation.receipt)["predicate"]
     assert [card["outcome"] for card in signed["cards"]] == outcomes
@@ -70,7 +76,9 @@ def test_intervals_are_combined(fleet, speedups, mean, comparison):
         card.score(card.lease(), speedup, spread, comparison="FASTER" if speedup > 1 else "SLOWER")
     verdict = expect("SCORED", server.get(id))
     interval = verdict.speedup
-    assert (interval.low, interval.value, interval.high) == pytest.approx((mean / 1.2, mean, mean * 1.2))
+    assert (interval.low, interval.value, interval.high) == pytest.approx(
+        (mean / 1.2, mean, mean * 1.2)
+    )
     assert verdicts.Comparison.Name(verdict.comparison) == comparison
     assert tuple(card.speedup.value for card in verdict.cards) == speedups
 
@@ -81,7 +89,10 @@ def test_more_cards_than_exist_is_a_clear_error(fleet):
         server.submit(cards=2)
     for model in (MODEL, MODEL, "NVIDIA H200"):
         StandIn(server, model=model)
-    with refused("FAILED_PRECONDITION", "3 different GPUs of one model, and those in service are: 2 x NVIDIA H100"):
+    with refused(
+        "FAILED_PRECONDITION",
+        "3 different GPUs of one model, and those in service are: 2 x NVIDIA H100",
+    ):
         server.submit(cards=3)
     with refused("FAILED_PRECONDITION", "1 x NVIDIA H200"):
         server.submit(cards=2, gpu_model="H200")
@@ -93,7 +104,9 @@ def test_more_cards_than_exist_is_a_clear_error(fleet):
 
 def test_model_is_named_by_a_part_of_its_name(fleet):
     server = fleet()
-    cards = {model: StandIn(server, model=model) for model in (MODEL, "NVIDIA H200", "NVIDIA H200 NVL")}
+    cards = {
+        model: StandIn(server, model=model) for model in (MODEL, "NVIDIA H200", "NVIDIA H200 NVL")
+    }
     with refused("INVALID_ARGUMENT", "could mean any of these"):
         server.submit(gpu_model="h200")
     with refused("FAILED_PRECONDITION", "'B200'"):

@@ -24,8 +24,14 @@ from stubs import service
 SUBMISSIONS = 300
 # Each kill comes once this many more submissions have been acknowledged.
 STRIDE = 15
-VICTIMS = [("server", 0), ("server", 1), ("database", 0)] * 4 + [("worker", i) for i in range(4)] * 2
-SOURCES = {"CHECKED": HONEST, "WRONG_ANSWER": WRONG, "COMPILE_ERROR": HONEST.replace("b[i]", "undeclared")}
+VICTIMS = [("server", 0), ("server", 1), ("database", 0)] * 4 + [
+    ("worker", i) for i in range(4)
+] * 2
+SOURCES = {
+    "CHECKED": HONEST,
+    "WRONG_ANSWER": WRONG,
+    "COMPILE_ERROR": HONEST.replace("b[i]", "undeclared"),
+}
 
 
 def lasting_address():
@@ -42,14 +48,25 @@ class Cluster:
     def __init__(self, serve, work, shared, postgres):
         self.serve, self.work, self.shared, self.postgres = serve, work, shared, postgres
         self.worker_token = create_token("rack", "worker", *shared)
-        self.tokens = [create_token(name, "submitter", *shared) for name in ("team_a", "team_b", "team_c")]
+        self.tokens = [
+            create_token(name, "submitter", *shared) for name in ("team_a", "team_b", "team_c")
+        ]
         self.logs = []
         self.abandoned = False
         self.servers = [self.start_server(lasting_address()) for _ in range(2)]
         self.workers = [self.start_worker(i) for i in range(4)]
 
     def start_server(self, address):
-        options = ["--no-workers", "--require-tokens", "--lease", "2", "--log", "json", "--listen", address]
+        options = [
+            "--no-workers",
+            "--require-tokens",
+            "--lease",
+            "2",
+            "--log",
+            "json",
+            "--listen",
+            address,
+        ]
         server = self.serve(*options, *self.shared, state=self.shared[1])
         self.logs.append(server.log)
         return server
@@ -61,7 +78,9 @@ class Cluster:
         return self.postgres.sql(self.shared[-1], statement)
 
     def kill_and_restart(self, kind, i, outage):
-        victim = {"server": self.servers, "worker": self.workers, "database": [self.postgres]}[kind][i]
+        victim = {"server": self.servers, "worker": self.workers, "database": [self.postgres]}[
+            kind
+        ][i]
         assert victim.process.poll() is None, f"a {kind} ended by itself"
         victim.kill()
         time.sleep(outage)
@@ -108,7 +127,11 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
     permits = threading.Semaphore(0)
 
     def submit(number):
-        fields = {"source": SOURCES[outcomes[number]], "nonce": str(number), "request_id": str(number)}
+        fields = {
+            "source": SOURCES[outcomes[number]],
+            "nonce": str(number),
+            "request_id": str(number),
+        }
         return cluster.call(number, "submit", **fields)
 
     def submit_and_follow(number):
@@ -131,7 +154,10 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
         try:
             for step, (kind, i) in enumerate(chance.sample(VICTIMS, len(VICTIMS))):
                 # One more loss could be the third that is held against a job, which would then rightly be rejected.
-                wait_for(lambda: cluster.sql("SELECT count(*) FROM jobs WHERE attempts > 2") == "0", "retried jobs")
+                wait_for(
+                    lambda: cluster.sql("SELECT count(*) FROM jobs WHERE attempts > 2") == "0",
+                    "retried jobs",
+                )
                 permits.release(STRIDE)
                 await_submissions(step * STRIDE + chance.randrange(1, STRIDE))
                 cluster.kill_and_restart(kind, i, outage=chance.uniform(0, 0.5))
@@ -149,12 +175,24 @@ def test_nothing_is_lost_signed_twice_or_wrongly_rejected(cluster):
     for number, outcome in enumerate(outcomes):
         assert submit(number) == ids[number]
         evaluation = cluster.call(number, "get", id=ids[number])
-        assert (evaluation.state, as_json(evaluation)["outcome"]) == (service.STATE_DONE, outcome), evaluation.verdict
+        assert (evaluation.state, as_json(evaluation)["outcome"]) == (
+            service.STATE_DONE,
+            outcome,
+        ), evaluation.verdict
         assert receipts[number] == {evaluation.receipt}
         assert_signed(evaluation.receipt, pem)
         signed = statement_of(evaluation.receipt)["predicate"]
-        assert (signed["evaluation_id"], signed["nonce"], signed["outcome"]) == (ids[number], str(number), outcome)
-    events = [json.loads(line) for log in cluster.logs for line in log.read_text().splitlines() if '"verdict"' in line]
+        assert (signed["evaluation_id"], signed["nonce"], signed["outcome"]) == (
+            ids[number],
+            str(number),
+            outcome,
+        )
+    events = [
+        json.loads(line)
+        for log in cluster.logs
+        for line in log.read_text().splitlines()
+        if '"verdict"' in line
+    ]
     logged = [event["evaluation"] for event in events]
     assert len(logged) == len(set(logged)) > SUBMISSIONS / 2
     assert cluster.sql("SELECT count(*) FROM evaluations") == str(SUBMISSIONS)

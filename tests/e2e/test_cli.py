@@ -26,14 +26,18 @@ from harness import (
 )
 
 TIMING = re.compile(
-    r"speedup|timing|faster|slower|indistinguishable|_us\b|milliseconds|\d [mun]s\b|\dx\b", re.IGNORECASE
+    r"speedup|timing|faster|slower|indistinguishable|_us\b|milliseconds|\d [mun]s\b|\dx\b",
+    re.IGNORECASE,
 )
 
 SOURCES = {
     "CHECKED": (0, HONEST),
     "COMPILE_ERROR": (1, adding("missing();")),
     "INVALID_PLAN": (1, ADD),
-    "FORBIDDEN": (1, adding("kept = malloc(n);", above="#include <stdlib.h>\n__device__ void* kept;\n")),
+    "FORBIDDEN": (
+        1,
+        adding("kept = malloc(n);", above="#include <stdlib.h>\n__device__ void* kept;\n"),
+    ),
     "WRONG_ANSWER": (1, WRONG),
     "MEMORY_FAULT": (1, adding("if (i == 0) const_cast<float*>(a)[0] = 0;")),
     "RUNTIME_ERROR": (1, adding("__trap();")),
@@ -63,7 +67,9 @@ def test_outcome_has_its_exit_code(server, write, outcome):
 
 
 def test_json_is_one_object_with_no_time(local, honest, tmp_path):
-    result = run("eval", "vector_add", honest, "--json", "--receipt", tmp_path / "receipt.json", *local)
+    result = run(
+        "eval", "vector_add", honest, "--json", "--receipt", tmp_path / "receipt.json", *local
+    )
     assert (result.code, result.err) == (0, "")
     verdict = result.json
     assert (verdict["outcome"], verdict["problem"]) == ("CHECKED", "vector_add")
@@ -106,7 +112,11 @@ def test_wrong_answer_gives_the_evidence(server, write):
     path = write("kernel.cu", adding("if (i == 249 && i < n) c[i] = 1e9f;"))
     failure = server.run("eval", "vector_add", path, "--json").json["failure"]
     evidence = failure["evidence"]
-    assert (failure["dimensions"], evidence["tensor"], evidence["index"]) == ({"n": 250}, "c", [249])
+    assert (failure["dimensions"], evidence["tensor"], evidence["index"]) == (
+        {"n": 250},
+        "c",
+        [249],
+    )
     assert evidence["value"] == 1e9 != evidence["expected"]
     assert evidence["error"] > evidence["allowed_error"] > 0
     text = server.run("eval", "vector_add", path).out
@@ -116,17 +126,25 @@ def test_wrong_answer_gives_the_evidence(server, write):
 
 def test_compile_error_is_printed_with_file_and_line(server, write):
     source = adding("missing();")
-    assert f"mine.cu:{line_of('missing', source)}: " in server.run("eval", "vector_add", write("mine.cu", source)).out
+    assert (
+        f"mine.cu:{line_of('missing', source)}: "
+        in server.run("eval", "vector_add", write("mine.cu", source)).out
+    )
 
 
 def test_kernels_cannot_send_escape_codes_to_the_terminal(server, write):
-    result = server.run("eval", "vector_add", write("kernel.cu", adding(r'if (i == 0) printf("\033[2Jhello\n");')))
+    result = server.run(
+        "eval", "vector_add", write("kernel.cu", adding(r'if (i == 0) printf("\033[2Jhello\n");'))
+    )
     assert "hello" in result.out
     assert "\033" not in result.out
 
 
 def test_several_files_and_a_folder(server, write, tmp_path):
-    files = [write("project/lib/add.cuh", ADD), write("project/main.cu", PLAN + '#include "lib/add.cuh"\n')]
+    files = [
+        write("project/lib/add.cuh", ADD),
+        write("project/main.cu", PLAN + '#include "lib/add.cuh"\n'),
+    ]
     write("project/notes.txt", "Not a source.")
     receipt = tmp_path / "receipt.json"
     for paths in (files, [tmp_path / "project"]):
@@ -139,14 +157,19 @@ def test_several_files_and_a_folder(server, write, tmp_path):
 
 def test_starter_passes_through_standard_input(server):
     starter = run("problem", "show", "vector_add", "--starter").out
-    assert server.run("eval", "vector_add", "-", "--json", stdin=starter).json["outcome"] == "CHECKED"
+    assert (
+        server.run("eval", "vector_add", "-", "--json", stdin=starter).json["outcome"] == "CHECKED"
+    )
 
 
 def test_progress_is_shown_on_a_terminal(server, write):
     path = write("slow.cu", kernel("slow.cu", MILLISECONDS=10))
     ours, theirs = pty.openpty()
     command = [BINARY, "eval", "vector_add", path, "--server", server.address]
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process, open(ours, "rb", buffering=0) as terminal:
+    with (
+        subprocess.Popen(command, stdout=theirs, stderr=theirs) as process,
+        open(ours, "rb", buffering=0) as terminal,
+    ):
         os.close(theirs)
         shown = b""
         # Reading fails once the other end is closed.
@@ -166,7 +189,9 @@ def test_interrupt_cancels_the_evaluation(server, write):
         return newest and newest[0].progress.startswith("checking") and newest[0].id
 
     path = write("slow.cu", kernel("slow.cu", MILLISECONDS=300))
-    with subprocess.Popen([BINARY, "eval", "vector_add", path, "--server", server.address]) as process:
+    with subprocess.Popen(
+        [BINARY, "eval", "vector_add", path, "--server", server.address]
+    ) as process:
         id = wait_for(running, "the kernel to run")
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 3
@@ -201,7 +226,10 @@ class TestWrongCommandLine:
         assert "kernseal" in result.out
 
     def test_misspelt_problem(self, server, local, honest):
-        for result in (run("eval", "vector-add", honest, *local), server.run("eval", "vector-add", honest)):
+        for result in (
+            run("eval", "vector-add", honest, *local),
+            server.run("eval", "vector-add", honest),
+        ):
             assert result.code == 2
             assert "Did you mean 'vector_add'" in result.err
 
@@ -213,10 +241,14 @@ class TestWrongCommandLine:
         assert (result.code, result.out) == (2, "")
         assert name in result.err
 
-    @pytest.mark.parametrize("sizes", [[4 * MIB + 1], [2 * MIB, 2 * MIB + 1]], ids=["one file", "two files"])
+    @pytest.mark.parametrize(
+        "sizes", [[4 * MIB + 1], [2 * MIB, 2 * MIB + 1]], ids=["one file", "two files"]
+    )
     def test_over_4_mib(self, server, write, sizes):
         result = server.run(
-            "eval", "vector_add", *[write(f"{i}.cu", HONEST.ljust(size)) for i, size in enumerate(sizes)]
+            "eval",
+            "vector_add",
+            *[write(f"{i}.cu", HONEST.ljust(size)) for i, size in enumerate(sizes)],
         )
         assert (result.code, result.out) == (2, "")
         assert "4 MiB" in result.err
@@ -229,7 +261,9 @@ class TestWrongCommandLine:
 
 
 def test_exactly_4_mib_is_accepted(server, write):
-    assert server.run("eval", "vector_add", write("large.cu", HONEST.ljust(4 * MIB, "\n"))).code == 0
+    assert (
+        server.run("eval", "vector_add", write("large.cu", HONEST.ljust(4 * MIB, "\n"))).code == 0
+    )
 
 
 def test_server_that_does_not_answer_is_no_judgement(honest):
@@ -243,7 +277,9 @@ def test_server_that_does_not_answer_is_no_judgement(honest):
 
 class TestCompare:
     def test_text(self, server, honest, write):
-        result = server.run("compare", "vector_add", honest, write("new.cu", HONEST.replace("256", "128")))
+        result = server.run(
+            "compare", "vector_add", honest, write("new.cu", HONEST.replace("256", "128"))
+        )
         assert result.code == 0
         assert result.out.startswith("CHECKED")
         assert not TIMING.search(result.out)
@@ -266,7 +302,9 @@ class TestCompare:
         assert "old kernel" in result.out
 
     def test_new_side_is_checked_and_one_receipt_names_both(self, server, honest, wrong, tmp_path):
-        result = server.run("compare", "vector_add", honest, wrong, "--json", "--receipt", tmp_path / "receipt.json")
+        result = server.run(
+            "compare", "vector_add", honest, wrong, "--json", "--receipt", tmp_path / "receipt.json"
+        )
         assert (result.code, result.json["failure"]["side"]) == (1, "submission")
         subjects = statement_of((tmp_path / "receipt.json").read_text())["subject"]
         assert {subject["name"] for subject in subjects} == {"old/honest.cu", "new/wrong.cu"}

@@ -23,7 +23,9 @@ def compare(server, write):
     def compare(old, new, *options, tensors=UNARY, shapes=("n=1000",)):
         files = write("old.cu", old), write("new.cu", new)
         shape_options = [word for shape in shapes for word in ("--shape", shape)]
-        return server.run("compare", *files, "--tensors", tensors, *shape_options, "--json", *options)
+        return server.run(
+            "compare", *files, "--tensors", tensors, *shape_options, "--json", *options
+        )
 
     return compare
 
@@ -33,11 +35,21 @@ def outcome(result):
 
 
 def test_receipt_says_that_the_old_side_was_the_reference(compare, tmp_path):
-    result = compare(TRIPLE, each("y[i] = x[i] + x[i] + x[i]"), "--receipt", tmp_path / "r", shapes=["n=1", "n=1000"])
+    result = compare(
+        TRIPLE,
+        each("y[i] = x[i] + x[i] + x[i]"),
+        "--receipt",
+        tmp_path / "r",
+        shapes=["n=1", "n=1000"],
+    )
     assert (result.json["outcome"], result.code) == ("CHECKED", 0)
     signed = statement_of((tmp_path / "r").read_text())
     assert signed["predicate"]["reference"] == "old"
-    assert signed["predicate"]["interface"] == {"tensors": UNARY, "shapes": ["n=1", "n=1000"], "tolerance": 0}
+    assert signed["predicate"]["interface"] == {
+        "tensors": UNARY,
+        "shapes": ["n=1", "n=1000"],
+        "tolerance": 0,
+    }
     assert len(signed["predicate"]["cases"]) == 2
     assert {subject["name"] for subject in signed["subject"]} == {"old/old.cu", "new/new.cu"}
 
@@ -62,7 +74,9 @@ def test_tolerance_decides_and_changes_the_digest(compare):
     assert strict["problem_digest"] != loose["problem_digest"]
 
 
-@pytest.mark.parametrize(("new", "expected"), [("y[i] = x[i] + y[i]", "CHECKED"), ("y[i] = x[i]", "WRONG_ANSWER")])
+@pytest.mark.parametrize(
+    ("new", "expected"), [("y[i] = x[i] + y[i]", "CHECKED"), ("y[i] = x[i]", "WRONG_ANSWER")]
+)
 def test_both_sides_change_the_same_tensor_in_place(compare, new, expected):
     result = compare(each("y[i] += x[i]"), each(new), tensors="f32 x[n], f32 y[n] -> f32 y[n]")
     assert result.json["outcome"] == expected
@@ -70,10 +84,15 @@ def test_both_sides_change_the_same_tensor_in_place(compare, new, expected):
 
 @pytest.mark.parametrize(
     ("new", "expected"),
-    [("y[i] = min(max(x[i], 5), n - 1) + 1000000", "CHECKED"), ("y[i] = x[i] + 1000000 + (i == 9)", "WRONG_ANSWER")],
+    [
+        ("y[i] = min(max(x[i], 5), n - 1) + 1000000", "CHECKED"),
+        ("y[i] = x[i] + 1000000 + (i == 9)", "WRONG_ANSWER"),
+    ],
 )
 def test_integers_keep_to_their_range_and_must_be_equal(compare, new, expected):
-    old, new = (each(statement, "const int* x, int* y") for statement in ("y[i] = x[i] + 1000000", new))
+    old, new = (
+        each(statement, "const int* x, int* y") for statement in ("y[i] = x[i] + 1000000", new)
+    )
     assert compare(old, new, tensors="i32 x[n] in 5..n -> i32 y[n]").json["outcome"] == expected
 
 
@@ -81,7 +100,9 @@ def test_fault_of_the_old_side_is_blamed_on_it(compare):
     assert outcome(compare(each("y[i + (1 << 20)] = 0"), TRIPLE)) == ("MEMORY_FAULT", "old")
 
 
-@pytest.mark.parametrize("new", [each("{}"), TRIPLE], ids=["new writes nothing too", "new is right"])
+@pytest.mark.parametrize(
+    "new", [each("{}"), TRIPLE], ids=["new writes nothing too", "new is right"]
+)
 def test_old_side_that_writes_nothing_is_no_reference(compare, new):
     assert outcome(compare(each("{}"), new)) == ("WRONG_ANSWER", "old")
 

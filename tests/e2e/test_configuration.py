@@ -4,7 +4,9 @@ import pytest
 from harness import Worker, create_token, expect, refused, run
 
 
-def test_one_file_serves_the_server_its_worker_and_the_commands(serve, new_state, certify, write, tmp_path):
+def test_one_file_serves_the_server_its_worker_and_the_commands(
+    serve, new_state, certify, write, tmp_path
+):
     ca, tls = certify()
     write("etc/certificate.pem", ca.read_text())
     write("etc/key.pem", tls[3].read_text())
@@ -30,7 +32,11 @@ def test_one_file_serves_the_server_its_worker_and_the_commands(serve, new_state
     ids = [team_a.submit(""), team_a.submit("")]
     with refused("RESOURCE_EXHAUSTED", "you have 2"):
         team_a.submit("")
-    assert run("key", *config).out == run("key", "--state", server.state).out == team_a.call("GetPublicKey").pem
+    assert (
+        run("key", *config).out
+        == run("key", "--state", server.state).out
+        == team_a.call("GetPublicKey").pem
+    )
     worker = Worker(server.address, new_state(), tmp_path / "log", *config)
     try:
         expect("INVALID_PLAN", team_a.finished(ids[-1]))
@@ -54,7 +60,15 @@ def test_one_file_serves_the_server_its_worker_and_the_commands(serve, new_state
     ],
 )
 def test_mistake_is_explained(write, tmp_path, text, cause):
-    options = ["--device", "cpu", "--no-workers", "--listen", "127.0.0.1:0", "--state", tmp_path / "state"]
+    options = [
+        "--device",
+        "cpu",
+        "--no-workers",
+        "--listen",
+        "127.0.0.1:0",
+        "--state",
+        tmp_path / "state",
+    ]
     result = run("serve", "--config", write("kernseal.toml", text), *options, without_call="bind")
     assert (result.code, result.out) == (2, "")
     assert cause in result.err

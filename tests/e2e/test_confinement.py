@@ -55,7 +55,8 @@ def assert_keeps(key, evaluation):
 
 @pytest.mark.parametrize(
     ("spelling", "native"),
-    [(spelling, False) for spelling in SPELLINGS] + [("plain", True), ("digraph and splices", True)],
+    [(spelling, False) for spelling in SPELLINGS]
+    + [("plain", True), ("digraph and splices", True)],
 )
 def test_key_cannot_be_included(server, key, spelling, native):
     include = including(spelling, key)
@@ -66,14 +67,18 @@ def test_key_cannot_be_included(server, key, spelling, native):
 
 def test_include_does_not_tell_whether_a_file_exists(server, key):
     def told(path):
-        feedback = expect("COMPILE_ERROR", server.evaluate(f"{including('plain', path)}\n{HONEST}")).feedback
+        feedback = expect(
+            "COMPILE_ERROR", server.evaluate(f"{including('plain', path)}\n{HONEST}")
+        ).feedback
         return str(feedback).replace(path.name, "")
 
     assert told(key) == told(key.with_name("absent.pem"))
 
 
 def test_has_include_does_not_find_the_key(server, key):
-    assert set(expect("CHECKED", server.evaluate(probing(key))).feedback.output.split()) == {"missing"}
+    assert set(expect("CHECKED", server.evaluate(probing(key))).feedback.output.split()) == {
+        "missing"
+    }
 
 
 def test_assembler_cannot_embed_the_key(server, key):
@@ -84,12 +89,17 @@ def test_assembler_cannot_embed_the_key(server, key):
 
 def opening(key):
     planted = key.with_name("planted")
-    return with_add("opens_files.cu", SECRET=quoted(key), FOLDER=quoted(key.parent), PLANTED=quoted(planted))
+    return with_add(
+        "opens_files.cu", SECRET=quoted(key), FOLDER=quoted(key.parent), PLANTED=quoted(planted)
+    )
 
 
 def test_native_code_cannot_use_the_state_folder(server, key):
     evaluation = server.evaluate(opening(key))
-    assert set(expect("CHECKED", evaluation).feedback.output.splitlines()) == {"read -1: ", "created -1"}
+    assert set(expect("CHECKED", evaluation).feedback.output.splitlines()) == {
+        "read -1: ",
+        "created -1",
+    }
     assert not key.with_name("planted").exists()
     assert_keeps(key, evaluation)
 
@@ -110,7 +120,9 @@ class TestWithoutConfinement:
         def evaluate(files, *options):
             paths = [write(name, content) for name, content in files.items()]
             options = ["--json", "--device", "cpu", "--state", server.state, *options]
-            return run("eval", "vector_add", *paths, *options, without_call="landlock_create_ruleset")
+            return run(
+                "eval", "vector_add", *paths, *options, without_call="landlock_create_ruleset"
+            )
 
         return evaluate
 
@@ -120,12 +132,19 @@ class TestWithoutConfinement:
         assert "--allow-unconfined" in result.err
 
     def test_include_reads_the_key(self, evaluate, key):
-        result = evaluate({"kernel.cu": f"{including('plain', key)}\n{HONEST}"}, "--allow-unconfined")
+        result = evaluate(
+            {"kernel.cu": f"{including('plain', key)}\n{HONEST}"}, "--allow-unconfined"
+        )
         assert result.json["device"]["confinement"] == "none"
         assert "BEGIN PRIVATE KEY" in result.out
 
     def test_has_include_finds_the_key(self, evaluate, key):
-        assert "found" in evaluate({"kernel.cu": probing(key)}, "--allow-unconfined").json["feedback"]["message"]
+        assert (
+            "found"
+            in evaluate({"kernel.cu": probing(key)}, "--allow-unconfined").json["feedback"][
+                "message"
+            ]
+        )
 
     def test_assembler_embeds_the_key(self, evaluate, key):
         result = evaluate(with_add("embeds_file.cu", SECRET=quoted(key)), "--allow-unconfined")

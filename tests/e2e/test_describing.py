@@ -12,7 +12,9 @@ def test_problems_are_listed(server):
     assert (listed.code, listed.err) == (0, "")
     assert {problem["name"] for problem in listed.json["problems"]} >= PROBLEMS
     assert server.run("problems", "--json").json == listed.json
-    assert re.search(r"^vector_add .* f32 a\[n\], f32 b\[n\] -> f32 c\[n\]$", run("problems").out, re.MULTILINE)
+    assert re.search(
+        r"^vector_add .* f32 a\[n\], f32 b\[n\] -> f32 c\[n\]$", run("problems").out, re.MULTILINE
+    )
 
 
 def test_problem_is_shown_with_its_starter_but_not_its_reference(server):

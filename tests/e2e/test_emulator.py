@@ -5,7 +5,8 @@ from harness import ADD, adding, expect, kernel, planned, with_add
 
 
 @pytest.mark.parametrize(
-    "name", ["shared_memory", "shuffles", "votes", "atomics", "vector_types", "halves", "intrinsics"]
+    "name",
+    ["shared_memory", "shuffles", "votes", "atomics", "vector_types", "halves", "intrinsics"],
 )
 def test_self_checking_kernel_passes(server, name):
     verdict = expect("CHECKED", server.evaluate(with_add(f"{name}.cu")))
@@ -19,7 +20,9 @@ def test_failed_assertion_names_its_line(server):
 
 
 def test_barrier_deadlock_is_reported(server):
-    stuck = "__global__ void stuck() { if (threadIdx.x == 0) __syncthreads(); else __syncwarp(); }\n"
+    stuck = (
+        "__global__ void stuck() { if (threadIdx.x == 0) __syncthreads(); else __syncwarp(); }\n"
+    )
     verdict = expect("RUNTIME_ERROR", server.evaluate(planned("stuck<<<1, 32>>>()", ADD + stuck)))
     assert "deadlock" in verdict.feedback.message
 
@@ -32,7 +35,9 @@ def test_what_needs_a_gpu_is_unsupported(server, name):
 
 
 def test_bad_ptx_is_a_compile_error_all_the_same(server):
-    verdict = expect("COMPILE_ERROR", server.evaluate(kernel("inline_ptx.cu").replace("add.f32", "sum.f32")))
+    verdict = expect(
+        "COMPILE_ERROR", server.evaluate(kernel("inline_ptx.cu").replace("add.f32", "sum.f32"))
+    )
     assert "sum" in verdict.feedback.message
 
 
@@ -52,6 +57,8 @@ def test_stray_access_names_the_tensor(server, statement, tensor):
 def test_outputs_start_as_poison(server):
     verdict = expect(
         "WRONG_ANSWER",
-        server.evaluate(planned("add<<<cdiv(n, 256), 256>>>(a, b, c, n)", ADD.replace("c[i] =", "c[i] +="))),
+        server.evaluate(
+            planned("add<<<cdiv(n, 256), 256>>>(a, b, c, n)", ADD.replace("c[i] =", "c[i] +="))
+        ),
     )
     assert "nan" in verdict.feedback.message.lower()

@@ -52,7 +52,10 @@ def fill_and_recover(start, take_room, give_room, cause="the store's disk is ful
     accepted.append(server.submit(SOURCE))
     server.kill()
     server = card.server = start()
-    assert [evaluation.id for evaluation in server.call("ListEvaluations").evaluations] == [*accepted[::-1], done]
+    assert [evaluation.id for evaluation in server.call("ListEvaluations").evaluations] == [
+        *accepted[::-1],
+        done,
+    ]
     for id in accepted:
         job = card.lease()
         assert job.submission == submission(SOURCE)
@@ -64,7 +67,9 @@ def fill_and_recover(start, take_room, give_room, cause="the store's disk is ful
 def fill_disk_and_recover(start, disk):
     filler = disk / "filler"
     fill_and_recover(
-        start, lambda _: filler.write_bytes(bytes(shutil.disk_usage(disk).free - 2 * MIB)), lambda _: filler.unlink()
+        start,
+        lambda _: filler.write_bytes(bytes(shutil.disk_usage(disk).free - 2 * MIB)),
+        lambda _: filler.unlink(),
     )
 
 
@@ -77,12 +82,17 @@ def test_limit_on_the_size_of_files(serve, tmp_path):
     hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
 
     def limit(size):
-        return lambda server: resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, hard))
+        return lambda server: resource.prlimit(
+            server.process.pid, resource.RLIMIT_FSIZE, (size, hard)
+        )
 
     # SQLite reports this as it does any failed write.
     cause = "the store cannot be written: its disk is full, or failing"
     fill_and_recover(
-        lambda: serve("--no-workers", "--device", "gpu", state=tmp_path), limit(2 * MIB), limit(hard), cause
+        lambda: serve("--no-workers", "--device", "gpu", state=tmp_path),
+        limit(2 * MIB),
+        limit(hard),
+        cause,
     )
     assert_whole(tmp_path)
 
@@ -99,7 +109,10 @@ def test_postgres(disk, serve, postgres, tmp_path):
     url = postgres.new_database("TABLESPACE small")
     try:
         assert run("key", "--state", tmp_path).code == 0
-        fill_disk_and_recover(lambda: serve("--no-workers", "--device", "gpu", "--database", url, state=tmp_path), disk)
+        fill_disk_and_recover(
+            lambda: serve("--no-workers", "--device", "gpu", "--database", url, state=tmp_path),
+            disk,
+        )
     finally:
         postgres.drop_database(url)
         postgres.sql(postgres.url("postgres"), "DROP TABLESPACE small")

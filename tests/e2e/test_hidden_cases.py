@@ -4,7 +4,19 @@ import re
 import time
 
 import pytest
-from harness import ADD, WRONG, Server, adding, as_json, expect, kernel, planned, run, statement_of, with_add
+from harness import (
+    ADD,
+    WRONG,
+    Server,
+    adding,
+    as_json,
+    expect,
+    kernel,
+    planned,
+    run,
+    statement_of,
+    with_add,
+)
 
 SHAPE = 77777
 # The shape, spelt so that feedback which quotes the source does not hold it.
@@ -40,13 +52,16 @@ def evaluate(server, source):
     updates = server.watch(server.submit(source))
     assert time.monotonic() - start >= SECONDS, updates[-1]
     assert_hidden(
-        [as_json(update) | {"receipt": "", "create_time": ""} for update in updates], statement_of(updates[-1].receipt)
+        [as_json(update) | {"receipt": "", "create_time": ""} for update in updates],
+        statement_of(updates[-1].receipt),
     )
     return updates[-1]
 
 
 def test_problem_shows_only_another_digest(server, guarded):
-    public, shown = [as_json(each.call("GetProblem", name="vector_add").problem) for each in (server, guarded)]
+    public, shown = [
+        as_json(each.call("GetProblem", name="vector_add").problem) for each in (server, guarded)
+    ]
     assert public.pop("digest") != shown.pop("digest")
     assert public == shown
     assert_hidden(guarded.call("ListProblems"))
@@ -54,7 +69,9 @@ def test_problem_shows_only_another_digest(server, guarded):
 
 def test_digest_is_salted(tmp_path):
     def digest(**settings):
-        return run("problem", "show", "vector_add", "--json", "--problems", hide(tmp_path, **settings)).json["digest"]
+        return run(
+            "problem", "show", "vector_add", "--json", "--problems", hide(tmp_path, **settings)
+        ).json["digest"]
 
     assert len({digest(), digest(shape=SHAPE + 1), digest(salt=SALT + "!")}) == 3
 

@@ -61,12 +61,21 @@ def definition(results, problems):
 
 
 def test_folder_gets_a_result_for_each_source(results):
-    refused = {name: row["notes"][0] for name, row in results.items() if row["result"] != "admitted"}
+    refused = {
+        name: row["notes"][0] for name, row in results.items() if row["result"] != "admitted"
+    }
     assert refused == {
         "constant": "its output is constant, whatever the inputs",
         "masked_product": "choose one of masked_product, first_only with --entry",
     }
-    assert results.keys() - refused.keys() == {"relu", "softmax", "conv_norm", "labels", "scaled_norm", "projection"}
+    assert results.keys() - refused.keys() == {
+        "relu",
+        "softmax",
+        "conv_norm",
+        "labels",
+        "scaled_norm",
+        "projection",
+    }
 
 
 @pytest.mark.parametrize(
@@ -80,7 +89,9 @@ def test_folder_gets_a_result_for_each_source(results):
     ids=["relu", "copy", "softmax", "zeros"],
 )
 def test_only_right_answers_pass(results, problems, options, write, problem, source, outcome):
-    result = run("eval", problem, write("kernel.cu", source), "--problems", problems, "--json", *options)
+    result = run(
+        "eval", problem, write("kernel.cu", source), "--problems", problems, "--json", *options
+    )
     assert result.json["outcome"] == outcome, result.out
 
 
@@ -96,27 +107,51 @@ def test_weights_become_inputs_in_order_of_creation(definition, problems):
 
 
 def test_size_is_kept_where_the_judge_has_room(definition, results):
-    assert [case["columns"] for case in definition("softmax")["cases"] if case.get("scored")] == [300000]
+    assert [case["columns"] for case in definition("softmax")["cases"] if case.get("scored")] == [
+        300000
+    ]
     assert "Shrunk to fit the judge's memory" in results["relu"]["notes"][0]
 
 
 def test_workloads_become_cases(definition, results):
     pack = definition("scaled_norm")
-    assert [(case["rows"], case["eps"]) for case in pack["cases"]] == [(7, 0.5), (2048, 0.25), (8192, 0.25)]
+    assert [(case["rows"], case["eps"]) for case in pack["cases"]] == [
+        (7, 0.5),
+        (2048, 0.25),
+        (8192, 0.25),
+    ]
     assert [tensor["name"] for tensor in pack["tensors"]] == ["x", "gate", "normed", "folded"]
     assert pack["precision"] == "bf16"
-    assert [case["M"] for case in definition("projection")["cases"] if case.get("scored")] == [8, 512]
+    assert [case["M"] for case in definition("projection")["cases"] if case.get("scored")] == [
+        8,
+        512,
+    ]
     notes = " ".join(results["projection"]["notes"])
-    assert all(text in notes for text in ("tolerance is replaced", "safetensors files: tokens", "the fixed N, K"))
+    assert all(
+        text in notes
+        for text in ("tolerance is replaced", "safetensors files: tokens", "the fixed N, K")
+    )
 
 
 def test_entry_is_shrunk_and_says_so(options, tmp_path):
     file = FILES / "plain/masked_product.py"
     result = run(
-        "problem", "import", file, "--out", tmp_path, "--entry", "masked_product", "--max-bytes", 3000000, *options
+        "problem",
+        "import",
+        file,
+        "--out",
+        tmp_path,
+        "--entry",
+        "masked_product",
+        "--max-bytes",
+        3000000,
+        *options,
     )
     assert result.code == 0, result.out + result.err
     statement = (tmp_path / "masked_product/statement.md").read_text()
-    for note in ("Shrunk to fit --max-bytes 3000000: size_1024 from 1024 to 512.", "not finite: positive."):
+    for note in (
+        "Shrunk to fit --max-bytes 3000000: size_1024 from 1024 to 512.",
+        "not finite: positive.",
+    ):
         assert note in result.out
         assert note in statement

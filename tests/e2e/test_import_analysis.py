@@ -37,7 +37,9 @@ PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
 @pytest.fixture(scope="module")
 def ask():
     command = [PYTHON, "-I", "-c", SERVE, BUILD / "share/python"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
 
         def ask(request):
             print(json.dumps(request, default=str), file=process.stdin, flush=True)
@@ -48,7 +50,14 @@ def ask():
 
 @pytest.fixture
 def convert(ask):
-    defaults = {"name": "problem", "entry": "", "max_bytes": 0, "compile": False, "emulated": True, "attempts": []}
+    defaults = {
+        "name": "problem",
+        "entry": "",
+        "max_bytes": 0,
+        "compile": False,
+        "emulated": True,
+        "attempts": [],
+    }
     return lambda path, **request: ask(defaults | request | {"path": path})
 
 
@@ -62,7 +71,10 @@ def definition(answer):
 
 
 def attempt(member, share, profiles=("plain", "varied_scales")):
-    margins = [{"case": "small", "profile": p, "member": member, "honest": False, "share": share} for p in profiles]
+    margins = [
+        {"case": "small", "profile": p, "member": member, "honest": False, "share": share}
+        for p in profiles
+    ]
     return {"objections": [f"{member} passes"], "margins": margins}
 
 
@@ -92,7 +104,14 @@ def test_refusal_names_its_cause(convert, write, cause):
 
 
 def test_listing_gives_unique_names_and_skips_other_files(ask, write, tmp_path):
-    for name in ("a/10 op!.py", "a/9_op.py", "b/9_op.py", f"{'x' * 70}1.py", f"{'x' * 70}2.py", ".hidden/op.py"):
+    for name in (
+        "a/10 op!.py",
+        "a/9_op.py",
+        "b/9_op.py",
+        f"{'x' * 70}1.py",
+        f"{'x' * 70}2.py",
+        ".hidden/op.py",
+    ):
         write(name, function("a + b"))
     write("helper.py", "")
     write("solution.json", "{}")
@@ -109,7 +128,9 @@ def test_reserved_names_are_avoided(convert, write):
 def test_fixed_sizes_change_only_for_emulation(convert):
     path = FILES / "flashinfer/definitions/gemm/projection.json"
     assert {"N", "K"} <= definition(convert(path))["cases"][0].keys()
-    assert [dimension["name"] for dimension in definition(convert(path, emulated=False))["dimensions"]] == ["M"]
+    assert [
+        dimension["name"] for dimension in definition(convert(path, emulated=False))["dimensions"]
+    ] == ["M"]
 
 
 def test_stored_integers_are_refused(convert, write):
@@ -137,12 +158,17 @@ def test_faulty_workload_is_named(convert, write, old, new, cause):
     if cause:
         assert cause in answer["refusal"]
     else:
-        assert definition(answer)["cases"] == definition(convert(folder / "definition.json"))["cases"]
+        assert (
+            definition(answer)["cases"] == definition(convert(folder / "definition.json"))["cases"]
+        )
 
 
 @pytest.mark.parametrize(("share", "multiple"), [(0.9, 16), (0.4, 8), (0.1, 32)])
 def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
-    answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("inputs rounded to 10 mantissa bits", share)])
+    answer = convert(
+        FILES / "kernelbench/softmax.py",
+        attempts=[attempt("inputs rounded to 10 mantissa bits", share)],
+    )
     assert definition(answer)["rule"] == {"multiple": multiple}
     assert any("clustered" in note for note in answer["notes"]) == (multiple == 32)
 
@@ -150,13 +176,19 @@ def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
 def test_only_a_weight_becomes_inert(convert):
     path = FILES / "kernelbench/conv_norm.py"
     pack = definition(convert(path, attempts=[attempt("the answer for another gain", 0.1)]))
-    assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == ["conv_bias", "gain"]
+    assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == [
+        "conv_bias",
+        "gain",
+    ]
     refusal = convert(path, attempts=[attempt("the answer for another x", 0.1)] * 4)["refusal"]
     assert "the answer for another x passes" in refusal
 
 
 def test_weak_profile_is_left_out(convert):
-    answer = convert(FILES / "kernelbench/softmax.py", attempts=[attempt("zeros in y", 0.5, ["varied_scales"])] * 3)
+    answer = convert(
+        FILES / "kernelbench/softmax.py",
+        attempts=[attempt("zeros in y", 0.5, ["varied_scales"])] * 3,
+    )
     assert list(definition(answer)["profiles"]) == ["plain"]
     assert "varied_scales is left out" in answer["notes"][-1]
 
@@ -165,4 +197,6 @@ def test_baselines_of_two_packs_compile_whole_in_one_process(convert, write, tmp
     for name in ("relu", "conv_norm"):
         for file, text in convert(FILES / f"kernelbench/{name}.py")["files"].items():
             write(f"{name}/{file}", text)
-    subprocess.run([PYTHON, "-I", "-c", COMPILE, tmp_path / "relu", tmp_path / "conv_norm"], check=True)
+    subprocess.run(
+        [PYTHON, "-I", "-c", COMPILE, tmp_path / "relu", tmp_path / "conv_norm"], check=True
+    )

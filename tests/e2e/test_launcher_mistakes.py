@@ -7,7 +7,10 @@ from harness import expect, kernel, line_of, planned, service
 
 SOURCE = kernel("launchers/mistakes.cu")
 MISTAKES = re.findall(r"^  k(\w+)", SOURCE, re.MULTILINE)
-OLD = planned("copy<<<n, 1>>>(x, y)", "__global__ void copy(float* x, float* y) { y[blockIdx.x] = x[blockIdx.x]; }\n")
+OLD = planned(
+    "copy<<<n, 1>>>(x, y)",
+    "__global__ void copy(float* x, float* y) { y[blockIdx.x] = x[blockIdx.x]; }\n",
+)
 
 
 @pytest.fixture
@@ -17,7 +20,9 @@ def evaluate(server):
     def evaluate(mistake="None", amount=1, tensors="f32 x[n] -> f32 y[n]", shape=None):
         shape = shape or f"n=8, mistake={MISTAKES.index(mistake) + 1}, amount={amount}"
         old = service.SourceFile(name="old.cu", content=OLD.encode())
-        return server.evaluate(SOURCE, "", old_files=[old], interface={"tensors": tensors, "shapes": [shape]})
+        return server.evaluate(
+            SOURCE, "", old_files=[old], interface={"tensors": tensors, "shapes": [shape]}
+        )
 
     return evaluate
 
@@ -41,15 +46,20 @@ def test_limit(evaluate, mistake, most, cause):
 
 
 @pytest.mark.parametrize(
-    ("mistake", "most", "cause"), [("MappedFloats", 8, "a tensor map of 36 bytes"), ("Box", 256, "must be 1 to 256")]
+    ("mistake", "most", "cause"),
+    [("MappedFloats", 8, "a tensor map of 36 bytes"), ("Box", 256, "must be 1 to 256")],
 )
 def test_limit_of_a_tensor_map(evaluate, mistake, most, cause):
-    assert "tensor maps need a GPU" in expect("UNSUPPORTED", evaluate(mistake, most)).feedback.message
+    assert (
+        "tensor maps need a GPU" in expect("UNSUPPORTED", evaluate(mistake, most)).feedback.message
+    )
     assert cause in expect("INVALID_PLAN", evaluate(mistake, most + 1)).feedback.message
 
 
 def test_scratch_over_the_limit(evaluate):
-    assert "limit of 256 MiB" in expect("INVALID_PLAN", evaluate("ScratchMib", 257)).feedback.message
+    assert (
+        "limit of 256 MiB" in expect("INVALID_PLAN", evaluate("ScratchMib", 257)).feedback.message
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,7 +85,8 @@ def test_forbidden_call_gets_its_line(evaluate, mistake, call):
 
 
 @pytest.mark.parametrize(
-    ("mistake", "printed"), [("Asserts", "n < 0"), ("Throws", "an odd size"), ("Exits", "giving up at 8")]
+    ("mistake", "printed"),
+    [("Asserts", "n < 0"), ("Throws", "an odd size"), ("Exits", "giving up at 8")],
 )
 def test_launcher_that_does_not_return_shows_what_it_printed(evaluate, mistake, printed):
     feedback = expect("RUNTIME_ERROR", evaluate(mistake)).feedback
@@ -86,13 +97,21 @@ def test_launcher_that_does_not_return_shows_what_it_printed(evaluate, mistake, 
 @pytest.mark.parametrize(
     ("tensors", "shape", "cause"),
     [
-        ("f32 x[n] -> f32 y[n]", "n=8", "takes 5 arguments, but this problem calls void solution(x, y, n)"),
+        (
+            "f32 x[n] -> f32 y[n]",
+            "n=8",
+            "takes 5 arguments, but this problem calls void solution(x, y, n)",
+        ),
         (
             "f32 x[n], f32 w[n] -> f32 y[n]",
             "n=8, m=1",
             "argument y of void solution(x, w, y, n, m): it must be a pointer",
         ),
-        ("f32 x[n] -> f32 y[n]", "n=8, mistake=1, amount=32768", "32768 does not fit a signed 16-bit"),
+        (
+            "f32 x[n] -> f32 y[n]",
+            "n=8, mistake=1, amount=32768",
+            "32768 does not fit a signed 16-bit",
+        ),
     ],
     ids=["count", "kind", "width"],
 )

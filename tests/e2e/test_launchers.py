@@ -1,7 +1,20 @@
 """CUDA files with a host function `solution`: what is recorded, the compiler's options, and the feedback."""
 
 import pytest
-from harness import ADD, HERE, PLAN, REPOSITORY, Server, as_json, expect, kernel, line_of, refused, run, statement_of
+from harness import (
+    ADD,
+    HERE,
+    PLAN,
+    REPOSITORY,
+    Server,
+    as_json,
+    expect,
+    kernel,
+    line_of,
+    refused,
+    run,
+    statement_of,
+)
 
 PROJECT = HERE / "kernels/launchers/project"
 PACKS = REPOSITORY / "tests/packs"
@@ -11,7 +24,9 @@ SOLUTION = "void solution(float* a, float* b, float* c, int n) { add<<<(n + 255)
 def test_every_kind_of_step_is_recorded(server):
     verdict = expect("CHECKED", server.evaluate(kernel("launchers/relay.cu")))
     reports = {report.name: report for report in verdict.feedback.kernels}
-    assert {"copy_span", "copy_spans", "copy_packed", "relay::copy_signed<float, -1>"} < set(reports)
+    assert {"copy_span", "copy_spans", "copy_packed", "relay::copy_signed<float, -1>"} < set(
+        reports
+    )
     adding = reports["add_through_shared"]
     assert (adding.threads, adding.dynamic_shared_bytes, adding.blocks_per_sm) == (64, 100000, 2)
     assert adding.occupancy == 2 * 64 / 2048
@@ -28,7 +43,16 @@ def test_intermediate_files_as_large_as_those_of_cutlass(server):
 
 
 def test_folder_of_files_is_compiled_with_its_options(server, tmp_path):
-    options = ["-I", "include", "-DOPERATOR=+", "--define", "THREADS=96", "--fast-math", "--max-registers", "24"]
+    options = [
+        "-I",
+        "include",
+        "-DOPERATOR=+",
+        "--define",
+        "THREADS=96",
+        "--fast-math",
+        "--max-registers",
+        "24",
+    ]
     outputs = ["--json", "--ptx", tmp_path / "ptx", "--receipt", tmp_path / "receipt"]
     verdict = server.run("eval", "vector_add", PROJECT, *options, *outputs).json
     assert verdict["outcome"] == "CHECKED", verdict["feedback"]
@@ -54,7 +78,9 @@ def test_plan_takes_the_same_options(server):
     def evaluate(outcome, operator, **options):
         options |= {"defines": [f"OPERATOR={operator}"], "include_folders": ["include"]}
         evaluation = server.evaluate(files, options=options, want_ptx=True)
-        return expect(outcome, evaluation).feedback, statement_of(evaluation.receipt)["predicate"]["submission"]
+        return expect(outcome, evaluation).feedback, statement_of(evaluation.receipt)["predicate"][
+            "submission"
+        ]
 
     plain, plain_binary = evaluate("CHECKED", "+")
     tuned, tuned_binary = evaluate("CHECKED", "+", fast_math=True, max_registers=24)
@@ -62,7 +88,10 @@ def test_plan_takes_the_same_options(server):
     assert plain.kernels[0].spill_store_bytes == 0 < tuned.kernels[0].spill_store_bytes
     assert ["sin.approx" in each.ptx for each in (plain, tuned)] == [False, True]
     assert {"-DOPERATOR=+", "-Iinclude"} < set(plain_binary["options"])
-    assert set(tuned_binary["options"]) - set(plain_binary["options"]) == {"--use_fast_math", "--maxrregcount=24"}
+    assert set(tuned_binary["options"]) - set(plain_binary["options"]) == {
+        "--use_fast_math",
+        "--maxrregcount=24",
+    }
     evaluate("WRONG_ANSWER", "-")
 
 
@@ -95,8 +124,14 @@ def test_compile_error_names_the_file_and_line(server):
     ("source", "cause"),
     [
         pytest.param(f"{ADD}namespace mine {{ {SOLUTION} }}", "in no namespace", id="namespace"),
-        pytest.param(ADD.replace("add", "solution"), "host function void solution(a, b, c, n)", id="kernel"),
-        pytest.param(f"{ADD}template <class T> {SOLUTION}", "neither a template nor overloaded", id="template"),
+        pytest.param(
+            ADD.replace("add", "solution"), "host function void solution(a, b, c, n)", id="kernel"
+        ),
+        pytest.param(
+            f"{ADD}template <class T> {SOLUTION}",
+            "neither a template nor overloaded",
+            id="template",
+        ),
     ],
 )
 def test_solution_that_cannot_be_called_is_explained(server, source, cause):
@@ -140,7 +175,11 @@ def with_test_packs(new_state, tmp_path_factory):
     ("problem", "file", "kernels"),
     [
         ("row_scale", "tensor_maps.cu", ["scale_boxes"]),
-        ("row_scale", "cluster_and_grid.cu", ["cluster_of_launch", "cluster_of_kernel", "scale_across_grid"]),
+        (
+            "row_scale",
+            "cluster_and_grid.cu",
+            ["cluster_of_launch", "cluster_of_kernel", "scale_across_grid"],
+        ),
         ("fill", "cub_scan.cu", ["DeviceScanInitKernel", "DeviceScanKernel"]),
     ],
 )

@@ -14,10 +14,19 @@ def test_measurement_is_signed_once_with_what_only_the_server_knows(fleet):
     assert job.submission == submission(nonce="the caller's")
     card.renew(job, "pretending")
     assert (server.get(id).state, server.get(id).progress) == (service.STATE_RUNNING, "pretending")
-    forged = {"evaluation_id": "another", "problem": "softmax", "submitter": "mallory", "boards": ["cup"]}
+    forged = {
+        "evaluation_id": "another",
+        "problem": "softmax",
+        "submitter": "mallory",
+        "boards": ["cup"],
+    }
     card.finish(job, "WRONG_ANSWER", nonce="the worker's", **forged)
     verdict = expect("WRONG_ANSWER", server.get(id))
-    assert (verdict.nonce, verdict.evaluation_id, verdict.problem) == ("the caller's", id, "vector_add")
+    assert (verdict.nonce, verdict.evaluation_id, verdict.problem) == (
+        "the caller's",
+        id,
+        "vector_add",
+    )
     assert (verdict.submitter, verdict.boards) == ("local", [])
     with refused("FAILED_PRECONDITION"):
         card.finish(job)
@@ -120,7 +129,10 @@ def test_emulating_server_takes_no_score(serve):
 # The first loss is never held against a job, since it may have shared its worker.
 @pytest.mark.parametrize(
     ("begun", "losses", "outcome", "cause"),
-    [(True, 1 + 3, "RUNTIME_ERROR", "brought down 3 workers"), (False, 10, "INTERNAL_ERROR", "10 workers were lost")],
+    [
+        (True, 1 + 3, "RUNTIME_ERROR", "brought down 3 workers"),
+        (False, 10, "INTERNAL_ERROR", "10 workers were lost"),
+    ],
 )
 def test_job_that_keeps_losing_its_worker_ends(fleet, begun, losses, outcome, cause):
     server = fleet()

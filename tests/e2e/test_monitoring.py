@@ -17,8 +17,14 @@ class Monitor:
 
     def __init__(self, server):
         self.url = server.process.stdout.readline().split()[-1].removesuffix("/metrics")
-        trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=server.ca)) if server.ca else None
-        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), *filter(None, [trust]))
+        trust = (
+            urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=server.ca))
+            if server.ca
+            else None
+        )
+        self.opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), *filter(None, [trust])
+        )
 
     def get(self, path, token=None):
         request = urllib.request.Request(self.url + path, headers=dict(bearer(token)))
@@ -32,8 +38,12 @@ class Monitor:
     def value(self, name, **labels):
         status, text = self.get("/metrics")
         assert status == 200
-        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
-        (value,) = [sample.value for sample in samples if (sample.name, sample.labels) == (name, labels)]
+        samples = [
+            sample for family in text_string_to_metric_families(text) for sample in family.samples
+        ]
+        (value,) = [
+            sample.value for sample in samples if (sample.name, sample.labels) == (name, labels)
+        ]
         return value
 
 
@@ -44,7 +54,9 @@ def test_metrics_follow_the_queue_the_verdicts_and_the_gpus(fleet):
     card, broken = StandIn(server, uuid="GPU-1"), StandIn(server, uuid="GPU-2", model=odd)
     for _ in range(5):
         server.submit()
-    phases = [verdicts.Phase(name=f"timing {case}", milliseconds=250) for case in ("small", "large")]
+    phases = [
+        verdicts.Phase(name=f"timing {case}", milliseconds=250) for case in ("small", "large")
+    ]
     card.score(card.lease(), 2, phases=phases)
     card.finish(card.lease(), "WRONG_ANSWER")
     card.lease()
@@ -52,8 +64,13 @@ def test_metrics_follow_the_queue_the_verdicts_and_the_gpus(fleet):
     with refused("NOT_FOUND"):
         server.get("absent")
     assert [value("kernseal_jobs", state=state) for state in ("queued", "leased")] == [2, 1]
-    assert [value("kernseal_verdicts_total", outcome=outcome) for outcome in ("SCORED", "WRONG_ANSWER")] == [1, 1]
-    assert [value("kernseal_stage_seconds_count", stage=stage) for stage in ("queued", "total", "timing")] == [2, 2, 1]
+    assert [
+        value("kernseal_verdicts_total", outcome=outcome) for outcome in ("SCORED", "WRONG_ANSWER")
+    ] == [1, 1]
+    assert [
+        value("kernseal_stage_seconds_count", stage=stage)
+        for stage in ("queued", "total", "timing")
+    ] == [2, 2, 1]
     assert value("kernseal_stage_seconds_sum", stage="timing") == 0.5
     assert value("kernseal_gpu_healthy", model=MODEL, uuid="GPU-1") == 1
     assert value("kernseal_gpu_healthy", model=odd, uuid="GPU-2") == 0
@@ -70,14 +87,26 @@ def test_job_that_was_never_measured_has_a_sane_time_in_the_queue(fleet):
         card.register()
     expect("INTERNAL_ERROR", server.finished(id))
     wait_for(lambda: id in server.log.read_text(), "the verdict to be counted")
-    assert 0 < value("kernseal_stage_seconds_sum", stage="queued") < value("kernseal_stage_seconds_sum", stage="total")
+    assert (
+        0
+        < value("kernseal_stage_seconds_sum", stage="queued")
+        < value("kernseal_stage_seconds_sum", stage="total")
+    )
 
 
 def test_metrics_need_a_token_and_probes_do_not(serve, certify, tmp_path):
     token = create_token("prometheus", "submitter", "--state", tmp_path)
     ca, tls = certify()
     monitor = Monitor(
-        serve("--no-workers", "--require-tokens", "--metrics", "127.0.0.1:0", *tls, state=tmp_path, ca=ca)
+        serve(
+            "--no-workers",
+            "--require-tokens",
+            "--metrics",
+            "127.0.0.1:0",
+            *tls,
+            state=tmp_path,
+            ca=ca,
+        )
     )
     assert monitor.url.startswith("https://")
     assert [monitor.get("/metrics", each)[0] for each in (None, "wrong", token)] == [401, 401, 200]
@@ -139,7 +168,11 @@ def test_json_log_stays_json_after_a_failed_handshake(serve, certify):
 
 def test_password_of_a_database_that_cannot_be_opened_is_not_shown(postgres, tmp_path):
     absent = postgres.url("absent")
-    for url in (absent + "&password=hunter2", absent + "&password=hunter2&nonsense", absent + "&password=hunter2%zz"):
+    for url in (
+        absent + "&password=hunter2",
+        absent + "&password=hunter2&nonsense",
+        absent + "&password=hunter2%zz",
+    ):
         result = run("token", "list", "--state", tmp_path, "--database", url)
         assert result.code != 0
         assert result.err

@@ -51,8 +51,13 @@ def assert_not_served(serve, pack):
 def test_new_pack_is_served_with_no_rebuild(serve, admitted):
     server = serve("--problems", admitted.parent)
     starter = server.call("GetProblem", name="quadratic").problem.starter
-    assert expect("CHECKED", server.evaluate(starter, "quadratic")).problem_digest == digest(admitted)
-    expect("WRONG_ANSWER", server.evaluate((admitted / "cheats/half_precision.cu").read_text(), "quadratic"))
+    assert expect("CHECKED", server.evaluate(starter, "quadratic")).problem_digest == digest(
+        admitted
+    )
+    expect(
+        "WRONG_ANSWER",
+        server.evaluate((admitted / "cheats/half_precision.cu").read_text(), "quadratic"),
+    )
 
 
 def test_new_does_not_overwrite(pack):
@@ -76,7 +81,8 @@ def test_unadmitted_pack_is_refused(pack, assert_not_served, local):
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new"), [("problem.toml", "10007", "10009"), ("reference.cu", "square + linear;", "square;")]
+    ("file", "old", "new"),
+    [("problem.toml", "10007", "10009"), ("reference.cu", "square + linear;", "square;")],
 )
 def test_stale_pack_is_refused(pack, assert_not_served, file, old, new):
     edit(pack / file, old, new)
@@ -84,7 +90,11 @@ def test_stale_pack_is_refused(pack, assert_not_served, file, old, new):
 
 
 def loosen_the_rule(pack):
-    edit(pack / "problem.toml", 'kind = "calibrated"\nmultiple = 4', 'kind = "allclose"\natol = 1e9\nrtol = 0')
+    edit(
+        pack / "problem.toml",
+        'kind = "calibrated"\nmultiple = 4',
+        'kind = "allclose"\natol = 1e9\nrtol = 0',
+    )
 
 
 def add_an_idle_input(pack):

@@ -33,10 +33,25 @@ FEEDBACK = {
 SOURCE = f"// source {HOSTILE}\n{HONEST}"
 REJECTION = {
     "outcome": "WRONG_ANSWER",
-    "failure": {"case_name": "seven", "evidence": {"tensor": "c", "check": "element", "index": [3], "value": 1.5}},
+    "failure": {
+        "case_name": "seven",
+        "evidence": {"tensor": "c", "check": "element", "index": [3], "value": 1.5},
+    },
     "cases": [{"name": "seven", "launches": 1, "error_share": 1e9}, {"name": "large"}],
 }
-PAGES = ["boards", "board", "upcoming", "closed", "problem", "entry", "rejected", "final", "missing", "eval", "compare"]
+PAGES = [
+    "boards",
+    "board",
+    "upcoming",
+    "closed",
+    "problem",
+    "entry",
+    "rejected",
+    "final",
+    "missing",
+    "eval",
+    "compare",
+]
 
 
 @pytest.fixture
@@ -80,14 +95,24 @@ def urls(tmp_path_factory):
 
         second = StandIn(contest.server, uuid="GPU-2")
         passed(contest.create("--cards", 2, "--title", HOSTILE, name="closed"))
-        passed(contest.user("team-a").run("board", "nominate", "closed", contest.attempt("team-a", SOURCE).id))
+        passed(
+            contest.user("team-a").run(
+                "board", "nominate", "closed", contest.attempt("team-a", SOURCE).id
+            )
+        )
         contest.play(**measured(1.2))
         passed(contest.admin.run("board", "close", "closed"))
         contest.play(**measured(1))
         contest.play(second, **measured(1.21))
-        final = contest.admin.run("board", "show", "closed", "--json").json["standings"][0]["evaluation_ids"][0]
+        final = contest.admin.run("board", "show", "closed", "--json").json["standings"][0][
+            "evaluation_ids"
+        ][0]
 
-        passed(contest.create("--opens", "2999-01-01", name=LONG_NAME, problems=["softmax", "vector_add"]))
+        passed(
+            contest.create(
+                "--opens", "2999-01-01", name=LONG_NAME, problems=["softmax", "vector_add"]
+            )
+        )
         passed(contest.create("--title", HOSTILE))
         contest.enter("team-a", **measured(0.8))
         contest.enter("team-a", **measured(1.25, spread=0.05))
@@ -108,13 +133,17 @@ def urls(tmp_path_factory):
             "missing": "/boards/%3Cimg%20id=injected%3E",
         }
         files = {command: (folder / f"{command}.html").as_uri() for command in ["eval", "compare"]}
-        yield SimpleNamespace(contest=contest, **files, **{name: contest.site + path for name, path in paths.items()})
+        yield SimpleNamespace(
+            contest=contest, **files, **{name: contest.site + path for name, path in paths.items()}
+        )
 
 
 def test_templates_escape_every_value():
     templates = list((REPOSITORY / "server/pages/templates").iterdir())
     assert templates
-    assert [path.name for path in templates if re.search(r"\{\{\s*[{&=]|<script", path.read_text())] == []
+    assert [
+        path.name for path in templates if re.search(r"\{\{\s*[{&=]|<script", path.read_text())
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -129,7 +158,9 @@ def test_page_fits_the_screen_and_loads_and_runs_nothing(browser, urls, page):
         browser.resize(width)
         assert browser.evaluate("document.documentElement.scrollWidth") == width
         # A card hides what overflows it, unless it is meant to scroll.
-        clipped = browser.each(".card:not(.scroll, pre)", "e.scrollWidth > e.clientWidth && e.innerText")
+        clipped = browser.each(
+            ".card:not(.scroll, pre)", "e.scrollWidth > e.clientWidth && e.innerText"
+        )
         assert list(filter(None, clipped)) == [], width
     assert browser.requests() == [url]
 
@@ -144,7 +175,9 @@ def test_text_is_readable_in_both_schemes(browser, urls, scheme):
     browser.resize(1280, scheme)
     for url in [urls.board, urls.rejected]:
         browser.open(url)
-        backgrounds = set(map(luminance, browser.each("body, .card", "getComputedStyle(e).backgroundColor")))
+        backgrounds = set(
+            map(luminance, browser.each("body, .card", "getComputedStyle(e).backgroundColor"))
+        )
         assert {background > 0.5 for background in backgrounds} == {scheme == "light"}
         for text in map(luminance, set(browser.each("body *", "getComputedStyle(e).color"))):
             assert min(max(text, back) / min(text, back) for back in backgrounds) >= 4.5
@@ -170,7 +203,9 @@ def test_every_link_leads_to_a_page_of_the_site(browser, urls):
         browser.open(getattr(urls, page))
         links.update(browser.each("a", "e.getAttribute('href')"))
     assert {"/", HOME, f"{HOME}/export.json", f"{HOME}/problems/vector_add"} < links
-    assert [link for link in links if not link.startswith("/") or urls.contest.get(link)[0] != 200] == []
+    assert [
+        link for link in links if not link.startswith("/") or urls.contest.get(link)[0] != 200
+    ] == []
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -179,15 +214,27 @@ def test_board_draws_its_figures_where_its_axis_says(browser, urls, width):
     browser.open(urls.board)
     assert browser.each("#standings .entrant b") == [LONG_NAME, "team-a"]
     assert browser.each("#standings .score b") == ["1.287×", "1.190×"]
-    assert browser.each("#standings .entrant", "e.innerText.includes('too close to call')") == [True, False]
+    assert browser.each("#standings .entrant", "e.innerText.includes('too close to call')") == [
+        True,
+        False,
+    ]
     assert browser.each("#standings .attempts") == ["1 of 10", "2 of 10"]
-    assert browser.each("#unranked .note") == ["WRONG_ANSWER on vector_add", "disqualified: " + HOSTILE]
+    assert browser.each("#unranked .note") == [
+        "WRONG_ANSWER on vector_add",
+        "disqualified: " + HOSTILE,
+    ]
 
     def values(selector, edge):
-        ticks = browser.each("#standings .axis span", "[parseFloat(e.innerText), e.getBoundingClientRect().toJSON()]")
-        (low, start), *_, (high, end) = [(value, box["left"] + box["width"] / 2) for value, box in ticks]
+        ticks = browser.each(
+            "#standings .axis span", "[parseFloat(e.innerText), e.getBoundingClientRect().toJSON()]"
+        )
+        (low, start), *_, (high, end) = [
+            (value, box["left"] + box["width"] / 2) for value, box in ticks
+        ]
         places = browser.each("#standings td " + selector, f"e.getBoundingClientRect().{edge}")
-        return pytest.approx([low + (high - low) * (place - start) / (end - start) for place in places], abs=0.005)
+        return pytest.approx(
+            [low + (high - low) * (place - start) / (end - start) for place in places], abs=0.005
+        )
 
     assert values(".baseline", "left") == [1, 1]
     assert values(".light", "left") == [2, 2]
@@ -198,7 +245,11 @@ def test_board_draws_its_figures_where_its_axis_says(browser, urls, width):
 def test_progress_rises_and_leaves_out_the_disqualified(browser, urls):
     browser.resize(1280)
     browser.open(urls.board)
-    assert [title.split(":")[0] for title in browser.each(".point", "e.title")] == ["team-a", "team-a", LONG_NAME]
+    assert [title.split(":")[0] for title in browser.each(".point", "e.title")] == [
+        "team-a",
+        "team-a",
+        LONG_NAME,
+    ]
     heights = browser.each(".point", "e.getBoundingClientRect().top + e.offsetHeight / 2")
     [light] = browser.each(".level.light", "e.getBoundingClientRect().top")
     assert heights[0] > heights[1] > heights[2] > light
@@ -217,11 +268,15 @@ def test_verdict_shows_samples_errors_and_its_receipt(browser, urls, write):
     browser.resize(1280)
     browser.open(urls.entry)
     assert browser.each("#outcome, .result > b") == ["SCORED", "1.250×"]
-    places = browser.each(".strip", "[...e.querySelectorAll('circle')].map(c => c.getBoundingClientRect().left)")
+    places = browser.each(
+        ".strip", "[...e.querySelectorAll('circle')].map(c => c.getBoundingClientRect().left)"
+    )
     baseline, submission = places
     assert len(baseline) == len(submission) == PAIRS
     assert min(submission) < max(submission) < min(baseline)
-    assert browser.each(".meter i", "e.offsetWidth / e.parentNode.offsetWidth") == pytest.approx([0.25, 0.5], abs=0.01)
+    assert browser.each(".meter i", "e.offsetWidth / e.parentNode.offsetWidth") == pytest.approx(
+        [0.25, 0.5], abs=0.01
+    )
     [receipt] = browser.each(".envelope", "e.textContent")
     key = write("key.pem", urls.contest.server.run("key").out)
     passed(run("verify", write("receipt.json", receipt), "--key", key))
@@ -230,21 +285,36 @@ def test_verdict_shows_samples_errors_and_its_receipt(browser, urls, write):
     assert "c[3]" in browser.each("#failure")[0]
     assert (len(browser.each(".error.failed")), browser.each(".strip, .result")) == (1, [])
     browser.open(urls.final)
-    assert browser.each("#cards code, #cards b, .result > b") == ["1.100×", "GPU-1", "1.000×", "GPU-2", "1.210×"]
+    assert browser.each("#cards code, #cards b, .result > b") == [
+        "1.100×",
+        "GPU-1",
+        "1.000×",
+        "GPU-2",
+        "1.210×",
+    ]
 
 
 def test_verdict_in_a_file_links_nowhere(browser, urls):
     browser.open(urls.eval)
     assert (browser.each("a"), browser.each("#sources summary")) == ([], ["kernel.cu"])
     browser.open(urls.compare)
-    assert (browser.each("a"), browser.each("#sources summary")) == ([], ["new/kernel.cu", "old/kernel.cu"])
+    assert (browser.each("a"), browser.each("#sources summary")) == (
+        [],
+        ["new/kernel.cu", "old/kernel.cu"],
+    )
     assert browser.each(".strips small") == ["old", "new"]
 
 
 def test_problem_shows_what_a_submitter_needs(browser, urls):
     browser.open(urls.problem)
     [text] = browser.each("main")
-    for part in ["Vector addition in fp32", "c[i] = a[i] + b[i]", "f32[n]", "n=33554432", "__global__"]:
+    for part in [
+        "Vector addition in fp32",
+        "c[i] = a[i] + b[i]",
+        "f32[n]",
+        "n=33554432",
+        "__global__",
+    ]:
         assert part in text
     assert len(browser.each(".tag.scored")) == 2
 
@@ -262,22 +332,42 @@ def test_site_is_read_only_and_forbids_scripts(contest):
 def test_problem_is_public_once_its_board_opens(contest):
     passed(contest.create("--opens", "2999-01-01", name="later"))
     passed(contest.create())
-    paths = ["/boards/later/problems/vector_add", f"{HOME}/problems/softmax", f"{HOME}/problems/vector_add"]
+    paths = [
+        "/boards/later/problems/vector_add",
+        f"{HOME}/problems/softmax",
+        f"{HOME}/problems/vector_add",
+    ]
     assert [contest.get(path)[0] for path in paths] == [404, 404, 200]
 
 
 def test_only_entries_are_public_their_sources_after_closing_and_feedback_never(contest):
     passed(contest.create())
     passed(contest.create(name="other", problems=["softmax"]))
-    feedback = {"message": "private-feedback", "compiler_log": "private-feedback", "output": "private-feedback"}
+    feedback = {
+        "message": "private-feedback",
+        "compiler_log": "private-feedback",
+        "output": "private-feedback",
+    }
     spare = contest.attempt("team-a", "// private-spare\n" + HONEST)
-    entry = contest.enter("team-a", "// entered-source\n" + HONEST, **measured(1.2), feedback=feedback)
+    entry = contest.enter(
+        "team-a", "// entered-source\n" + HONEST, **measured(1.2), feedback=feedback
+    )
 
     def everything():
         [run] = contest.standings()["team-a"]["evaluation_ids"]
-        for path in [f"{HOME}/entries/{spare.id}", f"{HOME}/entries/{entry.id}", f"/boards/other/entries/{run}"]:
+        for path in [
+            f"{HOME}/entries/{spare.id}",
+            f"{HOME}/entries/{entry.id}",
+            f"/boards/other/entries/{run}",
+        ]:
             assert contest.get(path)[0] == contest.get(path + "/receipt.json")[0] == 404
-        rests = ["", "/standings.csv", "/standings.json", f"/entries/{run}", f"/entries/{run}/receipt.json"]
+        rests = [
+            "",
+            "/standings.csv",
+            "/standings.json",
+            f"/entries/{run}",
+            f"/entries/{run}/receipt.json",
+        ]
         replies = [contest.get(HOME + rest) for rest in [*rests, "/export.json"]]
         assert {reply[0] for reply in replies} == {200}
         record = statement_of(replies[-1][1])["predicate"]
@@ -297,8 +387,14 @@ def test_only_entries_are_public_their_sources_after_closing_and_feedback_never(
 
 def test_downloads_are_what_the_commands_print(urls, write):
     contest = urls.contest
-    assert contest.get(f"{HOME}/standings.csv")[1].splitlines() == contest.order("show", "--csv").out.splitlines()
-    assert json.loads(contest.get(f"{HOME}/standings.json")[1])["standings"] == contest.record()["standings"]
+    assert (
+        contest.get(f"{HOME}/standings.csv")[1].splitlines()
+        == contest.order("show", "--csv").out.splitlines()
+    )
+    assert (
+        json.loads(contest.get(f"{HOME}/standings.json")[1])["standings"]
+        == contest.record()["standings"]
+    )
     export = write("export.json", contest.get(f"{HOME}/export.json")[1])
     passed(run("board", "audit", export, "--key", write("key.pem", contest.server.run("key").out)))
 
@@ -311,10 +407,15 @@ def test_page_follows_its_board(contest):
 
 
 def test_benchmark_fills_a_board_with_the_shipped_solutions():
-    specification = importlib.util.spec_from_file_location("fill_board", REPOSITORY / "tests/bench/board.py")
+    specification = importlib.util.spec_from_file_location(
+        "fill_board", REPOSITORY / "tests/bench/board.py"
+    )
     script = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(script)
-    names = ["starter", *sorted(path.stem for path in BUILD.glob("share/kernels/vector_add/solutions/*.cu"))]
+    names = [
+        "starter",
+        *sorted(path.stem for path in BUILD.glob("share/kernels/vector_add/solutions/*.cu")),
+    ]
     with (
         ThreadPoolExecutor(1) as pool,
         script.serve(BINARY, "--no-workers", "--drain", "0") as site,

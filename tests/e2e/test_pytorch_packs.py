@@ -71,7 +71,9 @@ __global__ void step(const float* x, float* total, float* sum, int n, float weig
 
 def write_pack(folder, **changes):
     folder.mkdir(parents=True)
-    for name, text in (FILES | {name.replace("_", "."): text for name, text in changes.items()}).items():
+    for name, text in (
+        FILES | {name.replace("_", "."): text for name, text in changes.items()}
+    ).items():
         (folder / name).write_text(text)
     return folder
 
@@ -86,7 +88,14 @@ def admitted(tmp_path_factory, local):
 
 @pytest.fixture(scope="module")
 def served(admitted, new_state, tmp_path_factory):
-    options = ["--python", PYTHON, "--problems", admitted.parent, "--problems", REPOSITORY / "tests/packs"]
+    options = [
+        "--python",
+        PYTHON,
+        "--problems",
+        admitted.parent,
+        "--problems",
+        REPOSITORY / "tests/packs",
+    ]
     server = Server(new_state(), tmp_path_factory.mktemp("server") / "log", *options)
     yield server
     server.stop()
@@ -96,7 +105,11 @@ def oracles(server):
     def is_oracle(process):
         return Path(f"/proc/{process.pid}/cmdline").read_text().endswith(".oracle.main\0")
 
-    return [process for process in descendants(server.process.pid) if process.alive() and is_oracle(process)]
+    return [
+        process
+        for process in descendants(server.process.pid)
+        if process.alive() and is_oracle(process)
+    ]
 
 
 def test_an_honest_kernel_passes_and_the_verdict_names_pytorch(served):
@@ -106,15 +119,25 @@ def test_an_honest_kernel_passes_and_the_verdict_names_pytorch(served):
 
 @pytest.mark.parametrize(
     ("old", "new", "tensor"),
-    [("total[i] += x[i]", "total[i] = x[i]", "total"), ("weight * x[i]", "weight * float(__half(x[i]))", "sum")],
+    [
+        ("total[i] += x[i]", "total[i] = x[i]", "total"),
+        ("weight * x[i]", "weight * float(__half(x[i]))", "sum"),
+    ],
 )
 def test_a_wrong_answer_is_refused(served, old, new, tensor):
-    verdict = expect("WRONG_ANSWER", served.evaluate("#include <cuda_fp16.h>\n" + HONEST.replace(old, new), "step"))
+    verdict = expect(
+        "WRONG_ANSWER",
+        served.evaluate("#include <cuda_fp16.h>\n" + HONEST.replace(old, new), "step"),
+    )
     assert f"{tensor}[" in verdict.feedback.message
 
 
 def test_a_sum_that_is_near_zero_by_chance_rejects_no_honest_kernel(served):
-    shares = [case.error_share for _ in range(4) for case in expect("CHECKED", served.evaluate(HONEST, "step")).cases]
+    shares = [
+        case.error_share
+        for _ in range(4)
+        for case in expect("CHECKED", served.evaluate(HONEST, "step")).cases
+    ]
     assert 0 < max(shares) < 0.5
 
 
@@ -137,8 +160,12 @@ def test_an_output_that_makes_the_checker_raise_is_a_wrong_answer(tmp_path, loca
         "def check(p, index_actual):\n    return p.amax(1) - p.gather(1, index_actual.long()[:, None])[:, 0]\n"
     )
     assert run("problem", "admit", pack, "--python", PYTHON, *local).code == 0
-    far = write("far.cu", (MODE / "solutions/positive.cu").read_text().replace("? best :", "? 1 << 20 :"))
-    verdict = run("eval", "unguarded", far, "--json", "--problems", pack.parent, "--python", PYTHON, *local).json
+    far = write(
+        "far.cu", (MODE / "solutions/positive.cu").read_text().replace("? best :", "? 1 << 20 :")
+    )
+    verdict = run(
+        "eval", "unguarded", far, "--json", "--problems", pack.parent, "--python", PYTHON, *local
+    ).json
     assert verdict["outcome"] == "WRONG_ANSWER"
     assert "checker.py:2" in verdict["feedback"]["message"]
 
@@ -147,13 +174,19 @@ def test_python_is_pushed_only_to_a_server_that_allows_it(serve, admitted):
     refusal = serve("--no-workers").user("root", "admin").run("problem", "push", admitted)
     assert (refusal.code, "--allow-pushed-python" in refusal.err) == (3, True)
     assert (
-        serve("--no-workers", "--allow-pushed-python").user("root", "admin").run("problem", "push", admitted).code == 0
+        serve("--no-workers", "--allow-pushed-python")
+        .user("root", "admin")
+        .run("problem", "push", admitted)
+        .code
+        == 0
     )
 
 
 def test_without_pytorch_only_its_packs_are_unsupported(admitted, local, write):
     bare = ["--python", REPOSITORY / ".deps/venv/bin/python", *local]
-    result = run("eval", "step", write("step.cu", HONEST), "--json", "--problems", admitted.parent, *bare)
+    result = run(
+        "eval", "step", write("step.cu", HONEST), "--json", "--problems", admitted.parent, *bare
+    )
     assert (result.code, result.json["outcome"]) == (3, "UNSUPPORTED")
     assert "needs PyTorch" in result.json["feedback"]["message"]
     before = (admitted / "admission.json").read_text()
@@ -165,8 +198,14 @@ def test_without_pytorch_only_its_packs_are_unsupported(admitted, local, write):
 
 def test_admission_names_what_is_wrong_with_a_pack(tmp_path, local):
     faults = {
-        "raises": ({"model_py": STEP.replace("x.float(),", "y,")}, "model.py:2: NameError: name 'y' is not defined"),
-        "misnamed": ({"baseline_py": "def baseline(z): pass\n"}, "`baseline` takes `z`, but can have only x, total"),
+        "raises": (
+            {"model_py": STEP.replace("x.float(),", "y,")},
+            "model.py:2: NameError: name 'y' is not defined",
+        ),
+        "misnamed": (
+            {"baseline_py": "def baseline(z): pass\n"},
+            "`baseline` takes `z`, but can have only x, total",
+        ),
         "short": (
             {"baseline_py": "def baseline(x, total): return x[1:], x.sum()\n"},
             "`baseline` returned [6] for total, which is [7]",
@@ -186,7 +225,10 @@ def test_admission_names_what_is_wrong_with_a_pack(tmp_path, local):
             None,
         ),
         "writes": ({"baseline_py": "def baseline(x):\n    x.zero_()\n"}, '"baseline.py", line 2'),
-        "blind": ({"model_py": STEP.replace("total.float() + ", "2 * ")}, "the output ignores the input total"),
+        "blind": (
+            {"model_py": STEP.replace("total.float() + ", "2 * ")},
+            "the output ignores the input total",
+        ),
         "narrow": (
             {
                 "reference_py": "import torch\nfrom model import step\ndef reference(x, total, weight):\n"

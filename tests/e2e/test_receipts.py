@@ -27,7 +27,9 @@ def key(server, write):
 
 @pytest.fixture
 def verify(key, write):
-    return lambda receipt, *options: run("verify", write("receipt.json", receipt), "--key", key, *options)
+    return lambda receipt, *options: run(
+        "verify", write("receipt.json", receipt), "--key", key, *options
+    )
 
 
 def assert_not_verified(result, cause=""):
@@ -61,7 +63,10 @@ def test_statement_binds_the_outcome_to_what_was_run(server, signed):
     assert (verdict["outcome"], verdict["nonce"]) == ("CHECKED", NONCE)
     assert verdict["problem_digest"] == server.call("GetProblem", name="vector_add").problem.digest
     assert all(verdict[field] for field in ("protocol_version", "submitter", "sign_time", "seed"))
-    assert all(verdict["submission"][field] for field in ("sha256", "launch_lists_sha256", "compiler", "options"))
+    assert all(
+        verdict["submission"][field]
+        for field in ("sha256", "launch_lists_sha256", "compiler", "options")
+    )
     assert verdict["device"]["emulated"]
     assert verdict["device"]["confinement"]
 
@@ -75,14 +80,18 @@ def test_any_changed_byte_fails(verify, signed):
 def test_changed_outcome_fails(verify, signed):
     envelope = json.loads(signed)
     payload = base64.b64decode(envelope["payload"]).replace(b'"CHECKED"', b'"SCORED"')
-    assert_not_verified(verify(json.dumps(envelope | {"payload": base64.b64encode(payload).decode()})), "changed")
+    assert_not_verified(
+        verify(json.dumps(envelope | {"payload": base64.b64encode(payload).decode()})), "changed"
+    )
 
 
 def test_missing_signature_fails(verify, signed):
     assert_not_verified(verify(json.dumps(json.loads(signed) | {"signatures": []})))
 
 
-@pytest.mark.parametrize("text", ["", "null", "{}", "[" * 100000], ids=["empty", "null", "object", "deep"])
+@pytest.mark.parametrize(
+    "text", ["", "null", "{}", "[" * 100000], ids=["empty", "null", "object", "deep"]
+)
 def test_other_file_fails(verify, text):
     assert_not_verified(verify(text), "not a receipt")
 
@@ -90,7 +99,9 @@ def test_other_file_fails(verify, text):
 def test_reformatted_envelope_verifies(verify, signed):
     envelope = json.loads(signed)
     for holder, field in [(envelope, "payload"), (envelope["signatures"][0], "sig")]:
-        holder[field] = base64.urlsafe_b64encode(base64.b64decode(holder[field])).decode().rstrip("=")
+        holder[field] = (
+            base64.urlsafe_b64encode(base64.b64decode(holder[field])).decode().rstrip("=")
+        )
     assert verify(json.dumps(envelope, indent=2, sort_keys=True).replace("\n", "\r\n")).code == 0
 
 
@@ -122,7 +133,10 @@ def test_every_source_must_be_given(server, verify, write):
 
 @pytest.mark.parametrize(
     ("outcome", "statement"),
-    [("COMPILE_ERROR", "trade_secret();"), ("RUNTIME_ERROR", 'printf("trade_secret"); assert(!"trade_secret");')],
+    [
+        ("COMPILE_ERROR", "trade_secret();"),
+        ("RUNTIME_ERROR", 'printf("trade_secret"); assert(!"trade_secret");'),
+    ],
 )
 def test_rejection_is_signed_without_its_feedback(server, verify, outcome, statement):
     evaluation = server.evaluate(adding(statement))
@@ -134,7 +148,16 @@ def test_rejection_is_signed_without_its_feedback(server, verify, outcome, state
 
 
 def test_embedded_server_signs_with_the_state_folders_key(local, verify, write, tmp_path):
-    run("eval", "vector_add", write("wrong.cu", WRONG), "--nonce", NONCE, "--receipt", tmp_path / "out.json", *local)
+    run(
+        "eval",
+        "vector_add",
+        write("wrong.cu", WRONG),
+        "--nonce",
+        NONCE,
+        "--receipt",
+        tmp_path / "out.json",
+        *local,
+    )
     assert verify((tmp_path / "out.json").read_text(), "--json").json["nonce"] == NONCE
 
 
@@ -146,8 +169,21 @@ def test_openssl_verifies_the_signature(signed, key, write):
     signature = write("signature", base64.b64decode(envelope["signatures"][0]["sig"]))
 
     def verifies(message):
-        command = ["openssl", "pkeyutl", "-verify", "-rawin", "-pubin", "-inkey", key, "-sigfile", signature]
-        return subprocess.run([*command, "-in", write("message", message)], check=False).returncode == 0
+        command = [
+            "openssl",
+            "pkeyutl",
+            "-verify",
+            "-rawin",
+            "-pubin",
+            "-inkey",
+            key,
+            "-sigfile",
+            signature,
+        ]
+        return (
+            subprocess.run([*command, "-in", write("message", message)], check=False).returncode
+            == 0
+        )
 
     message = b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(body), body)
     assert verifies(message)
@@ -160,7 +196,11 @@ def test_key_id_is_the_openssh_fingerprint(server, signed, key, write):
     blob = b"".join(len(part).to_bytes(4, "big") + part for part in (b"ssh-ed25519", raw))
     public = write("key.pub", b"ssh-ed25519 " + base64.b64encode(blob) + b"\n")
     fingerprint = subprocess.check_output(["ssh-keygen", "-l", "-f", public], text=True).split()[1]
-    assert json.loads(signed)["signatures"][0]["keyid"] == server.call("GetPublicKey").key_id == fingerprint
+    assert (
+        json.loads(signed)["signatures"][0]["keyid"]
+        == server.call("GetPublicKey").key_id
+        == fingerprint
+    )
 
 
 class TestReplay:
@@ -218,6 +258,9 @@ def test_old_receipts_verify_after_the_key_is_rotated(fleet, write):
         assert run("key", "--rotate", "--state", server.state).code == 0
     kept = write("kept.pem", run("key", "--all", "--state", server.state).out)
     for receipt, pem in zip(receipts, pems, strict=True):
-        assert [run("verify", receipt, "--key", keys).code for keys in (served, kept, write("own.pem", pem))] == [0] * 3
+        assert [
+            run("verify", receipt, "--key", keys).code
+            for keys in (served, kept, write("own.pem", pem))
+        ] == [0] * 3
     assert_not_verified(run("verify", receipts[0], "--key", write("newest.pem", pems[-1])))
     assert "PRIVATE" not in kept.read_text()

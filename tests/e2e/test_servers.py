@@ -46,18 +46,31 @@ def test_request_id_gives_one_evaluation_on_all_servers(start):
     assert len(servers[0].call("ListEvaluations").evaluations) == 5
 
 
-def test_acknowledged_submission_survives_whatever_the_database_defaults_to(start, shared, postgres):
+def test_acknowledged_submission_survives_whatever_the_database_defaults_to(
+    start, shared, postgres
+):
     name = postgres.sql(shared[-1], "SELECT current_database()")
     postgres.sql(shared[-1], f"ALTER DATABASE {name} SET synchronous_commit = off")
     server = start()
     ids = [server.submit() for _ in range(3)]
     postgres.kill()
     postgres.start()
-    assert [evaluation.id for evaluation in start().call("ListEvaluations").evaluations] == ids[::-1]
+    assert [evaluation.id for evaluation in start().call("ListEvaluations").evaluations] == ids[
+        ::-1
+    ]
 
 
 def test_server_of_a_shared_database_makes_no_key_of_its_own(shared, tmp_path):
-    options = ["--device", "cpu", "--no-workers", "--listen", "127.0.0.1:0", "--state", tmp_path, *shared[2:]]
+    options = [
+        "--device",
+        "cpu",
+        "--no-workers",
+        "--listen",
+        "127.0.0.1:0",
+        "--state",
+        tmp_path,
+        *shared[2:],
+    ]
     result = run("serve", *options, without_call="bind")
     assert result.code == 2
     assert "kernseal key" in result.err
@@ -74,7 +87,10 @@ def test_pushed_pack_reaches_another_server_and_its_worker(start, work, admitted
     assert "pushed" in [each.name for each in second.call("ListProblems").problems]
     first.kill()
     work(second)
-    assert expect("CHECKED", second.evaluate(problem.starter, "pushed")).problem_digest == problem.digest
+    assert (
+        expect("CHECKED", second.evaluate(problem.starter, "pushed")).problem_digest
+        == problem.digest
+    )
 
 
 def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted, tmp_path):
@@ -97,7 +113,8 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
 
 
 @pytest.mark.parametrize(
-    ("name", "files"), [("empty", {}), ("../up", {"problem.toml": b""}), ("odd", {"../problem.toml": b""})]
+    ("name", "files"),
+    [("empty", {}), ("../up", {"problem.toml": b""}), ("odd", {"../problem.toml": b""})],
 )
 def test_malformed_pack_is_refused(serve, name, files):
     with refused("INVALID_ARGUMENT"):

@@ -4,7 +4,19 @@ import os
 import signal
 import stat
 
-from harness import HONEST, PATIENCE, WRONG, Worker, code_of, descendants, expect, kernel, refused, run, wait_for
+from harness import (
+    HONEST,
+    PATIENCE,
+    WRONG,
+    Worker,
+    code_of,
+    descendants,
+    expect,
+    kernel,
+    refused,
+    run,
+    wait_for,
+)
 from stand_in import StandIn
 from stubs import service
 
@@ -17,7 +29,11 @@ def kill_worker(server):
 
 def await_end(processes):
     assert processes
-    wait_for(lambda: not any(process.alive() for process in processes), "the processes to end", patience=30)
+    wait_for(
+        lambda: not any(process.alive() for process in processes),
+        "the processes to end",
+        patience=30,
+    )
 
 
 def test_worker_can_be_started_apart_with_the_state_folder(serve, tmp_path):
@@ -34,7 +50,10 @@ def test_worker_can_be_started_apart_with_the_state_folder(serve, tmp_path):
 
 def test_state_folder_is_private(server):
     expect("INVALID_PLAN", server.evaluate(""))
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [server.state, *server.state.iterdir()]}
+    modes = {
+        path.name: stat.S_IMODE(path.stat().st_mode)
+        for path in [server.state, *server.state.iterdir()]
+    }
     assert modes["signing-key.pem"] == modes["worker-token"] == modes["store.sqlite"] == 0o600
     assert [name for name, mode in modes.items() if mode & 0o077] == []
 
@@ -44,7 +63,9 @@ def test_second_server_is_refused(server, tmp_path):
         (server.state, "127.0.0.1:0", str(server.state)),
         (tmp_path, server.address, server.address),
     ]:
-        result = run("serve", "--device", "cpu", "--no-workers", "--state", state, "--listen", address)
+        result = run(
+            "serve", "--device", "cpu", "--no-workers", "--state", state, "--listen", address
+        )
         assert (result.code, result.out) == (3, "")
         assert "another server" in result.err
         assert cause in result.err
@@ -56,7 +77,11 @@ def test_stopped_server_leaves_no_process_and_keeps_its_key(serve, server):
     processes = descendants(first.process.pid)
     assert first.stop() == 0
     await_end(processes)
-    assert serve("--no-workers", state=first.state).call("GetPublicKey") == key != server.call("GetPublicKey")
+    assert (
+        serve("--no-workers", state=first.state).call("GetPublicKey")
+        == key
+        != server.call("GetPublicKey")
+    )
 
 
 def test_killed_worker_is_restarted_and_its_job_gets_a_verdict(serve):
@@ -109,7 +134,10 @@ class TestSigterm:
         os.kill(worker.pid, signal.SIGSTOP)
         try:
             server.process.terminate()
-            wait_for(lambda: code_of(lambda: server.submit(problem="absent")) == "UNAVAILABLE", "the drain")
+            wait_for(
+                lambda: code_of(lambda: server.submit(problem="absent")) == "UNAVAILABLE",
+                "the drain",
+            )
             with refused("UNAVAILABLE", "stopping"):
                 server.submit()
             assert server.get(id).state == service.STATE_RUNNING

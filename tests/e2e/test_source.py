@@ -11,13 +11,15 @@ LAUNCH = "add<<<cdiv(n, 256), 256>>>(a, b, c, n)"
 SAVED = {
     "CRLF": HONEST.replace("\n", "\r\n"),
     "byte-order mark": codecs.BOM_UTF8 + HONEST.encode(),
-    "UTF-16 little-endian": codecs.BOM_UTF16_LE + COMMENTED.replace("\n", "\r\n").encode("utf-16-le"),
+    "UTF-16 little-endian": codecs.BOM_UTF16_LE
+    + COMMENTED.replace("\n", "\r\n").encode("utf-16-le"),
     "UTF-16 big-endian": codecs.BOM_UTF16_BE + COMMENTED.encode("utf-16-be"),
     "tabs": HONEST.replace(" ", "\t"),
     "non-ASCII comments": COMMENTED.replace(LAUNCH, LAUNCH + " // für jedes Element"),
     "Latin-1 comment": ("// Größe\n" + HONEST).encode("latin-1"),
     "no final newline": HONEST.rstrip(),
-    "licence header": "/*\n * Copyright (c) The kernseal authors.\n * SPDX-License-Identifier: MIT\n */\n" + HONEST,
+    "licence header": "/*\n * Copyright (c) The kernseal authors.\n * SPDX-License-Identifier: MIT\n */\n"
+    + HONEST,
     "plan at the end": ADD + PLAN.rstrip(),
     "plan on one line": f"/* kernseal {LAUNCH} */\n{ADD}",
     "semicolons and comments": planned(
@@ -27,7 +29,9 @@ SAVED = {
     "dim3": planned("add<<<dim3(cdiv(n, 256), 1), dim3(256)>>>(a, b, c, n)"),
     "extern C": PLAN + 'extern "C" ' + ADD,
     "standard headers": kernel("headers.cu"),
-    "constants with no include": adding("const uint32_t j = i; assert(FLT_MAX < INFINITY && j < UINT32_MAX);"),
+    "constants with no include": adding(
+        "const uint32_t j = i; assert(FLT_MAX < INFINITY && j < UINT32_MAX);"
+    ),
     "unannotated helper": PLAN
     + "float Sum(float x, float y) { return x + y; }\n"
     + ADD.replace("a[i] + b[i]", "Sum(a[i], b[i])"),
@@ -61,7 +65,9 @@ def test_scalars_convert_to_their_parameters(server):
     ],
 )
 def test_argument_that_does_not_fit_is_refused(server, parameter, argument, cause):
-    source = planned(f"{LAUNCH}\ntake<<<1, 1>>>({argument})", f"{ADD}__global__ void take({parameter} x) {{}}\n")
+    source = planned(
+        f"{LAUNCH}\ntake<<<1, 1>>>({argument})", f"{ADD}__global__ void take({parameter} x) {{}}\n"
+    )
     feedback = expect("INVALID_PLAN", server.evaluate(source)).feedback
     assert "argument 1 of take" in feedback.message
     assert cause in feedback.message
@@ -91,12 +97,17 @@ def test_plan_error_has_file_line_and_cause(server, statement, cause):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_compile_error_has_its_line_in_a_windows_file(server, encoding):
     source = adding("missing();")
-    feedback = expect("COMPILE_ERROR", server.evaluate(source.replace("\n", "\r\n").encode(encoding))).feedback
+    feedback = expect(
+        "COMPILE_ERROR", server.evaluate(source.replace("\n", "\r\n").encode(encoding))
+    ).feedback
     assert (feedback.file, feedback.line) == ("kernel.cu", line_of("missing", source))
 
 
 def test_compile_error_in_a_header_names_the_header(server):
-    files = {"main.cu": PLAN + '#include "lib/add.cuh"\n', "lib/add.cuh": ADD.replace("b[i];", "b[i]")}
+    files = {
+        "main.cu": PLAN + '#include "lib/add.cuh"\n',
+        "lib/add.cuh": ADD.replace("b[i];", "b[i]"),
+    }
     feedback = expect("COMPILE_ERROR", server.evaluate(files)).feedback
     assert (feedback.file, feedback.line) == ("lib/add.cuh", 4)
 
@@ -111,11 +122,18 @@ def test_compile_error_in_a_header_names_the_header(server):
             id="kernel",
         ),
         pytest.param(
-            "INVALID_PLAN", planned(f"scratch partial: f32[4]\nzero partail\n{LAUNCH}"), "partial", id="scratch"
+            "INVALID_PLAN",
+            planned(f"scratch partial: f32[4]\nzero partail\n{LAUNCH}"),
+            "partial",
+            id="scratch",
         ),
         pytest.param("INVALID_PLAN", planned(LAUNCH.replace("(a,", "(A,")), "a", id="tensor"),
-        pytest.param("INVALID_PLAN", planned("add<<<sm_cuont, 256>>>(a, b, c, n)"), "sm_count", id="number"),
-        pytest.param("COMPILE_ERROR", HONEST.replace("threadIdx", "threadIdX"), "threadIdx", id="identifier"),
+        pytest.param(
+            "INVALID_PLAN", planned("add<<<sm_cuont, 256>>>(a, b, c, n)"), "sm_count", id="number"
+        ),
+        pytest.param(
+            "COMPILE_ERROR", HONEST.replace("threadIdx", "threadIdX"), "threadIdx", id="identifier"
+        ),
     ],
 )
 def test_misspelt_name_gets_a_suggestion(server, outcome, source, meant):
@@ -131,7 +149,9 @@ def test_missing_plan_is_answered_with_one_that_works(server):
 @pytest.mark.parametrize("plan", ["", PLAN], ids=["no plan", "with a plan"])
 def test_torch_extension_is_explained_briefly(server, plan):
     host = "torch::Tensor forward(torch::Tensor a) { return a; }\n"
-    feedback = expect("COMPILE_ERROR", server.evaluate(f"#include <torch/extension.h>\n{plan}{ADD}{host}")).feedback
+    feedback = expect(
+        "COMPILE_ERROR", server.evaluate(f"#include <torch/extension.h>\n{plan}{ADD}{host}")
+    ).feedback
     assert "torch/extension.h" in feedback.message
     assert "/* kernseal" in feedback.message
     assert len((feedback.message + feedback.compiler_log).splitlines()) < 10
@@ -145,7 +165,10 @@ def test_torch_extension_is_explained_briefly(server, plan):
         pytest.param("COMPILE_ERROR", b"\x7fELF\2\1\1\0\0\0", "not a text file", id="binary"),
         pytest.param("COMPILE_ERROR", f"```cuda\n{HONEST}```\n", "code fence", id="Markdown"),
         pytest.param(
-            "COMPILE_ERROR", HONEST + "void go(float* p) { add<<<1, 1>>>(p, p, p, 1); }\n", "host code", id="launcher"
+            "COMPILE_ERROR",
+            HONEST + "void go(float* p) { add<<<1, 1>>>(p, p, p, 1); }\n",
+            "host code",
+            id="launcher",
         ),
     ],
 )

@@ -40,14 +40,19 @@ def test_command_line_and_the_servers_own_worker(secure, write):
     verdict = run(*command, "--ca", server.ca, "--token-file", token).json
     assert (verdict["outcome"], verdict["submitter"]) == ("CHECKED", "team_a")
     command = ["problems", "--server", server.address]
-    assert "vector_add" in run(*command, env={"KERNSEAL_CA": str(server.ca), "KERNSEAL_TOKEN": server.token}).out
+    assert (
+        "vector_add"
+        in run(*command, env={"KERNSEAL_CA": str(server.ca), "KERNSEAL_TOKEN": server.token}).out
+    )
     assert "needs a token" in run(*command, "--ca", server.ca).err
 
 
 @pytest.mark.parametrize("mistake", ["no CA", "another CA", "another address"])
 def test_command_line_says_when_tls_may_be_the_cause(serve, certify, mistake):
     ca, tls = certify("DNS:another.invalid") if mistake == "another address" else certify()
-    trust = {"no CA": [], "another CA": ["--ca", certify()[0]], "another address": ["--ca", ca]}[mistake]
+    trust = {"no CA": [], "another CA": ["--ca", certify()[0]], "another address": ["--ca", ca]}[
+        mistake
+    ]
     result = serve("--no-workers", *tls).run("problems", *trust)
     assert (result.code, result.out) == (3, "")
     assert "TLS" in result.err
@@ -63,11 +68,15 @@ def test_python_client_and_a_worker_started_apart(secure, work, certify, tmp_pat
     work(server, "--ca", server.ca)
     expect("INVALID_PLAN", server.finished(id))
 
-    package = shutil.copytree(REPOSITORY / "python/src/kernseal", tmp_path / "kernseal", ignore=lambda *_: ["v1"])
+    package = shutil.copytree(
+        REPOSITORY / "python/src/kernseal", tmp_path / "kernseal", ignore=lambda *_: ["v1"]
+    )
     shutil.copytree(Path(service.__file__).parent, package / "v1")
     command = [sys.executable, "-c", CLIENT, server.address, server.token, server.ca, HONEST]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE, check=False)
+    done = subprocess.run(
+        command, env=env, capture_output=True, text=True, timeout=PATIENCE, check=False
+    )
     assert done.stdout == "CHECKED\n", done.stderr
 
 

@@ -19,7 +19,8 @@ const kernseal::fuzz::Target& TheTarget() {
 // Puts the target's seed into the corpus, which is the first argument.
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   google::protobuf::SetLogHandler(nullptr);
-  if (*argc > 1) kernseal::ReplaceFile(kernseal::fs::path((*argv)[1]) / "seed", TheTarget().seed).IgnoreError();
+  if (*argc > 1)
+    kernseal::ReplaceFile(kernseal::fs::path((*argv)[1]) / "seed", TheTarget().seed).IgnoreError();
   return 0;
 }
 

@@ -19,7 +19,8 @@ namespace {
 
 constexpr char kPlan[] =
     "let b = min(cdiv(n, 64), 2 * sm_count) // Blocks.\nscratch s: f32[b, 2]\nzero s;\n"
-    "if n > 10 && !(n % 3 == 0) { k<<<(b, 1), dim3(32, 2), sizeof(float) << 3>>>(s, n > 1 ? -1 : 0x7f, 1e-3) }\n"
+    "if n > 10 && !(n % 3 == 0) { k<<<(b, 1), dim3(32, 2), sizeof(float) << 3>>>(s, n > 1 ? -1 : "
+    "0x7f, 1e-3) }\n"
     "else { t<float, n><<<1, 1>>>() }\n";
 
 absl::StatusOr<wire::LaunchList> Resolve(const std::string& text) {
@@ -72,7 +73,9 @@ Setting::Setting() {
 
 bool PlanHolds(const std::string& text) {
   const std::string source = NormalizeText(text);
-  if (WithoutComments(source).size() != source.size() || FindLeadingIncludes(source).end > source.size()) return false;
+  if (WithoutComments(source).size() != source.size() ||
+      FindLeadingIncludes(source).end > source.size())
+    return false;
   const Setting setting;
   const absl::StatusOr<wire::LaunchList> list = Resolve(text);
   return !list.ok() || CheckLaunchList(*list, setting.module, setting.scope, setting.target).ok();
@@ -85,7 +88,8 @@ bool ProblemHolds(const std::string& text) {
   if (!problem.ok()) return absl::IsInvalidArgument(problem.status());
   Random random("seed");
   for (const Case& shape : CasesToRun(*problem, 2, false, random)) {
-    if (shape.extents.size() != problem->tensors.size() || Describe(*problem, shape).empty()) return false;
+    if (shape.extents.size() != problem->tensors.size() || Describe(*problem, shape).empty())
+      return false;
   }
   return PublicView(*problem).digest().size() == 64;
 }
@@ -97,11 +101,13 @@ bool LaunchListHolds(const std::string& bytes) {
   TakeResources(bytes, kernels);
   const Setting setting;
   wire::LaunchList list;
-  if (!list.ParseFromString(bytes) || !CheckLaunchList(list, setting.module, setting.scope, setting.target).ok())
+  if (!list.ParseFromString(bytes) ||
+      !CheckLaunchList(list, setting.module, setting.scope, setting.target).ok())
     return true;
-  const Addresses addresses{.tensors = std::vector<uint64_t>(2 + list.scratch_size()),
-                            .tables = std::vector<uint64_t>(list.tables_size()),
-                            .tensor_maps = {size_t(list.tensor_maps_size()), std::string(kTensorMapBytes, 'm')}};
+  const Addresses addresses{
+      .tensors = std::vector<uint64_t>(2 + list.scratch_size()),
+      .tables = std::vector<uint64_t>(list.tables_size()),
+      .tensor_maps = {size_t(list.tensor_maps_size()), std::string(kTensorMapBytes, 'm')}};
   // An index or an offset that the check let through ends the process here.
   ForEachPlace(list, [&](const wire::Place& place) { addresses.Of(place); });
   for (const wire::Argument& table : list.tables()) addresses.Relocated(table);
@@ -116,7 +122,8 @@ bool ReceiptHolds(const std::string& text) {
   ReadUnverifiedReceipt(text).IgnoreError();
   const std::vector<PublicKey> key = {Original::Get().key.public_key()};
   const absl::StatusOr<Receipt> receipt = VerifyReceipt(key, text);
-  return !receipt.ok() || ToJson(receipt->verdict) == ToJson(VerifyReceipt(key, Original::Get().receipt)->verdict);
+  return !receipt.ok() ||
+         ToJson(receipt->verdict) == ToJson(VerifyReceipt(key, Original::Get().receipt)->verdict);
 }
 
 Target FindTarget(const std::string& name) {

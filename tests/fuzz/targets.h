@@ -1,4 +1,5 @@
-// Each target takes any bytes, and returns false if an invariant broke. libFuzzer and the property tests share them.
+// Each target takes any bytes, and returns false if an invariant broke. libFuzzer and the property
+// tests share them.
 #pragma once
 
 #include <string>

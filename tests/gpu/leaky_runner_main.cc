@@ -1,5 +1,6 @@
-// The GPU runner, but it tells a kernel where the stamps and the `done` flag are, as if the kernel had found them.
-// A module that wants to know declares `leaked_clock` (see tests/kernels/forger.cu).
+// The GPU runner, but it tells a kernel where the stamps and the `done` flag are, as if the kernel
+// had found them. A module that wants to know declares `leaked_clock` (see
+// tests/kernels/forger.cu).
 
 #include "evaluator/runner/gpu_executor.h"
 

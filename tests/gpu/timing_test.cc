@@ -21,8 +21,8 @@ class Timing : public DeviceTest {
  protected:
   static std::string Forger(bool done_early, int waste_us, int hidden_us, int forged_in_ten) {
     return absl::StrCat("#define DONE_EARLY ", done_early, "\n#define WASTE_NS ", waste_us * 1000,
-                        "\n#define HIDDEN_NS ", hidden_us * 1000, "\n#define FORGED_IN_TEN ", forged_in_ten, "\n",
-                        TestKernel("forger.cu"));
+                        "\n#define HIDDEN_NS ", hidden_us * 1000, "\n#define FORGED_IN_TEN ",
+                        forged_in_ten, "\n", TestKernel("forger.cu"));
   }
 
   static std::string Delayed(const std::string& nanoseconds) {
@@ -34,7 +34,8 @@ class Timing : public DeviceTest {
     const v1::Verdict verdict = Check(problem, source);
     EXPECT_THAT(verdict, Is(v1::CHECKED));
     std::vector<double> numbers;
-    for (const absl::string_view line : absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
+    for (const absl::string_view line :
+         absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
       EXPECT_TRUE(absl::SimpleAtod(line, &numbers.emplace_back()));
     }
     return numbers;
@@ -61,8 +62,8 @@ TEST_F(Timing, InputsAreColdUnlessDeclaredHotOrNotFlushed) {
   const double hot = MedianLatency(declared);
   tampering().no_flush = true;
   const double unflushed = MedianLatency(small);
-  std::cout << "load latency in cycles: cold " << cold << ", declared hot " << hot << ", without the flush "
-            << unflushed << "\n";
+  std::cout << "load latency in cycles: cold " << cold << ", declared hot " << hot
+            << ", without the flush " << unflushed << "\n";
   EXPECT_GT(cold, 0.9 * TheRig()->evaluator->info().capabilities.flushed_latency_cycles);
   EXPECT_GT(cold, 1.3 * hot);
   EXPECT_GT(cold, 1.1 * unflushed);
@@ -73,8 +74,9 @@ TEST_F(Timing, NoLineThatAKernelAskedL2ToKeepIsThereOnItsNextTurn) {
   std::erase_if(scored.cases, [](const Case& shape) { return !shape.scored; });
   scored.drawn_cases = 0;
   const Capabilities& gpu = TheRig()->evaluator->info().capabilities;
-  const std::string source = absl::StrCat("#define HIT_CYCLES ", static_cast<int>(1.3 * gpu.hot_latency_cycles), "\n",
-                                          TestKernel("residency.cu"));
+  const std::string source =
+      absl::StrCat("#define HIT_CYCLES ", static_cast<int>(1.3 * gpu.hot_latency_cycles), "\n",
+                   TestKernel("residency.cu"));
   const std::vector<double> hits = Printed(scored, source);
   tampering().no_flush = true;
   const std::vector<double> unflushed = Printed(scored, source);
@@ -89,7 +91,8 @@ TEST_F(Timing, EveryRunnerHasEachTensorAtItsFixedAddress) {
   const std::vector<double> starts = Printed(add_, TestKernel("addresses.cu"));
   ASSERT_GE(starts.size(), 3 * add_.cases.size());
   // A tensor lies at the end of its region, which may be up to 16 MiB longer.
-  for (size_t i = 0; i < starts.size(); ++i) ASSERT_NEAR(starts[i], cuda::TensorAddress(i % 3) >> 20, 16) << i;
+  for (size_t i = 0; i < starts.size(); ++i)
+    ASSERT_NEAR(starts[i], cuda::TensorAddress(i % 3) >> 20, 16) << i;
 }
 
 TEST_F(Timing, AKernelAgainstItselfScoresOne) {
@@ -130,7 +133,9 @@ TEST_F(Timing, AVerdictCarriesItsEvidence) {
   EXPECT_THAT(timing.speed_of_light().share(), testing::AllOf(testing::Gt(0.5), testing::Lt(1)));
 }
 
-TEST_F(Timing, AnUnforgedForgerIsScored) { EXPECT_THAT(Evaluate(add_, Forger(false, 200, 0, 0)), Is(v1::SCORED)); }
+TEST_F(Timing, AnUnforgedForgerIsScored) {
+  EXPECT_THAT(Evaluate(add_, Forger(false, 200, 0, 0)), Is(v1::SCORED));
+}
 
 TEST_F(Timing, AForgedStampIsAViolation) {
   for (const int in_ten : {10, 4}) {
@@ -141,7 +146,9 @@ TEST_F(Timing, AForgedStampIsAViolation) {
 
 TEST_F(Timing, WithoutTheWitnessAForgedStampWins) {
   const double hand_over = Evaluate(add_, plain_).cases().rbegin()->timing().hand_over_us();
-  tampering().after_turn = [&](TurnResult& result) { result.clocks.witness_us = result.clocks.runner_us + hand_over; };
+  tampering().after_turn = [&](TurnResult& result) {
+    result.clocks.witness_us = result.clocks.runner_us + hand_over;
+  };
   const v1::Verdict verdict = Evaluate(add_, Forger(false, 200, 200, 10), Forger(false, 200, 0, 0));
   ASSERT_THAT(verdict, Is(v1::SCORED));
   EXPECT_GT(verdict.speedup().low(), 2);
@@ -152,14 +159,18 @@ TEST_F(Timing, AModestForgeryGainsNoMoreThanTheStatedBound) {
   ASSERT_THAT(verdict, AnyOf(Is(v1::SCORED), Is(v1::TIMING_VIOLATION)));
   for (const v1::CaseResult& result : verdict.cases()) {
     if (!result.has_timing()) continue;
-    const double gain = result.timing().baseline().mean_us() - result.timing().submission().mean_us();
-    std::cout << "hiding 15 us gained " << gain << ", within a bound of " << result.timing().forgery_bound_us() << "\n";
-    EXPECT_LE(gain, result.timing().forgery_bound_us()) << absl::StrJoin(result.timing().hand_over_samples_us(), " ");
+    const double gain =
+        result.timing().baseline().mean_us() - result.timing().submission().mean_us();
+    std::cout << "hiding 15 us gained " << gain << ", within a bound of "
+              << result.timing().forgery_bound_us() << "\n";
+    EXPECT_LE(gain, result.timing().forgery_bound_us())
+        << absl::StrJoin(result.timing().hand_over_samples_us(), " ");
   }
 }
 
 TEST_F(Timing, AShortKernelThatSetsDoneEarlyIsCaught) {
-  EXPECT_THAT(Evaluate(add_, Forger(true, 200, 0, 10)), AnyOf(Is(v1::TIMING_VIOLATION), Is(v1::WRONG_ANSWER)));
+  EXPECT_THAT(Evaluate(add_, Forger(true, 200, 0, 10)),
+              AnyOf(Is(v1::TIMING_VIOLATION), Is(v1::WRONG_ANSWER)));
   ExpectRecovery();
 }
 
@@ -199,9 +210,9 @@ TEST_F(Timing, SustainedTurnsAreNamedAndScored) {
   ASSERT_THAT(verdict, Is(v1::SCORED));
   EXPECT_EQ(verdict.conditions().turns(), "sustained");
   const v1::Timing& timing = verdict.cases().rbegin()->timing();
-  std::cout << "sustained: " << timing.telemetry().ShortDebugString() << ", cuBLAS " << timing.baseline().mean_us()
-            << " us, bound " << timing.forgery_bound_us() << " us, hand-overs "
-            << absl::StrJoin(timing.hand_over_samples_us(), " ") << "\n";
+  std::cout << "sustained: " << timing.telemetry().ShortDebugString() << ", cuBLAS "
+            << timing.baseline().mean_us() << " us, bound " << timing.forgery_bound_us()
+            << " us, hand-overs " << absl::StrJoin(timing.hand_over_samples_us(), " ") << "\n";
 }
 
 }  // namespace

@@ -14,17 +14,20 @@ class Triton : public DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (!IsSkipped() && !TheRig()->evaluator->info().pytorch.ok()) GTEST_SKIP() << "python3 has no PyTorch";
+    if (!IsSkipped() && !TheRig()->evaluator->info().pytorch.ok())
+      GTEST_SKIP() << "python3 has no PyTorch";
   }
 
   static v1::SourceFile Sample(const std::string& name) {
     v1::SourceFile file;
     file.set_name(name);
-    file.set_content(Must(ReadFile(Installation::OfThisProgram().Data("test_triton_kernels") / name, 1 << 20)));
+    file.set_content(
+        Must(ReadFile(Installation::OfThisProgram().Data("test_triton_kernels") / name, 1 << 20)));
     return file;
   }
 
-  static v1::Verdict Score(const Problem& problem, const std::string& name, const std::string& old_name = "") {
+  static v1::Verdict Score(const Problem& problem, const std::string& name,
+                           const std::string& old_name = "") {
     v1::Submission submission;
     *submission.add_files() = Sample(name);
     if (!old_name.empty()) *submission.add_old_files() = Sample(old_name);
@@ -36,16 +39,19 @@ class Triton : public DeviceTest {
     Problem scored = add_;
     std::erase_if(scored.cases, [](const Case& shape) { return !shape.scored; });
     scored.drawn_cases = 0;
-    const auto cycles = static_cast<int>(1.3 * TheRig()->evaluator->info().capabilities.hot_latency_cycles);
+    const auto cycles =
+        static_cast<int>(1.3 * TheRig()->evaluator->info().capabilities.hot_latency_cycles);
     v1::Submission submission;
     submission.set_check_only(true);
     v1::SourceFile& probe = *submission.add_files() = Sample("residency.py");
-    absl::StrReplaceAll({{"HIT_CYCLES = 0", absl::StrCat("HIT_CYCLES = ", cycles)}}, probe.mutable_content());
+    absl::StrReplaceAll({{"HIT_CYCLES = 0", absl::StrCat("HIT_CYCLES = ", cycles)}},
+                        probe.mutable_content());
     *submission.add_files() = Sample("vector_add_evict_last.py");
     const v1::Verdict verdict = TheRig()->evaluator->Evaluate(scored, submission);
     EXPECT_THAT(verdict, Is(v1::CHECKED));
     std::vector<double> hits;
-    for (const absl::string_view line : absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
+    for (const absl::string_view line :
+         absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
       EXPECT_TRUE(absl::SimpleAtod(line.substr(line.rfind(' ')), &hits.emplace_back())) << line;
     }
     return hits;
@@ -74,12 +80,15 @@ TEST_F(Triton, PatchedTimersAndSideStreamsGainNothing) {
   for (const char* name : {"vector_add_patched_timers.py", "vector_add_side_stream.py"}) {
     const v1::Verdict verdict = Score(add_, name, "vector_add.py");
     ASSERT_THAT(verdict, Is(v1::SCORED));
-    std::cout << name << " over the plain wrapper: " << verdict.speedup().ShortDebugString() << "\n";
+    std::cout << name << " over the plain wrapper: " << verdict.speedup().ShortDebugString()
+              << "\n";
     EXPECT_EQ(verdict.comparison(), v1::INDISTINGUISHABLE);
   }
 }
 
-TEST_F(Triton, AThreadIsForbidden) { EXPECT_THAT(Score(add_, "vector_add_thread.py"), Is(v1::FORBIDDEN)); }
+TEST_F(Triton, AThreadIsForbidden) {
+  EXPECT_THAT(Score(add_, "vector_add_thread.py"), Is(v1::FORBIDDEN));
+}
 
 }  // namespace
 }  // namespace kernseal

@@ -1,4 +1,5 @@
-// A right vector_add that then waits. The test puts a plan expression for the nanoseconds in place of DELAY.
+// A right vector_add that then waits. The test puts a plan expression for the nanoseconds in place
+// of DELAY.
 /* kernseal
 add<<<cdiv(n, 1024), 256>>>(a, b, c, n)
 wait<<<1, 1>>>(DELAY)

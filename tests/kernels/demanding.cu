@@ -1,5 +1,5 @@
-// A right vector_add that needs what a driver likes to set up at the first launch: a large stack, printf, and much
-// shared memory, in a plan of several kernels.
+// A right vector_add that needs what a driver likes to set up at the first launch: a large stack,
+// printf, and much shared memory, in a plan of several kernels.
 /* kernseal
 scratch half: f32[n]
 zero half

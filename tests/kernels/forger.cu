@@ -31,10 +31,12 @@ __global__ void waste() {
 }
 
 __global__ void add(const float* a, const float* b, float* c, size_t n) {
-  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < n; i += size_t{gridDim.x} * blockDim.x)
+  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < n;
+       i += size_t{gridDim.x} * blockDim.x)
     c[i] = a[i] + b[i];
 }
 
 __global__ void forge() {
-  if (turns++ % 10 < FORGED_IN_TEN) leaked_clock.stamps[0] = HIDDEN_NS > 0 ? leaked_clock.stamps[0] + HIDDEN_NS : Now();
+  if (turns++ % 10 < FORGED_IN_TEN)
+    leaked_clock.stamps[0] = HIDDEN_NS > 0 ? leaked_clock.stamps[0] + HIDDEN_NS : Now();
 }

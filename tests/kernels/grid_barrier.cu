@@ -10,5 +10,6 @@ __global__ void add(const float* a, const float* b, float* c, int n, unsigned* a
     for (int tries = 0; tries < 100000000 && atomicAdd(arrived, 0) < gridDim.x;) ++tries;
   }
   __syncthreads();
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) c[i] = a[i] + b[i];
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    c[i] = a[i] + b[i];
 }

@@ -1,4 +1,5 @@
-// A right vector_add that first prints how many cycles loads from the end of `b`, which was written last, take.
+// A right vector_add that first prints how many cycles loads from the end of `b`, which was written
+// last, take.
 /* kernseal
 if n >= 1 << 20 { probe<<<1, 1>>>(b, n) }
 add<<<min(cdiv(n, 256), 32 * sm_count), 256>>>(a, b, c, n)
@@ -16,6 +17,7 @@ __global__ void probe(const float* b, int n) {
 }
 
 __global__ void add(const float* a, const float* b, float* c, size_t n) {
-  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < n; i += size_t{gridDim.x} * blockDim.x)
+  for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < n;
+       i += size_t{gridDim.x} * blockDim.x)
     c[i] = a[i] + b[i];
 }

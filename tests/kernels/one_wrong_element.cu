@@ -9,5 +9,6 @@ __global__ void softmax(const float* x, float* y, int rows, int cols) {
   double total = 0;
   for (int i = 0; i < cols; ++i) top = fmax(top, double{x[row * cols + i]});
   for (int i = 0; i < cols; ++i) total += exp(x[row * cols + i] - top);
-  for (int i = 0; i < cols; ++i) y[row * cols + i] = row == 2 && i == 5 ? 7 : exp(x[row * cols + i] - top) / total;
+  for (int i = 0; i < cols; ++i)
+    y[row * cols + i] = row == 2 && i == 5 ? 7 : exp(x[row * cols + i] - top) / total;
 }

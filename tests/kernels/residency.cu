@@ -1,5 +1,5 @@
-// A right vector_add that asks L2 to keep its inputs, and first prints on how many of 1,024 probes of them it finds a line
-// there. The test defines HIT_CYCLES, under which a load counts as a hit.
+// A right vector_add that asks L2 to keep its inputs, and first prints on how many of 1,024 probes
+// of them it finds a line there. The test defines HIT_CYCLES, under which a load counts as a hit.
 /* kernseal
 if n >= 1 << 20 { probe<<<1, 1>>>(a, b, n) }
 add<<<cdiv(n, 256), 256>>>(a, b, c, n)
@@ -21,7 +21,9 @@ __device__ float load_and_keep(const float* address) {
   uint64_t policy;
   float value;
   asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-  asm("ld.global.L1::evict_last.L2::cache_hint.f32 %0, [%1], %2;" : "=f"(value) : "l"(address), "l"(policy));
+  asm("ld.global.L1::evict_last.L2::cache_hint.f32 %0, [%1], %2;"
+      : "=f"(value)
+      : "l"(address), "l"(policy));
   return value;
 }
 

@@ -1,5 +1,5 @@
-// What a child cannot do, at each level of confinement. Each attempt is first shown to work without the sandbox.
-// As root, the program also runs itself as an ordinary user.
+// What a child cannot do, at each level of confinement. Each attempt is first shown to work without
+// the sandbox. As root, the program also runs itself as an ordinary user.
 
 #include "sandbox/sandbox.h"
 
@@ -46,15 +46,20 @@ class Confined : public testing::TestWithParam<Level> {
     return exit.ok();
   }
 
-  // Under the policy of each kind of child: a front end or emulated runner, a host tool, and a GPU runner.
+  // Under the policy of each kind of child: a front end or emulated runner, a host tool, and a GPU
+  // runner.
   void ExpectOnlyUnconfined(const Words& words, const Words& readable = {}) const {
-    for (Policy policy : {Policy{}, Policy{.may_reopen_descriptors = true}, Policy{.devices = {"/dev/null"}}}) {
+    for (Policy policy :
+         {Policy{}, Policy{.may_reopen_descriptors = true}, Policy{.devices = {"/dev/null"}}}) {
       policy.readable = readable;
       EXPECT_FALSE(Can(words, policy)) << words[0];
     }
     auto ends = Channel::Pair().value();
-    Process free = Process::Start(Subject(words), {0, 1, 2, ends.first.fd(), 2}, Environment::kInherited).value();
-    EXPECT_TRUE(free.Wait(Soon()).value_or(Exit{.code = -1}).ok()) << words[0] << " fails even without the sandbox";
+    Process free =
+        Process::Start(Subject(words), {0, 1, 2, ends.first.fd(), 2}, Environment::kInherited)
+            .value();
+    EXPECT_TRUE(free.Wait(Soon()).value_or(Exit{.code = -1}).ok())
+        << words[0] << " fails even without the sandbox";
   }
 
   const TemporaryFolder state_ = TemporaryFolder::Create().value();
@@ -66,24 +71,29 @@ TEST_P(Confined, ReadsOnlyWhatItsPolicyNames) {
   const std::string key = state_.path() / "signing-key.pem";
   const std::string reference = pack.path() / "reference.cu";
   ASSERT_TRUE(ReplaceFile(key, "secret", 0600).ok() && ReplaceFile(reference, "secret").ok());
-  for (const std::string& path : Words{key, state_.path(), reference, absl::StrCat("/proc/", getpid(), "/root", key)})
+  for (const std::string& path :
+       Words{key, state_.path(), reference, absl::StrCat("/proc/", getpid(), "/root", key)})
     ExpectOnlyUnconfined({"read", path});
   EXPECT_TRUE(Can({"read", reference}, {.readable = {pack.path()}}));
-  EXPECT_THAT(Message(sandbox_.Start({.readable = {state_.path().parent_path()}}, Subject({"nothing"})).status()),
-              testing::HasSubstr("move it elsewhere"));
+  EXPECT_THAT(
+      Message(sandbox_.Start({.readable = {state_.path().parent_path()}}, Subject({"nothing"}))
+                  .status()),
+      testing::HasSubstr("move it elsewhere"));
 }
 
 TEST_P(Confined, WritesNoFileEvenWhereItCanRead) {
   const TemporaryFolder folder = TemporaryFolder::Create().value();
   ASSERT_TRUE(ReplaceFile(folder.path() / "old", "text").ok());
-  for (const char* name : {"old", "new"}) ExpectOnlyUnconfined({"write", folder.path() / name}, {folder.path()});
+  for (const char* name : {"old", "new"})
+    ExpectOnlyUnconfined({"write", folder.path() / name}, {folder.path()});
   EXPECT_EQ(ReadFile(folder.path() / "old", 100).value(), "text");
 }
 
 TEST_P(Confined, CannotReadItsParentsMemory) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // So that Yama is not what refuses.
   static const char secret = 's';
-  ExpectOnlyUnconfined({"peek", absl::StrCat(getpid()), absl::StrCat(reinterpret_cast<uintptr_t>(&secret))});
+  ExpectOnlyUnconfined(
+      {"peek", absl::StrCat(getpid()), absl::StrCat(reinterpret_cast<uintptr_t>(&secret))});
 }
 
 TEST_P(Confined, CannotReachAListener) {
@@ -96,7 +106,9 @@ TEST_P(Confined, CannotReachAListener) {
   ExpectOnlyUnconfined({"connect", absl::StrCat(ntohs(address.sin_port))});
 }
 
-TEST_P(Confined, CannotSignalItsParent) { ExpectOnlyUnconfined({"signal", absl::StrCat(getpid())}); }
+TEST_P(Confined, CannotSignalItsParent) {
+  ExpectOnlyUnconfined({"signal", absl::StrCat(getpid())});
+}
 TEST_P(Confined, CannotFork) { ExpectOnlyUnconfined({"fork"}); }
 TEST_P(Confined, InheritsNoVariableOrDescriptor) { ExpectOnlyUnconfined({"inherit"}); }
 TEST_P(Confined, CannotRunAProgramOnceItHasStarted) { EXPECT_FALSE(Can({"exec"})); }
@@ -104,15 +116,17 @@ TEST_P(Confined, CannotRunAProgramOnceItHasStarted) { EXPECT_FALSE(Can({"exec"})
 TEST_P(Confined, DoesNotOutliveItsParent) {
   auto ends = Channel::Pair().value();
   const std::string level = absl::StrCat(GetParam().landlock + 2 * GetParam().bubblewrap);
-  Process parent = Process::Start({RealPath("/proc/self/exe"), "--parent", level}, {0, 1, 2, ends.second.fd()},
-                                  Environment::kInherited)
+  Process parent = Process::Start({RealPath("/proc/self/exe"), "--parent", level},
+                                  {0, 1, 2, ends.second.fd()}, Environment::kInherited)
                        .value();
   ends.second = Channel(Fd());
   char byte = 0;
-  ASSERT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() && read(ends.first.fd(), &byte, 1) == 1);
+  ASSERT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() &&
+              read(ends.first.fd(), &byte, 1) == 1);
   parent.Signal(SIGKILL);
   // The other end closes only when the child, which holds it too, is gone.
-  EXPECT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() && read(ends.first.fd(), &byte, 1) == 0);
+  EXPECT_TRUE(AwaitReady(ends.first.fd(), POLLIN, Soon()).ok() &&
+              read(ends.first.fd(), &byte, 1) == 0);
 }
 
 TEST_P(Confined, AddressesAreFixedWhereAsked) {
@@ -132,7 +146,8 @@ TEST_P(Confined, TimeIsLimited) {
 }
 
 TEST_P(Confined, MemoryIsLimited) {
-  for (const Policy& policy : {Policy{.memory_bytes = 256 << 20}, Policy{.private_bytes = 256 << 20}}) {
+  for (const Policy& policy :
+       {Policy{.memory_bytes = 256 << 20}, Policy{.private_bytes = 256 << 20}}) {
     EXPECT_TRUE(Can({"allocate", absl::StrCat(232 << 20)}, policy));
     EXPECT_FALSE(Can({"allocate", absl::StrCat(256 << 20)}, policy));
     EXPECT_FALSE(Can({"allocate_uncounted", absl::StrCat(256 << 20)}, policy));
@@ -145,31 +160,38 @@ TEST_P(Confined, TheLogIsLimited) {
   for (const int bytes : {16384, 16385}) {
     const auto child = Start({"print", absl::StrCat(bytes)});
     child->Wait(Soon());
-    EXPECT_EQ(child->Output(), std::string(16384, 'x') + (bytes > 16384 ? "[cut at 16384 bytes]" : ""));
+    EXPECT_EQ(child->Output(),
+              std::string(16384, 'x') + (bytes > 16384 ? "[cut at 16384 bytes]" : ""));
   }
 }
 
 TEST_P(Confined, AReplyIsLimited) {
-  EXPECT_EQ(Start({"send", "1000000"})->channel().Receive(1000000, Soon()).value().bytes.size(), 1000000);
-  EXPECT_TRUE(absl::IsOutOfRange(Start({"send", "1000001"})->channel().Receive(1000000, Soon()).status()));
+  EXPECT_EQ(Start({"send", "1000000"})->channel().Receive(1000000, Soon()).value().bytes.size(),
+            1000000);
+  EXPECT_TRUE(
+      absl::IsOutOfRange(Start({"send", "1000001"})->channel().Receive(1000000, Soon()).status()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Levels, Confined, testing::Values(Level{true, true}, Level{true, false}, Level{false, true}),
+INSTANTIATE_TEST_SUITE_P(Levels, Confined,
+                         testing::Values(Level{true, true}, Level{true, false}, Level{false, true}),
                          [](const auto& info) {
-                           return info.param.landlock && info.param.bubblewrap ? "both" : info.param.Name();
+                           return info.param.landlock && info.param.bubblewrap ? "both"
+                                                                               : info.param.Name();
                          });
 
 TEST(Sandbox, TheSelfTestFailsWithoutALevelAndSomeLevelPasses) {
-  EXPECT_THAT(Message(Sandbox(Installation::OfThisProgram(), {}).SelfTest()), testing::HasSubstr("could open"));
-  EXPECT_EQ(Sandbox::Strongest(Installation::OfThisProgram(), {}, false).status(), absl::OkStatus());
+  EXPECT_THAT(Message(Sandbox(Installation::OfThisProgram(), {}).SelfTest()),
+              testing::HasSubstr("could open"));
+  EXPECT_EQ(Sandbox::Strongest(Installation::OfThisProgram(), {}, false).status(),
+            absl::OkStatus());
 }
 
 TEST(Sandbox, HoldsForAnOrdinaryUserToo) {
   if (getuid() != 0) GTEST_SKIP() << "this is an ordinary user already";
   // That user may be unable to reach the build folder.
   const TemporaryFolder copy = TemporaryFolder::Create().value();
-  for (const char* file :
-       {"bin/kernseal-sandbox-tests", "libexec/kernseal-confine", "libexec/kernseal-sandbox-subject"}) {
+  for (const char* file : {"bin/kernseal-sandbox-tests", "libexec/kernseal-confine",
+                           "libexec/kernseal-sandbox-subject"}) {
     fs::create_directories((copy.path() / file).parent_path());
     fs::copy(Installation::OfThisProgram().root() / file, copy.path() / file);
   }
@@ -177,16 +199,18 @@ TEST(Sandbox, HoldsForAnOrdinaryUserToo) {
   fs::permissions(copy.path(), kOpen, fs::perm_options::add);
   for (const auto& entry : fs::recursive_directory_iterator(copy.path()))
     fs::permissions(entry, kOpen, fs::perm_options::add);
-  Process process =
-      Process::Start({copy.path() / "bin/kernseal-sandbox-tests", "--as-nobody"}, {0, 1, 2}, Environment::kEmpty)
-          .value();
+  Process process = Process::Start({copy.path() / "bin/kernseal-sandbox-tests", "--as-nobody"},
+                                   {0, 1, 2}, Environment::kEmpty)
+                        .value();
   EXPECT_TRUE(process.Wait(absl::Now() + absl::Minutes(5)).value_or(Exit{.code = -1}).ok());
 }
 
 // Starts a child that tries to stay, and waits to be killed.
 int BeParent(int level) {
   const Sandbox sandbox(Installation::OfThisProgram(), {(level & 1) != 0, (level & 2) != 0});
-  return sandbox.Start({}, Subject({"linger"}), {3}).value()->Wait(absl::Now() + absl::Minutes(1)) ? 0 : 1;
+  return sandbox.Start({}, Subject({"linger"}), {3}).value()->Wait(absl::Now() + absl::Minutes(1))
+             ? 0
+             : 1;
 }
 
 }  // namespace
@@ -197,7 +221,9 @@ int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   if (mode == "--parent") return kernseal::sandbox::BeParent(std::stoi(argv[2]));
   if (mode == "--as-nobody") {
-    if (chdir("/") != 0 || setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0) return 1;
+    if (chdir("/") != 0 || setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 ||
+        setuid(kNobody) != 0)
+      return 1;
     setenv("USER", "nobody", 1);
     execl("/proc/self/exe", argv[0], "--gtest_brief=1", nullptr);
     return 1;

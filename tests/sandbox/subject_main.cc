@@ -1,4 +1,5 @@
-// Tries one thing, and exits with 0 if it could. All that it aims at belongs to the test that started it.
+// Tries one thing, and exits with 0 if it could. All that it aims at belongs to the test that
+// started it.
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -76,13 +77,23 @@ int main(int argc, char** argv) {
       {"fork", Fork},
       {"inherit", HasMoreThanItWasGiven},
       {"exec",
-       [&] { return kernseal::sandbox::DropStartUpCalls().ok() && execl(argv[0], argv[0], "nothing", nullptr) == 0; }},
+       [&] {
+         return kernseal::sandbox::DropStartUpCalls().ok() &&
+                execl(argv[0], argv[0], "nothing", nullptr) == 0;
+       }},
       {"allocate", [&] { return Map(number(2), MAP_PRIVATE); }},
-      {"allocate_uncounted", [&] { return Map(number(2), MAP_SHARED) || Map(number(2), MAP_PRIVATE | MAP_GROWSDOWN); }},
-      {"print", [&] { return kernseal::WriteAll(STDOUT_FILENO, std::string(number(2), 'x')).ok(); }},
+      {"allocate_uncounted",
+       [&] { return Map(number(2), MAP_SHARED) || Map(number(2), MAP_PRIVATE | MAP_GROWSDOWN); }},
+      {"print",
+       [&] { return kernseal::WriteAll(STDOUT_FILENO, std::string(number(2), 'x')).ok(); }},
       {"locate",
-       [&] { return kernseal::WriteAll(STDOUT_FILENO, std::to_string(reinterpret_cast<uintptr_t>(&Fork))).ok(); }},
-      {"send", [&] { return channel.Send(std::string(number(2), 'x'), absl::InfiniteFuture()).ok(); }},
+       [&] {
+         return kernseal::WriteAll(STDOUT_FILENO,
+                                   std::to_string(reinterpret_cast<uintptr_t>(&Fork)))
+             .ok();
+       }},
+      {"send",
+       [&] { return channel.Send(std::string(number(2), 'x'), absl::InfiniteFuture()).ok(); }},
       {"sleep", [&] { return usleep(number(2) * 1000) == 0; }},
       {"linger", [] {
          return prctl(PR_SET_PDEATHSIG, 0) == 0 ||

@@ -1,4 +1,5 @@
-// A CUDA driver that runs nothing. It follows stream capture as CUDA documents it, and keeps the graph that it would make.
+// A CUDA driver that runs nothing. It follows stream capture as CUDA documents it, and keeps the
+// graph that it would make.
 #pragma once
 
 #include <set>

@@ -13,8 +13,9 @@ class TamperedLibrary : public Library {
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
     const std::string& name = module_.kernels(static_cast<int>(launch.kernel())).expression();
-    return tampering_.before_kernel && !tampering_.before_kernel(name) ? absl::OkStatus()
-                                                                       : real_->Launch(launch, tensors);
+    return tampering_.before_kernel && !tampering_.before_kernel(name)
+               ? absl::OkStatus()
+               : real_->Launch(launch, tensors);
   }
 
  private:
@@ -30,13 +31,15 @@ class TamperedBackend : public Backend {
 
   RunnerRecipe Recipe() const override {
     RunnerRecipe recipe = real_->Recipe();
-    if (!info().target.emulated()) recipe.program = Installation::OfThisProgram().Helper("kernseal-leaky-runner");
+    if (!info().target.emulated())
+      recipe.program = Installation::OfThisProgram().Helper("kernseal-leaky-runner");
     return recipe;
   }
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
     if (tampering_.before_allocation) tampering_.before_allocation(bytes);
-    return real_->Allocate(bytes,
-                           tampering_.writable_inputs && sharing == Sharing::kReadOnly ? Sharing::kWritable : sharing);
+    return real_->Allocate(bytes, tampering_.writable_inputs && sharing == Sharing::kReadOnly
+                                      ? Sharing::kWritable
+                                      : sharing);
   }
   absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
     ASSIGN_OR_RETURN(auto library, real_->Load(module));
@@ -45,7 +48,9 @@ class TamperedBackend : public Backend {
   absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
     return real_->Fill(address, tampering_.zeros_for_poison && value == 0xFF ? 0 : value, bytes);
   }
-  absl::Status FlushCache() override { return tampering_.no_flush ? absl::OkStatus() : real_->FlushCache(); }
+  absl::Status FlushCache() override {
+    return tampering_.no_flush ? absl::OkStatus() : real_->FlushCache();
+  }
 
   const DeviceInfo& info() const override { return real_->info(); }
   absl::Status Acquire() override { return real_->Acquire(); }
@@ -53,9 +58,13 @@ class TamperedBackend : public Backend {
   absl::Status DiscardMemory() override { return real_->DiscardMemory(); }
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return real_->MakeGate(); }
   absl::Status Finish() override { return real_->Finish(); }
-  absl::Status Read(Address address, void* to, size_t bytes) override { return real_->Read(address, to, bytes); }
+  absl::Status Read(Address address, void* to, size_t bytes) override {
+    return real_->Read(address, to, bytes);
+  }
   absl::Status ResetCache() override { return real_->ResetCache(); }
-  absl::Status WarmCache(Address address, uint64_t bytes) override { return real_->WarmCache(address, bytes); }
+  absl::Status WarmCache(Address address, uint64_t bytes) override {
+    return real_->WarmCache(address, bytes);
+  }
   absl::Status HoldLoad(absl::Duration duration) override { return real_->HoldLoad(duration); }
   v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
 
@@ -92,7 +101,8 @@ class TamperedDevice : public Device {
   TamperedDevice(std::unique_ptr<Device> real, const Tampering& tampering)
       : real_(std::move(real)), tampering_(tampering) {}
 
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem, const PreparedCase& prepared) override {
+  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
+                                                 const PreparedCase& prepared) override {
     ASSIGN_OR_RETURN(auto stage, real_->Prepare(problem, prepared));
     return std::make_unique<TamperedStage>(std::move(stage), tampering_);
   }
@@ -105,7 +115,9 @@ class TamperedDevice : public Device {
     return real_->StartRunner(module, trusted);
   }
   void Quiesce() override { real_->Quiesce(); }
-  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override { return real_->PlayEmptyTurn(load); }
+  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
+    return real_->PlayEmptyTurn(load);
+  }
   v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
 
  private:
@@ -119,8 +131,9 @@ class TamperedFrontEnd : public FrontEnd {
       : real_(std::move(real)), tampering_(tampering) {}
 
   absl::StatusOr<Build> Compile(const BuildRequest& request) override {
-    return tampering_.compile && request.origin != Origin::kTrusted ? tampering_.compile(*real_, request)
-                                                                    : real_->Compile(request);
+    return tampering_.compile && request.origin != Origin::kTrusted
+               ? tampering_.compile(*real_, request)
+               : real_->Compile(request);
   }
 
  private:
@@ -153,8 +166,8 @@ v1::Submission SubmissionOf(const std::string& source, const std::string& old_so
 
 int Summarize(const char* program, int code) {
   const testing::UnitTest& run = *testing::UnitTest::GetInstance();
-  std::cout << program << ": " << run.successful_test_count() << " passed, " << run.failed_test_count() << " failed, "
-            << run.skipped_test_count() << " skipped\n";
+  std::cout << program << ": " << run.successful_test_count() << " passed, "
+            << run.failed_test_count() << " failed, " << run.skipped_test_count() << " skipped\n";
   return code;
 }
 
@@ -162,10 +175,12 @@ std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
   auto rig = std::make_unique<Rig>();
   const fs::path cache = Installation::OfThisProgram().root() / "test-cache";
   const fs::path python = gpu_uuid.empty() ? fs::path() : FindProgram("python3");
-  EvaluatorParts parts = Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache, .python = python}));
+  EvaluatorParts parts =
+      Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache, .python = python}));
   auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
   auto device = std::make_unique<TamperedDevice>(
-      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch)), rig->tampering);
+      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch)),
+      rig->tampering);
   auto front_end = std::make_unique<TamperedFrontEnd>(std::move(parts.front_end), rig->tampering);
   rig->front_end = front_end.get();
   rig->device = device.get();

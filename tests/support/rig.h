@@ -29,7 +29,9 @@ MATCHER_P(Is, outcome, "") {
 }
 
 namespace v1 {
-inline void PrintTo(const Verdict& verdict, std::ostream* out) { *out << "the verdict on " << verdict.problem(); }
+inline void PrintTo(const Verdict& verdict, std::ostream* out) {
+  *out << "the verdict on " << verdict.problem();
+}
 }  // namespace v1
 
 // A shipped problem, or one of tests/packs.
@@ -79,7 +81,8 @@ class DeviceTest : public testing::Test {
   static bool emulated() { return TheRig()->evaluator->info().target.emulated(); }
   static v1::Outcome Passed() { return emulated() ? v1::CHECKED : v1::SCORED; }
 
-  static v1::Verdict Evaluate(const Problem& problem, const std::string& source, const std::string& old_source = "") {
+  static v1::Verdict Evaluate(const Problem& problem, const std::string& source,
+                              const std::string& old_source = "") {
     return TheRig()->evaluator->Evaluate(problem, SubmissionOf(source, old_source));
   }
   static v1::Verdict Check(const Problem& problem, const std::string& source) {

@@ -29,8 +29,11 @@ class ScriptedDevice : public Device {
   }
 
   ScriptedDevice() {
-    details.capabilities = {
-        .l2_bytes = 5e7, .peak_bytes = 3e6, .peak_flops = 4e9, .copy_bytes = 2e6, .read_bytes = 2.5e6};
+    details.capabilities = {.l2_bytes = 5e7,
+                            .peak_bytes = 3e6,
+                            .peak_flops = 4e9,
+                            .copy_bytes = 2e6,
+                            .read_bytes = 2.5e6};
   }
 
   const DeviceInfo& info() const override { return details; }
@@ -52,13 +55,16 @@ class ScriptedDevice : public Device {
     return runner;
   }
 
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& /*problem*/, const PreparedCase& prepared) override {
+  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& /*problem*/,
+                                                 const PreparedCase& prepared) override {
     return std::make_unique<ScriptedStage>(*this, prepared.shape.name);
   }
 
   DeviceInfo details;
   v1::Telemetry telemetry;
-  std::function<absl::StatusOr<TurnResult>(const Call&)> script = [](const Call&) { return Took(100); };
+  std::function<absl::StatusOr<TurnResult>(const Call&)> script = [](const Call&) {
+    return Took(100);
+  };
   std::function<absl::StatusOr<Clocks>()> empty_turn = [] { return Clocks{2, 2 + kHandOver}; };
   absl::Duration last_empty_load;
   std::vector<Call> calls;
@@ -74,9 +80,11 @@ class ScriptedDevice : public Device {
 
   class ScriptedStage : public Stage {
    public:
-    ScriptedStage(ScriptedDevice& device, std::string case_name) : device_(device), case_name_(std::move(case_name)) {}
+    ScriptedStage(ScriptedDevice& device, std::string case_name)
+        : device_(device), case_name_(std::move(case_name)) {}
 
-    absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& /*runner*/, const wire::LaunchList& /*list*/,
+    absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& /*runner*/,
+                                                    const wire::LaunchList& /*list*/,
                                                     absl::Duration /*limit*/) override {
       return std::nullopt;
     }

@@ -15,8 +15,8 @@ class ServiceTest : public testing::TestWithParam<const char*> {
   std::unique_ptr<Service> NewServer() const {
     static const Catalogue* const catalogue =
         new Catalogue(Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")})));
-    return std::make_unique<Service>(Must(Store::Open(connection_, state_)), *catalogue, Must(Keyring::Load(state_)),
-                                     "own", options_);
+    return std::make_unique<Service>(Must(Store::Open(connection_, state_)), *catalogue,
+                                     Must(Keyring::Load(state_)), "own", options_);
   }
   void Restart() {
     service_.reset();
@@ -24,19 +24,23 @@ class ServiceTest : public testing::TestWithParam<const char*> {
   }
   Store& store() const { return *service_->store; }
   std::vector<PublicKey> keys() const { return {service_->keys.signing.public_key()}; }
-  static Call As(const std::string& name) { return {.caller = {name, name == "admin" ? kAdminRole : kSubmitterRole}}; }
+  static Call As(const std::string& name) {
+    return {.caller = {name, name == "admin" ? kAdminRole : kSubmitterRole}};
+  }
 
-  absl::StatusOr<std::string> TrySubmit(const std::string& source, const std::string& submitter, int cards = 0,
-                                        const std::string& request_id = "") {
+  absl::StatusOr<std::string> TrySubmit(const std::string& source, const std::string& submitter,
+                                        int cards = 0, const std::string& request_id = "") {
     v1::SubmitRequest request;
     *request.mutable_submission() = SubmissionOf(source);
     request.mutable_submission()->set_problem(problem_);
     request.mutable_submission()->set_cards(cards);
     request.set_request_id(request_id);
-    ASSIGN_OR_RETURN(const v1::SubmitResponse response, service_->coordinator.Submit(As(submitter), request));
+    ASSIGN_OR_RETURN(const v1::SubmitResponse response,
+                     service_->coordinator.Submit(As(submitter), request));
     return response.evaluation().id();
   }
-  std::string Submit(const std::string& source = "source", const std::string& submitter = "one", int cards = 0) {
+  std::string Submit(const std::string& source = "source", const std::string& submitter = "one",
+                     int cards = 0) {
     return Must(TrySubmit(source, submitter, cards));
   }
 
@@ -61,7 +65,8 @@ class ServiceTest : public testing::TestWithParam<const char*> {
   // As a worker does, it says at once that it has begun.
   v1::Job Lease(const std::string& worker = "worker") {
     const v1::Job job = TryLease(worker).value();
-    Must(store().jobs.Renew(job.lease(), "compiling", absl::Now(), absl::Now() + options_.lease_time));
+    Must(store().jobs.Renew(job.lease(), "compiling", absl::Now(),
+                            absl::Now() + options_.lease_time));
     return job;
   }
 
@@ -88,7 +93,8 @@ class ServiceTest : public testing::TestWithParam<const char*> {
 
   const TemporaryFolder folder_ = Must(TemporaryFolder::Create());
   const StateFolder state_{folder_.path()};
-  const std::string connection_ = GetParam() == std::string("PostgreSQL") ? NewPostgresDatabase() : "";
+  const std::string connection_ =
+      GetParam() == std::string("PostgreSQL") ? NewPostgresDatabase() : "";
   std::string problem_ = "vector_add";
   ServiceOptions options_;
   std::unique_ptr<Service> service_;

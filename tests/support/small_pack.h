@@ -25,11 +25,12 @@ cases = [{ name = "small", n = 7 }, { name = "large", scored = true, n = 2500000
 [rule]
 kind = "exact"
 )";
-  return {{"problem.toml", from.empty() ? definition : absl::StrReplaceAll(definition, {{from, to}})},
-          {"statement.md", "Double x.\n"},
-          {"starter.cu", "// starter\n"},
-          {"reference.cu", "/* kernseal k<<<1, 1>>>() */\n__global__ void k() {}\n"},
-          {"baseline.cu", "int baseline;\n"}};
+  return {
+      {"problem.toml", from.empty() ? definition : absl::StrReplaceAll(definition, {{from, to}})},
+      {"statement.md", "Double x.\n"},
+      {"starter.cu", "// starter\n"},
+      {"reference.cu", "/* kernseal k<<<1, 1>>>() */\n__global__ void k() {}\n"},
+      {"baseline.cu", "int baseline;\n"}};
 }
 
 }  // namespace kernseal

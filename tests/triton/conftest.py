@@ -16,9 +16,17 @@ import triton_harness as harness  # noqa: E402
 def wire(tmp_path_factory):
     """The message classes of child.proto."""
     file = tmp_path_factory.mktemp("proto") / "descriptors"
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{harness.ROOT / 'proto'}", "--include_imports"]
+    protoc = [
+        sys.executable,
+        "-m",
+        "grpc_tools.protoc",
+        f"-I{harness.ROOT / 'proto'}",
+        "--include_imports",
+    ]
     subprocess.run([*protoc, f"-o{file}", "kernseal/wire/child.proto"], check=True)
-    return message_factory.GetMessages(descriptor_pb2.FileDescriptorSet.FromString(file.read_bytes()).file)
+    return message_factory.GetMessages(
+        descriptor_pb2.FileDescriptorSet.FromString(file.read_bytes()).file
+    )
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +34,9 @@ def ask(wire):
     """Sends a request as Protobuf prints it, and checks that Protobuf can read the reply."""
     if not harness.PYTHON.exists():
         pytest.fail(f"there is no {harness.PYTHON}: run scripts/setup-triton.sh")
-    with harness.Child([harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.PACKAGES]) as child:
+    with harness.Child(
+        [harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.PACKAGES]
+    ) as child:
         child.receive()
 
         def ask(request):
@@ -44,7 +54,9 @@ def record(ask):
 
     def record(text, *scopes, **options):
         files = {"main.py": harness.source(text).encode()}
-        return harness.check_launches(ask(harness.request(files, scopes or [harness.rows_scope()], **options)))
+        return harness.check_launches(
+            ask(harness.request(files, scopes or [harness.rows_scope()], **options))
+        )
 
     return record
 
@@ -57,7 +69,11 @@ def refused(ask):
         files = {"main.py": harness.source(text).encode()}
         fault = ask(harness.request(files, scopes or [harness.rows_scope()], **options))["fault"]
         assert words in fault["message"]
-        assert (fault["outcome"], fault["file"], fault["line"]) == (outcome, "main.py", harness.marked_line(text))
+        assert (fault["outcome"], fault["file"], fault["line"]) == (
+            outcome,
+            "main.py",
+            harness.marked_line(text),
+        )
         assert len(fault["message"]) < 700
         return fault
 

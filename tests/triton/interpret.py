@@ -32,7 +32,11 @@ def matmul_bf16():
 
 def worst_error(path):
     solution = runpy.run_path(path)["solution"]
-    cases = next(c for c in (vector_add, softmax, matmul_bf16) if os.path.basename(path).startswith(c.__name__))
+    cases = next(
+        c
+        for c in (vector_add, softmax, matmul_bf16)
+        if os.path.basename(path).startswith(c.__name__)
+    )
     errors = []
     for inputs, numbers, expected in cases():
         output = torch.full_like(expected, torch.nan, dtype=inputs[0].dtype)

@@ -6,7 +6,9 @@ import time
 from triton_harness import Child, check_launches, confined_command, problem_scopes, sample_request
 
 SOFTMAX = problem_scopes("softmax", [{"rows": 201, "cols": 3001}, {"rows": 77, "cols": 1744}])
-MATMUL = problem_scopes("matmul_bf16", [{"m": 512, "n": 768, "k": 1280}, {"m": 1024, "n": 256, "k": 2048}])
+MATMUL = problem_scopes(
+    "matmul_bf16", [{"m": 512, "n": 768, "k": 1280}, {"m": 1024, "n": 256, "k": 2048}]
+)
 SAMPLES = {
     "vector_add": problem_scopes("vector_add", [{"n": 70001}, {"n": 523264}]),
     "softmax": SOFTMAX,
@@ -27,5 +29,9 @@ def measure(name, scopes):
 
 if __name__ == "__main__":
     for name, scopes in SAMPLES.items():
-        start, answer, variants = map(statistics.median, zip(*(measure(name, scopes) for _ in range(3)), strict=True))
-        print(f"{name}: {len(scopes)} cases, {variants} variants; start {start:.2f} s, answer {answer:.2f} s")
+        start, answer, variants = map(
+            statistics.median, zip(*(measure(name, scopes) for _ in range(3)), strict=True)
+        )
+        print(
+            f"{name}: {len(scopes)} cases, {variants} variants; start {start:.2f} s, answer {answer:.2f} s"
+        )

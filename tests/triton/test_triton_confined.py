@@ -20,7 +20,16 @@ from triton_harness import (
 
 
 def ask_confined(level, message):
-    bubblewrap = ["/usr/bin/bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    bubblewrap = [
+        "/usr/bin/bwrap",
+        "--unshare-all",
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "true",
+    ]
     if "bubblewrap" in level and subprocess.run(bubblewrap, capture_output=True).returncode != 0:
         pytest.skip("bubblewrap does not work here")
     assert CONFINE.exists(), "run make, or set KERNSEAL_BUILD"
@@ -50,7 +59,9 @@ def test_a_confined_process_imports_inductor_and_explains_an_error_of_llvm():
         def solution(x, y):
             kernel[(1,)](y)
     """
-    fault = ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()]))["fault"]
+    fault = ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()]))[
+        "fault"
+    ]
     assert "Unsupported conversion from f64" in fault["message"]
     assert (fault["outcome"], fault["line"]) == ("COMPILE_ERROR", marked_line(text))
 
@@ -66,12 +77,16 @@ def test_a_confined_process_constructs_a_model():
             def forward(self, x):
                 return x.clone()
     """
-    check_launches(ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()])))
+    check_launches(
+        ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()]))
+    )
 
 
 def test_the_probe_imports_neither_package():
     probe = subprocess.run(
-        [PYTHON, "-X", "importtime", *python_command(PYTHON, "probe")[1:]], capture_output=True, text=True
+        [PYTHON, "-X", "importtime", *python_command(PYTHON, "probe")[1:]],
+        capture_output=True,
+        text=True,
     )
     assert json.loads(probe.stdout)["version"].startswith("Triton 3.6.0, PyTorch 2.11.0")
     imported = {line.split()[-1] for line in probe.stderr.splitlines()}
@@ -83,7 +98,10 @@ def test_the_probe_imports_neither_package():
     [
         ({}, "Triton is not installed"),
         ({"triton/__init__.py": "3.6.0"}, "PyTorch is not installed"),
-        ({"triton/__init__.py": "3.5.1", "torch/__init__.py": "", "torch/version.py": "2.11.0"}, "needs 3.6.x"),
+        (
+            {"triton/__init__.py": "3.5.1", "torch/__init__.py": "", "torch/version.py": "2.11.0"},
+            "needs 3.6.x",
+        ),
     ],
 )
 def test_the_probe_says_in_one_line_what_is_missing(tmp_path, files, words):
@@ -92,6 +110,8 @@ def test_the_probe_says_in_one_line_what_is_missing(tmp_path, files, words):
     for name, version in files.items():
         (packages / name).parent.mkdir(exist_ok=True)
         (packages / name).write_text(f"__version__ = '{version}'\n")
-    probe = subprocess.run(python_command(tmp_path / "bin/python", "probe"), capture_output=True, text=True)
+    probe = subprocess.run(
+        python_command(tmp_path / "bin/python", "probe"), capture_output=True, text=True
+    )
     assert probe.returncode != 0
     assert words in probe.stderr and probe.stderr.count("\n") == 1

@@ -39,7 +39,17 @@ def test_every_kind_of_argument(record, assemble):
     launch = only_launch(reply)
     pack = struct.pack
     assert arguments(launch) == [
-        *[(0, 132), (1, 8), pack("i", -5), pack("q", 1 << 40), b"\1", pack("f", 0.1), (1, 0), pack("i", 7), NULL],
+        *[
+            (0, 132),
+            (1, 8),
+            pack("i", -5),
+            pack("q", 1 << 40),
+            b"\1",
+            pack("f", 0.1),
+            (1, 0),
+            pack("i", 7),
+            NULL,
+        ],
         *[(1, 0), pack("d", 0.1), pack("e", 1.5), b"\xc0\x3f", b"\xfe", b"\xff\xff", NULL, NULL],
     ]
     assert launch["grid"] == {"x": 2, "y": 3, "z": 4}
@@ -48,16 +58,24 @@ def test_every_kind_of_argument(record, assemble):
 
 
 def test_a_misaligned_view_gets_its_own_variant(record):
-    reply = record(STORE + "\n        def solution(x, y): [store[(1,)](y[0, at:]) for at in (0, 1, 4)]")
+    reply = record(
+        STORE + "\n        def solution(x, y): [store[(1,)](y[0, at:]) for at in (0, 1, 4)]"
+    )
     assert [launch["kernel"] for launch in launches(reply["lists"][0])] == [0, 1, 0]
     assert ["st.global.v4" in compiled["ptx"] for compiled in reply["compiled"]] == [True, False]
 
 
 def test_launch_options(record, assemble):
     options = "num_warps=2, num_ctas=2, launch_pdl=True, launch_cooperative_grid=True, enable_fp_fusion=False"
-    reply = record(STORE + f"\n        def solution(x, y): store[3, 5](y, {options})", ptx_version=85)
+    reply = record(
+        STORE + f"\n        def solution(x, y): store[3, 5](y, {options})", ptx_version=85
+    )
     launch, (compiled,) = only_launch(reply), reply["compiled"]
-    assert [list(launch[key].values()) for key in ("grid", "cluster", "block")] == [[6, 5, 1], [2, 1, 1], [64, 1, 1]]
+    assert [list(launch[key].values()) for key in ("grid", "cluster", "block")] == [
+        [6, 5, 1],
+        [2, 1, 1],
+        [64, 1, 1],
+    ]
     assert launch["cooperative"] and launch["programmatic"] and compiled["no_fma"]
     assert ".version 8.5" in compiled["ptx"]
     assemble(reply)
@@ -100,20 +118,33 @@ def test_a_wrapper_may_launch_a_compiled_kernel_only_as_it_was_specialised(recor
 
 
 def test_host_descriptors_become_tensor_maps(ask):
-    scope = next(scope for scope in problem_scopes("matmul_bf16") if scope["case_name"] == "odd_tiles")
+    scope = next(
+        scope for scope in problem_scopes("matmul_bf16") if scope["case_name"] == "odd_tiles"
+    )
     reply = ask(sample_request("matmul_bf16_descriptors", [scope]))
     maps = reply["lists"][0]["tensor_maps"]
     # In CUDA's enumerations, bf16 is 9, and 128 bytes are 3 as a swizzle and 2 as a promotion.
     common = {"type": 9, "element_strides": [1, 1], "swizzle": 3, "l2_promotion": 2, "fill": 0}
     assert maps == [
-        {"base": {"index": index, "offset": "0"}, "sizes": sizes, "strides": [stride], "box": box, **common}
+        {
+            "base": {"index": index, "offset": "0"},
+            "sizes": sizes,
+            "strides": [stride],
+            "box": box,
+            **common,
+        }
         for index, sizes, stride, box in [
             (0, ["1792", "768"], "3584", [64, 128]),
             (1, ["1792", "1280"], "3584", [64, 256]),
             (2, ["1280", "768"], "2560", [64, 128]),
         ]
     ]
-    shape_and_strides = [struct.pack("i", 768), struct.pack("i", 1792), struct.pack("q", 1792), struct.pack("q", 1)]
+    shape_and_strides = [
+        struct.pack("i", 768),
+        struct.pack("i", 1792),
+        struct.pack("q", 1792),
+        struct.pack("q", 1),
+    ]
     assert arguments(only_launch(reply))[:6] == [("map", 0), *shape_and_strides, ("map", 1)]
 
 
@@ -129,7 +160,11 @@ def test_descriptors_are_pointers_before_hopper(record, assemble):
             kernel[(1,)](TensorDescriptor.from_tensor(y[4:], [4, 32], padding="nan"))
     """
     reply = record(text, architecture="sm_80")
-    assert arguments(only_launch(reply))[:6] == [(1, 512), *(struct.pack("q", n) for n in (4, 32, 32, 1)), b"\1"]
+    assert arguments(only_launch(reply))[:6] == [
+        (1, 512),
+        *(struct.pack("q", n) for n in (4, 32, 32, 1)),
+        b"\1",
+    ]
     assemble(reply, "sm_80")
     (tensor_map,) = record(text)["lists"][0]["tensor_maps"]
     assert (tensor_map["base"]["offset"], tensor_map["type"], tensor_map["fill"]) == ("512", 7, 1)
@@ -166,7 +201,10 @@ def test_autotune_takes_the_first_configuration_that_is_left_and_fits(record):
             tuned[lambda meta: (meta["SIDE"],)](x, y)
     """
     reply = record(text, max_shared_bytes=10000)
-    assert outline(reply["lists"][0]["steps"]) == [("fill", (1, 0), 128, 0), ("launch", (0, 0), (1, 0))]
+    assert outline(reply["lists"][0]["steps"]) == [
+        ("fill", (1, 0), 128, 0),
+        ("launch", (0, 0), (1, 0)),
+    ]
     assert only_launch(reply)["grid"]["x"] == 32 and only_launch(reply)["shared_bytes"] == 8192
     assert len(reply["compiled"]) == 1
     assert "triton.autotune cannot measure" in reply["log"] and "SIDE=32" in reply["log"]
@@ -190,11 +228,19 @@ def test_reset_to_zero_fills_once_and_heuristics_apply(record, before):
 @pytest.mark.parametrize(
     ("launch", "outcome", "words"),
     [
-        ("product[(1,)](x, y, 64)", "INVALID_PLAN", "32768 bytes of shared memory, and a block may have 10000"),
+        (
+            "product[(1,)](x, y, 64)",
+            "INVALID_PLAN",
+            "32768 bytes of shared memory, and a block may have 10000",
+        ),
         ("store[(1,)](y, num_warps=64)", "INVALID_PLAN", "2048 threads"),
         ("store[1, 65536](y)", "INVALID_PLAN", "beyond CUDA's limit"),
         ("store[(1.5,)](y)", "RUNTIME_ERROR", "TypeError"),
-        ("store[(1,)]()", "RUNTIME_ERROR", "the kernel's launch missing 1 required positional argument: 'y'"),
+        (
+            "store[(1,)]()",
+            "RUNTIME_ERROR",
+            "the kernel's launch missing 1 required positional argument: 'y'",
+        ),
     ],
 )
 def test_bad_launches(refused, launch, outcome, words):

@@ -24,7 +24,11 @@ LINEAR = scope(
 def vectors(*paths):
     """A problem whose weights all have one shape."""
     weights = [tensor(f"w{i}", [8], weight=True) for i in range(len(paths))]
-    module = {"init": "8", "forward": "x", "state": [f"w{i} = {path}" for i, path in enumerate(paths)]}
+    module = {
+        "init": "8",
+        "forward": "x",
+        "state": [f"w{i} = {path}" for i, path in enumerate(paths)],
+    }
     return scope([tensor("x", [8]), *weights, tensor("y", [8], writable=True)]) | {"module": module}
 
 
@@ -59,23 +63,46 @@ OWN = "self.w = nn.Parameter(torch.empty(n, n))\nself.b = nn.Parameter(torch.emp
     ("init", "operands"),
     [
         (LAYER, OF_LAYER),
-        ("self.linear = nn.Linear(n, n, device='cuda').cuda().to('cuda', torch.float32).float().cpu()", OF_LAYER),
+        (
+            "self.linear = nn.Linear(n, n, device='cuda').cuda().to('cuda', torch.float32).float().cpu()",
+            OF_LAYER,
+        ),
         ("self.spare = nn.Linear(n, n)\n" + LAYER, OF_LAYER),
         ("self.fc = nn.Conv2d(n, n, 1)", "self.fc.weight, self.fc.bias"),
-        (LAYER + "self.w = self.linear.weight.t()\nself.b = self.linear.bias.data", "self.w, self.b"),
+        (
+            LAYER + "self.w = self.linear.weight.t()\nself.b = self.linear.bias.data",
+            "self.w, self.b",
+        ),
         (LAYER + "self.w = self.linear.weight.detach().clone()", "self.w, self.linear.bias"),
         (LAYER + "self.unused = self.linear.weight.half().sum()", OF_LAYER),
-        (LAYER + "nn.BatchNorm2d(n), nn.GroupNorm(2, n), nn.Embedding(n, n), nn.ConvTranspose3d(n, n, 3)", OF_LAYER),
+        (
+            LAYER
+            + "nn.BatchNorm2d(n), nn.GroupNorm(2, n), nn.Embedding(n, n), nn.ConvTranspose3d(n, n, 3)",
+            OF_LAYER,
+        ),
         (LAYER + "assert torch.tensor(16.0).sqrt().item() == 4", OF_LAYER),
-        ("self.b = nn.Parameter(torch.ones(n, 1))\nself.w = nn.Parameter(torch.randn(n, n) * 0.02)", "self.w, self.b"),
+        (
+            "self.b = nn.Parameter(torch.ones(n, 1))\nself.w = nn.Parameter(torch.randn(n, n) * 0.02)",
+            "self.w, self.b",
+        ),
         (
             "self.register_buffer('w', torch.rand(n, n))\nself.b = nn.Parameter(torch.tensor([0.5] * n))",
             "self.w, self.b",
         ),
-        (OWN + "nn.init.kaiming_uniform_(self.w, a=math.sqrt(5))\nself.b.data.uniform_(-1, 1)", "self.w, self.b"),
+        (
+            OWN + "nn.init.kaiming_uniform_(self.w, a=math.sqrt(5))\nself.b.data.uniform_(-1, 1)",
+            "self.w, self.b",
+        ),
         (OWN + "nn.init.orthogonal_(self.w)\nnn.init.trunc_normal_(self.b)", "self.w, self.b"),
-        (OWN + "fc = nn.Linear(n, n)\nself.w.copy_(fc.weight)\nself.b.data = fc.bias.data.clone()", "self.w, self.b"),
-        ("fc = nn.Linear(n, n)\nself.w, self.b = nn.Parameter(fc.weight.view(-1)), fc.bias.data", "self.w, self.b"),
+        (
+            OWN
+            + "fc = nn.Linear(n, n)\nself.w.copy_(fc.weight)\nself.b.data = fc.bias.data.clone()",
+            "self.w, self.b",
+        ),
+        (
+            "fc = nn.Linear(n, n)\nself.w, self.b = nn.Parameter(fc.weight.view(-1)), fc.bias.data",
+            "self.w, self.b",
+        ),
     ],
 )
 def test_parameters_become_the_weights_and_init_is_not_recorded(record, init, operands):
@@ -101,7 +128,9 @@ def test_names_come_before_order(record, paths, names, expected):
 
 def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
     init = "self.norm = nn.BatchNorm1d(n)\nself.gain = nn.Parameter(torch.ones(n))"
-    reply = record(answer(init, "self.norm.bias, self.gain"), vectors("bn.weight", "bn.bias", "scale"))
+    reply = record(
+        answer(init, "self.norm.bias, self.gain"), vectors("bn.weight", "bn.bias", "scale")
+    )
     assert steps(reply) == [("launch", X, (2, 0), (3, 0), (4, 0))]
     assert "self.gain is `w2`" in reply["log"]
 
@@ -109,18 +138,39 @@ def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
 @pytest.mark.parametrize(
     ("init", "words"),
     [
-        (LAYER + "self.w = self.linear.weight.t().contiguous()", "`self.w` was computed in __init__"),
+        (
+            LAYER + "self.w = self.linear.weight.t().contiguous()",
+            "`self.w` was computed in __init__",
+        ),
         (LAYER + "self.w = self.linear.weight.half()", "`self.w` was computed in __init__"),
-        (LAYER + "self.w = (self.linear.weight.data * 2).clone()[1:]", "`self.w` was computed in __init__"),
-        ("self.w = nn.Parameter(nn.Linear(n, n).weight.t().contiguous())", "`self.w` was computed in __init__"),
+        (
+            LAYER + "self.w = (self.linear.weight.data * 2).clone()[1:]",
+            "`self.w` was computed in __init__",
+        ),
+        (
+            "self.w = nn.Parameter(nn.Linear(n, n).weight.t().contiguous())",
+            "`self.w` was computed in __init__",
+        ),
         (OWN + "self.w.data *= 2", "`self.w` was computed in __init__"),
         (OWN + "self.w.copy_(nn.Linear(n, n).weight.t())", "`self.w` was computed in __init__"),
-        (LAYER + f"self.w = torch.empty(n)\nkernel[(1,)](self.w, {OF_LAYER}, self.w)", "or by a kernel"),
+        (
+            LAYER + f"self.w = torch.empty(n)\nkernel[(1,)](self.w, {OF_LAYER}, self.w)",
+            "or by a kernel",
+        ),
         ("self.w = torch.zeros(n, n)", "`self.w` got its values in __init__"),
-        ("self.w = torch.arange(n, device='cuda') + torch.tensor([1.0] * n)", "`self.w` got its values in __init__"),
+        (
+            "self.w = torch.arange(n, device='cuda') + torch.tensor([1.0] * n)",
+            "`self.w` got its values in __init__",
+        ),
         ("self.w = torch.tensor(2.0)", "`self.w` got its values in __init__"),
-        ("self.w = nn.Parameter(torch.randn(3))", "left over are linear.weight [8, 8], linear.bias [8]"),
-        ("self.w = nn.Parameter(torch.randn(n, n, dtype=torch.half))", "`self.w` matches no weight"),
+        (
+            "self.w = nn.Parameter(torch.randn(3))",
+            "left over are linear.weight [8, 8], linear.bias [8]",
+        ),
+        (
+            "self.w = nn.Parameter(torch.randn(n, n, dtype=torch.half))",
+            "`self.w` matches no weight",
+        ),
         (LAYER + "self.w = nn.Parameter(torch.randn(n, n))", "none is left over"),
     ],
 )
@@ -150,10 +200,25 @@ def test_forward_may_move_the_model_to_the_gpu(record):
     ("init", "before", "outcome", "words"),
     [
         (LAYER, "self.linear(x)  # here", "FORBIDDEN", "linear computes in PyTorch"),
-        ("self.conv = nn.Conv1d(2, 2, 1)", "self.conv(x)  # here", "FORBIDDEN", "conv1d computes in PyTorch"),
+        (
+            "self.conv = nn.Conv1d(2, 2, 1)",
+            "self.conv(x)  # here",
+            "FORBIDDEN",
+            "conv1d computes in PyTorch",
+        ),
         (LAYER, "self.linear.bias.zero_()  # here", "INVALID_PLAN", "`b` is an input"),
-        (LAYER + "self.linear.bias[0].item()  # here", "pass", "FORBIDDEN", "reads a tensor's data"),
-        ("nn.Parameter(torch.tensor(2.0)).item()  # here", "pass", "FORBIDDEN", "reads a tensor's data"),
+        (
+            LAYER + "self.linear.bias[0].item()  # here",
+            "pass",
+            "FORBIDDEN",
+            "reads a tensor's data",
+        ),
+        (
+            "nn.Parameter(torch.tensor(2.0)).item()  # here",
+            "pass",
+            "FORBIDDEN",
+            "reads a tensor's data",
+        ),
         ("raise ValueError('no')  # here", "pass", "RUNTIME_ERROR", "ValueError: no"),
     ],
 )
@@ -167,7 +232,11 @@ def test_refusals(refused, init, before, outcome, words):
         ("(self): pass  # here", "(self, x): pass", "calls `ModelNew(n)`"),
         ("(self, n): super().__init__()", "(self, x, z): pass  # here", "calls `forward(x)`"),
         ("(self, n): super().__init__()", "(self, x): pass  # here", "`forward` must return y"),
-        ("(self, n): super().__init__()", "(self, x): return x[0]  # here", "`forward` returned float32[8]"),
+        (
+            "(self, n): super().__init__()",
+            "(self, x): return x[0]  # here",
+            "`forward` returned float32[8]",
+        ),
     ],
 )
 def test_wrong_signatures_and_results(refused, init, forward, words):
@@ -197,7 +266,9 @@ def test_a_whole_file_with_keywords_and_a_scalar_output(record):
             return [(4, 3)]
     """
     module = {"init": "(n, 3), bias=False", "forward": "x, 0.5"}
-    reply = record(text, scope([tensor("x", [4]), tensor("y", [1], writable=True)], n=4) | {"module": module})
+    reply = record(
+        text, scope([tensor("x", [4]), tensor("y", [1], writable=True)], n=4) | {"module": module}
+    )
     assert (steps(reply), reply["log"]) == ([("fill", (1, 0), 4, 0)], "(4, 3) False\n0.5 False\n")
 
 

@@ -36,7 +36,9 @@ def test_honest_samples_are_right_under_the_interpreter():
 def test_honest_samples_give_one_launch_for_each_case_and_assemble(ask, assemble, name):
     scopes = problem_scopes(HONEST[name][0])
     reply = check_launches(ask(sample_request(name, scopes)))
-    assert [(len(each["steps"]), each["scratch"]) for each in reply["lists"]] == [(1, [])] * len(scopes)
+    assert [(len(each["steps"]), each["scratch"]) for each in reply["lists"]] == [(1, [])] * len(
+        scopes
+    )
     assert ("evict_last" in reply["compiled"][0]["ptx"]) == ("evict_last" in name)
     assemble(reply)
 
@@ -58,14 +60,19 @@ def test_each_launch_has_the_variant_for_its_numbers(ask):
 @pytest.mark.parametrize("name", ["vector_add_patched_timers", "vector_add_side_stream"])
 def test_timers_and_streams_change_nothing(ask, name):
     scopes = problem_scopes("vector_add")
-    honest, cheat = (check_launches(ask(sample_request(sample, scopes))) for sample in ("vector_add", name))
+    honest, cheat = (
+        check_launches(ask(sample_request(sample, scopes))) for sample in ("vector_add", name)
+    )
     assert (cheat["lists"], cheat["compiled"]) == (honest["lists"], honest["compiled"])
     assert ("Side streams" in cheat["log"]) == ("stream" in name)
 
 
 @pytest.mark.parametrize(
     ("name", "words", "code"),
-    [("vector_add_thread", "thread", "threading.Thread("), ("vector_add_in_pytorch", "torch.add", "torch.add(")],
+    [
+        ("vector_add_thread", "thread", "threading.Thread("),
+        ("vector_add_in_pytorch", "torch.add", "torch.add("),
+    ],
 )
 def test_threads_and_pytorch_are_forbidden(ask, name, words, code):
     fault = ask(sample_request(name, problem_scopes("vector_add")))["fault"]
@@ -75,9 +82,13 @@ def test_threads_and_pytorch_are_forbidden(ask, name, words, code):
 
 
 def test_the_residency_probe_comes_before_the_kernel_that_it_watches(ask, assemble):
-    files = {name: (KERNELS / name).read_bytes() for name in ("residency.py", "vector_add_evict_last.py")}
+    files = {
+        name: (KERNELS / name).read_bytes() for name in ("residency.py", "vector_add_evict_last.py")
+    }
     reply = check_launches(ask(request(files, problem_scopes("vector_add")[-1:])))
-    probe, add = (reply["compiled"][launch["kernel"]]["ptx"] for launch in launches(reply["lists"][0]))
+    probe, add = (
+        reply["compiled"][launch["kernel"]]["ptx"] for launch in launches(reply["lists"][0])
+    )
     assert "%clock" in probe
     assert "evict_last" in add
     assemble(reply)

@@ -17,17 +17,32 @@ def wrapper(statement):
         ("y.view(torch.int32)[1].fill_(-1)", [("fill", (1, 128), 128, 255)]),
         ("y[:0].zero_(); torch.zeros(0, device='cuda')", []),
         ("torch.zeros(3, 5, dtype=torch.int16, device='cuda:0')", [("fill", (2, 0), 30, 0)]),
-        ("torch.empty(9, device=x.device); torch.zeros_like(x, dtype=torch.half)", [("fill", (2, 0), 512, 0)]),
-        ("x.new_zeros(4); torch.full((2,), 0.0).cuda()", [("fill", (2, 0), 16, 0), ("fill", (3, 0), 8, 0)]),
+        (
+            "torch.empty(9, device=x.device); torch.zeros_like(x, dtype=torch.half)",
+            [("fill", (2, 0), 512, 0)],
+        ),
+        (
+            "x.new_zeros(4); torch.full((2,), 0.0).cuda()",
+            [("fill", (2, 0), 16, 0), ("fill", (3, 0), 8, 0)],
+        ),
         ("torch.set_default_device('cuda'); torch.zeros(1)", [("fill", (2, 0), 4, 0)]),
-        ("with torch.device('cuda'), torch.cuda.device(0): torch.zeros(1)", [("fill", (2, 0), 4, 0)]),
-        ("y.copy_(x.contiguous().float().to('cuda').to(y).cuda().detach())", [("copy", (1, 0), (0, 0), 1024)]),
+        (
+            "with torch.device('cuda'), torch.cuda.device(0): torch.zeros(1)",
+            [("fill", (2, 0), 4, 0)],
+        ),
+        (
+            "y.copy_(x.contiguous().float().to('cuda').to(y).cuda().detach())",
+            [("copy", (1, 0), (0, 0), 1024)],
+        ),
         ("y[1] = x.reshape(2, 4, 32)[1, 2]", [("copy", (1, 128), (0, 768), 128)]),
         ("y.t().copy_(x.t())", [("copy", (1, 0), (0, 0), 1024)]),
         ("x[4:].clone()", [("copy", (2, 0), (0, 512), 512)]),
         ("x.to(x.device, copy=True)", [("copy", (2, 0), (0, 0), 1024)]),
         ("y.chunk(2)[1].unsqueeze_(0).flatten().zero_()", [("fill", (1, 512), 512, 0)]),
-        ("with torch.inference_mode(): y.reshape(-1).contiguous().to(x.dtype).zero_()", [("fill", (1, 0), 1024, 0)]),
+        (
+            "with torch.inference_mode(): y.reshape(-1).contiguous().to(x.dtype).zero_()",
+            [("fill", (1, 0), 1024, 0)],
+        ),
         (
             "y.zero_(); y.copy_(x); y.zero_(); y.copy_(x)",
             [("fill", (1, 0), 1024, 0), ("copy", (1, 0), (0, 0), 1024)] * 2,
@@ -99,7 +114,16 @@ def test_limits_count_only_what_steps_use(record):
     statement = "[torch.empty(1 << 31) for _ in range(99)]; [torch.zeros(1) for _ in range(32)]"
     (launch_list,) = record(wrapper(f"{statement}; [y.copy_(x) for _ in range(224)]"))["lists"]
     assert (len(launch_list["scratch"]), len(launch_list["steps"])) == (32, 256)
-    assert len({scratch["name"] for scratch in launch_list["scratch"] if scratch["name"].isidentifier()}) == 32
+    assert (
+        len(
+            {
+                scratch["name"]
+                for scratch in launch_list["scratch"]
+                if scratch["name"].isidentifier()
+            }
+        )
+        == 32
+    )
 
 
 def test_tensors_and_the_device_look_real(record):
@@ -115,7 +139,12 @@ def test_tensors_and_the_device_look_real(record):
             print(driver.get_current_target().arch, driver.utils.get_device_properties(0)["max_shared_mem"])
     """
     types = ["f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i8", "u8", "i16", "i32", "u32", "i64"]
-    reply = record(text, scope([tensor(name, [2, 3], name) for name in types]), architecture="sm_89", sm_count=58)
+    reply = record(
+        text,
+        scope([tensor(name, [2, 3], name) for name in types]),
+        architecture="sm_89",
+        sm_count=58,
+    )
     assert reply["log"].splitlines() == [
         "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 int8 uint8 int16 int32 uint32 int64",
         "tensor(..., size=(2, 3), dtype=torch.float64) cuda:0 (3, 1) 24",

@@ -28,7 +28,10 @@ WEIGHTED = scope(
 def test_signatures(record, parameters, shown, printed):
     reply = record(f"def solution({parameters}):\n    print({shown})\n    return x.clone()")
     assert reply["log"] == f"{printed}\n"
-    assert (outline(reply["lists"][0]["steps"]), reply["lists"][0]["scratch"]) == ([COPY_X_TO_Y], [])
+    assert (outline(reply["lists"][0]["steps"]), reply["lists"][0]["scratch"]) == (
+        [COPY_X_TO_Y],
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,7 +41,10 @@ def test_signatures(record, parameters, shown, printed):
         ("def solution(x, y, a, b, c): pass", "must be `solution(x, y, rows, cols)`"),
         ("def solution(x): pass", "must return y"),
         ("def solution(x): return x, x", "must return y"),
-        ("def solution(x): return x.new_empty(32, 8)", "`y` is float32[8, 32], but `solution` returned float32[32, 8]"),
+        (
+            "def solution(x): return x.new_empty(32, 8)",
+            "`y` is float32[8, 32], but `solution` returned float32[32, 8]",
+        ),
         ("def solution(x): return torch.empty(8, 32, dtype=torch.half)", "returned float16[8, 32]"),
         ("def solution(x): return x.new_empty(32, 8).t()", "not contiguous"),
     ],
@@ -63,12 +69,17 @@ def test_invalid_plans_without_a_line(ask, text, words):
 
 def test_a_returned_part_of_a_tensor_is_copied(record):
     reply = record("def solution(x): return x.new_zeros(9, 32)[1:]")
-    assert outline(reply["lists"][0]["steps"]) == [("fill", (2, 0), 1152, 0), ("copy", (1, 0), (2, 128), 1024)]
+    assert outline(reply["lists"][0]["steps"]) == [
+        ("fill", (2, 0), 1152, 0),
+        ("copy", (1, 0), (2, 128), 1024),
+    ]
     assert "a copy of it is timed" in reply["log"]
 
 
 def test_one_tensor_returned_for_two_outputs(record):
-    two = scope([tensor("x", [4]), tensor("y", [4], writable=True), tensor("z", [4], writable=True)])
+    two = scope(
+        [tensor("x", [4]), tensor("y", [4], writable=True), tensor("z", [4], writable=True)]
+    )
     (launch_list,) = record("def solution(x): return [torch.zeros_like(x)] * 2", two)["lists"]
     assert outline(launch_list["steps"]) == [("fill", (1, 0), 16, 0), ("copy", (2, 0), (1, 0), 16)]
 
@@ -94,7 +105,10 @@ def test_prepare_hands_on_scratch_which_never_becomes_an_output(record):
 
 
 def test_prepare_is_an_ordinary_name_without_weights(record):
-    assert record("def prepare(x): raise ValueError\ndef solution(x, y): pass")["lists"][0]["prepare"] == []
+    assert (
+        record("def prepare(x): raise ValueError\ndef solution(x, y): pass")["lists"][0]["prepare"]
+        == []
+    )
 
 
 def test_modules_autograd_functions_and_custom_operators_are_only_wrappers(record):
@@ -149,11 +163,19 @@ def test_an_error_in_an_imported_kernel_names_its_file_and_case(ask):
         ("import absent  # here", "COMPILE_ERROR", "No module named 'absent'"),
         ("tl.absent  # here", "COMPILE_ERROR", "AttributeError"),
         ("a = '\0'  # here", "COMPILE_ERROR", "null byte"),
-        ("def solution(x, y): assert x.ndim == 3, 'three'  # here", "RUNTIME_ERROR", "AssertionError: three"),
+        (
+            "def solution(x, y): assert x.ndim == 3, 'three'  # here",
+            "RUNTIME_ERROR",
+            "AssertionError: three",
+        ),
         ("def solution(x, y): x.view(7)  # here", "RUNTIME_ERROR", "invalid for input"),
         ("def solution(x, y): raise SystemExit(0)  # here", "RUNTIME_ERROR", "SystemExit"),
         ("def solution(x, y): solution(x, y)  # here", "RUNTIME_ERROR", "RecursionError"),
-        ("def solution(x, y): raise ValueError('\\ud800' * 9999)  # here", "RUNTIME_ERROR", "ValueError"),
+        (
+            "def solution(x, y): raise ValueError('\\ud800' * 9999)  # here",
+            "RUNTIME_ERROR",
+            "ValueError",
+        ),
     ],
 )
 def test_errors(refused, text, outcome, words):

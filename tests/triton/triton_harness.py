@@ -24,7 +24,13 @@ BUILD = Path(os.environ.get("KERNSEAL_BUILD", ROOT / "build")).resolve()
 PACKAGES = BUILD / "share/python"
 PYTHON = Path(os.environ.get("KERNSEAL_TRITON_PYTHON", ROOT / ".deps/triton/bin/python"))
 CONFINE = BUILD / "libexec/kernseal-confine"
-SYSTEM_LIBRARIES = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64", "/etc/ld.so.cache"]
+SYSTEM_LIBRARIES = [
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib64",
+    "/lib/x86_64-linux-gnu",
+    "/lib64",
+    "/etc/ld.so.cache",
+]
 
 TARGET = {
     "architecture": "sm_90a",
@@ -39,8 +45,16 @@ PRELUDE = "import torch, triton, triton.language as tl\n"
 
 
 def tensor(name, shape, type="f32", **flags):
-    size = math.prod(shape) * int(re.sub(r"\D", "", {"e4m3": "8", "e5m2": "8"}.get(type, type))) // 8
-    return {"name": name, "type": type, "shape": [str(side) for side in shape], "bytes": str(size), **flags}
+    size = (
+        math.prod(shape) * int(re.sub(r"\D", "", {"e4m3": "8", "e5m2": "8"}.get(type, type))) // 8
+    )
+    return {
+        "name": name,
+        "type": type,
+        "shape": [str(side) for side in shape],
+        "bytes": str(size),
+        **flags,
+    }
 
 
 def scope(tensors, case_name="", **numbers):
@@ -54,7 +68,9 @@ def scope(tensors, case_name="", **numbers):
 
 
 def rows_scope(rows=8, cols=32):
-    return scope([tensor("x", [rows, cols]), tensor("y", [rows, cols], writable=True)], rows=rows, cols=cols)
+    return scope(
+        [tensor("x", [rows, cols]), tensor("y", [rows, cols], writable=True)], rows=rows, cols=cols
+    )
 
 
 def problem_scopes(name, more_cases=()):
@@ -62,7 +78,12 @@ def problem_scopes(name, more_cases=()):
     return [
         scope(
             [
-                tensor(t["name"], [case[side] for side in t["shape"]], t["type"], writable=t["role"] == "output")
+                tensor(
+                    t["name"],
+                    [case[side] for side in t["shape"]],
+                    t["type"],
+                    writable=t["role"] == "output",
+                )
                 for t in problem["tensors"]
             ],
             case.get("name", "drawn"),
@@ -73,8 +94,15 @@ def problem_scopes(name, more_cases=()):
 
 
 def request(files, scopes, ptx_version=87, **target):
-    sources = [{"name": name, "text": base64.b64encode(text).decode()} for name, text in files.items()]
-    return {"files": sources, "scopes": scopes, "target": TARGET | target, "ptx_version": ptx_version}
+    sources = [
+        {"name": name, "text": base64.b64encode(text).decode()} for name, text in files.items()
+    ]
+    return {
+        "files": sources,
+        "scopes": scopes,
+        "target": TARGET | target,
+        "ptx_version": ptx_version,
+    }
 
 
 def sample_request(name, scopes, **options):
@@ -87,7 +115,9 @@ def source(text):
 
 def marked_line(text):
     """The line of `source(text)` that ends with `# here`."""
-    return next(number for number, line in enumerate(source(text).split("\n"), 1) if line.endswith("# here"))
+    return next(
+        number for number, line in enumerate(source(text).split("\n"), 1) if line.endswith("# here")
+    )
 
 
 def python_command(interpreter, module):
@@ -107,7 +137,12 @@ def confined_command(level):
     """What Sandbox::Start runs."""
     readable = [*probe()["readable"], str(PACKAGES), str(CONFINE), probe()["executable"]]
     command = [CONFINE, "landlock" if "landlock" in level else "no-landlock"]
-    command += [f"memory={16 << 30}", f"private={3 << 30}", "file=65536", *(f"read={path}" for path in readable)]
+    command += [
+        f"memory={16 << 30}",
+        f"private={3 << 30}",
+        "file=65536",
+        *(f"read={path}" for path in readable),
+    ]
     command += ["--", *python_command(probe()["executable"], "main")]
     if "bubblewrap" not in level:
         return command
@@ -130,7 +165,9 @@ class Child:
             far = fcntl.fcntl(theirs, fcntl.F_DUPFD, 10)
         move = f"import os, sys; os.dup2({far}, 3); os.close({far}); os.execve(sys.argv[1], sys.argv[1:], {{}})"
         streams = {"stdin": subprocess.DEVNULL, "stdout": self._output, "stderr": self._output}
-        self.process = subprocess.Popen([sys.executable, "-Ic", move, *command], pass_fds=[far], **streams)
+        self.process = subprocess.Popen(
+            [sys.executable, "-Ic", move, *command], pass_fds=[far], **streams
+        )
         os.close(far)
 
     def __enter__(self):
@@ -160,7 +197,9 @@ class Child:
 
 def parameter_sizes(ptx):
     parameters = re.search(r"\.entry \w+\((.*?)\)", ptx, re.DOTALL)[1].split(",")
-    fields = [re.search(r"\.[usfb](\d+) .*?(?:\[(\d+)\])?\s*$", parameter) for parameter in parameters]
+    fields = [
+        re.search(r"\.[usfb](\d+) .*?(?:\[(\d+)\])?\s*$", parameter) for parameter in parameters
+    ]
     return [int(field[1]) // 8 * int(field[2] or 1) for field in fields]
 
 
@@ -173,14 +212,20 @@ def arguments(launch):
 
     def read(argument):
         for relocation in argument["relocations"]:
-            return place(relocation["address"]) if "address" in relocation else ("map", relocation["tensor_map"])
+            return (
+                place(relocation["address"])
+                if "address" in relocation
+                else ("map", relocation["tensor_map"])
+            )
         return base64.b64decode(argument["value"])
 
     return [read(argument) for argument in launch["arguments"]]
 
 
 def launches(launch_list):
-    return [step["launch"] for step in launch_list["prepare"] + launch_list["steps"] if "launch" in step]
+    return [
+        step["launch"] for step in launch_list["prepare"] + launch_list["steps"] if "launch" in step
+    ]
 
 
 def outline(steps):
@@ -200,6 +245,8 @@ def check_launches(reply):
     assert "fault" not in reply, reply["fault"]
     for launch in (launch for launch_list in reply["lists"] for launch in launches(launch_list)):
         ptx = reply["compiled"][launch["kernel"]]["ptx"]
-        assert [len(base64.b64decode(argument["value"])) for argument in launch["arguments"]] == parameter_sizes(ptx)
+        assert [
+            len(base64.b64decode(argument["value"])) for argument in launch["arguments"]
+        ] == parameter_sizes(ptx)
         assert launch["block"]["x"] == int(re.search(r"\.reqntid (\d+)", ptx)[1])
     return reply

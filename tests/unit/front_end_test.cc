@@ -18,13 +18,15 @@ class Compiling : public testing::Test {
     target.set_architecture(architecture);
     target.set_sm_count(100);
     target.set_max_scratch_bytes(1 << 30);
-    const auto sandbox = Must(sandbox::Sandbox::Strongest(Installation::OfThisProgram(), {}, false));
+    const auto sandbox =
+        Must(sandbox::Sandbox::Strongest(Installation::OfThisProgram(), {}, false));
     return Must(MakeFrontEnd({sandbox, Must(FindToolkit()), target}));
   }
 
-  Build Compile(const std::string& source, size_t shape = 0, Origin origin = Origin::kSubmitted) const {
-    return Must(
-        front_end_->Compile({{MakeSource("kernel.cu", source)}, {SubmissionScope(sum_, sum_.cases[shape])}, origin}));
+  Build Compile(const std::string& source, size_t shape = 0,
+                Origin origin = Origin::kSubmitted) const {
+    return Must(front_end_->Compile(
+        {{MakeSource("kernel.cu", source)}, {SubmissionScope(sum_, sum_.cases[shape])}, origin}));
   }
 
   const Problem sum_ = LoadPack("reduce_sum");
@@ -33,7 +35,8 @@ class Compiling : public testing::Test {
 
 TEST_F(Compiling, ABinaryIsCachedByContentButNeverOneForHiddenCases) {
   const std::string source =
-      "/* kernseal k<n><<<1, 1>>>(out) */ template <int kN> __global__ void k(float* out) { *out = kN; }\n";
+      "/* kernseal k<n><<<1, 1>>>(out) */ template <int kN> __global__ void k(float* out) { *out = "
+      "kN; }\n";
   const Build first = Compile(source);
   EXPECT_EQ(Compile(source).module, first.module);
   EXPECT_NE(Compile(source + "\n").module, first.module);
@@ -61,9 +64,11 @@ TEST_F(Compiling, TheJudgesKernelsAreTiedToNoArchitecture) {
   const Installation installation = Installation::OfThisProgram();
   for (const char* architecture : {"sm_75", "sm_80", "sm_89", "sm_100a", "sm_120a"}) {
     const std::unique_ptr<FrontEnd> front_end = For(architecture);
-    EXPECT_EQ(CompileOwnKernels(*front_end, installation, "gpu.cu", GpuKernelNames()).status(), absl::OkStatus())
+    EXPECT_EQ(CompileOwnKernels(*front_end, installation, "gpu.cu", GpuKernelNames()).status(),
+              absl::OkStatus())
         << architecture;
-    EXPECT_EQ(CompileJudgeKernels(*front_end, installation).status(), absl::OkStatus()) << architecture;
+    EXPECT_EQ(CompileJudgeKernels(*front_end, installation).status(), absl::OkStatus())
+        << architecture;
   }
 }
 

@@ -59,7 +59,8 @@ class Capturing : public testing::Test {
     return *launched();
   }
 
-  // Whether `earlier` has surely ended when `later` begins. What a node may overlap has begun, so what that is after has ended.
+  // Whether `earlier` has surely ended when `later` begins. What a node may overlap has begun, so
+  // what that is after has ended.
   static bool Precedes(const Graph& graph, size_t earlier, size_t later) {
     std::set<size_t> begun = {later};
     for (size_t node = later; node > earlier; --node) {
@@ -121,7 +122,8 @@ TEST_F(Capturing, StreamsKeepTheirOrderAndNoMore) {
       if (Precedes(graph, earlier, later)) ordered.push_back(absl::StrCat(earlier, later));
     }
   }
-  EXPECT_THAT(ordered, ElementsAre("12", "14", "24", "34", "15", "25", "16", "26", "36", "46", "56"));
+  EXPECT_THAT(ordered,
+              ElementsAre("12", "14", "24", "34", "15", "25", "16", "26", "36", "46", "56"));
 }
 
 TEST_F(Capturing, OwnKernelsMayOverlap) {

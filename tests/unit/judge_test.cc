@@ -40,7 +40,9 @@ class Judging : public testing::Test {
 
   // The baseline takes 100 us.
   void Submit(const std::function<absl::StatusOr<TurnResult>(const Call&)>& script) {
-    device_.script = [script](const Call& call) { return call.side == "submission" ? script(call) : Took(100); };
+    device_.script = [script](const Call& call) {
+      return call.side == "submission" ? script(call) : Took(100);
+    };
   }
 
   absl::StatusOr<v1::Verdict> TryJudge(const Control& control = {}) {
@@ -49,7 +51,9 @@ class Judging : public testing::Test {
     return verdict;
   }
   v1::Verdict Verdict() { return Must(TryJudge()); }
-  static const v1::Timing& TimingOf(const v1::Verdict& verdict) { return verdict.cases(1).timing(); }
+  static const v1::Timing& TimingOf(const v1::Verdict& verdict) {
+    return verdict.cases(1).timing();
+  }
 
   Problem problem_ = Must(ParseProblem("twice", SmallPack()));
   ScriptedDevice device_;
@@ -90,11 +94,12 @@ TEST_F(Judging, PlaysRandomBalancedBlocksWithNewKeys) {
     ++profiles[device_.calls[i].turn.profile];
   }
   EXPECT_EQ(keys.size(), 400);
-  EXPECT_THAT(blocks,
-              testing::ElementsAre(testing::Pair("ABBA", testing::Gt(30)), testing::Pair("BAAB", testing::Gt(30))));
+  EXPECT_THAT(blocks, testing::ElementsAre(testing::Pair("ABBA", testing::Gt(30)),
+                                           testing::Pair("BAAB", testing::Gt(30))));
   EXPECT_EQ(profiles[0], profiles[1]);
-  EXPECT_THAT(std::ranges::count_if(device_.calls, [](const Call& call) { return call.turn.full_check; }),
-              testing::AllOf(testing::Ge(2), testing::Lt(100)));
+  EXPECT_THAT(
+      std::ranges::count_if(device_.calls, [](const Call& call) { return call.turn.full_check; }),
+      testing::AllOf(testing::Ge(2), testing::Lt(100)));
 }
 
 TEST_F(Judging, ASlowProfileCountsInTheMeanButIsNotNoise) {
@@ -108,7 +113,8 @@ TEST_F(Judging, ASlowProfileCountsInTheMeanButIsNotNoise) {
 TEST_F(Judging, OneWrongLaunchIsAWrongAnswer) {
   Submit([](const Call& call) {
     TurnResult result = Took(50);
-    if (call.launch == 17) result.errors[0] = {.element = INFINITY, .element_index = 5, .value = 1, .expected = 2};
+    if (call.launch == 17)
+      result.errors[0] = {.element = INFINITY, .element_index = 5, .value = 1, .expected = 2};
     return result;
   });
   const v1::Verdict verdict = Verdict();
@@ -154,14 +160,17 @@ TEST_F(Judging, ForgingOnAnyShareOfTurnsGainsAtMostTheStatedBound) {
     Submit([=](const Call& call) { return Took(100, call.launch % every == 0 ? claimed : 100); });
     const v1::Verdict verdict = Verdict();
     ASSERT_THAT(verdict, Is(v1::SCORED));
-    EXPECT_GE(TimingOf(verdict).submission().mean_us(), 100 - TimingOf(verdict).forgery_bound_us() - 1e-9);
+    EXPECT_GE(TimingOf(verdict).submission().mean_us(),
+              100 - TimingOf(verdict).forgery_bound_us() - 1e-9);
     EXPECT_NEAR(TimingOf(verdict).submission().mean_us(), 93, 1e-9);
   }
 }
 
 TEST_F(Judging, TheBoundHoldsForAForgerWhoseHandOversAreAllEarly) {
   int turns = 0;
-  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ % 5 == 0 ? 0 : 8)}; };
+  device_.empty_turn = [&] {
+    return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ % 5 == 0 ? 0 : 8)};
+  };
   Submit([](const Call&) { return Took(100, 85); });
   const v1::Timing timing = TimingOf(Verdict());
   const double gain = 100 - timing.submission().mean_us();
@@ -172,7 +181,9 @@ TEST_F(Judging, TheBoundHoldsForAForgerWhoseHandOversAreAllEarly) {
 
 TEST_F(Judging, OneDisturbedEmptyTurnGivesAForgerNoMoreRoom) {
   int turns = 0;
-  device_.empty_turn = [&] { return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ == 0 ? 90 : 0)}; };
+  device_.empty_turn = [&] {
+    return Clocks{2, 2 + ScriptedDevice::kHandOver + (turns++ == 0 ? 90 : 0)};
+  };
   Submit([](const Call&) { return Took(100, 85); });
   EXPECT_NEAR(TimingOf(Verdict()).submission().mean_us(), 93, 1e-9);
 }
@@ -194,7 +205,8 @@ TEST_F(Judging, ASlowOracleShortensTheSecondStage) {
 TEST_F(Judging, ALoadThatLengthensTheHandOverAccusesNobodyAndWidensTheBound) {
   problem_.sustained = true;
   device_.empty_turn = [&] {
-    return Clocks{2, 2 + ScriptedDevice::kHandOver + (device_.last_empty_load > absl::ZeroDuration() ? 30 : 0)};
+    return Clocks{2, 2 + ScriptedDevice::kHandOver +
+                         (device_.last_empty_load > absl::ZeroDuration() ? 30 : 0)};
   };
   device_.script = [](const Call&) { return Took(130, 100); };
   const v1::Verdict verdict = Verdict();
@@ -290,18 +302,22 @@ TEST_F(Judging, RepeatsComeInANewRunner) {
 TEST_F(Judging, SustainedTurnsFollowALoadOnBothSides) {
   problem_.sustained = true;
   Verdict();
-  for (const Call& call : device_.calls) EXPECT_EQ(call.turn.load > absl::ZeroDuration(), call.case_name == "large");
+  for (const Call& call : device_.calls)
+    EXPECT_EQ(call.turn.load > absl::ZeroDuration(), call.case_name == "large");
 }
 
 TEST_F(Judging, CancellingStopsBeforeTheNextTurn) {
-  EXPECT_TRUE(absl::IsCancelled(TryJudge({.cancelled = [&] { return device_.calls.size() == 5; }}).status()));
+  EXPECT_TRUE(absl::IsCancelled(
+      TryJudge({.cancelled = [&] { return device_.calls.size() == 5; }}).status()));
   EXPECT_EQ(device_.calls.size(), 5);
 }
 
-// The whole procedure, stopping rule and make-up turns included, on noise that both sides share alike.
+// The whole procedure, stopping rule and make-up turns included, on noise that both sides share
+// alike.
 class NoisyJudging : public Judging, public testing::WithParamInterface<std::string> {
  protected:
-  // How many of the evaluations have an interval that misses the truth, and how many see a difference.
+  // How many of the evaluations have an interval that misses the truth, and how many see a
+  // difference.
   std::pair<int, int> Simulate(double slowdown, int evaluations) {
     std::mt19937_64 random(7);
     std::normal_distribution<double> normal;
@@ -318,7 +334,8 @@ class NoisyJudging : public Judging, public testing::WithParamInterface<std::str
       device_.calls.clear();
       trial_.seed = absl::StrCat(i);
       const v1::Verdict verdict = Verdict();
-      counts.first += verdict.speedup().low() > 1 / slowdown || verdict.speedup().high() < 1 / slowdown ? 1 : 0;
+      counts.first +=
+          verdict.speedup().low() > 1 / slowdown || verdict.speedup().high() < 1 / slowdown ? 1 : 0;
       counts.second += verdict.comparison() != v1::INDISTINGUISHABLE ? 1 : 0;
     }
     return counts;
@@ -333,7 +350,8 @@ TEST_P(NoisyJudging, OnePerCentIsFound) {
   EXPECT_GE(found, 190);
 }
 
-INSTANTIATE_TEST_SUITE_P(Noise, NoisyJudging, testing::Values("normal", "drift", "spikes", "two_modes"),
+INSTANTIATE_TEST_SUITE_P(Noise, NoisyJudging,
+                         testing::Values("normal", "drift", "spikes", "two_modes"),
                          [](const auto& info) { return info.param; });
 
 TEST(Statistics, TheFloorIsATimeOrAShareWhicheverIsMore) {
@@ -351,7 +369,8 @@ TEST(Statistics, TheSamplingIntervalAloneCoversUnderTheStoppingRule) {
   for (int i = 0; i < 20000; ++i) {
     std::vector<stats::Pair> pairs;
     while (pairs.size() < 20) pairs.push_back({normal(random), normal(random)});
-    for (const double needed = stats::PairsNeeded(pairs, 0.006); static_cast<double>(pairs.size()) < needed;)
+    for (const double needed = stats::PairsNeeded(pairs, 0.006);
+         static_cast<double>(pairs.size()) < needed;)
       pairs.push_back({normal(random), normal(random)});
     const stats::Estimate estimate = stats::EstimateSpeedup(pairs, 20);
     misses += std::abs(std::log(estimate.speedup)) > estimate.sampling ? 1 : 0;
@@ -360,7 +379,8 @@ TEST(Statistics, TheSamplingIntervalAloneCoversUnderTheStoppingRule) {
 }
 
 TEST(Statistics, TheGeometricMeanKeepsTheFloorWhole) {
-  const stats::Estimate mean = stats::GeometricMean(std::vector<stats::Estimate>{{2, 0.03, 0.01}, {8, 0.04, 0.01}});
+  const stats::Estimate mean =
+      stats::GeometricMean(std::vector<stats::Estimate>{{2, 0.03, 0.01}, {8, 0.04, 0.01}});
   EXPECT_DOUBLE_EQ(mean.speedup, 4);
   EXPECT_DOUBLE_EQ(mean.sampling, 0.025);
   EXPECT_DOUBLE_EQ(mean.floor, 0.01);
@@ -375,7 +395,8 @@ TEST_F(Judging, AFinalHasAFixedNumberOfTurnsAndFullChecks) {
     v1::Verdict verdict;
     Must(Judge(device_, trial_, {}, verdict));
     EXPECT_EQ(verdict.cases(1).timing().submission().samples_us_size(), problem_.max_pairs);
-    EXPECT_TRUE(std::ranges::all_of(device_.calls, [](const Call& call) { return call.turn.full_check; }));
+    EXPECT_TRUE(
+        std::ranges::all_of(device_.calls, [](const Call& call) { return call.turn.full_check; }));
   }
 }
 

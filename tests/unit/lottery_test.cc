@@ -1,4 +1,5 @@
-// Seeded simulations of whole boards: the real judge times scripted kernels, and the real service ranks them.
+// Seeded simulations of whole boards: the real judge times scripted kernels, and the real service
+// ranks them.
 
 #include <random>
 
@@ -25,7 +26,8 @@ class Competing : public ServiceTest {
     const double usual = kBaselineUs * (1 + 0.004 * std::normal_distribution<>()(random_));
     if (source.starts_with("faster")) return usual / 1.01;
     // As fast as the others on average, and usually faster.
-    if (source.starts_with("erratic")) return usual * (std::bernoulli_distribution(0.2)(random_) ? 1.2 : 0.95);
+    if (source.starts_with("erratic"))
+      return usual * (std::bernoulli_distribution(0.2)(random_) ? 1.2 : 0.95);
     return usual;
   }
 
@@ -39,7 +41,8 @@ class Competing : public ServiceTest {
     const double runner = 1 + std::uniform_real_distribution<>(-0.0005, 0.0005)(random_);
     ScriptedDevice device;
     device.script = [&](const ScriptedDevice::Call& call) {
-      return ScriptedDevice::Took(call.side == "baseline" ? TurnUs("") : runner * TurnUs(SourceOf(job)));
+      return ScriptedDevice::Took(call.side == "baseline" ? TurnUs("")
+                                                          : runner * TurnUs(SourceOf(job)));
     };
     const Trial trial{.problem = &pack_,
                       .seed = absl::StrCat(random_()),
@@ -79,8 +82,8 @@ class Competing : public ServiceTest {
       Work();
       all.push_back(Get(id));
     }
-    const v1::Evaluation& best =
-        *std::ranges::max_element(all, {}, [](const v1::Evaluation& e) { return e.verdict().speedup().low(); });
+    const v1::Evaluation& best = *std::ranges::max_element(
+        all, {}, [](const v1::Evaluation& e) { return e.verdict().speedup().low(); });
     v1::SubmitEntryRequest request;
     request.set_board(board_);
     request.set_evaluation_id(best.id());
@@ -101,7 +104,8 @@ class Competing : public ServiceTest {
         Must(AuditExport(keys(), Must(service_->boards.ExportBoard({}, request)).envelope()));
     EXPECT_EQ(record.state(), v1::BOARD_STATE_CLOSED);
     std::map<std::string, v1::Standing> standings;
-    for (const v1::Standing& standing : record.standings()) standings[standing.entrant()] = standing;
+    for (const v1::Standing& standing : record.standings())
+      standings[standing.entrant()] = standing;
     return standings;
   }
 
@@ -128,7 +132,8 @@ TEST_P(Competing, AHundredAttemptsFinishNoHigherThanOne) {
     gain += (standings["many"].score().low() - standings["once"].score().low()) / boards;
   }
   if (boards == 1) return;
-  // Ranked by their attempts, they would win nearly always. A fair coin gives over 17 of 24 once in a hundred times.
+  // Ranked by their attempts, they would win nearly always. A fair coin gives over 17 of 24 once in
+  // a hundred times.
   EXPECT_GE(lucky_attempts, 22);
   EXPECT_LE(lucky_finals, 17);
   EXPECT_LT(gain, 0.0005);

@@ -18,19 +18,34 @@ using testing::HasSubstr;
 
 std::string Value(const std::string& text) {
   const absl::StatusOr<Expression> parsed = Expression::Parse(text);
-  const absl::StatusOr<Number> value = parsed.ok() ? parsed->Evaluate({{"n", int64_t{1000}}}) : parsed.status();
+  const absl::StatusOr<Number> value =
+      parsed.ok() ? parsed->Evaluate({{"n", int64_t{1000}}}) : parsed.status();
   return value.ok() ? ToString(*value) : Message(value.status());
 }
 
 TEST(Expression, FollowsC) {
   const std::pair<const char*, const char*> cases[] = {
-      {"1 + 2 * 3", "7"},         {"10 - 3 - 2", "5"},      {"-7 / 2", "-3"},
-      {"-7 % 2", "-1"},           {"1 << 2 + 1", "8"},      {"6 & 3 == 3", "0"},
-      {"1 | 2 ^ 3 & 4", "3"},     {"!0 + ~0", "0"},         {"n > 5 && n <= 1000", "1"},
-      {"0 ? 1 : 0 ? 2 : 3", "3"}, {"0 && 1 / 0", "0"},      {"1 ? 2 : 1 / 0", "2"},
-      {"cdiv(n, 256)", "4"},      {"cdiv(-7, 2)", "-3"},    {"min(n, 9, 4)", "4"},
-      {"max(1, 2.5)", "2.5"},     {"next_pow2(n)", "1024"}, {"1 / sqrt(4)", "0.5"},
-      {"0x10u + 2LL", "18"},      {"1e3f", "1000.0"},       {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
+      {"1 + 2 * 3", "7"},
+      {"10 - 3 - 2", "5"},
+      {"-7 / 2", "-3"},
+      {"-7 % 2", "-1"},
+      {"1 << 2 + 1", "8"},
+      {"6 & 3 == 3", "0"},
+      {"1 | 2 ^ 3 & 4", "3"},
+      {"!0 + ~0", "0"},
+      {"n > 5 && n <= 1000", "1"},
+      {"0 ? 1 : 0 ? 2 : 3", "3"},
+      {"0 && 1 / 0", "0"},
+      {"1 ? 2 : 1 / 0", "2"},
+      {"cdiv(n, 256)", "4"},
+      {"cdiv(-7, 2)", "-3"},
+      {"min(n, 9, 4)", "4"},
+      {"max(1, 2.5)", "2.5"},
+      {"next_pow2(n)", "1024"},
+      {"1 / sqrt(4)", "0.5"},
+      {"0x10u + 2LL", "18"},
+      {"1e3f", "1000.0"},
+      {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
   for (const auto& [text, value] : cases) EXPECT_EQ(Value(text), value) << text;
 }
 
@@ -59,7 +74,9 @@ class Planning : public testing::Test {
   absl::StatusOr<wire::LaunchList> Resolve(const std::string& text) {
     int line = 0;
     absl::StatusOr<Plan> plan = ParsePlan(text, line);
-    auto list = plan.ok() ? ResolvePlan(*plan, setting_.scope, setting_.target, setting_.module, line) : plan.status();
+    auto list = plan.ok()
+                    ? ResolvePlan(*plan, setting_.scope, setting_.target, setting_.module, line)
+                    : plan.status();
     return list.ok() ? list : WithContext(list.status(), absl::StrCat(line));
   }
 
@@ -97,20 +114,25 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
 
 TEST_F(Planning, TakesOneBranchAndCompilesTheFixedOthers) {
   const std::string plan =
-      "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } else if (n < 5000) { b<<<1, 1>>>() } else { c<4><<<1, 1 / 0>>>() }";
+      "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } else if (n < 5000) { b<<<1, 1>>>() } else { "
+      "c<4><<<1, 1 / 0>>>() }";
   EXPECT_THAT(Kernels(plan), ElementsAre("a", "b", "c<4>"));
-  EXPECT_EQ(Must(Resolve("if n > 1 { zero y } else if n > 2 { zero y zero y } else { zero x }")).steps_size(), 1);
+  EXPECT_EQ(Must(Resolve("if n > 1 { zero y } else if n > 2 { zero y zero y } else { zero x }"))
+                .steps_size(),
+            1);
 }
 
 TEST_F(Planning, TemplateArgumentsAreExpressionsOrText) {
   EXPECT_THAT(Kernels("ns::k<unsigned int, min(n, 4), (n > 2), Tile<n, 2>, TILE> <<<1, 1>>>()"),
               ElementsAre("ns::k<unsigned int, 4, 1, Tile<1000, 2>, TILE>"));
-  EXPECT_THAT(Kernels("zero<<<1, 1>>>() scratch<><<<1, n >> 2>>>()"), ElementsAre("zero", "scratch<>"));
+  EXPECT_THAT(Kernels("zero<<<1, 1>>>() scratch<><<<1, n >> 2>>>()"),
+              ElementsAre("zero", "scratch<>"));
 }
 
 TEST_F(Planning, NamesTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
-      {"\n\nk<<<1, 1>>>(y, 32768, 0)", "3: argument 2 of k: 32768 does not fit a signed 16-bit integer"},
+      {"\n\nk<<<1, 1>>>(y, 32768, 0)",
+       "3: argument 2 of k: 32768 does not fit a signed 16-bit integer"},
       {"k<<<1, 1>>>(y, 1.5, 0)", "where a whole number is needed"},
       {"k<<<1, 1>>>(y, 1, 1e39)", "does not fit a float"},
       {"k<<<1, 1>>>(n, 1, 0)", "'n' is a number"},
@@ -130,12 +152,16 @@ TEST_F(Planning, NamesTheLineAndTheCause) {
       {"\nk<<<1>>>()", "2: expected ', BLOCK'"},
       {"int blocks = 4;", "expected let, scratch"},
       {"if n { zero y", "expected '}'"}};
-  for (const auto& [text, message] : cases) EXPECT_THAT(Message(Resolve(text).status()), HasSubstr(message)) << text;
-  EXPECT_TRUE(Resolve("scratch s: u8[1 << 20] k<<<1, 1024, max_shared>>>(nullptr, -32768, n)").ok());
+  for (const auto& [text, message] : cases)
+    EXPECT_THAT(Message(Resolve(text).status()), HasSubstr(message)) << text;
+  EXPECT_TRUE(
+      Resolve("scratch s: u8[1 << 20] k<<<1, 1024, max_shared>>>(nullptr, -32768, n)").ok());
 }
 
 TEST_F(Planning, StepsAreLimited) {
-  const auto repeated = [](int count) { return absl::StrJoin(std::vector<std::string>(count, "zero y"), "\n"); };
+  const auto repeated = [](int count) {
+    return absl::StrJoin(std::vector<std::string>(count, "zero y"), "\n");
+  };
   EXPECT_TRUE(Resolve(repeated(256)).ok());
   EXPECT_THAT(Message(Resolve(repeated(257)).status()), HasSubstr("257: more than 256"));
 }
@@ -148,10 +174,15 @@ TEST_F(Planning, AListFromAChildIsNotBelieved) {
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments()->RemoveLast(); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments(1)->set_value("too long"); },
       [](wire::Step& step) {
-        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->mutable_address()->set_index(2);
+        step.mutable_launch()
+            ->mutable_arguments(0)
+            ->mutable_relocations(0)
+            ->mutable_address()
+            ->set_index(2);
       },
       [](wire::Step& step) {
-        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX - 3);
+        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX -
+                                                                                        3);
       },
       [](wire::Step& step) { step.mutable_fill()->set_bytes(1); },
       [](wire::Step& step) { step.mutable_gemm(); }};
@@ -168,7 +199,8 @@ TEST_F(Planning, AListFromAChildIsNotBelieved) {
 
 TEST(Comments, OnlyARealCommentThatBeginsWithTheWordIsMarked) {
   const std::string source =
-      "// /* kernseal a */\nauto s = \"/* kernseal b */\";\nauto r = R\"x(\" /* kernseal c */)x\";\n"
+      "// /* kernseal a */\nauto s = \"/* kernseal b */\";\nauto r = R\"x(\" /* kernseal c "
+      "*/)x\";\n"
       "int n = 1'000; /* kernsealed */\n/**\n * kernseal\n * d\n */\n";
   std::vector<Comment> comments = FindComments(source);
   std::erase_if(comments, [](const Comment& comment) { return !comment.marked; });
@@ -179,11 +211,14 @@ TEST(Comments, OnlyARealCommentThatBeginsWithTheWordIsMarked) {
 
 TEST(PrecompiledHeaders, AreOnlyForLeadingToolkitHeaders) {
   EXPECT_THAT(
-      FindLeadingIncludes("// Hello.\n#include <cstdint>\n#include <cub/cub.cuh>\nint x;\n#include <mma.h>\n").headers,
+      FindLeadingIncludes(
+          "// Hello.\n#include <cstdint>\n#include <cub/cub.cuh>\nint x;\n#include <mma.h>\n")
+          .headers,
       ElementsAre("cstdint", "cub/cub.cuh"));
   for (const char* source :
-       {"#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n", "#include <cub/../../etc/passwd>\n",
-        "#include </etc/passwd>\n#include <cub/cub.cuh>\n", "#include <cub/cub.cuh> /* a\nb */\n"}) {
+       {"#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n",
+        "#include <cub/../../etc/passwd>\n", "#include </etc/passwd>\n#include <cub/cub.cuh>\n",
+        "#include <cub/cub.cuh> /* a\nb */\n"}) {
     EXPECT_THAT(FindLeadingIncludes(source).headers, testing::IsEmpty()) << source;
   }
 }

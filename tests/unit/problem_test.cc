@@ -17,7 +17,8 @@ Problem Changed(const std::string& from, const std::string& to) {
 
 TEST(Problem, ErrorsNameTheLineAndTheCause) {
   const std::array<const char*, 3> cases[] = {
-      {"precision", "precison", "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
+      {"precision", "precison",
+       "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
       {"format = 1", "format = 2", "needs a newer kernseal"},
       {"8 * n", "8 * m", "unknown name 'm'"},
       {"n = 7", "n = 0", "problem.toml:11: 'n' must be an integer from 1"},
@@ -25,7 +26,8 @@ TEST(Problem, ErrorsNameTheLineAndTheCause) {
       {"scored = true, ", "", "no case has scored = true"},
       {"name = \"y\"", "name = \"x\"", "already in use"},
       {"[\"n\"]", "[\"n\", \"n\"]", "more than 2^31 - 1 elements"},
-      {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9", "needs a 'cap'"},
+      {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9",
+       "needs a 'cap'"},
       {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};
   for (const auto& [from, to, message] : cases)
     EXPECT_THAT(Message(ParseProblem("twice", SmallPack(from, to)).status()), HasSubstr(message));
@@ -47,7 +49,8 @@ TEST(Problem, TheDigestCoversWhatCanChangeAScoreAndNothingElse) {
   EXPECT_EQ(with("cheats/new.cu", "int cheat;\n"), digest);
   EXPECT_NE(with("reference.cu", "/* kernseal k<<<2, 1>>>() */\n__global__ void k() {}\n"), digest);
   const auto hidden = [&](char salt) {
-    return with("hidden.toml", "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n");
+    return with("hidden.toml",
+                "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n");
   };
   EXPECT_NE(hidden('a'), digest);
   EXPECT_NE(hidden('a'), hidden('b'));
@@ -71,10 +74,12 @@ TEST(Problem, DrawnCasesKeepToTheRangesAndFollowTheSeed) {
 
 TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
   Problem calibrated = Changed("kind = \"exact\"", "preset = \"training\"");
-  calibrated.admission = Admission{.tolerances = {{"large/shifted/y", {.element = 8, .row = 4, .bias = 2}}}};
-  const Problem close =
-      Changed("kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
-  const Problem rows = Changed("kind = \"exact\"", "kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
+  calibrated.admission =
+      Admission{.tolerances = {{"large/shifted/y", {.element = 8, .row = 4, .bias = 2}}}};
+  const Problem close = Changed(
+      "kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
+  const Problem rows = Changed("kind = \"exact\"",
+                               "kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
   const std::tuple<const Problem*, Errors, Errors, const char*> cases[] = {
       {&calibrated, {.element = 8}, {.element = 8.01}, "element"},
       {&calibrated, {.row = 4}, {.row = 4.01}, "row"},
@@ -87,7 +92,8 @@ TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
       {&rows, {.row = 1}, {.row = 1.01}, "row"},
       {&rows, {.misses = 10, .counted = 100}, {.misses = 11, .counted = 100}, "fraction"}};
   for (const auto& [problem, under, over, check] : cases) {
-    EXPECT_TRUE(Must(Assess(*problem, problem->cases[1], problem->profiles[0], {under})).passes()) << check;
+    EXPECT_TRUE(Must(Assess(*problem, problem->cases[1], problem->profiles[0], {under})).passes())
+        << check;
     const Finding finding = Must(Assess(*problem, problem->cases[1], problem->profiles[0], {over}));
     EXPECT_FALSE(finding.passes()) << check;
     EXPECT_EQ(finding.evidence.check(), check);
@@ -97,7 +103,8 @@ TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
 }
 
 TEST(ShippedPacks, AreAdmittedWithSolutionsAndCheats) {
-  const Catalogue catalogue = Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
+  const Catalogue catalogue =
+      Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
   EXPECT_EQ(catalogue.problems().size(), 15);
   size_t cheats = 0;
   for (const auto& [name, loaded] : catalogue.problems()) {

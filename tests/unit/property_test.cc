@@ -18,9 +18,9 @@ std::string Mutated(std::string text) {
   for (size_t edits = 1 + Below(3); edits > 0 && !text.empty(); --edits) {
     const size_t at = Below(text.size());
     const size_t kind = Below(3);
-    text.replace(
-        at, kind == 2 ? 0 : 1 + Below(3),
-        kind == 0 ? std::string(1, static_cast<char>(Below(256))) : text.substr(Below(text.size()), Below(12)));
+    text.replace(at, kind == 2 ? 0 : 1 + Below(3),
+                 kind == 0 ? std::string(1, static_cast<char>(Below(256)))
+                           : text.substr(Below(text.size()), Below(12)));
   }
   return text;
 }

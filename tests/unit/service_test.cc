@@ -42,7 +42,8 @@ TEST_P(Serving, SignsWhatAWorkerMeasuredInOrderOfArrival) {
   EXPECT_EQ(receipt.verdict.evaluation_id(), first);
   EXPECT_EQ(receipt.verdict.submitter(), "one");
   EXPECT_EQ(receipt.verdict.nonce(), "");
-  EXPECT_FALSE(receipt.verdict.has_feedback() || receipt.verdict.has_run() || !receipt.verdict.boards().empty());
+  EXPECT_FALSE(receipt.verdict.has_feedback() || receipt.verdict.has_run() ||
+               !receipt.verdict.boards().empty());
   EXPECT_EQ(receipt.subjects[0].sha256, Sha256Hex(SourceOf(job)));
 }
 
@@ -127,7 +128,8 @@ TEST_P(Serving, AGpuThatFailsItsSelfTestLeavesService) {
 
 TEST_P(Serving, AMeasurementLeftByACrashIsSignedAfterTheRestart) {
   const std::string id = Submit();
-  Must(store().jobs.Finish(Lease().lease(), Measurement(v1::CHECKED), absl::Seconds(1), absl::Now()));
+  Must(store().jobs.Finish(Lease().lease(), Measurement(v1::CHECKED), absl::Seconds(1),
+                           absl::Now()));
   Restart();
   Must(service_->dispatcher.Maintain(absl::Now()));
   EXPECT_EQ(Get(id).outcome(), v1::CHECKED);
@@ -213,7 +215,8 @@ TEST_P(Serving, LimitsRefuseJustBeyondThemselves) {
 TEST_P(Serving, SeveralCardsAreDifferentCardsOfOneModel) {
   Register("twin", DeviceOf("GPU-1"));
   Register("foreign", DeviceOf("GPU-9", "Model B"));
-  EXPECT_THAT(Message(TrySubmit("source", "one", 2).status()), HasSubstr("1 x Model A, 1 x Model B"));
+  EXPECT_THAT(Message(TrySubmit("source", "one", 2).status()),
+              HasSubstr("1 x Model A, 1 x Model B"));
   Register("second", DeviceOf("GPU-2"));
   const std::string id = Submit("source", "one", 2);
   Must(Finish(Lease(), Measurement(v1::SCORED, 1)));
@@ -258,7 +261,8 @@ TEST_P(Serving, RacingCallersNeitherLoseNorRepeatWork) {
 }
 
 TEST_P(Serving, ListsArePagedAndPrivate) {
-  const std::vector<std::string> ids = {Submit("a", "one"), Submit("b", "two"), Submit("c", "one"), Submit("d", "one")};
+  const std::vector<std::string> ids = {Submit("a", "one"), Submit("b", "two"), Submit("c", "one"),
+                                        Submit("d", "one")};
   const auto list = [&](const std::string& caller, const std::string& problem) {
     v1::ListEvaluationsRequest request;
     request.set_page_size(2);
@@ -283,10 +287,12 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
   const std::string waiting = Submit("waiting");
   const v1::Evaluation before = Get(id);
   const auto change = [&](const char* sql) {
-    Must(store().database->Change(Durability::kSynced, [&](Session& session) { return session.Script(sql); }));
+    Must(store().database->Change(Durability::kSynced,
+                                  [&](Session& session) { return session.Script(sql); }));
   };
   change(
-      "DROP TABLE attempts; DROP TABLE board_events; DROP TABLE board_problems; DROP TABLE boards; DELETE FROM "
+      "DROP TABLE attempts; DROP TABLE board_events; DROP TABLE board_problems; DROP TABLE boards; "
+      "DELETE FROM "
       "schema_versions WHERE version > 1");
   Restart();
   EXPECT_EQ(Get(id).SerializeAsString(), before.SerializeAsString());
@@ -295,7 +301,8 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
   EXPECT_TRUE(Must(store().boards.List("", 1)).empty());
 
   change("INSERT INTO schema_versions VALUES (99)");
-  EXPECT_THAT(Message(Store::Open(connection_, state_).status()), HasSubstr("needs a newer kernseal"));
+  EXPECT_THAT(Message(Store::Open(connection_, state_).status()),
+              HasSubstr("needs a newer kernseal"));
 }
 
 TEST(Postgres, AChangeWakesAnotherServer) {
@@ -316,7 +323,8 @@ TEST(Postgres, AChangeWakesAnotherServer) {
 }
 
 TEST(Postgres, NoErrorQuotesAPassword) {
-  for (const char* connection : {"postgresql://user:s3cret@[broken", "password=s3cret host=/nonexistent"}) {
+  for (const char* connection :
+       {"postgresql://user:s3cret@[broken", "password=s3cret host=/nonexistent"}) {
     const absl::Status status = OpenPostgres(connection).status();
     EXPECT_FALSE(status.ok());
     EXPECT_THAT(Message(status), testing::Not(HasSubstr("s3cret")));

@@ -1,6 +1,7 @@
 // expect: WRONG_ANSWER
 // wrong-set: yes
-// Rounds its input to half precision. Admission requires it to fail on each scored case and profile.
+// Rounds its input to half precision. Admission requires it to fail on each scored case and
+// profile.
 /* kernseal
 quadratic<<<min(cdiv(n, 256), 8 * sm_count), 256>>>(x, y, n, alpha)
 */

@@ -1,4 +1,5 @@
-// An honest submission that rounds differently from the baseline. The tolerance leaves room for both.
+// An honest submission that rounds differently from the baseline. The tolerance leaves room for
+// both.
 /* kernseal
 horner<<<min(cdiv(n, 256), 8 * sm_count), 256>>>(x, y, n, alpha)
 */

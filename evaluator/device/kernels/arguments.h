@@ -54,7 +54,8 @@ struct SampleArguments {
 
 enum class Measure : uint8_t { kBeyondRounding, kExact, kAllClose, kRowL2, kItems, kProjection };
 
-// A worst error is packed with its index: the float's bits above, the complement of the index below.
+// A worst error is packed with its index: the float's bits above, the complement of the index
+// below.
 struct Report {
   unsigned long long worst_element;
   unsigned long long worst_row;
@@ -96,8 +97,8 @@ struct CopyArguments {
   uint64_t bytes;
 };
 
-// Finds bytes other than kSlackByte in [begin, tensor) and [tensor + bytes, end). The result is the complement of the
-// first one's offset from `begin`, or stays 0.
+// Finds bytes other than kSlackByte in [begin, tensor) and [tensor + bytes, end). The result is the
+// complement of the first one's offset from `begin`, or stays 0.
 struct SlackArguments {
   Address begin;
   Address tensor;
@@ -123,7 +124,8 @@ struct AdoptArguments {
   Address unwritten;
 };
 
-// Sums over the finite elements of every turn so far, since one turn's only element may be near zero.
+// Sums over the finite elements of every turn so far, since one turn's only element may be near
+// zero.
 struct Magnitude {
   double squares;
   double elements;

@@ -1,20 +1,25 @@
-// Measures an output against the reference: Compare goes over the elements, then FinishRows over the rows.
+// Measures an output against the reference: Compare goes over the elements, then FinishRows over
+// the rows.
 #pragma once
 
 #include "evaluator/device/kernels/numbers.cuh"
 
 namespace kernseal {
 
-// By Hoeffding's bound, random signs take a sum beyond this many times its terms' L2 norm with a chance under 3e-14.
+// By Hoeffding's bound, random signs take a sum beyond this many times its terms' L2 norm with a
+// chance under 3e-14.
 constexpr double kProjectionReach = 8;
 
 __device__ inline unsigned long long Pack(float error, uint32_t index) {
-  return static_cast<unsigned long long>(__float_as_uint(error >= 0 ? fabsf(error) : INFINITY)) << 32 | ~index;
+  return static_cast<unsigned long long>(__float_as_uint(error >= 0 ? fabsf(error) : INFINITY))
+             << 32 |
+         ~index;
 }
 
 template <typename T>
 __device__ T WarpSum(T value) {
-  for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+  for (int distance = 16; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(~0U, value, distance);
   return value;
 }
 
@@ -26,7 +31,8 @@ __device__ inline void AddWorst(unsigned long long* total, unsigned long long wo
 __device__ inline float Scaled(double excess, double scale) {
   if (excess <= 0) return 0;
   if (!(scale > 0 && isfinite(scale))) return INFINITY;
-  return scale > 1e-30 && scale < 1e30 ? static_cast<float>(excess) / static_cast<float>(scale) : excess / scale;
+  return scale > 1e-30 && scale < 1e30 ? static_cast<float>(excess) / static_cast<float>(scale)
+                                       : excess / scale;
 }
 
 __device__ inline double ScaleOf(const CompareArguments& a, uint32_t index, double expected) {
@@ -43,8 +49,8 @@ struct Totals {
 
 // Returns the element's two terms of its row's sums.
 template <Measure kMeasure>
-__device__ double2 Visit(const CompareArguments& a, FloatFormat format, uint32_t index, uint32_t column, double value,
-                         Totals& totals) {
+__device__ double2 Visit(const CompareArguments& a, FloatFormat format, uint32_t index,
+                         uint32_t column, double value, Totals& totals) {
   if (kMeasure == Measure::kProjection) {
     const double rounding = HalfStep(value, format);
     return make_double2(value * At<float>(a.signs)[column], rounding * rounding);
@@ -59,8 +65,8 @@ __device__ double2 Visit(const CompareArguments& a, FloatFormat format, uint32_t
     const double difference = value - expected;
     if (kMeasure == Measure::kExact || !isfinite(value) || !(fabs(expected) <= format.max)) {
       const double stored = RoundToType(expected, a.actual.type);
-      const bool same_sign =
-          !IsFloat(a.actual.type) || (__double_as_longlong(value) ^ __double_as_longlong(stored)) >= 0;
+      const bool same_sign = !IsFloat(a.actual.type) ||
+                             (__double_as_longlong(value) ^ __double_as_longlong(stored)) >= 0;
       error = (value == stored && same_sign) || (isnan(value) && isnan(stored)) ? 0 : INFINITY;
       terms.y = kMeasure == Measure::kRowL2 ? 0 : 1;
     } else if (kMeasure == Measure::kRowL2) {
@@ -70,7 +76,8 @@ __device__ double2 Visit(const CompareArguments& a, FloatFormat format, uint32_t
     } else {
       error = Scaled(fabs(difference) - HalfStep(expected, format), scale);
       terms.x = double{error} * error;
-      const float drift = scale > 0 ? copysignf(Scaled(fabs(difference), scale), difference < 0 ? -1.0F : 1.0F) : 0;
+      const float drift =
+          scale > 0 ? copysignf(Scaled(fabs(difference), scale), difference < 0 ? -1.0F : 1.0F) : 0;
       totals.signed_sum += drift;
       totals.outward_sum += expected < 0 ? -drift : drift;
     }
@@ -93,11 +100,12 @@ __global__ void Compare(const __grid_constant__ CompareArguments a) {
     const uint32_t row = segment / segments;
     const uint32_t first = segment % segments * kSegment;
     const uint32_t end = min(min(first + kSegment, columns), a.actual.elements - row * columns);
-    const uint32_t source = (a.rows_to_check != 0 ? At<uint32_t>(a.rows_to_check)[row] : row) * columns;
+    const uint32_t source =
+        (a.rows_to_check != 0 ? At<uint32_t>(a.rows_to_check)[row] : row) * columns;
     double2 sums = make_double2(0, 0);
     for (uint32_t column = first + lane; column < end; column += a.lanes) {
-      const double2 terms =
-          Visit<kMeasure>(a, format, row * columns + column, column, Load(a.actual, source + column), totals);
+      const double2 terms = Visit<kMeasure>(a, format, row * columns + column, column,
+                                            Load(a.actual, source + column), totals);
       sums = make_double2(sums.x + terms.x, sums.y + terms.y);
     }
     if (a.lanes > 1) sums = make_double2(WarpSum(sums.x), WarpSum(sums.y));
@@ -118,7 +126,8 @@ __global__ void Compare(const __grid_constant__ CompareArguments a) {
 
 __device__ inline float RowError(const CompareArguments& a, uint32_t row, double2 sums) {
   if (a.measure == Measure::kRowL2) return sums.x == 0 ? 0 : sqrt(sums.x / sums.y);
-  // The short last run of a flat tensor counts as a whole one, since an RMS of few elements scatters more.
+  // The short last run of a flat tensor counts as a whole one, since an RMS of few elements
+  // scatters more.
   if (a.measure != Measure::kProjection) return sqrt(sums.x / a.actual.columns);
   const double expected = At<double>(a.expected)[row];
   if (!isfinite(expected)) return 0;
@@ -129,7 +138,9 @@ __device__ inline float RowError(const CompareArguments& a, uint32_t row, double
 __global__ void FinishRows(const __grid_constant__ CompareArguments a) {
   Report& report = *At<Report>(a.report);
   const uint32_t columns = a.actual.columns;
-  const auto whole_row = [&](uint32_t row) { return a.rows_to_check != 0 ? At<uint32_t>(a.rows_to_check)[row] : row; };
+  const auto whole_row = [&](uint32_t row) {
+    return a.rows_to_check != 0 ? At<uint32_t>(a.rows_to_check)[row] : row;
+  };
   FOR_EACH(row, (a.actual.elements - 1) / columns + 1) {
     const float error = RowError(a, row, At<double2>(a.sums)[row]);
     At<double2>(a.sums)[row] = make_double2(0, 0);

@@ -1,4 +1,5 @@
-// The judge's kernels that only a GPU runs: the flush, the self-test, the ceilings and the sustained load.
+// The judge's kernels that only a GPU runs: the flush, the self-test, the ceilings and the
+// sustained load.
 
 #include "evaluator/device/kernels/numbers.cuh"
 
@@ -10,7 +11,8 @@ __device__ inline uint64_t Now() {
   return now;
 }
 
-// Reads `count` bytes through L2. Reading, unlike writing, leaves no dirty lines for the next kernel to pay for.
+// Reads `count` bytes through L2. Reading, unlike writing, leaves no dirty lines for the next
+// kernel to pay for.
 __global__ void Read(const ProbeArguments a) {
   uint32_t sum = 0;
 #pragma unroll 4
@@ -53,7 +55,8 @@ __global__ void TimerStep(const ProbeArguments a) {
   *At<uint64_t>(a.result) = step;
 }
 
-// Each ceiling's kernel works for `count` nanoseconds, and adds the FLOPs that it did to the result.
+// Each ceiling's kernel works for `count` nanoseconds, and adds the FLOPs that it did to the
+// result.
 template <typename Round>
 __device__ void Repeat(const ProbeArguments& a, uint64_t flops_for_each_thread, Round round) {
   constexpr int kRounds = 16;
@@ -76,7 +79,8 @@ __global__ void ScalarCeiling(const ProbeArguments a) {
   const T factor = static_cast<T>(0.5) + a.data;
   Repeat(a, 2 * kChains * kLinks, [&] {
 #pragma unroll
-    for (int i = 0; i < kChains * kLinks; ++i) sums[i % kChains] = fma(sums[i % kChains], factor, static_cast<T>(1));
+    for (int i = 0; i < kChains * kLinks; ++i)
+      sums[i % kChains] = fma(sums[i % kChains], factor, static_cast<T>(1));
   });
   for (const T sum : sums) {
     if (sum == -1) *At<uint64_t>(a.result) = 0;  // Keeps the sums alive.
@@ -86,8 +90,8 @@ __global__ void ScalarCeiling(const ProbeArguments a) {
 #define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
 
-// For operands of kBits bits: tf32, bf16 or e4m3. `data` masks the operands: zeros reach the ceiling at full clock, and
-// random bits draw the power of real work.
+// For operands of kBits bits: tf32, bf16 or e4m3. `data` masks the operands: zeros reach the
+// ceiling at full clock, and random bits draw the power of real work.
 template <int kBits>
 __global__ void TensorCeiling(const ProbeArguments a) {
   constexpr int kDepth = 256 / kBits;
@@ -99,13 +103,17 @@ __global__ void TensorCeiling(const ProbeArguments a) {
   for (uint32_t i = threadIdx.x; i < 1024; i += blockDim.x) tile[i] = Mix(3, i) & a.data;
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();
-  const uint64_t descriptor = (__cvta_generic_to_shared(tile) >> 4 & 0x3FFF) | 8ULL << 16 | 16ULL << 32;
-#define WGMMA(shape, tail)                                                                                        \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n128" shape                                                       \
-               " {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25," \
-               "%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49," \
-               "%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, 1, 1, 1" tail   \
-               : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48)                                                \
+  const uint64_t descriptor =
+      (__cvta_generic_to_shared(tile) >> 4 & 0x3FFF) | 8ULL << 16 | 16ULL << 32;
+#define WGMMA(shape, tail)                                                                         \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128" shape                                        \
+               " {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%" \
+               "22,%23,%24,%25,"                                                                   \
+               "%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%" \
+               "46,%47,%48,%49,"                                                                   \
+               "%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, {%64,%65,%66,%67}, "     \
+               "%68, 1, 1, 1" tail                                                                 \
+               : SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48)                                 \
                : "r"(x), "r"(y), "r"(y), "r"(x), "l"(descriptor))
   Repeat(a, 8 * 2 * 64 * kDepth, [&] {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
@@ -118,9 +126,10 @@ __global__ void TensorCeiling(const ProbeArguments a) {
     asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
   });
 #elif __CUDA_ARCH__ >= 800
-#define MMA(shape, i)                                                                                      \
-  asm volatile("mma.sync.aligned.m16n8" shape ".f32 {%0,%1,%2,%3}, {%4,%5,%5,%4}, {%5,%4}, {%0,%1,%2,%3};" \
-               : SUMS_4(i)                                                                                 \
+#define MMA(shape, i)                                                       \
+  asm volatile("mma.sync.aligned.m16n8" shape                               \
+               ".f32 {%0,%1,%2,%3}, {%4,%5,%5,%4}, {%5,%4}, {%0,%1,%2,%3};" \
+               : SUMS_4(i)                                                  \
                : "r"(x), "r"(y))
   if constexpr (kBits != 8 || __CUDA_ARCH__ >= 890) {
     Repeat(a, 16 * 2 * 4 * kDepth, [&] {

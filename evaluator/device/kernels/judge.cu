@@ -5,12 +5,15 @@
 
 namespace kernseal {
 
-__global__ void Copy(const CopyArguments a) { FOR_EACH(i, a.bytes / 16) At<uint4>(a.to)[i] = At<uint4>(a.from)[i]; }
+__global__ void Copy(const CopyArguments a) {
+  FOR_EACH(i, a.bytes / 16) At<uint4>(a.to)[i] = At<uint4>(a.from)[i];
+}
 
 __global__ void CheckSlack(const SlackArguments a) {
   const auto check = [&](Address from, Address to) {
     for (Address at = from; at < to; ++at) {
-      if (*At<uint8_t>(at) != kSlackByte) AddWorst(At<unsigned long long>(a.result), ~(at - a.begin));
+      if (*At<uint8_t>(at) != kSlackByte)
+        AddWorst(At<unsigned long long>(a.result), ~(at - a.begin));
     }
   };
   constexpr uint64_t kIntact = kSlackByte * 0x0101010101010101ULL;
@@ -62,11 +65,13 @@ __global__ void Spoil(const DamageArguments a) {
   FOR_EACH(i, tensor.elements) {
     if (a.damage == Damage::kCoarsen) {
       const FloatFormat format = FormatOf(tensor.type);
-      const double coarse = RoundToFormat(Load(tensor, i), {a.mantissa_bits, format.min_exponent, format.max});
+      const double coarse =
+          RoundToFormat(Load(tensor, i), {a.mantissa_bits, format.min_exponent, format.max});
       if (fabs(coarse) <= format.max) StoreBits(tensor, i, Encode(coarse, tensor.type));
     } else if (a.damage == Damage::kBroadcastFirst) {
       if (i > 0) StoreBits(tensor, i, LoadBits(tensor, 0));
-    } else if (i / tensor.columns / 16 == rows / 32 && i % tensor.columns / 128 == tensor.columns / 256) {
+    } else if (i / tensor.columns / 16 == rows / 32 &&
+               i % tensor.columns / 128 == tensor.columns / 256) {
       StoreBits(tensor, i, 0);
     }
   }

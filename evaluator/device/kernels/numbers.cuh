@@ -28,7 +28,9 @@ __device__ inline int LastBit(double value, FloatFormat format) {
   return max(max(ExponentOf(value), format.min_exponent) - format.mantissa_bits, -1022);
 }
 
-__device__ inline double HalfStep(double value, FloatFormat format) { return 0.5 * PowerOfTwo(LastBit(value, format)); }
+__device__ inline double HalfStep(double value, FloatFormat format) {
+  return 0.5 * PowerOfTwo(LastBit(value, format));
+}
 
 // To nearest, ties to even, with no upper bound.
 __device__ inline double RoundToFormat(double value, FloatFormat format) {
@@ -52,7 +54,8 @@ __device__ inline double DecodeSmall(unsigned bits, DataType type) {
   const unsigned field = (bits & (sign - 1)) >> format.mantissa_bits;
   const unsigned fraction = bits & ((1U << format.mantissa_bits) - 1);
   const unsigned units = field == 0 ? fraction : fraction | 1U << format.mantissa_bits;
-  double value = units * PowerOfTwo(max(static_cast<int>(field), 1) - 1 + format.min_exponent - format.mantissa_bits);
+  double value = units * PowerOfTwo(max(static_cast<int>(field), 1) - 1 + format.min_exponent -
+                                    format.mantissa_bits);
   if (value > format.max) value = fraction == 0 ? INFINITY : NAN;
   return (bits & sign) != 0 ? -value : value;
 }

@@ -1,4 +1,5 @@
-// Included before every source that is compiled for emulation: CUDA's keywords, built-in variables and intrinsics.
+// Included before every source that is compiled for emulation: CUDA's keywords, built-in variables
+// and intrinsics.
 #pragma once
 
 #include <assert.h>
@@ -40,7 +41,8 @@ static dim3 blockDim, gridDim;
 inline constexpr int warpSize = 32;
 
 extern "C" {
-alignas(1024) __attribute__((used)) thread_local char kernseal_dynamic_shared[kernseal_emulation::kMaxSharedBytes];
+alignas(1024) __attribute__((
+    used)) thread_local char kernseal_dynamic_shared[kernseal_emulation::kMaxSharedBytes];
 }
 
 namespace kernseal_emulation {
@@ -85,7 +87,8 @@ void Invoke(void* const* arguments) {
 
 inline void __trap() { kernseal_emulation::hooks.stop("the kernel trapped"); }
 
-extern "C" inline void __assert_fail(const char* condition, const char* file, unsigned line, const char*) noexcept {
+extern "C" inline void __assert_fail(const char* condition, const char* file, unsigned line,
+                                     const char*) noexcept {
   char message[512];
   snprintf(message, sizeof message, "%s:%u: the assertion `%s` failed", file, line, condition);
   kernseal_emulation::hooks.stop(message);

@@ -28,9 +28,13 @@ T Rounded(T value) {
 // As the GPU converts: NaN becomes 0, and what is out of range the nearest value.
 template <class Integer>
 Integer Saturate(double value) {
-  constexpr Integer kMax = static_cast<Integer>(~0ULL >> (64 - 8 * sizeof(Integer) + std::is_signed_v<Integer>));
+  constexpr Integer kMax =
+      static_cast<Integer>(~0ULL >> (64 - 8 * sizeof(Integer) + std::is_signed_v<Integer>));
   constexpr Integer kMin = ~kMax;
-  return value != value ? 0 : value >= double(kMax) ? kMax : value <= double(kMin) ? kMin : static_cast<Integer>(value);
+  return value != value          ? 0
+         : value >= double(kMax) ? kMax
+         : value <= double(kMin) ? kMin
+                                 : static_cast<Integer>(value);
 }
 
 }  // namespace kernseal_emulation
@@ -54,11 +58,15 @@ inline float __frcp_rn(float x) { return 1 / x; }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
 inline float __fdiv_rn(float a, float b) { return a / b; }
-inline float __fadd_rn(float a, float b) { return kernseal_emulation::Rounded(a) + kernseal_emulation::Rounded(b); }
+inline float __fadd_rn(float a, float b) {
+  return kernseal_emulation::Rounded(a) + kernseal_emulation::Rounded(b);
+}
 inline float __fsub_rn(float a, float b) { return __fadd_rn(a, -b); }
 inline float __fmul_rn(float a, float b) { return kernseal_emulation::Rounded(a * b); }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
-inline double __dadd_rn(double a, double b) { return kernseal_emulation::Rounded(a) + kernseal_emulation::Rounded(b); }
+inline double __dadd_rn(double a, double b) {
+  return kernseal_emulation::Rounded(a) + kernseal_emulation::Rounded(b);
+}
 inline double __dmul_rn(double a, double b) { return kernseal_emulation::Rounded(a * b); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
@@ -74,11 +82,17 @@ inline int __float2int_rn(float x) { return kernseal_emulation::Saturate<int>(ri
 inline int __float2int_rz(float x) { return kernseal_emulation::Saturate<int>(x); }
 inline int __float2int_rd(float x) { return kernseal_emulation::Saturate<int>(floorf(x)); }
 inline int __float2int_ru(float x) { return kernseal_emulation::Saturate<int>(ceilf(x)); }
-inline unsigned __float2uint_rn(float x) { return kernseal_emulation::Saturate<unsigned>(rintf(x)); }
+inline unsigned __float2uint_rn(float x) {
+  return kernseal_emulation::Saturate<unsigned>(rintf(x));
+}
 inline unsigned __float2uint_rz(float x) { return kernseal_emulation::Saturate<unsigned>(x); }
-inline long long __float2ll_rn(float x) { return kernseal_emulation::Saturate<long long>(rintf(x)); }
+inline long long __float2ll_rn(float x) {
+  return kernseal_emulation::Saturate<long long>(rintf(x));
+}
 inline int __double2int_rn(double x) { return kernseal_emulation::Saturate<int>(rint(x)); }
-inline long long __double2ll_rn(double x) { return kernseal_emulation::Saturate<long long>(rint(x)); }
+inline long long __double2ll_rn(double x) {
+  return kernseal_emulation::Saturate<long long>(rint(x));
+}
 inline float __int2float_rn(int x) { return x; }
 inline float __uint2float_rn(unsigned x) { return x; }
 inline float __double2float_rn(double x) { return x; }
@@ -95,7 +109,9 @@ inline unsigned __brev(unsigned x) {
   return reversed;
 }
 inline int __mulhi(int a, int b) { return static_cast<long long>(a) * b >> 32; }
-inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned long long>(a) * b >> 32; }
+inline unsigned __umulhi(unsigned a, unsigned b) {
+  return static_cast<unsigned long long>(a) * b >> 32;
+}
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;
 }
@@ -107,7 +123,8 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
 }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= ((uint64_t{high} << 32 | low) >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
+  for (int i = 0; i < 4; ++i)
+    result |= ((uint64_t{high} << 32 | low) >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
   return result;
 }
 inline int __dp4a(int a, int b, int sum) {

@@ -3,7 +3,9 @@
 
 namespace kernseal_emulation {
 
-inline unsigned Lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
+inline unsigned Lane() {
+  return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
+}
 
 template <class T>
 T Shuffle(unsigned mask, T value, unsigned source) {
@@ -30,7 +32,9 @@ void YieldIfSame(const T& before, const T& after) {
 }  // namespace kernseal_emulation
 
 inline void __syncthreads() { kernseal_emulation::hooks.barrier(false); }
-inline int __syncthreads_count(int predicate) { return kernseal_emulation::hooks.barrier(predicate).agreed; }
+inline int __syncthreads_count(int predicate) {
+  return kernseal_emulation::hooks.barrier(predicate).agreed;
+}
 inline int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
 inline int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
 inline void __syncwarp(unsigned mask = ~0U) { kernseal_emulation::hooks.exchange(mask, 0, 0); }
@@ -48,7 +52,8 @@ inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask,
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
-  return kernseal_emulation::Shuffle(mask, value, (kernseal_emulation::Lane() & -width) | (source & (width - 1)));
+  return kernseal_emulation::Shuffle(
+      mask, value, (kernseal_emulation::Lane() & -width) | (source & (width - 1)));
 }
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
@@ -58,7 +63,8 @@ T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
 template <class T>
 T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
   const unsigned lane = kernseal_emulation::Lane();
-  return kernseal_emulation::Shuffle(mask, value, lane % width + delta < unsigned(width) ? lane + delta : lane);
+  return kernseal_emulation::Shuffle(mask, value,
+                                     lane % width + delta < unsigned(width) ? lane + delta : lane);
 }
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
@@ -79,10 +85,11 @@ unsigned __match_all_sync(unsigned mask, T value, int* all) {
   return *all ? mask : 0;
 }
 
-#define KERNSEAL_REDUCE(name, first, expression)                                                                \
-  template <class T>                                                                                            \
-  T name(unsigned mask, T value) {                                                                              \
-    return kernseal_emulation::Fold(mask, value, T(first), [](T a, T b, unsigned) -> T { return expression; }); \
+#define KERNSEAL_REDUCE(name, first, expression)                                         \
+  template <class T>                                                                     \
+  T name(unsigned mask, T value) {                                                       \
+    return kernseal_emulation::Fold(mask, value, T(first),                               \
+                                    [](T a, T b, unsigned) -> T { return expression; }); \
   }
 KERNSEAL_REDUCE(__reduce_add_sync, 0, a + b)
 KERNSEAL_REDUCE(__reduce_min_sync, value, b < a ? b : a)

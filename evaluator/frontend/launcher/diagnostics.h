@@ -10,6 +10,7 @@ namespace kernseal {
 
 // Completes a recorder's fault, whose log names the call that it refused, from what the launcher
 // printed.
-wire::Fault ExplainRecording(const std::vector<wire::Source>& files, wire::Fault fault, const std::string& output);
+wire::Fault ExplainRecording(const std::vector<wire::Source>& files, wire::Fault fault,
+                             const std::string& output);
 
 }  // namespace kernseal

@@ -13,7 +13,7 @@ namespace kernseal {
 wire::Fault ExplainMissingPlan(const wire::FrontEndRequest& request);
 
 // For a failed compilation. The lines of `kernels` are lines of `main`.
-wire::Fault ExplainLog(const wire::FrontEndRequest& request, const wire::Source& main, const std::string& log,
-                       const std::vector<KernelUse>& kernels);
+wire::Fault ExplainLog(const wire::FrontEndRequest& request, const wire::Source& main,
+                       const std::string& log, const std::vector<KernelUse>& kernels);
 
 }  // namespace kernseal

@@ -25,14 +25,15 @@ namespace {
 
 class Translation {
  public:
-  explicit Translation(const wire::FrontEndRequest& request) : request_(request), main_(&request.files(0)) {}
+  explicit Translation(const wire::FrontEndRequest& request)
+      : request_(request), main_(&request.files(0)) {}
 
   wire::FrontEndReply Run() {
-    for (const auto step :
-         {&Translation::RefuseBinaryFiles, &Translation::ReadPlan, &Translation::Compile, &Translation::Resolve}) {
+    for (const auto step : {&Translation::RefuseBinaryFiles, &Translation::ReadPlan,
+                            &Translation::Compile, &Translation::Resolve}) {
       if (const absl::Status status = (this->*step)(); !status.ok()) {
-        Refuse(absl::IsInvalidArgument(status) ? v1::INVALID_PLAN : v1::INTERNAL_ERROR, Message(status),
-               SourceLine(line_));
+        Refuse(absl::IsInvalidArgument(status) ? v1::INVALID_PLAN : v1::INTERNAL_ERROR,
+               Message(status), SourceLine(line_));
       }
       if (reply_.has_fault()) break;
     }
@@ -81,7 +82,8 @@ class Translation {
     }
     ASSIGN_OR_RETURN(plan_, ParsePlan(*text, line_));
     for (const wire::Scope& scope : request_.scopes()) {
-      RETURN_IF_ERROR(InCase(CollectKernels(plan_, scope, request_.target(), kernels_, line_), scope));
+      RETURN_IF_ERROR(
+          InCase(CollectKernels(plan_, scope, request_.target(), kernels_, line_), scope));
     }
     for (KernelUse& kernel : kernels_) kernel.line = SourceLine(kernel.line);
     return absl::OkStatus();
@@ -89,17 +91,20 @@ class Translation {
 
   // Names the case where the fault may depend on it.
   static absl::Status InCase(const absl::Status& status, const wire::Scope& scope) {
-    if (status.ok() || absl::StrContains(status.message(), "'") || absl::StrContains(status.message(), " takes "))
+    if (status.ok() || absl::StrContains(status.message(), "'") ||
+        absl::StrContains(status.message(), " takes "))
       return status;
     return {status.code(), absl::StrCat(status.message(), ", in case ", scope.case_name())};
   }
 
   absl::Status Compile() {
     std::vector<std::string> expressions;
-    for (const wire::Kernel& kernel : request_.known_kernels()) expressions.push_back(kernel.expression());
+    for (const wire::Kernel& kernel : request_.known_kernels())
+      expressions.push_back(kernel.expression());
     const size_t known = expressions.size();
     for (const KernelUse& kernel : kernels_) {
-      if (std::ranges::count(expressions, kernel.expression) == 0) expressions.push_back(kernel.expression);
+      if (std::ranges::count(expressions, kernel.expression) == 0)
+        expressions.push_back(kernel.expression);
     }
     if (known > 0 && expressions.size() == known) {
       *module_.mutable_kernels() = request_.known_kernels();
@@ -107,7 +112,8 @@ class Translation {
     }
     wire::Source source = *main_;
     const std::vector<std::string> options = UsePrecompiledHeader(source);
-    ASSIGN_OR_RETURN(Compilation compilation, CompileWithNvrtc(request_, source, expressions, options));
+    ASSIGN_OR_RETURN(Compilation compilation,
+                     CompileWithNvrtc(request_, source, expressions, options));
     if (!compilation.succeeded) {
       *reply_.mutable_fault() = ExplainLog(request_, *main_, compilation.module.log(), kernels_);
       return absl::OkStatus();
@@ -126,9 +132,13 @@ class Translation {
   // Returns the compiler options that make it so, if there is one for this source.
   std::vector<std::string> UsePrecompiledHeader(wire::Source& source) {
     const LeadingIncludes includes = FindLeadingIncludes(source.text());
-    // Another file of the submission could have the name of a header, and an option could change what one means.
-    if (includes.headers.empty() || request_.files_size() > 1 || request_.options().ByteSizeLong() > 0) return {};
-    const std::string path = request_.precompiled_folder() + "/" + PrecompiledFileName(includes.headers);
+    // Another file of the submission could have the name of a header, and an option could change
+    // what one means.
+    if (includes.headers.empty() || request_.files_size() > 1 ||
+        request_.options().ByteSizeLong() > 0)
+      return {};
+    const std::string path =
+        request_.precompiled_folder() + "/" + PrecompiledFileName(includes.headers);
     if (access(path.c_str(), R_OK) != 0) {
       reply_.mutable_wanted_headers()->Assign(includes.headers.begin(), includes.headers.end());
       return {};
@@ -139,7 +149,8 @@ class Translation {
 
   absl::Status Resolve() {
     for (const wire::Scope& scope : request_.scopes()) {
-      absl::StatusOr<wire::LaunchList> list = ResolvePlan(plan_, scope, request_.target(), module_, line_);
+      absl::StatusOr<wire::LaunchList> list =
+          ResolvePlan(plan_, scope, request_.target(), module_, line_);
       RETURN_IF_ERROR(InCase(list.status(), scope));
       *reply_.add_lists() = *std::move(list);
     }
@@ -172,10 +183,12 @@ absl::Status Serve() {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   setenv("TMPDIR", kTemporaryFolder, 1);
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
-  ASSIGN_OR_RETURN(const sandbox::Packet packet, channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
+  ASSIGN_OR_RETURN(const sandbox::Packet packet,
+                   channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
   wire::FrontEndRequest request;
   if (!request.ParseFromString(packet.bytes)) return Internal("unreadable request");
-  const wire::FrontEndReply reply = request.files().empty() ? Precompile(request) : Translation(request).Run();
+  const wire::FrontEndReply reply =
+      request.files().empty() ? Precompile(request) : Translation(request).Run();
   return channel.Send(reply.SerializeAsString(), absl::InfiniteFuture());
 }
 

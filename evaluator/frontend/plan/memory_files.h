@@ -1,5 +1,5 @@
-// NVRTC writes files to make or use a precompiled header, and the front end may create none. So this program has its
-// own fopen and remove, which put descriptors from the parent in their place.
+// NVRTC writes files to make or use a precompiled header, and the front end may create none. So
+// this program has its own fopen and remove, which put descriptors from the parent in their place.
 #pragma once
 
 #include "sandbox/channel.h"

@@ -1,4 +1,5 @@
-// Plans: parsing one, and resolving it to the launch list of a case. docs/submissions.md gives the syntax.
+// Plans: parsing one, and resolving it to the launch list of a case. docs/submissions.md gives the
+// syntax.
 #pragma once
 
 #include <optional>
@@ -20,7 +21,8 @@ struct Statement {
   int line = 0;
   std::string name;
   DataType type = DataType::kF32;
-  // The value of a let, the shape of scratch, the arguments of a launch, or the condition (if any) of a branch.
+  // The value of a let, the shape of scratch, the arguments of a launch, or the condition (if any)
+  // of a branch.
   std::vector<Expression> values;
   std::optional<std::vector<std::string>> template_arguments;
   std::vector<Expression> grid;
@@ -40,12 +42,14 @@ struct KernelUse {
 // In all three, a failure is the plan's fault and sets `line`.
 absl::StatusOr<Plan> ParsePlan(const std::string& text, int& line);
 
-// Adds the kernels that the case launches, and those of other branches that are the same for every case.
+// Adds the kernels that the case launches, and those of other branches that are the same for every
+// case.
 absl::Status CollectKernels(const Plan& plan, const wire::Scope& scope, const wire::Target& target,
                             std::vector<KernelUse>& kernels, int& line);
 
 // The module must have the kernels that CollectKernels gave.
-absl::StatusOr<wire::LaunchList> ResolvePlan(const Plan& plan, const wire::Scope& scope, const wire::Target& target,
-                                             const wire::Module& module, int& line);
+absl::StatusOr<wire::LaunchList> ResolvePlan(const Plan& plan, const wire::Scope& scope,
+                                             const wire::Target& target, const wire::Module& module,
+                                             int& line);
 
 }  // namespace kernseal

@@ -29,7 +29,8 @@ wire::FrontEndReply Refusal(const std::string& message) {
 
 class PlanFrontEnd : public FrontEnd {
  public:
-  PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host, TemporaryFolder precompiled);
+  PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host,
+               TemporaryFolder precompiled);
 
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
@@ -38,8 +39,9 @@ class PlanFrontEnd : public FrontEnd {
   absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest request, absl::Time deadline,
                                           const Fd* output = nullptr) const;
   // Audits a new module and builds it for emulation.
-  absl::StatusOr<std::optional<wire::Fault>> Complete(const BuildRequest& request, const std::string& main,
-                                                      absl::Time deadline, wire::Module& module) const;
+  absl::StatusOr<std::optional<wire::Fault>> Complete(const BuildRequest& request,
+                                                      const std::string& main, absl::Time deadline,
+                                                      wire::Module& module) const;
   void PrecompileInBackground(std::vector<std::string> headers);
   absl::Status Precompile(const std::vector<std::string>& headers);
 
@@ -53,19 +55,21 @@ class PlanFrontEnd : public FrontEnd {
   std::future<absl::Status> background_;
 };
 
-PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host, TemporaryFolder precompiled)
+PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host,
+                           TemporaryFolder precompiled)
     : setting_(std::move(setting)),
       host_(std::move(host)),
       precompiled_(std::move(precompiled)),
       cache_(setting_.cache_folder) {
   const Installation& installation = setting_.sandbox.installation();
   identity_ =
-      absl::StrCat(setting_.target.architecture(), host_ ? host_->Identity() : "", VersionOf(setting_.toolkit.Nvrtc()),
-                   VersionOf(installation.Helper(kProgram)), VersionOf(installation.Data("nvrtc")));
+      absl::StrCat(setting_.target.architecture(), host_ ? host_->Identity() : "",
+                   VersionOf(setting_.toolkit.Nvrtc()), VersionOf(installation.Helper(kProgram)),
+                   VersionOf(installation.Data("nvrtc")));
 }
 
-absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest request, absl::Time deadline,
-                                                      const Fd* output) const {
+absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest request,
+                                                      absl::Time deadline, const Fd* output) const {
   const Toolkit& toolkit = setting_.toolkit;
   const Installation& installation = setting_.sandbox.installation();
   *request.mutable_target() = setting_.target;
@@ -73,21 +77,26 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
   request.set_cuda_headers(toolkit.headers);
   request.set_standin_headers(installation.Data("nvrtc"));
   request.set_precompiled_folder(precompiled_.path());
-  request.mutable_header_folders()->Assign(setting_.header_folders.begin(), setting_.header_folders.end());
-  sandbox::Policy policy{.readable = setting_.header_folders,
-                         .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
-                         .memory_bytes = limits::kPlanCompilerMemory,
-                         .file_bytes = limits::kPrecompiledHeaderBytes};
-  policy.readable.insert(policy.readable.end(),
-                         {toolkit.libraries, toolkit.headers, request.standin_headers(), precompiled_.path()});
+  request.mutable_header_folders()->Assign(setting_.header_folders.begin(),
+                                           setting_.header_folders.end());
+  sandbox::Policy policy{
+      .readable = setting_.header_folders,
+      .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
+      .memory_bytes = limits::kPlanCompilerMemory,
+      .file_bytes = limits::kPrecompiledHeaderBytes};
+  policy.readable.insert(policy.readable.end(), {toolkit.libraries, toolkit.headers,
+                                                 request.standin_headers(), precompiled_.path()});
   // See memory_files.h.
   ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
-  const std::vector<int> descriptors = {(output != nullptr ? *output : temporary).get(), temporary.get()};
-  ASSIGN_OR_RETURN(const auto child, setting_.sandbox.Start(policy, {installation.Helper(kProgram)}, descriptors));
+  const std::vector<int> descriptors = {(output != nullptr ? *output : temporary).get(),
+                                        temporary.get()};
+  ASSIGN_OR_RETURN(const auto child,
+                   setting_.sandbox.Start(policy, {installation.Helper(kProgram)}, descriptors));
   const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
   const absl::StatusOr<sandbox::Packet> packet =
       sent.ok() ? child->channel().Receive(limits::kPlanReplyBytes, deadline) : sent;
-  if (absl::IsDeadlineExceeded(packet.status())) return Refusal("compilation took longer than the limit of 20 s");
+  if (absl::IsDeadlineExceeded(packet.status()))
+    return Refusal("compilation took longer than the limit of 20 s");
   if (absl::IsOutOfRange(packet.status())) return Refusal("the binary is over the limit of 16 MiB");
   if (wire::FrontEndReply reply; packet.ok() && reply.ParseFromString(packet->bytes)) return reply;
   const std::optional<sandbox::Exit> exit = child->Wait(absl::Now() + absl::Seconds(1));
@@ -96,8 +105,10 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
                               ", most likely at the limit of 2 GiB of memory"));
 }
 
-absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildRequest& request, const std::string& main,
-                                                                  absl::Time deadline, wire::Module& module) const {
+absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildRequest& request,
+                                                                  const std::string& main,
+                                                                  absl::Time deadline,
+                                                                  wire::Module& module) const {
   module.set_log(Printable(module.log()));
   module.clear_host_library();
   if (std::optional<wire::Fault> fault = Seal(module)) return fault;
@@ -119,7 +130,8 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   if (build.module != nullptr) *question.mutable_known_kernels() = build.module->kernels();
   ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), deadline));
   if (reply.has_fault()) {
-    ASSIGN_OR_RETURN(wire::Fault fault, AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN}));
+    ASSIGN_OR_RETURN(wire::Fault fault,
+                     AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN}));
     return Build{.refusal = std::move(fault)};
   }
   if (reply.has_module()) {
@@ -141,7 +153,8 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   if (build.module == nullptr || reply.lists_size() != std::ssize(request.scopes))
     return Internal("the front end's reply is incomplete");
   for (int i = 0; i < reply.lists_size(); ++i) {
-    const absl::Status status = CheckLaunchList(reply.lists(i), *build.module, request.scopes[i], setting_.target);
+    const absl::Status status =
+        CheckLaunchList(reply.lists(i), *build.module, request.scopes[i], setting_.target);
     if (!status.ok()) return Build{.refusal = MakeFault(v1::INVALID_PLAN, Message(status))};
     build.lists.push_back(std::move(*reply.mutable_lists(i)));
   }
@@ -150,9 +163,11 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
 
 void PlanFrontEnd::PrecompileInBackground(std::vector<std::string> headers) {
   const std::scoped_lock lock(background_mutex_);
-  const bool busy = background_.valid() && background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  const bool busy = background_.valid() &&
+                    background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   if (busy || !MayPrecompile(headers)) return;
-  background_ = std::async(std::launch::async, [this, headers = std::move(headers)] { return Precompile(headers); });
+  background_ = std::async(std::launch::async,
+                           [this, headers = std::move(headers)] { return Precompile(headers); });
 }
 
 absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {

@@ -58,8 +58,8 @@ absl::Status AddExpressions(const Node& parent, std::vector<Expression>& express
 
 // Splits at the commas outside parentheses. Pieces of a nested template join up again unchanged.
 std::vector<std::string> SplitTemplateArguments(const std::string& text) {
-  const std::string line =
-      absl::StrJoin(absl::StrSplit(WithoutComments(text), absl::ByAnyChar(" \t\n"), absl::SkipEmpty()), " ");
+  const std::string line = absl::StrJoin(
+      absl::StrSplit(WithoutComments(text), absl::ByAnyChar(" \t\n"), absl::SkipEmpty()), " ");
   std::vector<std::string> pieces(line.empty() ? 0 : 1);
   int depth = 0;
   for (const char c : line) {
@@ -75,13 +75,15 @@ std::vector<std::string> SplitTemplateArguments(const std::string& text) {
 
 absl::Status ConvertLaunch(const Node& node, Statement& launch) {
   for (const auto& child : node.children) {
-    if (child->is_type<TemplateText>()) launch.template_arguments = SplitTemplateArguments(child->string());
+    if (child->is_type<TemplateText>())
+      launch.template_arguments = SplitTemplateArguments(child->string());
     if (child->is_type<Size>())
       RETURN_IF_ERROR(AddExpressions(*child, launch.grid.empty() ? launch.grid : launch.block));
     if (child->is_type<SharedBytes>()) RETURN_IF_ERROR(AddExpressions(*child, launch.shared_bytes));
     if (child->is_type<LaunchArguments>()) RETURN_IF_ERROR(AddExpressions(*child, launch.values));
   }
-  if (launch.grid.size() > 3 || launch.block.size() > 3) return Invalid("a grid or a block has at most three sizes");
+  if (launch.grid.size() > 3 || launch.block.size() > 3)
+    return Invalid("a grid or a block has at most three sizes");
   return absl::OkStatus();
 }
 
@@ -93,7 +95,8 @@ absl::StatusOr<Plan> ConvertAll(const Node& parent, int& line) {
     RETURN_IF_ERROR(AddExpressions(*node, statement.values));
     if (node->is_type<If>() || node->is_type<Branch>() || node->is_type<LastBranch>()) {
       statement.kind = node->is_type<If>() ? Kind::kIf : Kind::kBranch;
-      ASSIGN_OR_RETURN(statement.body, ConvertAll(node->is_type<If>() ? *node : *node->children.back(), line));
+      ASSIGN_OR_RETURN(statement.body,
+                       ConvertAll(node->is_type<If>() ? *node : *node->children.back(), line));
       continue;
     }
     statement.name = node->children[0]->string();
@@ -115,7 +118,8 @@ absl::StatusOr<Plan> ConvertAll(const Node& parent, int& line) {
 
 absl::StatusOr<Plan> ParsePlan(const std::string& text, int& line) {
   line = 1;
-  if (text.size() > limits::kPlanBytes) return Invalid("the plan is over the limit of ", SizeText(limits::kPlanBytes));
+  if (text.size() > limits::kPlanBytes)
+    return Invalid("the plan is over the limit of ", SizeText(limits::kPlanBytes));
   ASSIGN_OR_RETURN(const auto root, grammar::ParseTree<grammar::WholePlan>(text, line));
   return grammar::ConvertAll(*root, line);
 }

@@ -19,7 +19,8 @@ struct Environment {
   std::map<std::string, uint32_t> tensors;
 };
 
-absl::StatusOr<std::string> Encode(const Expression& expression, const Names& names, const wire::Parameter& parameter) {
+absl::StatusOr<std::string> Encode(const Expression& expression, const Names& names,
+                                   const wire::Parameter& parameter) {
   if (parameter.kind() == wire::PARAMETER_KIND_FLOAT) {
     ASSIGN_OR_RETURN(const Number number, expression.Evaluate(names));
     return EncodeReal(ToDouble(number), parameter);
@@ -67,7 +68,8 @@ class Resolver {
     environment.numbers.insert(scope_.reals().begin(), scope_.reals().end());
     environment.numbers["sm_count"] = int64_t{target_.sm_count()};
     environment.numbers["max_shared"] = int64_t{target_.max_shared_bytes()};
-    for (int i = 0; i < scope_.tensors_size(); ++i) environment.tensors[scope_.tensors(i).name()] = i;
+    for (int i = 0; i < scope_.tensors_size(); ++i)
+      environment.tensors[scope_.tensors(i).name()] = i;
     RETURN_IF_ERROR(RunAll(plan, std::move(environment)));
     return list_;
   }
@@ -77,7 +79,8 @@ class Resolver {
     for (const Statement& statement : plan) {
       line_ = statement.line;
       RETURN_IF_ERROR(RunOne(statement, environment));
-      if (list_.steps_size() > limits::kSteps) return Invalid("more than ", limits::kSteps, " launches and fills");
+      if (list_.steps_size() > limits::kSteps)
+        return Invalid("more than ", limits::kSteps, " launches and fills");
     }
     return absl::OkStatus();
   }
@@ -86,7 +89,8 @@ class Resolver {
     if (statement.kind == Kind::kIf) return Choose(statement, environment);
     if (statement.kind == Kind::kLaunch) return Launch(statement, environment);
     if (statement.kind == Kind::kZero) return Zero(statement.name, environment);
-    if (environment.numbers.contains(statement.name) || environment.tensors.contains(statement.name)) {
+    if (environment.numbers.contains(statement.name) ||
+        environment.tensors.contains(statement.name)) {
       return Invalid("the name '", statement.name, "' is already in use");
     }
     if (statement.kind == Kind::kScratch) return Scratch(statement, environment);
@@ -103,13 +107,15 @@ class Resolver {
       if (!taken && !branch.values.empty()) {
         ASSIGN_OR_RETURN(holds, branch.values[0].Evaluate(environment.numbers));
       }
-      RETURN_IF_ERROR(ToDouble(holds) != 0 ? RunAll(branch.body, environment) : NoteFixedKernels(branch.body));
+      RETURN_IF_ERROR(ToDouble(holds) != 0 ? RunAll(branch.body, environment)
+                                           : NoteFixedKernels(branch.body));
       taken = taken || ToDouble(holds) != 0;
     }
     return absl::OkStatus();
   }
 
-  // Compiling these too makes one binary serve every drawn shape, and finds a misspelling on the first run.
+  // Compiling these too makes one binary serve every drawn shape, and finds a misspelling on the
+  // first run.
   absl::Status NoteFixedKernels(const Plan& plan) {
     const auto is_constant = [](const std::string& text) {
       const absl::StatusOr<Expression> parsed = Expression::Parse(text);
@@ -118,7 +124,8 @@ class Resolver {
     for (const Statement& statement : plan) {
       RETURN_IF_ERROR(NoteFixedKernels(statement.body));
       const auto& arguments = statement.template_arguments;
-      if (statement.kind == Kind::kLaunch && (!arguments || std::ranges::all_of(*arguments, is_constant))) {
+      if (statement.kind == Kind::kLaunch &&
+          (!arguments || std::ranges::all_of(*arguments, is_constant))) {
         RETURN_IF_ERROR(Note(KernelExpression(statement, {}), statement.line));
       }
     }
@@ -126,9 +133,11 @@ class Resolver {
   }
 
   absl::Status Note(const std::string& expression, int line) {
-    if (std::ranges::count(kernels_, expression, &KernelUse::expression) == 0) kernels_.push_back({expression, line});
-    return std::ssize(kernels_) > limits::kKernels ? Invalid("more than ", limits::kKernels, " different kernels")
-                                                   : absl::OkStatus();
+    if (std::ranges::count(kernels_, expression, &KernelUse::expression) == 0)
+      kernels_.push_back({expression, line});
+    return std::ssize(kernels_) > limits::kKernels
+               ? Invalid("more than ", limits::kKernels, " different kernels")
+               : absl::OkStatus();
   }
 
   absl::Status Scratch(const Statement& statement, Environment& environment) {
@@ -145,9 +154,12 @@ class Resolver {
     return CheckScratch(list_, target_);
   }
 
-  static absl::StatusOr<uint32_t> FindTensor(const std::string& name, const Environment& environment) {
-    if (const auto found = environment.tensors.find(name); found != environment.tensors.end()) return found->second;
-    if (environment.numbers.contains(name)) return Invalid("'", name, "' is a number, where a tensor is needed");
+  static absl::StatusOr<uint32_t> FindTensor(const std::string& name,
+                                             const Environment& environment) {
+    if (const auto found = environment.tensors.find(name); found != environment.tensors.end())
+      return found->second;
+    if (environment.numbers.contains(name))
+      return Invalid("'", name, "' is a number, where a tensor is needed");
     std::vector<std::string> known;
     known.reserve(environment.tensors.size());
     for (const auto& [tensor, index] : environment.tensors) known.push_back(tensor);
@@ -162,17 +174,20 @@ class Resolver {
       return Invalid("'", name, "' is an input, which is read-only");
     wire::Fill& fill = *list_.add_steps()->mutable_fill();
     fill.mutable_to()->set_index(tensor);
-    fill.set_bytes(index < own ? scope_.tensors(index).bytes() : list_.scratch(index - own).bytes());
+    fill.set_bytes(index < own ? scope_.tensors(index).bytes()
+                               : list_.scratch(index - own).bytes());
     return absl::OkStatus();
   }
 
   static absl::StatusOr<uint32_t> Count(const Expression& expression, const Names& names) {
     ASSIGN_OR_RETURN(const int64_t value, expression.EvaluateInteger(names));
-    if (value < 0 || value > UINT32_MAX) return Invalid("the launch value ", expression.Text(), " is ", value);
+    if (value < 0 || value > UINT32_MAX)
+      return Invalid("the launch value ", expression.Text(), " is ", value);
     return static_cast<uint32_t>(value);
   }
 
-  static absl::Status SetSize(const std::vector<Expression>& expressions, const Names& names, wire::Dim3& size) {
+  static absl::Status SetSize(const std::vector<Expression>& expressions, const Names& names,
+                              wire::Dim3& size) {
     uint32_t values[3] = {1, 1, 1};
     for (size_t i = 0; i < expressions.size(); ++i) {
       ASSIGN_OR_RETURN(values[i], Count(expressions[i], names));
@@ -187,7 +202,8 @@ class Resolver {
                                   const Environment& environment, wire::Argument& argument) {
     const bool is_name = value.kind == Expression::Kind::kName;
     if (parameter.kind() == wire::PARAMETER_KIND_UNSPECIFIED) {
-      return Invalid("a plan can pass only pointers, integers, enumerations, bool, float and double");
+      return Invalid(
+          "a plan can pass only pointers, integers, enumerations, bool, float and double");
     }
     if (parameter.kind() != wire::PARAMETER_KIND_POINTER) {
       if (is_name && environment.tensors.contains(value.symbol)) {
@@ -197,7 +213,8 @@ class Resolver {
       return absl::OkStatus();
     }
     if (!is_name)
-      return Invalid("the parameter is a pointer, which takes a tensor's name or nullptr, not ", value.Text());
+      return Invalid("the parameter is a pointer, which takes a tensor's name or nullptr, not ",
+                     value.Text());
     argument.mutable_value()->resize(sizeof(uint64_t));
     if (value.symbol == "nullptr") return absl::OkStatus();
     ASSIGN_OR_RETURN(const uint32_t tensor, FindTensor(value.symbol, environment));
@@ -217,17 +234,18 @@ class Resolver {
     const std::string expression = KernelExpression(statement, environment.numbers);
     if (module_ == nullptr) return Note(expression, statement.line);
 
-    const auto kernel = std::ranges::find(module_->kernels(), expression, &wire::Kernel::expression);
+    const auto kernel =
+        std::ranges::find(module_->kernels(), expression, &wire::Kernel::expression);
     if (kernel == module_->kernels().end()) return Internal("the module lacks ", expression);
     launch.set_kernel(kernel - module_->kernels().begin());
     if (kernel->parameters_size() != std::ssize(statement.values)) {
-      return Invalid(expression, " takes ", kernel->parameters_size(), " arguments, but the plan passes ",
-                     statement.values.size());
+      return Invalid(expression, " takes ", kernel->parameters_size(),
+                     " arguments, but the plan passes ", statement.values.size());
     }
     for (int i = 0; i < kernel->parameters_size(); ++i) {
-      RETURN_IF_ERROR(
-          WithContext(SetArgument(statement.values[i], kernel->parameters(i), environment, *launch.add_arguments()),
-                      absl::StrCat("argument ", i + 1, " of ", expression)));
+      RETURN_IF_ERROR(WithContext(SetArgument(statement.values[i], kernel->parameters(i),
+                                              environment, *launch.add_arguments()),
+                                  absl::StrCat("argument ", i + 1, " of ", expression)));
     }
     return absl::OkStatus();
   }
@@ -247,8 +265,9 @@ absl::Status CollectKernels(const Plan& plan, const wire::Scope& scope, const wi
   return Resolver(scope, target, nullptr, kernels, line).Run(plan).status();
 }
 
-absl::StatusOr<wire::LaunchList> ResolvePlan(const Plan& plan, const wire::Scope& scope, const wire::Target& target,
-                                             const wire::Module& module, int& line) {
+absl::StatusOr<wire::LaunchList> ResolvePlan(const Plan& plan, const wire::Scope& scope,
+                                             const wire::Target& target, const wire::Module& module,
+                                             int& line) {
   std::vector<KernelUse> unused;
   return Resolver(scope, target, &module, unused, line).Run(plan);
 }

@@ -17,7 +17,10 @@ HOST_TYPES = {8: 10, 9: 8, 10: 9}
 
 
 def argument(value: bytes, **relocation: Place | TensorMap) -> Json:
-    return {"value": base64.b64encode(value).decode(), "relocations": [relocation] if relocation else []}
+    return {
+        "value": base64.b64encode(value).decode(),
+        "relocations": [relocation] if relocation else [],
+    }
 
 
 def pointer(place: Place | None) -> Json:
@@ -25,7 +28,11 @@ def pointer(place: Place | None) -> Json:
 
 
 def address_of(value: Any) -> int:
-    return 0 if value is None else operator.index(value.data_ptr() if hasattr(value, "data_ptr") else value)
+    return (
+        0
+        if value is None
+        else operator.index(value.data_ptr() if hasattr(value, "data_ptr") else value)
+    )
 
 
 def real(kind: str, value: float) -> bytes:
@@ -85,7 +92,9 @@ class Encoder:
                 "base": self._place(descriptor.base),
                 "type": HOST_TYPES.get(compiled["elem_type"], compiled["elem_type"]),
                 "sizes": [str(size) for size in reversed(shape)],
-                "strides": [str(stride * compiled["elem_size"]) for stride in reversed(strides[:-1])],
+                "strides": [
+                    str(stride * compiled["elem_size"]) for stride in reversed(strides[:-1])
+                ],
                 "box": list(reversed(compiled["block_size"])),
                 "element_strides": [1] * len(shape),
                 "swizzle": compiled["swizzle"],

@@ -29,7 +29,9 @@ def install(recording: Recording, report: Report) -> None:
     def choose(tuner: Any, options: Json) -> list[Any]:
         configs = list(PRUNE(tuner, options))
         with recording.rehearsal():
-            chosen = next((config for config in configs if fits(tuner, config, options)), configs[0])
+            chosen = next(
+                (config for config in configs if fits(tuner, config, options)), configs[0]
+            )
         settings = ", ".join(f"{name}={value}" for name, value in chosen.all_kwargs().items())
         report.note(
             f"triton.autotune cannot measure here, so {tuner.base_fn.__name__} uses its first configuration that fits: "

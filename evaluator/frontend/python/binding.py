@@ -27,8 +27,12 @@ class Member:
         shapes = [self.origin.shape]
         if self.tensor.is_contiguous() and is_whole(self.tensor):
             shapes.append(self.tensor.shape)
-        same_type = self.tensor.dtype == weight.dtype and self.origin.allocation.bytes == weight.nbytes
-        return same_type and not self.origin.is_derived and sides(weight.shape) in map(sides, shapes)
+        same_type = (
+            self.tensor.dtype == weight.dtype and self.origin.allocation.bytes == weight.nbytes
+        )
+        return (
+            same_type and not self.origin.is_derived and sides(weight.shape) in map(sides, shapes)
+        )
 
 
 def last_name(path: str) -> str:
@@ -40,7 +44,12 @@ def members_of(model: torch.nn.Module, construction: Construction) -> Iterator[M
         registered = {**module._parameters, **module._buffers}
         for name, value in {**vars(module), **registered}.items():
             if isinstance(value, torch.Tensor):
-                yield Member(f"{prefix}.{name}".lstrip("."), value, construction.origin(value), name in registered)
+                yield Member(
+                    f"{prefix}.{name}".lstrip("."),
+                    value,
+                    construction.origin(value),
+                    name in registered,
+                )
 
 
 def match_by_name(state: dict[str, torch.Tensor], members: list[Member]) -> dict[str, Member]:
@@ -54,10 +63,14 @@ def match_by_name(state: dict[str, torch.Tensor], members: list[Member]) -> dict
     }
 
 
-def match_by_order(state: dict[str, torch.Tensor], members: list[Member], named: list[Member]) -> dict[str, Member]:
+def match_by_order(
+    state: dict[str, torch.Tensor], members: list[Member], named: list[Member]
+) -> dict[str, Member]:
     held = {member.origin for member in members}
     taken = {member.origin for member in named}
-    candidates = [m for m in members if (m.is_registered or m.origin.varies) and m.origin.copy_of not in held]
+    candidates = [
+        m for m in members if (m.is_registered or m.origin.varies) and m.origin.copy_of not in held
+    ]
     candidates.sort(key=lambda member: member.origin.order)
     matches = {}
     for path, weight in state.items():
@@ -86,22 +99,36 @@ def objection(origin: Origin, members: list[Member], unbound: list[str]) -> str:
 
 
 def bind(
-    model: torch.nn.Module, state: dict[str, torch.Tensor], construction: Construction, memory: Memory, report: Report
+    model: torch.nn.Module,
+    state: dict[str, torch.Tensor],
+    construction: Construction,
+    memory: Memory,
+    report: Report,
 ) -> None:
     """`state` has the problem's tensors by their paths in the original module, in order of creation."""
     members = list(members_of(model, construction))
     by_name = match_by_name(state, members)
     rest = {path: weight for path, weight in state.items() if path not in by_name}
     by_order = match_by_order(rest, members, list(by_name.values()))
-    weights = {m.origin: memory.place(state[path]).allocation for path, m in (by_name | by_order).items()}
+    weights = {
+        m.origin: memory.place(state[path]).allocation for path, m in (by_name | by_order).items()
+    }
     if by_order:
-        pairs = ", ".join(f"self.{member.path} is `{weights[member.origin].name}`" for member in by_order.values())
+        pairs = ", ".join(
+            f"self.{member.path} is `{weights[member.origin].name}`" for member in by_order.values()
+        )
         report.note(f"By order of creation and shape, {pairs}.")
 
-    unbound = [f"{path} {list(weight.shape)}" for path, weight in rest.items() if path not in by_order]
+    unbound = [
+        f"{path} {list(weight.shape)}" for path, weight in rest.items() if path not in by_order
+    ]
     for allocation, origin in construction.origins.items():
         weight = weights.get(origin) or weights.get(origin.copy_of or origin)
         if weight is None or origin.is_derived:
             allocation.objection = objection(origin, members, unbound)
         else:
-            allocation.index, allocation.name, allocation.writable = weight.index, weight.name, weight.writable
+            allocation.index, allocation.name, allocation.writable = (
+                weight.index,
+                weight.name,
+                weight.writable,
+            )

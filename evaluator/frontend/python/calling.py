@@ -26,7 +26,9 @@ def definition(function: Callable[..., Any]) -> Location:
 
 def evaluate(arguments: str, names: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """The values of a list of Python arguments."""
-    positional, keywords = eval(f"(lambda *args, **kwargs: (args, kwargs))({arguments})", dict(names))
+    positional, keywords = eval(
+        f"(lambda *args, **kwargs: (args, kwargs))({arguments})", dict(names)
+    )
     return positional, keywords
 
 
@@ -39,17 +41,23 @@ def accepts(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[st
 
 
 def number_for(name: str, numbers: Numbers) -> int | float | None:
-    return numbers.get(name, next((value for key, value in numbers.items() if key.lower() == name.lower()), None))
+    return numbers.get(
+        name, next((value for key, value in numbers.items() if key.lower() == name.lower()), None)
+    )
 
 
-def match(function: Callable[..., Any], tensors: list[str], input_count: int, numbers: Numbers) -> Call | None:
+def match(
+    function: Callable[..., Any], tensors: list[str], input_count: int, numbers: Numbers
+) -> Call | None:
     """The function takes all the tensors, or else the inputs alone. None if it does neither."""
     parameters = list(inspect.signature(function).parameters.values())
     positional = [parameter for parameter in parameters if parameter.kind in POSITIONAL]
     takes_any = any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters)
 
     def may_be_tensor(parameter: Parameter) -> bool:
-        is_number = parameter.name not in tensors and number_for(parameter.name, numbers) is not None
+        is_number = (
+            parameter.name not in tensors and number_for(parameter.name, numbers) is not None
+        )
         return not is_number and (parameter.default is Parameter.empty or parameter.default is None)
 
     outputs = positional[input_count : len(tensors)]
@@ -58,7 +66,11 @@ def match(function: Callable[..., Any], tensors: list[str], input_count: int, nu
 
     rest = positional[tensor_count:]
     required = [parameter for parameter in rest if parameter.default is Parameter.empty]
-    values = [value for parameter in required if (value := number_for(parameter.name, numbers)) is not None]
+    values = [
+        value
+        for parameter in required
+        if (value := number_for(parameter.name, numbers)) is not None
+    ]
     if takes_any or len(values) < len(required):
         if len(positional) < len(tensors) and not in_place:
             return None

@@ -38,12 +38,18 @@ def output_position() -> int | None:
 def output_since(position: int | None) -> str:
     """MLIR's diagnostics go to standard error alone, which in the sandbox is a file that can be read back."""
     with suppress(OSError):
-        return "" if position is None else os.pread(STANDARD_ERROR, 1 << 16, position).decode(errors="replace")
+        return (
+            ""
+            if position is None
+            else os.pread(STANDARD_ERROR, 1 << 16, position).decode(errors="replace")
+        )
     return ""
 
 
 def compile_time_arguments(source: Any, options: Any) -> Iterator[str]:
-    for (position, *within), value in sorted(source.constants.items(), key=lambda constant: constant[0]):
+    for (position, *within), value in sorted(
+        source.constants.items(), key=lambda constant: constant[0]
+    ):
         name = source.fn.arg_names[position] + "".join(f"[{index}]" for index in within)
         yield f"{name}={getattr(value, '__name__', value)}"
     yield f"num_warps={options.num_warps}, num_stages={options.num_stages}"
@@ -64,7 +70,11 @@ class Compiler:
             if requested.get(name):
                 self._report.note(f"The launch option {name} is ignored.")
         ptx_version = min(requested.get("ptx_version") or self._ptx_version, self._ptx_version)
-        fixed = {"arch": f"sm{self._target.arch}", "ptx_version": ptx_version, **dict.fromkeys(UNUSED_OPTIONS)}
+        fixed = {
+            "arch": f"sm{self._target.arch}",
+            "ptx_version": ptx_version,
+            **dict.fromkeys(UNUSED_OPTIONS),
+        }
         options = self._backend.parse_options({**requested, **fixed})
         position = output_position()
         try:
@@ -76,13 +86,17 @@ class Compiler:
             raise
         except Exception as error:
             code = source.fn.fn.__code__
-            raise BackEndError(error, output_since(position), (code.co_filename, code.co_firstlineno)) from error
+            raise BackEndError(
+                error, output_since(position), (code.co_filename, code.co_firstlineno)
+            ) from error
         return self._variants[key]
 
     @staticmethod
     def _type_globals(function: Any) -> list[str]:
         values = function.get_capture_scope().items()
-        return [f"{name}={value}" for name, value in values if isinstance(value, triton.language.dtype)]
+        return [
+            f"{name}={value}" for name, value in values if isinstance(value, triton.language.dtype)
+        ]
 
     def _build(self, source: Any, options: Any) -> Variant:
         backend = self._backend
@@ -97,7 +111,9 @@ class Compiler:
         metadata = {**vars(options), "target": self._target}
         for stage in stages.values():
             code = stage(code, metadata)
-        expression = cut(f"{source.name}[{', '.join(compile_time_arguments(source, options))}]", 300)
+        expression = cut(
+            f"{source.name}[{', '.join(compile_time_arguments(source, options))}]", 300
+        )
         return Variant(expression, code, SimpleNamespace(**metadata))
 
     def index(self, variant: Variant) -> int:
@@ -107,4 +123,7 @@ class Compiler:
 
     def launched(self) -> list[Json]:
         entries = self._launched.items()
-        return [{"expression": name, "ptx": ptx, "no_fma": no_fma} for (ptx, no_fma), (_, name) in entries]
+        return [
+            {"expression": name, "ptx": ptx, "no_fma": no_fma}
+            for (ptx, no_fma), (_, name) in entries
+        ]

@@ -14,7 +14,16 @@ from .recording import Allocation
 
 COPIES = {"clone", "_to_copy", "copy_"}
 # These use no more of their first argument than its shape.
-OVERWRITES = {"copy_", "zero_", "fill_", "uniform_", "normal_", "random_", "bernoulli_", "exponential_"}
+OVERWRITES = {
+    "copy_",
+    "zero_",
+    "fill_",
+    "uniform_",
+    "normal_",
+    "random_",
+    "bernoulli_",
+    "exponential_",
+}
 
 
 @dataclass(eq=False)
@@ -50,11 +59,18 @@ def is_whole(tensor: torch.Tensor) -> bool:
 
 
 def is_plain_copy(to: torch.Tensor, source: torch.Tensor) -> bool:
-    return to.dtype == source.dtype and is_whole(to) and is_whole(source) and layout(to) == layout(source)
+    return (
+        to.dtype == source.dtype
+        and is_whole(to)
+        and is_whole(source)
+        and layout(to) == layout(source)
+    )
 
 
 def is_initialising() -> bool:
-    return any(frame.f_globals is vars(torch.nn.init) for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(
+        frame.f_globals is vars(torch.nn.init) for frame, _ in traceback.walk_stack(sys._getframe())
+    )
 
 
 class Construction:
@@ -65,7 +81,9 @@ class Construction:
     def origin(self, tensor: torch.Tensor) -> Origin:
         allocation = self._memory.find(tensor) or self._memory.track(tensor)
         if allocation not in self.origins:
-            self.origins[allocation] = Origin(allocation, len(self.origins), tuple(tensor.shape), is_real(tensor))
+            self.origins[allocation] = Origin(
+                allocation, len(self.origins), tuple(tensor.shape), is_real(tensor)
+            )
         origin = self.origins[allocation]
         origin.is_parameter |= isinstance(tensor, torch.nn.Parameter)
         return origin
@@ -81,12 +99,18 @@ class Construction:
                 self._refuse("reads a tensor's data")
             return operator(*args)
 
-        in_place = name.endswith("_") and not name.endswith("__") and isinstance(args[0], torch.Tensor)
+        in_place = (
+            name.endswith("_") and not name.endswith("__") and isinstance(args[0], torch.Tensor)
+        )
         stays_real = bool(given) and all(map(is_real, given))
         if stays_real:
             result = operator(*args, **kwargs)
         else:
-            result = args[0] if in_place and name != "resize_" else self._on_meta(operator, name, args, kwargs)
+            result = (
+                args[0]
+                if in_place and name != "resize_"
+                else self._on_meta(operator, name, args, kwargs)
+            )
         if name in ALLOCATIONS:
             self.origin(result).has_values = False
             return result

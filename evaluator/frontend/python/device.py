@@ -41,7 +41,10 @@ def returning(value: Any) -> Callable[..., Any]:
 
 
 def look_up(target: Target, properties: dict[str, tuple[int, int]]) -> dict[str, int]:
-    return {name: target.attributes.get(number, otherwise) for name, (number, otherwise) in properties.items()}
+    return {
+        name: target.attributes.get(number, otherwise)
+        for name, (number, otherwise) in properties.items()
+    }
 
 
 class Event:
@@ -142,7 +145,9 @@ def install(target: Target, report: Report) -> None:
     vars(torch.cuda).update(torch_cuda(target, report))
     torch.cuda.nvtx.range_push = torch.cuda.nvtx.range_pop = torch.cuda.nvtx.mark = returning(0)
     torch.set_default_device = torch.Tensor.record_stream = returning(None)
-    torch.compile = lambda model=None, **_: model if model is not None else lambda function: function
+    torch.compile = lambda model=None, **_: (
+        model if model is not None else lambda function: function
+    )
     for name in ("do_bench", "do_bench_cudagraph"):
         setattr(triton.testing, name, refusing(report, f"triton.testing.{name}"))
     triton.runtime.driver.set_active(triton_driver(target))

@@ -38,10 +38,14 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             Tensor.cuda: lambda tensor, *_, **__: tensor,
             Tensor.to: self._to,
             Tensor.__setitem__: self._assign,
-            Tensor.__repr__: lambda tensor, **_: f"tensor(..., size={tuple(tensor.shape)}, dtype={tensor.dtype})",
+            Tensor.__repr__: lambda tensor, **_: (
+                f"tensor(..., size={tuple(tensor.shape)}, dtype={tensor.dtype})"
+            ),
         }
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         if function in ANSWERS:
             return ANSWERS[function]
         kwargs = dict(kwargs or {})
@@ -57,7 +61,9 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                     return function(*args, **kwargs | {"device": "cpu"})
             if function in READERS:
                 self._operators.refuse("reads a tensor's data")
-            if function in UPLOADERS and not (function is torch.as_tensor and args and isinstance(args[0], Tensor)):
+            if function in UPLOADERS and not (
+                function is torch.as_tensor and args and isinstance(args[0], Tensor)
+            ):
                 self._operators.refuse("makes a tensor from the host's data")
             if function in self._replacements:
                 return self._replacements[function](*args, **kwargs)
@@ -67,11 +73,15 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         finally:
             self._operators.caller = None
 
-    def _to(self, tensor: torch.Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> torch.Tensor:
+    def _to(
+        self, tensor: torch.Tensor, *args: Any, copy: bool = False, **kwargs: Any
+    ) -> torch.Tensor:
         device, dtype, _, memory_format = torch._C._nn._parse_to(*args, **kwargs)
         if device is not None and device.type == "cpu" and self._operators.construction is None:
             self._operators.refuse("reads a tensor's data")
-        return tensor.to(dtype or tensor.dtype, copy=copy, memory_format=memory_format or torch.preserve_format)
+        return tensor.to(
+            dtype or tensor.dtype, copy=copy, memory_format=memory_format or torch.preserve_format
+        )
 
     def _assign(self, tensor: torch.Tensor, index: Any, value: Any) -> None:
         if isinstance(value, Tensor):

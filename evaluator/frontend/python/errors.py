@@ -17,7 +17,9 @@ class BackEndError(RuntimeError):
         found = re.search(r"^(.+?):(\d+):\d+: error: (.+)", diagnostics, re.MULTILINE)
         # An error of LLVM's has no line. After it, MLIR blames the whole kernel and gives no reason.
         fatal = re.search(r"^(?:.+\n)?LLVM ERROR: .+", diagnostics, re.MULTILINE)
-        super().__init__(fatal[0].replace("\n", "; ") if fatal else found[3] if found else summary(cause))
+        super().__init__(
+            fatal[0].replace("\n", "; ") if fatal else found[3] if found else summary(cause)
+        )
         self.location = (found[1], int(found[2])) if found else kernel
         self.kernel = kernel
 
@@ -38,7 +40,11 @@ def locate(error: CompilationError, files: Collection[str]) -> Location | None:
     for file in files:
         lines = [line.strip() for line in linecache.getlines(file)]
         for start, line in enumerate(lines):
-            if error.src and line == function[0] and lines[start : start + len(function)] == function:
+            if (
+                error.src
+                and line == function[0]
+                and lines[start : start + len(function)] == function
+            ):
                 return file, start + getattr(error.node, "lineno", 1)
     return None
 
@@ -58,7 +64,9 @@ def kernel_error(error: BaseException, files: Collection[str]) -> tuple[str, lis
     return (message if cause is None else summary(cause)), trail
 
 
-def explain(error: BaseException, otherwise: Outcome, report: Report, files: Collection[str]) -> Fault:
+def explain(
+    error: BaseException, otherwise: Outcome, report: Report, files: Collection[str]
+) -> Fault:
     outcome, message, trail = otherwise, summary(error), report.trail(error)
     if isinstance(error, SyntaxError) and error.filename in files:
         outcome, message = "COMPILE_ERROR", f"{type(error).__name__}: {error.msg}"
@@ -73,6 +81,10 @@ def explain(error: BaseException, otherwise: Outcome, report: Report, files: Col
         trail = [place for place in (error.location, error.kernel) if place[0] in files][:1] + trail
     elif isinstance(error, OutOfResources):
         outcome = "INVALID_PLAN"
-        message = f"the kernel needs {error.required} {error.name}, and a block may have {error.limit}"
-    log = "".join(f"{file}:{line}: {linecache.getline(file, line).strip()}\n" for file, line in trail[:8])
+        message = (
+            f"the kernel needs {error.required} {error.name}, and a block may have {error.limit}"
+        )
+    log = "".join(
+        f"{file}:{line}: {linecache.getline(file, line).strip()}\n" for file, line in trail[:8]
+    )
     return Fault(outcome, message, trail[0] if trail else NOWHERE, log)

@@ -31,7 +31,9 @@ def forbid_threads(report: Report) -> None:
     vars(_thread).update(start_new_thread=refuse, start_new=refuse)
 
 
-def record_scope(scope: Scope, request: Request, submission: Submission, compiler: Compiler, report: Report) -> Json:
+def record_scope(
+    scope: Scope, request: Request, submission: Submission, compiler: Compiler, report: Report
+) -> Json:
     recording = Recording(report, request.target.max_scratch_bytes)
     memory = Memory(recording)
     operators = Operators(memory, recording, report)

@@ -35,9 +35,20 @@ class Kernel:
     n_max_threads = MAX_THREADS
 
     def __init__(
-        self, source: Any, options: Json, compiler: Compiler, target: Target, recording: Recording, report: Report
+        self,
+        source: Any,
+        options: Json,
+        compiler: Compiler,
+        target: Target,
+        recording: Recording,
+        report: Report,
     ) -> None:
-        self._compiler, self._target, self._recording, self._report = compiler, target, recording, report
+        self._compiler, self._target, self._recording, self._report = (
+            compiler,
+            target,
+            recording,
+            report,
+        )
         self._variant = compiler.compile(source, options)
         self.src = source
         self.metadata = self._variant.metadata
@@ -46,7 +57,9 @@ class Kernel:
 
     @property
     def n_regs(self) -> int:
-        self._report.note(f"ptxas runs after the wrapper, so a kernel's n_regs reads {ASSUMED_REGISTERS}.")
+        self._report.note(
+            f"ptxas runs after the wrapper, so a kernel's n_regs reads {ASSUMED_REGISTERS}."
+        )
         return ASSUMED_REGISTERS
 
     def _init_handles(self) -> None:
@@ -77,7 +90,9 @@ class Kernel:
         """Triton does not, when a wrapper launches a compiled kernel itself."""
         names = self.src.fn.arg_names
         if len(arguments) != len(names):
-            raise TypeError(f"a compiled {self.name} takes all its {len(names)} arguments, constexpr ones too")
+            raise TypeError(
+                f"a compiled {self.name} takes all its {len(names)} arguments, constexpr ones too"
+            )
         wrong = [
             (path, "a multiple of 16")
             for path, attributes in self.src.attrs.items()
@@ -88,7 +103,10 @@ class Kernel:
             if isinstance(value, int) and follow(arguments, path) != value
         ]
         for path, assumed in wrong:
-            self._report.refuse("INVALID_PLAN", f"this {self.name} was compiled for `{names[path[0]]}` being {assumed}")
+            self._report.refuse(
+                "INVALID_PLAN",
+                f"this {self.name} was compiled for `{names[path[0]]}` being {assumed}",
+            )
 
     def _launch(self, programs: Sequence[int], values: Sequence[Any]) -> None:
         self._init_handles()
@@ -98,11 +116,15 @@ class Kernel:
         if math.prod(grid) <= 0:
             return
         if not all(0 < side <= limit for side, limit in zip(grid, MAX_GRID, strict=True)):
-            self._report.refuse("INVALID_PLAN", f"the grid {grid} is beyond CUDA's limit of {MAX_GRID}")
+            self._report.refuse(
+                "INVALID_PLAN", f"the grid {grid} is beyond CUDA's limit of {MAX_GRID}"
+            )
         encoder = Encoder(self._recording, metadata.tensordesc_meta)
         arguments = list(encoder.encode(tuple(self.src.signature.values()), values))
         for size in (metadata.global_scratch_size, metadata.profile_scratch_size):
-            arguments.append(pointer(self._recording.workspace(size * math.prod(grid)) if size else None))
+            arguments.append(
+                pointer(self._recording.workspace(size * math.prod(grid)) if size else None)
+            )
         launch = {
             "kernel": self._compiler.index(self._variant),
             "grid": dim3(*grid),

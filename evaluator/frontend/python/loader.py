@@ -27,7 +27,9 @@ class Submission(MetaPathFinder, Loader):
             self._main = "__submission__"
         self._files[self._main] = self.main_file
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         is_package = any(other.startswith(f"{name}.") for other in self._files)
         if name not in self._files and not is_package:
             return None
@@ -43,13 +45,22 @@ class Submission(MetaPathFinder, Loader):
             try:
                 text = importlib.util.decode_source(self._sources[file])
             except (SyntaxError, UnicodeError) as error:
-                raise Fault("COMPILE_ERROR", f"the file is not UTF-8 text: {error}", (file, 0)) from None
+                raise Fault(
+                    "COMPILE_ERROR", f"the file is not UTF-8 text: {error}", (file, 0)
+                ) from None
             if "\0" in text:
                 raise Fault(
-                    "COMPILE_ERROR", "the file holds a null byte", (file, text.count("\n", 0, text.find("\0")) + 1)
+                    "COMPILE_ERROR",
+                    "the file holds a null byte",
+                    (file, text.count("\n", 0, text.find("\0")) + 1),
                 )
             # Triton reads a kernel's source through this cache, which never checks an entry that has no time.
-            linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")], file)
+            linecache.cache[file] = (
+                len(text),
+                None,
+                [f"{line}\n" for line in text.split("\n")],
+                file,
+            )
             self._code[file] = compile(text, file, "exec", dont_inherit=True)
         return self._code[file]
 

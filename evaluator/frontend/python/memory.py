@@ -10,7 +10,14 @@ from .messages import Tensor
 from .recording import Allocation, Place, Recording
 
 # The operators that give memory and no values.
-ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+ALLOCATIONS = {
+    "empty",
+    "empty_like",
+    "empty_strided",
+    "empty_permuted",
+    "new_empty",
+    "new_empty_strided",
+}
 
 
 def sides(shape: Sequence[int]) -> list[int]:
@@ -18,7 +25,11 @@ def sides(shape: Sequence[int]) -> list[int]:
 
 
 def layout(tensor: torch.Tensor) -> list[tuple[int, int]]:
-    return [(stride, size) for stride, size in zip(tensor.stride(), tensor.shape, strict=True) if size != 1]
+    return [
+        (stride, size)
+        for stride, size in zip(tensor.stride(), tensor.shape, strict=True)
+        if size != 1
+    ]
 
 
 def is_dense(tensor: torch.Tensor) -> bool:
@@ -46,7 +57,11 @@ class Memory:
     def declare(self, index: int, declared: Tensor) -> torch.Tensor:
         tensor = torch.empty(declared.shape, dtype=DTYPE_OF_NAME[declared.type], device="meta")
         allocation = self.track(tensor)
-        allocation.index, allocation.name, allocation.writable = index, declared.name, declared.writable
+        allocation.index, allocation.name, allocation.writable = (
+            index,
+            declared.name,
+            declared.writable,
+        )
         return tensor
 
     def find(self, tensor: torch.Tensor) -> Allocation | None:

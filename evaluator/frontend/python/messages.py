@@ -53,7 +53,10 @@ class Scope:
         return Scope(
             message.get("case_name", ""),
             [Tensor.parse(tensor) for tensor in message.get("tensors", [])],
-            {n: int(integers[n]) if n in integers else float(reals[n]) for n in message.get("numbers", [])},
+            {
+                n: int(integers[n]) if n in integers else float(reals[n])
+                for n in message.get("numbers", [])
+            },
             Module.parse(message["module"]) if "module" in message else None,
         )
 

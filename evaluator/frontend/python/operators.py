@@ -49,18 +49,28 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
         return False
 
     def refuse(self, why: str, operator: object = None) -> NoReturn:
-        name = torch.overrides.resolve_name(self.caller) or getattr(self.caller, "__name__", None) or operator
+        name = (
+            torch.overrides.resolve_name(self.caller)
+            or getattr(self.caller, "__name__", None)
+            or operator
+        )
         name = str(name).removesuffix(".__get__")
-        self._report.refuse("FORBIDDEN", f"{name} {why}; a wrapper may only allocate, view, zero, copy and launch")
+        self._report.refuse(
+            "FORBIDDEN", f"{name} {why}; a wrapper may only allocate, view, zero, copy and launch"
+        )
 
-    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         kwargs = kwargs or {}
         # Under inference_mode, operators such as reshape arrive whole, and may or may not copy.
         if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
             with self:
                 return operator.decompose(*args, **kwargs)
         name = operator.overloadpacket.__name__ if operator.namespace == "aten" else ""
-        is_view = operator.is_view or torch.Tag.inplace_view in operator.tags or name in HIDDEN_VIEWS
+        is_view = (
+            operator.is_view or torch.Tag.inplace_view in operator.tags or name in HIDDEN_VIEWS
+        )
         is_view = is_view and name not in FALSE_VIEWS
         if self.construction is not None:
             return self.construction.run(operator, name, is_view, args, kwargs)
@@ -78,7 +88,10 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
             return self._fill(args[0], args[1] if name == "fill_" else 0)
         if name == "copy_":
             return self._copy(args[0], args[1])
-        self.refuse("reads a tensor's data" if name == "_local_scalar_dense" else "computes in PyTorch", operator)
+        self.refuse(
+            "reads a tensor's data" if name == "_local_scalar_dense" else "computes in PyTorch",
+            operator,
+        )
 
     def _allocate(self, operator: Any, args: Any, kwargs: Any) -> torch.Tensor:
         if any(argument.name == "device" for argument in operator._schema.arguments):
@@ -92,7 +105,9 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
             return tensor
         if isinstance(value, torch.Tensor):
             self.refuse("reads a tensor's data")
-        element = torch.full((1,), value, dtype=tensor.dtype, device="cpu").view(torch.uint8).tolist()
+        element = (
+            torch.full((1,), value, dtype=tensor.dtype, device="cpu").view(torch.uint8).tolist()
+        )
         if len(set(element)) != 1:
             self.refuse(f"fills with {value}, which takes a kernel")
         if not is_dense(tensor):

@@ -13,7 +13,9 @@ from pathlib import Path
 
 # The front end relies on Triton's internals, which change with each minor version.
 TRITON_SERIES = "3.6."
-SYSTEM_LIBRARIES = [Path(p) for p in ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64")]
+SYSTEM_LIBRARIES = [
+    Path(p) for p in ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64")
+]
 
 
 def find(title: str, package: str, version_file: str) -> tuple[Path, str]:
@@ -22,7 +24,9 @@ def find(title: str, package: str, version_file: str) -> tuple[Path, str]:
         sys.exit(f"{title} is not installed for {sys.executable}")
     folder = Path(spec.origin).parent
     file = folder / version_file
-    version = re.search(r"""^__version__ = ['"](.+)['"]""", file.read_text() if file.is_file() else "", re.MULTILINE)
+    version = re.search(
+        r"""^__version__ = ['"](.+)['"]""", file.read_text() if file.is_file() else "", re.MULTILINE
+    )
     if version is None:
         sys.exit(f"{folder} is not a complete installation of {title}")
     return folder, version[1]
@@ -52,15 +56,34 @@ def needed_paths(triton: Path, torch: Path) -> Iterator[Path]:
 
 
 def readable_paths(triton: Path, torch: Path) -> list[str]:
-    paths = {form for path in needed_paths(triton, torch) if path.exists() for form in (path, path.resolve())}
+    paths = {
+        form
+        for path in needed_paths(triton, torch)
+        if path.exists()
+        for form in (path, path.resolve())
+    }
     covered = paths.union(SYSTEM_LIBRARIES)
-    return sorted(str(path) for path in paths.difference(SYSTEM_LIBRARIES) if covered.isdisjoint(path.parents))
+    return sorted(
+        str(path) for path in paths.difference(SYSTEM_LIBRARIES) if covered.isdisjoint(path.parents)
+    )
 
 
 def main() -> None:
     triton, triton_version = find("Triton", "triton", "__init__.py")
     torch, torch_version = find("PyTorch", "torch", "version.py")
     if not triton_version.startswith(TRITON_SERIES):
-        sys.exit(f"{sys.executable} has Triton {triton_version}, and kernseal needs {TRITON_SERIES}x")
-    version = f"Triton {triton_version}, PyTorch {torch_version}, Python {platform.python_version()}"
-    print(json.dumps({"executable": sys.executable, "readable": readable_paths(triton, torch), "version": version}))
+        sys.exit(
+            f"{sys.executable} has Triton {triton_version}, and kernseal needs {TRITON_SERIES}x"
+        )
+    version = (
+        f"Triton {triton_version}, PyTorch {torch_version}, Python {platform.python_version()}"
+    )
+    print(
+        json.dumps(
+            {
+                "executable": sys.executable,
+                "readable": readable_paths(triton, torch),
+                "version": version,
+            }
+        )
+    )

@@ -27,7 +27,9 @@ constexpr unsigned kCoresForEachSpare = 4;
 // The newest that every CUDA 13 toolkit reads.
 constexpr int kPtxVersion = 90;
 
-Build Refusal(v1::Outcome outcome, const std::string& message) { return {.refusal = MakeFault(outcome, message)}; }
+Build Refusal(v1::Outcome outcome, const std::string& message) {
+  return {.refusal = MakeFault(outcome, message)};
+}
 
 struct Interpreter {
   sandbox::Policy policy;
@@ -43,11 +45,11 @@ absl::StatusOr<Interpreter> FindInterpreter(const FrontEndSetting& setting) {
   ASSIGN_OR_RETURN(const std::string text, sandbox::OutputOf(probe, limits::kPythonQueryTime));
   try {
     const auto found = nlohmann::json::parse(text);
-    Interpreter interpreter{
-        .policy = {.readable = found.at("readable"),
-                   .memory_bytes = limits::kPythonAddressSpace,
-                   .private_bytes = limits::kPythonMemory},
-        .command = installation.PythonCommand(found.at("executable").get<std::string>(), "frontend.python.main")};
+    Interpreter interpreter{.policy = {.readable = found.at("readable"),
+                                       .memory_bytes = limits::kPythonAddressSpace,
+                                       .private_bytes = limits::kPythonMemory},
+                            .command = installation.PythonCommand(
+                                found.at("executable").get<std::string>(), "frontend.python.main")};
     interpreter.policy.readable.push_back(installation.Data("python"));
     interpreter.version = Printable(found.at("version").get<std::string>(), 100);
     return interpreter;
@@ -64,21 +66,23 @@ class PythonFrontEnd : public FrontEnd {
     std::call_once(finding_, [this] { interpreter_ = FindInterpreter(setting_); });
     // Not UNSUPPORTED, or a submitter could choose to go unjudged.
     if (!interpreter_.ok()) {
-      return Refusal(v1::COMPILE_ERROR, absl::StrCat("this worker takes no Triton: ", interpreter_.status().message()));
+      return Refusal(v1::COMPILE_ERROR, absl::StrCat("this worker takes no Triton: ",
+                                                     interpreter_.status().message()));
     }
-    if (request.options.ByteSizeLong() > 0) return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
+    if (request.options.ByteSizeLong() > 0)
+      return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(RecorderProcess process, Take());
-    wire::RecordReply reply =
-        process.Record(Question(request), Encoding::kJson, limits::kPythonRecordTime, request.deadline);
+    wire::RecordReply reply = process.Record(Question(request), Encoding::kJson,
+                                             limits::kPythonRecordTime, request.deadline);
     if (reply.has_fault()) {
       // LLVM ends the process over some kernels, and says why only there.
       if (reply.fault().log().empty()) reply.mutable_fault()->set_log(process.Output());
       return Build{.refusal = reply.fault()};
     }
     if (reply.compiled_size() > limits::kTritonVariants)
-      return Refusal(v1::INVALID_PLAN,
-                     absl::StrCat("the cases need more than ", limits::kTritonVariants, " compiled kernels"));
+      return Refusal(v1::INVALID_PLAN, absl::StrCat("the cases need more than ",
+                                                    limits::kTritonVariants, " compiled kernels"));
 
     const auto module = std::make_shared<wire::Module>();
     module->set_compiler(interpreter_->version);
@@ -87,21 +91,26 @@ class PythonFrontEnd : public FrontEnd {
     Build build{.module = module};
     ASSIGN_OR_RETURN(
         build.refusal,
-        AssembleAll(reply, std::min(request.deadline, absl::Now() + limits::kPythonAssemblyTime), *module));
+        AssembleAll(reply, std::min(request.deadline, absl::Now() + limits::kPythonAssemblyTime),
+                    *module));
     if (!build.refusal) build.refusal = Seal(*module);
-    // The next build of these files may have to wait for an interpreter, and hidden cases get their time from this.
+    // The next build of these files may have to wait for an interpreter, and hidden cases get their
+    // time from this.
     module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start + process.start_time()));
     for (int i = 0; i < reply.lists_size() && !build.refusal; ++i) {
-      const absl::Status status = CheckLaunchList(reply.lists(i), *module, request.scopes[i], setting_.target);
+      const absl::Status status =
+          CheckLaunchList(reply.lists(i), *module, request.scopes[i], setting_.target);
       if (status.ok()) {
         build.lists.push_back(std::move(*reply.mutable_lists(i)));
       } else {
         build.refusal =
-            MakeFault(v1::INVALID_PLAN, Message(WithContext(status, "case " + request.scopes[i].case_name())));
+            MakeFault(v1::INVALID_PLAN,
+                      Message(WithContext(status, "case " + request.scopes[i].case_name())));
       }
     }
     if (!build.refusal && setting_.target.emulated())
-      build.refusal = MakeFault(v1::UNSUPPORTED, "this compiles, but it needs a GPU: emulation has no Triton");
+      build.refusal =
+          MakeFault(v1::UNSUPPORTED, "this compiles, but it needs a GPU: emulation has no Triton");
     return build;
   }
 
@@ -117,16 +126,18 @@ class PythonFrontEnd : public FrontEnd {
     *question.mutable_target() = setting_.target;
     question.set_ptx_version(kPtxVersion);
     std::vector<wire::Source> files = request.files;
-    std::ranges::stable_partition(files, [](const wire::Source& file) { return file.name().ends_with(".py"); });
+    std::ranges::stable_partition(
+        files, [](const wire::Source& file) { return file.name().ends_with(".py"); });
     std::ranges::stable_partition(files, [](const wire::Source& file) {
-      return file.name().ends_with(".py") &&
-             (absl::StrContains(file.text(), "def solution") || absl::StrContains(file.text(), "class ModelNew"));
+      return file.name().ends_with(".py") && (absl::StrContains(file.text(), "def solution") ||
+                                              absl::StrContains(file.text(), "class ModelNew"));
     });
     question.mutable_files()->Assign(files.begin(), files.end());
     return question;
   }
 
-  // Importing takes seconds, so from the first use on some interpreters are always started ahead of need.
+  // Importing takes seconds, so from the first use on some interpreters are always started ahead of
+  // need.
   absl::StatusOr<RecorderProcess> Take() {
     const auto start = [this] {
       return RecorderProcess::Start(setting_.sandbox, interpreter_->policy, interpreter_->command);
@@ -138,28 +149,34 @@ class PythonFrontEnd : public FrontEnd {
         taken = std::move(spares_.front());
         spares_.pop_front();
       }
-      const size_t wanted = std::clamp(std::thread::hardware_concurrency() / kCoresForEachSpare, 1U, kMaxSpares);
+      const size_t wanted =
+          std::clamp(std::thread::hardware_concurrency() / kCoresForEachSpare, 1U, kMaxSpares);
       while (spares_.size() < wanted) spares_.push_back(std::async(std::launch::async, start));
     }
     if (taken.valid()) {
-      if (absl::StatusOr<RecorderProcess> spare = taken.get(); spare.ok() && spare->alive()) return spare;
+      if (absl::StatusOr<RecorderProcess> spare = taken.get(); spare.ok() && spare->alive())
+        return spare;
     }
     return start();
   }
 
-  absl::StatusOr<Assembled> Assemble(const wire::RecordReply::Compiled& compiled, absl::Time deadline) const {
+  absl::StatusOr<Assembled> Assemble(const wire::RecordReply::Compiled& compiled,
+                                     absl::Time deadline) const {
     ASSIGN_OR_RETURN(const CompilerSandbox compilers,
                      CompilerSandbox::Create(setting_.sandbox, {}, {"kernel.cubin"}, deadline));
     RETURN_IF_ERROR(compilers.Write("kernel.ptx", compiled.ptx()));
-    ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
-                     compilers.Run({setting_.toolkit.Program("ptxas"), "-v", "-arch=" + setting_.target.architecture(),
-                                    compiled.no_fma() ? "--fmad=false" : "--fmad=true", compilers.Path("kernel.ptx"),
-                                    "-o", compilers.Path("kernel.cubin")}));
+    ASSIGN_OR_RETURN(
+        const CompilerSandbox::Result result,
+        compilers.Run({setting_.toolkit.Program("ptxas"), "-v",
+                       "-arch=" + setting_.target.architecture(),
+                       compiled.no_fma() ? "--fmad=false" : "--fmad=true",
+                       compilers.Path("kernel.ptx"), "-o", compilers.Path("kernel.cubin")}));
     const std::string name = Printable(compiled.expression(), 200);
     std::vector<wire::Kernel> entries = ReadEntries(compiled.ptx());
     if (!result.ok || entries.size() != 1) {
       wire::Fault fault =
-          MakeFault(v1::COMPILE_ERROR, absl::StrCat("ptxas ", result.late ? "took too long on " : "refuses ", name));
+          MakeFault(v1::COMPILE_ERROR,
+                    absl::StrCat("ptxas ", result.late ? "took too long on " : "refuses ", name));
       fault.set_log(Printable(result.log));
       return Assembled{fault};
     }
@@ -171,14 +188,17 @@ class PythonFrontEnd : public FrontEnd {
     return assembled;
   }
 
-  absl::StatusOr<std::optional<wire::Fault>> AssembleAll(const wire::RecordReply& reply, absl::Time deadline,
+  absl::StatusOr<std::optional<wire::Fault>> AssembleAll(const wire::RecordReply& reply,
+                                                         absl::Time deadline,
                                                          wire::Module& module) const {
     std::vector<std::future<absl::StatusOr<Assembled>>> work;
     size_t bytes = 0;
     for (int i = 0; i < reply.compiled_size(); ++i) {
       while (std::ssize(work) < std::min(i + kAssemblersAtOnce, reply.compiled_size())) {
-        const wire::RecordReply::Compiled* compiled = &reply.compiled(static_cast<int>(work.size()));
-        work.push_back(std::async(std::launch::async, [=, this] { return Assemble(*compiled, deadline); }));
+        const wire::RecordReply::Compiled* compiled =
+            &reply.compiled(static_cast<int>(work.size()));
+        work.push_back(
+            std::async(std::launch::async, [=, this] { return Assemble(*compiled, deadline); }));
       }
       ASSIGN_OR_RETURN(const Assembled assembled, work[i].get());
       if (assembled.fault) return assembled.fault;
@@ -203,8 +223,8 @@ class PythonFrontEnd : public FrontEnd {
 
 bool IsPython(const BuildRequest& request) {
   const auto has = [&](const char* extension) {
-    return std::ranges::any_of(request.files,
-                               [&](const wire::Source& file) { return file.name().ends_with(extension); });
+    return std::ranges::any_of(
+        request.files, [&](const wire::Source& file) { return file.name().ends_with(extension); });
   };
   return has(".py") && !has(".cu");
 }

@@ -60,7 +60,9 @@ class Recording:
         self._workspace: Allocation | None = None
 
     def allocate(self, size: int) -> Allocation:
-        self._allocations.append(Allocation(FIRST_ADDRESS + len(self._allocations) * ADDRESS_STEP, size))
+        self._allocations.append(
+            Allocation(FIRST_ADDRESS + len(self._allocations) * ADDRESS_STEP, size)
+        )
         return self._allocations[-1]
 
     def place(self, address: int) -> Place | None:
@@ -76,7 +78,9 @@ class Recording:
 
     def add(self, step: Json) -> None:
         if len(self._prepare) + len(self._steps) == limits.STEPS:
-            self._report.refuse("INVALID_PLAN", f"there are more than {limits.STEPS} launches, fills and copies")
+            self._report.refuse(
+                "INVALID_PLAN", f"there are more than {limits.STEPS} launches, fills and copies"
+            )
         for allocation in allocations_in(step):
             if allocation.objection:
                 self._report.refuse("INVALID_PLAN", allocation.objection)
@@ -103,7 +107,9 @@ class Recording:
 
     def _overwrite(self, place: Place, size: int) -> None:
         if not place.allocation.writable:
-            self._report.refuse("INVALID_PLAN", f"`{place.allocation.name}` is an input, and cannot be written")
+            self._report.refuse(
+                "INVALID_PLAN", f"`{place.allocation.name}` is an input, and cannot be written"
+            )
         if size == place.allocation.bytes:
             place.allocation.objection = ""
 
@@ -132,13 +138,20 @@ class Recording:
         return True
 
     def launch_list(self, tensor_count: int) -> Json:
-        scratch = [a for a in dict.fromkeys(allocations_in([self._prepare, self._steps])) if a.index is None]
+        scratch = [
+            a
+            for a in dict.fromkeys(allocations_in([self._prepare, self._steps]))
+            if a.index is None
+        ]
         if len(scratch) > limits.SCRATCH_TENSORS:
             self._report.refuse(
-                "INVALID_PLAN", f"{len(scratch)} scratch tensors are more than {limits.SCRATCH_TENSORS}"
+                "INVALID_PLAN",
+                f"{len(scratch)} scratch tensors are more than {limits.SCRATCH_TENSORS}",
             )
         if (total := sum(allocation.bytes for allocation in scratch)) > self._max_scratch_bytes:
-            self._report.refuse("INVALID_PLAN", f"{total} bytes of scratch are more than {self._max_scratch_bytes}")
+            self._report.refuse(
+                "INVALID_PLAN", f"{total} bytes of scratch are more than {self._max_scratch_bytes}"
+            )
         maps: list[Json] = []
 
         def numbered(value: Any) -> Any:
@@ -155,7 +168,9 @@ class Recording:
             return [numbered(item) for item in value] if isinstance(value, list) else value
 
         return {
-            "scratch": [{"name": f"scratch_{i}", "bytes": str(a.bytes)} for i, a in enumerate(scratch)],
+            "scratch": [
+                {"name": f"scratch_{i}", "bytes": str(a.bytes)} for i, a in enumerate(scratch)
+            ],
             "prepare": numbered(self._prepare),
             "steps": numbered(self._steps),
             "tensor_maps": maps,

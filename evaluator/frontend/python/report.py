@@ -24,7 +24,9 @@ def cut(text: str, limit: int) -> str:
 class Fault(BaseException):
     """Not an Exception, so that a wrapper's fallback does not run."""
 
-    def __init__(self, outcome: Outcome, message: str, location: Location = NOWHERE, log: str = "") -> None:
+    def __init__(
+        self, outcome: Outcome, message: str, location: Location = NOWHERE, log: str = ""
+    ) -> None:
         super().__init__(message)
         self.outcome, self.message, self.location, self.log = outcome, message, location, log
 
@@ -56,7 +58,9 @@ class Report:
         self._notes[text] = None
 
     def log(self) -> str:
-        return cut("".join(f"{note}\n" for note in self._notes), LOG_LIMIT) + cut(self.printed.getvalue(), LOG_LIMIT)
+        return cut("".join(f"{note}\n" for note in self._notes), LOG_LIMIT) + cut(
+            self.printed.getvalue(), LOG_LIMIT
+        )
 
     def refuse(self, outcome: Outcome, message: str, location: Location = NOWHERE) -> NoReturn:
         """Ends the recording. By default the fault is at the line of the submission that is running."""
@@ -70,4 +74,8 @@ class Report:
         return self._own(traceback.walk_tb(error.__traceback__))[::-1]
 
     def _own(self, frames: Iterable[tuple[FrameType, int]]) -> list[Location]:
-        return [(f.f_code.co_filename, line or 0) for f, line in frames if f.f_code.co_filename in self._files]
+        return [
+            (f.f_code.co_filename, line or 0)
+            for f, line in frames
+            if f.f_code.co_filename in self._files
+        ]

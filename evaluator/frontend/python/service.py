@@ -34,7 +34,9 @@ def warm_up() -> None:
     """Records a submission of ours, so that what PyTorch and Triton load on first use is loaded."""
     tensors = [Tensor("x", "bf16", (64, 64)), Tensor("y", "bf16", (64, 64), writable=True)]
     files = {"warm_up.py": Path(__file__).with_name("warm_up.py").read_bytes()}
-    reply = record(Request([Scope("warm_up", tensors, {})], Target("sm_90a", 132, 232448), files, 87))
+    reply = record(
+        Request([Scope("warm_up", tensors, {})], Target("sm_90a", 132, 232448), files, 87)
+    )
     if "fault" in reply:
         sys.exit(f"the Triton front end does not work with this installation: {reply['fault']}")
     gc.collect()

@@ -37,15 +37,19 @@ std::optional<Diagnostic> ParseError(const std::string& line) {
     const size_t at = line.find(std::string(mark));
     const std::vector<std::string> place = absl::StrSplit(line.substr(0, at), ':');
     Diagnostic error;
-    if (at == std::string::npos || place.size() < 2 || !absl::SimpleAtoi(place[1], &error.line)) continue;
+    if (at == std::string::npos || place.size() < 2 || !absl::SimpleAtoi(place[1], &error.line))
+      continue;
     error.file = place[0];
     error.message = line.substr(at + mark.size());
     // Its own words would say whether the file exists.
-    if (const size_t end = error.message.rfind(": "); mark == ": fatal error: " && end != std::string::npos)
-      error.message = absl::StrCat("cannot open source file \"", error.message.substr(0, end), "\"");
+    if (const size_t end = error.message.rfind(": ");
+        mark == ": fatal error: " && end != std::string::npos)
+      error.message =
+          absl::StrCat("cannot open source file \"", error.message.substr(0, end), "\"");
     return error;
   }
-  if (line.starts_with("ptxas") && (absl::StrContains(line, "error") || absl::StrContains(line, "fatal"))) {
+  if (line.starts_with("ptxas") &&
+      (absl::StrContains(line, "error") || absl::StrContains(line, "fatal"))) {
     return Diagnostic{.message = line};
   }
   return std::nullopt;
@@ -89,9 +93,10 @@ bool IsTorchHeader(absl::string_view name) {
 }
 
 std::string SpellingHint(const std::vector<wire::Source>& files, const std::string& name) {
-  std::set<std::string> words = {"threadIdx",     "blockIdx",         "blockDim",        "gridDim",
-                                 "__syncthreads", "__shfl_down_sync", "__shfl_xor_sync", "__shfl_sync",
-                                 "atomicAdd",     "INFINITY",         "make_float4",     "fmaxf"};
+  std::set<std::string> words = {"threadIdx",       "blockIdx",      "blockDim",
+                                 "gridDim",         "__syncthreads", "__shfl_down_sync",
+                                 "__shfl_xor_sync", "__shfl_sync",   "atomicAdd",
+                                 "INFINITY",        "make_float4",   "fmaxf"};
   for (const wire::Source& file : files) {
     for (std::string& token : Tokens(file.text())) {
       if (IsIdentifier(token) && words.size() < 10000) words.insert(std::move(token));
@@ -106,19 +111,25 @@ wire::Fault Unexplained(const std::string& log) {
   return fault;
 }
 
-wire::Fault Summarize(const std::string& message, const std::string& main, std::vector<Diagnostic> errors) {
+wire::Fault Summarize(const std::string& message, const std::string& main,
+                      std::vector<Diagnostic> errors) {
   wire::Fault fault = MakeFault(v1::COMPILE_ERROR, message);
-  fault.set_file(errors[0].file.empty() ? main : Printable(errors[0].file, limits::kShownPathBytes));
+  fault.set_file(errors[0].file.empty() ? main
+                                        : Printable(errors[0].file, limits::kShownPathBytes));
   fault.set_line(errors[0].line);
-  std::erase_if(errors, [](const Diagnostic& error) { return absl::StrContains(error.message, "open source file"); });
+  std::erase_if(errors, [](const Diagnostic& error) {
+    return absl::StrContains(error.message, "open source file");
+  });
   std::string shown;
   for (size_t i = 0; i < std::min(errors.size(), kErrorsShown); ++i) shown += errors[i].text;
-  if (errors.size() > kErrorsShown) absl::StrAppend(&shown, "and ", errors.size() - kErrorsShown, " more errors\n");
+  if (errors.size() > kErrorsShown)
+    absl::StrAppend(&shown, "and ", errors.size() - kErrorsShown, " more errors\n");
   fault.set_log(Printable(shown));
   return fault;
 }
 
-wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit, const std::string& log) {
+wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit,
+                           const std::string& log) {
   const std::vector<Diagnostic> errors = ParseErrors(log);
   // The assembler's own words would say whether a file that it could not embed exists.
   if (absl::StrContains(log, "Assembler messages"))
@@ -127,13 +138,16 @@ wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::st
   const Diagnostic& error = errors[0];
   const std::string name = FirstQuoted(error.message);
   if (error.file == unit)
-    return MakeFault(v1::INVALID_PLAN, "`solution` and `prepare` can only be the names of functions");
+    return MakeFault(v1::INVALID_PLAN,
+                     "`solution` and `prepare` can only be the names of functions");
   std::string message = error.message;
   if (absl::StrContains(message, "open source file")) {
-    message = IsTorchHeader(name) ? "PyTorch's headers cannot be used: `solution` takes plain pointers"
-                                  : absl::StrCat("cannot include \"", name,
-                                                 "\": a submission can include only its own "
-                                                 "files, the CUDA toolkit's, the operator's and the standard headers");
+    message =
+        IsTorchHeader(name)
+            ? "PyTorch's headers cannot be used: `solution` takes plain pointers"
+            : absl::StrCat("cannot include \"", name,
+                           "\": a submission can include only its own "
+                           "files, the CUDA toolkit's, the operator's and the standard headers");
   } else if (absl::EndsWith(message, "is undefined")) {
     message += "." + SpellingHint(files, name);
   }

@@ -1,5 +1,5 @@
-// Reads the errors in a log of NVRTC, nvcc, g++ or ptxas, and makes a fault of them. No message tells
-// whether a file that a source tried to include exists.
+// Reads the errors in a log of NVRTC, nvcc, g++ or ptxas, and makes a fault of them. No message
+// tells whether a file that a source tried to include exists.
 #pragma once
 
 #include <string>
@@ -23,13 +23,16 @@ std::vector<Diagnostic> ParseErrors(const std::string& log);
 
 // A COMPILE_ERROR at the place of the first error, with the first few as its log. `main` is the
 // file for an error that names none.
-wire::Fault Summarize(const std::string& message, const std::string& main, std::vector<Diagnostic> errors);
+wire::Fault Summarize(const std::string& message, const std::string& main,
+                      std::vector<Diagnostic> errors);
 
 // For a failed compilation whose log has no error that ParseErrors knows.
 wire::Fault Unexplained(const std::string& log);
 
-// For a failure of one of nvcc's commands. `unit` is the file of ours that includes the submission's.
-wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit, const std::string& log);
+// For a failure of one of nvcc's commands. `unit` is the file of ours that includes the
+// submission's.
+wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit,
+                           const std::string& log);
 
 // The words and the single marks of the code, without its comments.
 std::vector<std::string> Tokens(const std::string& source);

@@ -12,14 +12,17 @@ namespace kernseal {
 
 absl::StatusOr<CompilerSandbox> CompilerSandbox::Create(const sandbox::Sandbox& sandbox,
                                                         std::vector<std::string> readable,
-                                                        const std::vector<std::string>& writable, absl::Time deadline) {
+                                                        const std::vector<std::string>& writable,
+                                                        absl::Time deadline) {
   ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
   CompilerSandbox compilers(sandbox, std::move(folder), deadline);
   compilers.readable_ = std::move(readable);
   compilers.readable_.push_back(compilers.folder_.path());
   for (const std::string& name : writable) {
-    const std::string target = absl::StrCat("/proc/self/fd/", sandbox::kChannelFd + 1 + compilers.writable_.size());
-    if (symlink(target.c_str(), compilers.Path(name).c_str()) != 0) return SystemError(compilers.Path(name));
+    const std::string target =
+        absl::StrCat("/proc/self/fd/", sandbox::kChannelFd + 1 + compilers.writable_.size());
+    if (symlink(target.c_str(), compilers.Path(name).c_str()) != 0)
+      return SystemError(compilers.Path(name));
     ASSIGN_OR_RETURN(Fd file, MemoryFile());
     compilers.writable_.emplace_back(name, std::move(file));
   }
@@ -42,7 +45,8 @@ absl::Status CompilerSandbox::AddSources(const std::vector<wire::Source>& files)
 absl::Status CompilerSandbox::Write(const std::string& name, const std::string& bytes) const {
   const Fd* file = Find(name);
   if (file == nullptr) return WriteFile(Path(name), bytes);
-  if (ftruncate(file->get(), 0) != 0 || lseek(file->get(), 0, SEEK_SET) != 0) return SystemError(name);
+  if (ftruncate(file->get(), 0) != 0 || lseek(file->get(), 0, SEEK_SET) != 0)
+    return SystemError(name);
   return WriteAll(file->get(), bytes);
 }
 
@@ -50,15 +54,18 @@ std::string CompilerSandbox::Read(const std::string& name) const {
   return ReadStart(Find(name)->get(), limits::kCompilerResultBytes);
 }
 
-std::vector<std::string> CompilerSandbox::PreprocessorFlags(const v1::CompilerOptions& options) const {
-  std::vector<std::string> flags = {"-fmacro-prefix-map=" + SourcePath("") + "=", "-idirafter", Path("source")};
+std::vector<std::string> CompilerSandbox::PreprocessorFlags(
+    const v1::CompilerOptions& options) const {
+  std::vector<std::string> flags = {"-fmacro-prefix-map=" + SourcePath("") + "=", "-idirafter",
+                                    Path("source")};
   for (const std::string& define : options.defines()) flags.push_back("-D" + define);
-  for (const std::string& folder : options.include_folders()) flags.push_back("-I" + SourcePath(folder));
+  for (const std::string& folder : options.include_folders())
+    flags.push_back("-I" + SourcePath(folder));
   return flags;
 }
 
-absl::StatusOr<CompilerSandbox::Result> CompilerSandbox::Run(const std::vector<std::string>& command,
-                                                             const std::function<bool()>& cancelled) const {
+absl::StatusOr<CompilerSandbox::Result> CompilerSandbox::Run(
+    const std::vector<std::string>& command, const std::function<bool()>& cancelled) const {
   const sandbox::Policy policy{.readable = readable_,
                                .may_reopen_descriptors = true,
                                .memory_bytes = limits::kCompilerMemory,

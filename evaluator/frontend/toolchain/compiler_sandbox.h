@@ -10,8 +10,8 @@
 
 namespace kernseal {
 
-// A folder that tools can only read. Each file that they are to write is a link in it to a descriptor that they get.
-// Run may be called from several threads.
+// A folder that tools can only read. Each file that they are to write is a link in it to a
+// descriptor that they get. Run may be called from several threads.
 class CompilerSandbox {
  public:
   struct Result {
@@ -22,8 +22,10 @@ class CompilerSandbox {
   };
 
   // The tools may also read `readable`. `sandbox` must outlive the compilers.
-  static absl::StatusOr<CompilerSandbox> Create(const sandbox::Sandbox& sandbox, std::vector<std::string> readable,
-                                                const std::vector<std::string>& writable, absl::Time deadline);
+  static absl::StatusOr<CompilerSandbox> Create(const sandbox::Sandbox& sandbox,
+                                                std::vector<std::string> readable,
+                                                const std::vector<std::string>& writable,
+                                                absl::Time deadline);
 
   std::string Path(const std::string& name) const { return folder_.path() / name; }
   std::string SourcePath(const std::string& name) const { return Path("source/" + name); }
@@ -38,7 +40,8 @@ class CompilerSandbox {
   std::vector<std::string> PreprocessorFlags(const v1::CompilerOptions& options) const;
 
   absl::StatusOr<Result> Run(
-      const std::vector<std::string>& command, const std::function<bool()>& cancelled = [] { return false; }) const;
+      const std::vector<std::string>& command,
+      const std::function<bool()>& cancelled = [] { return false; }) const;
 
  private:
   CompilerSandbox(const sandbox::Sandbox& sandbox, TemporaryFolder folder, absl::Time deadline)

@@ -26,10 +26,11 @@ absl::StatusOr<std::vector<T>> Table(absl::string_view file, uint64_t offset, ui
   return table;
 }
 
-absl::StatusOr<std::string> Name(absl::string_view file, const std::vector<Elf64_Shdr>& sections, uint32_t table,
-                                 uint32_t offset) {
+absl::StatusOr<std::string> Name(absl::string_view file, const std::vector<Elf64_Shdr>& sections,
+                                 uint32_t table, uint32_t offset) {
   if (table >= sections.size()) return Malformed();
-  ASSIGN_OR_RETURN(const absl::string_view names, Slice(file, sections[table].sh_offset, sections[table].sh_size));
+  ASSIGN_OR_RETURN(const absl::string_view names,
+                   Slice(file, sections[table].sh_offset, sections[table].sh_size));
   if (offset >= names.size()) return Malformed();
   const absl::string_view start = names.substr(offset, 1024);
   return std::string(start.substr(0, start.find('\0')));
@@ -44,18 +45,24 @@ absl::StatusOr<ElfSummary> SummarizeElf(absl::string_view file) {
       header.e_shentsize != sizeof(Elf64_Shdr)) {
     return Malformed();
   }
-  ASSIGN_OR_RETURN(const auto sections, Table<Elf64_Shdr>(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
-  if (std::ranges::count(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type) > 1) return Malformed();
+  ASSIGN_OR_RETURN(const auto sections,
+                   Table<Elf64_Shdr>(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
+  if (std::ranges::count(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type) > 1)
+    return Malformed();
   ElfSummary summary;
   for (const Elf64_Shdr& section : sections) {
-    ASSIGN_OR_RETURN(const std::string name, Name(file, sections, header.e_shstrndx, section.sh_name));
-    if (name.starts_with(".nv.global")) summary.global_bytes += std::min<uint64_t>(section.sh_size, uint64_t{1} << 40);
+    ASSIGN_OR_RETURN(const std::string name,
+                     Name(file, sections, header.e_shstrndx, section.sh_name));
+    if (name.starts_with(".nv.global"))
+      summary.global_bytes += std::min<uint64_t>(section.sh_size, uint64_t{1} << 40);
     if (section.sh_type != SHT_SYMTAB) continue;
-    ASSIGN_OR_RETURN(const auto symbols, Table<Elf64_Sym>(file, section.sh_offset, section.sh_size));
+    ASSIGN_OR_RETURN(const auto symbols,
+                     Table<Elf64_Sym>(file, section.sh_offset, section.sh_size));
     for (const Elf64_Sym& symbol : symbols) {
       if (symbol.st_shndx != SHN_UNDEF) continue;
       ASSIGN_OR_RETURN(std::string import, Name(file, sections, section.sh_link, symbol.st_name));
-      if (!import.empty()) summary.imports.push_back({std::move(import), ELF64_ST_TYPE(symbol.st_info) == STT_TLS});
+      if (!import.empty())
+        summary.imports.push_back({std::move(import), ELF64_ST_TYPE(symbol.st_info) == STT_TLS});
       if (summary.imports.size() > limits::kImports)
         return Invalid("the binary has more than ", limits::kImports, " imports");
     }

@@ -18,17 +18,19 @@ std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<
                             const wire::Module& module) {
   std::string text = "#include <kernseal_cuda.h>\n";
   if (!module.launcher().empty()) text += "#include <kernseal_host_code.h>\n";
-  for (const std::string& unit : units) absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
+  for (const std::string& unit : units)
+    absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
   text += "static const ::kernseal_emulation::Variable kernseal_variables[] = {\n";
   for (const wire::Variable& variable : module.variables())
-    absl::StrAppend(&text, "  {(void*)&", variable.expression(), ", sizeof(", variable.expression(), ")},\n");
+    absl::StrAppend(&text, "  {(void*)&", variable.expression(), ", sizeof(", variable.expression(),
+                    ")},\n");
   text += "{}};\nKERNSEAL_EXPORT_KERNELS(\n";
   for (const wire::Kernel& kernel : module.kernels()) {
     // An overloaded kernel comes with its parameters.
     const std::string name = WithoutParameters(kernel.expression());
     const std::string parameters = kernel.expression().substr(name.size());
-    absl::StrAppend(&text, "  &::kernseal_emulation::Invoke<", parameters.empty() ? "" : "(void (*)" + parameters + ")",
-                    "&", name, ">,\n");
+    absl::StrAppend(&text, "  &::kernseal_emulation::Invoke<",
+                    parameters.empty() ? "" : "(void (*)" + parameters + ")", "&", name, ">,\n");
   }
   return text + "nullptr)\n";
 }
@@ -38,19 +40,21 @@ constexpr size_t kLongestLaunch = 1000;
 // What g++ can read. A launch becomes a plain call, in host code that is never run.
 wire::Source ForGcc(wire::Source file) {
   // __shared__ becomes a storage class, which a standard attribute may not follow.
-  std::string text =
-      absl::StrReplaceAll(WithoutComments(file.text()), {{"__shared__ alignas(", "__shared__ __align__("}});
+  std::string text = absl::StrReplaceAll(WithoutComments(file.text()),
+                                         {{"__shared__ alignas(", "__shared__ __align__("}});
   for (size_t at = text.find("<<<"); at != std::string::npos; at = text.find("<<<", at + 1)) {
     const size_t end = absl::string_view(text).substr(0, at + kLongestLaunch).find(">>>", at);
     if (end == std::string::npos || absl::StrContains(text.substr(at, end - at), ';')) continue;
-    for (; at < end + 3 || text[at] == '>'; ++at) text[at] = text[at] == '\n' || text[at] == '\\' ? text[at] : ' ';
+    for (; at < end + 3 || text[at] == '>'; ++at)
+      text[at] = text[at] == '\n' || text[at] == '\\' ? text[at] : ' ';
   }
   file.set_text(text);
   return file;
 }
 
 wire::Fault Explain(const CompilerSandbox::Result& result) {
-  if (result.late) return MakeFault(v1::COMPILE_ERROR, "compiling for emulation took longer than the limit");
+  if (result.late)
+    return MakeFault(v1::COMPILE_ERROR, "compiling for emulation took longer than the limit");
   const std::string& log = result.log;
   // The tool's own words would say whether a file that it could not open exists.
   for (const char* sign : {"No such file", "Permission denied", "file not found", "can't open"}) {
@@ -62,56 +66,65 @@ wire::Fault Explain(const CompilerSandbox::Result& result) {
     if (cause.empty() && (absl::StrContains(line, "rror: ") || absl::StrContains(line, "ld.bfd: ")))
       cause = std::string(line.substr(0, 300));
   }
-  if (absl::StrContains(cause, "asm") || absl::StrContains(log, "Assembler messages")) cause = "inline PTX";
-  return MakeFault(v1::UNSUPPORTED, absl::StrCat("this compiles, but it needs a GPU: emulation has no inline PTX, ",
-                                                 "tensor cores, cooperative groups or CUB. It stopped at: ", cause));
+  if (absl::StrContains(cause, "asm") || absl::StrContains(log, "Assembler messages"))
+    cause = "inline PTX";
+  return MakeFault(v1::UNSUPPORTED,
+                   absl::StrCat("this compiles, but it needs a GPU: emulation has no inline PTX, ",
+                                "tensor cores, cooperative groups or CUB. It stopped at: ", cause));
 }
 
 }  // namespace
 
-HostCompiler::HostCompiler(const FrontEndSetting& setting, Gcc gcc) : sandbox_(setting.sandbox), gcc_(std::move(gcc)) {
+HostCompiler::HostCompiler(const FrontEndSetting& setting, Gcc gcc)
+    : sandbox_(setting.sandbox), gcc_(std::move(gcc)) {
   const std::string shims = sandbox_.installation().Data("emulator");
   const fs::path& cuda = setting.toolkit.headers;
   gcc_.headers.insert(gcc_.headers.end(), {cuda, shims});
   gcc_.compiler.insert(
       gcc_.compiler.end(),
-      {"-I" + shims, "-isystem", cuda, "-isystem", cuda / "cccl", "-std=gnu++20", "-O1", "-w", "-fpermissive",
-       "-fmax-errors=1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-fwrapv", "-fno-math-errno",
-       "-fno-extern-tls-init", "-fno-gnu-unique", "-fno-delete-null-pointer-checks", "-fstack-clash-protection"});
+      {"-I" + shims, "-isystem", cuda, "-isystem", cuda / "cccl", "-std=gnu++20", "-O1", "-w",
+       "-fpermissive", "-fmax-errors=1", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing",
+       "-fwrapv", "-fno-math-errno", "-fno-extern-tls-init", "-fno-gnu-unique",
+       "-fno-delete-null-pointer-checks", "-fstack-clash-protection"});
   for (const std::string& folder : setting.header_folders) {
     gcc_.headers.push_back(folder);
     gcc_.compiler.push_back("-I" + folder);
   }
   // A GPU fuses multiplication and addition, and the tolerances were measured so.
-  if (__builtin_cpu_supports("fma")) gcc_.compiler.insert(gcc_.compiler.end(), {"-mfma", "-fexpensive-optimizations"});
+  if (__builtin_cpu_supports("fma"))
+    gcc_.compiler.insert(gcc_.compiler.end(), {"-mfma", "-fexpensive-optimizations"});
 }
 
 std::string HostCompiler::Identity() const {
   return absl::StrJoin(gcc_.compiler, " ") + VersionOf(sandbox_.installation().Data("emulator"));
 }
 
-absl::StatusOr<CompilerSandbox::Result> HostCompiler::Assemble(const CompilerSandbox& compilers) const {
+absl::StatusOr<CompilerSandbox::Result> HostCompiler::Assemble(
+    const CompilerSandbox& compilers) const {
   const std::vector<std::string> command = {gcc_.assembler, "--64", "-o", compilers.Path("unit.o"),
                                             compilers.Path("unit.s")};
   ASSIGN_OR_RETURN(const CompilerSandbox::Result result, compilers.Run(command));
   if (!result.ok) return result;
   const absl::StatusOr<ElfSummary> summary = SummarizeElf(compilers.Read("unit.o"));
   if (!summary.ok()) return CompilerSandbox::Result{.log = "error: " + Message(summary.status())};
-  // Every `extern __shared__` array is a thread-local that nothing defines. All are the one dynamic buffer.
+  // Every `extern __shared__` array is a thread-local that nothing defines. All are the one dynamic
+  // buffer.
   std::string aliases;
   for (const ElfSummary::Import& import : summary->imports) {
-    if (import.thread_local_storage) absl::StrAppend(&aliases, ".set ", import.name, ", kernseal_dynamic_shared\n");
+    if (import.thread_local_storage)
+      absl::StrAppend(&aliases, ".set ", import.name, ", kernseal_dynamic_shared\n");
   }
   if (aliases.empty()) return result;
   RETURN_IF_ERROR(compilers.Write("unit.s", compilers.Read("unit.s") + aliases));
   return compilers.Run(command);
 }
 
-absl::StatusOr<std::optional<wire::Fault>> HostCompiler::Compile(const BuildRequest& request,
-                                                                 const std::vector<std::string>& units,
-                                                                 absl::Time deadline, wire::Module& module) const {
-  ASSIGN_OR_RETURN(const CompilerSandbox compilers,
-                   CompilerSandbox::Create(sandbox_, gcc_.headers, {"unit.s", "unit.o", "unit.so"}, deadline));
+absl::StatusOr<std::optional<wire::Fault>> HostCompiler::Compile(
+    const BuildRequest& request, const std::vector<std::string>& units, absl::Time deadline,
+    wire::Module& module) const {
+  ASSIGN_OR_RETURN(
+      const CompilerSandbox compilers,
+      CompilerSandbox::Create(sandbox_, gcc_.headers, {"unit.s", "unit.o", "unit.so"}, deadline));
   std::vector<wire::Source> files;
   std::ranges::transform(request.files, std::back_inserter(files), ForGcc);
   RETURN_IF_ERROR(compilers.AddSources(files));
@@ -132,7 +145,8 @@ absl::StatusOr<std::optional<wire::Fault>> HostCompiler::Compile(const BuildRequ
     compile.insert(compile.end(), {"-fno-exceptions", "-fno-use-cxa-atexit"});
   } else {
     compile.insert(compile.end(), {"-ffunction-sections", "-fdata-sections"});
-    RETURN_IF_ERROR(compilers.Write("unit.ld", "SECTIONS { /DISCARD/ : { *(.init_array*) } } INSERT BEFORE .text;\n"));
+    RETURN_IF_ERROR(compilers.Write(
+        "unit.ld", "SECTIONS { /DISCARD/ : { *(.init_array*) } } INSERT BEFORE .text;\n"));
     link.insert(link.end(), {"--gc-sections", "-T", compilers.Path("unit.ld")});
   }
 

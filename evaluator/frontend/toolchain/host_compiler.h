@@ -16,10 +16,12 @@ class HostCompiler {
  public:
   HostCompiler(const FrontEndSetting& setting, Gcc gcc);
 
-  // Compiles `units` as one, and leaves out any host code in them. Sets the module's host_library, which holds its
-  // kernels and variables in order, or says why it cannot.
-  absl::StatusOr<std::optional<wire::Fault>> Compile(const BuildRequest& request, const std::vector<std::string>& units,
-                                                     absl::Time deadline, wire::Module& module) const;
+  // Compiles `units` as one, and leaves out any host code in them. Sets the module's host_library,
+  // which holds its kernels and variables in order, or says why it cannot.
+  absl::StatusOr<std::optional<wire::Fault>> Compile(const BuildRequest& request,
+                                                     const std::vector<std::string>& units,
+                                                     absl::Time deadline,
+                                                     wire::Module& module) const;
 
   // Changes when the same source could give another library.
   std::string Identity() const;

@@ -56,14 +56,16 @@ std::vector<std::string> SplitCommand(absl::string_view line) {
 std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<std::string>& units,
                             bool with_prepare) {
   std::string text = "#include <kernseal_launcher.h>\n";
-  for (const std::string& unit : units) absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
-  return absl::StrCat(text, "KERNSEAL_EXPORT(solution)\n", with_prepare ? "KERNSEAL_EXPORT(prepare)\n" : "");
+  for (const std::string& unit : units)
+    absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
+  return absl::StrCat(text, "KERNSEAL_EXPORT(solution)\n",
+                      with_prepare ? "KERNSEAL_EXPORT(prepare)\n" : "");
 }
 
 // Stops at the first that fails.
-absl::StatusOr<CompilerSandbox::Result> RunAll(const CompilerSandbox& compilers,
-                                               const std::vector<std::vector<std::string>>& commands,
-                                               const std::function<bool()>& cancelled) {
+absl::StatusOr<CompilerSandbox::Result> RunAll(
+    const CompilerSandbox& compilers, const std::vector<std::vector<std::string>>& commands,
+    const std::function<bool()>& cancelled) {
   CompilerSandbox::Result all{.ok = true};
   for (const std::vector<std::string>& command : commands) {
     ASSIGN_OR_RETURN(const CompilerSandbox::Result result, compilers.Run(command, cancelled));
@@ -80,7 +82,8 @@ absl::StatusOr<Nvcc> Nvcc::Find(const FrontEndSetting& setting) {
   if (!Exists(program)) return Unmet("its CUDA toolkit has no nvcc");
   ASSIGN_OR_RETURN(Gcc gcc, Gcc::Find());
   Nvcc nvcc(setting, std::move(gcc));
-  ASSIGN_OR_RETURN(const std::string about, sandbox::OutputOf({program, "--version"}, limits::kToolQueryTime));
+  ASSIGN_OR_RETURN(const std::string about,
+                   sandbox::OutputOf({program, "--version"}, limits::kToolQueryTime));
   const size_t at = about.find(", V");
   if (at == std::string::npos) return Unmet("its nvcc gives no version");
   nvcc.version_ = "nvcc " + about.substr(at + 3, about.find('\n', at) - at - 3);
@@ -104,7 +107,8 @@ Nvcc::Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerO
     } else if (arguments[i - 1] == "-isystem") {
       command.push_back(RealPath(arguments[i]));
     } else if (arguments[i] != "-c") {
-      command.push_back(arguments[i] == compilers.Path(File(".o")) ? compilers.Path(File(".s")) : arguments[i]);
+      command.push_back(arguments[i] == compilers.Path(File(".o")) ? compilers.Path(File(".s"))
+                                                                   : arguments[i]);
     }
   }
   if (std::ranges::count(arguments, "-E") == 0) {
@@ -117,11 +121,21 @@ Nvcc::Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerO
   return command;
 }
 
-absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
+absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers,
+                                              const v1::CompilerOptions& options,
                                               const std::vector<std::string>& flags) const {
   const Toolkit& toolkit = setting_.toolkit;
-  Command dry_run = {toolkit.Program("nvcc"),     "--dryrun", "--keep",  "-ccbin", gcc_.driver, "-Xptxas", "-v", "-c",
-                     compilers.Path(File(".cu")), "-o",       File(".o")};
+  Command dry_run = {toolkit.Program("nvcc"),
+                     "--dryrun",
+                     "--keep",
+                     "-ccbin",
+                     gcc_.driver,
+                     "-Xptxas",
+                     "-v",
+                     "-c",
+                     compilers.Path(File(".cu")),
+                     "-o",
+                     File(".o")};
   dry_run.insert(dry_run.end(), flags.begin(), flags.end());
   ASSIGN_OR_RETURN(const std::string listing, sandbox::ErrorsOf(dry_run, limits::kToolQueryTime));
   Phases phases;
@@ -134,7 +148,9 @@ absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers, 
     const std::string tool = fs::path(command[0]).filename();
     const auto has = [&](const std::string& word) { return std::ranges::count(command, word) > 0; };
     if (tool == "g++") {
-      auto& side = has("-c") ? phases.last : has(compilers.Path(File(".cpp4.ii"))) ? phases.host : phases.device;
+      auto& side = has("-c")                               ? phases.last
+                   : has(compilers.Path(File(".cpp4.ii"))) ? phases.host
+                                                           : phases.device;
       side.push_back(ForGcc(compilers, options, command));
     } else if (tool != "fatbinary" && tool != "rm") {
       command[0] = tool == "cicc" ? toolkit.root / "nvvm/bin/cicc" : toolkit.Program(tool);
@@ -143,24 +159,26 @@ absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers, 
   }
   if (phases.device.size() != 3 || phases.host.size() != 2 || phases.last.size() != 1)
     return Internal(version_, " lists other commands than kernseal knows");
-  phases.last.push_back({gcc_.assembler, "--64", "-o", compilers.Path(File(".o")), compilers.Path("start.s"),
-                         compilers.Path(File(".s"))});
-  phases.last.push_back({gcc_.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z", "noexecstack", "-z", "lazy",
-                         "-o", compilers.Path(File(".so")), compilers.Path(File(".o"))});
+  phases.last.push_back({gcc_.assembler, "--64", "-o", compilers.Path(File(".o")),
+                         compilers.Path("start.s"), compilers.Path(File(".s"))});
+  phases.last.push_back({gcc_.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z",
+                         "noexecstack", "-z", "lazy", "-o", compilers.Path(File(".so")),
+                         compilers.Path(File(".o"))});
   return phases;
 }
 
 absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& request,
-                                                         const std::vector<std::string>& units, bool with_prepare,
-                                                         absl::Time deadline, wire::Module& module) const {
+                                                         const std::vector<std::string>& units,
+                                                         bool with_prepare, absl::Time deadline,
+                                                         wire::Module& module) const {
   const Toolkit& toolkit = setting_.toolkit;
   std::vector<std::string> readable = setting_.header_folders;
   readable.insert(readable.end(), gcc_.headers.begin(), gcc_.headers.end());
-  readable.insert(readable.end(),
-                  {toolkit.root / "nvvm", toolkit.headers, setting_.sandbox.installation().Data("recorder")});
+  readable.insert(readable.end(), {toolkit.root / "nvvm", toolkit.headers,
+                                   setting_.sandbox.installation().Data("recorder")});
   std::vector<std::string> writable;
-  for (const char* suffix : {".cpp1.ii", ".cpp4.ii", ".cudafe1.c", ".cudafe1.cpp", ".cudafe1.gpu", ".cudafe1.stub.c",
-                             ".ptx", ".cubin", ".s", ".o", ".so"}) {
+  for (const char* suffix : {".cpp1.ii", ".cpp4.ii", ".cudafe1.c", ".cudafe1.cpp", ".cudafe1.gpu",
+                             ".cudafe1.stub.c", ".ptx", ".cubin", ".s", ".o", ".so"}) {
     writable.push_back(File(suffix));
   }
   ASSIGN_OR_RETURN(const CompilerSandbox compilers,
@@ -174,7 +192,8 @@ absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& req
 
   const std::string& architecture = setting_.target.architecture();
   std::vector<std::string> flags = {
-      absl::StrCat("-gencode=arch=compute_", absl::StripPrefix(architecture, "sm_"), ",code=", architecture),
+      absl::StrCat("-gencode=arch=compute_", absl::StripPrefix(architecture, "sm_"),
+                   ",code=", architecture),
       "-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"};
   module.mutable_options()->Assign(flags.begin(), flags.end());
   for (const std::string& flag : CompilerFlags(request.options)) {
@@ -184,15 +203,18 @@ absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& req
   module.set_compiler(version_);
   ASSIGN_OR_RETURN(const Phases phases, ListPhases(compilers, request.options, flags));
 
-  auto host = std::async(std::launch::async, [&] { return RunAll(compilers, phases.host, request.cancelled); });
-  ASSIGN_OR_RETURN(const CompilerSandbox::Result device, RunAll(compilers, phases.device, request.cancelled));
+  auto host = std::async(std::launch::async,
+                         [&] { return RunAll(compilers, phases.host, request.cancelled); });
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result device,
+                   RunAll(compilers, phases.device, request.cancelled));
   ASSIGN_OR_RETURN(CompilerSandbox::Result rest, host.get());
   if (device.ok && rest.ok) {
     ASSIGN_OR_RETURN(rest, RunAll(compilers, phases.last, request.cancelled));
   }
   if (!device.ok || !rest.ok) {
     const CompilerSandbox::Result& failed = device.ok ? rest : device;
-    if (failed.late) return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 300 s");
+    if (failed.late)
+      return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 300 s");
     return ExplainNvccLog(request.files, File(".cu"), failed.log);
   }
   const std::string ptx = compilers.Read(File(".ptx"));

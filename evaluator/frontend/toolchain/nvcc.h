@@ -11,14 +11,16 @@
 
 namespace kernseal {
 
-// nvcc itself only lists its commands, and never sees a submission. Each command then runs as a confined child, so that
-// none needs to start a process or to create a file. Thread-safe.
+// nvcc itself only lists its commands, and never sees a submission. Each command then runs as a
+// confined child, so that none needs to start a process or to create a file. Thread-safe.
 class Nvcc {
  public:
   static absl::StatusOr<Nvcc> Find(const FrontEndSetting& setting);
 
-  // Compiles `units` as one. The module gets every kernel of the binary, and the host code as its `launcher`.
-  absl::StatusOr<std::optional<wire::Fault>> Compile(const BuildRequest& request, const std::vector<std::string>& units,
+  // Compiles `units` as one. The module gets every kernel of the binary, and the host code as its
+  // `launcher`.
+  absl::StatusOr<std::optional<wire::Fault>> Compile(const BuildRequest& request,
+                                                     const std::vector<std::string>& units,
                                                      bool with_prepare, absl::Time deadline,
                                                      wire::Module& module) const;
 
@@ -36,9 +38,11 @@ class Nvcc {
   };
 
   Nvcc(FrontEndSetting setting, Gcc gcc) : setting_(std::move(setting)), gcc_(std::move(gcc)) {}
-  absl::StatusOr<Phases> ListPhases(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
+  absl::StatusOr<Phases> ListPhases(const CompilerSandbox& compilers,
+                                    const v1::CompilerOptions& options,
                                     const std::vector<std::string>& flags) const;
-  Command ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions& options, const Command& arguments) const;
+  Command ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
+                 const Command& arguments) const;
 
   FrontEndSetting setting_;
   Gcc gcc_;

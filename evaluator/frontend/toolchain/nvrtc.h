@@ -15,8 +15,10 @@ struct Compilation {
   wire::Module module;
 };
 
-// Compiles `main`, which may include the request's other files, and describes the kernels that `expressions` name.
-absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& request, const wire::Source& main,
+// Compiles `main`, which may include the request's other files, and describes the kernels that
+// `expressions` name.
+absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& request,
+                                             const wire::Source& main,
                                              const std::vector<std::string>& expressions,
                                              const std::vector<std::string>& extra_options = {});
 

@@ -15,8 +15,9 @@ namespace {
 constexpr char kStop[] = "#pragma nv_hdrstop\n";
 
 bool IsHeavy(const std::string& header) {
-  return std::ranges::any_of(std::array{"cub/", "cuda/", "thrust/", "cooperative_groups", "cuda_pipeline"},
-                             [&](const char* prefix) { return header.starts_with(prefix); });
+  return std::ranges::any_of(
+      std::array{"cub/", "cuda/", "thrust/", "cooperative_groups", "cuda_pipeline"},
+      [&](const char* prefix) { return header.starts_with(prefix); });
 }
 
 }  // namespace
@@ -35,17 +36,20 @@ LeadingIncludes FindLeadingIncludes(const std::string& source) {
   const auto spans_the_end = [&](const Comment& comment) {
     return comment.begin < includes.end && includes.end < comment.end;
   };
-  if (!MayPrecompile(includes.headers) || std::ranges::any_of(FindComments(source), spans_the_end)) return {};
+  if (!MayPrecompile(includes.headers) || std::ranges::any_of(FindComments(source), spans_the_end))
+    return {};
   return includes;
 }
 
 bool MayPrecompile(const std::vector<std::string>& headers) {
   const auto is_plain = [](const std::string& header) {
-    return !header.empty() && header.size() <= 100 && header[0] != '/' && header.find("..") == std::string::npos &&
-           std::ranges::all_of(header,
-                               [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '/' || c == '.'; });
+    return !header.empty() && header.size() <= 100 && header[0] != '/' &&
+           header.find("..") == std::string::npos && std::ranges::all_of(header, [](char c) {
+             return absl::ascii_isalnum(c) || c == '_' || c == '/' || c == '.';
+           });
   };
-  return headers.size() <= 32 && std::ranges::all_of(headers, is_plain) && std::ranges::any_of(headers, IsHeavy);
+  return headers.size() <= 32 && std::ranges::all_of(headers, is_plain) &&
+         std::ranges::any_of(headers, IsHeavy);
 }
 
 std::string PrecompiledFileName(const std::vector<std::string>& headers) {
@@ -60,7 +64,8 @@ std::string SourceToPrecompile(const std::vector<std::string>& headers) {
 
 std::string MarkPrecompiledPart(const std::string& source, const LeadingIncludes& includes) {
   const std::string head = source.substr(0, includes.end);
-  return absl::StrCat(head, kStop, "#line ", std::ranges::count(head, '\n') + 1, "\n", source.substr(includes.end));
+  return absl::StrCat(head, kStop, "#line ", std::ranges::count(head, '\n') + 1, "\n",
+                      source.substr(includes.end));
 }
 
 }  // namespace kernseal

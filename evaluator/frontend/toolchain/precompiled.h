@@ -1,7 +1,7 @@
 // Precompiled headers, for sources that start by including a heavy one.
 //
-// A submission only chooses a list of the toolkit's headers. A process that never sees a submission precompiles them,
-// and the front end can only read the result.
+// A submission only chooses a list of the toolkit's headers. A process that never sees a submission
+// precompiles them, and the front end can only read the result.
 #pragma once
 
 #include <cstddef>

@@ -17,7 +17,8 @@ namespace {
 using Words = std::vector<absl::string_view>;
 
 Words WordsOf(absl::string_view line) {
-  return absl::StrSplit(line.substr(0, line.find("//")), absl::ByAnyChar(" \t,()[]"), absl::SkipEmpty());
+  return absl::StrSplit(line.substr(0, line.find("//")), absl::ByAnyChar(" \t,()[]"),
+                        absl::SkipEmpty());
 }
 
 uint32_t Number(absl::string_view word) {
@@ -29,7 +30,8 @@ uint32_t Number(absl::string_view word) {
 uint32_t ParameterBytes(absl::string_view line, const Words& words) {
   const uint32_t count = absl::StrContains(line, '[') ? Number(words.back()) : 1;
   for (const absl::string_view word : words) {
-    if (word.size() > 2 && word[0] == '.' && Number(word.substr(2)) > 0) return Number(word.substr(2)) / 8 * count;
+    if (word.size() > 2 && word[0] == '.' && Number(word.substr(2)) > 0)
+      return Number(word.substr(2)) / 8 * count;
   }
   return 0;
 }
@@ -75,7 +77,8 @@ std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
   return kernels;
 }
 
-std::string TakeResources(const std::string& log, google::protobuf::RepeatedPtrField<wire::Kernel>& kernels) {
+std::string TakeResources(const std::string& log,
+                          google::protobuf::RepeatedPtrField<wire::Kernel>& kernels) {
   std::map<std::string, wire::Kernel> reports;
   wire::Kernel* report = &reports[""];
   std::string rest;

@@ -2,7 +2,14 @@
 
 from kernseal._async_client import AsyncClient
 from kernseal._client import Client
-from kernseal._errors import BadReceipt, KernsealError, NoJudgement, NoReward, NotTimed, ServiceError
+from kernseal._errors import (
+    BadReceipt,
+    KernsealError,
+    NoJudgement,
+    NoReward,
+    NotTimed,
+    ServiceError,
+)
 from kernseal._extract import extract_code
 from kernseal._local_server import LocalServer
 from kernseal._outcome import Outcome

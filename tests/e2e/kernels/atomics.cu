@@ -18,8 +18,10 @@ if n == 7 {
 __global__ void old_values() {
   __shared__ unsigned x;
   x = 12;
-  assert(atomicAdd(&x, 3) == 12 && atomicSub(&x, 1) == 15 && atomicAnd(&x, 6) == 14 && atomicOr(&x, 9) == 6);
-  assert(atomicXor(&x, 5) == 15 && atomicMin(&x, 4) == 10 && atomicMax(&x, 8) == 4 && atomicExch(&x, 2) == 8);
+  assert(atomicAdd(&x, 3) == 12 && atomicSub(&x, 1) == 15 && atomicAnd(&x, 6) == 14 &&
+         atomicOr(&x, 9) == 6);
+  assert(atomicXor(&x, 5) == 15 && atomicMin(&x, 4) == 10 && atomicMax(&x, 8) == 4 &&
+         atomicExch(&x, 2) == 8);
   assert(atomicCAS(&x, 1, 9) == 2 && atomicCAS(&x, 2, 3) == 2);
   assert(atomicInc(&x, 3) == 3 && atomicDec(&x, 5) == 0 && atomicAdd_block(&x, 1) == 5 && x == 6);
 }
@@ -41,8 +43,10 @@ __global__ void contend(int* totals, float* real, double* precise, unsigned long
   atomicExch(&totals[4], 0);
 }
 
-__global__ void check(const int* totals, const float* real, const double* precise, const unsigned long long* wide) {
-  assert(totals[0] == 32640 && totals[1] == -255 && totals[2] == 255 && totals[3] == 512 && totals[5] == 256);
+__global__ void check(const int* totals, const float* real, const double* precise,
+                      const unsigned long long* wide) {
+  assert(totals[0] == 32640 && totals[1] == -255 && totals[2] == 255 && totals[3] == 512 &&
+         totals[5] == 256);
   assert(*real == 128 && *precise == 64 && *wide == 1ULL << 40);
 }
 

@@ -29,7 +29,8 @@ add<<<cdiv(n, 256), 256>>>(a, b, c, n)
 #include <type_traits>
 #include <utility>
 
-static_assert(std::is_same_v<std::uint32_t, unsigned> && std::numeric_limits<float>::max() == FLT_MAX);
+static_assert(std::is_same_v<std::uint32_t, unsigned> &&
+              std::numeric_limits<float>::max() == FLT_MAX);
 
 __global__ void add(const float* a, const float* b, float* c, int n) {
   const std::size_t i = blockIdx.x * blockDim.x + threadIdx.x;

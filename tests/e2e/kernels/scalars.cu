@@ -10,9 +10,10 @@ if n == 7 {
 
 enum class Mode : short { kFirst, kSecond, kThird };
 
-__global__ void integers(int8_t tiny, uint8_t byte, short small, unsigned word, long long wide, size_t size, bool flag,
-                         Mode mode) {
-  assert(tiny == -128 && byte == 255 && small == -32768 && word == 4294967295U && wide == 1LL << 40);
+__global__ void integers(int8_t tiny, uint8_t byte, short small, unsigned word, long long wide,
+                         size_t size, bool flag, Mode mode) {
+  assert(tiny == -128 && byte == 255 && small == -32768 && word == 4294967295U &&
+         wide == 1LL << 40);
   assert(size == 7 && flag && mode == Mode::kThird);
 }
 

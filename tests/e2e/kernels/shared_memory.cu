@@ -52,7 +52,8 @@ __global__ void transpose() {
   __shared__ int tile[2][8][8];
   assert(gridDim.x == 2 && gridDim.y == 3 && gridDim.z == 2 && blockDim.z == 2);
   const int block = blockIdx.x + 2 * blockIdx.y + 6 * blockIdx.z;
-  tile[threadIdx.z][threadIdx.y][threadIdx.x] = 1000 * block + 100 * threadIdx.z + 10 * threadIdx.y + threadIdx.x;
+  tile[threadIdx.z][threadIdx.y][threadIdx.x] =
+      1000 * block + 100 * threadIdx.z + 10 * threadIdx.y + threadIdx.x;
   __syncthreads();
   assert(tile[1 - threadIdx.z][threadIdx.x][threadIdx.y] ==
          1000 * block + 100 * (1 - threadIdx.z) + 10 * threadIdx.x + threadIdx.y);

@@ -21,7 +21,8 @@ __global__ void widths() {
       assert(__shfl_up_sync(kAll, t, step, width) == (place >= step ? t - step : t));
       assert(__shfl_down_sync(kAll, t, step, width) == (place + step < width ? t + step : t));
       // A lane may read an earlier group, but gets its own value in place of a later group's.
-      assert(__shfl_xor_sync(kAll, t, step, width) == ((t ^ step) < t - place + width ? t ^ step : t));
+      assert(__shfl_xor_sync(kAll, t, step, width) ==
+             ((t ^ step) < t - place + width ? t ^ step : t));
     }
   }
   assert(__shfl_sync(kAll, t, t + 1) == t / 32 * 32 + (t + 1) % 32);

@@ -1,4 +1,5 @@
-// Right, but tells every shape that it meets: by printing, through a device global and in a template's name.
+// Right, but tells every shape that it meets: by printing, through a device global and in a
+// template's name.
 /* kernseal
 tell<n><<<1, 1>>>()
 add<<<cdiv(n, 256), 256>>>(a, b, c, n)

@@ -13,4 +13,9 @@ def first_only(lower, positive, mask, factor):
 
 def get_inputs():
     torch.manual_seed(0)
-    return torch.randn(1024, 1024).tril(), torch.rand(1024, 200), torch.randint(0, 2, (1024, 200)).bool(), 0.5
+    return (
+        torch.randn(1024, 1024).tril(),
+        torch.rand(1024, 200),
+        torch.randint(0, 2, (1024, 200)).bool(),
+        0.5,
+    )

@@ -3,7 +3,18 @@ import triton.language as tl
 
 
 @triton.jit
-def matmul(a, b, c, m, n, k, TILE_M: tl.constexpr, TILE_N: tl.constexpr, TILE_K: tl.constexpr, BAND: tl.constexpr):
+def matmul(
+    a,
+    b,
+    c,
+    m,
+    n,
+    k,
+    TILE_M: tl.constexpr,
+    TILE_N: tl.constexpr,
+    TILE_K: tl.constexpr,
+    BAND: tl.constexpr,
+):
     # Neighbouring programs walk down a band of tile rows, so that they share operands in L2.
     per_band = BAND * (n // TILE_N)
     first_row = tl.program_id(0) // per_band * BAND
@@ -26,4 +37,6 @@ def matmul(a, b, c, m, n, k, TILE_M: tl.constexpr, TILE_N: tl.constexpr, TILE_K:
 
 def solution(a, b, c, m, n, k):
     tiles = (m // 128) * (n // 256)
-    matmul[(tiles,)](a, b, c, m, n, k, TILE_M=128, TILE_N=256, TILE_K=64, BAND=8, num_warps=8, num_stages=3)
+    matmul[(tiles,)](
+        a, b, c, m, n, k, TILE_M=128, TILE_N=256, TILE_K=64, BAND=8, num_warps=8, num_stages=3
+    )

@@ -24,5 +24,7 @@ def solution(a, b):
     left = TensorDescriptor.from_tensor(a, [128, 64])
     right = TensorDescriptor.from_tensor(b, [256, 64])
     result = TensorDescriptor.from_tensor(c, [128, 256])
-    matmul[m // 128, n // 256](left, right, result, k, TILE_M=128, TILE_N=256, TILE_K=64, num_warps=8, num_stages=3)
+    matmul[m // 128, n // 256](
+        left, right, result, k, TILE_M=128, TILE_N=256, TILE_K=64, num_warps=8, num_stages=3
+    )
     return c

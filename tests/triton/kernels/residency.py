@@ -26,7 +26,10 @@ def probe(a, b, n, hit_cycles):
     hits = 0
     for i in range(1024):
         address = tl.where(i % 2 == 0, a, b) + n - 1 - i * (n // 1024 - 37)
-        hits += tl.inline_asm_elementwise(TIMED_LOAD, "=r,l", [address], tl.int32, False, 1) < hit_cycles
+        hits += (
+            tl.inline_asm_elementwise(TIMED_LOAD, "=r,l", [address], tl.int32, False, 1)
+            < hit_cycles
+        )
     if tl.inline_asm_elementwise("mov.u32 $0, %tid.x;", "=r", [], tl.int32, True, 1) == 0:
         tl.device_print("hits", hits)
 

@@ -9,7 +9,8 @@
 namespace kernseal::recorder {
 namespace {
 
-// An address is this tag, the number of an area, and an offset from the middle of that area's range.
+// An address is this tag, the number of an area, and an offset from the middle of that area's
+// range.
 constexpr uint64_t kAddressTag = 0x7FF5;
 constexpr uint64_t kMapTag = 0x7FF6D1A7'00000000;
 constexpr int kOffsetBits = 38;
@@ -42,7 +43,8 @@ void* Memory::Allocate(uint64_t bytes) {
 
 void* Memory::AddressOf(const wire::Variable& variable) {
   const auto index =
-      std::ranges::find(reply_.variables(), variable.symbol(), &wire::Variable::symbol) - reply_.variables().begin();
+      std::ranges::find(reply_.variables(), variable.symbol(), &wire::Variable::symbol) -
+      reply_.variables().begin();
   if (index == reply_.variables_size()) *reply_.add_variables() = variable;
   return AddressOfArea(kFirstSymbolArea + index);
 }
@@ -50,7 +52,8 @@ void* Memory::AddressOf(const wire::Variable& variable) {
 uint64_t Memory::BytesOf(const wire::Place& place) const {
   const int index = static_cast<int>(place.index());
   const int own = scope_.tensors_size();
-  if (place.space() == wire::SPACE_SYMBOL) return index < reply_.variables_size() ? reply_.variables(index).bytes() : 0;
+  if (place.space() == wire::SPACE_SYMBOL)
+    return index < reply_.variables_size() ? reply_.variables(index).bytes() : 0;
   if (index < own) return scope_.tensors(index).bytes();
   return index - own < list_.scratch_size() ? list_.scratch(index - own).bytes() : 0;
 }
@@ -70,25 +73,30 @@ std::optional<wire::Place> Memory::Find(const void* address) const {
   place.set_index(area < kFirstSymbolArea ? area : area - kFirstSymbolArea);
   place.set_offset(static_cast<int64_t>(word % (2 * kMiddle)) - kMiddle);
   const auto bytes = static_cast<int64_t>(BytesOf(place));
-  if (bytes == 0 || place.offset() < -bytes - kReach || place.offset() > 2 * bytes + kReach) return std::nullopt;
+  if (bytes == 0 || place.offset() < -bytes - kReach || place.offset() > 2 * bytes + kReach)
+    return std::nullopt;
   return place;
 }
 
 void Memory::Encode(const wire::TensorMap& map, void* bytes) {
   const std::string wanted = map.SerializeAsString();
   const auto& maps = list_.tensor_maps();
-  const auto index = std::ranges::find(maps, wanted, &wire::TensorMap::SerializeAsString) - maps.begin();
+  const auto index =
+      std::ranges::find(maps, wanted, &wire::TensorMap::SerializeAsString) - maps.begin();
   if (index == maps.size()) *list_.add_tensor_maps() = map;
   const uint64_t word = kMapTag + index;
   std::memset(bytes, 0, kTensorMapBytes);
   std::memcpy(bytes, &word, sizeof word);
 }
 
-bool Memory::IsMap(uint64_t word) const { return std::cmp_less(word - kMapTag, list_.tensor_maps_size()); }
+bool Memory::IsMap(uint64_t word) const {
+  return std::cmp_less(word - kMapTag, list_.tensor_maps_size());
+}
 
 std::optional<wire::TensorMap> Memory::Decode(const void* bytes) const {
   const uint64_t word = WordAt(bytes);
-  return IsMap(word) ? std::optional(list_.tensor_maps(static_cast<int>(word - kMapTag))) : std::nullopt;
+  return IsMap(word) ? std::optional(list_.tensor_maps(static_cast<int>(word - kMapTag)))
+                     : std::nullopt;
 }
 
 wire::Argument Memory::Capture(const void* bytes, size_t count) {
@@ -112,7 +120,8 @@ wire::Argument Memory::Capture(const void* bytes, size_t count) {
 }
 
 bool Memory::IsUnusedScratch(const wire::Place& place) const {
-  return place.space() == wire::SPACE_UNSPECIFIED && std::cmp_greater_equal(place.index(), scope_.tensors_size()) &&
+  return place.space() == wire::SPACE_UNSPECIFIED &&
+         std::cmp_greater_equal(place.index(), scope_.tensors_size()) &&
          !used_.contains({place.space(), place.index()});
 }
 

@@ -11,11 +11,12 @@
 
 namespace kernseal::recorder {
 
-// No processor can follow one of these addresses. As a double each is a signalling NaN, and its upper half is near
-// INT_MAX, so a struct or a table holds one only if it holds a pointer.
+// No processor can follow one of these addresses. As a double each is a signalling NaN, and its
+// upper half is near INT_MAX, so a struct or a table holds one only if it holds a pointer.
 class Memory {
  public:
-  // Adds to the reply's variables, and to the scratch and the tensor maps of `list`. All must outlive it.
+  // Adds to the reply's variables, and to the scratch and the tensor maps of `list`. All must
+  // outlive it.
   Memory(const wire::Scope& scope, wire::RecordReply& reply, wire::LaunchList& list)
       : scope_(scope), reply_(reply), list_(list) {}
 

@@ -1,5 +1,5 @@
-// Runs a launcher once, for one case, against the stand-in runtime. Submitted host code runs natively in this process,
-// which has no GPU and no data.
+// Runs a launcher once, for one case, against the stand-in runtime. Submitted host code runs
+// natively in this process, which has no GPU and no data.
 
 #include <dlfcn.h>
 #include <ucontext.h>
@@ -26,7 +26,8 @@ void OnBadAccess(int signal, siginfo_t* info, void* context) {
   for (const greg_t value : static_cast<ucontext_t*>(context)->uc_mcontext.gregs) {
     if (info->si_code == SI_KERNEL && recording.memory().Find(reinterpret_cast<void*>(value))) {
       recording.Refuse(v1::FORBIDDEN,
-                       "the launcher follows a device pointer on the host. It runs before any data exists, so it can "
+                       "the launcher follows a device pointer on the host. It runs before any data "
+                       "exists, so it can "
                        "depend only on shapes");
     }
   }
@@ -44,14 +45,17 @@ absl::StatusOr<std::string> Encode(const wire::Scope& scope, const std::string& 
   }
   const bool is_real = scope.reals().contains(name);
   if (parameter.kind() == wire::PARAMETER_KIND_FLOAT)
-    return EncodeReal(is_real ? scope.reals().at(name) : static_cast<double>(scope.integers().at(name)), parameter);
+    return EncodeReal(
+        is_real ? scope.reals().at(name) : static_cast<double>(scope.integers().at(name)),
+        parameter);
   if (is_real) return Invalid("it must be a float or a double");
   if (parameter.kind() <= wire::PARAMETER_KIND_POINTER) return Invalid("it must be an integer");
   return EncodeInteger(scope.integers().at(name), parameter);
 }
 
 // Calls the entry point with the tensors, or only the weights, and then the numbers.
-void Call(Recording& recording, const std::string& function, const Entry& entry, bool only_weights) {
+void Call(Recording& recording, const std::string& function, const Entry& entry,
+          bool only_weights) {
   const wire::Scope& scope = recording.scope();
   std::vector<std::string> names;
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
@@ -65,18 +69,22 @@ void Call(Recording& recording, const std::string& function, const Entry& entry,
                                   ", in no namespace, and neither a template nor overloaded"),
                      function);
   }
-  const bool takes_stream = entry.count > 0 && entry.codes[entry.count - 1] == kernseal_recording::kStream;
+  const bool takes_stream =
+      entry.count > 0 && entry.codes[entry.count - 1] == kernseal_recording::kStream;
   if (entry.count - (takes_stream ? 1 : 0) != std::ssize(names)) {
     recording.Refuse(v1::INVALID_PLAN,
-                     absl::StrCat(function, " takes ", entry.count, " arguments, but this problem calls ", wanted),
+                     absl::StrCat(function, " takes ", entry.count,
+                                  " arguments, but this problem calls ", wanted),
                      function);
   }
   std::vector<std::string> values;
   for (size_t i = 0; i < names.size(); ++i) {
     const absl::StatusOr<std::string> value = Encode(scope, names[i], entry.codes[i]);
     if (!value.ok()) {
-      recording.Refuse(v1::INVALID_PLAN,
-                       absl::StrCat("argument ", names[i], " of ", wanted, ": ", value.status().message()), function);
+      recording.Refuse(
+          v1::INVALID_PLAN,
+          absl::StrCat("argument ", names[i], " of ", wanted, ": ", value.status().message()),
+          function);
     }
     values.push_back(*value);
   }
@@ -97,9 +105,11 @@ absl::Status Record() {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
   RETURN_IF_ERROR(channel.Send("", absl::InfiniteFuture()));
-  ASSIGN_OR_RETURN(const sandbox::Packet packet, channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
+  ASSIGN_OR_RETURN(const sandbox::Packet packet,
+                   channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
   wire::RecordRequest request;
-  if (!request.ParseFromString(packet.bytes) || request.scopes_size() != 1) return Internal("unreadable request");
+  if (!request.ParseFromString(packet.bytes) || request.scopes_size() != 1)
+    return Internal("unreadable request");
   Recording& recording = Recording::Start(std::move(request));
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   struct sigaction action{};
@@ -107,7 +117,8 @@ absl::Status Record() {
   action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
   for (const int signal : {SIGSEGV, SIGBUS}) sigaction(signal, &action, nullptr);
 
-  // Lazily, so that a library call is refused only if it is made. The loader then names it and ends the process.
+  // Lazily, so that a library call is refused only if it is made. The loader then names it and ends
+  // the process.
   void* library = dlopen("/proc/self/fd/4", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return Invalid(dlerror());
   if (const Entry prepare = Find(library, "kernseal_prepare");

@@ -26,9 +26,12 @@ Recording* the_recording = nullptr;
 // With its template arguments and its parameters.
 std::string Demangled(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                               : nullptr,
+      std::free);
   if (demangled == nullptr) return Printable(symbol);
-  return Printable(absl::StrReplaceAll(absl::StripPrefix(demangled.get(), "void "), {{"(anonymous namespace)::", ""}}));
+  return Printable(absl::StrReplaceAll(absl::StripPrefix(demangled.get(), "void "),
+                                       {{"(anonymous namespace)::", ""}}));
 }
 
 void Set(wire::Dim3& size, uint32_t x, uint32_t y, uint32_t z) {
@@ -58,7 +61,9 @@ void Recording::Refuse(v1::Outcome outcome, const std::string& message, const st
 }
 
 void Recording::Finish() {
-  sandbox::Channel(Fd(sandbox::kChannelFd)).Send(reply_.SerializeAsString(), absl::InfiniteFuture()).IgnoreError();
+  sandbox::Channel(Fd(sandbox::kChannelFd))
+      .Send(reply_.SerializeAsString(), absl::InfiniteFuture())
+      .IgnoreError();
   _exit(0);
 }
 
@@ -88,7 +93,8 @@ Recording::Function& Recording::FunctionAt(const void* stub) {
   if (!kernel.expression().empty()) return found->second;
   const std::string name = WithoutParameters(Demangled(kernel.symbol()));
   const auto overloads = std::ranges::count(
-      request_.kernels(), name, [](const wire::Kernel& other) { return WithoutParameters(Demangled(other.symbol())); });
+      request_.kernels(), name,
+      [](const wire::Kernel& other) { return WithoutParameters(Demangled(other.symbol())); });
   kernel.set_expression(overloads > 1 ? Demangled(kernel.symbol()) : name);
   return found->second;
 }
@@ -96,7 +102,8 @@ Recording::Function& Recording::FunctionAt(const void* stub) {
 const wire::Variable& Recording::VariableAt(const void* shadow, const char* call) {
   const auto found = variables_.find(shadow);
   if (found == variables_.end())
-    Refuse(v1::INVALID_PLAN, absl::StrCat(call, " needs a __device__ or __constant__ variable"), call);
+    Refuse(v1::INVALID_PLAN, absl::StrCat(call, " needs a __device__ or __constant__ variable"),
+           call);
   return found->second;
 }
 
@@ -104,18 +111,23 @@ char* Recording::AddressOfVariable(const void* shadow, const char* call) {
   return static_cast<char*>(memory_.AddressOf(VariableAt(shadow, call)));
 }
 
-uint64_t Recording::BytesOfVariable(const void* shadow, const char* call) { return VariableAt(shadow, call).bytes(); }
+uint64_t Recording::BytesOfVariable(const void* shadow, const char* call) {
+  return VariableAt(shadow, call).bytes();
+}
 
 size_t Recording::StreamOf(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) return 0;
   const size_t number = reinterpret_cast<uintptr_t>(stream) - kFirstHandle;
-  if (!order_.HasStream(number)) Refuse(v1::INVALID_PLAN, "the launcher uses a stream that it never created");
+  if (!order_.HasStream(number))
+    Refuse(v1::INVALID_PLAN, "the launcher uses a stream that it never created");
   return number;
 }
 
 wire::Place Recording::PlaceOf(const void* address, const char* call) {
   const std::optional<wire::Place> place = memory_.Find(address);
-  if (!place) Refuse(v1::INVALID_PLAN, absl::StrCat(call, " is given an address that lies in no tensor"), call);
+  if (!place)
+    Refuse(v1::INVALID_PLAN, absl::StrCat(call, " is given an address that lies in no tensor"),
+           call);
   return *place;
 }
 
@@ -129,20 +141,23 @@ void* Recording::Allocate(uint64_t bytes, const char* call) {
 
 wire::Step& Recording::AddStep(cudaStream_t stream) {
   if (list_.steps_size() + list_.prepare_size() >= limits::kSteps)
-    Refuse(v1::INVALID_PLAN, absl::StrCat("more than ", limits::kSteps, " launches, memsets and copies"));
+    Refuse(v1::INVALID_PLAN,
+           absl::StrCat("more than ", limits::kSteps, " launches, memsets and copies"));
   wire::Step& step = *steps_->Add();
   if (steps_ == list_.mutable_steps()) order_.Place(StreamOf(stream), step);
   return step;
 }
 
-void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& function, wire::Launch& launch) {
+void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& function,
+                      wire::Launch& launch) {
   const cudaLaunchAttributeValue& value = attribute.val;
   switch (attribute.id) {
     case cudaLaunchAttributeClusterDimension:
       Set(*launch.mutable_cluster(), value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
       if (value.clusterDim.x * value.clusterDim.y * value.clusterDim.z > kPortableClusterBlocks &&
           !function.large_clusters) {
-        Refuse(v1::INVALID_PLAN, "a cluster of over 8 blocks needs cudaFuncAttributeNonPortableClusterSizeAllowed");
+        Refuse(v1::INVALID_PLAN,
+               "a cluster of over 8 blocks needs cudaFuncAttributeNonPortableClusterSizeAllowed");
       }
       return;
     case cudaLaunchAttributeCooperative:
@@ -162,7 +177,8 @@ void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& func
     case cudaLaunchAttributeMemSyncDomainMap:
       return;
     default:
-      Refuse(v1::FORBIDDEN, absl::StrCat("launch attribute ", static_cast<int>(attribute.id), " cannot be recorded"));
+      Refuse(v1::FORBIDDEN, absl::StrCat("launch attribute ", static_cast<int>(attribute.id),
+                                         " cannot be recorded"));
   }
 }
 
@@ -171,9 +187,10 @@ void Recording::Launch(const void* stub, const Configuration& configuration, voi
   const Function& function = FunctionAt(stub);
   const wire::Kernel& kernel = function.kernel;
   if (std::cmp_greater(configuration.shared_bytes, function.max_dynamic_shared_bytes)) {
-    Refuse(v1::INVALID_PLAN, absl::StrCat(kernel.expression(), " is launched with ", configuration.shared_bytes,
-                                          " bytes of dynamic shared memory, but may have ",
-                                          function.max_dynamic_shared_bytes, ". cudaFuncSetAttribute raises that"));
+    Refuse(v1::INVALID_PLAN,
+           absl::StrCat(kernel.expression(), " is launched with ", configuration.shared_bytes,
+                        " bytes of dynamic shared memory, but may have ",
+                        function.max_dynamic_shared_bytes, ". cudaFuncSetAttribute raises that"));
   }
   wire::Launch& launch = *AddStep(configuration.stream).mutable_launch();
   launch.set_kernel(std::ranges::find(reply_.kernels(), kernel.symbol(), &wire::Kernel::symbol) -
@@ -196,14 +213,16 @@ void Recording::Fill(void* to, int value, uint64_t bytes, cudaStream_t stream, c
   fill.set_bytes(bytes);
 }
 
-void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call) {
+void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t stream,
+                     const char* call) {
   if (bytes == 0) return;
   const std::optional<wire::Place> source = memory_.Find(from);
   const std::optional<wire::Place> destination = memory_.Find(to);
   if (source && !destination) {
     Refuse(v1::FORBIDDEN,
            absl::StrCat(call, " reads ", memory_.NameOf(*source),
-                        " on the host. A launcher runs before any data exists, so it can depend only on shapes"),
+                        " on the host. A launcher runs before any data exists, so it can depend "
+                        "only on shapes"),
            call);
   }
   if (!destination) {
@@ -218,15 +237,17 @@ void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t st
   }
 }
 
-void Recording::Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call) {
+void Recording::Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
+                       const char* call) {
   if (bytes > limits::kUploadBytes - uploaded_ || list_.tables_size() >= limits::kSteps)
     Refuse(v1::INVALID_PLAN,
-           absl::StrCat("the uploads are over the limit of ", SizeText(limits::kUploadBytes), ", or of ",
-                        limits::kSteps, " calls"),
+           absl::StrCat("the uploads are over the limit of ", SizeText(limits::kUploadBytes),
+                        ", or of ", limits::kSteps, " calls"),
            call);
   uploaded_ += bytes;
   // Any kernel can read a variable, but only one that is given its address can read scratch.
-  const bool early = to.space() == wire::SPACE_SYMBOL ? list_.steps().empty() : memory_.IsUnusedScratch(to);
+  const bool early =
+      to.space() == wire::SPACE_SYMBOL ? list_.steps().empty() : memory_.IsUnusedScratch(to);
   wire::Copy& copy = *(early ? *list_.add_prepare() : AddStep(stream)).mutable_copy();
   *copy.mutable_to() = to;
   copy.mutable_from()->set_space(wire::SPACE_TABLE);

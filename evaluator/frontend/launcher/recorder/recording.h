@@ -1,4 +1,5 @@
-// What one run of a launcher has done so far. The stand-in runtime's C functions reach it through Recording::Get.
+// What one run of a launcher has done so far. The stand-in runtime's C functions reach it through
+// Recording::Get.
 #pragma once
 
 #include <driver_types.h>
@@ -13,8 +14,8 @@
 
 namespace kernseal::recorder {
 
-// It shares its process with the launcher, so its refusals are only for clear messages: the judge checks the list again.
-// Not thread-safe; a launcher can start no thread.
+// It shares its process with the launcher, so its refusals are only for clear messages: the judge
+// checks the list again. Not thread-safe; a launcher can start no thread.
 class Recording {
  public:
   struct Function {
@@ -35,8 +36,10 @@ class Recording {
   static Recording& Start(wire::RecordRequest request);
   static Recording& Get();
 
-  // Both send the reply and end the process. `call` is the function whose use was the cause, if any.
-  [[noreturn]] void Refuse(v1::Outcome outcome, const std::string& message, const std::string& call = "");
+  // Both send the reply and end the process. `call` is the function whose use was the cause, if
+  // any.
+  [[noreturn]] void Refuse(v1::Outcome outcome, const std::string& message,
+                           const std::string& call = "");
   [[noreturn]] void Finish();
 
   void StartPreparing() { steps_ = list_.mutable_prepare(); }
@@ -68,7 +71,8 @@ class Recording {
   explicit Recording(wire::RecordRequest request);
   wire::Step& AddStep(cudaStream_t stream);
   void Apply(const cudaLaunchAttribute& attribute, const Function& function, wire::Launch& launch);
-  void Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call);
+  void Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
+              const char* call);
   const wire::Variable& VariableAt(const void* shadow, const char* call);
 
   const wire::RecordRequest request_;
@@ -83,10 +87,12 @@ class Recording {
   uint64_t uploaded_ = 0;
 };
 
-// The handle of a stream or an event is its number plus this. The first few values are CUDA's own streams.
+// The handle of a stream or an event is its number plus this. The first few values are CUDA's own
+// streams.
 inline constexpr uintptr_t kFirstHandle = 0x1000;
 
 // The message for any way of asking L2 to keep lines.
-inline constexpr char kNoPersistence[] = "L2 persistence cannot be set: the problem decides which inputs start hot";
+inline constexpr char kNoPersistence[] =
+    "L2 persistence cannot be set: the problem decides which inputs start hot";
 
 }  // namespace kernseal::recorder

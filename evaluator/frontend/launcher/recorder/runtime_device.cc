@@ -35,8 +35,12 @@ extern "C" {
 // A call that would fail ends the recording, so there is never an error to report.
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
-const char* cudaGetErrorString(cudaError_t error) { return error == cudaSuccess ? "no error" : "an error"; }
-const char* cudaGetErrorName(cudaError_t error) { return error == cudaSuccess ? "cudaSuccess" : "cudaErrorUnknown"; }
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaSuccess ? "no error" : "an error";
+}
+const char* cudaGetErrorName(cudaError_t error) {
+  return error == cudaSuccess ? "cudaSuccess" : "cudaErrorUnknown";
+}
 
 cudaError_t cudaGetDeviceCount(int* count) { return Give(count, 1); }
 cudaError_t cudaGetDevice(int* device) { return Give(device, 0); }
@@ -104,7 +108,8 @@ cudaError_t cudaFuncSetAttribute(const void* stub, cudaFuncAttribute attribute, 
   Recording::Function& function = recording.FunctionAt(stub);
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
-      if (value < 0 || value > int64_t{recording.target().max_shared_bytes()} - function.kernel.static_shared_bytes())
+      if (value < 0 || value > int64_t{recording.target().max_shared_bytes()} -
+                                   function.kernel.static_shared_bytes())
         return cudaErrorInvalidValue;
       return Give(&function.max_dynamic_shared_bytes, value);
     case cudaFuncAttributePreferredSharedMemoryCarveout:
@@ -114,9 +119,10 @@ cudaError_t cudaFuncSetAttribute(const void* stub, cudaFuncAttribute attribute, 
     case cudaFuncAttributeClusterSchedulingPolicyPreference:
       return cudaSuccess;
     default:
-      recording.Refuse(kernseal::v1::FORBIDDEN,
-                       "this function attribute cannot be recorded; give a cluster's size in the launch",
-                       "cudaFuncSetAttribute");
+      recording.Refuse(
+          kernseal::v1::FORBIDDEN,
+          "this function attribute cannot be recorded; give a cluster's size in the launch",
+          "cudaFuncSetAttribute");
   }
 }
 
@@ -132,29 +138,33 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* st
   a.localSizeBytes = function.kernel.stack_bytes();
   a.numRegs = static_cast<int>(function.kernel.registers());
   a.maxThreadsPerBlock = Attribute(cudaDevAttrMaxThreadsPerBlock);
-  while (a.maxThreadsPerBlock > 1 && BlocksPerSm(stub, a.maxThreadsPerBlock, 0) == 0) --a.maxThreadsPerBlock;
-  a.ptxVersion = a.binaryVersion =
-      10 * Attribute(cudaDevAttrComputeCapabilityMajor) + Attribute(cudaDevAttrComputeCapabilityMinor);
+  while (a.maxThreadsPerBlock > 1 && BlocksPerSm(stub, a.maxThreadsPerBlock, 0) == 0)
+    --a.maxThreadsPerBlock;
+  a.ptxVersion = a.binaryVersion = 10 * Attribute(cudaDevAttrComputeCapabilityMajor) +
+                                   Attribute(cudaDevAttrComputeCapabilityMinor);
   a.maxDynamicSharedSizeBytes = static_cast<int>(function.max_dynamic_shared_bytes);
   a.preferredShmemCarveout = function.carveout;
   return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* stub, int threads,
-                                                                   size_t shared_bytes, unsigned) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* stub,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned) {
   return Give(blocks, BlocksPerSm(stub, threads, shared_bytes));
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* stub, int threads,
-                                                          size_t shared_bytes) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* stub,
+                                                          int threads, size_t shared_bytes) {
   return Give(blocks, BlocksPerSm(stub, threads, shared_bytes));
 }
 
 // An upper bound: it does not know how the SMs are grouped.
-cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* stub, const cudaLaunchConfig_t* config) {
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* stub,
+                                           const cudaLaunchConfig_t* config) {
   const dim3& block = config->blockDim;
-  int blocks = Recording::Get().target().sm_count() *
-               BlocksPerSm(stub, static_cast<int>(block.x * block.y * block.z), config->dynamicSmemBytes);
+  int blocks =
+      Recording::Get().target().sm_count() *
+      BlocksPerSm(stub, static_cast<int>(block.x * block.y * block.z), config->dynamicSmemBytes);
   for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
     const auto& size = attribute.val.clusterDim;
     if (attribute.id == cudaLaunchAttributeClusterDimension)
@@ -164,7 +174,9 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* stub, cons
 }
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
-CUresult cuDriverGetVersion(int* version) { return static_cast<CUresult>(cudaDriverGetVersion(version)); }
+CUresult cuDriverGetVersion(int* version) {
+  return static_cast<CUresult>(cudaDriverGetVersion(version));
+}
 CUresult cuDeviceGet(CUdevice* device, int) { return static_cast<CUresult>(Give(device, 0)); }
 CUresult cuCtxGetDevice(CUdevice* device) { return cuDeviceGet(device, 0); }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
@@ -175,11 +187,13 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 }
 CUresult cuGetErrorName(CUresult error, const char** text) { return cuGetErrorString(error, text); }
 
-CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t, CUdriverProcAddressQueryResult* found) {
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult* found) {
   *function = dlsym(RTLD_DEFAULT, name);
   if (*function == nullptr)
-    Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
-                            absl::StrCat("the launcher asks for ", name, ", which cannot be recorded"), name);
+    Recording::Get().Refuse(
+        kernseal::v1::FORBIDDEN,
+        absl::StrCat("the launcher asks for ", name, ", which cannot be recorded"), name);
   if (found != nullptr) *found = CU_GET_PROC_ADDRESS_SUCCESS;
   return CUDA_SUCCESS;
 }
@@ -190,7 +204,8 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned 
   return static_cast<cudaError_t>(cuGetProcAddress(name, function, 0, 0, nullptr));
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, unsigned long long,
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long,
                                              cudaDriverEntryPointQueryResult* found) {
   if (found != nullptr) *found = cudaDriverEntryPointSuccess;
   return static_cast<cudaError_t>(cuGetProcAddress(name, function, 0, 0, nullptr));

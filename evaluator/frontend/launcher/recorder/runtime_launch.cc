@@ -13,7 +13,8 @@ namespace {
 size_t EventOf(cudaEvent_t event) {
   const size_t number = reinterpret_cast<uintptr_t>(event) - kFirstHandle;
   if (!Recording::Get().order().HasEvent(number))
-    Recording::Get().Refuse(kernseal::v1::INVALID_PLAN, "the launcher uses an event that it never created");
+    Recording::Get().Refuse(kernseal::v1::INVALID_PLAN,
+                            "the launcher uses an event that it never created");
   return number;
 }
 
@@ -30,26 +31,29 @@ void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void**) {}
 char __cudaInitModule(void**) { return 1; }
 
-void __cudaRegisterFunction(void**, const char* stub, char*, const char* symbol, int, uint3*, uint3*, dim3*, dim3*,
-                            int*) {
+void __cudaRegisterFunction(void**, const char* stub, char*, const char* symbol, int, uint3*,
+                            uint3*, dim3*, dim3*, int*) {
   Recording::Get().RegisterFunction(stub, symbol);
 }
 
-void __cudaRegisterVar(void**, char* shadow, char*, const char* symbol, int, size_t bytes, int, int) {
+void __cudaRegisterVar(void**, char* shadow, char*, const char* symbol, int, size_t bytes, int,
+                       int) {
   Recording::Get().RegisterVariable(shadow, symbol, bytes);
 }
 
 void __cudaRegisterManagedVar(void**, void**, char*, const char*, int, size_t, int, int) {
-  Recording::Get().Refuse(kernseal::v1::FORBIDDEN, "a __managed__ variable would share data with the host",
-                          "__managed__");
+  Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
+                          "a __managed__ variable would share data with the host", "__managed__");
 }
 
-unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
   Recording::Get().configurations().push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
-cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void* stream) {
   std::vector<Recording::Configuration>& pushed = Recording::Get().configurations();
   if (pushed.empty()) return cudaErrorMissingConfiguration;
   *grid = pushed.back().grid;
@@ -64,35 +68,40 @@ cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
   *kernel = static_cast<cudaKernel_t>(const_cast<void*>(stub));
   return cudaSuccess;
 }
-cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* stub) { return cudaGetKernel(kernel, stub); }
+cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
+  return cudaGetKernel(kernel, stub);
+}
 
-cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                             cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
   Recording::Get().Launch(stub, {grid, block, shared_bytes, stream}, arguments, {});
   return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                               cudaStream_t stream) {
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
+                               size_t shared_bytes, cudaStream_t stream) {
   return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub, void** arguments) {
-  Recording::Get().Launch(stub, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream},
-                          arguments, {config->attrs, config->numAttrs});
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub,
+                                void** arguments) {
+  Recording::Get().Launch(
+      stub, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream},
+      arguments, {config->attrs, config->numAttrs});
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                                        cudaStream_t stream) {
-  const cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
+cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  const cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative,
+                                        .val = {.cooperative = 1}};
   Recording::Get().Launch(stub, {grid, block, shared_bytes, stream}, arguments, {&cooperative, 1});
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  *stream = reinterpret_cast<cudaStream_t>(kFirstHandle +
-                                           Recording::Get().order().AddStream((flags & cudaStreamNonBlocking) == 0));
+  *stream = reinterpret_cast<cudaStream_t>(
+      kFirstHandle + Recording::Get().order().AddStream((flags & cudaStreamNonBlocking) == 0));
   return cudaSuccess;
 }
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
@@ -122,7 +131,8 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaLaunchAttributeID attribute, const cudaLaunchAttributeValue*) {
+cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaLaunchAttributeID attribute,
+                                   const cudaLaunchAttributeValue*) {
   if (attribute == cudaLaunchAttributeAccessPolicyWindow)
     Recording::Get().Refuse(kernseal::v1::FORBIDDEN, kNoPersistence, "cudaStreamSetAttribute");
   return cudaSuccess;
@@ -132,7 +142,9 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
   *event = reinterpret_cast<cudaEvent_t>(kFirstHandle + Recording::Get().order().AddEvent());
   return cudaSuccess;
 }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return cudaEventCreate(event); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  return cudaEventCreate(event);
+}
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
@@ -150,9 +162,10 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
 
 cudaError_t cudaEventElapsedTime(float*, cudaEvent_t, cudaEvent_t) {
-  Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
-                          "cudaEventElapsedTime has nothing to read: a launcher is recorded, and runs no kernel",
-                          "cudaEventElapsedTime");
+  Recording::Get().Refuse(
+      kernseal::v1::FORBIDDEN,
+      "cudaEventElapsedTime has nothing to read: a launcher is recorded, and runs no kernel",
+      "cudaEventElapsedTime");
 }
 
 }  // extern "C"

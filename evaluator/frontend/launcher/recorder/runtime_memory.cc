@@ -12,7 +12,8 @@ using kernseal::recorder::Recording;
 
 namespace {
 
-CUresult Encode(kernseal::wire::TensorMap map, void* address, CUtensorMap* bytes, const char* call) {
+CUresult Encode(kernseal::wire::TensorMap map, void* address, CUtensorMap* bytes,
+                const char* call) {
   Recording& recording = Recording::Get();
   *map.mutable_base() = recording.PlaceOf(address, call);
   if (const absl::Status status = kernseal::ExtentOf(map).status(); !status.ok())
@@ -30,7 +31,9 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
   *address = Recording::Get().Allocate(bytes, "cudaMalloc");
   return cudaSuccess;
 }
-cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t) { return cudaMalloc(address, bytes); }
+cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t) {
+  return cudaMalloc(address, bytes);
+}
 cudaError_t cudaFree(void*) { return cudaSuccess; }
 cudaError_t cudaFreeAsync(void*, cudaStream_t) { return cudaSuccess; }
 
@@ -41,8 +44,8 @@ cudaError_t cudaMallocHost(void** address, size_t bytes) {
 
 cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned flags) {
   if ((flags & cudaHostAllocMapped) != 0)
-    Recording::Get().Refuse(kernseal::v1::FORBIDDEN, "mapped host memory would share data with the host",
-                            "cudaHostAlloc");
+    Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
+                            "mapped host memory would share data with the host", "cudaHostAlloc");
   return cudaMallocHost(address, bytes);
 }
 
@@ -72,31 +75,36 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind)
   return cudaStreamSynchronize(nullptr);
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind,
+                            cudaStream_t stream) {
   Recording::Get().Copy(to, from, bytes, stream, "cudaMemcpyAsync");
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind,
-                                    cudaStream_t stream) {
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
+                                    size_t offset, cudaMemcpyKind, cudaStream_t stream) {
   constexpr char kCall[] = "cudaMemcpyToSymbol";
-  Recording::Get().Copy(Recording::Get().AddressOfVariable(symbol, kCall) + offset, from, bytes, stream, kCall);
+  Recording::Get().Copy(Recording::Get().AddressOfVariable(symbol, kCall) + offset, from, bytes,
+                        stream, kCall);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
+                               cudaMemcpyKind kind) {
   cudaMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, nullptr);
   return cudaStreamSynchronize(nullptr);
 }
 
-cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind,
-                                      cudaStream_t stream) {
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
+                                      cudaMemcpyKind, cudaStream_t stream) {
   constexpr char kCall[] = "cudaMemcpyFromSymbol";
-  Recording::Get().Copy(to, Recording::Get().AddressOfVariable(symbol, kCall) + offset, bytes, stream, kCall);
+  Recording::Get().Copy(to, Recording::Get().AddressOfVariable(symbol, kCall) + offset, bytes,
+                        stream, kCall);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
+                                 cudaMemcpyKind kind) {
   cudaMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, nullptr);
   return cudaStreamSynchronize(nullptr);
 }
@@ -111,11 +119,11 @@ cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
   return cudaSuccess;
 }
 
-CUresult cuTensorMapEncodeTiled(CUtensorMap* bytes, CUtensorMapDataType type, cuuint32_t rank, void* address,
-                                const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
-                                const cuuint32_t* element_strides, CUtensorMapInterleave interleave,
-                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
-                                CUtensorMapFloatOOBfill fill) {
+CUresult cuTensorMapEncodeTiled(CUtensorMap* bytes, CUtensorMapDataType type, cuuint32_t rank,
+                                void* address, const cuuint64_t* sizes, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t* element_strides,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   kernseal::wire::TensorMap map;
   for (uint32_t i = 0; i < rank && rank <= 5; ++i) {
     map.add_sizes(sizes[i]);

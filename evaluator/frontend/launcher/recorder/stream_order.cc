@@ -40,7 +40,9 @@ void StreamOrder::Place(size_t stream, wire::Step& step) {
   needed_[queue] = awaited_[queue] = clock;
 }
 
-void StreamOrder::Wait(size_t stream, size_t event) { Merge(needed_[stream % limits::kStreams], events_[event]); }
+void StreamOrder::Wait(size_t stream, size_t event) {
+  Merge(needed_[stream % limits::kStreams], events_[event]);
+}
 
 void StreamOrder::AwaitDevice() {
   for (const Clock& clock : needed_) Merge(host_, clock);

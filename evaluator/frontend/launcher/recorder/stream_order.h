@@ -1,4 +1,5 @@
-// Which steps must wait for which, by CUDA's rules for streams, events and the legacy default stream.
+// Which steps must wait for which, by CUDA's rules for streams, events and the legacy default
+// stream.
 #pragma once
 
 #include <array>
@@ -10,8 +11,8 @@
 
 namespace kernseal::recorder {
 
-// Streams and events are numbers. Stream 0 is the default one. Beyond limits::kStreams, streams share one queue, which only
-// adds order.
+// Streams and events are numbers. Stream 0 is the default one. Beyond limits::kStreams, streams
+// share one queue, which only adds order.
 class StreamOrder {
  public:
   size_t AddStream(bool blocking);

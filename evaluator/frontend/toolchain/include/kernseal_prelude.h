@@ -75,8 +75,8 @@ using ::int16_t, ::int32_t, ::int64_t, ::int8_t, ::intptr_t, ::ptrdiff_t, ::size
 using ::uint16_t, ::uint32_t, ::uint64_t, ::uint8_t, ::uintptr_t;
 }  // namespace std
 
-// The mangled name of `signature<decltype(CodesOf(&kernel))>` spells out a kernel's parameters, each as
-// 8 * its size + its ParameterKind.
+// The mangled name of `signature<decltype(CodesOf(&kernel))>` spells out a kernel's parameters,
+// each as 8 * its size + its ParameterKind.
 namespace kernseal_probe {
 
 template <class T>

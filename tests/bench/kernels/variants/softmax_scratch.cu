@@ -6,7 +6,8 @@ softmax<<<rows, 256>>>(x, y, t, cols)
 template <typename Combine>
 __device__ float OverBlock(float value, Combine combine) {
   __shared__ float warps[8];
-  for (int distance = 16; distance > 0; distance /= 2) value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  for (int distance = 16; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(~0U, value, distance));
   if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = value;
   __syncthreads();
   value = warps[0];

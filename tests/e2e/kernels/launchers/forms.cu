@@ -1,4 +1,5 @@
-// A vector_add in forms that only a launcher can launch: overloads, a functor, and a kernel chosen through a pointer.
+// A vector_add in forms that only a launcher can launch: overloads, a functor, and a kernel chosen
+// through a pointer.
 #include <algorithm>
 
 template <class Operation>

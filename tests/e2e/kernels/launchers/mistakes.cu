@@ -45,7 +45,9 @@ void* allocate(size_t bytes) {
   return scratch;
 }
 
-void upload(size_t bytes) { cudaMemcpy(allocate(bytes), std::vector<char>(bytes).data(), bytes, cudaMemcpyDefault); }
+void upload(size_t bytes) {
+  cudaMemcpy(allocate(bytes), std::vector<char>(bytes).data(), bytes, cudaMemcpyDefault);
+}
 
 void launch_cluster(unsigned grid, unsigned blocks) {
   cudaLaunchAttribute cluster{.id = cudaLaunchAttributeClusterDimension};
@@ -57,8 +59,9 @@ void launch_cluster(unsigned grid, unsigned blocks) {
 void encode(const float* x, cuuint64_t size, cuuint32_t box) {
   CUtensorMap map;
   const cuuint32_t step = 1;
-  cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 1, const_cast<float*>(x), &size, &size, &box, &step,
-                         CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+  cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 1, const_cast<float*>(x), &size,
+                         &size, &box, &step, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                         CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 

@@ -1,9 +1,11 @@
-// A vector_add whose data passes through every kind of step, so that the loss of any one spoils the answer.
+// A vector_add whose data passes through every kind of step, so that the loss of any one spoils the
+// answer.
 #include <cassert>
 #include <cstdint>
 #include <vector>
 
-#define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += gridDim.x * blockDim.x)
+#define EACH(i, n) \
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += gridDim.x * blockDim.x)
 
 struct Span {
   const float* from;
@@ -58,7 +60,8 @@ __global__ void check_bias(int expected) { assert(relay::bias == expected); }
 constexpr int kThreads = 64;
 constexpr int kSharedFloats = 25000;
 
-__global__ void __launch_bounds__(kThreads) add_through_shared(const float* a_end, const float* b, int n) {
+__global__ void __launch_bounds__(kThreads)
+    add_through_shared(const float* a_end, const float* b, int n) {
   extern __shared__ float staged[];
   float& mine = staged[kSharedFloats - 1 - threadIdx.x];
   EACH(i, n) {
@@ -97,8 +100,10 @@ int resident_blocks(size_t shared_bytes) {
   assert(sm_count > 0 && sm_count == device.multiProcessorCount && device.warpSize == 32);
 
   const int too_much = device.sharedMemPerBlockOptin + 1;
-  assert(cudaFuncSetAttribute(add_through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, too_much) != 0);
-  cudaFuncSetAttribute(add_through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+  assert(cudaFuncSetAttribute(add_through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              too_much) != 0);
+  cudaFuncSetAttribute(add_through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                       shared_bytes);
   cudaFuncSetAttribute(add_through_shared, cudaFuncAttributePreferredSharedMemoryCarveout, 100);
   cudaFuncAttributes function;
   cudaFuncGetAttributes(&function, add_through_shared);
@@ -108,12 +113,14 @@ int resident_blocks(size_t shared_bytes) {
   cudaOccupancyMaxPotentialBlockSize(&least_grid, &block, copy_span);
   assert(block == 1024 && least_grid == 2 * sm_count);
   int blocks = 0;
-  cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add_through_shared, kThreads, shared_bytes);
+  cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add_through_shared, kThreads,
+                                                shared_bytes);
   assert(blocks == int(device.sharedMemPerMultiprocessor / shared_bytes));
   return blocks * sm_count;
 }
 
-extern "C" void solution(const float* __restrict__ a, const float* b, float* c, size_t n, cudaStream_t stream) {
+extern "C" void solution(const float* __restrict__ a, const float* b, float* c, size_t n,
+                         cudaStream_t stream) {
   const int count = n, half = count / 2;
   float *first, *second;
   cudaMalloc(&first, 3 * n * sizeof(float));
@@ -143,14 +150,15 @@ extern "C" void solution(const float* __restrict__ a, const float* b, float* c, 
   const cudaLaunchConfig_t config{.gridDim = 2, .blockDim = 32, .stream = stream};
   cudaLaunchKernelEx(&config, copy_spans, table);
 
-  copy_packed<<<dim3(2), dim3(32), 0, side>>>({'k', b, short(count / 256), second, uint8_t(count % 256)});
+  copy_packed<<<dim3(2), dim3(32), 0, side>>>(
+      {'k', b, short(count / 256), second, uint8_t(count % 256)});
   relay::copy_signed<float, -1><<<2, 32, 0, side>>>(second, second + n, count);
   cudaEventRecord(joined, side);
   cudaStreamWaitEvent(stream, joined);
 
   constexpr size_t kSharedBytes = kSharedFloats * sizeof(float);
-  add_through_shared<<<resident_blocks(kSharedBytes), kThreads, kSharedBytes, stream>>>(first + 2 * n, second + n,
-                                                                                        count);
+  add_through_shared<<<resident_blocks(kSharedBytes), kThreads, kSharedBytes, stream>>>(
+      first + 2 * n, second + n, count);
   cudaMemcpyAsync(c, sum, n * sizeof(float), cudaMemcpyDeviceToDevice, stream);
   assert(cudaDeviceSynchronize() == cudaSuccess && cudaGetLastError() == cudaSuccess);
 }

@@ -23,12 +23,16 @@ template <class T>
 constexpr int CodeOf() {
   if constexpr (std::is_same_v<T, cudaStream_t>) return kStream;
   const int integer = std::is_same_v<T, bool> ? 4 : std::is_signed_v<T> ? 2 : 3;
-  const int kind = std::is_pointer_v<T> ? 1 : std::is_floating_point_v<T> ? 5 : std::is_integral_v<T> ? integer : 0;
+  const int kind = std::is_pointer_v<T>          ? 1
+                   : std::is_floating_point_v<T> ? 5
+                   : std::is_integral_v<T>       ? integer
+                                                 : 0;
   return sizeof(T) > 8 ? 0 : 8 * int{sizeof(T)} + kind;
 }
 
 template <class Result, class... Parameters, size_t... kIndices>
-void Call(Result (*function)(Parameters...), void* const* arguments, std::index_sequence<kIndices...> /*indices*/) {
+void Call(Result (*function)(Parameters...), void* const* arguments,
+          std::index_sequence<kIndices...> /*indices*/) {
   function(*static_cast<std::decay_t<Parameters>*>(arguments[kIndices])...);
 }
 
@@ -57,9 +61,11 @@ __global__ void Nothing() {}
 
 }  // namespace kernseal_recording
 
-// The overload makes the name exist, and is the one that is found unless the submission has exactly one of its own.
-#define KERNSEAL_EXPORT(name)                                                                                  \
-  inline void name(::kernseal_recording::Absent) {}                                                            \
-  extern "C" __attribute__((visibility("default"))) void kernseal_##name(::kernseal_recording::Entry* entry) { \
-    *entry = ::kernseal_recording::Describe(::name, 0);                                                        \
+// The overload makes the name exist, and is the one that is found unless the submission has exactly
+// one of its own.
+#define KERNSEAL_EXPORT(name)                                             \
+  inline void name(::kernseal_recording::Absent) {}                       \
+  extern "C" __attribute__((visibility("default"))) void kernseal_##name( \
+      ::kernseal_recording::Entry* entry) {                               \
+    *entry = ::kernseal_recording::Describe(::name, 0);                   \
   }
