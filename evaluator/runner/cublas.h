@@ -2,40 +2,27 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 
-#include "base/shared_library.h"
 #include "evaluator/cuda/memory.h"
 
 namespace kernseal {
 
-// Lasts as long as the process.
+// A cuBLAS handle with its workspace, on a context's stream. The libraries and the handle last as
+// long as the process. Not thread-safe.
 class Cublas {
  public:
+  // `folder` has the toolkit's libraries. NOT_FOUND if cuBLAS is not among them.
   static absl::StatusOr<std::unique_ptr<Cublas>> Load(const fs::path& folder,
                                                       const cuda::Context& context);
+  virtual ~Cublas() = default;
 
   // Queues the product on the context's stream.
-  absl::Status Multiply(const wire::Gemm& gemm, std::span<const uint64_t> tensors) const;
-  const std::string& version() const { return version_; }
-
- private:
-  absl::Status MultiplyFp8(const wire::Gemm& gemm, std::span<const uint64_t> tensors) const;
-
-  std::optional<SharedLibrary> lt_;
-  CUstream stream_ = nullptr;
-  // The toolkit's header comes only with the 600 MB library, so the build does without it.
-  using GemmEx = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k,
-                         const void* alpha, uint64_t a, int a_type, int lda, uint64_t b, int b_type,
-                         int ldb, const void* beta, uint64_t c, int c_type, int ldc,
-                         int compute_type, int algorithm);
-
-  void* handle_ = nullptr;
-  GemmEx gemm_ = nullptr;
-  std::unique_ptr<cuda::Region> workspace_;
-  std::string version_;
+  virtual absl::Status Multiply(const wire::Gemm& gemm,
+                                std::span<const uint64_t> tensors) const = 0;
+  // Such as "cuBLAS 13.1.0".
+  virtual const std::string& version() const = 0;
 };
 
 }  // namespace kernseal
