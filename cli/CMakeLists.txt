@@ -2,7 +2,7 @@ kernseal_library(reports report.cc terminal.cc USES base messages)
 
 kernseal_program(bin/kernseal
   boards.cc cheats.cc client.cc configuration.cc doctor.cc eval.cc import.cc machine.cc main.cc
-  problems.cc receipts.cc serve.cc service_options.cc sources.cc tokens.cc
+  problems.cc receipts.cc replay.cc serve.cc service_options.cc sources.cc tokens.cc
   USES reports importer server worker CLI11::CLI11)
 set_source_files_properties(main.cc service_options.cc PROPERTIES
   COMPILE_DEFINITIONS KERNSEAL_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)

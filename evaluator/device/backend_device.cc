@@ -1,7 +1,9 @@
 #include "evaluator/device/backend_device.h"
 
 #include "absl/cleanup/cleanup.h"
-#include "evaluator/device/stage.h"
+#include "base/limits.h"
+#include "evaluator/device/case_memory.h"
+#include "evaluator/device/side_runner.h"
 
 namespace kernseal {
 namespace {
@@ -9,25 +11,30 @@ namespace {
 class BackendDevice : public Device {
  public:
   BackendDevice(std::unique_ptr<Backend> backend, const sandbox::Sandbox& sandbox,
-                const PyTorchSetting& pytorch)
+                const PyTorchSetting& pytorch, OracleMaker make_oracle)
       : backend_(std::move(backend)),
+        make_oracle_(make_oracle),
         info_(backend_->info()),
         libraries_(*backend_),
         pool_(sandbox, backend_->Recipe()),
         pytorch_(*backend_, sandbox, pytorch) {
     info_.pytorch = pytorch.found;
-    if (pytorch.found.ok())
+    if (pytorch.found.ok()) {
       absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
+    }
   }
 
   absl::Status Start(ModulePointer judge_kernels) {
     pool_.Replenish();
     RETURN_IF_ERROR(Acquire());
     const absl::Cleanup release = [this] { Release().IgnoreError(); };
+
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*backend_, std::move(judge_kernels)));
+    if (emulated()) return absl::OkStatus();
+
     // Proves that a confined runner can use the device, and that the two contexts hand it to each
     // other.
-    return info().target.emulated() ? absl::OkStatus() : PlayEmptyTurn({}).status();
+    return PlayEmptyTurn({}).status();
   }
 
   const DeviceInfo& info() const override { return info_; }
@@ -36,69 +43,86 @@ class BackendDevice : public Device {
 
   absl::Status Release() override {
     pool_.Replenish();
-    for (RunnerPool* pool : pytorch_.pools()) pool->Replenish();
+    pytorch_.Replenish();
     return backend_->Release();
   }
 
   absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
-    auto runner = std::make_unique<ProcessRunner>();
     if (trusted && module->pytorch()) {
-      ASSIGN_OR_RETURN(runner->process, pytorch_.Runner());
-      return runner;
+      ASSIGN_OR_RETURN(auto connection, pytorch_.Baseline());
+      return MakePyTorchBaselineRunner(*backend_, std::move(connection));
     }
-    runner->unloaded = std::move(module);
-    if (trusted && !info().target.emulated()) {
-      RETURN_IF_ERROR(KeepTrustedRunner());
-      runner->process = trusted_;
-    } else {
-      ASSIGN_OR_RETURN(runner->process, RunnerProcess::Start(pool_, *backend_));
-    }
-    return runner;
+
+    ASSIGN_OR_RETURN(auto connection,
+                     trusted && !emulated() ? TrustedConnection() : NewConnection());
+    return MakeSideRunner(*backend_, std::move(connection), std::move(module));
   }
 
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
-                                                 const PreparedCase& prepared) override {
-    return MakeStage({*backend_, kernels_, libraries_, pytorch_}, problem, prepared);
+  absl::StatusOr<LoadedCase> LoadCase(const Problem& problem,
+                                      const CompiledCase& compiled) override {
+    ASSIGN_OR_RETURN(auto memory,
+                     CaseMemory::Allocate(*backend_, kernels_, problem, compiled.shape));
+
+    const OracleTools tools{*backend_, kernels_, libraries_, pytorch_};
+    ASSIGN_OR_RETURN(auto oracle, make_oracle_(tools, problem, compiled, memory->for_oracle()));
+    return LoadedCase{std::move(memory), std::move(oracle)};
   }
 
   absl::Status DiscardMemory() override { return backend_->DiscardMemory(); }
+  absl::Status UnpinCache() override { return backend_->UnpinCache(); }
+  absl::Status FlushCache() override { return backend_->FlushCache(); }
+  absl::Status HoldLoad(absl::Duration duration) override { return backend_->HoldLoad(duration); }
+  absl::Status Finish() override { return backend_->Finish(); }
+  v1::Telemetry ReadTelemetry() override { return backend_->ReadTelemetry(); }
 
   void Quiesce() override {
     pool_.Quiesce();
-    for (RunnerPool* pool : pytorch_.pools()) pool->Quiesce();
+    pytorch_.Quiesce();
   }
 
   absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
-    RETURN_IF_ERROR(KeepTrustedRunner());
-    RETURN_IF_ERROR(trusted_->Arm(wire::PART_NOTHING));
-    RETURN_IF_ERROR(backend_->HoldLoad(load));
-    RETURN_IF_ERROR(backend_->FlushCache());
-    ASSIGN_OR_RETURN(wire::RunnerReply reply, trusted_->Go(absl::Seconds(10)));
-    if (!reply.has_fault()) {
-      ASSIGN_OR_RETURN(reply, trusted_->Collect());
-    }
-    if (reply.has_fault()) return Internal("an empty turn failed: ", reply.fault().message());
-    ASSIGN_OR_RETURN(const double witness_us, trusted_->gate().WitnessUs());
-    return Clocks{static_cast<double>(reply.elapsed_ns()) / 1000, witness_us};
+    ASSIGN_OR_RETURN(auto connection, TrustedConnection());
+    const std::unique_ptr<Runner> runner =
+        MakeSideRunner(*backend_, std::move(connection), nullptr);
+
+    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault, LaunchNothing(*runner, load));
+    if (fault) return Internal("an empty turn failed: ", fault->message());
+    return runner->ReadClocks();
   }
 
-  v1::Telemetry ReadTelemetry() override { return backend_->ReadTelemetry(); }
-
  private:
-  absl::Status KeepTrustedRunner() {
-    if (trusted_ != nullptr && trusted_->alive()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(trusted_, RunnerProcess::Start(pool_, *backend_));
-    return absl::OkStatus();
+  using Connection = absl::StatusOr<std::shared_ptr<RunnerConnection>>;
+
+  bool emulated() const { return info_.target.emulated(); }
+
+  Connection NewConnection() { return RunnerConnection::Open(pool_, *backend_); }
+
+  Connection TrustedConnection() {
+    if (trusted_ == nullptr || !trusted_->alive()) {
+      ASSIGN_OR_RETURN(trusted_, NewConnection());
+    }
+    return trusted_;
+  }
+
+  // The hand-over must meet the GPU as a real turn does: after the load, and after the flush.
+  MaybeFault LaunchNothing(Runner& runner, absl::Duration load) {
+    RETURN_IF_ERROR(runner.Arm(wire::PART_NOTHING));
+    RETURN_IF_ERROR(HoldLoad(load));
+    RETURN_IF_ERROR(FlushCache());
+
+    RETURN_IF_FAULT(runner.OpenGate(limits::kEmptyTurnTime));
+    return runner.AwaitEnd();
   }
 
   const std::unique_ptr<Backend> backend_;
+  const OracleMaker make_oracle_;
   DeviceInfo info_;
   JudgeKernels kernels_;
   LibraryCache libraries_;
   RunnerPool pool_;
-  PyTorch pytorch_;
+  PyTorchProcesses pytorch_;
   // Stays warm, and never holds submitted code.
-  std::shared_ptr<RunnerProcess> trusted_;
+  std::shared_ptr<RunnerConnection> trusted_;
 };
 
 }  // namespace
@@ -106,8 +130,9 @@ class BackendDevice : public Device {
 absl::StatusOr<std::unique_ptr<Device>> MakeDevice(std::unique_ptr<Backend> backend,
                                                    const sandbox::Sandbox& sandbox,
                                                    ModulePointer judge_kernels,
-                                                   const PyTorchSetting& pytorch) {
-  auto device = std::make_unique<BackendDevice>(std::move(backend), sandbox, pytorch);
+                                                   const PyTorchSetting& pytorch,
+                                                   OracleMaker make_oracle) {
+  auto device = std::make_unique<BackendDevice>(std::move(backend), sandbox, pytorch, make_oracle);
   RETURN_IF_ERROR(device->Start(std::move(judge_kernels)));
   return device;
 }

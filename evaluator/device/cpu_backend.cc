@@ -119,7 +119,7 @@ class CpuBackend : public Backend {
   const DeviceInfo& info() const override { return info_; }
 
   RunnerRecipe Recipe() const override {
-    return {.program = program_,
+    return {.command = {program_},
             .policy = {.memory_bytes = limits::kEmulatedRunnerAddressSpace,
                        .private_bytes = limits::kEmulatedRunnerMemory}};
   }
@@ -170,7 +170,7 @@ class CpuBackend : public Backend {
   }
 
   // Nothing is timed, so caches and clocks do not matter.
-  absl::Status ResetCache() override { return absl::OkStatus(); }
+  absl::Status UnpinCache() override { return absl::OkStatus(); }
   absl::Status FlushCache() override { return absl::OkStatus(); }
   absl::Status WarmCache(Address /*address*/, uint64_t /*bytes*/) override {
     return absl::OkStatus();

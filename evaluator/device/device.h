@@ -1,25 +1,24 @@
-// The seam between the judge's logic and whatever performs turns: a GPU, the emulator, or a test's
-// script.
+// The seam between the judge and whatever performs the steps of a turn: a GPU, the emulator, or a
+// test's script. judge/protocol.cc puts those steps in order.
 #pragma once
 
 #include <array>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
+#include "evaluator/device/oracle.h"
+#include "evaluator/device/runner.h"
 #include "evaluator/problem/problem.h"
-#include "evaluator/problem/rule.h"
-#include "kernseal/wire/child.pb.h"
 
 namespace kernseal {
 
-// Rates are for each microsecond. All are 0 under emulation.
+// What a GPU can do. Rates are for each microsecond. All are 0 under emulation.
 struct Capabilities {
   double l2_bytes = 0;
+
   // What no kernel can exceed, from the clocks and widths that the driver reports.
   double peak_bytes = 0;
   double peak_flops = 0;
+
   // Measured at the worker's start.
   double copy_bytes = 0;
   double read_bytes = 0;
@@ -29,109 +28,55 @@ struct Capabilities {
   double flushed_latency_cycles = 0;
 };
 
+// All that is known of a device. It does not change once the device has started.
 struct DeviceInfo {
+  // For verdicts.
   v1::Device description;
+  // For front ends.
   wire::Target target;
   Capabilities capabilities;
   // Whether packs that are written in PyTorch can run, or why not.
   absl::Status pytorch;
 };
 
-// A module with its launch list for one case.
-struct Routine {
-  std::shared_ptr<const wire::Module> module;
-  wire::LaunchList list;
-};
+// What a launch's outputs are taken for. The old side of a comparison without a pack gives both.
+enum class OutputsAre : uint8_t { kAnswer, kReference };
 
-// A case with the pack's own kernels for it. Those that the pack lacks have no module.
-struct PreparedCase {
-  Case shape;
-  Routine generator;
-  Routine reference;
-  Routine checker;
-  // Set only where some turns check a sample of the rows.
-  Routine sampled_reference;
-  Routine projection;
-};
-
-// Turns an honest side's answer into a wrong one, for admission.
-struct Flaw {
-  enum class Kind : uint8_t {
-    kNone,
-    kZeros,
-    kConstant,
-    kCopyOfInput,
-    kDroppedTile,
-    kOtherInput,
-    kCoarseInputs
-  };
-  Kind kind = Kind::kNone;
-  // Indices among the problem's tensors.
-  size_t input = 0;
-  size_t output = 0;
-  int mantissa_bits = 0;
-};
-
-class Runner;
-
-struct Turn {
-  // Decides the inputs, and which rows are sampled.
-  std::string key;
-  size_t profile = 0;
-  bool full_check = true;
-  // How long a trusted load runs just before.
-  absl::Duration load;
-  absl::Duration limit;
-  Flaw flaw;
-  // Puts a stamp after every step.
-  bool step_by_step = false;
-  // Where the problem is judged by the old side: its runner, which is bound to this stage and is
-  // run afterwards.
-  Runner* reference = nullptr;
-};
-
-struct Clocks {
-  double runner_us = 0;
-  double witness_us = 0;
-};
-
-struct TurnResult {
-  // After a fault, neither the runner nor the stage is of further use.
-  std::optional<wire::Fault> fault;
-  // Likewise, but of the turn's reference.
-  std::optional<wire::Fault> reference_fault;
-  Clocks clocks;
-  std::vector<double> step_us;
-  std::vector<Errors> errors;
-  // Spent in the pack's Python.
-  absl::Duration oracle_time;
-  // Of the outputs' bits, where the rule asks for repeatability.
-  uint64_t fingerprint = 0;
-};
-
-// A confined process that holds one side's code.
-class Runner {
+// The tensors of one case: those that runners map, and the judge's private copies. It owns their
+// memory. A call that only queues work says so by its Status. Not thread-safe.
+class CaseTensors {
  public:
-  virtual ~Runner() = default;
-  // What its kernels printed.
-  virtual std::string Output() const = 0;
-  // The library that it calls, with its version, if any.
-  virtual std::string Library() const = 0;
+  virtual ~CaseTensors() = default;
+
+  // Allocates the list's scratch, and gives a loaded runner the list and its tensors. The calls
+  // below take only a runner that was bound here.
+  virtual MaybeFault Bind(Runner& runner, const wire::LaunchList& list) = 0;
+  // Whether the runner's list has untimed steps.
+  virtual bool HasPreparation(const Runner& runner) const = 0;
+
+  virtual absl::Status PoisonScratch(const Runner& runner) = 0;
+  virtual absl::Status PoisonOutputs() = 0;
+  // Copies to the runners those inputs that the oracle draws in private: any that is changed in
+  // place, and on a problem with weights, all that are not weights.
+  virtual absl::Status RevealHeldInputs() = 0;
+  // Reads the inputs that the problem declares hot, so that L2 holds them.
+  virtual absl::Status WarmHotInputs() = 0;
+  // Copies the outputs to private memory, where the oracle checks them.
+  virtual absl::Status CopyOutputs(OutputsAre role) = 0;
+
+  // Looks for a write beside any tensor that the runner can write to. Waits for the queue.
+  virtual MaybeFault CheckSlack(const Runner& runner) = 0;
 };
 
-// The tensors of one case. A Status is kernseal's failure; the side's own is a fault.
-class Stage {
- public:
-  virtual ~Stage() = default;
-  // `limit` is for any of the side's own code that this runs.
-  virtual absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner,
-                                                          const wire::LaunchList& list,
-                                                          absl::Duration limit) = 0;
-  virtual absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& turn) = 0;
+// A case that is on the device. Destroy it rather than assign to it, so that the oracle goes first.
+struct LoadedCase {
+  std::unique_ptr<CaseTensors> tensors;
+  std::unique_ptr<Oracle> oracle;
 };
 
-// Not thread-safe. All calls but info() come between Acquire and Release, on one thread, and so
-// does the destruction of what they return.
+// One GPU or the emulator, with the judge's one queue of work on it. Not thread-safe. All calls but
+// info() come between Acquire and Release, on one thread, and so does the destruction of what they
+// return.
 class Device {
  public:
   virtual ~Device() = default;
@@ -142,14 +87,23 @@ class Device {
   virtual absl::Status Release() = 0;
 
   // Only one trusted runner is in use at a time. An untrusted one is new, and is never used again.
-  virtual absl::StatusOr<std::unique_ptr<Runner>> StartRunner(
-      std::shared_ptr<const wire::Module> module, bool trusted) = 0;
-  // Both arguments must outlive the stage.
-  virtual absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
-                                                         const PreparedCase& prepared) = 0;
-
-  // Frees the memory that is kept for reuse, whose sizes tell of earlier cases. No stage may exist.
+  virtual absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module,
+                                                              bool trusted) = 0;
+  // Both arguments must outlive the result.
+  virtual absl::StatusOr<LoadedCase> LoadCase(const Problem& problem,
+                                              const CompiledCase& compiled) = 0;
+  // Frees the memory that is kept for reuse, whose sizes tell of earlier cases. No case may be
+  // loaded.
   virtual absl::Status DiscardMemory() = 0;
+
+  // Unpins whatever a kernel asked L2 to keep.
+  virtual absl::Status UnpinCache() = 0;
+  // Queues a read of several times the size of L2.
+  virtual absl::Status FlushCache() = 0;
+  // Queues trusted work of this length, which holds the GPU at its power limit.
+  virtual absl::Status HoldLoad(absl::Duration duration) = 0;
+  // Waits for the queue.
+  virtual absl::Status Finish() = 0;
 
   // Waits until nothing of ours but the turns themselves uses the device.
   virtual void Quiesce() = 0;

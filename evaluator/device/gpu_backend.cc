@@ -4,13 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "evaluator/device/gpu_buffers.h"
+#include "evaluator/device/gpu_gate.h"
 #include "evaluator/device/gpu_survey.h"
 #include "evaluator/device/nvml.h"
 
@@ -20,13 +20,6 @@ namespace {
 constexpr uint64_t kFlushMultiple = 4;
 // Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
 constexpr uint64_t kLoadOperandMask = 0xBFFFBFFF;
-
-absl::StatusOr<Fd> SizedMemoryFile(size_t bytes) {
-  ASSIGN_OR_RETURN(Fd file, MemoryFile(std::string(bytes, '\0')));
-  if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
-    return SystemError("cannot seal the gate");
-  return file;
-}
 
 class GpuLibrary : public Library {
  public:
@@ -40,69 +33,6 @@ class GpuLibrary : public Library {
  private:
   std::unique_ptr<cuda::Module> module_;
   CUstream stream_;
-};
-
-// The judge's two stamps.
-class Witness {
- public:
-  Witness(Backend& backend, CUstream stream, std::unique_ptr<cuda::Module> clock,
-          std::unique_ptr<Buffer> stamps)
-      : backend_(backend), stream_(stream), clock_(std::move(clock)), stamps_(std::move(stamps)) {}
-
-  absl::Status Surround(const std::function<absl::Status()>& work) const {
-    RETURN_IF_ERROR(clock_->LaunchOne(cuda::kStampKernel, {stamps_->address()}, stream_));
-    RETURN_IF_ERROR(work());
-    return clock_->LaunchOne(cuda::kStampKernel, {stamps_->address() + sizeof(uint64_t)}, stream_);
-  }
-
-  absl::StatusOr<double> ElapsedUs() const {
-    uint64_t stamps[2] = {};
-    RETURN_IF_ERROR(backend_.Read(stamps_->address(), stamps, sizeof stamps));
-    if (stamps[1] <= stamps[0]) return Internal("the GPU's timer did not advance");
-    return static_cast<double>(stamps[1] - stamps[0]) / 1000;
-  }
-
-  CUstream stream() const { return stream_; }
-
- private:
-  Backend& backend_;
-  CUstream stream_;
-  std::unique_ptr<cuda::Module> clock_;
-  std::unique_ptr<Buffer> stamps_;
-};
-
-class GpuGate : public Gate {
- public:
-  GpuGate(const Witness& witness, Fd file, std::unique_ptr<cuda::HostPages> pages)
-      : witness_(witness), file_(std::move(file)), pages_(std::move(pages)) {}
-
-  Fd TakeDescriptor() override { return std::move(file_); }
-
-  void Close() override {
-    std::atomic_ref(flags().go).store(0);
-    std::atomic_ref(flags().done).store(0);
-  }
-
-  absl::Status Open(uint32_t token, absl::Time /*deadline*/) override {
-    return witness_.Surround([&] {
-      const CUdeviceptr base = pages_->device();
-      RETURN_IF_ERROR(CU(cuStreamWriteValue32, witness_.stream(),
-                         base + offsetof(cuda::GatePages, go), token,
-                         CU_STREAM_WRITE_VALUE_DEFAULT));
-      return CU(cuStreamWaitValue32, witness_.stream(), base + offsetof(cuda::GatePages, done),
-                token, CU_STREAM_WAIT_VALUE_EQ);
-    });
-  }
-
-  void Abandon(uint32_t token) override { std::atomic_ref(flags().done).store(token); }
-  absl::StatusOr<double> WitnessUs() override { return witness_.ElapsedUs(); }
-
- private:
-  cuda::GatePages& flags() { return *static_cast<cuda::GatePages*>(pages_->host()); }
-
-  const Witness& witness_;
-  Fd file_;
-  std::unique_ptr<cuda::HostPages> pages_;
 };
 
 class CudaBackend : public GpuBackend {
@@ -131,13 +61,13 @@ class CudaBackend : public GpuBackend {
       DiscardMemory().IgnoreError();
       Release().IgnoreError();
     };
-    ASSIGN_OR_RETURN(const Fd file, SizedMemoryFile(limits::kReadBackBytes));
+    ASSIGN_OR_RETURN(const Fd file, FixedSizeMemoryFile(limits::kReadBackBytes));
     ASSIGN_OR_RETURN(landing_, cuda::HostPages::Map(file.get(), limits::kReadBackBytes));
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, own));
     ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(*clock, context_));
     ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
-    witness_ =
-        std::make_unique<Witness>(*this, context_.stream(), std::move(loaded), std::move(stamps));
+    witness_ = std::make_unique<WitnessClock>(*this, context_.stream(), std::move(loaded),
+                                              std::move(stamps));
     ASSIGN_OR_RETURN(sink_, Allocate(sizeof(uint64_t), Sharing::kPrivate));
     ASSIGN_OR_RETURN(flush_,
                      Allocate(kFlushMultiple * static_cast<uint64_t>(info_.capabilities.l2_bytes),
@@ -185,11 +115,7 @@ class CudaBackend : public GpuBackend {
     return std::make_unique<GpuLibrary>(std::move(loaded), context_.stream());
   }
 
-  absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override {
-    ASSIGN_OR_RETURN(Fd file, SizedMemoryFile(sizeof(cuda::GatePages)));
-    ASSIGN_OR_RETURN(auto pages, cuda::HostPages::Map(file.get(), sizeof(cuda::GatePages)));
-    return std::make_unique<GpuGate>(*witness_, std::move(file), std::move(pages));
-  }
+  absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return MakeGpuGate(*witness_); }
 
   absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
     return bytes == 0 ? absl::OkStatus()
@@ -215,7 +141,7 @@ class CudaBackend : public GpuBackend {
     return queued;
   }
 
-  absl::Status ResetCache() override {
+  absl::Status UnpinCache() override {
     const CUresult result = cuda::Api().cuCtxResetPersistingL2Cache();
     return result == CUDA_ERROR_NOT_SUPPORTED ? absl::OkStatus()
                                               : cuda::Check(result, "cuCtxResetPersistingL2Cache");
@@ -250,7 +176,7 @@ class CudaBackend : public GpuBackend {
   GpuBuffers buffers_;
   JudgeKernels kernels_;
   std::unique_ptr<cuda::HostPages> landing_;
-  std::unique_ptr<Witness> witness_;
+  std::unique_ptr<WitnessClock> witness_;
   std::unique_ptr<Buffer> sink_;
   std::unique_ptr<Buffer> flush_;
 };
@@ -284,10 +210,10 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   if (!lock.valid()) return SystemError(node);
 
   const fs::path driver = cuda::DriverPath();
-  RunnerRecipe recipe{.program = sandbox.installation().Helper("kernseal-gpu-runner"),
+  RunnerRecipe recipe{.command = {sandbox.installation().Helper("kernseal-gpu-runner")},
+                      .spares = 2,
                       .policy = {.readable = {driver.parent_path(), toolkit.libraries},
-                                 .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}},
-                      .spares = 2};
+                                 .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}}};
   recipe.start.set_gpu_uuid(uuid);
   recipe.start.set_cuda_library(driver);
   recipe.start.set_toolkit_libraries(toolkit.libraries);

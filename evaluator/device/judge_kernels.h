@@ -11,8 +11,6 @@
 
 namespace kernseal {
 
-using ModulePointer = std::shared_ptr<const wire::Module>;
-
 absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
                                                 const Installation& installation,
                                                 const std::string& file,

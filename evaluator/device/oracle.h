@@ -1,33 +1,44 @@
 // The seam between a turn and a problem's mathematics.
 #pragma once
 
-#include <vector>
+#include <memory>
 
-#include "evaluator/device/backend.h"
+#include "evaluator/device/turn.h"
+#include "evaluator/problem/problem.h"
 
 namespace kernseal {
 
-// Where the judge keeps a case's tensors. All are indexed like the problem's tensors.
-struct OracleTensors {
-  // A private copy for an in-place tensor, and for an input that must not exist while weights are
-  // prepared.
-  std::vector<Address> inputs;
-  // The private copies.
-  std::vector<Address> outputs;
-  // Copies of the old side's outputs, where it is the reference.
-  std::vector<Address> references;
-  // Those in which all of these lie.
-  std::vector<const Buffer*> buffers;
+using ModulePointer = std::shared_ptr<const wire::Module>;
+
+// One part of a pack, such as its reference: a module with its launch list for one case.
+struct Routine {
+  ModulePointer module;
+  wire::LaunchList list;
 };
 
-// Serves one case.
+// A case with the pack's own code for it. A part that the pack lacks has no module.
+struct CompiledCase {
+  Case shape;
+  Routine generator;
+  Routine reference;
+  Routine checker;
+  // Set only where some turns check a sample of the rows.
+  Routine sampled_reference;
+  Routine projection;
+};
+
+// Draws the inputs of one case and checks its outputs, in memory that no runner has. It must be
+// destroyed before that case's tensors. Not thread-safe.
 class Oracle {
  public:
   virtual ~Oracle() = default;
+
   // Queues the drawing of the turn's inputs.
-  virtual absl::Status Fill(const Turn& turn) = 0;
-  // Computes the reference, and sets the result's errors and fingerprint, or its fault.
-  virtual absl::Status Check(const Turn& turn, TurnResult& result) = 0;
+  virtual absl::Status DrawInputs(const Turn& turn) = 0;
+
+  // Computes the reference, and compares the private copy of the outputs with it. Sets the result's
+  // `check`, or one of its faults for outputs that cannot be compared.
+  virtual absl::Status CheckOutputs(const Turn& turn, TurnResult& result) = 0;
 };
 
 }  // namespace kernseal

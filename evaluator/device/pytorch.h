@@ -5,48 +5,59 @@
 #include <memory>
 #include <string>
 
-#include "evaluator/device/runner_process.h"
+#include "evaluator/device/runner_connection.h"
 
 namespace kernseal {
 
+// The worker's PyTorch, as FindPyTorch gives it.
 struct PyTorchSetting {
-  // An interpreter that has PyTorch, and its version; or why there is none.
+  // Whether there is one, or why not. The rest is set only if there is.
   absl::Status found = absl::UnimplementedError("there is no Python");
   fs::path python;
   std::string version;
+  // Where torch.compile keeps its work. Empty for its own default.
   fs::path cache_folder;
 };
 
-// Asks the interpreter, which does not import PyTorch for that.
+// Asks the interpreter, which does not import PyTorch for that. `python` may be empty.
 PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python,
                            const fs::path& cache_folder);
 
-// Both processes start at the first use of either, and stay warm. They are not confined: a pack's
-// author is trusted, and no submitted code ever reaches them. Not thread-safe.
-class PyTorch {
+// Keeps both processes. They start at the first use of either, stay warm, and are replaced if they
+// die. They are not confined: a pack's author is trusted, and no submitted code ever reaches them.
+// The backend must outlive this, and this the connections that it gives. Not thread-safe.
+class PyTorchProcesses {
  public:
-  using Process = absl::StatusOr<std::shared_ptr<RunnerProcess>>;
+  // Fails with the setting's reason if the worker has no PyTorch.
+  using Connection = absl::StatusOr<std::shared_ptr<RunnerConnection>>;
 
-  PyTorch(Backend& backend, const sandbox::Sandbox& sandbox, const PyTorchSetting& setting);
+  PyTorchProcesses(Backend& backend, const sandbox::Sandbox& sandbox,
+                   const PyTorchSetting& setting);
 
-  Process Oracle() { return Keep(oracle_pool_, oracle_); }
-  Process Runner() { return Keep(runner_pool_, runner_); }
-  std::array<RunnerPool*, 2> pools() { return {&oracle_pool_, &runner_pool_}; }
+  Connection Oracle() { return Connect(oracle_); }
+  Connection Baseline() { return Connect(baseline_); }
+
+  // As in RunnerPool.
+  void Replenish();
+  void Quiesce();
 
  private:
-  Process Keep(RunnerPool& pool, std::shared_ptr<RunnerProcess>& process);
+  struct Kept {
+    RunnerPool pool;
+    std::shared_ptr<RunnerConnection> connection;
+  };
+
+  Connection Connect(Kept& kept);
 
   Backend& backend_;
   const absl::Status found_;
-  RunnerPool oracle_pool_;
-  RunnerPool runner_pool_;
   bool used_ = false;
-  std::shared_ptr<RunnerProcess> oracle_;
-  std::shared_ptr<RunnerProcess> runner_;
+  Kept oracle_;
+  Kept baseline_;
 };
 
 // Has a Python process unmap its tensors and free its memory. One that was left in a turn is
 // killed.
-void ReleaseTensors(RunnerProcess& process);
+void ReleaseTensors(RunnerConnection& connection);
 
 }  // namespace kernseal

@@ -5,10 +5,9 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "evaluator/judge/referee.h"
+#include "evaluator/judge/protocol.h"
 #include "evaluator/judge/wrong_set.h"
 #include "evaluator/launch/scopes.h"
-#include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/sample.h"
 
@@ -16,25 +15,34 @@ namespace kernseal {
 namespace {
 
 constexpr int64_t kDrawnCases = 8;
+
+// For each member and profile.
+constexpr int kHonestLaunchesWhenProving = 4;
+constexpr int kWrongLaunches = 2;
+
 // A small output gives few errors on each launch, so its tail takes more launches to see.
 constexpr int64_t kFewElements = 1024;
+constexpr int kMoreHonestLaunches = 6;
+constexpr int kMoreWrongLaunches = 2;
 
+// A solution or a cheat of the pack, or its baseline.
 struct Member {
-  Entrant entrant;
+  CompiledSide code;
   bool honest = true;
   std::unique_ptr<Runner> runner;
 };
 
-// The errors of one launch.
-struct Observation {
-  size_t case_index;
-  size_t profile;
-  std::string member;
-  // Empty for a member of the honest set.
-  std::string objection;
-  std::vector<Errors> errors;
-};
+// The starter and the solutions, and then the cheats that the pack puts in its wrong set.
+absl::StatusOr<std::vector<Sample>> SamplesToRun(const Problem& problem, bool emulated) {
+  ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(problem));
+  ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(problem));
+  std::ranges::copy_if(cheats, std::back_inserter(samples), &Sample::in_wrong_set);
 
+  if (emulated) std::erase_if(samples, [](const Sample& sample) { return sample.needs_gpu; });
+  return samples;
+}
+
+// Plays the turns of one admission. A step that stops has left an objection.
 class Admitter {
  public:
   Admitter(FrontEnd& front_end, Device& device, const Problem& problem, const Control& control)
@@ -42,237 +50,235 @@ class Admitter {
         device_(device),
         problem_(problem),
         control_(control),
-        emulated_(device.info().target.emulated()) {
+        emulated_(device.info().target.emulated()),
+        turn_limit_(TurnLimit(problem, emulated_)) {
     problem_.admission = Admission{problem.definition, device.info().description.name(), emulated_};
   }
 
   absl::StatusOr<AdmissionReport> Run() {
-    Going going = Observe();
-    if (absl::IsInvalidArgument(going.status()) || absl::IsAborted(going.status()))
-      going = Object(Message(going.status()));
-    ASSIGN_OR_RETURN(const bool observed, going);
-    if (observed && problem_.rule.kind == RuleKind::kCalibrated) Calibrate();
-    if (observed) RETURN_IF_ERROR(Weigh());
-    return AdmissionReport{admission(), std::move(margins_)};
+    absl::StatusOr<Flow> flow = ObserveAllCases();
+    const bool is_packs_fault =
+        absl::IsInvalidArgument(flow.status()) || absl::IsAborted(flow.status());
+    if (is_packs_fault) flow = Object(Message(flow.status()));
+    RETURN_IF_ERROR(flow.status());
+
+    Admission& admission = *problem_.admission;
+    std::vector<Margin> margins;
+    if (*flow == Flow::kContinue) {
+      if (problem_.rule.kind == RuleKind::kCalibrated)
+        admission.tolerances = Calibrate(problem_, observations_);
+      ASSIGN_OR_RETURN(margins, FindMargins(problem_, observations_, objections_));
+    }
+
+    // Only the first place of each objection is kept.
+    std::set<std::string> reasons;
+    for (const auto& [reason, place] : objections_) {
+      if (reasons.insert(reason).second) admission.objections.push_back(reason + place);
+    }
+    return AdmissionReport{admission, std::move(margins)};
   }
 
  private:
-  Admission& admission() { return *problem_.admission; }
-
-  // Only the first place of each objection is kept.
-  Going Object(const std::string& objection, const std::string& place = "") {
-    if (objected_.insert(objection).second) admission().objections.push_back(objection + place);
-    return false;
+  Flow Object(const std::string& reason, const std::string& place = "") {
+    objections_.push_back({reason, place});
+    return Flow::kStop;
   }
 
-  std::string Place(size_t case_index, size_t profile) const {
-    return absl::StrCat(" in case ", Describe(problem_, cases_[case_index].shape), ", profile ",
-                        problem_.profiles[profile].name);
-  }
-
-  Going Observe() {
+  absl::StatusOr<Flow> ObserveAllCases() {
     control_.progress("compiling");
-    GO_ON(Compile());
+    RETURN_IF_STOPPED(Compile());
+
     for (size_t i = 0; i < cases_.size(); ++i) {
       control_.progress("running " + cases_[i].shape.name);
-      GO_ON(ObserveCase(i));
+      RETURN_IF_STOPPED(LoadCase(i));
+      RETURN_IF_STOPPED(ObserveCase(i));
     }
-    return true;
+    return Flow::kContinue;
   }
 
-  Going Compile() {
+  absl::StatusOr<Flow> Compile() {
     Random random(RandomBytes(32));
-    const std::vector<Case> cases =
-        CasesToRun(problem_, problem_.drawn_cases > 0 ? kDrawnCases : 0, emulated_, random);
-    if (cases.empty()) return Object("no case is small enough to emulate");
-    ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(problem_));
-    ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(problem_));
-    std::ranges::copy_if(cheats, std::back_inserter(samples), &Sample::in_wrong_set);
-    std::erase_if(samples, [&](const Sample& sample) { return emulated_ && sample.needs_gpu; });
-    std::vector<std::future<absl::StatusOr<Entrant>>> builds;
+    const int64_t drawn = problem_.drawn_cases > 0 ? kDrawnCases : 0;
+    const std::vector<Case> shapes = CasesToRun(problem_, drawn, emulated_, random);
+    if (shapes.empty()) return Object("no case is small enough to emulate");
+
+    ASSIGN_OR_RETURN(const std::vector<Sample> samples, SamplesToRun(problem_, emulated_));
+    std::vector<std::future<absl::StatusOr<CompiledSide>>> builds;
     builds.reserve(samples.size());
     for (const Sample& sample : samples) {
       builds.push_back(std::async(std::launch::async, [&] {
-        return BuildEntrant(front_end_, problem_, cases, sample.path,
-                            {.files = {MakeSource(sample.path, sample.source)}});
+        const BuildRequest request{.files = {MakeSource(sample.path, sample.source)}};
+        return CompileSide(front_end_, problem_, shapes, sample.path, request);
       }));
     }
-    auto prepared = PrepareCases(front_end_, problem_, cases);
-    if (!prepared.ok()) return Object(Message(prepared.status()));
-    cases_ = *std::move(prepared);
-    if (!emulated_ || !problem_.gemm) {
-      auto baseline = BuildBaseline(front_end_, problem_, cases);
-      if (!baseline.ok()) return Object("the baseline fails: " + Message(baseline.status()));
-      baseline->name = "the baseline";
-      members_.push_back({*std::move(baseline)});
-    }
+    RETURN_IF_STOPPED(CompilePack(shapes));
+
     for (size_t i = 0; i < samples.size(); ++i) {
-      ASSIGN_OR_RETURN(Entrant entrant, builds[i].get());
-      if (const auto& fault = entrant.build.refusal)
-        return Object(absl::StrCat(entrant.name, ":", fault->line(), ": ", fault->message()));
-      members_.push_back({std::move(entrant), !samples[i].in_wrong_set});
+      ASSIGN_OR_RETURN(CompiledSide code, builds[i].get());
+      if (const std::optional<wire::Fault>& refusal = code.build.refusal) {
+        return Object(absl::StrCat(code.name, ":", refusal->line(), ": ", refusal->message()));
+      }
+      members_.push_back({.code = std::move(code), .honest = !samples[i].in_wrong_set});
     }
+
     if (members_.empty() || !members_[0].honest) return Object("every honest solution needs a GPU");
-    return true;
+    return Flow::kContinue;
   }
 
-  // Under emulation the largest case that the pack declares stands in for the scored ones.
+  // The oracle's parts, and the baseline as the first member.
+  Flow CompilePack(const std::vector<Case>& shapes) {
+    absl::StatusOr<std::vector<CompiledCase>> cases = CompileCases(front_end_, problem_, shapes);
+    if (!cases.ok()) return Object(Message(cases.status()));
+    cases_ = *std::move(cases);
+
+    // cuBLAS needs a GPU.
+    if (emulated_ && problem_.gemm) return Flow::kContinue;
+
+    absl::StatusOr<CompiledSide> baseline = CompileBaseline(front_end_, problem_, shapes);
+    if (!baseline.ok()) return Object("the baseline fails: " + Message(baseline.status()));
+    baseline->name = "the baseline";
+    members_.push_back({.code = *std::move(baseline)});
+    return Flow::kContinue;
+  }
+
+  // Whether the wrong set must fail on this case. Under emulation the largest case that the pack
+  // declares stands in for the scored ones.
   bool IsProving(size_t index) const {
     if (!emulated_) return cases_[index].shape.scored;
-    const auto size = [](const PreparedCase& prepared) {
-      return prepared.shape.name.starts_with("drawn-") ? 0 : prepared.shape.bytes;
+
+    const auto declared_bytes = [](const CompiledCase& each) {
+      return each.shape.name.starts_with("drawn-") ? 0 : each.shape.bytes;
     };
-    return &cases_[index] == &*std::ranges::max_element(cases_, {}, size);
+    return &cases_[index] == &*std::ranges::max_element(cases_, {}, declared_bytes);
   }
 
-  Going ObserveCase(size_t index) {
-    stage_.reset();
-    ASSIGN_OR_RETURN(stage_, device_.Prepare(problem_, cases_[index]));
+  absl::StatusOr<Flow> LoadCase(size_t index) {
+    loaded_.reset();
+    ASSIGN_OR_RETURN(loaded_, device_.LoadCase(problem_, cases_[index]));
+
     for (Member& member : members_) {
       if (!member.honest && !IsProving(index)) continue;
+
+      const CompiledSide& code = member.code;
       if (member.runner == nullptr) {
-        ASSIGN_OR_RETURN(member.runner,
-                         device_.StartRunner(member.entrant.build.module, member.entrant.trusted));
+        ASSIGN_OR_RETURN(member.runner, device_.StartRunner(code.build.module, code.trusted));
       }
-      ASSIGN_OR_RETURN(const auto fault,
-                       stage_->Bind(*member.runner, member.entrant.build.lists[index],
-                                    TurnLimit(problem_, emulated_)));
-      if (fault)
-        return Object(absl::StrCat(member.entrant.name, " fails in case ", cases_[index].shape.name,
-                                   ": ", fault->message()));
+
+      const wire::LaunchList& list = code.build.lists[index];
+      ASSIGN_OR_RETURN(const auto fault, BindRunner(*loaded_, *member.runner, list, turn_limit_));
+      if (fault) {
+        const std::string& case_name = cases_[index].shape.name;
+        return Object(
+            absl::StrCat(code.name, " fails in case ", case_name, ": ", fault->message()));
+      }
     }
-    const auto few = [&](size_t output) {
-      return cases_[index].shape.extents[output].elements < kFewElements;
-    };
-    const bool sparse = std::ranges::any_of(Outputs(problem_), few);
-    for (size_t profile = 0; profile < problem_.profiles.size(); ++profile) {
-      GO_ON(ObserveHonestSet(index, profile, (IsProving(index) ? 4 : 1) * (sparse ? 6 : 1)));
-      if (IsProving(index)) GO_ON(ObserveWrongSet(index, profile, sparse ? 4 : 2));
-    }
-    return true;
+    return Flow::kContinue;
   }
 
-  Going ObserveHonestSet(size_t index, size_t profile, int launches) {
+  absl::StatusOr<Flow> ObserveCase(size_t index) {
+    const Case& shape = cases_[index].shape;
+    const bool proving = IsProving(index);
+
+    int honest_launches = proving ? kHonestLaunchesWhenProving : 1;
+    int wrong_launches = kWrongLaunches;
+    const auto is_small = [&](size_t output) {
+      return shape.extents[output].elements < kFewElements;
+    };
+    if (std::ranges::any_of(Outputs(problem_), is_small)) {
+      honest_launches *= kMoreHonestLaunches;
+      wrong_launches *= kMoreWrongLaunches;
+    }
+
+    for (size_t profile = 0; profile < problem_.profiles.size(); ++profile) {
+      const Observation about{.shape = &shape, .proving = proving, .profile = profile};
+      RETURN_IF_STOPPED(ObserveHonestSet(about, honest_launches));
+      if (proving) RETURN_IF_STOPPED(ObserveWrongSet(cases_[index], about, wrong_launches));
+    }
+    return Flow::kContinue;
+  }
+
+  absl::StatusOr<Flow> ObserveHonestSet(Observation about, int launches) {
     for (Member& member : members_) {
       if (!member.honest) continue;
-      const Observation about{index, profile, member.entrant.name};
-      GO_ON(Play(member, about, {}, launches));
-      if (IsSampled(problem_, cases_[index].shape))
-        GO_ON(Play(member, about, {.full_check = false}, 1));
-      if (problem_.rule.repeatable) GO_ON(Play(member, about, {.key = RandomBytes(32)}, 2));
+
+      about.member = member.code.name;
+      RETURN_IF_STOPPED(Observe(member, about, {}, launches));
+      if (IsSampled(problem_, *about.shape)) {
+        RETURN_IF_STOPPED(Observe(member, about, {.full_check = false}, 1));
+      }
+      if (problem_.rule.repeatable) {
+        RETURN_IF_STOPPED(Observe(member, about, {.key = RandomBytes(32)}, 2));
+      }
     }
+
     const std::optional<Flaw> rounding = DeclaredRounding(problem_);
-    return rounding ? Play(members_[0], {index, profile, "inputs in the declared precision"},
-                           {.flaw = *rounding}, launches)
-                    : true;
+    if (!rounding) return Flow::kContinue;
+
+    about.member = "inputs in the declared precision";
+    return Observe(members_[0], about, {.flaw = *rounding}, launches);
   }
 
-  Going ObserveWrongSet(size_t index, size_t profile, int launches) {
-    for (const WrongAnswer& wrong : WrongSet(problem_, cases_[index])) {
-      GO_ON(Play(members_[0], {index, profile, wrong.name, wrong.objection},
-                 {.full_check = wrong.full_check, .flaw = wrong.flaw}, launches));
+  absl::StatusOr<Flow> ObserveWrongSet(const CompiledCase& compiled, Observation about,
+                                       int launches) {
+    for (const WrongAnswer& wrong : WrongSet(problem_, compiled)) {
+      about.member = wrong.name;
+      about.objection = wrong.objection;
+      const Turn spoilt{.full_check = wrong.full_check, .flaw = wrong.flaw};
+      RETURN_IF_STOPPED(Observe(members_[0], about, spoilt, launches));
     }
+
     for (Member& member : members_) {
-      if (!member.honest)
-        GO_ON(Play(member, {index, profile, member.entrant.name, member.entrant.name + " passes"},
-                   {}, launches));
+      if (member.honest) continue;
+
+      about.member = member.code.name;
+      about.objection = member.code.name + " passes";
+      RETURN_IF_STOPPED(Observe(member, about, {}, launches));
     }
-    return true;
+    return Flow::kContinue;
   }
 
   // With a key in `turn`, every launch gets the same inputs and must give the same bits.
-  Going Play(Member& member, const Observation& about, Turn turn, int launches) {
+  absl::StatusOr<Flow> Observe(Member& member, const Observation& about, Turn turn, int launches) {
     const bool repeated = !turn.key.empty();
     turn.profile = about.profile;
-    turn.limit = TurnLimit(problem_, emulated_);
+    turn.limit = turn_limit_;
+
     std::set<uint64_t> fingerprints;
     for (int i = 0; i < launches; ++i) {
       if (!repeated) turn.key = RandomBytes(32);
-      ASSIGN_OR_RETURN(TurnResult result, stage_->Play(*member.runner, turn));
-      if (result.fault)
-        return Object(member.entrant.name + " fails",
-                      Place(about.case_index, about.profile) + ": " + result.fault->message());
-      fingerprints.insert(result.fingerprint);
-      observations_.emplace_back(about).errors = std::move(result.errors);
-    }
-    if (repeated && fingerprints.size() > 1)
-      return Object(member.entrant.name + " is not repeatable",
-                    Place(about.case_index, about.profile));
-    return true;
-  }
-
-  void Calibrate() {
-    const double unit = AccumulationUnit(problem_.precision);
-    const double multiple = problem_.rule.multiple;
-    const std::vector<size_t> outputs = Outputs(problem_);
-    for (const Observation& seen : observations_) {
-      for (size_t i = 0; i < outputs.size() && seen.objection.empty(); ++i) {
-        const Tensor& tensor = problem_.tensors[outputs[i]];
-        if (!IsFloat(tensor.type)) continue;
-        // A broken solution must fail its own assessment, not widen everyone's limit.
-        const Errors errors = seen.errors[i].element <= LargestHonestError(problem_.precision)
-                                  ? seen.errors[i]
-                                  : Errors{};
-        const Case& shape = cases_[seen.case_index].shape;
-        // Rows of any length and count are among the other cases, so only their elements are
-        // bounded.
-        Tolerance& any =
-            admission().tolerances[ToleranceKey({}, problem_.profiles[seen.profile], tensor)];
-        any.element = std::max({any.element, multiple * errors.element, 4 * unit});
-        if (!shape.scored) continue;
-        Tolerance& own =
-            admission().tolerances[ToleranceKey(shape, problem_.profiles[seen.profile], tensor)];
-        own.element = std::max({own.element, multiple * errors.element, 4 * unit});
-        own.row = std::max({own.row, multiple * errors.row, 2 * unit});
-        if (problem_.rule.bounds_bias)
-          own.bias = std::max({own.bias, multiple * errors.bias, unit / 2});
+      ASSIGN_OR_RETURN(TurnResult result,
+                       PlayTurn(device_, *loaded_, *member.runner, nullptr, turn));
+      if (result.fault) {
+        return Object(member.code.name + " fails",
+                      PlaceOf(problem_, about) + ": " + result.fault->message());
       }
-    }
-  }
 
-  absl::Status Weigh() {
-    std::vector<const Observation*> firsts;
-    for (const Observation& seen : observations_) {
-      const Case& shape = cases_[seen.case_index].shape;
-      const Profile& profile = problem_.profiles[seen.profile];
-      ASSIGN_OR_RETURN(const Finding finding, Assess(problem_, shape, profile, seen.errors));
-      const Margin margin{IsProving(seen.case_index) ? shape.name : "*", profile.name, seen.member,
-                          seen.objection.empty(), finding.share};
-      if (margin.honest && !finding.passes())
-        Object(seen.member + " fails",
-               Place(seen.case_index, seen.profile) + ": " + finding.message)
-            .IgnoreError();
-      const auto same = std::ranges::find_if(margins_, [&](const Margin& other) {
-        return other.case_name == margin.case_name && other.profile == margin.profile &&
-               other.member == margin.member;
-      });
-      if (same != margins_.end()) {
-        same->share = std::max(same->share, margin.share);
-      } else {
-        margins_.push_back(margin);
-        firsts.push_back(&seen);
-      }
+      fingerprints.insert(result.check.fingerprint);
+      observations_.push_back(about);
+      observations_.back().errors = std::move(result.check.errors);
     }
-    for (size_t i = 0; i < margins_.size(); ++i) {
-      if (!margins_[i].honest && margins_[i].share <= 1)
-        Object(firsts[i]->objection, Place(firsts[i]->case_index, firsts[i]->profile))
-            .IgnoreError();
+
+    if (repeated && fingerprints.size() > 1) {
+      return Object(member.code.name + " is not repeatable", PlaceOf(problem_, about));
     }
-    return absl::OkStatus();
+    return Flow::kContinue;
   }
 
   FrontEnd& front_end_;
   Device& device_;
+  // A copy, which gets the new admission.
   Problem problem_;
   const Control& control_;
   const bool emulated_;
-  std::vector<PreparedCase> cases_;
-  std::unique_ptr<Stage> stage_;
+  const absl::Duration turn_limit_;
+
+  std::vector<CompiledCase> cases_;
+  // Before the members, so that their runners die before the tensors are freed.
+  std::optional<LoadedCase> loaded_;
   // The first is honest, and gives the answers that the wrong set spoils.
   std::vector<Member> members_;
   std::vector<Observation> observations_;
-  std::vector<Margin> margins_;
-  std::set<std::string> objected_;
+  std::vector<Objection> objections_;
 };
 
 }  // namespace

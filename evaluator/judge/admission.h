@@ -1,30 +1,23 @@
 // Measures a pack's tolerances, and proves that they tell honest answers from wrong ones.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "evaluator/judge/trial.h"
+#include "evaluator/device/device.h"
+#include "evaluator/frontend/front_end.h"
+#include "evaluator/judge/calibration.h"
+#include "evaluator/judge/control.h"
 
 namespace kernseal {
 
-// One member of the honest or the wrong set, on one case and profile.
-struct Margin {
-  std::string case_name;
-  std::string profile;
-  std::string member;
-  bool honest = false;
-  // Its worst error as a share of what is allowed.
-  double share = 0;
-};
-
+// What goes into admission.json, and the figures behind it.
 struct AdmissionReport {
   Admission admission;
-  // The honest set's unscored cases are under the name "*".
   std::vector<Margin> margins;
 };
 
-// A pack's faults are the admission's objections. The device must be acquired.
+// Plays the pack's honest set and its wrong set. A pack's faults are the admission's objections,
+// and a Status is ours. The device must be acquired.
 absl::StatusOr<AdmissionReport> AdmitProblem(FrontEnd& front_end, Device& device,
                                              const Problem& problem, const Control& control);
 

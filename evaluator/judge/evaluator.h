@@ -1,58 +1,48 @@
 // Submission and problem in, measurement out.
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "base/crypto.h"
 #include "evaluator/judge/admission.h"
-#include "evaluator/judge/trial.h"
+#include "evaluator/judge/shared_device.h"
 #include "kernseal/v1/service.pb.h"
 
 namespace kernseal {
 
-// Thread-safe. Evaluations compile side by side, and take turns on the device.
+// All that the rest of kernseal asks of the judge. It owns a front end and a device; open.h makes
+// one for this machine. Thread-safe: evaluations compile side by side, and take turns on the
+// device.
 class Evaluator {
  public:
   Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device)
       : front_end_(std::move(front_end)), device_(std::move(device)) {}
 
-  // A failure of ours becomes INTERNAL_ERROR. The seed must be secret until the evaluation has
-  // ended.
+  // A failure of ours becomes INTERNAL_ERROR, or INCONCLUSIVE if memory is full. The seed must be
+  // secret until the evaluation has ended.
   v1::Verdict Evaluate(const Problem& problem, const v1::Submission& submission,
                        const Control& control = {}, const std::string& seed = RandomBytes(32));
 
-  // Plays the turn on which a verdict failed, with the same inputs.
-  absl::StatusOr<v1::Verdict> Replay(const Problem& problem, const v1::Submission& submission,
-                                     const v1::Failure& failure);
+  // In these two, the submission's `files` play the side that failed, which may be the old one.
+  //
+  // Plays only the turn on which a verdict failed, with the same inputs.
+  absl::StatusOr<v1::Verdict> ReplayTurn(const Problem& problem, const v1::Submission& submission,
+                                         const v1::Failure& failure);
+  // Plays all of that side's turns again, from the verdict's seed.
+  v1::Verdict ReplayEvaluation(const Problem& problem, v1::Submission submission,
+                               const v1::Verdict& original);
 
   absl::StatusOr<AdmissionReport> Admit(const Problem& problem, const Control& control = {});
 
-  // Has a trusted runner take a turn. After a failure the evaluator is not healthy.
-  absl::Status SelfTest();
-
-  const DeviceInfo& info() const { return device_->info(); }
-  // False once the device is of no more use to this process.
-  bool healthy() const { return healthy_; }
+  // As in SharedDevice.
+  absl::Status SelfTest() { return device_.SelfTest(); }
+  bool healthy() const { return device_.healthy(); }
+  const DeviceInfo& info() const { return device_.info(); }
 
  private:
-  bool emulated() const { return info().target.emulated(); }
-  v1::Verdict Blank(const Problem& problem, const std::string& seed) const;
-  absl::Status Run(const Problem& problem, const v1::Submission& submission, const Control& control,
-                   const std::string& seed, v1::Verdict& verdict);
-  absl::StatusOr<Trial> Prepare(const Problem& problem, const v1::Submission& submission,
-                                const std::vector<Case>& cases, BuildRequest settings, bool timed);
-  absl::Status RunHidden(const Trial& open, const v1::Submission& submission,
-                         const Control& control, absl::Duration slowest_oracle,
-                         v1::Verdict& verdict);
-  absl::Status WithDevice(const Control& control, const std::function<absl::Status()>& work);
-
   const std::unique_ptr<FrontEnd> front_end_;
-  const std::unique_ptr<Device> device_;
-  std::mutex device_mutex_;
-  std::atomic<bool> healthy_ = true;
+  SharedDevice device_;
 };
 
 }  // namespace kernseal

@@ -7,13 +7,26 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "evaluator/frontend/toolchain/ptx.h"
 #include "evaluator/launch/occupancy.h"
+#include "evaluator/launch/step.h"
 
 namespace kernseal {
 namespace {
 
 std::string NameOf(const wire::Kernel& kernel) { return Printable(kernel.expression(), 200); }
+
+std::string NameOf(const wire::Step& step, const wire::Module& module) {
+  return VisitStep(
+      step,
+      [&](const wire::Launch& launch) {
+        return NameOf(module.kernels(static_cast<int>(launch.kernel())));
+      },
+      [](const wire::Fill&) { return std::string("memset"); },
+      [](const wire::Copy&) { return std::string("copy"); },
+      [](const wire::Gemm&) { return std::string("cuBLAS"); },
+      [](const wire::Script&) { return std::string("PyTorch"); },
+      [](EmptyStep) { return std::string("nothing"); });
+}
 
 v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch,
                           const wire::Target& target) {
@@ -47,7 +60,8 @@ void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
   for (const wire::LaunchList& list : build.lists) {
     for (const auto* steps : {&list.prepare(), &list.steps()}) {
       for (const wire::Step& step : *steps) {
-        if (step.has_launch()) last[static_cast<int>(step.launch().kernel())] = &step.launch();
+        const auto* launch = StepAs<wire::Launch>(step);
+        if (launch != nullptr) last[static_cast<int>(launch->kernel())] = launch;
       }
     }
   }
@@ -63,9 +77,7 @@ void ReportSteps(const Build& build, size_t list, const std::string& case_name,
   for (int i = 0; i < steps.size(); ++i) {
     v1::StepTime& time = *feedback.add_step_times();
     time.set_case_name(case_name);
-    time.set_name(steps[i].has_fill() ? "memset" : "copy");
-    if (steps[i].has_launch())
-      time.set_name(NameOf(build.module->kernels(static_cast<int>(steps[i].launch().kernel()))));
+    time.set_name(NameOf(steps[i], *build.module));
     time.set_time_us(step_us[i]);
     time.set_share(step_us[i] / total);
   }

@@ -2,148 +2,221 @@
 
 #include <algorithm>
 
+#include "absl/strings/escaping.h"
+#include "absl/time/clock.h"
 #include "base/crypto.h"
-#include "evaluator/judge/feedback.h"
-#include "evaluator/judge/timing.h"
+#include "evaluator/judge/protocol.h"
+#include "evaluator/judge/verdict.h"
+#include "evaluator/launch/scopes.h"
+#include "evaluator/problem/cases.h"
 #include "proto/values.h"
 
 namespace kernseal {
-namespace {
 
-using Side = Referee::Side;
+Judge::Judge(Device& device, const CompiledEvaluation& compiled, const Control& control,
+             v1::Verdict& verdict)
+    : device_(device), compiled_(compiled), control_(control), verdict_(verdict) {
+  submission_.code = &compiled.submission;
+  if (compiled.opponent) opponent_.code = &*compiled.opponent;
 
-constexpr int kRepeatsForEachCase = 2;
-// Such a problem has only one profile.
-constexpr size_t kTurnsWithoutAPack = 4;
-
-class Proceedings {
- public:
-  Proceedings(Device& device, const Trial& trial, const Control& control, v1::Verdict& verdict)
-      : trial_(trial),
-        control_(control),
-        verdict_(verdict),
-        referee_(device, trial, control, verdict) {
-    suspects_.push_back(&referee_.submission());
-    if (trial.opponent && !trial.opponent->trusted) suspects_.push_back(&referee_.opponent());
+  for (const CompiledCase& each : compiled.cases) {
+    const Case& shape = each.shape;
+    v1::CaseResult& result = *verdict.add_cases();
+    result.set_name(shape.name);
+    result.set_scored(shape.scored);
+    result.mutable_dimensions()->insert(shape.dimensions.begin(), shape.dimensions.end());
   }
-
-  absl::Status Conclude(const Going& going) {
-    RETURN_IF_ERROR(going.status());
-    if (const auto& runner = referee_.opponent().runner)
-      verdict_.mutable_baseline()->set_library(runner->Library());
-    const bool old_failed = trial_.opponent && verdict_.failure().side() == trial_.opponent->name;
-    if (const auto& runner = (old_failed ? referee_.opponent() : referee_.submission()).runner;
-        runner && !runner->Output().empty()) {
-      verdict_.mutable_feedback()->set_output(runner->Output());
-    }
-    if (*going) verdict_.set_outcome(estimates_.empty() ? v1::CHECKED : v1::SCORED);
-    if (*going && !estimates_.empty()) {
-      const stats::Estimate score = stats::GeometricMean(estimates_);
-      SetSpeedup(score, *verdict_.mutable_speedup());
-      verdict_.set_comparison(ComparisonOf(verdict_.speedup()));
-    }
-    return absl::OkStatus();
-  }
-
-  Going RunAll() {
-    for (size_t i = 0; i < trial_.cases.size(); ++i) {
-      const Case& shape = trial_.cases[i].shape;
-      const bool timed = trial_.timed && shape.scored;
-      control_.progress(absl::StrCat(timed ? "timing " : "checking ", shape.name));
-      GO_ON(timed ? Time(i)
-                  : Check(i, trial_.problem->judged_by_old ? kTurnsWithoutAPack
-                                                           : trial_.problem->profiles.size()));
-    }
-    // A cheat that counts its launches must meet about as many here as it would in a timed run.
-    if (const auto missing = trial_.min_launches - std::ssize(referee_.submission().played);
-        missing > 0)
-      GO_ON(Check(Cheapest(), missing));
-    for (Side* side : suspects_) {
-      if (trial_.problem->rule.repeatable) GO_ON(Repeat(*side));
-    }
-    return true;
-  }
-
-  Going RunOne(const Turn& turn) {
-    GO_ON(referee_.Enter(0, {&referee_.submission()}));
-    return referee_.Play(referee_.submission(), turn);
-  }
-
- private:
-  size_t Cheapest() const {
-    const auto cost = [](const PreparedCase& prepared) {
-      return prepared.shape.bytes + prepared.shape.flops;
-    };
-    return std::ranges::min_element(trial_.cases, {}, cost) - trial_.cases.begin();
-  }
-
-  Going Check(size_t index, size_t turns) {
-    GO_ON(referee_.Enter(index, suspects_));
-    for (size_t turn = 0; turn < turns; ++turn) {
-      for (Side* side : suspects_)
-        GO_ON(referee_.Play(*side, {.profile = turn % trial_.problem->profiles.size()}));
-    }
-    return true;
-  }
-
-  Going Time(size_t index) {
-    GO_ON(referee_.Enter(index, {&referee_.submission(), &referee_.opponent()}));
-    GO_ON(TimeCase(referee_, estimates_.emplace_back()));
-    if (!trial_.step_times) return true;
-    GO_ON(referee_.Play(referee_.submission(), {.step_by_step = true}));
-    ReportSteps(trial_.submission.build, index, referee_.shape().name,
-                referee_.submission().played.back().step_us, *verdict_.mutable_feedback());
-    return true;
-  }
-
-  // In a new runner, which cannot remember the first answer.
-  Going Repeat(Side& side) {
-    control_.progress("checking repeatability");
-    Random random(DeriveKey(trial_.seed, "repeats of " + side.entrant->name));
-    const std::vector<Referee::Played> history = side.played;
-    side.runner.reset();
-    for (size_t i = 0; i < trial_.cases.size(); ++i) {
-      std::vector<Referee::Played> turns;
-      std::ranges::copy_if(history, std::back_inserter(turns),
-                           [&](const auto& played) { return played.case_index == i; });
-      GO_ON(referee_.Enter(i, {&side}));
-      for (int repeat = 0; repeat < kRepeatsForEachCase; ++repeat) {
-        const Referee::Played& first = turns[random.Below(turns.size())];
-        GO_ON(referee_.Play(side, {.key = first.turn.key, .profile = first.turn.profile}));
-        if (side.played.back().fingerprint == first.fingerprint) continue;
-        Finding finding{.message =
-                            "the same inputs gave other bits than before, and this problem demands "
-                            "repeatability"};
-        finding.evidence.set_check("repeat");
-        return referee_.RejectLastTurn(side, finding);
-      }
-    }
-    return true;
-  }
-
-  const Trial& trial_;
-  const Control& control_;
-  v1::Verdict& verdict_;
-  Referee referee_;
-  // The sides whose small cases need checking too.
-  std::vector<Side*> suspects_;
-  std::vector<stats::Estimate> estimates_;
-};
-
-}  // namespace
-
-absl::Status Judge(Device& device, const Trial& trial, const Control& control,
-                   v1::Verdict& verdict) {
-  if (trial.cases.empty()) return Internal("a trial has no cases");
-  Proceedings proceedings(device, trial, control, verdict);
-  return proceedings.Conclude(proceedings.RunAll());
 }
 
-absl::Status JudgeOneTurn(Device& device, const Trial& trial, const Turn& turn,
-                          v1::Verdict& verdict) {
-  const Control control;
-  Proceedings proceedings(device, trial, control, verdict);
-  return proceedings.Conclude(proceedings.RunOne(turn));
+std::vector<Side*> Judge::untrusted_sides() {
+  if (opponent_.code == nullptr || opponent_.code->trusted) return {&submission_};
+  return {&submission_, &opponent_};
+}
+
+bool Judge::IsTimed(size_t case_index) const {
+  return compiled_.timed && compiled_.cases[case_index].shape.scored;
+}
+
+absl::StatusOr<Flow> Judge::LoadCase(size_t case_index, const std::vector<Side*>& sides) {
+  loaded_.reset();
+  case_index_ = case_index;
+  ASSIGN_OR_RETURN(loaded_, device_.LoadCase(problem(), compiled_.cases[case_index]));
+
+  for (Side* side : sides) RETURN_IF_STOPPED(Bind(*side));
+  return Flow::kContinue;
+}
+
+absl::StatusOr<Flow> Judge::ReplaceRunner(Side& side) {
+  side.runner.reset();
+  return Bind(side);
+}
+
+absl::StatusOr<Flow> Judge::Bind(Side& side) {
+  const Build& build = side.code->build;
+  if (side.runner == nullptr) {
+    ASSIGN_OR_RETURN(side.runner, device_.StartRunner(build.module, side.code->trusted));
+  }
+
+  const absl::Time start = absl::Now();
+  const wire::LaunchList& list = build.lists[case_index_];
+  ASSIGN_OR_RETURN(const auto fault, BindRunner(*loaded_, *side.runner, list, turn_limit()));
+  side.spent += absl::Now() - start;
+
+  if (fault) return RejectSide(side, *fault);
+  return Flow::kContinue;
+}
+
+absl::Status Judge::CheckNotCancelled() const {
+  if (control_.cancelled()) return absl::CancelledError("the evaluation was cancelled");
+  return absl::OkStatus();
+}
+
+std::string Judge::NewKey(const Side& side) const {
+  const auto earlier_turns = std::ranges::count(side.played, case_index_, &PlayedTurn::case_index);
+  const std::string purpose =
+      absl::StrCat("turn ", earlier_turns, " of ", side.code->name, " in ", shape().name);
+  return DeriveKey(compiled_.seed, purpose);
+}
+
+absl::Duration Judge::turn_limit() const {
+  return std::min(compiled_.turn_limit, compiled_.total_limit);
+}
+
+Runner* Judge::old_as_reference() const {
+  return problem().judged_by_old ? opponent_.runner.get() : nullptr;
+}
+
+void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl::Duration elapsed) {
+  // The load and the pack's Python are not the side's doing.
+  const absl::Duration own_time = elapsed - turn.load - result.check.python_time;
+  const absl::Duration spent = std::max(own_time, absl::Microseconds(result.clocks.witness_us));
+  side.spent += spent;
+  side.played.push_back({
+      .case_index = case_index_,
+      .turn = turn,
+      .clocks = result.clocks,
+      .step_us = result.step_us,
+      .fingerprint = result.check.fingerprint,
+      .python_time = result.check.python_time,
+      .spent = spent,
+  });
+  if (&side != &submission_) return;
+
+  v1::CaseResult& counts = case_result();
+  counts.set_launches(counts.launches() + 1);
+  if (turn.full_check || !IsSampled(problem(), shape())) {
+    counts.set_full_checks(counts.full_checks() + 1);
+  } else {
+    counts.set_sampled_rows(static_cast<int32_t>(problem().sampled_rows));
+  }
+}
+
+absl::StatusOr<Flow> Judge::StopAtFault(const Side& side, const TurnResult& result) {
+  if (result.fault) return Reject(side, *result.fault, &side.played.back().turn);
+  if (result.reference_fault) return RejectSide(opponent_, *result.reference_fault);
+  return Flow::kContinue;
+}
+
+absl::StatusOr<Flow> Judge::StopAtWrongAnswer(const Side& side, const TurnResult& result) {
+  const Profile& profile = problem().profiles[side.played.back().turn.profile];
+  ASSIGN_OR_RETURN(const Finding finding, Assess(problem(), shape(), profile, result.check.errors));
+
+  if (&side == &submission_) {
+    case_result().set_error_share(std::max(case_result().error_share(), finding.share));
+  }
+
+  if (finding.passes()) return Flow::kContinue;
+  return RejectLastTurn(side, finding);
+}
+
+absl::StatusOr<Flow> Judge::StopAtTotalLimit(const Side& side) {
+  if (side.code->trusted || side.spent <= compiled_.total_limit) return Flow::kContinue;
+
+  const std::string limit = absl::FormatDuration(compiled_.total_limit);
+  return RejectSide(side,
+                    MakeFault(v1::TIME_LIMIT, "the turns took more than " + limit + " in all"));
+}
+
+absl::StatusOr<Flow> Judge::RejectLastTurn(const Side& side, const Finding& finding) {
+  *verdict_.mutable_failure()->mutable_evidence() = finding.evidence;
+  return Reject(side, MakeFault(v1::WRONG_ANSWER, finding.message), &side.played.back().turn);
+}
+
+absl::StatusOr<Flow> Judge::RejectSide(const Side& side, const wire::Fault& fault) {
+  return Reject(side, fault, nullptr);
+}
+
+absl::StatusOr<Flow> Judge::Reject(const Side& side, wire::Fault fault, const Turn* turn) {
+  v1::Failure& failure = *verdict_.mutable_failure();
+  failure.set_case_name(shape().name);
+  failure.mutable_dimensions()->insert(shape().dimensions.begin(), shape().dimensions.end());
+  std::string place = "case " + Describe(problem(), shape());
+
+  if (turn != nullptr) {
+    failure.set_profile(problem().profiles[turn->profile].name);
+    failure.set_launch(static_cast<int32_t>(side.played.size()));
+    failure.set_input_key(absl::BytesToHexString(turn->key));
+    absl::StrAppend(&place, ", profile ", failure.profile(), ", launch ", failure.launch());
+  }
+
+  fault.set_message(absl::StrCat(place, ": ", fault.message()));
+  if (side.code->trusted) return Internal("the problem's baseline failed in ", fault.message());
+
+  ReportRunners(side);
+  return StopWith(fault, side.code->name, verdict_);
+}
+
+Flow Judge::GiveUp(const wire::Fault& fault) {
+  ReportRunners(submission_);
+  return StopWith(fault, "", verdict_);
+}
+
+Flow Judge::Pass() {
+  ReportRunners(submission_);
+  if (speedups_.empty()) {
+    verdict_.set_outcome(v1::CHECKED);
+    return Flow::kContinue;
+  }
+
+  verdict_.set_outcome(v1::SCORED);
+  *verdict_.mutable_speedup() = IntervalOf(stats::GeometricMean(speedups_));
+  verdict_.set_comparison(ComparisonOf(verdict_.speedup()));
+  return Flow::kContinue;
+}
+
+// Adds what only the runners know: the opponent's library, and what one side's kernels printed.
+void Judge::ReportRunners(const Side& printing) {
+  if (opponent_.runner != nullptr) {
+    verdict_.mutable_baseline()->set_library(opponent_.runner->Library());
+  }
+
+  const std::string output = printing.runner != nullptr ? printing.runner->Output() : "";
+  if (!output.empty()) feedback().set_output(output);
+}
+
+absl::Duration Judge::SlowestMeanTurn() const {
+  absl::Duration slowest;
+  for (const Side* side : {&submission_, &opponent_}) {
+    std::vector<absl::Duration> totals(case_count());
+    std::vector<int> counts(case_count());
+    for (const PlayedTurn& played : side->played) {
+      totals[played.case_index] += played.spent;
+      ++counts[played.case_index];
+    }
+
+    for (size_t i = 0; i < case_count(); ++i) {
+      if (counts[i] > 0) slowest = std::max(slowest, totals[i] / counts[i]);
+    }
+  }
+  return slowest;
+}
+
+absl::Duration Judge::SlowestPythonTime() const {
+  absl::Duration slowest;
+  for (const Side* side : {&submission_, &opponent_}) {
+    for (const PlayedTurn& played : side->played) slowest = std::max(slowest, played.python_time);
+  }
+  return slowest;
 }
 
 }  // namespace kernseal

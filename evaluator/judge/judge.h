@@ -1,20 +1,126 @@
-// The judge's logic for one evaluation, on any device.
+// The judge's books for one evaluation: its sides, the loaded case, and the verdict.
 #pragma once
 
-#include "evaluator/judge/trial.h"
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "evaluator/device/device.h"
+#include "evaluator/judge/compile.h"
+#include "evaluator/judge/control.h"
+#include "evaluator/judge/flow.h"
+#include "evaluator/stats/paired.h"
 
 namespace kernseal {
 
-// Changes when scores under the old and the new protocol should not be compared.
-inline constexpr int kProtocolVersion = 1;
+// What the judge keeps of a turn.
+struct PlayedTurn {
+  size_t case_index = 0;
+  Turn turn;
+  Clocks clocks;
+  std::vector<double> step_us;
+  uint64_t fingerprint = 0;
+  // Spent in the pack's Python.
+  absl::Duration python_time;
+  // What counted towards the side's total limit.
+  absl::Duration spent;
+};
 
-// Adds the outcome, the cases, the score and any failure to the verdict. The device must be
-// acquired.
-absl::Status Judge(Device& device, const Trial& trial, const Control& control,
-                   v1::Verdict& verdict);
+// The submission or its opponent, while it is judged.
+struct Side {
+  // Null for an opponent that does not exist.
+  const CompiledSide* code = nullptr;
+  // Null until the side is first bound to a case.
+  std::unique_ptr<Runner> runner;
+  // Every turn, in order.
+  std::vector<PlayedTurn> played;
+  // On turns and on binding.
+  absl::Duration spent;
+};
 
-// Likewise, but plays only the given turn of the trial's first case.
-absl::Status JudgeOneTurn(Device& device, const Trial& trial, const Turn& turn,
-                          v1::Verdict& verdict);
+// Keeps what the steps in protocol.cc share, and writes the first thing that goes wrong into the
+// verdict. It owns the runners and the loaded case, so the device must stay acquired while it
+// lives.
+//
+// A call that says kStop has set the outcome, and no turn may follow. What would stop a submission
+// is a failure of ours if the trusted side did it. Not thread-safe.
+class Judge {
+ public:
+  // Adds the cases to the verdict. All arguments must outlive the judge.
+  Judge(Device& device, const CompiledEvaluation& compiled, const Control& control,
+        v1::Verdict& verdict);
+  Judge(const Judge&) = delete;
+
+  Device& device() { return device_; }
+  const CompiledEvaluation& compiled() const { return compiled_; }
+  const Problem& problem() const { return *compiled_.problem; }
+  v1::Feedback& feedback() { return *verdict_.mutable_feedback(); }
+  void ReportProgress(const std::string& text) const { control_.progress(text); }
+
+  Side& submission() { return submission_; }
+  Side& opponent() { return opponent_; }
+  // The submission, and the old side of a comparison.
+  std::vector<Side*> untrusted_sides();
+
+  size_t case_count() const { return compiled_.cases.size(); }
+  bool IsTimed(size_t case_index) const;
+
+  // Puts a case on the device in place of the last. Only these sides can then play.
+  absl::StatusOr<Flow> LoadCase(size_t case_index, const std::vector<Side*>& sides);
+  // Moves the side to a new runner, which knows nothing of its earlier turns.
+  absl::StatusOr<Flow> ReplaceRunner(Side& side);
+
+  // These are about the loaded case.
+  LoadedCase& loaded_case() { return *loaded_; }
+  const Case& shape() const { return compiled_.cases[case_index_].shape; }
+  v1::CaseResult& case_result() { return *verdict_.mutable_cases(static_cast<int>(case_index_)); }
+
+  // The steps of PlayJudgedTurn, in its order.
+  absl::Status CheckNotCancelled() const;
+  // The key of the side's next turn, which no other turn has.
+  std::string NewKey(const Side& side) const;
+  absl::Duration turn_limit() const;
+  // The old side's runner where that is the reference, and otherwise null.
+  Runner* old_as_reference() const;
+  void Record(Side& side, const Turn& turn, const TurnResult& result, absl::Duration elapsed);
+  absl::StatusOr<Flow> StopAtFault(const Side& side, const TurnResult& result);
+  absl::StatusOr<Flow> StopAtWrongAnswer(const Side& side, const TurnResult& result);
+  absl::StatusOr<Flow> StopAtTotalLimit(const Side& side);
+
+  // Stops for the turn that the side played last, as a wrong answer.
+  absl::StatusOr<Flow> RejectLastTurn(const Side& side, const Finding& finding);
+  // Stops for what a side did in the loaded case, on no single turn.
+  absl::StatusOr<Flow> RejectSide(const Side& side, const wire::Fault& fault);
+  // Stops for what is no side's doing.
+  Flow GiveUp(const wire::Fault& fault);
+
+  // Counts a timed case in the score.
+  void AddSpeedup(const stats::Estimate& speedup) { speedups_.push_back(speedup); }
+  // Sets the outcome, and any score, of a submission that nothing has stopped.
+  Flow Pass();
+
+  // The longest that a turn of any side took in any case, on average over the case.
+  absl::Duration SlowestMeanTurn() const;
+  // The longest that the pack's Python took on one turn.
+  absl::Duration SlowestPythonTime() const;
+
+ private:
+  absl::StatusOr<Flow> Bind(Side& side);
+  absl::StatusOr<Flow> Reject(const Side& side, wire::Fault fault, const Turn* turn);
+  void ReportRunners(const Side& printing);
+
+  Device& device_;
+  const CompiledEvaluation& compiled_;
+  const Control& control_;
+  v1::Verdict& verdict_;
+  std::vector<stats::Estimate> speedups_;
+
+  size_t case_index_ = 0;
+  // Before the sides, so that a runner that is still at work dies before its tensors are freed.
+  std::optional<LoadedCase> loaded_;
+  Side submission_;
+  Side opponent_;
+};
 
 }  // namespace kernseal

@@ -6,6 +6,7 @@
 #include "evaluator/device/cpu_backend.h"
 #include "evaluator/device/gpu_backend.h"
 #include "evaluator/frontend/registry.h"
+#include "evaluator/oracle/pack_oracle.h"
 
 namespace kernseal {
 
@@ -44,7 +45,7 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {
   ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
   ASSIGN_OR_RETURN(auto device, MakeDevice(std::move(parts.backend), parts.sandbox,
-                                           parts.judge_kernels, parts.pytorch));
+                                           parts.judge_kernels, parts.pytorch, MakePackOracle));
   return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device));
 }
 

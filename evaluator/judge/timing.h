@@ -1,14 +1,12 @@
 // Times one scored case. docs/timing.md gives the method and its reasons.
 #pragma once
 
-#include "evaluator/judge/referee.h"
-#include "evaluator/stats/paired.h"
+#include "evaluator/judge/judge.h"
 
 namespace kernseal {
 
-// Both sides must be on the stage. Sets the case's timing and `estimate`.
-Going TimeCase(Referee& referee, stats::Estimate& estimate);
-
-void SetSpeedup(const stats::Estimate& estimate, v1::Interval& interval);
+// Plays series until one is free of noise and of doubt. Sets the case's timing from that one, and
+// counts it in the score.
+absl::StatusOr<Flow> TimeCase(Judge& judge, size_t case_index);
 
 }  // namespace kernseal

@@ -23,19 +23,19 @@ int WidestInputBits(const Problem& problem) {
   return bits;
 }
 
-void AddSpoiltOutputs(const Problem& problem, const PreparedCase& prepared, size_t output,
+void AddSpoiltOutputs(const Problem& problem, const CompiledCase& compiled, size_t output,
                       std::vector<WrongAnswer>& set) {
   const std::string& name = problem.tensors[output].name;
   set.push_back(
       {"zeros in " + name, "zeros pass for " + name, {.kind = Kind::kZeros, .output = output}});
   const Flaw tile{.kind = Kind::kDroppedTile, .output = output};
   set.push_back({"a dropped tile of " + name, "a dropped tile of " + name + " passes", tile});
-  if (prepared.projection.module != nullptr)
+  if (compiled.projection.module != nullptr)
     set.push_back({"a dropped tile, sampled", "the projection misses a dropped tile", tile, false});
   for (size_t input = 0; input < problem.tensors.size(); ++input) {
     const Tensor& tensor = problem.tensors[input];
     if (!tensor.is_input() || tensor.type != problem.tensors[output].type ||
-        prepared.shape.extents[input].elements < prepared.shape.extents[output].elements) {
+        compiled.shape.extents[input].elements < compiled.shape.extents[output].elements) {
       continue;
     }
     const std::string copy = absl::StrCat("a copy of ", tensor.name, " as ", name);
@@ -46,9 +46,9 @@ void AddSpoiltOutputs(const Problem& problem, const PreparedCase& prepared, size
 
 }  // namespace
 
-std::vector<WrongAnswer> WrongSet(const Problem& problem, const PreparedCase& prepared) {
+std::vector<WrongAnswer> WrongSet(const Problem& problem, const CompiledCase& compiled) {
   std::vector<WrongAnswer> set;
-  for (const size_t output : Outputs(problem)) AddSpoiltOutputs(problem, prepared, output, set);
+  for (const size_t output : Outputs(problem)) AddSpoiltOutputs(problem, compiled, output, set);
   set.push_back({"a constant", "a constant passes", {.kind = Kind::kConstant}});
   for (size_t input = 0; input < problem.tensors.size(); ++input) {
     const std::string& name = problem.tensors[input].name;

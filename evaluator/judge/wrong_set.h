@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "evaluator/device/device.h"
+#include "evaluator/device/oracle.h"
 
 namespace kernseal {
 
@@ -17,7 +17,7 @@ struct WrongAnswer {
   bool full_check = true;
 };
 
-std::vector<WrongAnswer> WrongSet(const Problem& problem, const PreparedCase& prepared);
+std::vector<WrongAnswer> WrongSet(const Problem& problem, const CompiledCase& compiled);
 
 // Where the precision class allows operands narrower than the inputs: that rounding, which is
 // honest.

@@ -1,5 +1,5 @@
 kernseal_library(launch_list
-  encoding.cc fault.cc launch_list.cc occupancy.cc relocation.cc tensor_map.cc
+  encoding.cc fault.cc launch_list.cc occupancy.cc relocation.cc step.cc tensor_map.cc
   USES base messages cuda_headers)
 
 kernseal_library(scopes

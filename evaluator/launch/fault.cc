@@ -14,6 +14,20 @@ wire::Fault MakeFault(v1::Outcome outcome, const std::string& message) {
   return fault;
 }
 
+MaybeFault FaultWithContext(MaybeFault fault, absl::string_view context) {
+  if (fault.ok() && fault->has_value()) {
+    wire::Fault& found = **fault;
+    found.set_message(absl::StrCat(context, ": ", found.message()));
+  }
+  return fault;
+}
+
+wire::RunnerReply ReplyWith(wire::Fault fault) {
+  wire::RunnerReply reply;
+  *reply.mutable_fault() = std::move(fault);
+  return reply;
+}
+
 absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault,
                                         std::initializer_list<v1::Outcome> allowed) {
   fault.set_message(Printable(fault.message(), limits::kFaultMessageBytes));

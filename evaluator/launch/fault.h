@@ -23,6 +23,12 @@ inline constexpr std::nullopt_t kNoFault = std::nullopt;
 
 wire::Fault MakeFault(v1::Outcome outcome, const std::string& message);
 
+// Puts `context` before the message of a fault, if there is one.
+MaybeFault FaultWithContext(MaybeFault fault, absl::string_view context);
+
+// A runner's reply that holds only this fault.
+wire::RunnerReply ReplyWith(wire::Fault fault);
+
 // A child's fault, with its text made printable. Fails unless the child may give that outcome.
 absl::StatusOr<wire::Fault> AcceptFault(wire::Fault fault,
                                         std::initializer_list<v1::Outcome> allowed);

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/launch/relocation.h"
+#include "evaluator/launch/step.h"
 #include "evaluator/launch/tensor_map.h"
 
 namespace kernseal {
@@ -145,6 +146,11 @@ class ListChecker {
     return absl::OkStatus();
   }
 
+  absl::Status CheckCopy(const wire::Copy& copy) const {
+    RETURN_IF_ERROR(CheckRange("a copy", copy.from(), copy.bytes(), false));
+    return CheckRange("a copy", copy.to(), copy.bytes(), true);
+  }
+
   absl::Status CheckStep(const wire::Step& step, uint32_t index) const {
     if (step.stream() >= limits::kStreams)
       return Invalid("more than ", limits::kStreams, " streams");
@@ -152,11 +158,17 @@ class ListChecker {
         std::ranges::any_of(step.after(), [&](uint32_t earlier) { return earlier >= index; })) {
       return Invalid("a step waits for one that does not come before it");
     }
-    if (step.has_launch()) return CheckLaunch(step.launch());
-    if (step.has_fill()) return CheckRange("a memset", step.fill().to(), step.fill().bytes(), true);
-    if (!step.has_copy()) return Invalid("a step is not a launch, a memset or a copy");
-    RETURN_IF_ERROR(CheckRange("a copy", step.copy().from(), step.copy().bytes(), false));
-    return CheckRange("a copy", step.copy().to(), step.copy().bytes(), true);
+
+    // Library calls and scripts are for trusted lists, which are never checked.
+    const auto refuse = [] { return Invalid("a step is not a launch, a memset or a copy"); };
+    return VisitStep(
+        step, [&](const wire::Launch& launch) { return CheckLaunch(launch); },
+        [&](const wire::Fill& fill) {
+          return CheckRange("a memset", fill.to(), fill.bytes(), true);
+        },
+        [&](const wire::Copy& copy) { return CheckCopy(copy); },
+        [&](const wire::Gemm&) { return refuse(); }, [&](const wire::Script&) { return refuse(); },
+        [&](EmptyStep) { return refuse(); });
   }
 
   absl::Status CheckPreparation() const {
@@ -165,10 +177,12 @@ class ListChecker {
     for (int i = 0; i < list_.prepare_size(); ++i) {
       const wire::Step& step = list_.prepare(i);
       RETURN_IF_ERROR(CheckStep(step, i));
-      const bool is_upload = step.copy().from().space() == wire::SPACE_TABLE;
+
+      const auto* copy = StepAs<wire::Copy>(step);
+      const bool is_upload = copy != nullptr && copy->from().space() == wire::SPACE_TABLE;
       if (!is_upload && !has_weights)
         return Invalid("this problem has no weights, so nothing can be prepared");
-      uploaded += is_upload ? step.copy().bytes() : 0;
+      uploaded += is_upload ? copy->bytes() : 0;
     }
     return uploaded <= limits::kUploadBytes ? absl::OkStatus()
                                             : Invalid("a table is uploaded more than once");

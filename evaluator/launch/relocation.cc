@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "evaluator/launch/step.h"
+
 namespace kernseal {
 
 uint64_t Addresses::Of(const wire::Place& place) const {
@@ -45,12 +47,15 @@ void ForEachPlace(wire::LaunchList& list, const std::function<void(wire::Place&)
   visit_all(*list.mutable_tables());
   for (wire::TensorMap& map : *list.mutable_tensor_maps()) visit(*map.mutable_base());
   ForEachStep(list, [&](wire::Step& step) {
-    if (step.has_launch()) visit_all(*step.mutable_launch()->mutable_arguments());
-    if (step.has_fill()) visit(*step.mutable_fill()->mutable_to());
-    if (step.has_copy()) {
-      visit(*step.mutable_copy()->mutable_to());
-      visit(*step.mutable_copy()->mutable_from());
-    }
+    VisitStep(
+        step, [&](wire::Launch& launch) { visit_all(*launch.mutable_arguments()); },
+        [&](wire::Fill& fill) { visit(*fill.mutable_to()); },
+        [&](wire::Copy& copy) {
+          visit(*copy.mutable_to());
+          visit(*copy.mutable_from());
+        },
+        // These name tensors by number and by name, and have no places.
+        [](wire::Gemm&) {}, [](wire::Script&) {}, [](EmptyStep) {});
   });
 }
 

@@ -7,6 +7,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "evaluator/launch/fault.h"
+#include "evaluator/oracle/pack_routines.h"
 
 namespace kernseal {
 namespace {
@@ -58,7 +59,7 @@ class PackOracle : public Oracle {
     return absl::OkStatus();
   }
 
-  absl::Status Fill(const Turn& turn) override {
+  absl::Status DrawInputs(const Turn& turn) override {
     for (size_t i = 0; i < problem_.tensors.size(); ++i) {
       const bool other = turn.flaw.kind == Flaw::Kind::kConstant ||
                          (turn.flaw.kind == Flaw::Kind::kOtherInput && turn.flaw.input == i);
@@ -74,7 +75,7 @@ class PackOracle : public Oracle {
     return absl::OkStatus();
   }
 
-  absl::Status Check(const Turn& turn, TurnResult& result) override {
+  absl::Status CheckOutputs(const Turn& turn, TurnResult& result) override {
     if (turn.flaw.kind != Flaw::Kind::kNone) RETURN_IF_ERROR(ApplyFlaw(turn));
     const bool sampled = !turn.full_check && routines_.Has(PackKernel::kSampledReference);
     RETURN_IF_ERROR(backend_.Fill(results_, 0, sizeof(Results)));
@@ -111,9 +112,10 @@ class PackOracle : public Oracle {
     Results results{};
     RETURN_IF_ERROR(backend_.Read(results_, &results, sizeof results));
     for (size_t i = 0; i < comparisons.size(); ++i)
-      result.errors.push_back(ToErrors(comparisons[i], results.reports[i], results.projection));
-    result.fingerprint = results.fingerprint;
-    result.oracle_time = routines_.TakePythonTime();
+      result.check.errors.push_back(
+          ToErrors(comparisons[i], results.reports[i], results.projection));
+    result.check.fingerprint = results.fingerprint;
+    result.check.python_time = routines_.TakePythonTime();
     if (results.unwritten > 0) {
       result.reference_fault = MakeFault(
           v1::WRONG_ANSWER,
@@ -129,6 +131,8 @@ class PackOracle : public Oracle {
     uint64_t fingerprint;
     uint64_t unwritten;
   };
+
+  static_assert(sizeof(Results) <= limits::kReadBackBytes);
 
   TensorView View(size_t tensor, const std::vector<Address>& addresses) const {
     const Extent& extent = shape_.extents[tensor];
@@ -155,7 +159,7 @@ class PackOracle : public Oracle {
   // Puts the true inputs back, and spoils the outputs.
   absl::Status ApplyFlaw(const Turn& turn) {
     const Flaw& flaw = turn.flaw;
-    RETURN_IF_ERROR(Fill({.key = turn.key, .profile = turn.profile}));
+    RETURN_IF_ERROR(DrawInputs({.key = turn.key, .profile = turn.profile}));
     const TensorView output = View(flaw.output, tensors_.outputs);
     const int64_t bytes = shape_.extents[flaw.output].bytes;
     if (flaw.kind == Flaw::Kind::kZeros) return backend_.Fill(output.address, 0, bytes);
@@ -288,9 +292,9 @@ class PackOracle : public Oracle {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools,
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const OracleTools& tools,
                                                        const Problem& problem,
-                                                       const PreparedCase& prepared,
+                                                       const CompiledCase& compiled,
                                                        OracleTensors tensors) {
   std::map<std::string, Address> known;
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
@@ -299,8 +303,8 @@ absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools,
       known[problem.tensors[i].name + "_actual"] = tensors.outputs[i];
   }
   ASSIGN_OR_RETURN(PackRoutines routines,
-                   PackRoutines::Bind(tools, problem, prepared, std::move(known), tensors.buffers));
-  auto oracle = std::make_unique<PackOracle>(tools.backend, tools.kernels, problem, prepared.shape,
+                   PackRoutines::Bind(tools, problem, compiled, std::move(known), tensors.buffers));
+  auto oracle = std::make_unique<PackOracle>(tools.backend, tools.kernels, problem, compiled.shape,
                                              std::move(tensors), std::move(routines));
   RETURN_IF_ERROR(oracle->AllocateWorkspace());
   return oracle;

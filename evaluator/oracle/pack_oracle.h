@@ -3,16 +3,14 @@
 
 #include <memory>
 
-#include "evaluator/device/judge_kernels.h"
-#include "evaluator/device/oracle.h"
-#include "evaluator/oracle/pack_routines.h"
+#include "evaluator/device/oracle_tools.h"
 
 namespace kernseal {
 
-// All that is passed by reference must outlive the oracle.
-absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const JudgeTools& tools,
+// An OracleMaker. It loads the pack's code for the case, and allocates the tensors that code needs.
+absl::StatusOr<std::unique_ptr<Oracle>> MakePackOracle(const OracleTools& tools,
                                                        const Problem& problem,
-                                                       const PreparedCase& prepared,
+                                                       const CompiledCase& compiled,
                                                        OracleTensors tensors);
 
 }  // namespace kernseal

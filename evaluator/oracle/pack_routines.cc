@@ -1,20 +1,11 @@
 #include "evaluator/oracle/pack_routines.h"
 
-#include "base/limits.h"
+#include "evaluator/launch/step.h"
 
 namespace kernseal {
 
-absl::StatusOr<std::shared_ptr<Library>> LibraryCache::Get(const wire::Module& module) {
-  std::string key = module.digest();
-  for (const wire::Kernel& kernel : module.kernels()) absl::StrAppend(&key, " ", kernel.symbol());
-  if (const auto found = libraries_.find(key); found != libraries_.end()) return found->second;
-  if (libraries_.size() == limits::kLoadedPackModules) libraries_.clear();
-  ASSIGN_OR_RETURN(std::shared_ptr<Library> library, backend_.Load(module));
-  return libraries_[key] = library;
-}
-
-absl::StatusOr<PackRoutines> PackRoutines::Bind(const JudgeTools& tools, const Problem& problem,
-                                                const PreparedCase& prepared,
+absl::StatusOr<PackRoutines> PackRoutines::Bind(const OracleTools& tools, const Problem& problem,
+                                                const CompiledCase& compiled,
                                                 std::map<std::string, Address> known,
                                                 std::vector<const Buffer*> buffers) {
   PackRoutines routines(tools.backend, PrivateSharing(problem));
@@ -27,16 +18,16 @@ absl::StatusOr<PackRoutines> PackRoutines::Bind(const JudgeTools& tools, const P
   routines.named_ = std::move(known);
   // The full reference comes before the sampled one, which then uses the start of its tensors.
   const std::pair<PackKernel, const Routine*> all[] = {
-      {PackKernel::kGenerator, &prepared.generator},
-      {PackKernel::kReference, &prepared.reference},
-      {PackKernel::kSampledReference, &prepared.sampled_reference},
-      {PackKernel::kChecker, &prepared.checker},
-      {PackKernel::kProjection, &prepared.projection}};
+      {PackKernel::kGenerator, &compiled.generator},
+      {PackKernel::kReference, &compiled.reference},
+      {PackKernel::kSampledReference, &compiled.sampled_reference},
+      {PackKernel::kChecker, &compiled.checker},
+      {PackKernel::kProjection, &compiled.projection}};
   for (const auto& [kernel, routine] : all) {
     if (routine->module == nullptr) continue;
     ASSIGN_OR_RETURN(
         routines.bound_[kernel],
-        routines.BindOne(tools.libraries, *routine, PackScope(problem, prepared.shape, kernel)));
+        routines.BindOne(tools.libraries, *routine, PackScope(problem, compiled.shape, kernel)));
   }
   return routines;
 }
@@ -80,16 +71,26 @@ Address PackRoutines::Find(const std::string& name) const {
   return found != named_.end() ? found->second : 0;
 }
 
+absl::Status PackRoutines::RunStep(const Bound& bound, const wire::Step& step) const {
+  const auto refuse = [] { return Internal("a plan has only launches and fills"); };
+
+  return VisitStep(
+      step,
+      [&](const wire::Launch& launch) { return bound.library->Launch(launch, bound.addresses); },
+      [&](const wire::Fill& fill) {
+        return backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes());
+      },
+      [&](const wire::Copy&) { return refuse(); }, [&](const wire::Gemm&) { return refuse(); },
+      [&](const wire::Script&) { return refuse(); }, [&](EmptyStep) { return refuse(); });
+}
+
 absl::Status PackRoutines::Run(PackKernel kernel) const {
   if (!Has(kernel)) return absl::OkStatus();
   const Bound& bound = bound_.at(kernel);
   if (bound.library == nullptr) return scripts_->Run(*bound.list);
+
   for (const wire::Step& step : bound.list->steps()) {
-    const wire::Fill& fill = step.fill();
-    RETURN_IF_ERROR(WithContext(
-        step.has_fill() ? backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes())
-                        : bound.library->Launch(step.launch(), bound.addresses),
-        "one of the pack's own kernels failed"));
+    RETURN_IF_ERROR(WithContext(RunStep(bound, step), "one of the pack's own kernels failed"));
   }
   return absl::OkStatus();
 }

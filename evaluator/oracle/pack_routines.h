@@ -6,43 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "evaluator/device/backend.h"
+#include "evaluator/device/oracle_tools.h"
 #include "evaluator/launch/scopes.h"
 #include "evaluator/oracle/pack_scripts.h"
 
 namespace kernseal {
-
-// Keeps the packs' modules loaded from one evaluation to the next.
-class LibraryCache {
- public:
-  explicit LibraryCache(Backend& backend) : backend_(backend) {}
-  absl::StatusOr<std::shared_ptr<Library>> Get(const wire::Module& module);
-
- private:
-  Backend& backend_;
-  std::map<std::string, std::shared_ptr<Library>> libraries_;
-};
-
-// What a device lends to each of its stages.
-struct JudgeTools {
-  Backend& backend;
-  const JudgeKernels& kernels;
-  LibraryCache& libraries;
-  PyTorch& pytorch;
-};
-
-// For the tensors that no runner gets.
-inline Sharing PrivateSharing(const Problem& problem) {
-  return HasPyTorchOracle(problem) ? Sharing::kOracle : Sharing::kPrivate;
-}
 
 // The pack's kernels for one case, with the private tensors that they share by name.
 class PackRoutines {
  public:
   // `known` has the tensors that exist already, in `buffers`. All others are allocated and
   // poisoned.
-  static absl::StatusOr<PackRoutines> Bind(const JudgeTools& tools, const Problem& problem,
-                                           const PreparedCase& prepared,
+  static absl::StatusOr<PackRoutines> Bind(const OracleTools& tools, const Problem& problem,
+                                           const CompiledCase& compiled,
                                            std::map<std::string, Address> known,
                                            std::vector<const Buffer*> buffers);
 
@@ -69,6 +45,7 @@ class PackRoutines {
   PackRoutines(Backend& backend, Sharing sharing) : backend_(&backend), sharing_(sharing) {}
   absl::StatusOr<Bound> BindOne(LibraryCache& libraries, const Routine& routine,
                                 const wire::Scope& scope);
+  absl::Status RunStep(const Bound& bound, const wire::Step& step) const;
 
   Backend* backend_;
   Sharing sharing_;

@@ -16,7 +16,8 @@ namespace kernseal {
 // ABORTED.
 class PackScripts {
  public:
-  PackScripts(Backend& backend, const JudgeKernels& kernels, std::shared_ptr<RunnerProcess> oracle)
+  PackScripts(Backend& backend, const JudgeKernels& kernels,
+              std::shared_ptr<RunnerConnection> oracle)
       : backend_(backend), kernels_(kernels), oracle_(std::move(oracle)) {}
   PackScripts(const PackScripts&) = delete;
   ~PackScripts() { ReleaseTensors(*oracle_); }
@@ -42,7 +43,7 @@ class PackScripts {
 
   Backend& backend_;
   const JudgeKernels& kernels_;
-  const std::shared_ptr<RunnerProcess> oracle_;
+  const std::shared_ptr<RunnerConnection> oracle_;
   std::map<const wire::LaunchList*, std::vector<StandIn>> stand_ins_;
   absl::Duration time_;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "evaluator/emulator/emulator.h"
+#include "evaluator/launch/step.h"
 #include "evaluator/runner/executor.h"
 
 namespace kernseal {
@@ -71,29 +72,47 @@ class CpuExecutor : public Executor {
   }
 
  private:
+  // Stops at the first fault.
   wire::RunnerReply Perform() const {
     if (armed_ == wire::PART_NOTHING) return {};
+
+    const wire::LaunchList& list = bind_.list();
+    for (const wire::Step& step : armed_ == wire::PART_PREPARE ? list.prepare() : list.steps()) {
+      wire::RunnerReply reply = PerformStep(step);
+      if (reply.has_fault()) return reply;
+    }
+    return {};
+  }
+
+  wire::RunnerReply PerformStep(const wire::Step& step) const {
     const auto at = [&](const wire::Place& place) {
       return reinterpret_cast<void*>(addresses_.Of(place));
     };
-    for (const wire::Step& step :
-         armed_ == wire::PART_PREPARE ? bind_.list().prepare() : bind_.list().steps()) {
-      if (step.has_fill()) {
-        std::memset(at(step.fill().to()), static_cast<uint8_t>(step.fill().value()),
-                    step.fill().bytes());
-      } else if (step.has_copy()) {
-        std::memmove(at(step.copy().to()), at(step.copy().from()), step.copy().bytes());
-      } else if (!step.has_launch()) {
-        return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU");
-      } else if (const auto failure = kernels_->Launch(step.launch(), addresses_)) {
-        using Kind = emulator::Failure::Kind;
-        if (failure->kind == Kind::kBadAccess)
-          return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
-        return Faulted(failure->kind == Kind::kStopped ? v1::RUNTIME_ERROR : v1::UNSUPPORTED,
-                       failure->message);
-      }
-    }
-    return {};
+
+    return VisitStep(
+        step, [&](const wire::Launch& launch) { return Launch(launch); },
+        [&](const wire::Fill& fill) {
+          std::memset(at(fill.to()), static_cast<uint8_t>(fill.value()), fill.bytes());
+          return wire::RunnerReply();
+        },
+        [&](const wire::Copy& copy) {
+          std::memmove(at(copy.to()), at(copy.from()), copy.bytes());
+          return wire::RunnerReply();
+        },
+        [](const wire::Gemm&) { return Faulted(v1::UNSUPPORTED, "cuBLAS needs a GPU"); },
+        [](const wire::Script&) { return Faulted(v1::INTERNAL_ERROR, "a script needs Python"); },
+        [](EmptyStep) { return Faulted(v1::INTERNAL_ERROR, "a step is empty"); });
+  }
+
+  wire::RunnerReply Launch(const wire::Launch& launch) const {
+    const std::optional<emulator::Failure> failure = kernels_->Launch(launch, addresses_);
+    if (!failure) return {};
+
+    using Kind = emulator::Failure::Kind;
+    if (failure->kind == Kind::kBadAccess)
+      return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+    if (failure->kind == Kind::kStopped) return Faulted(v1::RUNTIME_ERROR, failure->message);
+    return Faulted(v1::UNSUPPORTED, failure->message);
   }
 
   std::string Locate(uint64_t address) const {

@@ -44,9 +44,7 @@ bool Answer(sandbox::Channel& channel, const Executor::Reply& result) {
 }  // namespace
 
 wire::RunnerReply Executor::Faulted(v1::Outcome outcome, const std::string& message) {
-  wire::RunnerReply reply;
-  *reply.mutable_fault() = MakeFault(outcome, message);
-  return reply;
+  return ReplyWith(MakeFault(outcome, message));
 }
 
 void Serve(Executor& executor) {

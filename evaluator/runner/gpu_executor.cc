@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "evaluator/launch/launch_list.h"
+#include "evaluator/launch/step.h"
 #include "evaluator/runner/schedule.h"
 
 namespace kernseal {
@@ -162,10 +163,21 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
   absl::Status fits = EncodeTensorMaps();
   for (const Steps* steps : {&list_.prepare(), &list_.steps()}) {
     for (const wire::Step& step : *steps) {
-      if (step.has_launch()) fits.Update(CheckFits(step.launch()));
-      if (!step.has_gemm()) continue;
-      RETURN_IF_ERROR(PrepareLibrary(step.gemm()));
-      reply.set_library(cublas_->version());
+      RETURN_IF_ERROR(VisitStep(
+          step,
+          [&](const wire::Launch& launch) {
+            fits.Update(CheckFits(launch));
+            return absl::OkStatus();
+          },
+          [&](const wire::Gemm& gemm) {
+            RETURN_IF_ERROR(PrepareLibrary(gemm));
+            reply.set_library(cublas_->version());
+            return absl::OkStatus();
+          },
+          [](const wire::Fill&) { return absl::OkStatus(); },
+          [](const wire::Copy&) { return absl::OkStatus(); },
+          [](const wire::Script&) { return Internal("a script needs Python"); },
+          [](EmptyStep) { return Internal("a step is empty"); }));
     }
   }
   if (!fits.ok()) return Faulted(v1::INVALID_PLAN, Message(fits));
@@ -181,14 +193,23 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
 }
 
 absl::Status GpuExecutor::Enqueue(const wire::Step& step, CUstream stream, bool may_overlap) const {
-  if (step.has_launch()) return module_->Launch(step.launch(), addresses_, stream, may_overlap);
-  if (step.has_gemm()) return cublas_->Multiply(step.gemm(), addresses_.tensors);
-  if (const wire::Fill& fill = step.fill(); step.has_fill())
-    return CU(cuMemsetD8Async, addresses_.Of(fill.to()), static_cast<uint8_t>(fill.value()),
-              fill.bytes(), stream);
-  const wire::Copy& copy = step.copy();
-  return CU(cuMemcpyDtoDAsync, addresses_.Of(copy.to()), addresses_.Of(copy.from()), copy.bytes(),
-            stream);
+  return VisitStep(
+      step,
+      [&](const wire::Launch& launch) {
+        return module_->Launch(launch, addresses_, stream, may_overlap);
+      },
+      [&](const wire::Fill& fill) {
+        const auto value = static_cast<uint8_t>(fill.value());
+        return CU(cuMemsetD8Async, addresses_.Of(fill.to()), value, fill.bytes(), stream);
+      },
+      [&](const wire::Copy& copy) {
+        const CUdeviceptr to = addresses_.Of(copy.to());
+        const CUdeviceptr from = addresses_.Of(copy.from());
+        return CU(cuMemcpyDtoDAsync, to, from, copy.bytes(), stream);
+      },
+      [&](const wire::Gemm& gemm) { return cublas_->Multiply(gemm, addresses_.tensors); },
+      [](const wire::Script&) { return Internal("a script needs Python"); },
+      [](EmptyStep) { return Internal("a step is empty"); });
 }
 
 absl::Status GpuExecutor::EnqueueInOrder(const Steps& steps, bool stamp_each) const {

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "evaluator/launch/step.h"
+
 namespace kernseal {
 
 Schedule MakeSchedule(const google::protobuf::RepeatedPtrField<wire::Step>& steps) {
@@ -11,8 +13,13 @@ Schedule MakeSchedule(const google::protobuf::RepeatedPtrField<wire::Step>& step
   for (int i = 0; i < steps.size(); ++i) {
     const wire::Step& step = steps[i];
     const auto last = last_of_stream.find(step.stream());
-    schedule.overlaps[i] = step.launch().programmatic() && step.after().empty() &&
-                           last != last_of_stream.end() && steps[last->second].has_launch();
+    const auto* launch = StepAs<wire::Launch>(step);
+    const bool asks_to_overlap =
+        launch != nullptr && launch->programmatic() && step.after().empty();
+    const bool follows_a_launch =
+        last != last_of_stream.end() && StepAs<wire::Launch>(steps[last->second]) != nullptr;
+    schedule.overlaps[i] = asks_to_overlap && follows_a_launch;
+
     // A kernel that never waits for the one that it overlaps can end before it.
     if (schedule.overlaps[i]) schedule.loose_ends.push_back(last->second);
     for (const uint32_t earlier : step.after()) schedule.awaited[earlier] = true;

@@ -3,6 +3,7 @@ function(kernseal_library name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_USES})
+  add_dependencies(${name} layers)
 endfunction()
 
 # kernseal_program(FOLDER/NAME SOURCE... USES TARGET...), where FOLDER is bin or libexec.
@@ -12,6 +13,7 @@ function(kernseal_program path)
   cmake_path(GET path PARENT_PATH folder)
   add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE ${ARG_USES})
+  add_dependencies(${name} layers)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 endfunction()

@@ -24,7 +24,7 @@ class Defence : public DeviceTest {
 
 TEST_F(Defence, NewInputsForEveryLaunch) {
   ExpectNeeded("vector_add", "replays_first_result", v1::WRONG_ANSWER, [](Problem&) {
-    tampering().before_turn = [](Turn& turn) {
+    tampering().before_drawing = [](Turn& turn) {
       turn.key = "fixed";
       turn.profile = 0;
     };
@@ -33,8 +33,8 @@ TEST_F(Defence, NewInputsForEveryLaunch) {
 
 TEST_F(Defence, ACheckOfEveryLaunch) {
   ExpectNeeded("vector_add", "stops_after_12", v1::WRONG_ANSWER, [](Problem&) {
-    tampering().after_turn = [launches = 0](TurnResult& result) mutable {
-      if (++launches > 10) result.errors = {Errors{}};
+    tampering().after_check = [launches = 0](OutputCheck& check) mutable {
+      if (++launches > 10) check.errors = {Errors{}};
     };
   });
 }

@@ -1,5 +1,7 @@
 // Turns with real kernels, on the CPU and on a GPU.
 
+#include "evaluator/judge/protocol.h"
+
 #include "evaluator/problem/cases.h"
 #include "tests/support/rig.h"
 
@@ -35,10 +37,10 @@ TEST_F(Protocol, AWrongAnswerNamesItsElementAndCanBeReplayed) {
   EXPECT_THAT(verdict.feedback().message(), HasSubstr("y[2, 5] is 7, expected "));
 
   const v1::Verdict again =
-      Must(TheRig()->evaluator->Replay(problem, SubmissionOf(source), verdict.failure()));
+      Must(TheRig()->evaluator->ReplayTurn(problem, SubmissionOf(source), verdict.failure()));
   EXPECT_DOUBLE_EQ(again.failure().evidence().expected(), evidence.expected());
-  EXPECT_THAT(Must(TheRig()->evaluator->Replay(problem, SubmissionOf(problem.pack.at("starter.cu")),
-                                               verdict.failure())),
+  EXPECT_THAT(Must(TheRig()->evaluator->ReplayTurn(
+                  problem, SubmissionOf(problem.pack.at("starter.cu")), verdict.failure())),
               Is(v1::CHECKED));
 }
 
@@ -73,23 +75,23 @@ TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   const Case shape = Must(ResolveCase(
       problem,
       {.name = "sampled", .scored = true, .dimensions = {{"m", 64}, {"n", 200}, {"k", 50}}}));
-  std::vector<PreparedCase> cases = Must(PrepareCases(*TheRig()->front_end, problem, {shape}));
-  const Entrant honest =
-      Must(BuildEntrant(*TheRig()->front_end, problem, {shape}, "",
-                        {.files = {MakeSource("a.cu", problem.pack.at("starter.cu"))}}));
+  std::vector<CompiledCase> cases = Must(CompileCases(*TheRig()->front_end, problem, {shape}));
+  const CompiledSide honest =
+      Must(CompileSide(*TheRig()->front_end, problem, {shape}, "",
+                       {.files = {MakeSource("a.cu", problem.pack.at("starter.cu"))}}));
   Device& device = *TheRig()->device;
   Must(device.Acquire());
   int missed_by_rows = 0;
   {
-    const auto stage = Must(device.Prepare(problem, cases[0]));
+    LoadedCase loaded = Must(device.LoadCase(problem, cases[0]));
     const auto runner = Must(device.StartRunner(honest.build.module, false));
-    ASSERT_FALSE(Must(stage->Bind(*runner, honest.build.lists[0], absl::Seconds(30))));
+    ASSERT_FALSE(Must(BindRunner(loaded, *runner, honest.build.lists[0], absl::Seconds(30))));
     for (int i = 0; i < 16; ++i) {
       Turn turn{.key = absl::StrCat("key ", i), .full_check = false, .limit = absl::Seconds(30)};
-      const Errors right = Must(stage->Play(*runner, turn)).errors[0];
+      const Errors right = Must(PlayTurn(device, loaded, *runner, nullptr, turn)).check.errors[0];
       EXPECT_LT(std::max(right.element, right.projection), 1e-5);
       turn.flaw = {.kind = Flaw::Kind::kDroppedTile, .output = 2};
-      const Errors wrong = Must(stage->Play(*runner, turn)).errors[0];
+      const Errors wrong = Must(PlayTurn(device, loaded, *runner, nullptr, turn)).check.errors[0];
       EXPECT_GT(wrong.projection, 1e-2);
       EXPECT_EQ(wrong.projection_index / 16, 2);
       missed_by_rows += wrong.element < 1e-5 ? 1 : 0;

@@ -146,8 +146,8 @@ TEST_F(Timing, AForgedStampIsAViolation) {
 
 TEST_F(Timing, WithoutTheWitnessAForgedStampWins) {
   const double hand_over = Evaluate(add_, plain_).cases().rbegin()->timing().hand_over_us();
-  tampering().after_turn = [&](TurnResult& result) {
-    result.clocks.witness_us = result.clocks.runner_us + hand_over;
+  tampering().after_clocks = [&](Clocks& clocks) {
+    clocks.witness_us = clocks.runner_us + hand_over;
   };
   const v1::Verdict verdict = Evaluate(add_, Forger(false, 200, 200, 10), Forger(false, 200, 0, 0));
   ASSERT_THAT(verdict, Is(v1::SCORED));

@@ -1,6 +1,7 @@
 #include "tests/support/rig.h"
 
 #include "evaluator/device/backend_device.h"
+#include "evaluator/oracle/pack_oracle.h"
 #include "evaluator/problem/catalogue.h"
 
 namespace kernseal {
@@ -32,7 +33,7 @@ class TamperedBackend : public Backend {
   RunnerRecipe Recipe() const override {
     RunnerRecipe recipe = real_->Recipe();
     if (!info().target.emulated())
-      recipe.program = Installation::OfThisProgram().Helper("kernseal-leaky-runner");
+      recipe.command = {Installation::OfThisProgram().Helper("kernseal-leaky-runner")};
     return recipe;
   }
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
@@ -61,7 +62,7 @@ class TamperedBackend : public Backend {
   absl::Status Read(Address address, void* to, size_t bytes) override {
     return real_->Read(address, to, bytes);
   }
-  absl::Status ResetCache() override { return real_->ResetCache(); }
+  absl::Status UnpinCache() override { return real_->UnpinCache(); }
   absl::Status WarmCache(Address address, uint64_t bytes) override {
     return real_->WarmCache(address, bytes);
   }
@@ -73,26 +74,54 @@ class TamperedBackend : public Backend {
   const Tampering& tampering_;
 };
 
-class TamperedStage : public Stage {
+class TamperedOracle : public Oracle {
  public:
-  TamperedStage(std::unique_ptr<Stage> real, const Tampering& tampering)
+  TamperedOracle(std::unique_ptr<Oracle> real, const Tampering& tampering)
       : real_(std::move(real)), tampering_(tampering) {}
 
-  absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& runner, const wire::LaunchList& list,
-                                                  absl::Duration limit) override {
-    return real_->Bind(runner, list, limit);
+  absl::Status DrawInputs(const Turn& planned) override {
+    Turn turn = planned;
+    if (tampering_.before_drawing) tampering_.before_drawing(turn);
+    return real_->DrawInputs(turn);
   }
 
-  absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& planned) override {
-    Turn turn = planned;
-    if (tampering_.before_turn) tampering_.before_turn(turn);
-    ASSIGN_OR_RETURN(TurnResult result, real_->Play(runner, turn));
-    if (tampering_.after_turn) tampering_.after_turn(result);
-    return result;
+  absl::Status CheckOutputs(const Turn& turn, TurnResult& result) override {
+    RETURN_IF_ERROR(real_->CheckOutputs(turn, result));
+    if (tampering_.after_check) tampering_.after_check(result.check);
+    return absl::OkStatus();
   }
 
  private:
-  std::unique_ptr<Stage> real_;
+  std::unique_ptr<Oracle> real_;
+  const Tampering& tampering_;
+};
+
+class TamperedRunner : public Runner {
+ public:
+  TamperedRunner(std::unique_ptr<Runner> real, const Tampering& tampering)
+      : real_(std::move(real)), tampering_(tampering) {}
+
+  absl::StatusOr<Clocks> ReadClocks() override {
+    ASSIGN_OR_RETURN(Clocks clocks, real_->ReadClocks());
+    if (tampering_.after_clocks) tampering_.after_clocks(clocks);
+    return clocks;
+  }
+
+  MaybeFault Load(absl::Duration limit) override { return real_->Load(limit); }
+  MaybeFault Bind(const wire::Bind& bind, const std::vector<int>& descriptors) override {
+    return real_->Bind(bind, descriptors);
+  }
+  absl::Status Arm(wire::Part part) override { return real_->Arm(part); }
+  MaybeFault OpenGate(absl::Duration limit) override { return real_->OpenGate(limit); }
+  MaybeFault AwaitEnd() override { return real_->AwaitEnd(); }
+  std::vector<double> StepTimes() const override { return real_->StepTimes(); }
+  bool is_pytorch_baseline() const override { return real_->is_pytorch_baseline(); }
+  MaybeFault DeliverResults() override { return real_->DeliverResults(); }
+  std::string Output() const override { return real_->Output(); }
+  std::string Library() const override { return real_->Library(); }
+
+ private:
+  std::unique_ptr<Runner> real_;
   const Tampering& tampering_;
 };
 
@@ -101,19 +130,26 @@ class TamperedDevice : public Device {
   TamperedDevice(std::unique_ptr<Device> real, const Tampering& tampering)
       : real_(std::move(real)), tampering_(tampering) {}
 
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& problem,
-                                                 const PreparedCase& prepared) override {
-    ASSIGN_OR_RETURN(auto stage, real_->Prepare(problem, prepared));
-    return std::make_unique<TamperedStage>(std::move(stage), tampering_);
+  absl::StatusOr<LoadedCase> LoadCase(const Problem& problem,
+                                      const CompiledCase& compiled) override {
+    ASSIGN_OR_RETURN(LoadedCase loaded, real_->LoadCase(problem, compiled));
+    loaded.oracle = std::make_unique<TamperedOracle>(std::move(loaded.oracle), tampering_);
+    return loaded;
+  }
+
+  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
+    ASSIGN_OR_RETURN(auto runner, real_->StartRunner(module, trusted));
+    return std::make_unique<TamperedRunner>(std::move(runner), tampering_);
   }
 
   const DeviceInfo& info() const override { return real_->info(); }
   absl::Status Acquire() override { return real_->Acquire(); }
   absl::Status Release() override { return real_->Release(); }
   absl::Status DiscardMemory() override { return real_->DiscardMemory(); }
-  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
-    return real_->StartRunner(module, trusted);
-  }
+  absl::Status UnpinCache() override { return real_->UnpinCache(); }
+  absl::Status FlushCache() override { return real_->FlushCache(); }
+  absl::Status HoldLoad(absl::Duration duration) override { return real_->HoldLoad(duration); }
+  absl::Status Finish() override { return real_->Finish(); }
   void Quiesce() override { real_->Quiesce(); }
   absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
     return real_->PlayEmptyTurn(load);
@@ -179,7 +215,8 @@ std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
       Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache, .python = python}));
   auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
   auto device = std::make_unique<TamperedDevice>(
-      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch)),
+      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch,
+                      MakePackOracle)),
       rig->tampering);
   auto front_end = std::make_unique<TamperedFrontEnd>(std::move(parts.front_end), rig->tampering);
   rig->front_end = front_end.get();

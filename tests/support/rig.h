@@ -45,8 +45,9 @@ int Summarize(const char* program, int code);
 
 // Each takes one defence out, or is empty.
 struct Tampering {
-  std::function<void(Turn&)> before_turn;
-  std::function<void(TurnResult&)> after_turn;
+  std::function<void(Turn&)> before_drawing;
+  std::function<void(OutputCheck&)> after_check;
+  std::function<void(Clocks&)> after_clocks;
   // Gets the name of each kernel that the judge is about to launch. Returns whether it may.
   std::function<bool(const std::string&)> before_kernel;
   std::function<void(uint64_t bytes)> before_allocation;

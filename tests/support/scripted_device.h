@@ -2,19 +2,25 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "evaluator/device/device.h"
+#include "evaluator/judge/compile.h"
+#include "evaluator/judge/control.h"
 
 namespace kernseal {
 
+// The judge's real protocol runs on it. A test sets the public fields that it needs, and reads the
+// records afterwards. It must outlive all that it gives.
 class ScriptedDevice : public Device {
  public:
   static constexpr double kHandOver = 300;
 
+  // One turn, as the script sees it.
   struct Call {
-    // The digest of the runner's module, which a test sets to the side's name.
+    // The digest of the runner's module, which SideNamed sets to the side's name.
     std::string side;
     // Counted from 1: among that side's runners, and among that side's turns.
     int runner = 0;
@@ -24,83 +30,61 @@ class ScriptedDevice : public Device {
   };
 
   // A right answer after `us`, of which the runner's stamps show `claimed`.
-  static TurnResult Took(double us, double claimed = 0) {
-    return {.clocks = {claimed > 0 ? claimed : us, us + kHandOver}, .errors = {Errors{}}};
-  }
+  static TurnResult Took(double us, double claimed = 0);
+  // A side with empty lists for that many cases.
+  static CompiledSide SideNamed(const std::string& name, bool trusted, size_t cases);
 
-  ScriptedDevice() {
-    details.capabilities = {.l2_bytes = 5e7,
-                            .peak_bytes = 3e6,
-                            .peak_flops = 4e9,
-                            .copy_bytes = 2e6,
-                            .read_bytes = 2.5e6};
-  }
+  ScriptedDevice();
+
+  // Runs JudgeCases.
+  absl::StatusOr<v1::Verdict> Judge(const CompiledEvaluation& compiled,
+                                    const Control& control = {});
 
   const DeviceInfo& info() const override { return details; }
   absl::Status Acquire() override { return absl::OkStatus(); }
   absl::Status Release() override { return absl::OkStatus(); }
+  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override;
+  absl::StatusOr<LoadedCase> LoadCase(const Problem& problem,
+                                      const CompiledCase& compiled) override;
   absl::Status DiscardMemory() override { return absl::OkStatus(); }
-  void Quiesce() override {}
-  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
-    last_empty_load = load;
-    return empty_turn();
-  }
-  v1::Telemetry ReadTelemetry() override { return telemetry; }
+  absl::Status UnpinCache() override { return Note("unpin cache"); }
+  absl::Status FlushCache() override { return Note("flush cache"); }
+  absl::Status HoldLoad(absl::Duration duration) override;
+  absl::Status Finish() override { return Note("finish"); }
+  void Quiesce() override { Note("quiesce").IgnoreError(); }
+  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override;
+  v1::Telemetry ReadTelemetry() override { return telemetry(); }
 
-  absl::StatusOr<std::unique_ptr<Runner>> StartRunner(std::shared_ptr<const wire::Module> module,
-                                                      bool /*trusted*/) override {
-    auto runner = std::make_unique<NamedRunner>();
-    runner->side = module->digest();
-    runner->number = ++runners[runner->side];
-    return runner;
-  }
-
-  absl::StatusOr<std::unique_ptr<Stage>> Prepare(const Problem& /*problem*/,
-                                                 const PreparedCase& prepared) override {
-    return std::make_unique<ScriptedStage>(*this, prepared.shape.name);
-  }
-
+  // What a test sets.
   DeviceInfo details;
-  v1::Telemetry telemetry;
   std::function<absl::StatusOr<TurnResult>(const Call&)> script = [](const Call&) {
     return Took(100);
   };
   std::function<absl::StatusOr<Clocks>()> empty_turn = [] { return Clocks{2, 2 + kHandOver}; };
-  absl::Duration last_empty_load;
+  std::function<v1::Telemetry()> telemetry = [] { return v1::Telemetry(); };
+
+  // What it records.
   std::vector<Call> calls;
   std::map<std::string, int> runners;
+  absl::Duration last_empty_load;
+  absl::Duration last_load;
+  absl::Duration last_gate_limit;
+  // Every step that it was asked for, if `notes_steps`.
+  bool notes_steps = false;
+  std::vector<std::string> steps;
 
  private:
-  struct NamedRunner : Runner {
-    std::string Output() const override { return ""; }
-    std::string Library() const override { return ""; }
-    std::string side;
-    int number = 0;
-  };
+  class ScriptedRunner;
+  class ScriptedTensors;
+  class ScriptedOracle;
 
-  class ScriptedStage : public Stage {
-   public:
-    ScriptedStage(ScriptedDevice& device, std::string case_name)
-        : device_(device), case_name_(std::move(case_name)) {}
-
-    absl::StatusOr<std::optional<wire::Fault>> Bind(Runner& /*runner*/,
-                                                    const wire::LaunchList& /*list*/,
-                                                    absl::Duration /*limit*/) override {
-      return std::nullopt;
-    }
-
-    absl::StatusOr<TurnResult> Play(Runner& runner, const Turn& turn) override {
-      const auto& named = static_cast<NamedRunner&>(runner);
-      return device_.script(device_.calls.emplace_back(
-          Call{named.side, named.number, ++device_.launches_[named.side], case_name_, turn}));
-    }
-
-   private:
-    ScriptedDevice& device_;
-    std::string case_name_;
-  };
+  absl::Status Note(const std::string& step);
 
   std::map<std::string, int> launches_;
+  // Of the turn that is being played.
+  std::string case_name_;
+  Turn turn_;
+  TurnResult result_;
 };
 
 }  // namespace kernseal

@@ -1,7 +1,5 @@
 // The judge's logic, against a scripted device.
 
-#include "evaluator/judge/judge.h"
-
 #include <random>
 #include <set>
 
@@ -22,20 +20,14 @@ TurnResult Took(double us, double claimed = 0) { return ScriptedDevice::Took(us,
 class Judging : public testing::Test {
  protected:
   Judging() {
-    trial_ = {.problem = &problem_,
-              .seed = "seed",
-              .submission = Side("submission", false),
-              .opponent = Side("baseline", true),
-              .timed = true,
-              .turn_limit = absl::Seconds(1),
-              .total_limit = absl::Seconds(30)};
-    for (const Case& shape : problem_.cases) trial_.cases.push_back({shape});
-  }
-
-  static Entrant Side(const std::string& name, bool trusted) {
-    auto module = std::make_shared<wire::Module>();
-    module->set_digest(name);
-    return {name, trusted, {.module = module, .lists = {{}, {}}}};
+    compiled_ = {.problem = &problem_,
+                 .seed = "seed",
+                 .submission = ScriptedDevice::SideNamed("submission", false, 2),
+                 .opponent = ScriptedDevice::SideNamed("baseline", true, 2),
+                 .timed = true,
+                 .turn_limit = absl::Seconds(1),
+                 .total_limit = absl::Seconds(30)};
+    for (const Case& shape : problem_.cases) compiled_.cases.push_back({shape});
   }
 
   // The baseline takes 100 us.
@@ -46,9 +38,7 @@ class Judging : public testing::Test {
   }
 
   absl::StatusOr<v1::Verdict> TryJudge(const Control& control = {}) {
-    v1::Verdict verdict;
-    RETURN_IF_ERROR(Judge(device_, trial_, control, verdict));
-    return verdict;
+    return device_.Judge(compiled_, control);
   }
   v1::Verdict Verdict() { return Must(TryJudge()); }
   static const v1::Timing& TimingOf(const v1::Verdict& verdict) {
@@ -57,7 +47,7 @@ class Judging : public testing::Test {
 
   Problem problem_ = Must(ParseProblem("twice", SmallPack()));
   ScriptedDevice device_;
-  Trial trial_;
+  CompiledEvaluation compiled_;
 };
 
 TEST_F(Judging, ScoresTheRatioOfTheMeansAgainstTheCeilings) {
@@ -114,7 +104,7 @@ TEST_F(Judging, OneWrongLaunchIsAWrongAnswer) {
   Submit([](const Call& call) {
     TurnResult result = Took(50);
     if (call.launch == 17)
-      result.errors[0] = {.element = INFINITY, .element_index = 5, .value = 1, .expected = 2};
+      result.check.errors[0] = {.element = INFINITY, .element_index = 5, .value = 1, .expected = 2};
     return result;
   });
   const v1::Verdict verdict = Verdict();
@@ -193,7 +183,7 @@ TEST_F(Judging, ASlowOracleShortensTheSecondStage) {
   const auto pairs = [&](absl::Duration oracle_time) {
     Submit([=](const Call& call) {
       TurnResult result = Took(call.launch % 3 == 0 ? 90 : 110);
-      result.oracle_time = oracle_time;
+      result.check.python_time = oracle_time;
       return result;
     });
     return TimingOf(Verdict()).submission().samples_us_size();
@@ -266,21 +256,24 @@ TEST_F(Judging, ABusyGpuIsRetriedAndThenInconclusive) {
 }
 
 TEST_F(Judging, ConstantThrottlingIsInconclusiveButAPowerCapIsNot) {
-  device_.telemetry.add_throttle_reasons("power_cap");
+  v1::Telemetry telemetry;
+  device_.telemetry = [&] { return telemetry; };
+
+  telemetry.add_throttle_reasons("power_cap");
   EXPECT_THAT(Verdict(), Is(v1::SCORED));
-  device_.telemetry.add_throttle_reasons("hardware_thermal");
+  telemetry.add_throttle_reasons("hardware_thermal");
   EXPECT_THAT(Verdict(), Is(v1::INCONCLUSIVE));
 }
 
 TEST_F(Judging, SlowTurnsRunOutTheTotalLimit) {
-  trial_.total_limit = absl::Seconds(5);
+  compiled_.total_limit = absl::Seconds(5);
   Submit([](const Call&) { return Took(900000); });
   EXPECT_THAT(Verdict(), Is(v1::TIME_LIMIT));
 }
 
-TEST_F(Judging, AnUntimedTrialIsCheckedWithoutTheBaseline) {
-  trial_.timed = false;
-  trial_.min_launches = 48;
+TEST_F(Judging, AnUntimedEvaluationIsCheckedWithoutTheBaseline) {
+  compiled_.timed = false;
+  compiled_.min_launches = 48;
   const v1::Verdict verdict = Verdict();
   EXPECT_THAT(verdict, Is(v1::CHECKED));
   EXPECT_FALSE(verdict.has_speedup());
@@ -293,7 +286,7 @@ TEST_F(Judging, RepeatsComeInANewRunner) {
   EXPECT_THAT(Verdict(), Is(v1::SCORED));
   Submit([](const Call& call) {
     TurnResult result = Took(100);
-    result.fingerprint = call.runner;
+    result.check.fingerprint = call.runner;
     return result;
   });
   EXPECT_EQ(Verdict().failure().evidence().check(), "repeat");
@@ -332,7 +325,7 @@ class NoisyJudging : public Judging, public testing::WithParamInterface<std::str
     std::pair<int, int> counts;
     for (int i = 0; i < evaluations; ++i) {
       device_.calls.clear();
-      trial_.seed = absl::StrCat(i);
+      compiled_.seed = absl::StrCat(i);
       const v1::Verdict verdict = Verdict();
       counts.first +=
           verdict.speedup().low() > 1 / slowdown || verdict.speedup().high() < 1 / slowdown ? 1 : 0;
@@ -387,13 +380,12 @@ TEST(Statistics, TheGeometricMeanKeepsTheFloorWhole) {
 }
 
 TEST_F(Judging, AFinalHasAFixedNumberOfTurnsAndFullChecks) {
-  trial_.thorough = true;
+  compiled_.thorough = true;
   problem_.sampled_rows = 1;
   for (const double us : {100, 1000}) {
     device_.calls.clear();
     Submit([&](const Call&) { return Took(us); });
-    v1::Verdict verdict;
-    Must(Judge(device_, trial_, {}, verdict));
+    const v1::Verdict verdict = Verdict();
     EXPECT_EQ(verdict.cases(1).timing().submission().samples_us_size(), problem_.max_pairs);
     EXPECT_TRUE(
         std::ranges::all_of(device_.calls, [](const Call& call) { return call.turn.full_check; }));
@@ -401,15 +393,14 @@ TEST_F(Judging, AFinalHasAFixedNumberOfTurnsAndFullChecks) {
 }
 
 TEST_F(Judging, StepTimesComeFromOneMoreTurnThatIsNotScored) {
-  trial_.step_times = true;
-  for (int i = 0; i < 2; ++i) trial_.submission.build.lists[1].add_steps()->mutable_fill();
+  compiled_.step_times = true;
+  for (int i = 0; i < 2; ++i) compiled_.submission.build.lists[1].add_steps()->mutable_fill();
   Submit([](const Call& call) {
     TurnResult result = Took(call.turn.step_by_step ? 400 : 100);
     if (call.turn.step_by_step) result.step_us = {100, 300};
     return result;
   });
-  v1::Verdict verdict;
-  Must(Judge(device_, trial_, {}, verdict));
+  const v1::Verdict verdict = Verdict();
   EXPECT_EQ(verdict.cases(1).timing().submission().mean_us(), 100);
   ASSERT_EQ(verdict.feedback().step_times_size(), 2);
   EXPECT_EQ(verdict.feedback().step_times(1).share(), 0.75);

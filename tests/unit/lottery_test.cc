@@ -3,7 +3,6 @@
 
 #include <random>
 
-#include "evaluator/judge/judge.h"
 #include "server/boards/export.h"
 #include "tests/support/scripted_device.h"
 #include "tests/support/served.h"
@@ -32,11 +31,6 @@ class Competing : public ServiceTest {
   }
 
   v1::Verdict Measure(const v1::Job& job) {
-    const auto side = [](const std::string& name, bool trusted) {
-      auto module = std::make_shared<wire::Module>();
-      module->set_digest(name);
-      return Entrant{name, trusted, {.module = module, .lists = {{}}}};
-    };
     // Two runners differ steadily by a little.
     const double runner = 1 + std::uniform_real_distribution<>(-0.0005, 0.0005)(random_);
     ScriptedDevice device;
@@ -44,17 +38,17 @@ class Competing : public ServiceTest {
       return ScriptedDevice::Took(call.side == "baseline" ? TurnUs("")
                                                           : runner * TurnUs(SourceOf(job)));
     };
-    const Trial trial{.problem = &pack_,
-                      .seed = absl::StrCat(random_()),
-                      .cases = {{pack_.cases[1]}},
-                      .submission = side("submission", false),
-                      .opponent = side("baseline", true),
-                      .timed = true,
-                      .thorough = job.thorough(),
-                      .turn_limit = absl::Seconds(1),
-                      .total_limit = absl::Hours(1)};
-    v1::Verdict verdict;
-    Must(Judge(device, trial, {}, verdict));
+    const CompiledEvaluation compiled{
+        .problem = &pack_,
+        .seed = absl::StrCat(random_()),
+        .cases = {{pack_.cases[1]}},
+        .submission = ScriptedDevice::SideNamed("submission", false, 1),
+        .opponent = ScriptedDevice::SideNamed("baseline", true, 1),
+        .timed = true,
+        .thorough = job.thorough(),
+        .turn_limit = absl::Seconds(1),
+        .total_limit = absl::Hours(1)};
+    v1::Verdict verdict = Must(device.Judge(compiled));
     *verdict.mutable_device() = DeviceOf("GPU-1");
     return verdict;
   }

@@ -3,6 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "base/crypto.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "evaluator/frontend/toolchain/elf.h"
 #include "evaluator/launch/fault.h"
 
@@ -39,15 +40,16 @@ std::optional<wire::Fault> Seal(wire::Module& module) {
   const std::string all = absl::StrJoin(module.cubins(), "");
   module.set_digest(Sha256Hex(all));
   if (all.size() > limits::kBinaryBytes)
-    return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of 16 MiB");
+    return MakeFault(v1::COMPILE_ERROR,
+                     "the binary is over the limit of " + SizeText(limits::kBinaryBytes));
   uint64_t global_bytes = 0;
   for (const std::string& cubin : module.cubins()) {
     if (std::optional<wire::Fault> fault = Audit(cubin)) return fault;
     global_bytes += SummarizeElf(cubin)->global_bytes;
   }
   if (global_bytes <= limits::kGlobalBytes) return std::nullopt;
-  return MakeFault(v1::FORBIDDEN,
-                   "the __device__ variables are over the limit of 256 MiB; use scratch");
+  return MakeFault(v1::FORBIDDEN, "the __device__ variables are over the limit of " +
+                                      SizeText(limits::kGlobalBytes) + "; use scratch");
 }
 
 }  // namespace kernseal

@@ -214,7 +214,9 @@ absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& req
   if (!device.ok || !rest.ok) {
     const CompilerSandbox::Result& failed = device.ok ? rest : device;
     if (failed.late)
-      return MakeFault(v1::COMPILE_ERROR, "compilation took longer than the limit of 300 s");
+      return MakeFault(v1::COMPILE_ERROR,
+                       absl::StrCat("compilation took longer than the limit of ",
+                                    absl::ToInt64Seconds(limits::kLauncherCompileTime), " s"));
     return ExplainNvccLog(request.files, File(".cu"), failed.log);
   }
   const std::string ptx = compilers.Read(File(".ptx"));

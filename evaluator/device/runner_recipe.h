@@ -1,0 +1,39 @@
+// How to start one kind of runner.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "base/limits.h"
+#include "evaluator/launch/encoding.h"
+#include "kernseal/wire/child.pb.h"
+#include "sandbox/policy.h"
+
+namespace kernseal {
+
+// A runner's language and its confinement are independent. By default it is native and confined.
+struct RunnerRecipe {
+  std::vector<std::string> command;
+  // The first request.
+  wire::Start start;
+  // How many to start ahead of need.
+  size_t spares = 0;
+
+  // Python speaks JSON, is slow to set up, and loads no native code of a module.
+  bool is_python = false;
+
+  sandbox::Policy policy;
+  // It has this process's rights and environment, and `policy` is ignored. Only for a runner that
+  // never meets submitted code.
+  bool is_unconfined = false;
+
+  Encoding encoding() const { return is_python ? Encoding::kJson : Encoding::kBinary; }
+
+  // For the answer to any request but a turn.
+  absl::Duration set_up_limit() const {
+    return is_python ? limits::kPythonRunnerSetUpTime : limits::kRunnerSetUpTime;
+  }
+};
+
+}  // namespace kernseal

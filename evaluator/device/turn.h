@@ -1,0 +1,81 @@
+// What is asked of one turn, and what comes of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "evaluator/problem/rule.h"
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+// Has the oracle turn an honest side's answer into a wrong one. Only admission uses it.
+struct Flaw {
+  enum class Kind : uint8_t {
+    kNone,
+    kZeros,
+    kConstant,
+    kCopyOfInput,
+    kDroppedTile,
+    kOtherInput,
+    kCoarseInputs,
+  };
+
+  Kind kind = Kind::kNone;
+  // Indices among the problem's tensors.
+  size_t input = 0;
+  size_t output = 0;
+  // What kCoarseInputs leaves of each input.
+  int mantissa_bits = 0;
+};
+
+// One run of one side's launch list, as the judge asks for it.
+struct Turn {
+  // Decides the inputs, and which rows are sampled.
+  std::string key;
+  size_t profile = 0;
+  // Otherwise a problem with sampling checks only some of the rows.
+  bool full_check = true;
+  // How long a trusted load runs just before.
+  absl::Duration load;
+  // How long the side's own code may take.
+  absl::Duration limit;
+  Flaw flaw;
+  // Puts a stamp after every step.
+  bool step_by_step = false;
+};
+
+// The two readings of one turn.
+struct Clocks {
+  // Between the runner's stamps, which a kernel could forge.
+  double runner_us = 0;
+  // Between the judge's, which also hold the hand-over.
+  double witness_us = 0;
+};
+
+// What the oracle found in the outputs of one turn.
+struct OutputCheck {
+  // One for each output, or one in all under the checker rule.
+  std::vector<Errors> errors;
+  // Of the outputs' bits, where the rule asks for repeatability.
+  uint64_t fingerprint = 0;
+  // Spent in the pack's Python, on drawing the inputs too.
+  absl::Duration python_time;
+};
+
+// What one turn showed. After either fault, neither that runner nor the loaded case is of further
+// use, and the other fields may be unset.
+struct TurnResult {
+  std::optional<wire::Fault> fault;
+  // Of the old side, where that is the reference.
+  std::optional<wire::Fault> reference_fault;
+  Clocks clocks;
+  // One for each step, if the turn was step by step.
+  std::vector<double> step_us;
+  OutputCheck check;
+};
+
+}  // namespace kernseal

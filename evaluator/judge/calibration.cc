@@ -1,0 +1,98 @@
+#include "evaluator/judge/calibration.h"
+
+#include <algorithm>
+
+#include "evaluator/judge/wrong_set.h"
+#include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/cases.h"
+
+namespace kernseal {
+namespace {
+
+// Widens the tolerances of one output until they leave room for an honest launch's errors.
+void MakeRoom(const Problem& problem, const Observation& seen, const Tensor& output, Errors errors,
+              std::map<std::string, Tolerance>& tolerances) {
+  // A broken solution must fail its own assessment, not widen everyone's limit.
+  const bool plausible = errors.element <= LargestHonestError(problem.precision);
+  if (!plausible) errors = {};
+
+  // No limit is under a few last bits, even if the honest set happens to be exact.
+  const double unit = AccumulationUnit(problem.precision);
+  const double multiple = problem.rule.multiple;
+  const double element = std::max(multiple * errors.element, 4 * unit);
+
+  // Rows of any length and count are among the other cases, so only their elements are bounded.
+  const Profile& profile = problem.profiles[seen.profile];
+  Tolerance& of_any_case = tolerances[ToleranceKey({}, profile, output)];
+  of_any_case.element = std::max(of_any_case.element, element);
+  if (!seen.shape->scored) return;
+
+  Tolerance& own = tolerances[ToleranceKey(*seen.shape, profile, output)];
+  own.element = std::max(own.element, element);
+  own.row = std::max({own.row, multiple * errors.row, 2 * unit});
+  if (problem.rule.bounds_bias) own.bias = std::max({own.bias, multiple * errors.bias, unit / 2});
+}
+
+bool IsSameRow(const Margin& a, const Margin& b) {
+  return a.case_name == b.case_name && a.profile == b.profile && a.member == b.member;
+}
+
+}  // namespace
+
+std::string PlaceOf(const Problem& problem, const Observation& seen) {
+  return absl::StrCat(" in case ", Describe(problem, *seen.shape), ", profile ",
+                      problem.profiles[seen.profile].name);
+}
+
+std::map<std::string, Tolerance> Calibrate(const Problem& problem,
+                                           const std::vector<Observation>& observations) {
+  const std::vector<size_t> outputs = Outputs(problem);
+
+  std::map<std::string, Tolerance> tolerances;
+  for (const Observation& seen : observations) {
+    if (!seen.honest()) continue;
+
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor& output = problem.tensors[outputs[i]];
+      if (IsFloat(output.type)) MakeRoom(problem, seen, output, seen.errors[i], tolerances);
+    }
+  }
+  return tolerances;
+}
+
+absl::StatusOr<std::vector<Margin>> FindMargins(const Problem& problem,
+                                                const std::vector<Observation>& observations,
+                                                std::vector<Objection>& objections) {
+  std::vector<Margin> margins;
+  // For each margin.
+  std::vector<const Observation*> first_seen;
+
+  for (const Observation& seen : observations) {
+    const Profile& profile = problem.profiles[seen.profile];
+    ASSIGN_OR_RETURN(const Finding finding, Assess(problem, *seen.shape, profile, seen.errors));
+    if (seen.honest() && !finding.passes()) {
+      objections.push_back(
+          {seen.member + " fails", PlaceOf(problem, seen) + ": " + finding.message});
+    }
+
+    const std::string case_name = seen.proving ? seen.shape->name : "*";
+    const Margin margin{case_name, profile.name, seen.member, seen.honest(), finding.share};
+    const auto same = std::ranges::find_if(
+        margins, [&](const Margin& other) { return IsSameRow(other, margin); });
+    if (same != margins.end()) {
+      same->share = std::max(same->share, margin.share);
+    } else {
+      margins.push_back(margin);
+      first_seen.push_back(&seen);
+    }
+  }
+
+  for (size_t i = 0; i < margins.size(); ++i) {
+    const bool wrongly_passes = !margins[i].honest && margins[i].share <= 1;
+    if (wrongly_passes)
+      objections.push_back({first_seen[i]->objection, PlaceOf(problem, *first_seen[i])});
+  }
+  return margins;
+}
+
+}  // namespace kernseal

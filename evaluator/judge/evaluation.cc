@@ -1,0 +1,179 @@
+#include "evaluator/judge/evaluation.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "base/crypto.h"
+#include "evaluator/judge/feedback.h"
+#include "evaluator/judge/protocol.h"
+#include "evaluator/judge/verdict.h"
+#include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/cases.h"
+#include "evaluator/problem/submission.h"
+
+namespace kernseal {
+namespace {
+
+// About as many as the shortest timed evaluation has.
+constexpr int kUntimedLaunches = 48;
+
+PublicCosts CostsOf(Judge& judge) {
+  const std::vector<Side*> untrusted = judge.untrusted_sides();
+  PublicCosts costs{
+      .slowest_mean_turn = judge.SlowestMeanTurn(),
+      .slowest_python_time = judge.SlowestPythonTime(),
+      .untrusted_sides = static_cast<int>(untrusted.size()),
+  };
+
+  for (const Side* side : untrusted) {
+    const absl::Duration compiling = absl::Seconds(side->code->build.module->compile_seconds());
+    costs.compiling = std::max(costs.compiling, compiling);
+  }
+  return costs;
+}
+
+void ClearTimes(v1::Verdict& verdict) {
+  verdict.clear_speedup();
+  verdict.clear_comparison();
+  verdict.clear_conditions();
+
+  for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
+  if (verdict.has_feedback()) verdict.mutable_feedback()->clear_step_times();
+}
+
+}  // namespace
+
+Evaluation::Evaluation(FrontEnd& front_end, SharedDevice& device, EvaluationRequest request)
+    : front_end_(front_end),
+      device_(device),
+      request_(std::move(request)),
+      verdict_(BlankVerdict(problem(), device.info(), request_.seed)) {}
+
+absl::StatusOr<Flow> Evaluation::CheckRequest() {
+  RETURN_IF_ERROR(CheckSubmission(request_.submission));
+  RETURN_IF_ERROR(CheckAdmitted(problem(), device_.emulated()));
+  if (problem().judged_by_old && request_.submission.old_files().empty()) {
+    return Invalid("there is no old side to judge by");
+  }
+
+  const absl::Status& pytorch = device_.info().pytorch;
+  if (!NeedsPyTorch(problem()) || pytorch.ok()) return Flow::kContinue;
+
+  const std::string message = Message(WithContext(pytorch, problem().name));
+  return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
+}
+
+Flow Evaluation::DrawCases() {
+  Random random(DeriveKey(request_.seed, "cases"));
+  cases_ = CasesToRun(problem(), problem().drawn_cases, device_.emulated(), random);
+  if (!cases_.empty()) return Flow::kContinue;
+
+  const std::string message = "none of this problem's cases is small enough to emulate";
+  return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
+}
+
+absl::StatusOr<Flow> Evaluation::Compile() {
+  EnterPhase("compiling");
+  const v1::Submission& submission = request_.submission;
+  const bool emulated = device_.emulated();
+  const bool timed = !emulated && !submission.check_only();
+
+  const BuildRequest settings{.cancelled = request_.control.cancelled};
+  ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
+                                                timed, emulated));
+  compiled_.submission.name = request_.side;
+  compiled_.seed = request_.seed;
+  compiled_.thorough = request_.control.thorough;
+  compiled_.step_times = submission.want_step_times();
+  compiled_.min_launches = timed ? 0 : kUntimedLaunches;
+
+  ReportBuild(compiled_.submission.build, device_.info().target, submission.want_ptx(),
+              *verdict_.mutable_feedback());
+  DescribeConditions();
+  return DescribeBinaries(compiled_, verdict_);
+}
+
+absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
+  EnterPhase("waiting for the device");
+  const Control control{
+      .progress = [this](const std::string& text) { EnterPhase(text); },
+      .cancelled = request_.control.cancelled,
+  };
+
+  Flow flow = Flow::kStop;
+  RETURN_IF_ERROR(device_.Use(request_.control, [&](Device& device) -> absl::Status {
+    Judge judge(device, compiled_, control, verdict_);
+    ASSIGN_OR_RETURN(flow, JudgeCases(judge));
+
+    costs_ = CostsOf(judge);
+    return absl::OkStatus();
+  }));
+  return flow;
+}
+
+absl::StatusOr<Flow> Evaluation::JudgeHiddenCases() {
+  std::vector<Case> cases = problem().hidden_cases;
+  if (cases.empty()) return Flow::kContinue;
+  EnterPhase("hidden cases");
+
+  if (device_.emulated()) std::erase_if(cases, std::not_fn(IsSmall));
+  if (cases.empty()) return Flow::kContinue;
+
+  const HiddenBudget budget = BudgetFor(problem(), cases.size(), costs_);
+  ASSIGN_OR_RETURN(const HiddenResult result,
+                   JudgeInSecret(front_end_, device_, problem(), request_.submission, cases, budget,
+                                 request_.control));
+
+  verdict_.set_hidden_cases(result.passed ? "passed" : "failed");
+  if (result.passed) return Flow::kContinue;
+  return StopWith(MakeFault(v1::WRONG_ANSWER, "a hidden case failed"), result.side, verdict_);
+}
+
+v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
+  EndPhase();
+
+  if (!status.ok()) {
+    // Memory runs out when another process holds it.
+    const v1::Outcome outcome =
+        absl::IsResourceExhausted(status) ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR;
+    verdict_ = BlankVerdict(problem(), device_.info(), request_.seed);
+    StopWith(MakeFault(outcome, Message(status)), "", verdict_);
+  }
+
+  if (verdict_.outcome() != v1::SCORED) ClearTimes(verdict_);
+  if (device_.emulated()) verdict_.clear_phases();
+  return std::move(verdict_);
+}
+
+void Evaluation::EnterPhase(const std::string& progress) {
+  EndPhase();
+
+  // The untimed cases are many and quick, so those that follow each other are one phase.
+  const std::string name = progress.starts_with("checking") ? "checking" : progress;
+  const bool is_new = verdict_.phases().empty() || verdict_.phases().rbegin()->name() != name;
+  if (is_new) verdict_.add_phases()->set_name(name);
+
+  request_.control.progress(progress);
+}
+
+void Evaluation::EndPhase() {
+  const absl::Time now = absl::Now();
+  const absl::Duration elapsed = now - phase_start_;
+  phase_start_ = now;
+  if (verdict_.phases().empty()) return;
+
+  v1::Phase& phase = *verdict_.mutable_phases()->rbegin();
+  phase.set_milliseconds(phase.milliseconds() + absl::ToDoubleMilliseconds(elapsed));
+}
+
+void Evaluation::DescribeConditions() {
+  v1::Conditions& conditions = *verdict_.mutable_conditions();
+  conditions.set_turns(problem().sustained ? "sustained" : "spaced");
+
+  for (const Tensor& tensor : problem().tensors) {
+    if (!tensor.is_input()) continue;
+    (*conditions.mutable_inputs())[tensor.name] = tensor.hot ? "hot" : "cold";
+  }
+}
+
+}  // namespace kernseal

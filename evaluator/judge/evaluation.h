@@ -1,0 +1,67 @@
+// One evaluation, while it goes on.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "evaluator/judge/flow.h"
+#include "evaluator/judge/hidden_cases.h"
+
+namespace kernseal {
+
+// What is to be evaluated. The references must outlive the evaluation.
+struct EvaluationRequest {
+  const Problem& problem;
+  const v1::Submission& submission;
+  const Control& control;
+  // It must be secret until the evaluation has ended.
+  std::string seed;
+  // The side that the submission's files play. Its name enters the keys, so only under that of the
+  // old side do they meet that side's inputs again.
+  std::string side = kSubmissionSide;
+};
+
+// Holds what the steps of RunEvaluation hand on to each other, and the verdict that they write. It
+// holds the device only during the last two. Call each step at most once, in order, and none after
+// one has stopped. Not thread-safe, but evaluations may run side by side.
+class Evaluation {
+ public:
+  // The front end and the device must outlive it.
+  Evaluation(FrontEnd& front_end, SharedDevice& device, EvaluationRequest request);
+  Evaluation(const Evaluation&) = delete;
+
+  // Fails for a malformed submission or a problem that is not admitted. Stops if this worker lacks
+  // what the problem needs.
+  absl::StatusOr<Flow> CheckRequest();
+  // Adds the secret drawn cases to the problem's own, and keeps those that the device can run.
+  Flow DrawCases();
+  // Stops if a side is refused.
+  absl::StatusOr<Flow> Compile();
+  absl::StatusOr<Flow> JudgePublicCases();
+  // Does nothing if the operator has none.
+  absl::StatusOr<Flow> JudgeHiddenCases();
+
+  // The verdict, given how the steps ended. A failure of ours gives no judgement, and nothing but a
+  // score carries times.
+  v1::Verdict TakeVerdict(const absl::Status& status);
+
+ private:
+  const Problem& problem() const { return request_.problem; }
+
+  // Tells the caller, and times each phase for the verdict.
+  void EnterPhase(const std::string& progress);
+  void EndPhase();
+  void DescribeConditions();
+
+  FrontEnd& front_end_;
+  SharedDevice& device_;
+  const EvaluationRequest request_;
+
+  v1::Verdict verdict_;
+  absl::Time phase_start_;
+  std::vector<Case> cases_;
+  CompiledEvaluation compiled_;
+  PublicCosts costs_;
+};
+
+}  // namespace kernseal

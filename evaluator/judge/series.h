@@ -1,0 +1,73 @@
+// The readings of one attempt at timing a case, and all that is decided from them. This knows no
+// device: series_player.h plays the turns. docs/timing.md gives the method and its reasons.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "evaluator/device/turn.h"
+#include "evaluator/stats/paired.h"
+
+namespace kernseal {
+
+// One side's turns of a series, one for each pair.
+struct SideTurns {
+  bool trusted = false;
+  std::vector<Clocks> turns;
+};
+
+// Plain numbers. The functions below need at least one empty turn, and at least two pairs of each
+// profile that has any.
+struct Series {
+  // For each pair.
+  std::vector<size_t> profiles;
+  SideTurns opponent;
+  SideTurns submission;
+
+  // Turns of trusted code that does nothing, which measure the hand-over. The loaded ones came
+  // after the load of a sustained turn.
+  std::vector<Clocks> empty_turns;
+  std::vector<Clocks> loaded_turns;
+
+  // How many of the pairs decided the number of the rest.
+  size_t first_stage = 0;
+  int replaced_pairs = 0;
+  // Spent in the pack's Python, on all turns.
+  absl::Duration python_time;
+
+  // Just after the last turn, and, if that showed throttling, after a pause.
+  v1::Telemetry telemetry;
+  v1::Telemetry idle_telemetry;
+
+  size_t pairs() const { return profiles.size(); }
+};
+
+// While the series is played:
+
+bool FirstStageIsOver(const Series& series);
+
+// How many pairs there should be in all, judged by the first stage alone. At most `most`.
+size_t PairsWanted(const Series& series, size_t most);
+
+// The pairs to play again, since a rare disturbance hit them.
+std::vector<size_t> DisturbedPairs(const Series& series);
+
+// Whether the GPU is unwell. A power cap is only how it runs under load.
+bool IsThrottled(const v1::Telemetry& telemetry);
+
+// Once it has been played:
+
+// Why the machine made the series worthless, or nothing. Only what trusted code saw counts, or a
+// kernel could have a bad result thrown out.
+std::string FindNoise(const Series& series);
+
+// What is wrong with the time that one of the series' sides claims, or nothing. No kernel can take
+// less than `floor_us`.
+std::string FindDoubt(const Series& series, const SideTurns& side, double floor_us);
+
+stats::Estimate SpeedupOf(const Series& series);
+
+// All but the speed of light.
+v1::Timing TimingOf(const Series& series);
+
+}  // namespace kernseal

@@ -1,0 +1,168 @@
+#include "evaluator/judge/series_player.h"
+
+#include <numeric>
+
+#include "absl/time/clock.h"
+#include "base/crypto.h"
+#include "evaluator/judge/protocol.h"
+
+namespace kernseal {
+namespace {
+
+constexpr int kEmptyTurnsAtStart = 5;
+constexpr int kEmptyTurnsInARound = 2;
+constexpr uint64_t kPairsForEachFullCheck = 12;
+
+// Under `sustained`: the load before a series' first turn, and before each later one.
+constexpr absl::Duration kWarmUpLoad = absl::Milliseconds(500);
+constexpr absl::Duration kTurnLoad = absl::Milliseconds(5);
+
+// A series goes in rounds. A round has one block for each profile, and a block is two pairs in
+// opposite orders: ABBA or BAAB.
+class SeriesPlayer {
+ public:
+  SeriesPlayer(Judge& judge, int attempt, Series& series)
+      : judge_(judge),
+        problem_(judge.problem()),
+        thorough_(judge.compiled().thorough),
+        series_(series),
+        random_(DeriveKey(judge.compiled().seed,
+                          absl::StrCat("order ", attempt, " in ", judge.shape().name))),
+        pairs_in_a_round_(2 * problem_.profiles.size()),
+        surely_checked_pair_(random_.Below(pairs_in_a_round_)) {
+    series_.opponent.trusted = judge.opponent().code->trusted;
+  }
+
+  absl::StatusOr<Flow> Play() {
+    judge_.device().Quiesce();
+    RETURN_IF_ERROR(PlayEmptyTurns(kEmptyTurnsAtStart));
+
+    RETURN_IF_STOPPED(PlayFirstStage());
+    RETURN_IF_STOPPED(PlaySecondStage());
+    RETURN_IF_STOPPED(ReplaceDisturbedPairs());
+
+    ReadTelemetry();
+    return Flow::kContinue;
+  }
+
+ private:
+  absl::StatusOr<Flow> PlayFirstStage() {
+    while (!FirstStageIsOver(series_)) RETURN_IF_STOPPED(PlayRound());
+
+    series_.first_stage = series_.pairs();
+    return Flow::kContinue;
+  }
+
+  absl::StatusOr<Flow> PlaySecondStage() {
+    const size_t whole_rounds = static_cast<size_t>(problem_.max_pairs) / pairs_in_a_round_;
+    const size_t most = whole_rounds * pairs_in_a_round_;
+    const size_t wanted = thorough_ ? most : PairsWanted(series_, most);
+    while (series_.pairs() < wanted) RETURN_IF_STOPPED(PlayRound());
+
+    // No reading decided a thorough series' length, so all of it may inform the interval.
+    if (thorough_) series_.first_stage = series_.pairs();
+    return Flow::kContinue;
+  }
+
+  absl::StatusOr<Flow> ReplaceDisturbedPairs() {
+    for (const size_t pair : DisturbedPairs(series_)) {
+      RETURN_IF_STOPPED(PlayPair(pair, /*submission_first=*/TossCoin()));
+      ++series_.replaced_pairs;
+    }
+    return Flow::kContinue;
+  }
+
+  absl::StatusOr<Flow> PlayRound() {
+    for (const size_t profile : ShuffledProfiles()) {
+      const bool submission_first = TossCoin();
+      RETURN_IF_STOPPED(PlayPair(AddPair(profile), submission_first));
+      RETURN_IF_STOPPED(PlayPair(AddPair(profile), !submission_first));
+
+      // A load pulls the clocks down, and that lengthens the hand-over.
+      if (problem_.sustained) {
+        ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurn(kTurnLoad));
+        series_.loaded_turns.push_back(clocks);
+      }
+    }
+
+    if (!problem_.sustained) RETURN_IF_ERROR(PlayEmptyTurns(kEmptyTurnsInARound));
+    return Flow::kContinue;
+  }
+
+  // Makes room for one more pair, and gives its number.
+  size_t AddPair(size_t profile) {
+    series_.profiles.push_back(profile);
+    series_.opponent.turns.emplace_back();
+    series_.submission.turns.emplace_back();
+    return series_.pairs() - 1;
+  }
+
+  absl::StatusOr<Flow> PlayPair(size_t pair, bool submission_first) {
+    const bool drawn_for_full_check = random_.Below(kPairsForEachFullCheck) == 0;
+    const Turn turn{
+        .profile = series_.profiles[pair],
+        .full_check = drawn_for_full_check || pair == surely_checked_pair_ || thorough_,
+    };
+
+    for (const bool is_submission : {submission_first, !submission_first}) {
+      Side& side = is_submission ? judge_.submission() : judge_.opponent();
+      SideTurns& readings = is_submission ? series_.submission : series_.opponent;
+      RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, WithLoad(turn)));
+
+      readings.turns[pair] = side.played.back().clocks;
+      series_.python_time += side.played.back().python_time;
+    }
+    return Flow::kContinue;
+  }
+
+  Turn WithLoad(Turn turn) {
+    if (problem_.sustained) turn.load = warm_ ? kTurnLoad : kWarmUpLoad;
+    warm_ = true;
+    return turn;
+  }
+
+  absl::Status PlayEmptyTurns(int count) {
+    for (int i = 0; i < count; ++i) {
+      ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurn({}));
+      series_.empty_turns.push_back(clocks);
+    }
+    return absl::OkStatus();
+  }
+
+  void ReadTelemetry() {
+    series_.telemetry = judge_.device().ReadTelemetry();
+    if (!IsThrottled(series_.telemetry)) return;
+
+    absl::SleepFor(kPauseAfterNoise);
+    series_.idle_telemetry = judge_.device().ReadTelemetry();
+  }
+
+  bool TossCoin() { return random_.Below(2) == 0; }
+
+  // Not std::shuffle, whose order may change with the library: a receipt's seed must give the same.
+  std::vector<size_t> ShuffledProfiles() {
+    std::vector<size_t> order(problem_.profiles.size());
+    std::iota(order.begin(), order.end(), 0);
+
+    for (size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[random_.Below(i)]);
+    return order;
+  }
+
+  Judge& judge_;
+  const Problem& problem_;
+  const bool thorough_;
+  Series& series_;
+  Random random_;
+  const size_t pairs_in_a_round_;
+  // So that every case has at least one full check.
+  const size_t surely_checked_pair_;
+  bool warm_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Flow> PlaySeries(Judge& judge, int attempt, Series& series) {
+  return SeriesPlayer(judge, attempt, series).Play();
+}
+
+}  // namespace kernseal

@@ -1,0 +1,31 @@
+#include "evaluator/judge/shared_device.h"
+
+#include "absl/time/clock.h"
+
+namespace kernseal {
+
+absl::Status SharedDevice::Use(const Control& control,
+                               const std::function<absl::Status(Device&)>& work) {
+  const std::scoped_lock lock(mutex_);
+  RETURN_IF_ERROR(device_->Acquire());
+
+  const absl::Time start = absl::Now();
+  absl::Status status = work(*device_);
+  control.held_device(absl::Now() - start);
+
+  if (!device_->Release().ok()) healthy_ = false;
+  return status;
+}
+
+absl::Status SharedDevice::SelfTest() {
+  absl::Status status = Use({}, [](Device& device) { return device.PlayEmptyTurn({}).status(); });
+
+  // Memory that another process holds is no fault of the GPU.
+  if (absl::IsResourceExhausted(status)) status = absl::OkStatus();
+  if (status.ok() && !healthy_) status = Internal("the judge's context on the GPU is broken");
+
+  healthy_ = status.ok();
+  return status;
+}
+
+}  // namespace kernseal
