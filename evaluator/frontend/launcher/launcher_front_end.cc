@@ -18,6 +18,7 @@
 #include "evaluator/launch/fault.h"
 #include "evaluator/launch/launch_list.h"
 #include "evaluator/launch/relocation.h"
+#include "evaluator/launch/step.h"
 #include "evaluator/problem/source_text.h"
 
 namespace kernseal {
@@ -87,8 +88,9 @@ absl::StatusOr<wire::LaunchList> Adopt(wire::RecordReply reply, const wire::Modu
   };
   wire::LaunchList& list = *reply.mutable_lists(0);
   ForEachStep(list, [&](wire::Step& step) {
-    if (step.has_launch())
-      step.mutable_launch()->set_kernel(renumber(kernels, step.launch().kernel()));
+    if (const auto* launch = StepAs<wire::Launch>(step)) {
+      step.mutable_launch()->set_kernel(renumber(kernels, launch->kernel()));
+    }
   });
   ForEachPlace(list, [&](wire::Place& place) {
     if (place.space() == wire::SPACE_SYMBOL) place.set_index(renumber(variables, place.index()));
@@ -114,7 +116,8 @@ class LauncherFrontEnd : public FrontEnd {
     const bool with_prepare =
         !request.scopes.empty() &&
         std::ranges::any_of(request.scopes[0].tensors(), &wire::Scope::Tensor::weight);
-    const std::string key = CacheKey(absl::StrCat(nvcc_->Identity(), with_prepare), request);
+    const std::string key =
+        CacheKey(setting_, absl::StrCat(nvcc_->Identity(), with_prepare), request);
     Build build{.module = cache_.Find(key)};
     if (build.module == nullptr) {
       const auto module = std::make_shared<wire::Module>();
@@ -125,7 +128,7 @@ class LauncherFrontEnd : public FrontEnd {
       build.refusal = Seal(*module);
       if (build.refusal) return build;
       module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
-      Keep(key, module, request);
+      cache_.Add(key, module, request.origin);
     }
     RETURN_IF_ERROR(RecordAll(request, build));
     if (!build.refusal && setting_.target.emulated())
@@ -134,12 +137,6 @@ class LauncherFrontEnd : public FrontEnd {
   }
 
  private:
-  void Keep(const std::string& key, const std::shared_ptr<const wire::Module>& module,
-            const BuildRequest& request) {
-    if (request.origin != Origin::kSubmittedForHiddenCases)
-      cache_.Add(key, module, request.origin == Origin::kTrusted);
-  }
-
   absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request, const wire::Module& whole,
                                            const wire::Scope& scope) const {
     wire::RecordRequest question;
@@ -205,7 +202,7 @@ class LauncherFrontEnd : public FrontEnd {
     module->set_compile_seconds(module->compile_seconds() +
                                 absl::ToDoubleSeconds(absl::Now() - start));
     build.module = module;
-    if (!build.refusal) Keep(own_key, module, request);
+    if (!build.refusal) cache_.Add(own_key, module, request.origin);
     return absl::OkStatus();
   }
 

@@ -42,6 +42,8 @@ class PlanFrontEnd : public FrontEnd {
   absl::StatusOr<std::optional<wire::Fault>> Complete(const BuildRequest& request,
                                                       const std::string& main, absl::Time deadline,
                                                       wire::Module& module) const;
+  // A precompiled header may hold some of the operator's, so each version of those has a folder.
+  fs::path PrecompiledFolder() const { return precompiled_.path() / VersionOfHeaders(setting_); }
   void PrecompileInBackground(std::vector<std::string> headers);
   absl::Status Precompile(const std::vector<std::string>& headers);
 
@@ -76,7 +78,7 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
   request.set_nvrtc_library(toolkit.Nvrtc());
   request.set_cuda_headers(toolkit.headers);
   request.set_standin_headers(installation.Data("nvrtc"));
-  request.set_precompiled_folder(precompiled_.path());
+  request.set_precompiled_folder(PrecompiledFolder());
   request.mutable_header_folders()->Assign(setting_.header_folders.begin(),
                                            setting_.header_folders.end());
   sandbox::Policy policy{
@@ -96,13 +98,16 @@ absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest requ
   const absl::StatusOr<sandbox::Packet> packet =
       sent.ok() ? child->channel().Receive(limits::kPlanReplyBytes, deadline) : sent;
   if (absl::IsDeadlineExceeded(packet.status()))
-    return Refusal("compilation took longer than the limit of 20 s");
-  if (absl::IsOutOfRange(packet.status())) return Refusal("the binary is over the limit of 16 MiB");
+    return Refusal(absl::StrCat("compilation took longer than the limit of ",
+                                absl::ToInt64Seconds(limits::kPlanCompileTime), " s"));
+  if (absl::IsOutOfRange(packet.status()))
+    return Refusal("the binary is over the limit of " + SizeText(limits::kBinaryBytes));
   if (wire::FrontEndReply reply; packet.ok() && reply.ParseFromString(packet->bytes)) return reply;
   const std::optional<sandbox::Exit> exit = child->Wait(absl::Now() + absl::Seconds(1));
   if (exit && exit->code == 127) return Internal("the front end did not start: ", child->Output());
   return Refusal(absl::StrCat("the compiler stopped with ", child->Kill().Describe(),
-                              ", most likely at the limit of 2 GiB of memory"));
+                              ", most likely at the limit of ",
+                              SizeText(limits::kPlanCompilerMemory), " of memory"));
 }
 
 absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildRequest& request,
@@ -118,7 +123,7 @@ absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildReq
 absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + limits::kPlanCompileTime);
-  const std::string key = CacheKey(identity_, request);
+  const std::string key = CacheKey(setting_, identity_, request);
   Build build{.module = cache_.Find(key)};
   wire::FrontEndRequest question;
   question.mutable_files()->Assign(request.files.begin(), request.files.end());
@@ -145,8 +150,8 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
       build.refusal->set_file(reply.main_file());
       return build;
     }
+    cache_.Add(key, module, request.origin);
     if (request.origin != Origin::kSubmittedForHiddenCases) {
-      cache_.Add(key, module, request.origin == Origin::kTrusted);
       PrecompileInBackground({reply.wanted_headers().begin(), reply.wanted_headers().end()});
     }
   }
@@ -171,7 +176,7 @@ void PlanFrontEnd::PrecompileInBackground(std::vector<std::string> headers) {
 }
 
 absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {
-  const fs::path path = precompiled_.path() / PrecompiledFileName(headers);
+  const fs::path path = PrecompiledFolder() / PrecompiledFileName(headers);
   if (Exists(path)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
   wire::FrontEndRequest request;
@@ -186,6 +191,7 @@ absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {
     precompiled_files_.pop_front();
   }
   precompiled_files_.push_back(path);
+  RETURN_IF_ERROR(MakePrivateFolder(path.parent_path()));
   return ReplaceFile(path, bytes, 0400);
 }
 
