@@ -1,5 +1,6 @@
 #include "evaluator/worker/connection.h"
 
+#include <chrono>
 #include <mutex>
 #include <set>
 
@@ -11,6 +12,9 @@ namespace {
 
 using Stub = v1::WorkerService::Stub;
 
+// Well above the time for which a server lets Lease wait for a job.
+constexpr std::chrono::seconds kWorkerCallTime(25);
+
 class GrpcConnection : public Connection {
  public:
   explicit GrpcConnection(const Endpoint& endpoint)
@@ -19,12 +23,34 @@ class GrpcConnection : public Connection {
   absl::Status Register(const v1::RegisterRequest& request) override {
     return Call(&Stub::Register, request).status();
   }
+
+  absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request) override {
+    grpc::ClientContext context;
+    {
+      const std::scoped_lock lock(mutex_);
+      if (stopped_) return absl::CancelledError("the worker is stopping");
+      lease_calls_.insert(&context);
+    }
+
+    absl::StatusOr<v1::LeaseResponse> response = Call(&Stub::Lease, request, context);
+
+    const std::scoped_lock lock(mutex_);
+    lease_calls_.erase(&context);
+
+    // A server that is going down cancels calls too.
+    const bool cancelled_by_server = absl::IsCancelled(response.status()) && !stopped_;
+    if (cancelled_by_server) return absl::UnavailableError(response.status().message());
+    return response;
+  }
+
   absl::StatusOr<v1::GetPackResponse> GetPack(const v1::GetPackRequest& request) override {
     return Call(&Stub::GetPack, request);
   }
+
   absl::Status Renew(const v1::RenewRequest& request) override {
     return Call(&Stub::Renew, request).status();
   }
+
   absl::Status Finish(const v1::FinishRequest& request) override {
     return Call(&Stub::Finish, request).status();
   }
@@ -33,26 +59,10 @@ class GrpcConnection : public Connection {
     return Call(&Stub::Leave, request).status();
   }
 
-  absl::StatusOr<v1::LeaseResponse> Lease(const v1::LeaseRequest& request) override {
-    grpc::ClientContext context;
-    {
-      const std::scoped_lock lock(mutex_);
-      if (stopped_) return absl::CancelledError("the worker is stopping");
-      leasing_.insert(&context);
-    }
-    absl::StatusOr<v1::LeaseResponse> response = Call(&Stub::Lease, request, context);
-    const std::scoped_lock lock(mutex_);
-    leasing_.erase(&context);
-    // A server that is going down cancels calls too.
-    if (absl::IsCancelled(response.status()) && !stopped_)
-      return absl::UnavailableError(response.status().message());
-    return response;
-  }
-
   void StopLeasing() override {
     const std::scoped_lock lock(mutex_);
     stopped_ = true;
-    for (grpc::ClientContext* context : leasing_) context->TryCancel();
+    for (grpc::ClientContext* context : lease_calls_) context->TryCancel();
   }
 
  private:
@@ -63,12 +73,15 @@ class GrpcConnection : public Connection {
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request,
                                 grpc::ClientContext& context) {
     Authorize(endpoint_, context);
-    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(25));
+    context.set_deadline(std::chrono::system_clock::now() + kWorkerCallTime);
+
     Response response;
-    RETURN_IF_ERROR(FromGrpc((stub_.*method)(&context, request, &response)));
+    const grpc::Status status = (stub_.*method)(&context, request, &response);
+    RETURN_IF_ERROR(FromGrpc(status));
     return response;
   }
 
+  // For a call that nothing cancels.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request) {
     grpc::ClientContext context;
@@ -77,9 +90,11 @@ class GrpcConnection : public Connection {
 
   const Endpoint endpoint_;
   Stub stub_;
+
   std::mutex mutex_;
   bool stopped_ = false;
-  std::set<grpc::ClientContext*> leasing_;
+  // Of the calls to Lease that are under way. Each lies on its caller's stack.
+  std::set<grpc::ClientContext*> lease_calls_;
 };
 
 }  // namespace

@@ -1,221 +1,240 @@
 #include "evaluator/worker/worker.h"
 
+#include <algorithm>
 #include <future>
-#include <thread>
+#include <vector>
 
-#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "evaluator/problem/interface.h"
+#include "evaluator/worker/heartbeat.h"
 #include "proto/values.h"
 
 namespace kernseal {
 namespace {
 
-constexpr absl::Duration kRenewal = absl::Milliseconds(400);
-// Progress costs the store a transaction, so it is sent no more often than this.
-constexpr absl::Duration kReportGap = absl::Milliseconds(100);
-constexpr absl::Duration kIdleTestGap = absl::Minutes(1);
+// A lane tests the device before it asks for a job, if the last test is older than this.
+constexpr absl::Duration kSelfTestInterval = absl::Minutes(1);
+// After a call that failed.
+constexpr absl::Duration kRetryPause = absl::Milliseconds(500);
+// How long a measurement waits for room in a store whose disk is full.
 constexpr absl::Duration kFullStoreWait = absl::Minutes(10);
-// Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
-constexpr absl::Duration kStall = absl::Minutes(20);
-constexpr absl::Duration kRetry = absl::Milliseconds(500);
+// How much of an internal error's message goes to the log.
+constexpr size_t kLoggedErrorBytes = 500;
 
-bool IsPassing(const absl::Status& status) {
+// Whether the same call may succeed later.
+bool IsTransient(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
          absl::IsCancelled(status) || absl::IsUnknown(status);
 }
 
-// Renews a lease and reports progress, off the judge's thread.
-class Heartbeat {
- public:
-  Heartbeat(Connection& connection, const std::string& lease,
-            const std::atomic<time_t>& last_active)
-      : connection_(connection), last_active_(last_active) {
-    request_.set_lease(lease);
-    thread_ = std::thread([this] { Run(); });
-  }
-  ~Heartbeat() {
-    Signal([this] { ended_ = true; });
-    thread_.join();
-  }
-
-  void Report(const std::string& progress) {
-    Signal([&] { request_.set_progress(progress); });
-  }
-  bool lost() const { return lost_; }
-
- private:
-  void Signal(const std::function<void()>& change) {
-    const absl::MutexLock lock(&mutex_);
-    change();
-    changed_ = true;
-  }
-
-  void Run() {
-    while (!lost_) {
-      mutex_.LockWhenWithTimeout(absl::Condition(&changed_), kRenewal);
-      const v1::RenewRequest request = request_;
-      const bool ended = ended_;
-      changed_ = false;
-      mutex_.Unlock();
-      if (ended) return;
-      if (absl::Seconds(std::time(nullptr) - last_active_) > kStall) {
-        Log("no job has moved for ", absl::FormatDuration(kStall),
-            "; ending, so that the jobs go to a new worker");
-        std::_Exit(1);
-      }
-      lost_ = absl::IsFailedPrecondition(connection_.Renew(request));
-      mutex_.LockWhenWithTimeout(absl::Condition(&ended_), kReportGap);
-      mutex_.Unlock();
-    }
-  }
-
-  Connection& connection_;
-  const std::atomic<time_t>& last_active_;
-  absl::Mutex mutex_;
-  v1::RenewRequest request_;
-  bool changed_ = false;
-  bool ended_ = false;
-  std::atomic<bool> lost_ = false;
-  std::thread thread_;
-};
+void LogInternalError(const v1::Job& job, const v1::Verdict& measurement) {
+  const std::string text = Printable(measurement.feedback().message(), kLoggedErrorBytes);
+  LogEvent("internal error", {{"problem", job.submission().problem()}, {"text", text}});
+}
 
 }  // namespace
 
-absl::Status Worker::Persist(const std::function<absl::Status()>& call) const {
-  absl::Status status = call();
-  if (IsPassing(status)) Log("waiting for the server: ", status.message());
-  while (IsPassing(status) && !abort_.WaitForNotificationWithTimeout(kRetry)) status = call();
-  return status;
+absl::Status Worker::Run() {
+  const absl::Status registered = Register();
+  if (!registered.ok()) return abort_.HasBeenNotified() ? absl::OkStatus() : registered;
+
+  // Once one lane has ended, the others end after their present jobs.
+  const auto run_lane = [this] {
+    absl::Status lane_result = RunLane();
+    connection_.StopLeasing();
+    return lane_result;
+  };
+  std::vector<std::future<absl::Status>> lanes(kWorkerLanes);
+  for (auto& lane : lanes) lane = std::async(std::launch::async, run_lane);
+
+  absl::Status result;
+  for (auto& lane : lanes) result.Update(lane.get());
+
+  Leave(result);
+  return result;
 }
 
 absl::Status Worker::Register() const {
-  const Capabilities& capabilities = evaluator_.info().capabilities;
   v1::RegisterRequest request;
   request.set_worker(name_);
   *request.mutable_device() = evaluator_.info().description;
+
+  const Capabilities& capabilities = evaluator_.info().capabilities;
   request.set_bytes_rate(std::max(capabilities.read_bytes, capabilities.copy_bytes));
-  for (size_t i = 0; i < capabilities.unit_flops.size(); ++i)
-    (*request.mutable_flops_rates())[kPrecisionNames[i]] = capabilities.unit_flops[i];
-  return Persist([&] { return connection_.Register(request); });
+  auto& flops_rates = *request.mutable_flops_rates();
+  for (size_t unit = 0; unit < capabilities.unit_flops.size(); ++unit) {
+    flops_rates[kPrecisionNames[unit]] = capabilities.unit_flops[unit];
+  }
+
+  return CallWithRetries([&] { return connection_.Register(request); });
 }
 
-absl::Status Worker::Run() {
-  absl::Status status = Register();
-  if (!status.ok()) return abort_.HasBeenNotified() ? absl::OkStatus() : status;
-  std::vector<std::future<absl::Status>> lanes(kWorkerLanes);
-  for (auto& lane : lanes) {
-    lane = std::async(std::launch::async, [this] {
-      absl::Status result = RunLane();
-      connection_.StopLeasing();
-      return result;
-    });
-  }
-  for (auto& lane : lanes) status.Update(lane.get());
+void Worker::Leave(const absl::Status& result) const {
   v1::LeaveRequest request;
   request.set_worker(name_);
-  if (!evaluator_.healthy())
-    request.set_failure(status.ok() ? "it failed its self-test" : Printable(status.message()));
-  connection_.Leave(request).IgnoreError();
-  return status;
-}
+  if (!evaluator_.healthy()) {
+    request.set_failure(result.ok() ? "it failed its self-test" : Printable(result.message()));
+  }
 
-absl::Status Worker::TestDevice() {
-  last_test_ = std::time(nullptr);
-  return WithContext(evaluator_.SelfTest(), "the device failed its self-test");
+  // If the server misses this, the leases run out instead.
+  connection_.Leave(request).IgnoreError();
 }
 
 absl::Status Worker::RunLane() {
   v1::LeaseRequest request;
   request.set_worker(name_);
-  for (;;) {
-    if (!evaluator_.healthy() || absl::Seconds(std::time(nullptr) - last_test_) > kIdleTestGap)
-      RETURN_IF_ERROR(TestDevice());
+
+  while (true) {
+    const absl::Duration since_test = absl::Seconds(std::time(nullptr) - last_self_test_);
+    if (!evaluator_.healthy() || since_test > kSelfTestInterval) RETURN_IF_ERROR(TestDevice());
+
     int registrations = registrations_;
     const absl::StatusOr<v1::LeaseResponse> response = connection_.Lease(request);
-    const absl::Status& status = response.status();
-    if (absl::IsCancelled(status)) return absl::OkStatus();
-    if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) return status;
-    if (absl::IsNotFound(status) &&
-        registrations_.compare_exchange_strong(registrations, registrations + 1)) {
+    if (response.ok()) {
+      if (response->has_job()) RETURN_IF_ERROR(Perform(response->job()));
+      continue;
+    }
+
+    const absl::Status& failure = response.status();
+    if (absl::IsCancelled(failure)) return absl::OkStatus();
+    if (absl::IsUnauthenticated(failure) || absl::IsPermissionDenied(failure)) return failure;
+
+    // Of the lanes that find the worker forgotten, only one gets to raise the count.
+    const bool forgotten = absl::IsNotFound(failure);
+    const bool must_register =
+        forgotten && registrations_.compare_exchange_strong(registrations, registrations + 1);
+    if (must_register) {
       RETURN_IF_ERROR(TestDevice());
       RETURN_IF_ERROR(Register());
-    } else if (!status.ok()) {
-      abort_.WaitForNotificationWithTimeout(kRetry);
-    } else if (response->has_job()) {
-      RETURN_IF_ERROR(Perform(response->job()));
+    } else {
+      abort_.WaitForNotificationWithTimeout(kRetryPause);
     }
   }
 }
 
-absl::StatusOr<std::shared_ptr<const Problem>> Worker::ProblemOf(const v1::Job& job) {
-  if (job.submission().has_interface()) {
-    ASSIGN_OR_RETURN(Problem problem, kernseal::ProblemOf(job.submission().interface()));
-    return std::make_shared<Problem>(std::move(problem));
-  }
-  const std::string& name = job.submission().problem();
-  const std::scoped_lock lock(problems_mutex_);
-  if (const auto known = problems_.find({name, job.problem_digest()}); known != problems_.end())
-    return known->second;
-  v1::GetPackRequest request;
-  request.set_problem(name);
-  request.set_digest(job.problem_digest());
-  absl::StatusOr<v1::GetPackResponse> pack;
-  RETURN_IF_ERROR(Persist([&] { return (pack = connection_.GetPack(request)).status(); }));
-  absl::StatusOr<Problem> problem =
-      ParseProblem(name, {pack->files().begin(), pack->files().end()});
-  if (!problem.ok() || problem->digest != job.problem_digest())
-    return Internal("this worker reads the pack otherwise than the server");
-  if (problems_.size() == limits::kCachedProblems) problems_.clear();
-  return problems_[{name, job.problem_digest()}] = std::make_shared<Problem>(*std::move(problem));
+absl::Status Worker::TestDevice() {
+  last_self_test_ = std::time(nullptr);
+  return WithContext(evaluator_.SelfTest(), "the device failed its self-test");
 }
 
 absl::Status Worker::Perform(const v1::Job& job) {
-  last_active_ = std::time(nullptr);
+  NoteActivity();
   Heartbeat heartbeat(connection_, job.lease(), last_active_);
+  double device_seconds = 0;
+
+  Control control;
+  control.thorough = job.thorough();
+  control.progress = [&](const std::string& text) { heartbeat.Report(text); };
+  control.held_device = [&](absl::Duration time) { device_seconds += absl::ToDoubleSeconds(time); };
+  control.cancelled = [&] {
+    // The judge asks before every turn.
+    NoteActivity();
+    return heartbeat.lost() || abort_.HasBeenNotified();
+  };
+
+  v1::Verdict measurement = Measure(job, control);
+
+  // An evaluation that was cancelled ends so too, and has nothing to report.
+  const bool internal_error = measurement.outcome() == v1::INTERNAL_ERROR;
+  if (internal_error && control.cancelled()) return absl::OkStatus();
+  if (internal_error) LogInternalError(job, measurement);
+
+  // A job that met a broken device gets another worker, whatever it seemed to do there.
+  const bool inconclusive = measurement.outcome() == v1::INCONCLUSIVE;
+  if (internal_error || inconclusive || !evaluator_.healthy()) RETURN_IF_ERROR(TestDevice());
+
   v1::FinishRequest request;
   request.set_lease(job.lease());
-  const Control control{
-      .progress = [&](const std::string& text) { heartbeat.Report(text); },
-      .cancelled =
-          [&] {
-            last_active_ = std::time(nullptr);  // The judge asks before every turn.
-            return heartbeat.lost() || abort_.HasBeenNotified();
-          },
-      .held_device =
-          [&](absl::Duration time) {
-            request.set_device_seconds(request.device_seconds() + absl::ToDoubleSeconds(time));
-          },
-      .thorough = job.thorough()};
-  v1::Verdict& measurement = *request.mutable_measurement();
-  if (const auto problem = ProblemOf(job); problem.ok()) {
-    measurement = evaluator_.Evaluate(**problem, job.submission(), control);
-  } else {
-    measurement.set_outcome(v1::INTERNAL_ERROR);
-    *measurement.mutable_device() = evaluator_.info().description;
-    measurement.mutable_feedback()->set_message(Message(problem.status()));
-  }
-  if (measurement.outcome() == v1::INTERNAL_ERROR && control.cancelled()) return absl::OkStatus();
-  if (measurement.outcome() == v1::INTERNAL_ERROR)
-    LogEvent("internal error", {{"problem", job.submission().problem()},
-                                {"text", Printable(measurement.feedback().message(), 500)}});
-  // A job that met a broken device gets another worker, whatever it seemed to do there.
-  if (measurement.outcome() == v1::INTERNAL_ERROR || measurement.outcome() == v1::INCONCLUSIVE ||
-      !evaluator_.healthy())
-    RETURN_IF_ERROR(TestDevice());
-  const absl::Time deadline = absl::Now() + kFullStoreWait;
-  const absl::Status finished = Persist([&] {
-    last_active_ = std::time(nullptr);
-    const absl::Status status = connection_.Finish(request);
-    return absl::IsResourceExhausted(status) && absl::Now() < deadline
-               ? absl::UnavailableError(status.message())
-               : status;
-  });
-  if (!finished.ok() && !absl::IsFailedPrecondition(finished))
-    Log("a measurement is lost: ", finished.message());
+  request.set_device_seconds(device_seconds);
+  *request.mutable_measurement() = std::move(measurement);
+  SendMeasurement(request);
   return absl::OkStatus();
+}
+
+v1::Verdict Worker::Measure(const v1::Job& job, const Control& control) {
+  const absl::StatusOr<ProblemPointer> problem = GetProblem(job);
+  if (problem.ok()) return evaluator_.Evaluate(**problem, job.submission(), control);
+
+  v1::Verdict measurement;
+  measurement.set_outcome(v1::INTERNAL_ERROR);
+  *measurement.mutable_device() = evaluator_.info().description;
+  measurement.mutable_feedback()->set_message(Message(problem.status()));
+  return measurement;
+}
+
+void Worker::SendMeasurement(const v1::FinishRequest& request) {
+  const absl::Time deadline = absl::Now() + kFullStoreWait;
+  const auto finish = [&]() -> absl::Status {
+    NoteActivity();
+    absl::Status status = connection_.Finish(request);
+
+    // For a while, a full store is waited out like one that is down.
+    const bool store_full = absl::IsResourceExhausted(status);
+    if (store_full && absl::Now() < deadline) return absl::UnavailableError(status.message());
+    return status;
+  };
+  const absl::Status finished = CallWithRetries(finish);
+
+  // Without its lease, the job is another worker's, or nobody wants it.
+  const bool lease_lost = absl::IsFailedPrecondition(finished);
+  if (!finished.ok() && !lease_lost) Log("a measurement is lost: ", finished.message());
+}
+
+absl::StatusOr<Worker::ProblemPointer> Worker::GetProblem(const v1::Job& job) {
+  const v1::Submission& submission = job.submission();
+  if (submission.has_interface()) {
+    ASSIGN_OR_RETURN(Problem unnamed, ProblemOf(submission.interface()));
+    return std::make_shared<Problem>(std::move(unnamed));
+  }
+
+  const std::string& name = submission.problem();
+  const std::string& digest = job.problem_digest();
+
+  // Held during the fetch too, so that two lanes do not both fetch one pack.
+  const std::scoped_lock lock(problems_mutex_);
+  const auto cached = problems_.find({name, digest});
+  if (cached != problems_.end()) return cached->second;
+
+  ASSIGN_OR_RETURN(ProblemPointer problem, FetchProblem(name, digest));
+  if (problems_.size() == limits::kCachedProblems) problems_.clear();
+  problems_[{name, digest}] = problem;
+  return problem;
+}
+
+absl::StatusOr<Worker::ProblemPointer> Worker::FetchProblem(const std::string& name,
+                                                            const std::string& digest) const {
+  v1::GetPackRequest request;
+  request.set_problem(name);
+  request.set_digest(digest);
+
+  v1::GetPackResponse response;
+  const auto get_pack = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(response, connection_.GetPack(request));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(CallWithRetries(get_pack));
+
+  Pack pack(response.files().begin(), response.files().end());
+  absl::StatusOr<Problem> problem = ParseProblem(name, std::move(pack));
+  if (!problem.ok() || problem->digest != digest) {
+    return Internal("this worker reads the pack otherwise than the server");
+  }
+  return std::make_shared<Problem>(*std::move(problem));
+}
+
+absl::Status Worker::CallWithRetries(const std::function<absl::Status()>& call) const {
+  absl::Status status = call();
+  if (IsTransient(status)) Log("waiting for the server: ", status.message());
+
+  while (IsTransient(status)) {
+    const bool aborted = abort_.WaitForNotificationWithTimeout(kRetryPause);
+    if (aborted) break;
+    status = call();
+  }
+  return status;
 }
 
 }  // namespace kernseal

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "absl/synchronization/notification.h"
 #include "evaluator/judge/evaluator.h"
@@ -15,6 +16,12 @@
 
 namespace kernseal {
 
+// Puts one device at a server's disposal. It has several lanes: threads that each lease a job,
+// evaluate it and send back the measurement. So some jobs compile while one has the device.
+//
+// It holds no key and no store. The server makes the verdict and signs it.
+//
+// Call Run once. Other threads stop it through the connection and through `abort`.
 class Worker {
  public:
   // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
@@ -28,25 +35,51 @@ class Worker {
   absl::Status Run();
 
  private:
-  // Repeats the call for as long as the server or its store cannot be reached.
-  absl::Status Persist(const std::function<absl::Status()>& call) const;
+  using ProblemPointer = std::shared_ptr<const Problem>;
+
   absl::Status Register() const;
+
+  // Tells the server why the device failed, if it did. `result` is what the lanes ended with.
+  void Leave(const absl::Status& result) const;
+
+  // Leases and performs jobs, one after another. A failure ends the whole worker.
   absl::Status RunLane();
+
   absl::Status TestDevice();
+
+  // Fails only if the device fails its self-test.
   absl::Status Perform(const v1::Job& job);
-  absl::StatusOr<std::shared_ptr<const Problem>> ProblemOf(const v1::Job& job);
+
+  // A problem that cannot be had gives INTERNAL_ERROR.
+  v1::Verdict Measure(const v1::Job& job, const Control& control);
+
+  // A measurement that the server does not take is dropped.
+  void SendMeasurement(const v1::FinishRequest& request);
+
+  absl::StatusOr<ProblemPointer> GetProblem(const v1::Job& job);
+  absl::StatusOr<ProblemPointer> FetchProblem(const std::string& name,
+                                              const std::string& digest) const;
+
+  // Repeats the call for as long as the server or its store cannot be reached, or until `abort`.
+  absl::Status CallWithRetries(const std::function<absl::Status()>& call) const;
+
+  // Tells the heartbeats that the worker is not stuck.
+  void NoteActivity() { last_active_ = std::time(nullptr); }
 
   const std::string name_;
   Connection& connection_;
   Evaluator& evaluator_;
   const absl::Notification& abort_;
-  std::atomic<time_t> last_test_ = std::time(nullptr);
+
+  std::atomic<time_t> last_self_test_ = std::time(nullptr);
+  // When any of its jobs last moved.
+  std::atomic<time_t> last_active_ = 0;
   // So that only one lane registers again when all find that the server has forgotten the worker.
   std::atomic<int> registrations_ = 0;
-  std::atomic<time_t> last_active_;
+
   std::mutex problems_mutex_;
   // By name and digest.
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<const Problem>> problems_;
+  std::map<std::pair<std::string, std::string>, ProblemPointer> problems_;
 };
 
 }  // namespace kernseal
