@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,102 +15,183 @@
 namespace kernseal {
 namespace {
 
-std::string Describe(const std::map<std::string, Cards>& models) {
+// How much of a caller's text a message repeats.
+constexpr size_t kQuotedBytes = 100;
+
+using CardsByModel = std::map<std::string, Cards>;
+
+// Such as "2 x Model A, 1 x Model B".
+std::string DescribeModels(const CardsByModel& models) {
+  if (models.empty()) return "none";
+
   std::vector<std::string> parts;
   parts.reserve(models.size());
-  for (const auto& [model, cards] : models)
+  for (const auto& [model, cards] : models) {
     parts.push_back(absl::StrCat(cards.uuids.size(), " x ", model));
-  return parts.empty() ? "none" : absl::StrJoin(parts, ", ");
+  }
+  return absl::StrJoin(parts, ", ");
 }
 
-v1::Verdict ResultOf(const Measured::Job& job) {
-  v1::Verdict verdict = job.measurement.value_or(v1::Verdict());
-  verdict.mutable_device();
-  if (!job.measurement) {
-    verdict.set_outcome(job.to_blame ? v1::RUNTIME_ERROR : v1::INTERNAL_ERROR);
-    verdict.mutable_feedback()->set_message(
-        job.to_blame
-            ? absl::StrCat("this submission brought down ", limits::kJobStrikes,
-                           " workers, each of which had passed its self-test and had no other job")
-            : absl::StrCat(limits::kJobLeases, " workers were lost while they had this job"));
+// Such as "2 different GPUs of the model 'H100'".
+std::string DescribeWanted(const std::string& wanted, const std::string& software, int count) {
+  std::string text = absl::StrCat(count, count == 1 ? " GPU of " : " different GPUs of ");
+
+  if (wanted.empty()) {
+    absl::StrAppend(&text, "one model");
+  } else {
+    absl::StrAppend(&text, "the model '", Printable(wanted, kQuotedBytes), "'");
   }
-  for (const auto clear :
-       {&v1::Verdict::clear_cards, &v1::Verdict::clear_boards, &v1::Verdict::clear_run,
-        &v1::Verdict::clear_nonce, &v1::Verdict::clear_compared, &v1::Verdict::clear_interface,
-        &v1::Verdict::clear_sign_time}) {
-    (verdict.*clear)();
+
+  if (!software.empty()) absl::StrAppend(&text, " with ", software);
+  return text;
+}
+
+CardsByModel CardsInService(const std::vector<KnownWorker>& workers, const std::string& software,
+                            absl::Time now) {
+  CardsByModel models;
+  for (const KnownWorker& worker : workers) {
+    const v1::Device& device = worker.registration.device();
+    const bool has_software = software.empty() || device.software() == software;
+    if (!worker.serves(now) || !has_software) continue;
+
+    Cards& cards = models[device.name()];
+    cards.model = device.name();
+    cards.uuids.insert(device.uuid());
+    cards.workers.push_back(worker.registration);
+  }
+  return models;
+}
+
+// A model's whole name means that model alone, even if it is also part of another's.
+CardsByModel MatchingModels(const CardsByModel& models, const std::string& wanted) {
+  const bool is_whole_name = models.contains(wanted);
+  const std::string part = absl::AsciiStrToLower(wanted);
+
+  CardsByModel matching;
+  for (const auto& [model, cards] : models) {
+    const bool holds_part = absl::StrContains(absl::AsciiStrToLower(model), part);
+    const bool matches = is_whole_name ? model == wanted : holds_part;
+    if (matches) matching.emplace(model, cards);
+  }
+  return matching;
+}
+
+// `part` reads the value or one end of an interval.
+double GeometricMeanOfPart(const std::vector<v1::Interval>& intervals,
+                           double (v1::Interval::*part)() const) {
+  // The logarithm and its inverse could change the last bits.
+  if (intervals.size() == 1) return (intervals[0].*part)();
+
+  double log_sum = 0;
+  for (const v1::Interval& interval : intervals) {
+    const double number = (interval.*part)();
+    log_sum += std::log(number);
+  }
+  return std::exp(log_sum / static_cast<double>(intervals.size()));
+}
+
+// Stands in for the measurement of a job that kept losing its workers.
+v1::Verdict VerdictOfLostJob(bool to_blame) {
+  v1::Verdict verdict;
+  std::string& message = *verdict.mutable_feedback()->mutable_message();
+
+  if (to_blame) {
+    verdict.set_outcome(v1::RUNTIME_ERROR);
+    message = absl::StrCat("this submission brought down ", limits::kJobStrikes,
+                           " workers, each of which had passed its self-test and had no other job");
+  } else {
+    verdict.set_outcome(v1::INTERNAL_ERROR);
+    message = absl::StrCat(limits::kJobLeases, " workers were lost while they had this job");
   }
   return verdict;
+}
+
+// Merging in what the server knows would not clear these, so a worker's word could be signed.
+void ClearServerFields(v1::Verdict& verdict) {
+  verdict.clear_cards();
+  verdict.clear_boards();
+  verdict.clear_run();
+  verdict.clear_nonce();
+  verdict.clear_compared();
+  verdict.clear_interface();
+  verdict.clear_sign_time();
+}
+
+v1::Verdict VerdictOfCard(const Measured::Job& job) {
+  v1::Verdict verdict = job.measurement ? *job.measurement : VerdictOfLostJob(job.to_blame);
+
+  // Every verdict has a device, if only an empty one.
+  verdict.mutable_device();
+  ClearServerFields(verdict);
+  return verdict;
+}
+
+// Of several cards, the first with the earliest of these gives the verdict.
+enum class Precedence : uint8_t { kRejected, kNotJudged, kOnlyChecked, kScored };
+
+Precedence PrecedenceOf(const v1::Verdict& card) {
+  if (Rejects(card.outcome())) return Precedence::kRejected;
+  if (!Passes(card.outcome())) return Precedence::kNotJudged;
+  if (card.outcome() == v1::CHECKED) return Precedence::kOnlyChecked;
+  return Precedence::kScored;
+}
+
+// Lists each card's own result in the verdict, and gives it their combined speedup.
+void CombineCards(std::vector<v1::Verdict> cards, v1::Verdict& verdict) {
+  std::vector<v1::Interval> speedups;
+  for (v1::Verdict& card : cards) {
+    speedups.push_back(card.speedup());
+    card.clear_feedback();
+    *verdict.add_cards() = std::move(card);
+  }
+
+  if (verdict.outcome() == v1::SCORED) {
+    *verdict.mutable_speedup() = GeometricMean(speedups);
+    verdict.set_comparison(ComparisonOf(verdict.speedup()));
+  }
 }
 
 }  // namespace
 
 absl::StatusOr<Cards> FindCards(const std::vector<KnownWorker>& workers, const std::string& wanted,
                                 const std::string& software, int count, absl::Time now) {
-  std::map<std::string, Cards> all;
-  for (const KnownWorker& worker : workers) {
-    const v1::Device& device = worker.registration.device();
-    if (!worker.serves(now) || (!software.empty() && device.software() != software)) continue;
-    Cards& cards = all[device.name()];
-    cards.model = device.name();
-    cards.uuids.insert(device.uuid());
-    cards.workers.push_back(worker.registration);
+  const CardsByModel in_service = CardsInService(workers, software, now);
+  const CardsByModel matching = MatchingModels(in_service, wanted);
+  if (!wanted.empty() && matching.size() > 1) {
+    const std::string quoted = Printable(wanted, kQuotedBytes);
+    return Invalid("'", quoted, "' could mean any of these: ", DescribeModels(matching));
   }
-  std::map<std::string, Cards> matching = all;
-  std::erase_if(matching, [&](const auto& entry) {
-    return all.contains(wanted) ? entry.first != wanted
-                                : !absl::StrContains(absl::AsciiStrToLower(entry.first),
-                                                     absl::AsciiStrToLower(wanted));
-  });
-  if (!wanted.empty() && matching.size() > 1)
-    return Invalid("'", Printable(wanted, 100), "' could mean any of these: ", Describe(matching));
-  const auto most = std::ranges::max_element(
-      matching, {}, [](const auto& entry) { return entry.second.uuids.size(); });
-  if (most != matching.end() && std::ssize(most->second.uuids) >= count) return most->second;
-  return Unmet("this needs ", count, count == 1 ? " GPU of " : " different GPUs of ",
-               wanted.empty() ? "one model" : "the model '" + Printable(wanted, 100) + "'",
-               software.empty() ? "" : " with " + software,
-               ", and those in service are: ", Describe(all));
-}
 
-v1::Interval GeometricMean(const std::vector<v1::Interval>& intervals) {
-  const auto mean = [&](double (v1::Interval::*part)() const) {
-    double sum = 0;
-    for (const v1::Interval& interval : intervals) sum += std::log((interval.*part)());
-    return intervals.size() == 1 ? (intervals[0].*part)()
-                                 : std::exp(sum / static_cast<double>(intervals.size()));
-  };
-  v1::Interval result;
-  result.set_value(mean(&v1::Interval::value));
-  result.set_low(mean(&v1::Interval::low));
-  result.set_high(mean(&v1::Interval::high));
-  return result;
+  const auto card_count = [](const auto& model) { return model.second.uuids.size(); };
+  const auto largest = std::ranges::max_element(matching, {}, card_count);
+  const bool enough = largest != matching.end() && std::ssize(largest->second.uuids) >= count;
+  if (!enough) {
+    return Unmet("this needs ", DescribeWanted(wanted, software, count),
+                 ", and those in service are: ", DescribeModels(in_service));
+  }
+
+  return largest->second;
 }
 
 v1::Verdict Conclude(const Measured& measured, absl::Time now) {
   std::vector<v1::Verdict> cards;
-  std::ranges::transform(measured.jobs, std::back_inserter(cards), ResultOf);
-  v1::Verdict verdict = *std::ranges::min_element(cards, {}, [](const v1::Verdict& card) {
-    return Rejects(card.outcome())         ? 0
-           : !Passes(card.outcome())       ? 1
-           : card.outcome() == v1::CHECKED ? 2
-                                           : 3;
-  });
-  if (measured.submission.cards() > 1) {
-    std::vector<v1::Interval> speedups;
-    for (v1::Verdict& card : cards) {
-      speedups.push_back(card.speedup());
-      card.clear_feedback();
-      *verdict.add_cards() = std::move(card);
-    }
-    if (verdict.outcome() == v1::SCORED) {
-      *verdict.mutable_speedup() = GeometricMean(speedups);
-      verdict.set_comparison(ComparisonOf(verdict.speedup()));
-    }
-  }
+  cards.reserve(measured.jobs.size());
+  for (const Measured::Job& job : measured.jobs) cards.push_back(VerdictOfCard(job));
+
+  v1::Verdict verdict = *std::ranges::min_element(cards, {}, PrecedenceOf);
+  if (measured.submission.cards() > 1) CombineCards(std::move(cards), verdict);
+
   verdict.MergeFrom(measured.known);
   verdict.mutable_sign_time()->set_seconds(absl::ToUnixSeconds(now));
   return verdict;
+}
+
+v1::Interval GeometricMean(const std::vector<v1::Interval>& intervals) {
+  v1::Interval mean;
+  mean.set_value(GeometricMeanOfPart(intervals, &v1::Interval::value));
+  mean.set_low(GeometricMeanOfPart(intervals, &v1::Interval::low));
+  mean.set_high(GeometricMeanOfPart(intervals, &v1::Interval::high));
+  return mean;
 }
 
 }  // namespace kernseal

@@ -8,18 +8,27 @@
 
 namespace kernseal {
 
-// Thread-safe. Counts are of this server alone, and gauges are of the whole store.
+// Counts are of this server alone, since it started. Gauges are of the whole store, and are read
+// from it for each rendering.
+//
+// Thread-safe. Nothing here fails.
 class Metrics {
  public:
   Metrics();
   ~Metrics();
 
+  // Both times run from the submission: `queued` until the first job's lease, and `total` until the
+  // signature.
   void CountVerdict(const v1::Verdict& verdict, absl::Duration queued, absl::Duration total);
+
+  // For a call that failed.
   void CountError(absl::StatusCode code);
-  // In the text format.
+
+  // In Prometheus's text format. A store that does not answer shows as a gauge of 0.
   std::string Render(Store& store, absl::Time now) const;
 
  private:
+  // Keeps the library's headers out of this one.
   struct Families;
   std::unique_ptr<Families> families_;
 };

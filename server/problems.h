@@ -2,11 +2,13 @@
 // store.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "evaluator/problem/catalogue.h"
@@ -14,44 +16,64 @@
 
 namespace kernseal {
 
-// Thread-safe.
+// Finds problems by name, and keeps their packs in the store for workers. A problem that one server
+// pushes is served at once by all the servers of its store.
+//
+// Thread-safe. A call that uses the store can also fail as the store does.
 class Problems {
  public:
+  // Stays valid when the problem is replaced, but must not outlive the Problems that gave it.
   using Pointer = std::shared_ptr<const Problem>;
 
+  // `database` must outlive it.
   Problems(Database& database, Catalogue catalogue, bool emulated, bool allow_pushed_python)
       : database_(database),
         catalogue_(std::move(catalogue)),
         emulated_(emulated),
         allow_pushed_python_(allow_pushed_python) {}
 
-  // A pushed one comes before a folder's. Fails unless it can be served. The error quotes none of a
-  // pack's private files.
+  // A pushed problem comes before a folder's. NOT_FOUND if there is neither, and
+  // FAILED_PRECONDITION if it cannot be served. The error quotes none of a pack's private files.
   absl::StatusOr<Pointer> Find(const std::string& name);
+
   // Whether or not they can be served.
   absl::StatusOr<std::set<std::string>> Names();
-  // A pack without hidden cases keeps those of the problem that it replaces.
+
+  // Adds or replaces a problem, if the pack is admitted. A pack without hidden cases keeps those of
+  // the problem that it replaces.
   absl::StatusOr<Pointer> Push(const std::string& name, Pack pack);
 
   // Puts the pack in the store for good, so that any server can give it to a worker by its digest.
   absl::Status Pin(const Problem& problem);
+
+  // A pack that was ever pinned or pushed, with its private files.
   absl::StatusOr<Pack> PinnedPack(const std::string& name, const std::string& digest);
 
+  // Only the problems in the server's folders.
   const Catalogue& catalogue() const { return catalogue_; }
 
  private:
-  // Whether or not it is admitted.
+  struct PushedProblem {
+    // Grows with each push under one name, even if the digest stays the same.
+    int64_t revision = 0;
+    Pointer problem;
+  };
+
+  // As Find, whether or not the problem is admitted.
   absl::StatusOr<Pointer> Load(const std::string& name);
-  absl::StatusOr<Pointer> FindPushed(const std::string& name, const std::string& digest,
+  absl::StatusOr<Pointer> LoadFromFolder(const std::string& name) const;
+  absl::StatusOr<Pointer> LoadPushed(const std::string& name, const std::string& digest,
                                      int64_t revision);
 
   Database& database_;
   const Catalogue catalogue_;
   const bool emulated_;
   const bool allow_pushed_python_;
+
   std::mutex mutex_;
-  // Each with the revision that it was read at.
-  std::map<std::string, std::pair<int64_t, Pointer>> pushed_;
+  // Those that have been parsed, by name.
+  std::map<std::string, PushedProblem> pushed_;
+  // The name and digest of packs that are known to be in the store.
   std::set<std::pair<std::string, std::string>> pinned_;
 };
 
