@@ -8,11 +8,16 @@
 
 namespace kernseal {
 
-// Shuts down when destroyed. Stop the coordinator first, so that waiting calls end.
+// Serves EvaluationService, BoardService and WorkerService on gRPC's threads. For each call it
+// checks the caller's token, hands the request to the service, and converts the status.
+//
+// It shuts down when destroyed. Stop the coordinator first, so that waiting calls end.
+//
+// Thread-safe.
 class Listener {
  public:
-  // Port 0 picks a free one. With TLS and `local_workers`, it also listens on a plain port of
-  // loopback, for them.
+  // `service` must outlive it. Port 0 picks a free one. With TLS and `local_workers`, it also
+  // listens on a plain port of loopback, for them. FAILED_PRECONDITION if it cannot listen.
   static absl::StatusOr<std::unique_ptr<Listener>> Start(Service& service,
                                                          const HostAndPort& address, const Tls& tls,
                                                          bool local_workers);
@@ -20,8 +25,11 @@ class Listener {
 
   // With the port that it got.
   virtual HostAndPort address() const = 0;
+
+  // Where local workers connect: the plain port if there is one, and otherwise address().
   virtual HostAndPort local_address() const = 0;
-  // What the health service answers.
+
+  // What the health service answers, which is false at first. Calls are served either way.
   virtual void SetServing(bool serving) = 0;
 };
 

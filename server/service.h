@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "server/access.h"
 #include "server/boards/boards.h"
@@ -11,16 +12,25 @@
 
 namespace kernseal {
 
+// An operator's choices for a Service.
 struct ServiceOptions {
+  // Its workers emulate on the CPU. A service never has both those and GPU workers.
   bool emulated = false;
+  // Otherwise a call with no token is the local submitter's.
   bool require_tokens = false;
+  // Workers run a pack's Python unconfined, so this lets an admin run code on them.
   bool allow_pushed_python = false;
   QueueLimits limits;
+  // How long a lease lasts unless it is renewed. Also the pause before a board's first retry.
   absl::Duration lease_time = absl::Seconds(30);
 };
 
-// Its parts refer to each other, so it stays where it was made.
+// Owns the store, the keys and the parts that serve calls. It starts nothing by itself: its owner
+// calls `dispatcher.Maintain` and `boards.Advance` regularly.
+//
+// Each part is thread-safe. The parts refer to each other, so a Service stays where it was made.
 struct Service {
+  // `worker_token` is a worker's token that is valid without being in the store.
   Service(std::unique_ptr<Store> opened, Catalogue catalogue, Keyring keyring,
           std::string worker_token, const ServiceOptions& options)
       : store(std::move(opened)),
@@ -32,6 +42,7 @@ struct Service {
         dispatcher(*store, problems, keys.signing, metrics, options.lease_time, options.emulated),
         boards(*store, problems, keys.signing, options.lease_time) {}
 
+  // Each comes after those that it refers to.
   const std::unique_ptr<Store> store;
   const Keyring keys;
   Metrics metrics;

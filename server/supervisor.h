@@ -1,6 +1,8 @@
+// The worker processes that a server starts itself.
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <string>
 #include <thread>
 #include <vector>
@@ -10,32 +12,45 @@
 
 namespace kernseal {
 
-// Keeps one worker process running. Thread-safe.
+// Keeps one worker process running, from a thread of its own. When the worker ends, its jobs go
+// back to the queue, and another is started under a new name.
+//
+// If the very first worker ends before it has registered, no other is started: its machine is
+// unfit, and it has said why. Failures go to the log.
+//
+// Thread-safe.
 class Supervisor {
  public:
+  // It is kStarting again between two workers. kGivenUp is for good.
   enum class State : uint8_t { kStarting, kServing, kGivenUp };
 
-  // The worker is given "--name" after `command`, and must register under that name. One that ends
-  // before it has ever done so is not started again: its machine is unfit, and it has said why.
+  // `dispatcher` must outlive it. The worker is given "--name NAME" after `command`, and must
+  // register under that name.
   Supervisor(Dispatcher& dispatcher, std::vector<std::string> command, absl::Duration drain_time);
+
   // Waits for the worker to end. Stop must have been called.
   ~Supervisor() { thread_.join(); }
 
-  // Asks the worker to end, and has it killed if it has not soon after the drain time.
+  // Asks the worker to end, and has it killed if it has not soon after the drain time. Returns at
+  // once. Call it only once.
   void Stop() { stop_.Notify(); }
 
   State state() const { return state_; }
 
  private:
   void Run();
-  // Returns whether the worker came to serve.
-  bool RunOnce();
+
+  // Runs one worker to its end. Returns false if it ended by itself before it came to serve.
+  bool RunWorker();
 
   Dispatcher& dispatcher_;
   const absl::Duration drain_time_;
   const std::vector<std::string> command_;
+
   std::atomic<State> state_ = State::kStarting;
   absl::Notification stop_;
+
+  // Last, because it uses the other members as soon as it is made.
   std::thread thread_;
 };
 
