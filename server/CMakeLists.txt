@@ -2,11 +2,26 @@ foreach(folder attest pages store)
   add_subdirectory(${folder})
 endforeach()
 
+# What a server does. It has no listener, so the unit tests call it directly.
 kernseal_library(service
-  access.cc boards/boards.cc boards/export.cc boards/ranking.cc boards/rules.cc cards.cc
-  coordinator.cc dispatcher.cc metrics.cc problems.cc
+  access.cc
+  boards/boards.cc
+  boards/export.cc
+  boards/ranking.cc
+  boards/rules.cc
+  boards/runs.cc
+  cards.cc
+  coordinator.cc
+  dispatcher.cc
+  metrics.cc
+  problems.cc
   USES attest problem store PkgConfig::PROMETHEUS)
 
+# The listeners and the local workers around that.
 kernseal_library(server
-  http.cc listener.cc server.cc site.cc supervisor.cc
+  http.cc
+  listener.cc
+  server.cc
+  site.cc
+  supervisor.cc
   USES service pages sandbox services OpenSSL::SSL PkgConfig::HTTPLIB ${GRPC_REFLECTION})

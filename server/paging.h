@@ -9,23 +9,33 @@
 
 namespace kernseal {
 
+// How many items a page has, given a request's page_size. 0 asks for the default, and too many get
+// the most.
 inline absl::StatusOr<int> PageSize(int requested) {
+  constexpr int kDefaultPageSize = 50;
+  constexpr int kLargestPageSize = 1000;
+
   if (requested < 0) return Invalid("page_size is negative");
-  return requested == 0 ? 50 : std::min(requested, 1000);
+  if (requested == 0) return kDefaultPageSize;
+  return std::min(requested, kLargestPageSize);
 }
 
-// A token holds a position, and the kind of list that it is for.
-inline std::string ToToken(const std::string& list, const std::string& position) {
+// A token holds a position, and the kind of list that it is for. It is neither secret nor signed.
+inline std::string ToPageToken(const std::string& list, const std::string& position) {
   return absl::WebSafeBase64Escape(list + "\n" + position);
 }
 
-// No token gives an empty position.
-inline absl::StatusOr<std::string> FromToken(const std::string& list, const std::string& token) {
+// The position in a token of this list. No token gives an empty position.
+inline absl::StatusOr<std::string> FromPageToken(const std::string& list,
+                                                 const std::string& token) {
+  if (token.empty()) return std::string();
+
+  const std::string prefix = list + "\n";
   std::string text;
-  if (token.empty()) return text;
-  if (!absl::WebSafeBase64Unescape(token, &text) || !text.starts_with(list + "\n"))
-    return Invalid("the page_token is not from this list");
-  return text.substr(list.size() + 1);
+  const bool decoded = absl::WebSafeBase64Unescape(token, &text);
+  if (!decoded || !text.starts_with(prefix)) return Invalid("the page_token is not from this list");
+
+  return text.substr(prefix.size());
 }
 
 }  // namespace kernseal

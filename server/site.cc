@@ -14,90 +14,158 @@
 namespace kernseal {
 namespace {
 
-constexpr char kHtml[] = "text/html; charset=utf-8";
-constexpr char kJson[] = "application/json";
+constexpr absl::Duration kPageCacheTime = absl::Seconds(1);
+
+constexpr char kHtmlType[] = "text/html; charset=utf-8";
 
 absl::Status NoPage() { return absl::NotFoundError("no such page"); }
+
+HttpReply HtmlReply(std::string body) { return {kHttpOk, kHtmlType, std::move(body)}; }
+
+HttpReply JsonReply(std::string body) { return {kHttpOk, "application/json", std::move(body)}; }
+
+HttpReply CsvReply(std::string body) {
+  return {kHttpOk, "text/csv; charset=utf-8", std::move(body)};
+}
+
+// "/boards/winter" gives "boards" and "winter".
+std::vector<std::string> PartsOfPath(absl::string_view path) {
+  if (!path.empty()) path.remove_prefix(1);
+  return absl::StrSplit(path, '/');
+}
+
+// Until a board closes, its entrants could copy from each other.
+bool AreSourcesPublic(const v1::BoardRecord& record) {
+  return record.state() == v1::BOARD_STATE_JUDGING || record.state() == v1::BOARD_STATE_CLOSED;
+}
 
 }  // namespace
 
 HttpReply Site::Get(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(recent_, [now = absl::Now()](const auto& page) {
-    return absl::AbsDuration(now - page.second.first) > absl::Seconds(1);
-  });
-  if (const auto found = recent_.find(path); found != recent_.end()) return found->second.second;
-  const std::vector<std::string> parts =
-      absl::StrSplit(absl::string_view(path).substr(path.empty() ? 0 : 1), '/');
-  const absl::StatusOr<HttpReply> reply = path == "/"                               ? Index()
-                                          : std::ranges::all_of(parts, IsPlainName) ? Route(parts)
-                                                                                    : NoPage();
-  if (reply.ok()) return (recent_[path] = {absl::Now(), *reply}).second;
-  const int status = HttpStatusOf(reply.status());
-  if (status != 404) Log("cannot make the page ", path, ": ", reply.status().message());
-  return {status, kHtml,
-          pages_.Error(status == 404 ? "There is no such page."
-                                     : "This page cannot be shown just now.")};
+
+  DropOldPages();
+  const auto cached = cache_.find(path);
+  if (cached != cache_.end()) return cached->second.reply;
+
+  const absl::StatusOr<HttpReply> reply = Route(path);
+  if (!reply.ok()) return ErrorPage(path, reply.status());
+
+  cache_[path] = CachedPage{absl::Now(), *reply};
+  return *reply;
 }
 
-absl::StatusOr<HttpReply> Site::Route(const std::vector<std::string>& parts) {
+void Site::DropOldPages() {
+  const absl::Time now = absl::Now();
+  const auto is_old = [now](const auto& entry) {
+    // The clock may have been set back.
+    const absl::Duration age = absl::AbsDuration(now - entry.second.made);
+    return age > kPageCacheTime;
+  };
+
+  std::erase_if(cache_, is_old);
+}
+
+HttpReply Site::ErrorPage(const std::string& path, const absl::Status& failure) const {
+  const int status = HttpStatusOf(failure);
+  if (status == kHttpNotFound) return {status, kHtmlType, pages_.Error("There is no such page.")};
+
+  Log("cannot make the page ", path, ": ", failure.message());
+  return {status, kHtmlType, pages_.Error("This page cannot be shown just now.")};
+}
+
+absl::StatusOr<HttpReply> Site::Route(const std::string& path) {
+  if (path == "/") return IndexPage();
+
+  const std::vector<std::string> parts = PartsOfPath(path);
+  if (!std::ranges::all_of(parts, IsPlainName)) return NoPage();
   if (parts.size() < 2 || parts[0] != "boards") return NoPage();
-  return OfBoard(parts[1], {parts.begin() + 2, parts.end()});
+
+  const std::string& board = parts[1];
+  const std::vector<std::string> rest(parts.begin() + 2, parts.end());
+  return RouteInBoard(board, rest);
 }
 
-absl::StatusOr<HttpReply> Site::Index() {
+absl::StatusOr<HttpReply> Site::RouteInBoard(const std::string& name,
+                                             const std::vector<std::string>& rest) {
+  if (rest.size() == 1 && rest[0] == "export.json") return ExportFile(name);
+
+  ASSIGN_OR_RETURN(const Boards::View view, service_.boards.GetView(name));
+  const v1::BoardRecord& record = view.record;
+  if (rest.empty()) return HtmlReply(pages_.Board(record, view.runs));
+
+  const std::string& section = rest[0];
+  if (rest.size() == 1) {
+    if (section == "standings.json") return JsonReply(ToJson(record));
+    if (section == "standings.csv") return CsvReply(StandingsCsv(record));
+  } else if (rest.size() == 2) {
+    if (section == "problems") return ProblemPage(record, rest[1]);
+    if (section == "entries") return RunPage(record, rest[1]);
+  } else if (rest.size() == 3) {
+    if (section == "entries" && rest[2] == "receipt.json") return ReceiptFile(record, rest[1]);
+  }
+  return NoPage();
+}
+
+absl::StatusOr<HttpReply> Site::IndexPage() {
   ASSIGN_OR_RETURN(const std::vector<v1::Board> boards,
-                   service_.store->boards.List("", limits::kListedBoards));
+                   service_.store->boards.List(/*first=*/"", limits::kListedBoards));
+
   std::vector<v1::BoardRecord> records;
   for (const v1::Board& board : boards) {
-    ASSIGN_OR_RETURN(Boards::View view, service_.boards.Look(board.name()));
+    ASSIGN_OR_RETURN(Boards::View view, service_.boards.GetView(board.name()));
     records.push_back(std::move(view.record));
   }
-  return HttpReply{.type = kHtml, .body = pages_.Boards(records)};
+
+  return HtmlReply(pages_.Boards(records));
 }
 
-absl::StatusOr<HttpReply> Site::OfBoard(const std::string& name,
-                                        const std::vector<std::string>& rest) {
-  if (rest == std::vector<std::string>{"export.json"}) {
-    v1::ExportBoardRequest request;
-    request.set_name(name);
-    ASSIGN_OR_RETURN(const v1::ExportBoardResponse response,
-                     service_.boards.ExportBoard({}, request));
-    return HttpReply{.type = kJson, .body = response.envelope()};
-  }
-  ASSIGN_OR_RETURN(const Boards::View view, service_.boards.Look(name));
-  if (rest.empty()) return HttpReply{.type = kHtml, .body = pages_.Board(view.record, view.runs)};
-  if (rest.size() == 1 && rest[0] == "standings.json")
-    return HttpReply{.type = kJson, .body = ToJson(view.record)};
-  if (rest.size() == 1 && rest[0] == "standings.csv")
-    return HttpReply{.type = "text/csv; charset=utf-8", .body = StandingsCsv(view.record)};
-  if (rest.size() == 2 && rest[0] == "problems") return OfProblem(view.record, rest[1]);
-  if (rest[0] != "entries" ||
-      !(rest.size() == 2 || (rest.size() == 3 && rest[2] == "receipt.json")))
-    return NoPage();
-  return OfEntry(view.record, rest[1], rest.size() == 3);
+absl::StatusOr<HttpReply> Site::ExportFile(const std::string& board) {
+  v1::ExportBoardRequest request;
+  request.set_name(board);
+
+  ASSIGN_OR_RETURN(const v1::ExportBoardResponse response,
+                   service_.boards.ExportBoard(Call(), request));
+  return JsonReply(response.envelope());
 }
 
-absl::StatusOr<HttpReply> Site::OfProblem(const v1::BoardRecord& record, const std::string& name) {
+absl::StatusOr<HttpReply> Site::ProblemPage(const v1::BoardRecord& record,
+                                            const std::string& name) {
   const Position position = Position::Of(record, TimeOf(record.time()));
   if (!position.opened || !position.digests.contains(name)) return NoPage();
-  ASSIGN_OR_RETURN(Pack pack, service_.problems.PinnedPack(name, position.digests.at(name)));
+
+  // The pack that the board pins, which may have been replaced since.
+  const std::string& digest = position.digests.at(name);
+  ASSIGN_OR_RETURN(Pack pack, service_.problems.PinnedPack(name, digest));
   ASSIGN_OR_RETURN(const Problem problem, ParseProblem(name, std::move(pack)));
-  return HttpReply{.type = kHtml, .body = pages_.Problem(record.board(), PublicView(problem))};
+
+  return HtmlReply(pages_.Problem(record.board(), PublicView(problem)));
 }
 
-absl::StatusOr<HttpReply> Site::OfEntry(const v1::BoardRecord& record, const std::string& id,
-                                        bool only_receipt) {
-  ASSIGN_OR_RETURN(const v1::Evaluation run,
-                   service_.store->evaluations.Get(id, SubmitterOfBoard(record.board().name())));
-  if (run.state() != v1::STATE_DONE) return NoPage();
-  if (only_receipt) return HttpReply{.type = kJson, .body = run.receipt()};
+absl::StatusOr<HttpReply> Site::RunPage(const v1::BoardRecord& record, const std::string& id) {
+  ASSIGN_OR_RETURN(const v1::Evaluation run, GetFinishedRun(record, id));
+
   v1::Submission sources;
-  if (record.state() == v1::BOARD_STATE_JUDGING || record.state() == v1::BOARD_STATE_CLOSED) {
+  if (AreSourcesPublic(record)) {
     ASSIGN_OR_RETURN(sources, service_.store->evaluations.GetSubmission(id));
   }
-  return HttpReply{.type = kHtml,
-                   .body = pages_.Verdict(WithoutFeedback(run.verdict()), run.receipt(), sources)};
+
+  const v1::Verdict verdict = WithoutFeedback(run.verdict());
+  return HtmlReply(pages_.Verdict(verdict, run.receipt(), sources));
+}
+
+absl::StatusOr<HttpReply> Site::ReceiptFile(const v1::BoardRecord& record, const std::string& id) {
+  ASSIGN_OR_RETURN(const v1::Evaluation run, GetFinishedRun(record, id));
+  return JsonReply(run.receipt());
+}
+
+absl::StatusOr<v1::Evaluation> Site::GetFinishedRun(const v1::BoardRecord& record,
+                                                    const std::string& id) {
+  const std::string submitter = SubmitterOfBoard(record.board().name());
+  ASSIGN_OR_RETURN(v1::Evaluation run, service_.store->evaluations.Get(id, submitter));
+
+  if (run.state() != v1::STATE_DONE) return NoPage();
+  return run;
 }
 
 }  // namespace kernseal

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/http.h"
@@ -11,27 +12,53 @@
 
 namespace kernseal {
 
+// Makes the page for a path, and decides what of a board is public yet. docs/boards.md lists the
+// paths.
+//
+// Anyone can ask for pages. So they are made one at a time and kept for a second, and cannot crowd
+// out the workers.
+//
 // Thread-safe.
 class Site {
  public:
+  // `service` must outlive it.
   Site(Service& service, Pages pages) : service_(service), pages_(std::move(pages)) {}
 
+  // A failure becomes an error page, which does not give its cause. The log does, unless there is
+  // just no such page.
   HttpReply Get(const std::string& path);
 
  private:
-  absl::StatusOr<HttpReply> Route(const std::vector<std::string>& parts);
-  absl::StatusOr<HttpReply> Index();
-  absl::StatusOr<HttpReply> OfBoard(const std::string& name, const std::vector<std::string>& rest);
-  absl::StatusOr<HttpReply> OfProblem(const v1::BoardRecord& record, const std::string& name);
-  absl::StatusOr<HttpReply> OfEntry(const v1::BoardRecord& record, const std::string& id,
-                                    bool only_receipt);
+  struct CachedPage {
+    absl::Time made;
+    HttpReply reply;
+  };
+
+  void DropOldPages();
+  HttpReply ErrorPage(const std::string& path, const absl::Status& failure) const;
+
+  absl::StatusOr<HttpReply> Route(const std::string& path);
+  // `rest` is the parts of the path after /boards/NAME.
+  absl::StatusOr<HttpReply> RouteInBoard(const std::string& name,
+                                         const std::vector<std::string>& rest);
+
+  absl::StatusOr<HttpReply> IndexPage();
+  absl::StatusOr<HttpReply> ExportFile(const std::string& board);
+  absl::StatusOr<HttpReply> ProblemPage(const v1::BoardRecord& record, const std::string& name);
+  absl::StatusOr<HttpReply> RunPage(const v1::BoardRecord& record, const std::string& id);
+  absl::StatusOr<HttpReply> ReceiptFile(const v1::BoardRecord& record, const std::string& id);
+
+  // NOT_FOUND for any evaluation but one of this board's own runs that is done.
+  absl::StatusOr<v1::Evaluation> GetFinishedRun(const v1::BoardRecord& record,
+                                                const std::string& id);
 
   Service& service_;
   const Pages pages_;
-  // Anyone can ask for pages, so they are made one at a time and kept for a second, and cannot
-  // crowd out the workers.
+
+  // Held while a page is made, too.
   std::mutex mutex_;
-  std::map<std::string, std::pair<absl::Time, HttpReply>> recent_;
+  // By path.
+  std::map<std::string, CachedPage> cache_;
 };
 
 }  // namespace kernseal

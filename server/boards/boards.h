@@ -1,4 +1,4 @@
-// What BoardService does, apart from gRPC.
+// What BoardService does, apart from gRPC. docs/boards.md gives the rules.
 #pragma once
 
 #include <functional>
@@ -14,64 +14,94 @@
 
 namespace kernseal {
 
+// Creates boards, adds to their histories, and reads them. board.proto describes each call. A
+// failure is the status that the caller gets. The listener has checked the caller's role already.
+//
+// A board is its settings and a list of events that only grows. Standings are never stored: each
+// reading ranks the board again.
+//
 // Thread-safe, and any number of servers may share the boards of one store.
 class Boards {
  public:
+  // What anyone may see of a board, at one moment.
   struct View {
     // Ranked, and without attempts and receipts.
     v1::BoardRecord record;
-    // Every run that has ended, without its feedback.
+    // Every run that has a verdict, without its feedback.
     std::vector<v1::Verdict> runs;
   };
 
-  // All references must outlive it. A run that gave no judgement is made again after the pause, and
-  // then after four.
+  // All references must outlive it. A run that gave no judgement is made again after `retry_pause`,
+  // and once more after four times that.
   Boards(Store& store, Problems& problems, const SigningKey& key, absl::Duration retry_pause)
       : store_(store), problems_(problems), key_(key), retry_pause_(retry_pause) {}
 
+  // Pins the problems' digests, and the model and software of GPUs that are in service now.
   absl::StatusOr<v1::CreateBoardResponse> CreateBoard(const Call& call,
                                                       const v1::CreateBoardRequest& request);
+
   absl::StatusOr<v1::ListBoardsResponse> ListBoards(const Call& call,
                                                     const v1::ListBoardsRequest& request);
+
   absl::StatusOr<v1::GetBoardResponse> GetBoard(const Call& call,
                                                 const v1::GetBoardRequest& request);
+
+  // To nominate the present entry again changes nothing, so the call can be repeated.
   absl::StatusOr<v1::SubmitEntryResponse> SubmitEntry(const Call& call,
                                                       const v1::SubmitEntryRequest& request);
+
+  // Fails, and changes nothing, unless the final's cards are in service. Does nothing to a board
+  // whose final has started.
   absl::StatusOr<v1::CloseBoardResponse> CloseBoard(const Call& call,
                                                     const v1::CloseBoardRequest& request);
+
   absl::StatusOr<v1::DisqualifyEntryResponse> DisqualifyEntry(
       const Call& call, const v1::DisqualifyEntryRequest& request);
+
+  // On a closed board, this starts a new final.
   absl::StatusOr<v1::RejudgeBoardResponse> RejudgeBoard(const Call& call,
                                                         const v1::RejudgeBoardRequest& request);
+
   absl::StatusOr<v1::ExportBoardResponse> ExportBoard(const Call& call,
                                                       const v1::ExportBoardRequest& request);
 
-  absl::StatusOr<View> Look(const std::string& name);
+  // NOT_FOUND if there is no such board.
+  absl::StatusOr<View> GetView(const std::string& name);
 
-  // Call it about once a second. Closes the boards whose time has come, and starts the runs that
-  // are missing.
+  // Closes the boards whose time has come, and starts the runs that are missing. Call it at least
+  // once a second. One board's failure does not hold up the others, and the first is returned.
   absl::Status Advance();
 
  private:
-  // Fills in the event, or leaves it without a kind if there is nothing to add.
-  using Decision = std::function<absl::Status(const v1::Board&, const Position&, v1::BoardEvent&)>;
+  // Gets an event that has its time and its actor. Fills in the rest, or leaves it without a kind
+  // if there is nothing to add.
+  using EventMaker =
+      std::function<absl::Status(const v1::Board&, const Position&, v1::BoardEvent&)>;
 
-  // Adds the event that `decide` makes of the board as it is at that moment.
-  absl::Status Record(const std::string& name, const std::string& actor, const Decision& decide);
+  // Adds the event that `make_event` makes of the board as it is at that moment, and starts the
+  // runs that follow from it. If another event comes first, `make_event` is called again.
+  absl::Status AddEvent(const std::string& name, const std::string& actor,
+                        const EventMaker& make_event);
+
   template <typename Response>
-  absl::StatusOr<Response> Answer(const std::string& name);
-  absl::Status Close(const v1::Board& board, const Position& position, v1::BoardEvent& event);
-  absl::Status ChooseFinalCards(const v1::Board& board, v1::BoardEvent& event);
+  absl::StatusOr<Response> RespondWithRecord(const std::string& name);
+
+  // Checks that each problem can be ranked on the board, pins its pack and sets its digest.
   absl::Status PinProblems(const v1::Board& board,
                            google::protobuf::RepeatedPtrField<v1::BoardProblem>& problems);
-  bool IsRetryDue(const std::string& failed, int retries);
-  absl::Status StartRuns(const std::string& name);
-  absl::Status StartRun(const v1::Board& board, const Position& position, const v1::BoardRun& run);
+
+  // An EventMaker.
+  absl::Status MakeRejudging(const v1::Board& board, const Position& position,
+                             v1::BoardEvent& event);
+
+  // Gives a board that is past its closing time its closing event, and so its final.
+  absl::Status CloseIfDue(const std::string& name);
 
   Store& store_;
   Problems& problems_;
   const SigningKey& key_;
   const absl::Duration retry_pause_;
+
   // A whole board is much to read, so its readers get only one of the store's connections.
   std::mutex reading_mutex_;
 };

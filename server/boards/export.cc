@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -17,148 +19,290 @@ namespace kernseal {
 namespace {
 
 constexpr char kPredicateType[] = "urn:kernseal:board:v1";
-// For the time that an export takes to make, and for servers' clocks.
-constexpr absl::Duration kSlack = absl::Minutes(1);
 
-// By evaluation.
+// An export may hold things this much later than its own time. That allows for the time that it
+// takes to make, and for servers' clocks.
+constexpr absl::Duration kExportTimeSlack = absl::Minutes(1);
+// A receipt is signed a moment before the store has it.
+constexpr absl::Duration kReceiptStoringTime = absl::Seconds(2);
+// Relative. Another machine's logarithm may differ in its last bits.
+constexpr double kScoreTolerance = 1e-9;
+
+// Both by evaluation. The attempts belong to the record.
 using Receipts = std::map<std::string, Receipt>;
+using Attempts = std::map<std::string, const v1::Attempt*>;
 
-absl::StatusOr<Receipts> VerifyAll(const std::vector<PublicKey>& keys,
-                                   const v1::BoardRecord& record) {
+// The audit
+
+absl::StatusOr<Receipts> VerifyReceipts(const std::vector<PublicKey>& keys,
+                                        const v1::BoardRecord& record) {
   Receipts receipts;
   for (const std::string& envelope : record.receipts()) {
     absl::StatusOr<Receipt> receipt = VerifyReceipt(keys, envelope);
-    RETURN_IF_ERROR(WithContext(receipt.status(),
-                                absl::StrCat("receipt ", receipts.size() + 1, " of the export")));
+    if (!receipt.ok()) {
+      const size_t number = receipts.size() + 1;
+      return WithContext(receipt.status(), absl::StrCat("receipt ", number, " of the export"));
+    }
+
     const std::string id = receipt->verdict.evaluation_id();
-    if (!receipts.emplace(id, *std::move(receipt)).second)
-      return Invalid("evaluation ", id, " has two receipts");
+    if (receipts.contains(id)) return Invalid("evaluation ", id, " has two receipts");
+    receipts.emplace(id, *std::move(receipt));
   }
   return receipts;
 }
 
-bool Describes(const v1::Attempt& attempt, const v1::Verdict& verdict) {
-  return attempt.entrant() == verdict.submitter() && attempt.problem() == verdict.problem();
-}
-
 // An export with an earlier time than it really has would excuse the receipts that it drops.
-absl::Status CheckTime(const v1::BoardRecord& record, const Receipts& receipts) {
+absl::Status CheckExportTime(const v1::BoardRecord& record, const Receipts& receipts) {
   absl::Time latest = absl::InfinitePast();
-  for (const v1::BoardEvent& event : record.events())
+  for (const v1::BoardEvent& event : record.events()) {
     latest = std::max(latest, TimeOf(event.time()));
-  for (const auto& [id, receipt] : receipts)
+  }
+  for (const auto& [id, receipt] : receipts) {
     latest = std::max(latest, TimeOf(receipt.verdict.sign_time()));
-  return latest <= TimeOf(record.time()) + kSlack
-             ? absl::OkStatus()
-             : Invalid("the export is dated before things that it holds");
+  }
+
+  if (latest > TimeOf(record.time()) + kExportTimeSlack) {
+    return Invalid("the export is dated before things that it holds");
+  }
+  return absl::OkStatus();
 }
 
-absl::Status CheckAttempts(const v1::BoardRecord& record, const Receipts& receipts) {
-  const v1::Board& board = record.board();
+absl::Status CheckAttemptCounts(const v1::BoardRecord& record) {
+  // By entrant and problem.
   std::map<std::pair<std::string, std::string>, int> counts;
-  std::map<std::string, const v1::Attempt*> attempts;
+
   for (const v1::Attempt& attempt : record.attempts()) {
-    attempts[attempt.evaluation_id()] = &attempt;
-    if (++counts[{attempt.entrant(), attempt.problem()}] > board.max_attempts())
+    int& count = counts[{attempt.entrant(), attempt.problem()}];
+    ++count;
+    if (count > record.board().max_attempts()) {
       return Invalid(attempt.entrant(), " has more attempts at ", attempt.problem(),
                      " than the board allows");
-  }
-  bool closed = false;
-  for (const v1::BoardEvent& event : record.events()) {
-    closed = closed || event.has_closing() ||
-             (board.has_close_time() && TimeOf(event.time()) >= TimeOf(board.close_time()));
-    if (!event.has_nomination()) continue;
-    const std::string& id = event.nomination().attempt_id();
-    if (closed) return Invalid(event.actor(), " nominated ", id, " after the board had closed");
-    const auto receipt = receipts.find(id);
-    if (receipt == receipts.end() || !attempts.contains(id) ||
-        attempts[id]->receipt_sha256() != receipt->second.payload_sha256)
-      return Invalid("the nominated attempt ", id, " is missing, or differs from its receipt");
-    const v1::Verdict& verdict = receipt->second.verdict;
-    if (!Describes(*attempts[id], verdict) || verdict.submitter() != event.actor() ||
-        verdict.problem() != event.nomination().problem() ||
-        std::ranges::count(verdict.boards(), board.name()) == 0) {
-      return Invalid("the nominated attempt ", id, " is not one of ", event.actor(),
-                     " on this board");
     }
   }
   return absl::OkStatus();
 }
 
+bool HasSameEntrantAndProblem(const v1::Attempt& attempt, const v1::Verdict& verdict) {
+  return attempt.entrant() == verdict.submitter() && attempt.problem() == verdict.problem();
+}
+
+// The event, the listed attempt and the attempt's receipt must all agree.
+absl::Status CheckNomination(const v1::Board& board, const v1::BoardEvent& event,
+                             const Attempts& attempts, const Receipts& receipts) {
+  const std::string& entrant = event.actor();
+  const std::string& id = event.nomination().attempt_id();
+
+  const bool present = attempts.contains(id) && receipts.contains(id);
+  if (!present || attempts.at(id)->receipt_sha256() != receipts.at(id).payload_sha256) {
+    return Invalid("the nominated attempt ", id, " is missing, or differs from its receipt");
+  }
+
+  const v1::Verdict& verdict = receipts.at(id).verdict;
+  const bool listed_rightly = HasSameEntrantAndProblem(*attempts.at(id), verdict);
+  const bool nominated_rightly =
+      verdict.submitter() == entrant && verdict.problem() == event.nomination().problem();
+  if (!listed_rightly || !nominated_rightly || !CountedOnBoard(verdict, board.name())) {
+    return Invalid("the nominated attempt ", id, " is not one of ", entrant, " on this board");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckNominations(const v1::BoardRecord& record, const Receipts& receipts) {
+  const v1::Board& board = record.board();
+  Attempts attempts;
+  for (const v1::Attempt& attempt : record.attempts()) attempts[attempt.evaluation_id()] = &attempt;
+
+  bool closed = false;
+  for (const v1::BoardEvent& event : record.events()) {
+    const bool late = board.has_close_time() && TimeOf(event.time()) >= TimeOf(board.close_time());
+    if (event.has_closing() || late) closed = true;
+    if (!event.has_nomination()) continue;
+
+    if (closed) {
+      const std::string& id = event.nomination().attempt_id();
+      return Invalid(event.actor(), " nominated ", id, " after the board had closed");
+    }
+    RETURN_IF_ERROR(CheckNomination(board, event, attempts, receipts));
+  }
+  return absl::OkStatus();
+}
+
+// Whether a run's receipt is for the very files of its entrant's attempt.
+bool IsOfAttemptsFiles(const Receipt& run_receipt, const Receipts& receipts) {
+  const v1::BoardRun& run = run_receipt.verdict.run();
+  const auto found = receipts.find(run.attempt_id());
+  if (found == receipts.end()) return false;
+
+  const Receipt& attempt = found->second;
+  return attempt.subjects == run_receipt.subjects && attempt.verdict.submitter() == run.entrant();
+}
+
+bool FollowsFromHistory(const v1::Verdict& verdict, const Position& position) {
+  const v1::BoardRun& run = verdict.run();
+  if (!position.nominated.contains(run.attempt_id())) return false;
+  if (run.round() > position.round) return false;
+  if (!run.final()) return true;
+
+  // A confirmation may be of an attempt that was replaced since, but a final may not.
+  const std::string entry = position.EntryOf(run.entrant(), verdict.problem());
+  return position.final_started() && entry == run.attempt_id();
+}
+
+// Gives the verdicts of the board's runs.
 absl::StatusOr<std::vector<v1::Verdict>> CheckRuns(const v1::BoardRecord& record,
                                                    const Receipts& receipts) {
-  std::vector<v1::Verdict> runs;
-  std::set<std::string> keys;
-  Position position = Position::Of(record, TimeOf(record.time()));
+  const Position position = Position::Of(record, TimeOf(record.time()));
+  std::vector<v1::Verdict> verdicts;
+  std::set<std::string> run_keys;
+
   for (const auto& [id, receipt] : receipts) {
     if (!receipt.verdict.has_run()) continue;
     const v1::BoardRun& run = receipt.verdict.run();
-    const auto attempt = receipts.find(run.attempt_id());
-    if (run.board() != record.board().name() || attempt == receipts.end() ||
-        attempt->second.subjects != receipt.subjects ||
-        attempt->second.verdict.submitter() != run.entrant()) {
+
+    if (run.board() != record.board().name() || !IsOfAttemptsFiles(receipt, receipts)) {
       return Invalid("the run ", id, " is not of the files that ", run.entrant(),
                      " nominated on this board");
     }
-    if (!position.nominated.contains(run.attempt_id()) || run.round() > position.round ||
-        (run.final() &&
-         (position.final_cards.empty() ||
-          position.entries[run.entrant()][receipt.verdict.problem()] != run.attempt_id()))) {
+    if (!FollowsFromHistory(receipt.verdict, position)) {
       return Invalid("the history lacks the event that caused the run ", id);
     }
-    if (!keys.insert(KeyOf(run)).second)
+
+    const bool is_new = run_keys.insert(KeyOf(run)).second;
+    if (!is_new) {
       return Invalid("the attempt ", run.attempt_id(), " was run twice for one purpose");
-    runs.push_back(receipt.verdict);
+    }
+    verdicts.push_back(receipt.verdict);
   }
-  return runs;
+  return verdicts;
 }
 
-// Another machine's logarithm may differ in its last bits.
-bool Agree(const v1::Standing& a, const v1::Standing& b) {
-  const auto near = [](double x, double y) { return std::abs(x - y) <= 1e-9 * std::abs(y); };
-  return a.entrant() == b.entrant() && a.rank() == b.rank() && a.attempts() == b.attempts() &&
-         a.note() == b.note() && a.too_close_to_call() == b.too_close_to_call() &&
-         std::ranges::equal(a.evaluation_ids(), b.evaluation_ids()) &&
-         near(a.score().low(), b.score().low()) && near(a.score().value(), b.score().value()) &&
-         near(a.score().high(), b.score().high()) && near(a.witness_score(), b.witness_score());
+bool IsNear(double listed, double recomputed) {
+  return std::abs(listed - recomputed) <= kScoreTolerance * std::abs(recomputed);
 }
 
+bool StandingsAgree(const v1::Standing& listed, const v1::Standing& recomputed) {
+  if (listed.entrant() != recomputed.entrant()) return false;
+  if (listed.rank() != recomputed.rank()) return false;
+  if (listed.attempts() != recomputed.attempts()) return false;
+  if (listed.note() != recomputed.note()) return false;
+  if (listed.too_close_to_call() != recomputed.too_close_to_call()) return false;
+  if (!std::ranges::equal(listed.evaluation_ids(), recomputed.evaluation_ids())) return false;
+
+  if (!IsNear(listed.score().low(), recomputed.score().low())) return false;
+  if (!IsNear(listed.score().value(), recomputed.score().value())) return false;
+  if (!IsNear(listed.score().high(), recomputed.score().high())) return false;
+  return IsNear(listed.witness_score(), recomputed.witness_score());
+}
+
+absl::Status WrongStanding(const v1::Standing& standing) {
+  return Invalid("the standing of ", standing.entrant(), " is not what the receipts give");
+}
+
+// Ranks the board again, and compares.
+absl::Status CheckRanking(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) {
+  v1::BoardRecord recomputed = record;
+  Rank(runs, recomputed);
+
+  const auto [wrong, missing] =
+      std::ranges::mismatch(record.standings(), recomputed.standings(), StandingsAgree);
+  if (wrong != record.standings().end()) return WrongStanding(*wrong);
+  if (missing != recomputed.standings().end()) return WrongStanding(*missing);
+
+  if (record.state() != recomputed.state()) {
+    return Invalid("the board's state is not what the receipts give");
+  }
+  return absl::OkStatus();
+}
+
+// The hash of the receipt that the export has for this verdict's evaluation, or "". Fails if the
+// export gives the evaluation to someone else.
+absl::StatusOr<std::string> ExportedReceiptHash(const std::vector<PublicKey>& keys,
+                                                const v1::BoardRecord& record,
+                                                const v1::Verdict& verdict) {
+  const std::string& id = verdict.evaluation_id();
+  std::string hash;
+
+  const auto attempt = std::ranges::find(record.attempts(), id, &v1::Attempt::evaluation_id);
+  if (attempt != record.attempts().end()) {
+    if (!HasSameEntrantAndProblem(*attempt, verdict)) {
+      return Invalid("ALTERED: the export gives evaluation ", id, " to another entrant or problem");
+    }
+    hash = attempt->receipt_sha256();
+  }
+
+  if (verdict.has_run()) {
+    ASSIGN_OR_RETURN(const Receipts receipts, VerifyReceipts(keys, record));
+    if (receipts.contains(id)) hash = receipts.at(id).payload_sha256;
+  }
+  return hash;
+}
+
+// CSV
+
+bool LooksLikeFormula(const std::string& text) {
+  constexpr absl::string_view kFormulaStarts = "=+-@";
+
+  const size_t first = text.find_first_not_of(' ');
+  if (first == std::string::npos) return false;
+  return kFormulaStarts.find(text[first]) != absl::string_view::npos;
+}
+
+// One quoted cell, on one line.
 std::string CsvText(const std::string& text) {
-  const std::string plain =
+  const std::string escaped =
       absl::StrReplaceAll(Printable(text), {{"\"", "\"\""}, {"\n", " "}, {"\t", " "}});
-  const size_t first = plain.find_first_not_of(' ');
-  const bool formula = first != std::string::npos &&
-                       absl::string_view("=+-@").find(plain[first]) != std::string::npos;
-  return absl::StrCat("\"", formula ? "'" : "", plain, "\"");
+
+  // A spreadsheet takes what follows an apostrophe for text.
+  const char* guard = LooksLikeFormula(escaped) ? "'" : "";
+  return absl::StrCat("\"", guard, escaped, "\"");
+}
+
+// The five cells from "low" to "too_close_to_call".
+std::string CsvScore(const v1::Standing& standing) {
+  if (!standing.has_score()) return ",,,,";
+
+  const v1::Interval& score = standing.score();
+  const char* too_close = standing.too_close_to_call() ? "true" : "false";
+  return absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s", score.low(), score.value(), score.high(),
+                         standing.witness_score(), too_close);
+}
+
+std::string CsvLine(const v1::Standing& standing) {
+  const std::string rank = standing.rank() > 0 ? absl::StrCat(standing.rank()) : "";
+  const std::string evaluations = absl::StrJoin(standing.evaluation_ids(), " ");
+
+  const std::vector<std::string> cells = {
+      rank,
+      CsvText(standing.entrant()),
+      CsvScore(standing),
+      absl::StrCat(standing.attempts()),
+      CsvText(standing.note()),
+      CsvText(evaluations),
+  };
+  return absl::StrJoin(cells, ",") + "\r\n";
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> SignExport(const SigningKey& key, const v1::BoardRecord& record) {
-  return SignStatement(key, {{record.board().name(), Sha256Hex(record.board().name())}},
-                       kPredicateType, record);
+  const std::string& name = record.board().name();
+  const Subject subject{name, Sha256Hex(name)};
+  return SignStatement(key, {subject}, kPredicateType, record);
 }
 
 absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys,
                                             const std::string& envelope) {
   v1::BoardRecord record;
-  RETURN_IF_ERROR(
-      WithContext(OpenStatement(&keys, envelope, kPredicateType, record).status(), "the export"));
-  ASSIGN_OR_RETURN(const Receipts receipts, VerifyAll(keys, record));
-  RETURN_IF_ERROR(CheckTime(record, receipts));
-  RETURN_IF_ERROR(CheckAttempts(record, receipts));
+  const absl::Status opened = OpenStatement(&keys, envelope, kPredicateType, record).status();
+  RETURN_IF_ERROR(WithContext(opened, "the export"));
+  ASSIGN_OR_RETURN(const Receipts receipts, VerifyReceipts(keys, record));
+
+  RETURN_IF_ERROR(CheckExportTime(record, receipts));
+  RETURN_IF_ERROR(CheckAttemptCounts(record));
+  RETURN_IF_ERROR(CheckNominations(record, receipts));
   ASSIGN_OR_RETURN(const std::vector<v1::Verdict> runs, CheckRuns(record, receipts));
-  v1::BoardRecord recomputed = record;
-  Rank(runs, recomputed);
-  const auto [listed, right] =
-      std::ranges::mismatch(record.standings(), recomputed.standings(), Agree);
-  if (listed != record.standings().end() || right != recomputed.standings().end()) {
-    return Invalid("the standing of ",
-                   (listed != record.standings().end() ? listed : right)->entrant(),
-                   " is not what the receipts give");
-  }
-  if (record.state() != recomputed.state())
-    return Invalid("the board's state is not what the receipts give");
+
+  RETURN_IF_ERROR(CheckRanking(record, runs));
   return record;
 }
 
@@ -167,47 +311,32 @@ absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
                                          const std::string& envelope) {
   ASSIGN_OR_RETURN(const Receipt held, VerifyReceipt(keys, envelope));
   const v1::Verdict& verdict = held.verdict;
+  const std::string& id = verdict.evaluation_id();
+
   const std::string& board = record.board().name();
-  if (verdict.run().board() != board && std::ranges::count(verdict.boards(), board) == 0)
-    return "it never counted on this board";
-  const auto attempt =
-      std::ranges::find(record.attempts(), verdict.evaluation_id(), &v1::Attempt::evaluation_id);
-  if (attempt != record.attempts().end() && !Describes(*attempt, verdict))
-    return Invalid("ALTERED: the export gives evaluation ", verdict.evaluation_id(),
-                   " to another entrant or problem");
-  std::string listed = attempt != record.attempts().end() ? attempt->receipt_sha256() : "";
-  if (verdict.has_run()) {
-    ASSIGN_OR_RETURN(const Receipts receipts, VerifyAll(keys, record));
-    if (receipts.contains(verdict.evaluation_id()))
-      listed = receipts.at(verdict.evaluation_id()).payload_sha256;
-  }
-  if (listed == held.payload_sha256)
+  const bool counted = verdict.run().board() == board || CountedOnBoard(verdict, board);
+  if (!counted) return "it never counted on this board";
+
+  ASSIGN_OR_RETURN(const std::string exported_hash, ExportedReceiptHash(keys, record, verdict));
+  if (exported_hash == held.payload_sha256) {
     return verdict.has_run() ? "it is there, as a run" : "it is there, as an attempt";
-  if (!listed.empty())
-    return Invalid("ALTERED: the export has another receipt for evaluation ",
-                   verdict.evaluation_id());
-  // A receipt is signed a moment before the store has it.
-  if (TimeOf(verdict.sign_time()) + absl::Seconds(2) >= TimeOf(record.time()))
+  }
+  if (!exported_hash.empty()) {
+    return Invalid("ALTERED: the export has another receipt for evaluation ", id);
+  }
+
+  const absl::Time stored_by = TimeOf(verdict.sign_time()) + kReceiptStoringTime;
+  if (stored_by >= TimeOf(record.time())) {
     return "it may be newer than this export; audit a later one";
-  return Invalid("DROPPED: evaluation ", verdict.evaluation_id(),
+  }
+  return Invalid("DROPPED: evaluation ", id,
                  " counted on this board, and the export lacks its receipt");
 }
 
 std::string StandingsCsv(const v1::BoardRecord& record) {
   std::string csv =
       "rank,entrant,low,score,high,witness_score,too_close_to_call,attempts,note,evaluations\r\n";
-  for (const v1::Standing& standing : record.standings()) {
-    const v1::Interval& score = standing.score();
-    absl::StrAppend(&csv, standing.rank() > 0 ? absl::StrCat(standing.rank()) : "", ",",
-                    CsvText(standing.entrant()), ",",
-                    standing.has_score()
-                        ? absl::StrFormat("%.6f,%.6f,%.6f,%.6f,%s", score.low(), score.value(),
-                                          score.high(), standing.witness_score(),
-                                          standing.too_close_to_call() ? "true" : "false")
-                        : ",,,,",
-                    ",", standing.attempts(), ",", CsvText(standing.note()), ",",
-                    CsvText(absl::StrJoin(standing.evaluation_ids(), " ")), "\r\n");
-  }
+  for (const v1::Standing& standing : record.standings()) csv += CsvLine(standing);
   return csv;
 }
 

@@ -1,4 +1,5 @@
-// A board's signed export, and its audit. docs/boards.md specifies the format.
+// A board's signed export, its audit, and its standings as CSV. docs/boards.md specifies the
+// formats. Nothing here needs a server or a store.
 #pragma once
 
 #include <string>
@@ -9,6 +10,8 @@
 
 namespace kernseal {
 
+// Gives a DSSE envelope, as JSON. To pass an audit, the record must be ranked, and have its
+// attempts and receipts.
 absl::StatusOr<std::string> SignExport(const SigningKey& key, const v1::BoardRecord& record);
 
 // Checks the export's signature and every receipt in it, that the board kept its own rules, and
@@ -17,8 +20,8 @@ absl::StatusOr<std::string> SignExport(const SigningKey& key, const v1::BoardRec
 absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys,
                                             const std::string& envelope);
 
-// Says what became of a receipt that someone holds. Fails if an audited export has dropped or
-// altered it.
+// Says what became of a receipt that someone holds, in a `record` that AuditExport gave. Fails if
+// the export has dropped or altered it, or if the receipt itself does not verify.
 absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
                                          const v1::BoardRecord& record,
                                          const std::string& envelope);

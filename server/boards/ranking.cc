@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
@@ -13,184 +14,292 @@
 namespace kernseal {
 namespace {
 
+// Keeps the ratio of two sides' times finite and positive.
+constexpr double kLeastWitnessUs = 1e-3;
+
+// Each card's own result. A verdict of one card lists none, and is that result itself.
 std::vector<const v1::Verdict*> CardsOf(const v1::Verdict& verdict) {
   std::vector<const v1::Verdict*> cards;
   for (const v1::Verdict& card : verdict.cards()) cards.push_back(&card);
-  return cards.empty() ? std::vector{&verdict} : cards;
+
+  if (cards.empty()) cards.push_back(&verdict);
+  return cards;
+}
+
+double TotalWitnessUs(const v1::SideTiming& side) {
+  const double total = std::accumulate(side.witness_us().begin(), side.witness_us().end(), 0.0);
+  return std::max(total, kLeastWitnessUs);
 }
 
 // The logarithm of the speedup that the witness clock alone saw. No kernel can reach that clock.
 double LogWitnessSpeedup(const v1::Verdict& verdict) {
-  const auto total = [](const v1::SideTiming& side) {
-    return std::max(std::accumulate(side.witness_us().begin(), side.witness_us().end(), 0.0), 1e-3);
-  };
-  double sum = 0;
-  int count = 0;
+  double log_sum = 0;
+  int timed_cases = 0;
   for (const v1::Verdict* card : CardsOf(verdict)) {
     for (const v1::CaseResult& result : card->cases()) {
       if (!result.has_timing()) continue;
-      sum += std::log(total(result.timing().baseline()) / total(result.timing().submission()));
-      ++count;
+
+      const double baseline_us = TotalWitnessUs(result.timing().baseline());
+      const double submission_us = TotalWitnessUs(result.timing().submission());
+      log_sum += std::log(baseline_us / submission_us);
+      ++timed_cases;
     }
   }
-  return sum / std::max(count, 1);
+
+  return log_sum / std::max(timed_cases, 1);
 }
 
+bool IsTooCloseToCall(const v1::Standing& ahead, const v1::Standing& behind) {
+  if (!behind.has_score()) return false;
+
+  const bool intervals_meet = ahead.score().low() <= behind.score().high();
+  const bool witness_disagrees = ahead.witness_score() <= behind.witness_score();
+  return intervals_meet || witness_disagrees;
+}
+
+// Sorts by the low end of the score, so that noise can only cost an entry places. Those with no
+// score come last, and get no rank.
+void SortAndAssignRanks(std::vector<v1::Standing>& standings) {
+  const auto low_end = [](const v1::Standing& standing) { return standing.score().low(); };
+  std::ranges::stable_sort(standings, std::greater(), low_end);
+
+  for (size_t place = 0; place < standings.size(); ++place) {
+    v1::Standing& ahead = standings[place];
+    if (!ahead.has_score()) break;
+    ahead.set_rank(static_cast<int32_t>(place) + 1);
+
+    for (size_t behind = place + 1; behind < standings.size(); ++behind) {
+      if (!IsTooCloseToCall(ahead, standings[behind])) continue;
+      ahead.set_too_close_to_call(true);
+      break;
+    }
+  }
+}
+
+// Ranks one record, once. The verdicts and the record must outlive it.
 class Ranker {
  public:
   Ranker(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record)
       : record_(record), position_(Position::Of(record, TimeOf(record.time()))) {
-    for (const v1::Verdict& run : runs) runs_[KeyOf(run.run())] = &run;
-    for (const v1::BoardRun& run : position_.WantedRuns()) wanted_[run.attempt_id()] = run;
+    for (const v1::Verdict& verdict : runs) verdicts_[KeyOf(verdict.run())] = &verdict;
+    for (const v1::BoardRun& run : position_.WantedRuns()) wanted_runs_[run.attempt_id()] = run;
   }
 
   void Run() {
-    std::map<std::string, int> attempts;
-    for (const v1::Attempt& attempt : record_.attempts()) ++attempts[attempt.entrant()];
+    std::map<std::string, int> attempt_counts;
+    for (const v1::Attempt& attempt : record_.attempts()) ++attempt_counts[attempt.entrant()];
+
     std::vector<v1::Standing> standings;
     for (const auto& [entrant, entry] : position_.entries) {
       v1::Standing& standing = standings.emplace_back();
       standing.set_entrant(entrant);
-      standing.set_attempts(attempts[entrant]);
-      standing.set_note(Score(entry, standing));
+      standing.set_attempts(attempt_counts[entrant]);
+      Score(entry, standing);
     }
-    std::ranges::stable_sort(standings, std::greater(),
-                             [](const v1::Standing& standing) { return standing.score().low(); });
-    for (auto ahead = standings.begin(); ahead != standings.end() && ahead->has_score(); ++ahead) {
-      ahead->set_rank(static_cast<int32_t>(ahead - standings.begin()) + 1);
-      ahead->set_too_close_to_call(
-          std::any_of(ahead + 1, standings.end(), [&](const v1::Standing& behind) {
-            return behind.has_score() && (ahead->score().low() <= behind.score().high() ||
-                                          ahead->witness_score() <= behind.witness_score());
-          }));
-    }
+
+    SortAndAssignRanks(standings);
     record_.mutable_standings()->Assign(standings.begin(), standings.end());
-    const bool judging = position_.final_cards.empty() || waiting_;
-    record_.set_state(position_.closed
-                          ? (judging ? v1::BOARD_STATE_JUDGING : v1::BOARD_STATE_CLOSED)
-                      : position_.opened ? v1::BOARD_STATE_OPEN
-                                         : v1::BOARD_STATE_UPCOMING);
+    record_.set_state(StateOfBoard());
   }
 
  private:
-  // The first that gave a judgement, or the last that there will be. Null while one is awaited.
-  const v1::Verdict* Deciding(v1::BoardRun run) const {
-    for (;; run.set_retries(run.retries() + 1)) {
-      const auto found = runs_.find(KeyOf(run));
-      if (found == runs_.end()) return nullptr;
-      if (Decides(run, found->second->outcome())) return found->second;
+  // Gives the standing either a score, or a note of why it does not rank. If several problems give
+  // a reason, the note has the last.
+  void Score(const Position::Entry& entry, v1::Standing& standing) {
+    const auto disqualified = position_.disqualified.find(standing.entrant());
+    if (disqualified != position_.disqualified.end()) {
+      standing.set_note("disqualified: " + disqualified->second);
+      return;
     }
-  }
 
-  bool IsAsPinned(const v1::Verdict& run, const std::string& problem) const {
-    const v1::Board& board = record_.board();
-    std::vector<std::string> uuids;
-    for (const v1::Verdict* card : CardsOf(run)) {
-      if (card->device().name() != board.gpu_model() ||
-          card->device().software() != board.software())
-        return false;
-      uuids.push_back(card->device().uuid());
-    }
-    return run.problem() == problem && run.problem_digest() == position_.digests.at(problem) &&
-           (position_.final_cards.empty() ||
-            std::ranges::is_permutation(uuids, position_.final_cards));
-  }
-
-  // Gives why the entry does not rank, or "".
-  std::string Score(const std::map<std::string, std::string>& entry, v1::Standing& standing) {
-    if (const auto found = position_.disqualified.find(standing.entrant());
-        found != position_.disqualified.end())
-      return "disqualified: " + found->second;
-    std::string note;
     std::vector<v1::Interval> speedups;
-    double witness = 0;
+    double log_witness_sum = 0;
     for (const auto& [problem, digest] : position_.digests) {
-      const v1::Verdict* run =
-          entry.contains(problem) ? Deciding(wanted_.at(entry.at(problem))) : nullptr;
-      if (run != nullptr) standing.add_evaluation_ids(run->evaluation_id());
-      if (!entry.contains(problem)) {
-        note = "no entry for " + problem;
-      } else if (run == nullptr) {
-        waiting_ = true;
-        note = position_.final_cards.empty() ? "awaiting its confirmation" : "awaiting its final";
-      } else if (run->outcome() != v1::SCORED) {
-        note = absl::StrCat(v1::Outcome_Name(run->outcome()), " on ", problem);
-      } else if (!IsAsPinned(*run, problem) || !(run->speedup().low() > 0)) {
-        note = "not run as the board pins it, on " + problem;
-      } else {
-        speedups.push_back(run->speedup());
-        witness += LogWitnessSpeedup(*run);
-      }
+      const v1::Verdict* verdict = RankingVerdict(entry, problem, standing);
+      if (verdict == nullptr) continue;
+
+      speedups.push_back(verdict->speedup());
+      log_witness_sum += LogWitnessSpeedup(*verdict);
     }
-    if (!note.empty() || speedups.empty()) return note;
+    if (!standing.note().empty() || speedups.empty()) return;
+
     *standing.mutable_score() = GeometricMean(speedups);
-    standing.set_witness_score(std::exp(witness / static_cast<double>(speedups.size())));
-    return "";
+    standing.set_witness_score(std::exp(log_witness_sum / static_cast<double>(speedups.size())));
+  }
+
+  // The verdict that the entry ranks by on one problem. If there is none, it gives null and notes
+  // why in the standing. The standing lists the deciding run either way, if there is one.
+  const v1::Verdict* RankingVerdict(const Position::Entry& entry, const std::string& problem,
+                                    v1::Standing& standing) {
+    if (!entry.contains(problem)) {
+      standing.set_note("no entry for " + problem);
+      return nullptr;
+    }
+
+    const std::string& attempt_id = entry.at(problem);
+    const v1::Verdict* verdict = DecidingVerdict(wanted_runs_.at(attempt_id));
+    if (verdict == nullptr) {
+      awaits_run_ = true;
+      const char* purpose = position_.final_started() ? "final" : "confirmation";
+      standing.set_note(absl::StrCat("awaiting its ", purpose));
+      return nullptr;
+    }
+
+    standing.add_evaluation_ids(verdict->evaluation_id());
+    if (verdict->outcome() != v1::SCORED) {
+      standing.set_note(absl::StrCat(v1::Outcome_Name(verdict->outcome()), " on ", problem));
+      return nullptr;
+    }
+
+    const bool has_positive_speedup = verdict->speedup().low() > 0;
+    if (!IsAsPinned(*verdict, problem) || !has_positive_speedup) {
+      standing.set_note("not run as the board pins it, on " + problem);
+      return nullptr;
+    }
+    return verdict;
+  }
+
+  // Of a run and its retries, the first that gave a judgement, or the last that there will be. Null
+  // while one is awaited.
+  const v1::Verdict* DecidingVerdict(v1::BoardRun run) const {
+    while (true) {
+      const auto found = verdicts_.find(KeyOf(run));
+      if (found == verdicts_.end()) return nullptr;
+
+      const v1::Verdict* verdict = found->second;
+      if (Decides(run, verdict->outcome())) return verdict;
+      run.set_retries(run.retries() + 1);
+    }
+  }
+
+  // Whether the run had the board's model, software and pack, and in a final its cards.
+  bool IsAsPinned(const v1::Verdict& verdict, const std::string& problem) const {
+    const v1::Board& board = record_.board();
+
+    std::vector<std::string> uuids;
+    for (const v1::Verdict* card : CardsOf(verdict)) {
+      const v1::Device& device = card->device();
+      if (device.name() != board.gpu_model()) return false;
+      if (device.software() != board.software()) return false;
+      uuids.push_back(device.uuid());
+    }
+
+    if (verdict.problem() != problem) return false;
+    if (verdict.problem_digest() != position_.digests.at(problem)) return false;
+    return !position_.final_started() || std::ranges::is_permutation(uuids, position_.final_cards);
+  }
+
+  // Valid once every entry has been scored.
+  v1::BoardState StateOfBoard() const {
+    if (!position_.closed) {
+      return position_.opened ? v1::BOARD_STATE_OPEN : v1::BOARD_STATE_UPCOMING;
+    }
+
+    const bool final_ended = position_.final_started() && !awaits_run_;
+    return final_ended ? v1::BOARD_STATE_CLOSED : v1::BOARD_STATE_JUDGING;
   }
 
   v1::BoardRecord& record_;
   const Position position_;
-  std::map<std::string, const v1::Verdict*> runs_;
+  // By the runs' keys.
+  std::map<std::string, const v1::Verdict*> verdicts_;
   // By attempt.
-  std::map<std::string, v1::BoardRun> wanted_;
-  bool waiting_ = false;
+  std::map<std::string, v1::BoardRun> wanted_runs_;
+  // Whether any entry that has been scored lacks a deciding run.
+  bool awaits_run_ = false;
 };
+
+void ApplyEvent(const v1::BoardEvent& event, Position& position) {
+  if (event.has_nomination()) {
+    const std::string& entrant = event.actor();
+    const v1::BoardEvent::Nomination& nomination = event.nomination();
+    position.entries[entrant][nomination.problem()] = nomination.attempt_id();
+    position.nominated[nomination.attempt_id()] = entrant;
+  }
+
+  if (event.has_disqualification()) {
+    position.disqualified[event.disqualification().entrant()] = event.reason();
+  }
+
+  if (event.has_closing()) position.closed = true;
+
+  if (event.has_rejudging()) {
+    ++position.round;
+    for (const v1::BoardProblem& problem : event.rejudging().problems()) {
+      position.digests[problem.name()] = problem.digest();
+    }
+  }
+
+  // A closing starts a final, and so does the rejudging of a closed board.
+  if (!event.cards().empty()) {
+    position.final_cards.assign(event.cards().begin(), event.cards().end());
+  }
+}
 
 }  // namespace
 
-bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
-  return Passes(outcome) || Rejects(outcome) || run.retries() == limits::kBoardRunRetries;
-}
-
 Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   const v1::Board& board = record.board();
-  Position position{.board = board.name(),
-                    .opened = now >= TimeOf(board.open_time()),
-                    .closed = board.has_close_time() && now >= TimeOf(board.close_time())};
-  for (const v1::BoardProblem& problem : board.problems())
+
+  Position position;
+  position.board = board.name();
+  position.opened = now >= TimeOf(board.open_time());
+  position.closed = board.has_close_time() && now >= TimeOf(board.close_time());
+  for (const v1::BoardProblem& problem : board.problems()) {
     position.digests[problem.name()] = problem.digest();
-  for (const v1::BoardEvent& event : record.events()) {
-    if (const auto& nomination = event.nomination(); event.has_nomination()) {
-      position.entries[event.actor()][nomination.problem()] = nomination.attempt_id();
-      position.nominated[nomination.attempt_id()] = event.actor();
-    }
-    if (event.has_disqualification())
-      position.disqualified[event.disqualification().entrant()] = event.reason();
-    position.closed = position.closed || event.has_closing();
-    position.round += event.has_rejudging() ? 1 : 0;
-    for (const v1::BoardProblem& problem : event.rejudging().problems())
-      position.digests[problem.name()] = problem.digest();
-    if (!event.cards().empty()) position.final_cards = {event.cards().begin(), event.cards().end()};
   }
+
+  for (const v1::BoardEvent& event : record.events()) ApplyEvent(event, position);
   return position;
+}
+
+std::string Position::EntryOf(const std::string& entrant, const std::string& problem) const {
+  if (!entries.contains(entrant)) return "";
+
+  const Entry& entry = entries.at(entrant);
+  return entry.contains(problem) ? entry.at(problem) : "";
 }
 
 std::vector<v1::BoardRun> Position::WantedRuns() const {
   std::vector<v1::BoardRun> runs;
   for (const auto& [entrant, entry] : entries) {
     if (disqualified.contains(entrant)) continue;
-    for (const auto& [problem, attempt] : entry) {
+
+    for (const auto& [problem, attempt_id] : entry) {
       v1::BoardRun& run = runs.emplace_back();
       run.set_board(board);
       run.set_entrant(entrant);
-      run.set_attempt_id(attempt);
-      run.set_final(!final_cards.empty());
+      run.set_attempt_id(attempt_id);
+      run.set_final(final_started());
       run.set_round(round);
     }
   }
   return runs;
 }
 
+// "ROUND PURPOSE ATTEMPT RETRIES", which IsMoot reads back.
 std::string KeyOf(const v1::BoardRun& run) {
-  return absl::StrCat(run.round(), run.final() ? " final " : " confirmation ", run.attempt_id(),
-                      " ", run.retries());
+  const char* purpose = run.final() ? "final" : "confirmation";
+  return absl::StrCat(run.round(), " ", purpose, " ", run.attempt_id(), " ", run.retries());
 }
 
 bool Position::IsMoot(const std::string& key) const {
   const std::vector<std::string> words = absl::StrSplit(key, ' ');
-  const auto entrant = nominated.find(words.at(2));
-  return words[0] != absl::StrCat(round) ||
-         (entrant != nominated.end() && disqualified.contains(entrant->second));
+  const std::string& run_round = words.at(0);
+  const std::string& attempt_id = words.at(2);
+  if (run_round != absl::StrCat(round)) return true;
+
+  const auto entrant = nominated.find(attempt_id);
+  return entrant != nominated.end() && disqualified.contains(entrant->second);
+}
+
+bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
+  const bool judged = Passes(outcome) || Rejects(outcome);
+  return judged || run.retries() == limits::kBoardRunRetries;
+}
+
+bool CountedOnBoard(const v1::Verdict& verdict, const std::string& board) {
+  return std::ranges::count(verdict.boards(), board) > 0;
 }
 
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record) {

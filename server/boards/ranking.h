@@ -1,5 +1,5 @@
 // What follows from a board's history and its runs. The server and an audit both use this, and
-// nothing else, to rank.
+// nothing else, to rank. Nothing here reads the store or the clock.
 #pragma once
 
 #include <map>
@@ -11,12 +11,19 @@
 
 namespace kernseal {
 
-// Whether a run that ended so is not made again. One that gives no judgement is, but only twice.
-bool Decides(const v1::BoardRun& run, v1::Outcome outcome);
-
-// Where a board's events have left it.
+// Where a board's events have left it, at one time. It is a plain value, which keeps no reference
+// to its record.
 struct Position {
+  // The nominated attempt, by problem.
+  using Entry = std::map<std::string, std::string>;
+
+  // All the record's events count. `now` is only compared with the opening and closing times.
   static Position Of(const v1::BoardRecord& record, absl::Time now);
+
+  bool final_started() const { return !final_cards.empty(); }
+
+  // The attempt that is the entrant's entry for the problem, or "".
+  std::string EntryOf(const std::string& entrant, const std::string& problem) const;
 
   // The runs that the standings need, each before any retry.
   std::vector<v1::BoardRun> WantedRuns() const;
@@ -30,23 +37,32 @@ struct Position {
   bool opened = false;
   // By an admin or by the time. The final may still lack its cards.
   bool closed = false;
+  // How often the board has been judged again.
   int round = 0;
+  // The UUIDs of the latest final's GPUs.
   std::vector<std::string> final_cards;
-  // By problem.
+  // The pinned digest, by problem.
   std::map<std::string, std::string> digests;
-  // The nominated attempt, by entrant and problem.
-  std::map<std::string, std::map<std::string, std::string>> entries;
+
+  // By entrant, disqualified or not.
+  std::map<std::string, Entry> entries;
   // The reason, by entrant.
   std::map<std::string, std::string> disqualified;
   // The entrant of every attempt that was ever nominated.
   std::map<std::string, std::string> nominated;
 };
 
-// Tells a run from all others of its board.
+// Tells a run from all others of its board. The store keeps it as the run's request id.
 std::string KeyOf(const v1::BoardRun& run);
 
+// Whether a run that ended so is not made again. One that gives no judgement is, but only twice.
+bool Decides(const v1::BoardRun& run, v1::Outcome outcome);
+
+// Whether the evaluation counted as an attempt on the board of this name.
+bool CountedOnBoard(const v1::Verdict& verdict, const std::string& board);
+
 // Sets the record's state and standings, as of its time, from its board, its events, its attempts
-// and these verdicts.
+// and the verdicts of its runs. Entries that do not rank come last, each with a note that says why.
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record);
 
 }  // namespace kernseal
