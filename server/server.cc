@@ -4,6 +4,8 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
@@ -14,167 +16,274 @@
 namespace kernseal {
 namespace {
 
-absl::StatusOr<Fd> Lock(const StateFolder& state) {
-  Fd lock(open(state.path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!lock.valid()) return SystemError(state.path.string());
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
-    return Unmet("another server is using ", state.path.string());
-  return lock;
-}
+// A new worker token has this many random bytes, in hexadecimal.
+constexpr size_t kWorkerTokenBytes = 32;
+// A file with fewer characters could be guessed.
+constexpr size_t kShortestWorkerToken = 32;
 
-// Whether any listener is beyond loopback.
+constexpr absl::Duration kMaintenanceInterval = absl::Milliseconds(500);
+constexpr absl::Duration kAwaitWorkersInterval = absl::Milliseconds(5);
+
+constexpr char kTextType[] = "text/plain; charset=utf-8";
+constexpr char kPrometheusType[] = "text/plain; version=0.0.4; charset=utf-8";
+
+// Whether any listener is beyond loopback. Refuses one that is, unless there is TLS.
 absl::StatusOr<bool> IsExposed(const ServerOptions& options) {
+  std::vector<std::string> addresses = {options.address};
+  if (!options.web_address.empty()) addresses.push_back(options.web_address);
+  if (!options.metrics_address.empty()) addresses.push_back(options.metrics_address);
+
   bool exposed = false;
-  for (const std::string* text :
-       {&options.address, &options.web_address, &options.metrics_address}) {
-    if (text != &options.address && text->empty()) continue;
-    ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(*text));
+  for (const std::string& text : addresses) {
+    ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(text));
     if (address.is_loopback()) continue;
-    if (!options.tls.enabled())
-      return Invalid(*text,
+
+    if (!options.tls.enabled()) {
+      return Invalid(text,
                      " is beyond loopback, which needs TLS (--tls-cert and --tls-key) and tokens");
+    }
     exposed = true;
   }
   return exposed;
 }
 
+// The lock lasts until the descriptor is closed.
+absl::StatusOr<Fd> LockStateFolder(const StateFolder& state) {
+  Fd lock(open(state.path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!lock.valid()) return SystemError(state.path.string());
+
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    return Unmet("another server is using ", state.path.string());
+  }
+  return lock;
+}
+
+// A server that is alone makes a key if it has none. One that shares its database must not.
+absl::StatusOr<Keyring> LoadServerKeys(const StateFolder& state, bool shares_database) {
+  const fs::path key_file = state.SigningKey();
+  if (shares_database && !Exists(key_file)) {
+    return Invalid("the servers of one database must have one key, and there is no ",
+                   key_file.string(),
+                   ". Make it once with 'kernseal key', and give each server a copy");
+  }
+
+  return Keyring::Load(state);
+}
+
+// The one worker token that is valid without being in the store.
+absl::StatusOr<std::string> OwnWorkerToken(const ServerOptions& options, bool exposed) {
+  // A server with no workers of its own that is open to a network takes only the tokens that can be
+  // revoked. So its own is one that nobody knows.
+  std::string new_token = RandomHex(kWorkerTokenBytes);
+  if (exposed && options.workers.empty()) return new_token;
+
+  const fs::path token_file = options.state.WorkerToken();
+  ASSIGN_OR_RETURN(const std::string contents, ReadOrCreateSecret(token_file, new_token));
+
+  std::string token(absl::StripAsciiWhitespace(contents));
+  if (token.size() < kShortestWorkerToken) {
+    return Unmet(token_file.string(), " is damaged; delete it to get a new one");
+  }
+  return token;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenServerStore(const ServerOptions& options) {
+  if (options.ephemeral) return Store::Open(OpenSqlite(":memory:"));
+  return Store::Open(options.database, options.state);
+}
+
 absl::Status CheckHasTokens(Tokens& tokens) {
   ASSIGN_OR_RETURN(const std::vector<Tokens::Listed> listed, tokens.List());
-  if (!std::ranges::all_of(listed, &Tokens::Listed::revoked)) return absl::OkStatus();
-  return Invalid(
-      "this server requires tokens, as any beyond loopback does, and its store has none; 'kernseal "
-      "token create' makes "
-      "one");
+
+  const bool none_valid = std::ranges::all_of(listed, &Tokens::Listed::revoked);
+  if (none_valid) {
+    return Invalid("this server requires tokens, as any beyond loopback does, ",
+                   "and its store has none; 'kernseal token create' makes one");
+  }
+  return absl::OkStatus();
+}
+
+// Adds the signing key to those that the store's servers have signed with. If there are any, this
+// server must have one of them.
+absl::Status RecordSigningKey(Session& session, const Keyring& keys) {
+  const std::string signing_id = keys.signing.public_key().Id();
+  std::vector<std::string> own_ids = {signing_id};
+  for (const PublicKey& key : keys.old) own_ids.push_back(key.Id());
+
+  ASSIGN_OR_RETURN(const Rows recorded, session.Query("SELECT id FROM signing_keys"));
+  const auto is_own = [&](const Row& row) { return std::ranges::count(own_ids, row[0].bytes) > 0; };
+  if (!recorded.empty() && std::ranges::none_of(recorded, is_own)) {
+    const std::string& their_id = recorded[0][0].bytes;
+    return Unmet("the servers of this database sign with ", their_id,
+                 ", which is not among this server's keys; ",
+                 "give it a copy of their signing-key.pem and old-keys.pem");
+  }
+
+  return session.Run("INSERT INTO signing_keys VALUES ($1) ON CONFLICT DO NOTHING", {signing_id});
 }
 
 // Servers with different keys would each give out a public key that fails some of the store's
 // receipts.
 absl::Status CheckSharesKey(Database& database, const Keyring& keys) {
-  std::vector<std::string> own = {keys.signing.public_key().Id()};
-  for (const PublicKey& key : keys.old) own.push_back(key.Id());
-  return database.ChangeSchema([&](Session& session) -> absl::Status {
-    ASSIGN_OR_RETURN(const Rows known, session.Query("SELECT id FROM signing_keys"));
-    if (!known.empty() && std::ranges::none_of(known, [&](const Row& row) {
-          return std::ranges::count(own, row[0].bytes) > 0;
-        })) {
-      return Unmet("the servers of this database sign with ", known[0][0].bytes,
-                   ", which is not among this server's keys; give it a copy of their "
-                   "signing-key.pem and old-keys.pem");
-    }
-    return session.Run("INSERT INTO signing_keys VALUES ($1) ON CONFLICT DO NOTHING", {own[0]});
-  });
+  // Unlike Change, this keeps apart two servers that start at once.
+  return database.ChangeSchema([&](Session& session) { return RecordSigningKey(session, keys); });
 }
 
-absl::StatusOr<std::string> OwnWorkerToken(const StateFolder& state) {
-  ASSIGN_OR_RETURN(const std::string secret,
-                   ReadOrCreateSecret(state.WorkerToken(), RandomHex(32)));
-  const std::string token(absl::StripAsciiWhitespace(secret));
-  if (token.size() < 32)
-    return Unmet(state.WorkerToken().string(), " is damaged; delete it to get a new one");
-  return token;
-}
-
-// Those of a server that was killed died with it.
+// The local workers of a server that was killed died with it. Their jobs go back to the queue.
 absl::Status ReleaseLocalWorkers(Jobs& jobs) {
   ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, jobs.Workers());
+
   for (const KnownWorker& worker : workers) {
-    if (worker.registration.worker().starts_with(kLocalWorkerPrefix))
-      RETURN_IF_ERROR(jobs.Leave(worker.registration.worker(), ""));
+    const std::string& name = worker.registration.worker();
+    if (name.starts_with(kLocalWorkerPrefix)) RETURN_IF_ERROR(jobs.Leave(name, /*failure=*/""));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status Server::OpenService(const ServerOptions& options, bool exposed) {
-  ASSIGN_OR_RETURN(Catalogue catalogue, Catalogue::Load(options.problem_folders));
-  const bool shared = !options.database.empty();
-  if (shared && !Exists(options.state.SigningKey())) {
-    return Invalid("the servers of one database must have one key, and there is no ",
-                   options.state.SigningKey().string(),
-                   ". Make it once with 'kernseal key', and give each server a copy");
-  }
-  ASSIGN_OR_RETURN(Keyring keys, Keyring::Load(options.state));
-  if (!options.ephemeral && !shared) {
-    ASSIGN_OR_RETURN(lock_, Lock(options.state));
-  }
-  // One with no workers of its own that is open to a network takes only the tokens that can be
-  // revoked.
-  ASSIGN_OR_RETURN(const std::string token, exposed&& options.workers.empty()
-                                                ? RandomHex(32)
-                                                : OwnWorkerToken(options.state));
-  ASSIGN_OR_RETURN(auto store, options.ephemeral ? Store::Open(OpenSqlite(":memory:"))
-                                                 : Store::Open(options.database, options.state));
-  ServiceOptions service = options.service;
-  service.require_tokens = service.require_tokens || exposed;
-  if (service.require_tokens) RETURN_IF_ERROR(CheckHasTokens(store->tokens));
-  RETURN_IF_ERROR(shared ? CheckSharesKey(*store->database, keys)
-                         : ReleaseLocalWorkers(store->jobs));
-  service_ = std::make_unique<Service>(std::move(store), std::move(catalogue), std::move(keys),
-                                       token, service);
-  return absl::OkStatus();
-}
-
-absl::Status Server::Listen(const ServerOptions& options) {
-  ASSIGN_OR_RETURN(listener_, Listener::Start(*service_, *HostAndPort::Parse(options.address),
-                                              options.tls, !options.workers.empty()));
-  if (!options.metrics_address.empty()) {
-    ASSIGN_OR_RETURN(metrics_,
-                     HttpListener::Start(*HostAndPort::Parse(options.metrics_address), options.tls,
-                                         std::bind_front(&Server::Observe, this)));
-  }
-  if (options.web_address.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(Pages pages, Pages::Load(Installation::OfThisProgram()));
-  const auto get = [site = std::make_shared<Site>(*service_, std::move(pages))](
-                       const std::string& path, const auto&) { return site->Get(path); };
-  ASSIGN_OR_RETURN(web_,
-                   HttpListener::Start(*HostAndPort::Parse(options.web_address), options.tls, get));
-  return absl::OkStatus();
-}
+// Starting and stopping
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   RETURN_IF_ERROR(CheckTls(options.tls));
   ASSIGN_OR_RETURN(const bool exposed, IsExposed(options));
+
   std::unique_ptr<Server> server(new Server);
   RETURN_IF_ERROR(server->OpenService(options, exposed));
-  RETURN_IF_ERROR(server->Listen(options));
-  for (std::vector<std::string> command : options.workers) {
-    command.insert(command.end(), {"--server", server->listener_->local_address().Text(), "--drain",
-                                   absl::StrCat(absl::ToInt64Seconds(options.drain_time))});
-    server->supervisors_.push_back(std::make_unique<Supervisor>(
-        server->service_->dispatcher, std::move(command), options.drain_time));
-  }
-  server->maintenance_ = std::thread([raw = server.get()] { raw->Maintain(); });
+  RETURN_IF_ERROR(server->ListenForGrpc(options));
+  RETURN_IF_ERROR(server->ListenForMetrics(options));
+  RETURN_IF_ERROR(server->ListenForPages(options));
+
+  server->StartWorkers(options);
+  server->maintenance_ = std::thread(&Server::Maintain, server.get());
   return server;
 }
 
+absl::Status Server::OpenService(const ServerOptions& options, bool exposed) {
+  const bool shares_database = !options.database.empty();
+  ASSIGN_OR_RETURN(Catalogue catalogue, Catalogue::Load(options.problem_folders));
+  ASSIGN_OR_RETURN(Keyring keys, LoadServerKeys(options.state, shares_database));
+
+  const bool store_is_in_folder = !options.ephemeral && !shares_database;
+  if (store_is_in_folder) {
+    ASSIGN_OR_RETURN(lock_, LockStateFolder(options.state));
+  }
+
+  ASSIGN_OR_RETURN(const std::string worker_token, OwnWorkerToken(options, exposed));
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenServerStore(options));
+
+  ServiceOptions service_options = options.service;
+  if (exposed) service_options.require_tokens = true;
+  if (service_options.require_tokens) RETURN_IF_ERROR(CheckHasTokens(store->tokens));
+
+  // In a shared database, local workers may be those of another server that is running.
+  if (shares_database) {
+    RETURN_IF_ERROR(CheckSharesKey(*store->database, keys));
+  } else {
+    RETURN_IF_ERROR(ReleaseLocalWorkers(store->jobs));
+  }
+
+  service_ = std::make_unique<Service>(std::move(store), std::move(catalogue), std::move(keys),
+                                       worker_token, service_options);
+  return absl::OkStatus();
+}
+
+absl::Status Server::ListenForGrpc(const ServerOptions& options) {
+  const bool local_workers = !options.workers.empty();
+  ASSIGN_OR_RETURN(const HostAndPort where, HostAndPort::Parse(options.address));
+  ASSIGN_OR_RETURN(listener_, Listener::Start(*service_, where, options.tls, local_workers));
+  return absl::OkStatus();
+}
+
+absl::Status Server::ListenForMetrics(const ServerOptions& options) {
+  if (options.metrics_address.empty()) return absl::OkStatus();
+
+  const HttpListener::Handler handler = std::bind_front(&Server::ServeMetrics, this);
+  ASSIGN_OR_RETURN(const HostAndPort where, HostAndPort::Parse(options.metrics_address));
+  ASSIGN_OR_RETURN(metrics_, HttpListener::Start(where, options.tls, handler));
+  return absl::OkStatus();
+}
+
+absl::Status Server::ListenForPages(const ServerOptions& options) {
+  if (options.web_address.empty()) return absl::OkStatus();
+
+  // The handler owns the site. Pages are public, so it has no use for a token.
+  ASSIGN_OR_RETURN(Pages pages, Pages::Load(Installation::OfThisProgram()));
+  const auto site = std::make_shared<Site>(*service_, std::move(pages));
+  const auto handler = [site](const std::string& path, const auto& /*authorization*/) {
+    return site->Get(path);
+  };
+
+  ASSIGN_OR_RETURN(const HostAndPort where, HostAndPort::Parse(options.web_address));
+  ASSIGN_OR_RETURN(web_, HttpListener::Start(where, options.tls, handler));
+  return absl::OkStatus();
+}
+
+void Server::StartWorkers(const ServerOptions& options) {
+  const std::string local_address = listener_->local_address().Text();
+  const std::string drain_seconds = absl::StrCat(absl::ToInt64Seconds(options.drain_time));
+
+  for (std::vector<std::string> command : options.workers) {
+    command.insert(command.end(), {"--server", local_address, "--drain", drain_seconds});
+    supervisors_.push_back(
+        std::make_unique<Supervisor>(service_->dispatcher, std::move(command), options.drain_time));
+  }
+}
+
+absl::Status Server::AwaitWorkers(int count, const absl::Notification& stop) {
+  using State = Supervisor::State;
+
+  while (CountWorkers(State::kServing) < count && CountWorkers(State::kStarting) > 0) {
+    const bool interrupted = stop.WaitForNotificationWithTimeout(kAwaitWorkersInterval);
+    if (interrupted) return absl::CancelledError("interrupted");
+  }
+
+  const bool all_gave_up = CountWorkers(State::kGivenUp) == std::ssize(supervisors_);
+  if (!supervisors_.empty() && all_gave_up) return Unmet("no worker could start");
+
+  SetServing(true);
+  return absl::OkStatus();
+}
+
 Server::~Server() {
-  stop_.Notify();
+  stop_maintenance_.Notify();
   if (maintenance_.joinable()) maintenance_.join();
+
+  // Start failed before there was anything to drain.
   if (listener_ == nullptr) return;
+
   SetServing(false);
   service_->coordinator.Drain();
   service_->dispatcher.Drain();
+
+  // All are asked before any is waited for, so that the workers drain side by side.
   for (const auto& supervisor : supervisors_) supervisor->Stop();
   supervisors_.clear();
+
+  // Only now, so that the calls that wait get the verdicts of those last jobs.
   service_->coordinator.Stop();
 }
 
-HttpReply Server::Observe(const std::string& path,
-                          const std::optional<std::string>& authorization) {
-  constexpr char kText[] = "text/plain; charset=utf-8";
-  if (path == "/livez") return {200, kText, "alive\n"};
-  if (path == "/readyz")
-    return serving_ ? HttpReply{200, kText, "serving\n"} : HttpReply{503, kText, "not serving\n"};
-  if (path != "/metrics") return {404, kText, "there are only /metrics, /livez and /readyz\n"};
-  if (const absl::Status status = service_->access.Check(authorization, Need::kAnyone).status();
-      !status.ok())
-    return {HttpStatusOf(status), kText, Message(status) + "\n"};
-  return {200, "text/plain; version=0.0.4; charset=utf-8",
-          service_->metrics.Render(*service_->store, absl::Now())};
+// Health and maintenance
+
+HttpReply Server::ServeMetrics(const std::string& path,
+                               const std::optional<std::string>& authorization) {
+  if (path == "/livez") return {kHttpOk, kTextType, "alive\n"};
+  if (path == "/readyz") {
+    if (serving_) return {kHttpOk, kTextType, "serving\n"};
+    return {kHttpUnavailable, kTextType, "not serving\n"};
+  }
+  if (path != "/metrics") {
+    return {kHttpNotFound, kTextType, "there are only /metrics, /livez and /readyz\n"};
+  }
+
+  const absl::Status permitted = service_->access.Check(authorization, Need::kAnyone).status();
+  if (!permitted.ok()) return {HttpStatusOf(permitted), kTextType, Message(permitted) + "\n"};
+
+  return {kHttpOk, kPrometheusType, service_->metrics.Render(*service_->store, absl::Now())};
 }
 
-int Server::Count(Supervisor::State state) const {
+int Server::CountWorkers(Supervisor::State state) const {
   return static_cast<int>(std::ranges::count(supervisors_, state, &Supervisor::state));
 }
 
@@ -183,28 +292,28 @@ void Server::SetServing(bool serving) {
   listener_->SetServing(serving);
 }
 
-absl::Status Server::AwaitWorkers(int count, const absl::Notification& stop) {
-  while (Count(Supervisor::State::kServing) < count && Count(Supervisor::State::kStarting) > 0) {
-    if (stop.WaitForNotificationWithTimeout(absl::Milliseconds(5)))
-      return absl::CancelledError("interrupted");
-  }
-  if (!supervisors_.empty() && Count(Supervisor::State::kGivenUp) == std::ssize(supervisors_))
-    return Unmet("no worker could start");
-  SetServing(true);
-  return absl::OkStatus();
+void Server::Maintain() {
+  absl::Status previous;
+  do {
+    // A failure that lasts is logged only once.
+    absl::Status status = MaintainOnce();
+    if (status != previous) {
+      Log(status.ok() ? "the store and the boards are well again" : status.message());
+    }
+
+    previous = std::move(status);
+  } while (!stop_maintenance_.WaitForNotificationWithTimeout(kMaintenanceInterval));
 }
 
-void Server::Maintain() {
-  absl::Status last;
-  do {
-    absl::Status status = service_->dispatcher.Maintain(absl::Now());
-    SetServing(!absl::IsUnavailable(status) &&
-               (supervisors_.empty() || Count(Supervisor::State::kServing) > 0));
-    if (status.ok()) status = service_->boards.Advance();
-    if (status != last)
-      Log(status.ok() ? "the store and the boards are well again" : status.message());
-    last = std::move(status);
-  } while (!stop_.WaitForNotificationWithTimeout(absl::Milliseconds(500)));
+absl::Status Server::MaintainOnce() {
+  const absl::Status maintained = service_->dispatcher.Maintain(absl::Now());
+
+  const bool store_reachable = !absl::IsUnavailable(maintained);
+  const bool workers_ready = supervisors_.empty() || CountWorkers(Supervisor::State::kServing) > 0;
+  SetServing(store_reachable && workers_ready);
+
+  RETURN_IF_ERROR(maintained);
+  return service_->boards.Advance();
 }
 
 }  // namespace kernseal
