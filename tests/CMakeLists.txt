@@ -29,7 +29,7 @@ set_target_properties(mock_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_
 kernseal_program(bin/kernseal-unit-tests support/postgres.cc support/scripted_device.cc
                  unit/front_end_test.cc unit/graph_test.cc unit/judge_test.cc
                  unit/launch_list_test.cc unit/lottery_test.cc unit/main.cc unit/plan_test.cc unit/problem_test.cc
-                 unit/property_test.cc unit/service_test.cc
+                 unit/property_test.cc unit/queue_test.cc unit/service_test.cc
   USES device_tests fuzz_targets gpu_executor service stream_order ${RAPIDCHECK})
 add_dependencies(kernseal-unit-tests kernseal mock_driver)
 
