@@ -14,14 +14,17 @@
 namespace kernseal {
 namespace {
 
+constexpr size_t kSha256Bytes = 32;
+
 unsigned char* Bytes(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 }  // namespace
 
 std::string Sha256(absl::string_view bytes) {
-  std::string hash(32, '\0');
-  if (EVP_Digest(bytes.data(), bytes.size(), Bytes(hash), nullptr, EVP_sha256(), nullptr) != 1)
+  std::string hash(kSha256Bytes, '\0');
+  if (EVP_Digest(bytes.data(), bytes.size(), Bytes(hash), nullptr, EVP_sha256(), nullptr) != 1) {
     std::abort();
+  }
   return hash;
 }
 
@@ -36,12 +39,13 @@ std::string RandomBytes(size_t count) {
 std::string RandomHex(size_t bytes) { return absl::BytesToHexString(RandomBytes(bytes)); }
 
 std::string DeriveKey(absl::string_view secret, absl::string_view purpose) {
-  std::string key(32, '\0');
-  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-           reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(), Bytes(key),
-           nullptr) == nullptr) {
-    std::abort();
-  }
+  const int secret_size = static_cast<int>(secret.size());
+  const auto* message = reinterpret_cast<const unsigned char*>(purpose.data());
+
+  std::string key(kSha256Bytes, '\0');
+  const unsigned char* result =
+      HMAC(EVP_sha256(), secret.data(), secret_size, message, purpose.size(), Bytes(key), nullptr);
+  if (result == nullptr) std::abort();
   return key;
 }
 
@@ -55,11 +59,18 @@ Digest& Digest::Add(absl::string_view part) {
 }
 
 uint64_t Random::Below(uint64_t bound) {
+  const std::string block = DeriveKey(key_, absl::StrCat(counter_));
+  ++counter_;
+
   uint64_t word = 0;
-  std::memcpy(&word, DeriveKey(key_, absl::StrCat(counter_++)).data(), sizeof word);
+  std::memcpy(&word, block.data(), sizeof word);
   return word % bound;
 }
 
-double Random::Unit() { return static_cast<double>(Below(uint64_t{1} << 53)) * 0x1p-53; }
+double Random::Unit() {
+  // A double holds 53 bits exactly.
+  constexpr uint64_t kValues = uint64_t{1} << 53;
+  return static_cast<double>(Below(kValues)) / static_cast<double>(kValues);
+}
 
 }  // namespace kernseal

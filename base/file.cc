@@ -15,18 +15,66 @@
 namespace kernseal {
 namespace {
 
+constexpr size_t kReadChunkBytes = 64 * limits::kKiB;
+
+// A secret is a key or a token.
+constexpr size_t kSecretFileBytes = 64 * limits::kKiB;
+
+constexpr mode_t kOwnerOnly = 0600;
+constexpr mode_t kGroupAndOthers = 0077;
+
+Fd OpenToOverwrite(const fs::path& path, mode_t mode) {
+  return Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
+}
+
+// Whether something other than a regular file is there. A symbolic link counts as such.
+bool IsSpecialFile(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+bool IsOpenToOthers(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && (status.st_mode & kGroupAndOthers) != 0;
+}
+
+absl::Status WriteAndSync(int fd, absl::string_view bytes, mode_t mode) {
+  RETURN_IF_ERROR(WriteAll(fd, bytes));
+  if (fchmod(fd, mode) != 0 || fsync(fd) != 0) return SystemError("sync");
+  return absl::OkStatus();
+}
+
 // Writes a complete, synced file beside `path` and returns its name.
 absl::StatusOr<std::string> WriteBeside(const fs::path& path, absl::string_view bytes,
                                         mode_t mode) {
   std::string name = path.string() + ".XXXXXX";
   const Fd fd(mkostemp(name.data(), O_CLOEXEC));
   if (!fd.valid()) return SystemError("cannot write " + path.string());
-  absl::Status status = WriteAll(fd.get(), bytes);
-  if (status.ok() && (fchmod(fd.get(), mode) != 0 || fsync(fd.get()) != 0))
-    status = SystemError("sync");
-  if (status.ok()) return name;
-  unlink(name.c_str());
-  return WithContext(status, "cannot write " + path.string());
+
+  const absl::Status status = WriteAndSync(fd.get(), bytes, mode);
+  if (!status.ok()) {
+    unlink(name.c_str());
+    return WithContext(status, "cannot write " + path.string());
+  }
+  return name;
+}
+
+// Succeeds too if another process creates the file first, and leaves that one's contents.
+absl::Status CreateSecret(const fs::path& path, absl::string_view contents) {
+  ASSIGN_OR_RETURN(const std::string draft, WriteBeside(path, contents, kOwnerOnly));
+
+  // Unlike a rename, a link never replaces the file of a process that came first.
+  absl::Status linked;
+  if (link(draft.c_str(), path.c_str()) != 0 && errno != EEXIST) {
+    linked = SystemError("cannot create " + path.string());
+  }
+  unlink(draft.c_str());
+  RETURN_IF_ERROR(linked);
+
+  const fs::path parent = path.parent_path();
+  const Fd folder(open(parent.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fsync(folder.get()) != 0) return SystemError("cannot sync " + parent.string());
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -38,13 +86,15 @@ Fd::~Fd() {
 absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t limit) {
   const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd.valid()) return SystemError("cannot read " + path.string());
+
   std::string bytes;
-  std::array<char, 65536> buffer;
+  std::array<char, kReadChunkBytes> buffer;
   for (;;) {
     const ssize_t count = read(fd.get(), buffer.data(), buffer.size());
     if (count == 0) return bytes;
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return SystemError("cannot read " + path.string());
+
     bytes.append(buffer.data(), count);
     if (bytes.size() > limit) {
       return absl::OutOfRangeError(
@@ -56,8 +106,11 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t limit) {
 std::string ReadStart(int fd, size_t limit) {
   struct stat status{};
   if (fstat(fd, &status) != 0) return "";
-  std::string bytes(std::min<size_t>(status.st_size, limit), '\0');
-  bytes.resize(std::max<ssize_t>(pread(fd, bytes.data(), bytes.size(), 0), 0));
+
+  const size_t wanted = std::min<size_t>(status.st_size, limit);
+  std::string bytes(wanted, '\0');
+  const ssize_t count = pread(fd, bytes.data(), bytes.size(), 0);
+  bytes.resize(std::max<ssize_t>(count, 0));
   return bytes;
 }
 
@@ -72,50 +125,49 @@ absl::Status WriteAll(int fd, absl::string_view bytes) {
 }
 
 absl::Status WriteFile(const fs::path& path, absl::string_view bytes) {
-  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  return file.valid() ? WriteAll(file.get(), bytes) : SystemError(path.string());
+  const Fd fd = OpenToOverwrite(path, kOwnerOnly);
+  if (!fd.valid()) return SystemError(path.string());
+  return WriteAll(fd.get(), bytes);
 }
 
 absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t mode) {
-  if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    const Fd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
-    return fd.valid() ? WriteAll(fd.get(), bytes) : SystemError("cannot write " + path.string());
+  if (IsSpecialFile(path)) {
+    const Fd fd = OpenToOverwrite(path, mode);
+    if (!fd.valid()) return SystemError("cannot write " + path.string());
+    return WriteAll(fd.get(), bytes);
   }
+
   ASSIGN_OR_RETURN(const std::string draft, WriteBeside(path, bytes, mode));
-  if (rename(draft.c_str(), path.c_str()) == 0) return absl::OkStatus();
-  absl::Status status = SystemError("cannot write " + path.string());
-  unlink(draft.c_str());
-  return status;
+  if (rename(draft.c_str(), path.c_str()) != 0) {
+    absl::Status status = SystemError("cannot write " + path.string());
+    unlink(draft.c_str());
+    return status;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> ReadOrCreateSecret(const fs::path& path, absl::string_view initial) {
-  if (!Exists(path)) {
-    ASSIGN_OR_RETURN(const std::string draft, WriteBeside(path, initial, 0600));
-    // Unlike a rename, a link never replaces the file of a process that came first.
-    const bool made = link(draft.c_str(), path.c_str()) == 0 || errno == EEXIST;
-    const absl::Status status =
-        made ? absl::OkStatus() : SystemError("cannot create " + path.string());
-    unlink(draft.c_str());
-    RETURN_IF_ERROR(status);
-    const Fd folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-    if (fsync(folder.get()) != 0) return SystemError("cannot sync " + path.parent_path().string());
-  }
-  if (struct stat status{}; stat(path.c_str(), &status) == 0 && (status.st_mode & 077) != 0) {
+  if (!Exists(path)) RETURN_IF_ERROR(CreateSecret(path, initial));
+
+  if (IsOpenToOthers(path)) {
     return Unmet(path.string(), " can be read by other users; run: chmod 600 ", path.string());
   }
-  return ReadFile(path, 1 << 16);
+  return ReadFile(path, kSecretFileBytes);
 }
 
 absl::Status MakePrivateFolder(const fs::path& path) {
   std::error_code error;
-  if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
-  return error ? Unmet("cannot create the folder ", path.string(), ": ", error.message())
-               : absl::OkStatus();
+  const bool created = fs::create_directories(path, error);
+  if (created) fs::permissions(path, fs::perms::owner_all, error);
+
+  if (error) return Unmet("cannot create the folder ", path.string(), ": ", error.message());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Fd> MemoryFile(absl::string_view contents) {
   Fd fd(memfd_create("kernseal", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd.valid()) return SystemError("memfd_create");
+
   RETURN_IF_ERROR(WriteAll(fd.get(), contents));
   lseek(fd.get(), 0, SEEK_SET);
   return fd;
@@ -123,8 +175,10 @@ absl::StatusOr<Fd> MemoryFile(absl::string_view contents) {
 
 absl::StatusOr<TemporaryFolder> TemporaryFolder::Create() {
   std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  std::string name = (RealPath(error ? "/tmp" : parent) / "kernseal-XXXXXX").string();
+  fs::path parent = fs::temp_directory_path(error);
+  if (error) parent = "/tmp";
+
+  std::string name = (RealPath(parent) / "kernseal-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) return SystemError("cannot create " + name);
   return TemporaryFolder(name);
 }
@@ -136,8 +190,11 @@ TemporaryFolder::~TemporaryFolder() {
 
 fs::path RealPath(const fs::path& path) {
   std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  const fs::path absolute = fs::absolute(path, error);
+  const fs::path real = fs::weakly_canonical(absolute, error);
   if (error) return path;
+
+  // A path that ends in a slash has no file name.
   return real.has_filename() ? real : real.parent_path();
 }
 

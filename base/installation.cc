@@ -3,25 +3,57 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/limits.h"
 
 namespace kernseal {
 namespace {
 
+// One of the toolkit's headers, which is read only for its version.
+constexpr size_t kToolkitHeaderBytes = 16 * limits::kMiB;
+
 // The value of a macro that is a number, or 0.
-int Defined(const std::string& header, const std::string& macro) {
-  const std::string start = "#define " + macro + " ";
-  const size_t at = header.find(start);
+int MacroValue(const std::string& header, const std::string& macro) {
+  const std::string definition = "#define " + macro + " ";
+  const size_t found = header.find(definition);
+  if (found == std::string::npos) return 0;
+
+  const size_t value_start = found + definition.size();
+  const size_t line_end = header.find('\n', found);
+  const std::string text = header.substr(value_start, line_end - value_start);
+
   int value = 0;
-  const size_t from = at + start.size();
-  return at != std::string::npos &&
-                 absl::SimpleAtoi(header.substr(from, header.find('\n', at) - from), &value)
-             ? value
-             : 0;
+  return absl::SimpleAtoi(text, &value) ? value : 0;
+}
+
+// The folders that may hold a toolkit, the most preferred first.
+std::vector<std::string> ToolkitRoots() {
+  std::vector<std::string> roots;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != '\0') roots.emplace_back(value);
+  }
+
+  roots.insert(roots.end(), {KERNSEAL_BUILD_CUDA_HOME, "/usr/local/cuda", "/usr/local/cuda-13"});
+  return roots;
+}
+
+// Tries each way in which a toolkit's packages lay it out.
+std::optional<Toolkit> ToolkitAt(const fs::path& root) {
+  for (const fs::path& prefix : {root, root / "targets/x86_64-linux"}) {
+    for (const char* libraries : {"lib64", "lib"}) {
+      const Toolkit toolkit{.root = RealPath(root),
+                            .headers = RealPath(prefix / "include"),
+                            .libraries = RealPath(prefix / libraries)};
+      if (Exists(toolkit.Nvrtc()) && Exists(toolkit.headers / "cuda_fp16.h")) return toolkit;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -36,36 +68,36 @@ std::vector<std::string> Installation::PythonCommand(const fs::path& interpreter
 }
 
 std::string Toolkit::Versions() const {
-  const int cuda = Defined(ReadFile(headers / "cuda.h", 16 << 20).value_or(""), "CUDA_VERSION");
-  std::string text = absl::StrCat("CUDA ", cuda / 1000, ".", cuda % 1000 / 10);
-  if (const auto cublas = ReadFile(headers / "cublas_api.h", 16 << 20); cublas.ok()) {
-    absl::StrAppend(&text, ", cuBLAS ", Defined(*cublas, "CUBLAS_VER_MAJOR"), ".",
-                    Defined(*cublas, "CUBLAS_VER_MINOR"), ".",
-                    Defined(*cublas, "CUBLAS_VER_PATCH"));
+  const std::string cuda_header = ReadFile(headers / "cuda.h", kToolkitHeaderBytes).value_or("");
+  // 13010 stands for 13.1.
+  const int cuda_version = MacroValue(cuda_header, "CUDA_VERSION");
+  const int cuda_major = cuda_version / 1000;
+  const int cuda_minor = cuda_version % 1000 / 10;
+  std::string text = absl::StrCat("CUDA ", cuda_major, ".", cuda_minor);
+
+  const absl::StatusOr<std::string> cublas_header =
+      ReadFile(headers / "cublas_api.h", kToolkitHeaderBytes);
+  if (cublas_header.ok()) {
+    const int cublas_major = MacroValue(*cublas_header, "CUBLAS_VER_MAJOR");
+    const int cublas_minor = MacroValue(*cublas_header, "CUBLAS_VER_MINOR");
+    const int cublas_patch = MacroValue(*cublas_header, "CUBLAS_VER_PATCH");
+    absl::StrAppend(&text, ", cuBLAS ", cublas_major, ".", cublas_minor, ".", cublas_patch);
   }
   return text;
 }
 
 Installation Installation::OfThisProgram() {
-  return Installation(RealPath("/proc/self/exe").parent_path().parent_path());
+  const fs::path program_folder = RealPath("/proc/self/exe").parent_path();
+  return Installation(program_folder.parent_path());
 }
 
 absl::StatusOr<Toolkit> FindToolkit() {
-  std::vector<std::string> roots;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0')
-      roots.emplace_back(value);
-  }
-  roots.insert(roots.end(), {KERNSEAL_BUILD_CUDA_HOME, "/usr/local/cuda", "/usr/local/cuda-13"});
+  const std::vector<std::string> roots = ToolkitRoots();
   for (const std::string& root : roots) {
-    for (const fs::path& prefix : {fs::path(root), fs::path(root) / "targets/x86_64-linux"}) {
-      for (const char* libraries : {"lib64", "lib"}) {
-        const Toolkit toolkit{RealPath(root), RealPath(prefix / "include"),
-                              RealPath(prefix / libraries)};
-        if (Exists(toolkit.Nvrtc()) && Exists(toolkit.headers / "cuda_fp16.h")) return toolkit;
-      }
-    }
+    const std::optional<Toolkit> toolkit = ToolkitAt(root);
+    if (toolkit) return *toolkit;
   }
+
   return Unmet("no CUDA 13 toolkit (libnvrtc.so.13 and its headers) in ",
                absl::StrJoin(roots, ", "), "; set CUDA_HOME to one");
 }
@@ -73,6 +105,7 @@ absl::StatusOr<Toolkit> FindToolkit() {
 fs::path FindProgram(const std::string& name) {
   const char* variable = std::getenv("PATH");
   const std::string folders = absl::StrCat(variable == nullptr ? "" : variable, ":/usr/bin:/bin");
+
   for (const absl::string_view folder : absl::StrSplit(folders, ':', absl::SkipEmpty())) {
     const fs::path candidate = fs::path(std::string(folder)) / name;
     if (candidate.is_absolute() && access(candidate.c_str(), X_OK) == 0) return candidate;

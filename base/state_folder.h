@@ -7,11 +7,14 @@
 
 namespace kernseal {
 
+// Only names the files. It neither creates the folder nor checks that any of them exists.
 struct StateFolder {
   // $XDG_STATE_HOME/kernseal, or ~/.local/state/kernseal.
   static fs::path Default() {
     const char* state = std::getenv("XDG_STATE_HOME");
-    if (state != nullptr && *state == '/') return fs::path(state) / "kernseal";
+    const bool is_absolute = state != nullptr && *state == '/';
+    if (is_absolute) return fs::path(state) / "kernseal";
+
     const char* home = std::getenv("HOME");
     return fs::path(home != nullptr ? home : ".") / ".local/state/kernseal";
   }

@@ -1,4 +1,5 @@
-// Propagation of absl::Status. A Status means that kernseal or its input failed, never that a kernel was rejected.
+// Propagation of absl::Status. A Status means that kernseal or its input failed, never that a
+// kernel was rejected.
 #pragma once
 
 #include <cerrno>
@@ -10,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
+// Returns from the calling function if the Status is not OK.
 #define RETURN_IF_ERROR(expression)                                         \
   do {                                                                      \
     if (absl::Status status_ = (expression); !status_.ok()) return status_; \
@@ -21,37 +23,48 @@
   auto result = (__VA_ARGS__);                \
   if (!result.ok()) return result.status();   \
   target = *std::move(result)
+
+// Moves the value of a StatusOr into `target`, or returns its error from the calling function.
+// `target` may be a declaration:
+//
+//   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limit));
+//
+// It expands to several statements, so it needs braces under an `if` or a `for`.
 #define ASSIGN_OR_RETURN(target, ...) \
   KERNSEAL_ASSIGN_(KERNSEAL_JOIN(result_, __LINE__), target, __VA_ARGS__)
 
 namespace kernseal {
 
+// INVALID_ARGUMENT: the caller's input is wrong. Here and below, the parts are joined as by StrCat.
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+// INTERNAL: kernseal itself failed.
 template <typename... Parts>
 absl::Status Internal(const Parts&... parts) {
   return absl::InternalError(absl::StrCat(parts...));
 }
 
-// A condition of the machine or the configuration that someone has to mend.
+// FAILED_PRECONDITION: a condition of the machine or the configuration that someone has to mend.
 template <typename... Parts>
 absl::Status Unmet(const Parts&... parts) {
   return absl::FailedPreconditionError(absl::StrCat(parts...));
 }
 
-// The present errno, after `what`.
+// The present errno, after `what`. NOT_FOUND for ENOENT, and otherwise INTERNAL.
 inline absl::Status SystemError(absl::string_view what) {
   const int error = errno;
-  return {error == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kInternal,
-          absl::StrCat(what, ": ", std::strerror(error))};
+  const absl::StatusCode code =
+      error == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kInternal;
+  return absl::Status(code, absl::StrCat(what, ": ", std::strerror(error)));
 }
 
+// The same code, with "`context`: " before the message. OK stays OK.
 inline absl::Status WithContext(const absl::Status& status, absl::string_view context) {
-  return status.ok() ? status
-                     : absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
+  if (status.ok()) return status;
+  return absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
 }
 
 inline std::string Message(const absl::Status& status) { return std::string(status.message()); }
