@@ -6,11 +6,14 @@
 namespace kernseal::sandbox {
 
 std::vector<std::string> ToArguments(const Policy& policy) {
-  std::vector<std::string> arguments = {absl::StrCat("memory=", policy.memory_bytes),
-                                        absl::StrCat("private=", policy.private_bytes),
-                                        absl::StrCat("file=", policy.file_bytes)};
+  std::vector<std::string> arguments;
+  arguments.push_back(absl::StrCat("memory=", policy.memory_bytes));
+  arguments.push_back(absl::StrCat("private=", policy.private_bytes));
+  arguments.push_back(absl::StrCat("file=", policy.file_bytes));
+
   for (const std::string& path : policy.readable) arguments.push_back("read=" + path);
   for (const std::string& path : policy.devices) arguments.push_back("device=" + path);
+
   if (policy.may_reopen_descriptors) arguments.emplace_back("reopen");
   if (policy.fixed_addresses) arguments.emplace_back("fixed");
   return arguments;
@@ -37,6 +40,7 @@ absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments) 
     } else {
       understood = false;
     }
+
     if (!understood) return Invalid("not part of a policy: ", argument);
   }
   return policy;

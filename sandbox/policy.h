@@ -10,27 +10,36 @@
 
 namespace kernseal::sandbox {
 
+// What one kind of child needs beyond the default. It only describes: kernseal-confine applies it,
+// with resource limits, Landlock and seccomp.
 struct Policy {
   // Files and folders to read and execute, beside the system's libraries. Those that do not exist
   // are skipped.
   std::vector<std::string> readable;
+
   // Device nodes to read, write and control. Having any also allows what a driver's library needs:
   // threads, ioctl, a local socket that cannot connect, and parts of /proc.
   std::vector<std::string> devices;
+
   // Lets a tool that only takes paths write to a descriptor that it was given, as /proc/self/fd/N.
   bool may_reopen_descriptors = false;
+
   // Turns address randomisation off.
   bool fixed_addresses = false;
+
   // Address space. 0 for no limit, which a GPU driver needs.
   uint64_t memory_bytes = 0;
+
   // The part of that which is private and writable, for a child that needs much address space. 0
   // for no limit.
   uint64_t private_bytes = 0;
+
   // The size of any file that it writes, its standard output included.
   uint64_t file_bytes = 1 << 16;
 };
 
-// The policy as command-line arguments, and back.
+// The policy as command-line arguments, and back. INVALID_ARGUMENT for an argument that is not
+// part of a policy.
 std::vector<std::string> ToArguments(const Policy& policy);
 absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments);
 

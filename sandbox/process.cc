@@ -15,47 +15,167 @@
 #include "absl/strings/ascii.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "sandbox/channel.h"
 
 namespace kernseal::sandbox {
 namespace {
 
+// How much is kept of what a trusted command writes: as its answer, and as the reason for its
+// failure.
+constexpr size_t kCommandOutputBytes = 1 * limits::kMiB;
+constexpr size_t kCommandComplaintBytes = 4 * limits::kKiB;
+
 // Linux sends the parent-death signal when the thread that started the child ends. This thread
 // never does.
 class LastingThread {
  public:
+  // Runs the task on that thread, and waits for it. Callers take turns.
   static void Run(const std::function<void()>& task) {
     static auto* const thread = new LastingThread;
+
+    // Await releases `mutex_`, so that one alone would let a second caller in.
     const std::scoped_lock one_caller(thread->callers_);
     const absl::MutexLock lock(&thread->mutex_);
     thread->task_ = &task;
-    thread->mutex_.Await(
-        absl::Condition(+[](LastingThread* self) { return self->task_ == nullptr; }, thread));
+    thread->mutex_.Await(absl::Condition(&IsIdle, thread));
   }
 
  private:
-  LastingThread() {
-    std::thread([this] {
-      const absl::MutexLock lock(&mutex_);
-      for (;;) {
-        mutex_.Await(
-            absl::Condition(+[](LastingThread* self) { return self->task_ != nullptr; }, this));
-        (*task_)();
-        task_ = nullptr;
-      }
-    }).detach();
+  LastingThread() { std::thread(&LastingThread::RunTasks, this).detach(); }
+
+  static bool IsIdle(LastingThread* self) { return self->task_ == nullptr; }
+  static bool HasTask(LastingThread* self) { return self->task_ != nullptr; }
+
+  void RunTasks() {
+    const absl::MutexLock lock(&mutex_);
+    for (;;) {
+      mutex_.Await(absl::Condition(&HasTask, this));
+      (*task_)();
+      task_ = nullptr;
+    }
   }
 
   std::mutex callers_;
   absl::Mutex mutex_;
+  // Guarded by `mutex_`.
   const std::function<void()>* task_ = nullptr;
 };
+
+// The copies lie above the numbers that the child will give them, so that placing one never
+// overwrites another.
+absl::StatusOr<std::vector<Fd>> CopyAboveTargets(const std::vector<int>& descriptors) {
+  const int lowest = static_cast<int>(descriptors.size());
+
+  std::vector<Fd> copies;
+  for (const int descriptor : descriptors) {
+    copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, lowest));
+    if (!copies.back().valid()) return SystemError("dup");
+  }
+  return copies;
+}
+
+// The child gets copies[i] as its descriptor i, and no others.
+void InitFileActions(const std::vector<Fd>& copies, posix_spawn_file_actions_t& actions) {
+  const int count = static_cast<int>(copies.size());
+
+  posix_spawn_file_actions_init(&actions);
+  for (int i = 0; i < count; ++i) {
+    posix_spawn_file_actions_adddup2(&actions, copies[i].get(), i);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+}
+
+// The child leads a new session, and neither blocks nor ignores any signal.
+void InitAttributes(posix_spawnattr_t& attributes) {
+  sigset_t none;
+  sigset_t all;
+  sigemptyset(&none);
+  sigfillset(&all);
+
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+}
+
+// Pointers into `arguments`, and then a null.
+std::vector<char*> ArgumentPointers(const std::vector<std::string>& arguments) {
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (const std::string& argument : arguments) {
+    argv.push_back(const_cast<char*>(argument.c_str()));
+  }
+  argv.push_back(nullptr);
+  return argv;
+}
+
+absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& arguments,
+                            const std::vector<Fd>& copies, Environment environment) {
+  posix_spawn_file_actions_t actions;
+  InitFileActions(copies, actions);
+  posix_spawnattr_t attributes;
+  InitAttributes(attributes);
+
+  std::vector<char*> argv = ArgumentPointers(arguments);
+  char* no_variables = nullptr;
+  char** const variables = environment == Environment::kInherited ? environ : &no_variables;
+
+  pid_t pid = 0;
+  int error = 0;
+  LastingThread::Run(
+      [&] { error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), variables); });
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+
+  if (error != 0) return Unmet("cannot start ", arguments[0], ": ", std::strerror(error));
+  return pid;
+}
+
+// The process must have ended, or this blocks until it does.
+Exit Reap(pid_t pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0) {
+    if (errno != EINTR) break;
+  }
+
+  if (WIFSIGNALED(status)) return Exit{.signal = WTERMSIG(status)};
+  return Exit{.code = WEXITSTATUS(status)};
+}
+
+std::string ReadTrimmed(const Fd& file, size_t limit) {
+  const std::string text = ReadStart(file.get(), limit);
+  return std::string(absl::StripAsciiWhitespace(text));
+}
+
+// Returns what the command wrote to `stream`, which is STDOUT_FILENO or STDERR_FILENO.
+absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, absl::Duration limit,
+                                    int stream) {
+  ASSIGN_OR_RETURN(const Fd input, MemoryFile());
+  ASSIGN_OR_RETURN(const Fd output, MemoryFile());
+  ASSIGN_OR_RETURN(const Fd errors, MemoryFile());
+  const std::vector<int> streams = {input.get(), output.get(), errors.get()};
+
+  ASSIGN_OR_RETURN(Process process, Process::Start(arguments, streams, Environment::kInherited));
+  const std::optional<Exit> exit = process.Wait(absl::Now() + limit);
+  if (!exit) return Unmet(arguments[0], " did not end within ", absl::FormatDuration(limit));
+
+  if (!exit->ok()) {
+    const std::string complaint = ReadTrimmed(errors, kCommandComplaintBytes);
+    if (complaint.empty()) return Unmet(arguments[0], " ended with ", exit->Describe());
+    return Unmet(complaint);
+  }
+
+  const Fd& wanted = stream == STDOUT_FILENO ? output : errors;
+  return ReadTrimmed(wanted, kCommandOutputBytes);
+}
 
 }  // namespace
 
 std::string Exit::Describe() const {
-  return signal != 0 ? absl::StrCat("signal ", signal, " (", strsignal(signal), ")")
-                     : absl::StrCat("exit code ", code);
+  if (signal != 0) return absl::StrCat("signal ", signal, " (", strsignal(signal), ")");
+  return absl::StrCat("exit code ", code);
 }
 
 Fd OpenProcess(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
@@ -67,47 +187,17 @@ void SignalProcess(const Fd& handle, int signal) {
 absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments,
                                        const std::vector<int>& descriptors,
                                        Environment environment) {
-  const int count = static_cast<int>(descriptors.size());
-  std::vector<Fd> copies;  // Above the targets, so that placing one never overwrites another.
-  for (const int descriptor : descriptors) {
-    if (!copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, count)).valid())
-      return SystemError("dup");
-  }
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int i = 0; i < count; ++i) posix_spawn_file_actions_adddup2(&actions, copies[i].get(), i);
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
-
-  sigset_t none;
-  sigset_t all;
-  sigemptyset(&none);
-  sigfillset(&all);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
-  argv.push_back(nullptr);
-  char** const variables = environment == Environment::kInherited ? environ : &argv.back();
-  pid_t pid = 0;
-  int error = 0;
-  LastingThread::Run(
-      [&] { error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), variables); });
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return Unmet("cannot start ", arguments[0], ": ", std::strerror(error));
+  ASSIGN_OR_RETURN(const std::vector<Fd> copies, CopyAboveTargets(descriptors));
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn(arguments, copies, environment));
 
   Fd handle = OpenProcess(pid);
-  if (handle.valid()) return Process(pid, std::move(handle));
-  const absl::Status status = SystemError("pidfd_open, which needs Linux 5.3");
-  kill(pid, SIGKILL);
-  waitpid(pid, nullptr, 0);
-  return status;
+  if (!handle.valid()) {
+    const absl::Status status = SystemError("pidfd_open, which needs Linux 5.3");
+    kill(pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+    return status;
+  }
+  return Process(pid, std::move(handle));
 }
 
 Process::~Process() {
@@ -119,37 +209,13 @@ Process::~Process() {
 void Process::Signal(int signal) const { SignalProcess(handle_, signal); }
 
 std::optional<Exit> Process::Wait(absl::Time deadline) {
-  if (!exit_ && AwaitReady(handle_.get(), POLLIN, deadline).ok()) {
-    int status = 0;
-    while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-    }
-    exit_ =
-        WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
-  }
+  if (exit_) return exit_;
+
+  // The handle becomes readable when the process ends.
+  const bool ended = AwaitReady(handle_.get(), POLLIN, deadline).ok();
+  if (ended) exit_ = Reap(pid_);
   return exit_;
 }
-
-namespace {
-
-absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, absl::Duration limit,
-                                    int stream) {
-  ASSIGN_OR_RETURN(const Fd input, MemoryFile());
-  ASSIGN_OR_RETURN(const Fd output, MemoryFile());
-  ASSIGN_OR_RETURN(const Fd errors, MemoryFile());
-  ASSIGN_OR_RETURN(Process process,
-                   Process::Start(arguments, {input.get(), output.get(), errors.get()},
-                                  Environment::kInherited));
-  const std::optional<Exit> exit = process.Wait(absl::Now() + limit);
-  if (!exit) return Unmet(arguments[0], " did not end within ", absl::FormatDuration(limit));
-  if (exit->ok())
-    return std::string(absl::StripAsciiWhitespace(
-        ReadStart((stream == STDOUT_FILENO ? output : errors).get(), 1 << 20)));
-  const std::string complaint(absl::StripAsciiWhitespace(ReadStart(errors.get(), 4096)));
-  return complaint.empty() ? Unmet(arguments[0], " ended with ", exit->Describe())
-                           : Unmet(complaint);
-}
-
-}  // namespace
 
 absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
                                      absl::Duration limit) {

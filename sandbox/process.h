@@ -13,20 +13,28 @@
 
 namespace kernseal::sandbox {
 
+// How a process ended.
 struct Exit {
+  // 0 if a signal ended it.
   int code = 0;
   // The signal that ended the process, or 0.
   int signal = 0;
 
   bool ok() const { return code == 0 && signal == 0; }
+  // Such as "exit code 1" or "signal 9 (Killed)".
   std::string Describe() const;
 };
 
+// Whether a child gets this process's environment variables.
 enum class Environment { kEmpty, kInherited };
 
-// Kills and reaps the process when destroyed. Signal() may be called while another thread waits.
+// Owns a child process, and kills and reaps it when destroyed. Not thread-safe, except that
+// Signal() may be called while another thread waits.
 class Process {
  public:
+  // arguments[0] is the program's path, which is not looked for on $PATH. FAILED_PRECONDITION if
+  // it cannot be run.
+  //
   // descriptors[i] becomes the child's descriptor i, and it gets no others. It leads a new process
   // group, so that a terminal's signals reach only its parent. A parent-death signal that it sets
   // fires when this process ends, not when the calling thread does.
@@ -37,24 +45,35 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
+
+  // Does nothing once the process has ended.
   void Signal(int signal) const;
-  // Empty if the process still runs at the deadline.
+
+  // Empty if the process still runs at the deadline. Once it has ended, every call gives the same.
   std::optional<Exit> Wait(absl::Time deadline);
 
  private:
   Process(pid_t pid, Fd handle) : pid_(pid), handle_(std::move(handle)) {}
 
   pid_t pid_;
+  // From OpenProcess. Invalid once moved from.
   Fd handle_;
+  // Set once the process is reaped.
   std::optional<Exit> exit_;
 };
 
-// A descriptor that names the process even after its id is reused.
+// A descriptor that names the process even after its id is reused. Invalid, with errno set, if
+// there is none to be had.
 Fd OpenProcess(pid_t pid);
+
+// `handle` is from OpenProcess. A failure is ignored.
 void SignalProcess(const Fd& handle, int signal);
 
-// Runs a trusted command to its end and returns what it printed. A failure carries what it wrote to
-// standard error.
+// Runs a trusted command to its end, with this process's environment and no input. Returns the
+// start of what it printed, without the white space around it.
+//
+// A command that fails gives FAILED_PRECONDITION, with what it wrote to standard error. One that
+// still runs after `limit` is killed, and gives that code too.
 absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
                                      absl::Duration limit);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
@@ -11,21 +12,57 @@
 namespace kernseal::sandbox {
 namespace {
 
+constexpr Level kLevelsStrongestFirst[] = {
+    {.landlock = true, .bubblewrap = true},
+    {.landlock = true, .bubblewrap = false},
+    {.landlock = false, .bubblewrap = true},
+};
+
+// Bubblewrap reports a death by a signal as a shell does: as this plus the signal's number.
+constexpr int kSignalExitBase = 128;
+
+// How much is shown of what a child wrote, if it could not be confined.
+constexpr size_t kConfinementComplaintBytes = 1000;
+
+// The words that run the command after them under bubblewrap.
 absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy) {
   const fs::path program = FindProgram("bwrap");
   if (program.empty()) return Unmet("bwrap is not installed");
   std::vector<std::string> command = {program, "--unshare-all", "--die-with-parent", "--cap-drop",
                                       "ALL"};
-  // A read-only mount allows no device nodes.
-  for (const std::string& path : ReadablePaths(policy))
-    command.insert(command.end(),
-                   {path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try", path, path});
-  for (const std::string& path : policy.devices)
+
+  for (const std::string& path : ReadablePaths(policy)) {
+    // A read-only mount allows no device nodes.
+    const char* mount = path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try";
+    command.insert(command.end(), {mount, path, path});
+  }
+  for (const std::string& path : policy.devices) {
     command.insert(command.end(), {"--dev-bind", path, path});
+  }
+
   command.insert(command.end(), {"--proc", "/proc", "--remount-ro", "/", "--"});
   return command;
 }
 
+// The whole command line that runs `command` confined. `confine` is the path of kernseal-confine.
+absl::StatusOr<std::vector<std::string>> ConfinedCommand(const std::string& confine, Level level,
+                                                         const Policy& policy,
+                                                         const std::vector<std::string>& command) {
+  std::vector<std::string> arguments;
+  if (level.bubblewrap) {
+    ASSIGN_OR_RETURN(arguments, BubblewrapCommand(policy));
+  }
+
+  arguments.push_back(confine);
+  arguments.emplace_back(level.landlock ? "landlock" : "no-landlock");
+  std::ranges::move(ToArguments(policy), std::back_inserter(arguments));
+
+  arguments.emplace_back("--");
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  return arguments;
+}
+
+// Whether `path` is the folder or lies in it. Both must be real paths.
 bool Contains(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
@@ -37,16 +74,18 @@ std::string Level::Name() const {
   return bubblewrap ? "bubblewrap" : "none";
 }
 
-Child::Child(Process process, Fd program, Channel channel, Fd output, bool wrapped)
+Child::Child(Process process, Fd program, Channel channel, Fd output, bool under_bubblewrap)
     : process_(std::move(process)),
       program_(std::move(program)),
       channel_(std::move(channel)),
       output_(std::move(output)),
-      wrapped_(wrapped) {}
+      under_bubblewrap_(under_bubblewrap) {}
 
 std::optional<Exit> Child::Wait(absl::Time deadline) {
   const std::optional<Exit> exit = process_.Wait(deadline);
-  if (exit && wrapped_ && exit->code > 128) return Exit{.signal = exit->code - 128};
+  if (exit && under_bubblewrap_ && exit->code > kSignalExitBase) {
+    return Exit{.signal = exit->code - kSignalExitBase};
+  }
   return exit;
 }
 
@@ -56,7 +95,9 @@ Exit Child::Kill() {
 }
 
 std::string Child::Output(size_t limit) const {
-  return Printable(ReadStart(output_.get(), limit + 1), limit);
+  // With one byte more, Printable sees that there is more, and says so.
+  const std::string start = ReadStart(output_.get(), limit + 1);
+  return Printable(start, limit);
 }
 
 Sandbox::Sandbox(Installation installation, Level level, std::vector<fs::path> secrets)
@@ -68,26 +109,30 @@ absl::StatusOr<Sandbox> Sandbox::Strongest(const Installation& installation,
                                            const std::vector<fs::path>& secrets,
                                            bool allow_unconfined) {
   std::string reasons;
-  for (const Level level : {Level{true, true}, Level{true, false}, Level{false, true}}) {
+  for (const Level level : kLevelsStrongestFirst) {
     Sandbox sandbox(installation, level, secrets);
     const absl::Status status = sandbox.SelfTest();
     if (status.ok()) return sandbox;
-    if (level.landlock != level.bubblewrap)
-      absl::StrAppend(&reasons, "\n  ", level.Name(), ": ", status.message());
+
+    // Why the two failed together is left out, since each is then tried alone.
+    const bool tried_alone = level.landlock != level.bubblewrap;
+    if (tried_alone) absl::StrAppend(&reasons, "\n  ", level.Name(), ": ", status.message());
   }
+
   if (allow_unconfined) return Sandbox(installation, Level{});
   return Unmet("submissions cannot be confined on this machine:", reasons,
                "\nWith --allow-unconfined they run anyway, and can read whatever this user can.");
 }
 
 absl::Status Sandbox::SelfTest() const {
-  std::vector<std::string> command = {installation_.Helper("kernseal-confine"), "probe",
-                                      "/etc/passwd"};
+  const std::string confine = installation_.Helper("kernseal-confine");
+  std::vector<std::string> command = {confine, "probe", "/etc/passwd"};
   command.insert(command.end(), secrets_.begin(), secrets_.end());
-  ASSIGN_OR_RETURN(const auto child, Start({}, command));
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<Child> child, Start(Policy{}, command));
   const std::optional<Exit> exit = child->Wait(absl::Now() + limits::kSandboxTestTime);
-  return exit && exit->ok() ? absl::OkStatus()
-                            : Unmet("the test of confinement failed: ", child->Output());
+  if (!exit || !exit->ok()) return Unmet("the test of confinement failed: ", child->Output());
+  return absl::OkStatus();
 }
 
 absl::Status Sandbox::CheckSecretsHidden(const Policy& policy) const {
@@ -109,31 +154,33 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy,
   const std::string confine = installation_.Helper("kernseal-confine");
   policy.readable.insert(policy.readable.end(), {installation_.Libraries(), confine, command[0]});
   RETURN_IF_ERROR(CheckSecretsHidden(policy));
-
-  std::vector<std::string> arguments;
-  if (level_.bubblewrap) {
-    ASSIGN_OR_RETURN(arguments, BubblewrapCommand(policy));
-  }
-  arguments.insert(arguments.end(), {confine, level_.landlock ? "landlock" : "no-landlock"});
-  std::ranges::move(ToArguments(policy), std::back_inserter(arguments));
-  arguments.emplace_back("--");
-  arguments.insert(arguments.end(), command.begin(), command.end());
+  ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
+                   ConfinedCommand(confine, level_, policy, command));
 
   ASSIGN_OR_RETURN(const Fd input, MemoryFile());
   ASSIGN_OR_RETURN(Fd output, MemoryFile());
   ASSIGN_OR_RETURN(auto ends, Channel::Pair());
-  std::vector<int> inherited = {input.get(), output.get(), output.get(), ends.second.fd()};
+  Channel& parent_end = ends.first;
+  Channel& child_end = ends.second;
+
+  std::vector<int> inherited = {input.get(), output.get(), output.get(), child_end.fd()};
   inherited.insert(inherited.end(), descriptors.begin(), descriptors.end());
   ASSIGN_OR_RETURN(Process process, Process::Start(arguments, inherited, Environment::kEmpty));
-  ends.second = Channel(Fd());
 
-  absl::StatusOr<Packet> hello = ends.first.Receive(0, absl::Now() + limits::kSandboxTestTime);
+  // While this process holds the child's end too, the child's death would not close the channel.
+  child_end = Channel(Fd());
+
+  // Once it is confined, the child sends an empty message with a handle to itself.
+  const absl::Time deadline = absl::Now() + limits::kSandboxTestTime;
+  absl::StatusOr<Packet> hello = parent_end.Receive(/*limit=*/0, deadline);
   if (!hello.ok() || hello->descriptors.size() != 1) {
-    return Unmet("cannot confine a process: ",
-                 absl::StripAsciiWhitespace(Printable(ReadStart(output.get(), 1000))));
+    const std::string complaint = Printable(ReadStart(output.get(), kConfinementComplaintBytes));
+    return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(complaint));
   }
-  return std::make_unique<Child>(std::move(process), std::move(hello->descriptors[0]),
-                                 std::move(ends.first), std::move(output), level_.bubblewrap);
+
+  Fd program = std::move(hello->descriptors[0]);
+  return std::make_unique<Child>(std::move(process), std::move(program), std::move(parent_end),
+                                 std::move(output), level_.bubblewrap);
 }
 
 absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(
@@ -141,13 +188,15 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(
   ASSIGN_OR_RETURN(const Fd input, MemoryFile());
   ASSIGN_OR_RETURN(Fd output, MemoryFile());
   ASSIGN_OR_RETURN(auto ends, Channel::Pair());
-  ASSIGN_OR_RETURN(
-      Process process,
-      Process::Start(command, {input.get(), output.get(), output.get(), ends.second.fd()},
-                     Environment::kInherited));
+  Channel& parent_end = ends.first;
+  const Channel& child_end = ends.second;
+
+  const std::vector<int> inherited = {input.get(), output.get(), output.get(), child_end.fd()};
+  ASSIGN_OR_RETURN(Process process, Process::Start(command, inherited, Environment::kInherited));
+
   Fd program = OpenProcess(process.pid());
-  return std::make_unique<Child>(std::move(process), std::move(program), std::move(ends.first),
-                                 std::move(output), false);
+  return std::make_unique<Child>(std::move(process), std::move(program), std::move(parent_end),
+                                 std::move(output), /*under_bubblewrap=*/false);
 }
 
 }  // namespace kernseal::sandbox

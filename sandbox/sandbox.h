@@ -15,39 +15,50 @@
 
 namespace kernseal::sandbox {
 
-// What hides the file system and other processes.
+// What hides the file system and other processes. With neither, a child can read whatever this user
+// can.
 struct Level {
   bool landlock = false;
   bool bubblewrap = false;
 
+  // "landlock+bubblewrap", "landlock", "bubblewrap" or "none".
   std::string Name() const;
 };
 
-// Killed when destroyed. Not thread-safe.
+// A program that a Sandbox started. It owns the process, its channel and its output, and kills the
+// process when destroyed. It may outlive the Sandbox. Not thread-safe.
 class Child {
  public:
-  Child(Process process, Fd program, Channel channel, Fd output, bool wrapped);
+  // For Sandbox to call.
+  Child(Process process, Fd program, Channel channel, Fd output, bool under_bubblewrap);
   ~Child() { Kill(); }
 
   Channel& channel() { return channel_; }
+
   // Empty if it still runs at the deadline.
   std::optional<Exit> Wait(absl::Time deadline);
-  // Returns once the program is gone, with all that it held.
+
+  // Returns once the program is gone, with all that it held. If it had ended already, gives that
+  // exit.
   Exit Kill();
+
   // The start of what it wrote to standard output and standard error, made printable.
   std::string Output(size_t limit = limits::kOutputBytes) const;
 
  private:
   Process process_;
-  Fd program_;  // The confined program, which under bubblewrap is a descendant of `process_`.
+  // The confined program, which under bubblewrap is a descendant of `process_`.
+  Fd program_;
   Channel channel_;
   Fd output_;
-  bool wrapped_;
+  bool under_bubblewrap_;
 };
 
-// Thread-safe.
+// Starts children at one level of confinement, and keeps some files and folders secret from them.
+// It holds only these settings, so it can be copied, and is thread-safe.
 class Sandbox {
  public:
+  // Does not test that the level works on this machine.
   Sandbox(Installation installation, Level level, std::vector<fs::path> secrets = {});
 
   // The strongest level under which a test child starts and cannot open the `secrets`. With none,
@@ -55,10 +66,15 @@ class Sandbox {
   static absl::StatusOr<Sandbox> Strongest(const Installation& installation,
                                            const std::vector<fs::path>& secrets,
                                            bool allow_unconfined);
+
+  // Starts a test child. Fails if it does not start, or can open /etc/passwd or a secret.
   absl::Status SelfTest() const;
 
-  // The child has its channel at kChannelFd, and `descriptors` after that. Refuses a policy that
-  // would expose a secret.
+  // command[0] is the program's path, which the child may read whatever the policy says. The child
+  // has its channel at kChannelFd, and copies of `descriptors` after that.
+  //
+  // Returns once the child is confined, so a program that cannot be run shows only in how the child
+  // ends. FAILED_PRECONDITION if the policy would expose a secret, or the child cannot be confined.
   absl::StatusOr<std::unique_ptr<Child>> Start(Policy policy,
                                                const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {}) const;
