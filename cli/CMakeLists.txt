@@ -1,4 +1,4 @@
-kernseal_library(reports report.cc terminal.cc USES base messages)
+kernseal_library(reports problem_text.cc report.cc terminal.cc USES base messages)
 
 kernseal_program(bin/kernseal
   boards.cc cheats.cc client.cc configuration.cc doctor.cc eval.cc import.cc machine.cc main.cc

@@ -1,21 +1,19 @@
-// Verdicts and problems, written out for people and for prompts.
+// Verdicts, written out for people and for prompts.
 #pragma once
 
 #include <string>
 
-#include "kernseal/v1/problem.pb.h"
 #include "kernseal/v1/verdict.pb.h"
 
 namespace kernseal {
 
+// The outcome, then the cases or the cause of the failure, and then any feedback.
 std::string VerdictText(const v1::Verdict& verdict);
-// For a pull request.
-std::string VerdictMarkdown(const v1::Verdict& verdict);
-int ExitCodeOf(v1::Outcome outcome);
 
-// Markdown with all that is needed to write a submission.
-std::string ProblemText(const v1::Problem& problem);
-// Such as "f32 a[n], f32 b[n] -> f32 c[n]".
-std::string Signature(const v1::Problem& problem);
+// For a pull request. It leaves out the compiler's log, and what the kernels printed.
+std::string VerdictMarkdown(const v1::Verdict& verdict);
+
+// kExitPassed, kExitRejected or kExitNoJudgement.
+int ExitCodeOf(v1::Outcome outcome);
 
 }  // namespace kernseal

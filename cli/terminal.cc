@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -10,6 +11,28 @@
 #include "base/text.h"
 
 namespace kernseal {
+namespace {
+
+constexpr size_t kColumnGap = 2;
+
+constexpr std::string_view kMarkupCharacters = "\\`*_[]<>|~&#@!";
+
+// With its three dots, a line of progress fits a terminal of 80 columns.
+constexpr size_t kProgressWidth = 76;
+
+// Goes to the start of the line, and erases it.
+constexpr char kEraseLine[] = "\r\033[K";
+
+std::string MarkdownRow(const std::vector<std::string>& row, size_t columns) {
+  std::string line;
+  for (size_t i = 0; i < columns; ++i) {
+    const std::string cell = i < row.size() ? EscapeMarkdown(row[i]) : "";
+    absl::StrAppend(&line, "| ", cell, " ");
+  }
+  return line + "|\n";
+}
+
+}  // namespace
 
 void Print(const std::string& text) {
   WriteAll(STDOUT_FILENO, Printable(text, SIZE_MAX)).IgnoreError();
@@ -17,47 +40,52 @@ void Print(const std::string& text) {
 
 std::string Table::Text() const {
   std::vector<size_t> widths(rows_[0].size());
-  for (const auto& row : rows_) {
+  for (const std::vector<std::string>& row : rows_) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
+
   std::string text;
-  for (const auto& row : rows_) {
+  for (const std::vector<std::string>& row : rows_) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i)
-      line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+    for (size_t i = 0; i < row.size(); ++i) {
+      const size_t padding = widths[i] + kColumnGap - row[i].size();
+      line += row[i];
+      line.append(padding, ' ');
+    }
     absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
   return text;
 }
 
 std::string Table::Markdown() const {
-  std::string text;
-  for (const auto& row : rows_) {
-    for (size_t i = 0; i < rows_[0].size(); ++i)
-      absl::StrAppend(&text, "| ", i < row.size() ? EscapeMarkdown(row[i]) : "", " ");
-    text += "|\n";
-    if (&row == rows_.data())
-      absl::StrAppend(&text, "|", absl::StrJoin(std::vector<std::string>(row.size(), "---"), "|"),
-                      "|\n");
-  }
+  const size_t columns = rows_[0].size();
+  std::string text = MarkdownRow(rows_[0], columns);
+
+  const std::vector<std::string> rules(columns, "---");
+  absl::StrAppend(&text, "|", absl::StrJoin(rules, "|"), "|\n");
+
+  for (size_t i = 1; i < rows_.size(); ++i) text += MarkdownRow(rows_[i], columns);
   return text;
 }
 
 std::string EscapeMarkdown(const std::string& text) {
   std::string escaped;
-  for (const char c : text) {
-    if (std::string_view("\\`*_[]<>|~&#@!").find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c == '\n' ? ' ' : c;
+  for (const char character : text) {
+    const bool is_markup = kMarkupCharacters.find(character) != std::string_view::npos;
+    if (is_markup) escaped += '\\';
+    escaped += character == '\n' ? ' ' : character;
   }
   return escaped;
 }
 
 void ProgressLine::Show(const std::string& text) {
-  if (isatty(STDERR_FILENO) == 0 || (!shown_ && text.empty())) return;
+  if (isatty(STDERR_FILENO) == 0) return;
+  if (!shown_ && text.empty()) return;
   shown_ = !text.empty();
-  WriteAll(STDERR_FILENO,
-           absl::StrCat("\r\033[K", Printable(text.substr(0, 76)), shown_ ? "..." : ""))
-      .IgnoreError();
+
+  std::string line = kEraseLine + Printable(text.substr(0, kProgressWidth));
+  if (shown_) line += "...";
+  WriteAll(STDERR_FILENO, line).IgnoreError();
 }
 
 }  // namespace kernseal
