@@ -11,8 +11,9 @@
 namespace kernseal {
 namespace {
 
-constexpr const char* kPaths[] = {"state",    "problems", "headers",    "python",
-                                  "tls-cert", "tls-key",  "token-file", "ca"};
+// The keys whose values are paths.
+constexpr const char* kPathKeys[] = {"state",    "problems", "headers",    "python",
+                                     "tls-cert", "tls-key",  "token-file", "ca"};
 
 absl::StatusOr<std::string> TextOf(const toml::node& node) {
   if (node.is_string()) return node.as_string()->get();
@@ -22,24 +23,42 @@ absl::StatusOr<std::string> TextOf(const toml::node& node) {
   return Invalid("it must be text, a number, true or false, or a list of these");
 }
 
+// The elements of a list, or else the one value.
+std::vector<const toml::node*> ElementsOf(const toml::node& node) {
+  const toml::array* list = node.as_array();
+  if (list == nullptr) return {&node};
+
+  std::vector<const toml::node*> elements;
+  elements.reserve(list->size());
+  for (const toml::node& element : *list) elements.push_back(&element);
+  return elements;
+}
+
+// One of the values of the key `name`, in the file at `path`.
+std::string ResolveIfPath(const std::string& name, const std::string& value,
+                          const std::string& path) {
+  if (std::ranges::count(kPathKeys, name) == 0) return value;
+
+  const fs::path folder = fs::absolute(path).parent_path();
+  return (folder / value).string();
+}
+
 }  // namespace
 
-absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(
-    const std::string& path) {
+absl::StatusOr<ConfiguredValues> ReadConfiguration(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadNamedFile(path, limits::kSmallFileBytes));
   ASSIGN_OR_RETURN(const toml::table table, ParseToml(NormalizeText(text), path));
-  std::map<std::string, std::vector<std::string>> settings;
+
+  ConfiguredValues settings;
   for (const auto& [key, node] : table) {
     const std::string name = absl::StrReplaceAll(std::string(key.str()), {{"_", "-"}});
-    const toml::array* list = node.as_array();
+    const std::string place = absl::StrCat(path, ":", node.source().begin.line, ": ", name);
+
     std::vector<std::string>& values = settings[name];
-    for (size_t i = 0; i < (list != nullptr ? list->size() : 1); ++i) {
-      const absl::StatusOr<std::string> value = TextOf(list != nullptr ? (*list)[i] : node);
-      RETURN_IF_ERROR(WithContext(value.status(),
-                                  absl::StrCat(path, ":", node.source().begin.line, ": ", name)));
-      values.push_back(std::ranges::count(kPaths, name) > 0
-                           ? (fs::absolute(path).parent_path() / *value).string()
-                           : *value);
+    for (const toml::node* element : ElementsOf(node)) {
+      const absl::StatusOr<std::string> value = TextOf(*element);
+      if (!value.ok()) return WithContext(value.status(), place);
+      values.push_back(ResolveIfPath(name, *value, path));
     }
   }
   return settings;

@@ -9,9 +9,12 @@
 
 namespace kernseal {
 
-// Each key's values, as they would stand on a command line. A relative path in it is relative to
-// the file.
-absl::StatusOr<std::map<std::string, std::vector<std::string>>> ReadConfiguration(
-    const std::string& path);
+// By the option's name without its dashes in front: its values, as they would stand on a command
+// line.
+using ConfiguredValues = std::map<std::string, std::vector<std::string>>;
+
+// A key may have '_' for '-'. A relative path in the file is relative to the file. It does not
+// check that the keys are options.
+absl::StatusOr<ConfiguredValues> ReadConfiguration(const std::string& path);
 
 }  // namespace kernseal

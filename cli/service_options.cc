@@ -1,188 +1,264 @@
 // The options of the commands that run a service: serve, worker, token and board.
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/configuration.h"
 
 namespace kernseal {
+namespace {
 
-void CommandLine::Configure() {
-  const auto settings = ReadConfiguration(configuration_);
-  if (!settings.ok()) throw CLI::ValidationError(Printable(settings.status().message()));
-  std::vector<std::string> known;
+// The ranges of --drain, of --lease, and of the limits on the queue.
+constexpr int kMostDrainSeconds = 3600;
+constexpr int kLeastLeaseSeconds = 2;
+constexpr int kMostLeaseSeconds = 3600;
+constexpr double kHighestQueueLimit = 1e9;
+
+// One configuration file serves several commands, so it may have any option of these two.
+std::vector<std::string> ServiceOptionNames(const CLI::App& app) {
+  std::vector<std::string> names;
   for (const char* command : {"serve", "worker"}) {
-    for (const CLI::Option* option : app_.get_subcommand(command)->get_options())
-      known.push_back(option->get_single_name());
+    for (const CLI::Option* option : app.get_subcommand(command)->get_options()) {
+      names.push_back(option->get_single_name());
+    }
   }
+  return names;
+}
+
+template <typename Number>
+void AddQueueLimit(CLI::App& command, const std::string& name, Number& value,
+                   const std::string& help) {
+  CLI::Option* limit = AddOption(command, name, "N", value, help);
+  limit->check(Undescribed(CLI::Range(0.0, kHighestQueueLimit)));
+  limit->capture_default_str();
+}
+
+}  // namespace
+
+void CommandLine::ApplyConfiguration() {
+  const absl::StatusOr<ConfiguredValues> settings = ReadConfiguration(configuration_file_);
+  if (!settings.ok()) throw CLI::ValidationError(Printable(settings.status().message()));
+  const std::vector<std::string> known = ServiceOptionNames(app_);
+
   for (const auto& [name, values] : *settings) {
-    if (std::ranges::count(known, name) == 0 || name == "config" || name == "help")
-      throw CLI::ValidationError(
-          Printable(configuration_ + ": unknown key '" + name + "'." + Suggestion(name, known)));
+    const bool is_option = std::ranges::count(known, name) > 0;
+    if (!is_option || name == "config" || name == "help") {
+      const std::string message =
+          configuration_file_ + ": unknown key '" + name + "'." + Suggestion(name, known);
+      throw CLI::ValidationError(Printable(message));
+    }
+
+    // The file's server is a worker's. It must not make `key` ask there, in place of reading the
+    // state folder.
+    if (name == "server" && chosen_command_->get_name() == "key") continue;
+
     CLI::Option* option = chosen_command_->get_option_no_throw("--" + name);
-    const bool names_own_server = name == "server" && chosen_command_->get_name() == "key";
-    if (option == nullptr || option->count() > 0 || values.empty() || names_own_server) continue;
+    const bool lacks_value = option != nullptr && option->count() == 0;
+    if (!lacks_value || values.empty()) continue;
+
     option->add_result(values);
     option->run_callback();
   }
 }
 
-void CommandLine::AddConfiguration(CLI::App& command) {
-  command.add_option("--config", configuration_, "A TOML file of the options of serve and worker")
-      ->type_name("FILE");
+void CommandLine::AddConfigurationOption(CLI::App& command) {
+  AddOption(command, "--config", "FILE", configuration_file_,
+            "A TOML file of the options of serve and worker");
 }
 
-void CommandLine::AddDatabase(CLI::App& command) {
-  command.add_option("--database", machine_.database, "Keep the store in PostgreSQL")
-      ->type_name("URL")
-      ->envname("KERNSEAL_DATABASE");
+void CommandLine::AddDatabaseOption(CLI::App& command) {
+  CLI::Option* database =
+      AddOption(command, "--database", "URL", machine_.database, "Keep the store in PostgreSQL");
+  database->envname("KERNSEAL_DATABASE");
 }
 
-void CommandLine::AddRunning(CLI::App& command) {
-  command
-      .add_option("--drain", serving_.drain_seconds, "How long running jobs may take after SIGTERM")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0, 3600).description(""))
-      ->capture_default_str();
-  command.add_option("--log", serving_.log, "The log's format")
-      ->check(CLI::IsMember({"text", "json"}))
-      ->capture_default_str();
-  AddMachine(command);
-  AddConfiguration(command);
+void CommandLine::AddServiceOptions(CLI::App& command) {
+  CLI::Option* drain = AddOption(command, "--drain", "SECONDS", serving_.drain_seconds,
+                                 "How long running jobs may take after SIGTERM");
+  drain->check(Undescribed(CLI::Range(0, kMostDrainSeconds)));
+  drain->capture_default_str();
+
+  CLI::Option* log_format = command.add_option("--log", serving_.log, "The log's format");
+  log_format->check(CLI::IsMember({"text", "json"}));
+  log_format->capture_default_str();
+
+  AddMachineOptions(command);
+  AddConfigurationOption(command);
 }
 
-void CommandLine::AddServing() {
-  CLI::App& serve = Command(app_, "serve", "Run the service, with a worker for each GPU",
-                            [this] { return Serve(serving_, machine_); });
-  serve
-      .add_option("--listen", serving_.listen,
-                  "Beyond loopback it needs TLS and tokens. Port 0 picks a free one")
-      ->type_name("ADDRESS")
-      ->capture_default_str();
-  serve.add_option("--web", serving_.web, "Serve the boards' pages here")->type_name("ADDRESS");
-  serve.add_option("--metrics", serving_.metrics, "Serve /metrics, /livez and /readyz here")
-      ->type_name("ADDRESS");
-  serve
-      .add_option("--tls-cert", serving_.tls_certificate, "The certificate chain of every listener")
-      ->type_name("PEM");
-  serve.add_option("--tls-key", serving_.tls_key, "Its private key")->type_name("PEM");
-  serve.add_flag("--require-tokens", serving_.require_tokens, "On loopback too");
-  serve.add_flag("--allow-pushed-python", serving_.allow_pushed_python,
-                 "Let admins push packs that run Python on workers");
-  AddDatabase(serve);
-  const auto add_limit = [&](const char* name, auto& value, const char* help) {
-    serve.add_option(name, value, help)
-        ->type_name("N")
-        ->check(CLI::Range(0.0, 1e9).description(""))
-        ->capture_default_str();
-  };
-  add_limit("--max-queued", serving_.max_queued,
-            "Evaluations that may wait or run; 0 for no limit");
-  add_limit("--max-queued-each", serving_.max_queued_each, "The same for one submitter");
-  add_limit("--rate", serving_.rate, "One submitter's submissions a second; 0 for no limit");
-  serve.add_option("--lease", serving_.lease_seconds, "How long a silent worker keeps its jobs")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(2, 3600).description(""))
-      ->capture_default_str();
-  serve.add_flag("--no-workers", serving_.no_workers,
-                 "Leave it to 'kernseal worker'. They must have GPUs, unless --device cpu");
-  AddRunning(serve);
+void CommandLine::AddListenerOptions(CLI::App& command) {
+  CLI::Option* address =
+      AddOption(command, "--listen", "ADDRESS", serving_.listen,
+                "Beyond loopback it needs TLS and tokens. Port 0 picks a free one");
+  address->capture_default_str();
 
-  CLI::App& worker = Calling(app_, "worker", "Work for a server, on one GPU",
-                             [this] { return RunWorker(worker_, serving_, remote_, machine_); });
-  worker.add_option("--name", worker_.name, "A name that no other worker has");
-  worker.add_flag("--list-gpus", worker_.list_gpus, "Print the GPUs' UUIDs and end");
-  worker.add_flag("--supervised", worker_.supervised, "End when the parent process does");
-  AddRunning(worker);
+  AddOption(command, "--web", "ADDRESS", serving_.web, "Serve the boards' pages here");
+  AddOption(command, "--metrics", "ADDRESS", serving_.metrics,
+            "Serve /metrics, /livez and /readyz here");
+
+  AddOption(command, "--tls-cert", "PEM", serving_.tls_certificate,
+            "The certificate chain of every listener");
+  AddOption(command, "--tls-key", "PEM", serving_.tls_key, "Its private key");
+  command.add_flag("--require-tokens", serving_.require_tokens, "On loopback too");
 }
 
-void CommandLine::AddTokens() {
-  CLI::App& token =
-      *app_.add_subcommand("token", "Create, list or revoke tokens")->require_subcommand(1);
-  CLI::App& create = Command(token, "create", "Print a new token, this once",
-                             [this] { return CreateToken(subject_, role_, machine_); });
+void CommandLine::AddQueueOptions(CLI::App& command) {
+  AddQueueLimit(command, "--max-queued", serving_.max_queued,
+                "Evaluations that may wait or run; 0 for no limit");
+  AddQueueLimit(command, "--max-queued-each", serving_.max_queued_each,
+                "The same for one submitter");
+  AddQueueLimit(command, "--rate", serving_.rate,
+                "One submitter's submissions a second; 0 for no limit");
+
+  CLI::Option* lease = AddOption(command, "--lease", "SECONDS", serving_.lease_seconds,
+                                 "How long a silent worker keeps its jobs");
+  lease->check(Undescribed(CLI::Range(kLeastLeaseSeconds, kMostLeaseSeconds)));
+  lease->capture_default_str();
+}
+
+void CommandLine::AddServe() {
+  const auto run = [this] { return Serve(serving_, machine_); };
+  CLI::App& command = AddCommand(app_, "serve", "Run the service, with a worker for each GPU", run);
+
+  AddListenerOptions(command);
+  command.add_flag("--allow-pushed-python", serving_.allow_pushed_python,
+                   "Let admins push packs that run Python on workers");
+  AddDatabaseOption(command);
+  AddQueueOptions(command);
+  command.add_flag("--no-workers", serving_.no_workers,
+                   "Leave it to 'kernseal worker'. They must have GPUs, unless --device cpu");
+  AddServiceOptions(command);
+}
+
+void CommandLine::AddWorker() {
+  const auto run = [this] { return RunWorker(worker_, serving_, remote_, machine_); };
+  CLI::App& command = AddClientCommand(app_, "worker", "Work for a server, on one GPU", run);
+
+  command.add_option("--name", worker_.name, "A name that no other worker has");
+  command.add_flag("--list-gpus", worker_.list_gpus, "Print the GPUs' UUIDs and end");
+  command.add_flag("--supervised", worker_.supervised, "End when the parent process does");
+  AddServiceOptions(command);
+}
+
+void CommandLine::AddTokenCommands() {
+  CLI::App& token = AddCommandGroup("token", "Create, list or revoke tokens");
+
+  const auto run_create = [this] { return CreateToken(subject_, role_, machine_); };
+  CLI::App& create = AddCommand(token, "create", "Print a new token, this once", run_create);
   create.add_option("NAME", subject_, "Tokens of one name are one submitter")->required();
-  create.add_option("--role", role_, "What it may do")
-      ->check(CLI::IsMember({"submitter", "worker", "admin"}))
-      ->capture_default_str();
-  CLI::App& list =
-      Command(token, "list", "List the tokens", [this] { return ListTokens(json_, machine_); });
-  AddJson(list);
-  CLI::App& revoke = Command(token, "revoke", "Revoke a token, or all of a name",
-                             [this] { return RevokeToken(subject_, machine_); });
+  CLI::Option* role = create.add_option("--role", role_, "What it may do");
+  role->check(CLI::IsMember({"submitter", "worker", "admin"}));
+  role->capture_default_str();
+
+  const auto run_list = [this] { return ListTokens(json_, machine_); };
+  CLI::App& list = AddCommand(token, "list", "List the tokens", run_list);
+  AddJsonOption(list);
+
+  const auto run_revoke = [this] { return RevokeToken(subject_, machine_); };
+  CLI::App& revoke = AddCommand(token, "revoke", "Revoke a token, or all of a name", run_revoke);
   revoke.add_option("ID_OR_NAME", subject_)->required();
+
   for (CLI::App* command : {&create, &list, &revoke}) {
-    AddState(*command);
-    AddDatabase(*command);
-    AddConfiguration(*command);
+    AddStateOption(*command);
+    AddDatabaseOption(*command);
+    AddConfigurationOption(*command);
   }
 }
 
-void CommandLine::AddStandingsFormats(CLI::App& command) {
-  command.add_flag("--csv", board_.csv, "Print the standings as CSV")
-      ->excludes(command.add_flag("--json", board_.json, "Print one JSON object"));
+void CommandLine::AddStandingsOptions(CLI::App& command) {
+  CLI::Option* csv = command.add_flag("--csv", board_.csv, "Print the standings as CSV");
+  CLI::Option* json = command.add_flag("--json", board_.json, "Print one JSON object");
+  csv->excludes(json);
 }
 
-void CommandLine::AddBoards() {
-  CLI::App& board = *app_.add_subcommand("board", "Run a leaderboard, enter one, or audit one")
-                         ->require_subcommand(1);
-  const auto add = [&](const char* name, const char* help,
-                       ExitCode (*run)(const BoardOptions&, const Remote&)) -> CLI::App& {
-    CLI::App& command = Calling(board, name, help, [this, run] { return run(board_, remote_); });
-    command.add_option("BOARD", board_.name)->required(run != ShowBoard);
-    if (run != ExportBoard) AddStandingsFormats(command);
-    return command;
-  };
-  CLI::App& create = add("create", "Create a board", CreateBoard);
-  create.add_option("PROBLEM", board_.problems, "Its problems, each NAME or NAME@DIGEST")
-      ->required();
-  create.add_option("--gpu-model", board_.gpu_model, "Any part of the model's name")
-      ->type_name("TEXT")
-      ->required();
-  create.add_option("--title", board_.title, "For its page");
-  create.add_option("--software", board_.software,
-                    "The versions to pin, if the model's workers differ");
-  create.add_option("--opens", board_.opens, "Such as 2027-01-31T18:00Z; now if unset")
-      ->type_name("TIME");
-  create.add_option("--closes", board_.closes, "If unset, 'board close' closes it")
-      ->type_name("TIME");
-  create.add_option("--attempts", board_.attempts, "For each entrant and problem")
-      ->type_name("N")
-      ->capture_default_str();
-  create.add_option("--margin", board_.margin_percent, "The difference to resolve")
-      ->type_name("PERCENT")
-      ->capture_default_str();
-  create.add_option("--cards", board_.cards, "How many GPUs the final uses")
-      ->type_name("N")
-      ->capture_default_str();
+CLI::App& CommandLine::AddBoardCommand(CLI::App& parent, const std::string& name,
+                                       const std::string& help, BoardFunction run) {
+  const auto run_on_board = [this, run] { return run(board_, remote_); };
+  CLI::App& command = AddClientCommand(parent, name, help, run_on_board);
 
-  CLI::App& submit = Calling(board, "submit", "Make an attempt, and nominate it if it is SCORED",
-                             [this] { return Evaluate(); });
-  submit.add_option("BOARD", eval_.board)->required();
-  submit.add_option("PROBLEM", eval_.problem)->required();
-  submit.add_option("FILE", eval_.files, "As for eval")->required();
-  AddSubmitting(submit);
-  add("nominate", "Make an earlier attempt your entry", Nominate)
-      .add_option("EVALUATION", board_.subject)
-      ->required();
-  add("show", "Print a board's standings, or list the boards", ShowBoard);
-  add("close", "Close a board, and start its final", CloseBoard);
-  CLI::App& disqualify = add("disqualify", "Take an entry out of the ranking", Disqualify);
+  const bool needs_board = run != ShowBoard;
+  command.add_option("BOARD", board_.name)->required(needs_board);
+
+  const bool prints_standings = run != ExportBoard;
+  if (prints_standings) AddStandingsOptions(command);
+  return command;
+}
+
+void CommandLine::AddBoardCreate(CLI::App& parent) {
+  CLI::App& command = AddBoardCommand(parent, "create", "Create a board", CreateBoard);
+
+  CLI::Option* problems =
+      command.add_option("PROBLEM", board_.problems, "Its problems, each NAME or NAME@DIGEST");
+  problems->required();
+
+  CLI::Option* gpu_model =
+      AddOption(command, "--gpu-model", "TEXT", board_.gpu_model, "Any part of the model's name");
+  gpu_model->required();
+
+  command.add_option("--title", board_.title, "For its page");
+  command.add_option("--software", board_.software,
+                     "The versions to pin, if the model's workers differ");
+  AddOption(command, "--opens", "TIME", board_.opens, "Such as 2027-01-31T18:00Z; now if unset");
+  AddOption(command, "--closes", "TIME", board_.closes, "If unset, 'board close' closes it");
+
+  AddOption(command, "--attempts", "N", board_.attempts, "For each entrant and problem")
+      ->capture_default_str();
+  AddOption(command, "--margin", "PERCENT", board_.margin_percent, "The difference to resolve")
+      ->capture_default_str();
+  AddOption(command, "--cards", "N", board_.cards, "How many GPUs the final uses")
+      ->capture_default_str();
+}
+
+void CommandLine::AddBoardSubmit(CLI::App& parent) {
+  const auto run = [this] { return Evaluate(); };
+  CLI::App& command =
+      AddClientCommand(parent, "submit", "Make an attempt, and nominate it if it is SCORED", run);
+
+  command.add_option("BOARD", eval_.board)->required();
+  command.add_option("PROBLEM", eval_.problem)->required();
+  command.add_option("FILE", eval_.files, "As for eval")->required();
+  AddSubmissionOptions(command);
+}
+
+void CommandLine::AddBoardAudit(CLI::App& parent) {
+  const auto run = [this] { return AuditBoard(board_); };
+  CLI::App& command =
+      AddCommand(parent, "audit", "Check an export offline, and rank it again", run);
+
+  command.add_option("EXPORT", board_.file)->required();
+  AddOption(command, "--key", "PEM", board_.key, "The signer's public keys")->required();
+  AddRepeatedOption(command, "--receipt", "FILE", board_.receipts,
+                    "One of yours, to look for; once for each");
+  AddStandingsOptions(command);
+}
+
+void CommandLine::AddBoardCommands() {
+  CLI::App& board = AddCommandGroup("board", "Run a leaderboard, enter one, or audit one");
+  AddBoardCreate(board);
+  AddBoardSubmit(board);
+
+  CLI::App& nominate =
+      AddBoardCommand(board, "nominate", "Make an earlier attempt your entry", Nominate);
+  nominate.add_option("EVALUATION", board_.subject)->required();
+
+  AddBoardCommand(board, "show", "Print a board's standings, or list the boards", ShowBoard);
+  AddBoardCommand(board, "close", "Close a board, and start its final", CloseBoard);
+
+  CLI::App& disqualify =
+      AddBoardCommand(board, "disqualify", "Take an entry out of the ranking", Disqualify);
   disqualify.add_option("ENTRANT", board_.subject)->required();
-  for (CLI::App* command :
-       {&disqualify, &add("rejudge", "Run every entry again, under the present packs", Rejudge)})
-    command->add_option("--reason", board_.reason, "It is public")->required();
-  add("export", "Print a board's signed export", ExportBoard)
-      .add_option("--out", board_.file, "Write it here instead")
-      ->type_name("FILE");
+  disqualify.add_option("--reason", board_.reason, "It is public")->required();
 
-  CLI::App& audit = Command(board, "audit", "Check an export offline, and rank it again",
-                            [this] { return AuditBoard(board_); });
-  audit.add_option("EXPORT", board_.file)->required();
-  audit.add_option("--key", board_.key, "The signer's public keys")->type_name("PEM")->required();
-  audit.add_option("--receipt", board_.receipts, "One of yours, to look for; once for each")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
-  AddStandingsFormats(audit);
+  CLI::App& rejudge =
+      AddBoardCommand(board, "rejudge", "Run every entry again, under the present packs", Rejudge);
+  rejudge.add_option("--reason", board_.reason, "It is public")->required();
+
+  CLI::App& exporting =
+      AddBoardCommand(board, "export", "Print a board's signed export", ExportBoard);
+  AddOption(exporting, "--out", "FILE", board_.file, "Write it here instead");
+
+  AddBoardAudit(board);
 }
 
 }  // namespace kernseal
