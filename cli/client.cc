@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
@@ -18,13 +19,19 @@ namespace {
 
 using google::protobuf::Message;
 
-constexpr absl::Duration kPatience = absl::Seconds(30);
+// How long to wait for a server that answered before and is now away, and how often to try it.
+constexpr absl::Duration kServerReturnTime = absl::Seconds(30);
+constexpr absl::Duration kServerRetryInterval = absl::Milliseconds(250);
+
+// For any call but Watch.
+constexpr absl::Duration kServerAnswerTime = absl::Seconds(60);
 
 // Every request is named after its call, in its service's file.
 std::string MethodOf(const Message& request) {
-  const std::string& name = request.GetDescriptor()->name();
-  return absl::StrCat("/", request.GetDescriptor()->file()->service(0)->full_name(), "/",
-                      name.substr(0, name.rfind("Request")));
+  const std::string& service = request.GetDescriptor()->file()->service(0)->full_name();
+  const std::string& request_name = request.GetDescriptor()->name();
+  const std::string call = request_name.substr(0, request_name.rfind("Request"));
+  return absl::StrCat("/", service, "/", call);
 }
 
 class GrpcClient : public Client {
@@ -36,76 +43,115 @@ class GrpcClient : public Client {
       const std::string& id, const std::function<void(const v1::Evaluation&)>& report) override {
     v1::WatchEvaluationRequest request;
     request.set_id(id);
+
     v1::Evaluation last;
-    RETURN_IF_ERROR(Persist([&](grpc::ClientContext& context) {
+    const auto read_to_end = [&](grpc::ClientContext& context) {
       const auto reader = v1::EvaluationService::Stub(channel_).WatchEvaluation(&context, request);
-      for (v1::WatchEvaluationResponse response; reader->Read(&response);)
-        report(last = response.evaluation());
+      v1::WatchEvaluationResponse response;
+      while (reader->Read(&response)) {
+        last = response.evaluation();
+        report(last);
+      }
       return reader->Finish();
-    }));
+    };
+
+    RETURN_IF_ERROR(CallWithRetries(read_to_end));
     return last;
   }
 
  private:
   absl::Status Call(const Message& request, Message& response) override {
-    const std::string method = MethodOf(request);
-    return Persist([&](grpc::ClientContext& context) {
-      context.set_deadline(absl::ToChronoTime(absl::Now() + 2 * kPatience));
-      return grpc::internal::BlockingUnaryCall(
-          channel_.get(),
-          grpc::internal::RpcMethod(method.c_str(), grpc::internal::RpcMethod::NORMAL_RPC),
-          &context, request, &response);
-    });
+    using grpc::internal::RpcMethod;
+    const std::string method_name = MethodOf(request);
+
+    const auto call_once = [&](grpc::ClientContext& context) {
+      context.set_deadline(absl::ToChronoTime(absl::Now() + kServerAnswerTime));
+      const RpcMethod method(method_name.c_str(), RpcMethod::NORMAL_RPC);
+      return grpc::internal::BlockingUnaryCall(channel_.get(), method, &context, request,
+                                               &response);
+    };
+    return CallWithRetries(call_once);
   }
 
-  absl::Status Persist(const std::function<grpc::Status(grpc::ClientContext&)>& call) {
-    for (absl::Duration waited;; waited += absl::Milliseconds(250)) {
+  // Each try gets a new context, since gRPC lets one serve only one call.
+  absl::Status CallWithRetries(const std::function<grpc::Status(grpc::ClientContext&)>& call) {
+    for (absl::Duration waited;; waited += kServerRetryInterval) {
       grpc::ClientContext context;
       Authorize(endpoint_, context);
       const absl::Status status = FromGrpc(call(context));
-      const bool silent = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
-      answered_ = answered_ || !silent;
-      if (!silent) return status;
-      if (!answered_ || waited >= kPatience || absl::IsDeadlineExceeded(status))
-        return WithContext(status,
-                           absl::StrCat("no answer from a server at ", endpoint_.address,
-                                        endpoint_.uses_tls() ? " over TLS" : " without TLS"));
-      absl::SleepFor(absl::Milliseconds(250));
+
+      const bool timed_out = absl::IsDeadlineExceeded(status);
+      const bool answered = !timed_out && !absl::IsUnavailable(status);
+      if (answered) {
+        ever_answered_ = true;
+        return status;
+      }
+
+      const bool may_return = ever_answered_ && !timed_out && waited < kServerReturnTime;
+      if (!may_return) return WithContext(status, NoAnswerText());
+      absl::SleepFor(kServerRetryInterval);
     }
+  }
+
+  std::string NoAnswerText() const {
+    const char* transport = endpoint_.uses_tls() ? " over TLS" : " without TLS";
+    return absl::StrCat("no answer from a server at ", endpoint_.address, transport);
   }
 
   const Endpoint endpoint_;
   const std::shared_ptr<grpc::Channel> channel_;
-  std::atomic<bool> answered_ = false;
+  std::atomic<bool> ever_answered_ = false;
 };
 
-std::string Variable(const char* name) {
+// Empty if it is not set.
+std::string EnvironmentVariable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
-absl::StatusOr<std::string> Read(const std::string& path) {
+absl::StatusOr<std::string> ReadNonEmptyFile(const std::string& path) {
   absl::StatusOr<std::string> text = ReadFile(path, limits::kSmallFileBytes);
   if (!text.ok()) return Invalid(text.status().message());
-  return text->empty() ? Invalid(path, " is empty") : text;
+  if (text->empty()) return Invalid(path, " is empty");
+  return text;
+}
+
+// Empty for none.
+absl::StatusOr<std::string> ReadToken(const std::string& token_file) {
+  std::string given;
+  if (token_file.empty()) {
+    given = EnvironmentVariable("KERNSEAL_TOKEN");
+  } else {
+    ASSIGN_OR_RETURN(given, ReadNonEmptyFile(token_file));
+  }
+
+  const std::string text = NormalizeText(given);
+  std::string token(absl::StripAsciiWhitespace(text));
+  if (!std::ranges::all_of(token, absl::ascii_isgraph)) {
+    return Invalid("the token must be one word, as 'kernseal token create' printed it");
+  }
+  return token;
+}
+
+// Empty for the system's.
+absl::StatusOr<std::string> ReadAuthorities(const std::string& authorities_file) {
+  const std::string file =
+      authorities_file.empty() ? EnvironmentVariable("KERNSEAL_CA") : authorities_file;
+  if (file.empty()) return std::string();
+
+  ASSIGN_OR_RETURN(std::string pem, ReadNonEmptyFile(file));
+  if (pem.find("BEGIN CERTIFICATE") == std::string::npos) {
+    return Invalid(file, " holds no certificate in PEM form");
+  }
+  return pem;
 }
 
 }  // namespace
 
 absl::StatusOr<Endpoint> Remote::Resolve() const {
   Endpoint endpoint{.address = server};
-  ASSIGN_OR_RETURN(endpoint.token,
-                   token_file.empty() ? Variable("KERNSEAL_TOKEN") : Read(token_file));
-  endpoint.token = std::string(absl::StripAsciiWhitespace(NormalizeText(endpoint.token)));
-  if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph))
-    return Invalid("the token must be one word, as 'kernseal token create' printed it");
-  if (const std::string file =
-          authorities_file.empty() ? Variable("KERNSEAL_CA") : authorities_file;
-      !file.empty()) {
-    ASSIGN_OR_RETURN(endpoint.authorities, Read(file));
-    if (endpoint.authorities.find("BEGIN CERTIFICATE") == std::string::npos)
-      return Invalid(file, " holds no certificate in PEM form");
-  }
+  ASSIGN_OR_RETURN(endpoint.token, ReadToken(token_file));
+  ASSIGN_OR_RETURN(endpoint.authorities, ReadAuthorities(authorities_file));
   return endpoint;
 }
 

@@ -1,3 +1,4 @@
+// How the command line calls a server. This header keeps gRPC's own out of the commands' files.
 #pragma once
 
 #include <functional>
@@ -18,25 +19,32 @@ struct Remote {
   std::string token_file;
   std::string authorities_file;
 
+  // Reads the token and the certificates. Any failure is INVALID_ARGUMENT.
   absl::StatusOr<Endpoint> Resolve() const;
 };
 
 // The calls that the command line makes. Thread-safe.
+//
+// A call fails with the server's own status, or with UNAVAILABLE or DEADLINE_EXCEEDED if no answer
+// comes. If a server that answered before is now away, the call is repeated for a while, so the
+// server may see a request twice.
 class Client {
  public:
+  // Neither talks to the server yet, so a wrong address shows only at the first call.
   static std::unique_ptr<Client> Connect(const Endpoint& endpoint);
   static absl::StatusOr<std::unique_ptr<Client>> Connect(const Remote& remote);
   virtual ~Client() = default;
 
-  // Makes the call that takes this request. Waits a while for a server that answered before and is
-  // now away.
+  // Makes the call that takes this request. Nothing checks that `Response` is that call's.
   template <typename Response>
   absl::StatusOr<Response> Call(const google::protobuf::Message& request) {
     Response response;
     RETURN_IF_ERROR(Call(request, response));
     return response;
   }
-  // Returns the evaluation once it is done or cancelled.
+
+  // Returns the evaluation once it is done or cancelled, however long that takes. Meanwhile it
+  // calls `report`, on this thread, with each state that the server sends.
   virtual absl::StatusOr<v1::Evaluation> Watch(
       const std::string& id, const std::function<void(const v1::Evaluation&)>& report) = 0;
 

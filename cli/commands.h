@@ -1,4 +1,10 @@
 // The subcommands. Each gives its exit code, or an error that main prints.
+//
+// They print their results themselves. main exits with kExitUsage after INVALID_ARGUMENT or
+// NOT_FOUND, and with kExitNoJudgement after any other error.
+//
+// The options' structs hold what the command line said, and `kernseal COMMAND --help` describes
+// each field. An empty string means that the option was not given.
 #pragma once
 
 #include <optional>
@@ -13,86 +19,119 @@
 namespace kernseal {
 
 inline constexpr int kExitPassed = 0;
+// A submission, a pack, a receipt or an export was examined, and failed.
 inline constexpr int kExitRejected = 1;
+// A wrong command line or file.
 inline constexpr int kExitUsage = 2;
+// Nothing was decided, as when the machine or the server failed.
 inline constexpr int kExitNoJudgement = 3;
 
 using ExitCode = absl::StatusOr<int>;
 
+// For eval, compare and board submit.
 struct EvalOptions {
   std::string problem;
   std::vector<std::string> files;
+
   // For compare.
   std::vector<std::string> old_files;
+  // In percent.
   std::optional<double> fail_if_slower;
-  bool markdown = false;
+
   // For compare without a problem.
   std::string tensors;
   std::vector<std::string> shapes;
   double tolerance = 0;
 
+  // How to compile it, and where and how to run it.
   bool fast_math = false;
   std::vector<std::string> defines;
   int max_registers = 0;
   std::vector<std::string> include_folders;
-  std::string ptx;
+  bool check_only = false;
   bool step_times = false;
   std::string gpu_model;
   int cards = 1;
 
+  // What to print, and the files to write.
   bool json = false;
-  bool check_only = false;
+  bool markdown = false;
   std::string receipt;
-  std::string nonce;
   std::string html;
+  std::string ptx;
+  // Text for the receipt to repeat.
+  std::string nonce;
+
   // For board submit: the board on which to nominate it, if it is SCORED.
   std::string board;
 };
-// With no server in `remote`, through an embedded one.
+
+// Submits, waits for the verdict and prints it. With no server in `remote`, it starts an embedded
+// one. SIGINT or SIGTERM cancels the evaluation.
 ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& machine);
 
-// A worker uses the last two.
+// For serve. A worker uses only `drain_seconds` and `log`.
 struct ServeOptions {
   std::string listen;
   std::string web;
   std::string metrics;
   std::string tls_certificate;
   std::string tls_key;
+
   bool require_tokens = false;
   bool allow_pushed_python = false;
   bool no_workers = false;
+
+  // 0 for no limit. The rate is of one submitter's submissions a second.
   int64_t max_queued = 100000;
   int64_t max_queued_each = 20000;
   double rate = 200;
+
   int lease_seconds = 30;
   int drain_seconds = 20;
+  // "text" or "json".
   std::string log = "text";
 };
+
+// Serves until SIGINT or SIGTERM.
 ExitCode Serve(const ServeOptions& options, const Machine& machine);
 
+// For worker.
 struct WorkerOptions {
+  // Empty for a random one.
   std::string name;
+  // Whether the parent process is its server.
   bool supervised = false;
   bool list_gpus = false;
 };
+
+// Works until SIGINT or SIGTERM. If its jobs outlast the time to drain, it ends the process and
+// does not return.
 ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, const Remote& remote,
                    const Machine& machine);
 
+// These three open the store itself, and call no server. Only the first creates a missing one.
 ExitCode CreateToken(const std::string& name, const std::string& role, const Machine& machine);
 ExitCode ListTokens(bool json, const Machine& machine);
 ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine);
 
 // With `all`, the old keys too.
 ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine);
+
+// Needs no server. `receipt` and `key` are paths. With no `sources`, the files are not checked.
 ExitCode Verify(const std::string& receipt, const std::string& key,
                 const std::vector<std::string>& sources, bool json);
+
+// Runs a receipt's failed launch again on this machine. It does not check the signature.
 ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json,
                 const Machine& machine);
 
+// For the board commands, but for submit.
 struct BoardOptions {
   std::string name;
   bool json = false;
   bool csv = false;
+
   // For create.
   std::string title;
   std::vector<std::string> problems;
@@ -103,42 +142,66 @@ struct BoardOptions {
   int attempts = 10;
   double margin_percent = 1;
   int cards = 1;
+
   // The evaluation to nominate, or the entrant to disqualify.
   std::string subject;
   std::string reason;
+
   // For export and audit.
   std::string file;
   std::string key;
   std::vector<std::string> receipts;
 };
+
+// Each of these makes one call, and prints the board as it then stands.
 ExitCode CreateBoard(const BoardOptions& options, const Remote& remote);
-// Without a name, lists the boards.
-ExitCode ShowBoard(const BoardOptions& options, const Remote& remote);
 ExitCode Nominate(const BoardOptions& options, const Remote& remote);
 ExitCode CloseBoard(const BoardOptions& options, const Remote& remote);
 ExitCode Disqualify(const BoardOptions& options, const Remote& remote);
 ExitCode Rejudge(const BoardOptions& options, const Remote& remote);
+
+// Without a name, lists the boards.
+ExitCode ShowBoard(const BoardOptions& options, const Remote& remote);
+
+// To `options.file`, or else to standard output.
 ExitCode ExportBoard(const BoardOptions& options, const Remote& remote);
+
+// Needs no server. kExitRejected if the export fails, or has dropped or altered one of the
+// receipts.
 ExitCode AuditBoard(const BoardOptions& options);
 
+// With no server in `remote`, these two read this machine's packs.
 ExitCode ListProblems(const Remote& remote, bool json, const Machine& machine);
 ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter,
                      const Machine& machine);
+
+// Stops at the first pack that fails. Those before it stay pushed.
 ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& remote);
+
+// The folder must be new or empty. Its name becomes the problem's.
 ExitCode NewProblem(const std::string& folder);
+
+// Writes each pack's admission into its folder, objections too. kExitRejected if any has some.
 ExitCode AdmitProblems(const std::vector<std::string>& folders, bool all_margins,
                        const Machine& machine);
 
+// kExitRejected if any source is refused.
 ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& machine);
 
+// For doctor.
 struct DoctorOptions {
   bool cheats = false;
   bool json = false;
+  // Of each cheat. An honest solution runs once.
   int runs = 1;
   // Only these problems' cheats, if any.
   std::vector<std::string> problems;
 };
+
+// kExitNoJudgement if a check of the machine fails. With `options.cheats`, it is RunCheats.
 ExitCode Doctor(const DoctorOptions& options, const Machine& machine);
+
+// kExitRejected if a cheat or an honest solution ends otherwise than its pack expects.
 ExitCode RunCheats(const DoctorOptions& options, const Machine& machine);
 
 }  // namespace kernseal

@@ -12,6 +12,7 @@ namespace kernseal {
 class Evaluator;
 struct ServerOptions;
 
+// It holds only settings, so it can be copied, and each call finds things out anew.
 struct Machine {
   // "auto", "gpu" or "cpu".
   std::string device = "auto";
@@ -31,15 +32,19 @@ struct Machine {
   std::vector<fs::path> AllProblemFolders() const;
 
   // The UUIDs of the GPUs to use, or none for emulation. Asks a child, so that this process does
-  // not load CUDA.
+  // not load CUDA. FAILED_PRECONDITION if the child fails, or if `device` is "gpu" and there is
+  // none. A `gpu` that was named is not checked.
   absl::StatusOr<std::vector<std::string>> ChooseGpus() const;
 
-  // With a worker for each of at most `max_workers` GPUs.
+  // With a worker for each of at most `max_workers` GPUs, or one that emulates. The caller sets
+  // the addresses and the database.
   absl::StatusOr<ServerOptions> ForServer(size_t max_workers) const;
 
+  // Empty if none was named and there is no python3.
   fs::path Interpreter() const;
 
-  // On the first GPU that would be chosen.
+  // In this process, on the first GPU that would be chosen. Creates the state folder, and keeps
+  // it and the operator's problems secret from confined children.
   absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator() const;
 };
 
