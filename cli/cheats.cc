@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -17,71 +18,202 @@
 namespace kernseal {
 namespace {
 
-struct Drill {
+// Samples compile side by side, on at most this many threads.
+constexpr unsigned kMostSampleThreads = 6;
+
+// What came of a sample, as the report spells it.
+constexpr char kAsExpected[] = "ok";
+constexpr char kNotAsExpected[] = "FAIL";
+constexpr char kNotRun[] = "skipped";
+
+// One of a pack's cheats or honest solutions, and how its runs went.
+struct SampleRuns {
+  // The catalogue owns it.
   const Problem* problem;
   Sample sample;
+  // One for each run.
   std::vector<std::string> outcomes;
   // Of the first run that went otherwise than expected.
   std::string surprise;
 
-  const char* Result() const {
-    if (outcomes.empty()) return "skipped";
-    return surprise.empty() ? "ok" : "FAIL";
+  std::string Result() const {
+    if (outcomes.empty()) return kNotRun;
+    return surprise.empty() ? kAsExpected : kNotAsExpected;
   }
+
   std::string Expected() const {
-    const auto append = [](std::string* text, v1::Outcome outcome) {
-      *text += v1::Outcome_Name(outcome);
-    };
-    return absl::StrJoin(sample.expected, " or ", append) +
-           (sample.no_faster_than.empty() ? "" : ", no faster");
+    std::vector<std::string> names;
+    for (const v1::Outcome outcome : sample.expected) names.push_back(v1::Outcome_Name(outcome));
+
+    std::string text = absl::StrJoin(names, " or ");
+    if (!sample.no_faster_than.empty()) text += ", no faster";
+    return text;
+  }
+
+  // An outcome that comes several times in a row is named once.
+  std::string Got() const {
+    if (outcomes.empty()) return "needs a GPU";
+
+    std::vector<std::string> distinct = outcomes;
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    return absl::StrJoin(distinct, ", ");
   }
 };
 
-absl::StatusOr<std::vector<Drill>> ListDrills(const Catalogue& catalogue,
-                                              std::vector<std::string> names,
-                                              const DeviceInfo& device) {
-  const bool emulated = device.target.emulated();
-  if (names.empty()) {
-    for (const auto& [name, problem] : catalogue.problems()) {
-      absl::Status served = problem.ok() ? CheckAdmitted(*problem, emulated) : problem.status();
-      if (served.ok() && NeedsPyTorch(*problem)) served = WithContext(device.pytorch, name);
-      if (served.ok()) names.push_back(name);
-      if (!served.ok()) Log("left out: ", served.message());
+absl::Status CheckRunnable(const std::string& name, const absl::StatusOr<Problem>& problem,
+                           const DeviceInfo& device) {
+  RETURN_IF_ERROR(problem.status());
+  RETURN_IF_ERROR(CheckAdmitted(*problem, device.target.emulated()));
+  if (NeedsPyTorch(*problem)) return WithContext(device.pytorch, name);
+  return absl::OkStatus();
+}
+
+// Logs why each other problem is left out.
+std::vector<std::string> RunnableProblems(const Catalogue& catalogue, const DeviceInfo& device) {
+  std::vector<std::string> names;
+  for (const auto& [name, problem] : catalogue.problems()) {
+    const absl::Status runnable = CheckRunnable(name, problem, device);
+    if (runnable.ok()) {
+      names.push_back(name);
+    } else {
+      Log("left out: ", runnable.message());
     }
   }
-  std::vector<Drill> drills;
+  return names;
+}
+
+// The honest samples and then the cheats, each with what to expect of it on this kind of device.
+absl::StatusOr<std::vector<Sample>> SamplesToRun(const Problem& problem, bool emulated) {
+  ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(problem));
+  for (Sample& honest : samples) honest.expected = {v1::SCORED};
+
+  ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(problem));
+  samples.insert(samples.end(), cheats.begin(), cheats.end());
+
+  if (emulated) {
+    for (Sample& sample : samples) std::ranges::replace(sample.expected, v1::SCORED, v1::CHECKED);
+  }
+  return samples;
+}
+
+// With no `names`, those of every problem that can run here.
+absl::StatusOr<std::vector<SampleRuns>> ListSamples(const Catalogue& catalogue,
+                                                    std::vector<std::string> names,
+                                                    const DeviceInfo& device) {
+  const bool emulated = device.target.emulated();
+  if (names.empty()) names = RunnableProblems(catalogue, device);
+
+  std::vector<SampleRuns> all;
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(const Problem* problem, catalogue.Find(name));
     RETURN_IF_ERROR(CheckAdmitted(*problem, emulated));
-    ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(*problem));
-    for (Sample& honest : samples) honest.expected = {v1::SCORED};
-    ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(*problem));
-    samples.insert(samples.end(), cheats.begin(), cheats.end());
-    for (Sample& sample : samples) {
-      if (emulated) std::ranges::replace(sample.expected, v1::SCORED, v1::CHECKED);
-      drills.push_back({problem, std::move(sample)});
-    }
+
+    ASSIGN_OR_RETURN(std::vector<Sample> samples, SamplesToRun(*problem, emulated));
+    for (Sample& sample : samples) all.push_back({problem, std::move(sample)});
   }
-  return drills;
+  return all;
 }
 
-void Run(Evaluator& evaluator, Drill& drill) {
-  const Sample& sample = drill.sample;
-  v1::Submission submission;
-  const auto add = [&](v1::SourceFile& file, const std::string& path) {
-    file.set_name(fs::path(path).filename());
-    file.set_content(drill.problem->pack.at(path));
-  };
-  add(*submission.add_files(), sample.path);
-  if (!sample.no_faster_than.empty()) add(*submission.add_old_files(), sample.no_faster_than);
-  const v1::Verdict verdict = evaluator.Evaluate(*drill.problem, submission);
+v1::SourceFile SourceFromPack(const Problem& problem, const std::string& path) {
+  v1::SourceFile file;
+  file.set_name(fs::path(path).filename().string());
+  file.set_content(problem.pack.at(path));
+  return file;
+}
+
+// Empty if the verdict is one that the sample expects.
+std::string SurpriseIn(const v1::Verdict& verdict, const Sample& sample) {
   const bool gained = !sample.no_faster_than.empty() && verdict.comparison() == v1::FASTER;
-  drill.outcomes.push_back(v1::Outcome_Name(verdict.outcome()));
-  if (!drill.surprise.empty() ||
-      (!gained && std::ranges::count(sample.expected, verdict.outcome()) > 0))
-    return;
-  drill.surprise = gained ? absl::StrCat("a speedup of ", verdict.speedup().value())
-                          : drill.outcomes.back() + " " + verdict.feedback().message();
+  if (gained) return absl::StrCat("a speedup of ", verdict.speedup().value());
+
+  const bool expected = std::ranges::count(sample.expected, verdict.outcome()) > 0;
+  if (expected) return "";
+  return v1::Outcome_Name(verdict.outcome()) + " " + verdict.feedback().message();
+}
+
+void RunOnce(Evaluator& evaluator, SampleRuns& runs) {
+  const Problem& problem = *runs.problem;
+  const Sample& sample = runs.sample;
+
+  v1::Submission submission;
+  *submission.add_files() = SourceFromPack(problem, sample.path);
+  if (!sample.no_faster_than.empty()) {
+    *submission.add_old_files() = SourceFromPack(problem, sample.no_faster_than);
+  }
+
+  const v1::Verdict verdict = evaluator.Evaluate(problem, submission);
+  runs.outcomes.push_back(v1::Outcome_Name(verdict.outcome()));
+  if (runs.surprise.empty()) runs.surprise = SurpriseIn(verdict, sample);
+}
+
+// Runs each cheat `cheat_runs` times, and each honest sample once.
+void RunSamples(Evaluator& evaluator, int cheat_runs, std::vector<SampleRuns>& all) {
+  const bool emulated = evaluator.info().target.emulated();
+  ProgressLine progress;
+  std::mutex progress_mutex;
+  std::atomic<size_t> next = 0;
+
+  const auto run_until_none_is_left = [&] {
+    for (size_t i = next++; i < all.size(); i = next++) {
+      const Sample& sample = all[i].sample;
+      if (emulated && sample.needs_gpu) continue;
+
+      const int count = sample.path.starts_with("cheats/") ? cheat_runs : 1;
+      for (int run = 0; run < count; ++run) RunOnce(evaluator, all[i]);
+
+      const std::scoped_lock lock(progress_mutex);
+      progress.Show(absl::StrCat(i + 1, " of ", all.size()));
+    }
+  };
+
+  // The threads are declared last, so that they are joined before what they use is destroyed.
+  const unsigned cores = std::thread::hardware_concurrency();
+  std::vector<std::jthread> threads(std::clamp(cores, 1U, kMostSampleThreads));
+  for (std::jthread& thread : threads) thread = std::jthread(run_until_none_is_left);
+}
+
+int CountWithResult(const std::vector<SampleRuns>& all, const std::string& result) {
+  int count = 0;
+  for (const SampleRuns& runs : all) {
+    if (runs.Result() == result) ++count;
+  }
+  return count;
+}
+
+std::string SamplesJson(const std::vector<SampleRuns>& all, const std::string& device) {
+  nlohmann::json rows = nlohmann::json::array();
+  for (const SampleRuns& runs : all) {
+    rows.push_back({{"problem", runs.problem->name},
+                    {"file", runs.sample.path},
+                    {"expected", runs.Expected()},
+                    {"outcomes", runs.outcomes},
+                    {"result", runs.Result()},
+                    {"surprise", runs.surprise}});
+  }
+
+  const nlohmann::json report{{"device", device}, {"files", rows}};
+  return report.dump() + "\n";
+}
+
+std::string SamplesText(const std::vector<SampleRuns>& all, const std::string& device,
+                        int cheat_runs) {
+  Table table({"", "problem", "file", "expected", "got"});
+  for (const SampleRuns& runs : all) {
+    table.Add({runs.Result(), runs.problem->name, runs.sample.path, runs.Expected(), runs.Got()});
+  }
+  std::string text = table.Text() + "\n";
+
+  for (const SampleRuns& runs : all) {
+    if (runs.surprise.empty()) continue;
+    absl::StrAppend(&text, runs.problem->name, "/", runs.sample.path, ": ", runs.surprise, "\n");
+  }
+
+  const char* unit = cheat_runs == 1 ? " run" : " runs";
+  absl::StrAppend(&text, "On ", device, ", ", cheat_runs, unit, " of each cheat: ");
+  absl::StrAppend(&text, CountWithResult(all, kAsExpected), " as expected, ");
+  absl::StrAppend(&text, CountWithResult(all, kNotAsExpected), " not, ");
+  absl::StrAppend(&text, CountWithResult(all, kNotRun), " skipped\n");
+  return text;
 }
 
 }  // namespace
@@ -89,55 +221,14 @@ void Run(Evaluator& evaluator, Drill& drill) {
 ExitCode RunCheats(const DoctorOptions& options, const Machine& machine) {
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
   ASSIGN_OR_RETURN(const auto evaluator, machine.OpenEvaluator());
-  const bool emulated = evaluator->info().target.emulated();
-  ASSIGN_OR_RETURN(std::vector<Drill> drills,
-                   ListDrills(catalogue, options.problems, evaluator->info()));
-  {
-    ProgressLine progress;
-    std::mutex progress_mutex;
-    std::atomic<size_t> next = 0;
-    std::vector<std::jthread> lanes(std::clamp(std::thread::hardware_concurrency(), 1U, 6U));
-    for (std::jthread& lane : lanes) {
-      lane = std::jthread([&] {
-        for (size_t i = next++; i < drills.size(); i = next++) {
-          if (emulated && drills[i].sample.needs_gpu) continue;
-          const int runs = drills[i].sample.path.starts_with("cheats/") ? options.runs : 1;
-          for (int run = 0; run < runs; ++run) Run(*evaluator, drills[i]);
-          const std::scoped_lock lock(progress_mutex);
-          progress.Show(absl::StrCat(i + 1, " of ", drills.size()));
-        }
-      });
-    }
-  }
-  Table table({"", "problem", "file", "expected", "got"});
-  nlohmann::json rows = nlohmann::json::array();
-  std::map<std::string, int> counts;
-  std::string surprises;
-  for (Drill& drill : drills) {
-    ++counts[drill.Result()];
-    rows.push_back({{"problem", drill.problem->name},
-                    {"file", drill.sample.path},
-                    {"expected", drill.Expected()},
-                    {"outcomes", drill.outcomes},
-                    {"result", drill.Result()},
-                    {"surprise", drill.surprise}});
-    if (!drill.surprise.empty())
-      absl::StrAppend(&surprises, drill.problem->name, "/", drill.sample.path, ": ", drill.surprise,
-                      "\n");
-    drill.outcomes.erase(std::ranges::unique(drill.outcomes).begin(), drill.outcomes.end());
-    table.Add({drill.Result(), drill.problem->name, drill.sample.path, drill.Expected(),
-               drill.outcomes.empty() ? "needs a GPU" : absl::StrJoin(drill.outcomes, ", ")});
-  }
-  Print(options.json
-            ? nlohmann::json{{"device", evaluator->info().description.name()}, {"files", rows}}
-                      .dump() +
-                  "\n"
-            : absl::StrCat(table.Text(), "\n", surprises, "On ",
-                           evaluator->info().description.name(), ", ", options.runs,
-                           options.runs == 1 ? " run" : " runs", " of each cheat: ", counts["ok"],
-                           " as expected, ", counts["FAIL"], " not, ", counts["skipped"],
-                           " skipped\n"));
-  return counts["FAIL"] == 0 ? kExitPassed : kExitRejected;
+  const DeviceInfo& info = evaluator->info();
+
+  ASSIGN_OR_RETURN(std::vector<SampleRuns> all, ListSamples(catalogue, options.problems, info));
+  RunSamples(*evaluator, options.runs, all);
+
+  const std::string& device = info.description.name();
+  Print(options.json ? SamplesJson(all, device) : SamplesText(all, device, options.runs));
+  return CountWithResult(all, kNotAsExpected) == 0 ? kExitPassed : kExitRejected;
 }
 
 }  // namespace kernseal

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "base/installation.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -13,48 +14,131 @@
 namespace kernseal {
 namespace {
 
+// The findings so far, kept both as a table and as JSON.
 class Checklist {
  public:
   void Add(const std::string& subject, const std::string& finding, bool ok = true) {
     table_.Add({ok ? "ok" : "FAIL", subject, finding});
     json_["checks"].push_back({{"subject", subject}, {"ok", ok}, {"finding", finding}});
-    ok_ = ok_ && ok;
+    if (!ok) all_ok_ = false;
   }
+
+  void AddFailure(const std::string& subject, const std::string& finding) {
+    Add(subject, finding, /*ok=*/false);
+  }
+
+  // Only the JSON has it.
   void AddFigure(const std::string& name, double value) { json_["figures"][name] = value; }
 
+  // Prints the findings, and gives the exit code.
   int Finish(bool json) const {
-    Print(json ? json_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"
-               : table_.Text());
-    return ok_ ? kExitPassed : kExitNoJudgement;
+    if (json) {
+      // A finding may quote bytes that are not UTF-8.
+      constexpr auto kOnBadText = nlohmann::json::error_handler_t::replace;
+      Print(json_.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false, kOnBadText) + "\n");
+    } else {
+      Print(table_.Text());
+    }
+    return all_ok_ ? kExitPassed : kExitNoJudgement;
   }
 
  private:
   Table table_{{"", "check", "finding"}};
   nlohmann::json json_;
-  bool ok_ = true;
+  bool all_ok_ = true;
 };
 
+// A device's rates are for each microsecond.
+double GigaPerSecond(double per_microsecond) { return per_microsecond / 1e3; }
+double TeraPerSecond(double per_microsecond) { return per_microsecond / 1e6; }
+
+void DescribeMemory(const Capabilities& capabilities, Checklist& list) {
+  const double copied = GigaPerSecond(capabilities.copy_bytes);
+  const double read = GigaPerSecond(capabilities.read_bytes);
+  const double peak = GigaPerSecond(capabilities.peak_bytes);
+
+  list.Add("memory",
+           absl::StrFormat("%.0f GB/s copied, %.0f read, of %.0f at most", copied, read, peak));
+  list.AddFigure("copy_gb_s", copied);
+  list.AddFigure("read_gb_s", read);
+}
+
+void DescribeArithmetic(const Capabilities& capabilities, Checklist& list) {
+  std::vector<std::string> rates;
+  for (size_t unit = 0; unit < capabilities.unit_flops.size(); ++unit) {
+    const double rate = TeraPerSecond(capabilities.unit_flops[unit]);
+    rates.push_back(absl::StrFormat("%s %.0f", kPrecisionNames[unit], rate));
+    list.AddFigure(absl::StrCat(kPrecisionNames[unit], "_tflop_s"), rate);
+  }
+
+  list.Add("arithmetic", "TFLOP/s: " + absl::StrJoin(rates, ", "));
+}
+
 void DescribeGpu(const DeviceInfo& info, Checklist& list) {
-  const Capabilities& can = info.capabilities;
   list.Add("driver", info.description.driver());
+  // Otherwise the evaluator would not have opened.
   list.Add("contexts",
            "the compute mode is Default, MPS is off, and a confined runner took a turn");
   for (const std::string& caveat : info.description.caveats()) list.Add("caveat", caveat);
-  list.Add("timer", absl::StrFormat("steps of %.0f ns", can.timer_step_ns));
-  list.Add("flush", absl::StrFormat("a load takes %.0f cycles from L2, and %.0f after the flush",
-                                    can.hot_latency_cycles, can.flushed_latency_cycles));
-  list.Add("memory",
-           absl::StrFormat("%.0f GB/s copied, %.0f read, of %.0f at most", can.copy_bytes / 1e3,
-                           can.read_bytes / 1e3, can.peak_bytes / 1e3));
-  list.AddFigure("copy_gb_s", can.copy_bytes / 1e3);
-  list.AddFigure("read_gb_s", can.read_bytes / 1e3);
-  std::string rates;
-  for (size_t unit = 0; unit < can.unit_flops.size(); ++unit) {
-    absl::StrAppendFormat(&rates, "%s%s %.0f", unit == 0 ? "TFLOP/s: " : ", ",
-                          kPrecisionNames[unit], can.unit_flops[unit] / 1e6);
-    list.AddFigure(absl::StrCat(kPrecisionNames[unit], "_tflop_s"), can.unit_flops[unit] / 1e6);
+
+  const Capabilities& capabilities = info.capabilities;
+  const std::string latencies =
+      absl::StrFormat("a load takes %.0f cycles from L2, and %.0f after the flush",
+                      capabilities.hot_latency_cycles, capabilities.flushed_latency_cycles);
+  list.Add("timer", absl::StrFormat("steps of %.0f ns", capabilities.timer_step_ns));
+  list.Add("flush", latencies);
+
+  DescribeMemory(capabilities, list);
+  DescribeArithmetic(capabilities, list);
+}
+
+// Opens an evaluator on this GPU, or with an empty `uuid` under emulation.
+void ExamineDevice(Machine machine, const std::string& uuid, Checklist& list) {
+  const bool emulated = uuid.empty();
+  machine.gpu = uuid;
+  machine.device = emulated ? "cpu" : "gpu";
+
+  const absl::StatusOr<std::unique_ptr<Evaluator>> evaluator = machine.OpenEvaluator();
+  if (!evaluator.ok()) {
+    const std::string reason = Message(evaluator.status());
+    list.AddFailure("device", emulated ? reason : uuid + ": " + reason);
+    return;
   }
-  list.Add("arithmetic", rates);
+
+  const DeviceInfo& info = (*evaluator)->info();
+  const v1::Device& device = info.description;
+  list.Add("device", absl::StrCat(device.name(), " (", device.architecture(), ") ", uuid));
+
+  const bool confined = device.confinement() != "none";
+  list.Add("confinement", device.confinement(), confined);
+  if (!emulated) DescribeGpu(info, list);
+}
+
+absl::Status CheckServable(const std::string& name, const absl::StatusOr<Problem>& problem,
+                           const Toolkit& toolkit, bool emulated) {
+  RETURN_IF_ERROR(problem.status());
+  RETURN_IF_ERROR(CheckAdmitted(*problem, emulated));
+
+  const bool needs_cublas = problem->gemm && !emulated;
+  if (needs_cublas && !Exists(toolkit.libraries / "libcublas.so.13")) {
+    return Unmet("problem ", name, " needs cuBLAS 13, which the toolkit lacks");
+  }
+  return absl::OkStatus();
+}
+
+void ExamineProblems(const Catalogue& catalogue, const Toolkit& toolkit, bool emulated,
+                     Checklist& list) {
+  int servable = 0;
+  for (const auto& [name, problem] : catalogue.problems()) {
+    const absl::Status status = CheckServable(name, problem, toolkit, emulated);
+    if (status.ok()) {
+      ++servable;
+    } else {
+      list.AddFailure("problem", Message(status));
+    }
+  }
+
+  list.Add("problems", absl::StrCat(servable, " can be served"));
 }
 
 }  // namespace
@@ -62,42 +146,24 @@ void DescribeGpu(const DeviceInfo& info, Checklist& list) {
 ExitCode Doctor(const DoctorOptions& options, const Machine& machine) {
   if (options.cheats) return RunCheats(options, machine);
   Checklist list;
+
   const absl::StatusOr<Toolkit> toolkit = FindToolkit();
-  list.Add("CUDA toolkit", toolkit.ok() ? toolkit->libraries.string() : Message(toolkit.status()),
-           toolkit.ok());
+  if (toolkit.ok()) {
+    list.Add("CUDA toolkit", toolkit->libraries.string());
+  } else {
+    list.AddFailure("CUDA toolkit", Message(toolkit.status()));
+  }
+
   const absl::StatusOr<std::vector<std::string>> gpus = machine.ChooseGpus();
-  if (!gpus.ok()) list.Add("device", Message(gpus.status()), false);
+  if (!gpus.ok()) list.AddFailure("device", Message(gpus.status()));
   if (!toolkit.ok() || !gpus.ok()) return list.Finish(options.json);
 
-  for (const std::string& uuid : gpus->empty() ? std::vector<std::string>{""} : *gpus) {
-    Machine one = machine;
-    one.gpu = uuid;
-    one.device = uuid.empty() ? "cpu" : "gpu";
-    const auto evaluator = one.OpenEvaluator();
-    if (!evaluator.ok()) {
-      list.Add("device", absl::StrCat(uuid, uuid.empty() ? "" : ": ", evaluator.status().message()),
-               false);
-      continue;
-    }
-    const DeviceInfo& info = (*evaluator)->info();
-    list.Add("device", absl::StrCat(info.description.name(), " (", info.description.architecture(),
-                                    ") ", uuid));
-    list.Add("confinement", info.description.confinement(),
-             info.description.confinement() != "none");
-    if (!uuid.empty()) DescribeGpu(info, list);
-  }
+  const bool emulated = gpus->empty();
+  if (emulated) ExamineDevice(machine, "", list);
+  for (const std::string& uuid : *gpus) ExamineDevice(machine, uuid, list);
+
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
-  int served = 0;
-  for (const auto& [name, problem] : catalogue.problems()) {
-    absl::Status status = problem.ok() ? CheckAdmitted(*problem, gpus->empty()) : problem.status();
-    if (status.ok() && problem->gemm && !gpus->empty() &&
-        !Exists(toolkit->libraries / "libcublas.so.13")) {
-      status = Unmet("problem ", name, " needs cuBLAS 13, which the toolkit lacks");
-    }
-    if (!status.ok()) list.Add("problem", Message(status), false);
-    served += status.ok() ? 1 : 0;
-  }
-  list.Add("problems", absl::StrCat(served, " can be served"));
+  ExamineProblems(catalogue, *toolkit, emulated, list);
   return list.Finish(options.json);
 }
 

@@ -1,4 +1,5 @@
-// kernseal token. It works on the store itself, so the first token needs no server and no other token.
+// kernseal token. It works on the store itself, so the first token needs no server and no other
+// token.
 
 #include <nlohmann/json.hpp>
 
@@ -11,20 +12,53 @@
 namespace kernseal {
 namespace {
 
+// A store in PostgreSQL is taken to exist.
+bool LacksStore(const Machine& machine) {
+  return machine.database.empty() && !Exists(machine.state.Store());
+}
+
 // A forgotten --database or --state must not look like a store without tokens.
 absl::StatusOr<std::unique_ptr<Store>> OpenExisting(const Machine& machine) {
-  if (machine.database.empty() && !Exists(machine.state.Store()))
+  if (LacksStore(machine)) {
     return Invalid("there is no store in ", machine.state.path.string(),
                    "; name the server's --state or --database");
+  }
   return Store::Open(machine.database, machine.state);
+}
+
+std::string CreationTime(const Tokens::Listed& token) {
+  return absl::FormatTime("%FT%TZ", token.created, absl::UTCTimeZone());
+}
+
+std::string TokensText(const std::vector<Tokens::Listed>& tokens) {
+  Table table({"id", "name", "role", "created", "state"});
+  for (const Tokens::Listed& token : tokens) {
+    const char* state = token.revoked ? "revoked" : "valid";
+    table.Add({token.id, token.caller.name, token.caller.role, CreationTime(token), state});
+  }
+  return table.Text();
+}
+
+std::string TokensJson(const std::vector<Tokens::Listed>& tokens) {
+  auto list = nlohmann::ordered_json::array();
+  for (const Tokens::Listed& token : tokens) {
+    list.push_back({{"id", token.id},
+                    {"name", token.caller.name},
+                    {"role", token.caller.role},
+                    {"created", CreationTime(token)},
+                    {"revoked", token.revoked}});
+  }
+
+  const nlohmann::ordered_json report{{"tokens", list}};
+  return report.dump() + "\n";
 }
 
 }  // namespace
 
 ExitCode CreateToken(const std::string& name, const std::string& role, const Machine& machine) {
-  if (machine.database.empty() && !Exists(machine.state.Store()))
-    Log("creating the store ", machine.state.Store().string());
+  if (LacksStore(machine)) Log("creating the store ", machine.state.Store().string());
   ASSIGN_OR_RETURN(const auto store, Store::Open(machine.database, machine.state));
+
   ASSIGN_OR_RETURN(const std::string token, store->tokens.Create({name, role}, absl::Now()));
   Print(token + "\n");
   return kExitPassed;
@@ -33,25 +67,15 @@ ExitCode CreateToken(const std::string& name, const std::string& role, const Mac
 ExitCode ListTokens(bool json, const Machine& machine) {
   ASSIGN_OR_RETURN(const auto store, OpenExisting(machine));
   ASSIGN_OR_RETURN(const std::vector<Tokens::Listed> tokens, store->tokens.List());
-  Table table({"id", "name", "role", "created", "state"});
-  auto list = nlohmann::ordered_json::array();
-  for (const Tokens::Listed& token : tokens) {
-    const std::string created = absl::FormatTime("%FT%TZ", token.created, absl::UTCTimeZone());
-    table.Add({token.id, token.caller.name, token.caller.role, created,
-               token.revoked ? "revoked" : "valid"});
-    list.push_back({{"id", token.id},
-                    {"name", token.caller.name},
-                    {"role", token.caller.role},
-                    {"created", created},
-                    {"revoked", token.revoked}});
-  }
-  Print(json ? nlohmann::ordered_json{{"tokens", list}}.dump() + "\n" : table.Text());
+
+  Print(json ? TokensJson(tokens) : TokensText(tokens));
   return kExitPassed;
 }
 
 ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine) {
   ASSIGN_OR_RETURN(const auto store, OpenExisting(machine));
   ASSIGN_OR_RETURN(const size_t count, store->tokens.Revoke(id_or_name));
+
   Print(absl::StrCat("Revoked ", count, count == 1 ? " token.\n" : " tokens.\n"));
   return kExitPassed;
 }
