@@ -1,17 +1,22 @@
 // The tables. docs/operating.md says what each is for.
 
-#include <google/protobuf/message_lite.h>
-
-#include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "server/store/database.h"
 
 namespace kernseal {
 namespace {
 
-// Entry i takes a store from version i to i + 1. A released entry is never edited.
-constexpr std::array kMigrations = {R"sql(
+// A column whose name ends in _us holds microseconds. Of the less obvious columns:
+//   jobs.attempts       its leases so far, but for those that a worker gave back in good order
+//   jobs.strikes        how many lost workers it is blamed for
+//   jobs.until_us       when its lease ends
+//   jobs.progress       NULL until its worker first renews the lease
+//   submitters.pending  their evaluations that have not ended
+//   submitters.used_us  the GPU time that they have been charged
+//   submitters.due_us   when their submissions so far would have ended, had they kept to the rate
+constexpr char kServiceTables[] = R"sql(
   CREATE TABLE evaluations (
     sequence {serial},
     id TEXT NOT NULL UNIQUE,
@@ -74,8 +79,11 @@ constexpr std::array kMigrations = {R"sql(
   CREATE TABLE signing_keys (id TEXT PRIMARY KEY);
   CREATE TABLE packs (problem TEXT NOT NULL, digest TEXT NOT NULL, body {blob} NOT NULL, PRIMARY KEY (problem, digest));
   CREATE TABLE pushed_problems (name TEXT PRIMARY KEY, digest TEXT NOT NULL, revision BIGINT NOT NULL);
-)sql",
-                                    R"sql(
+)sql";
+
+// boards.events counts the board's rows in board_events. boards.settled is 1 while it is known to
+// have no runs to start.
+constexpr char kBoardTables[] = R"sql(
   CREATE TABLE boards (
     name TEXT PRIMARY KEY,
     body {blob} NOT NULL,
@@ -94,39 +102,32 @@ constexpr std::array kMigrations = {R"sql(
     number BIGINT NOT NULL,
     evaluation TEXT NOT NULL,
     PRIMARY KEY (board, entrant, problem, number));
-)sql"};
+)sql";
+
+// Entry i takes a store from version i to i + 1. A released entry is never edited.
+constexpr std::array kMigrations = {kServiceTables, kBoardTables};
+
+absl::Status RunMissingMigrations(Session& session) {
+  constexpr char kCreateVersions[] =
+      "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)";
+  RETURN_IF_ERROR(session.Script(kCreateVersions));
+
+  ASSIGN_OR_RETURN(const Rows rows, session.Query("SELECT max(version) FROM schema_versions"));
+  const int64_t present = rows[0][0].integer;
+  const int64_t newest = std::ssize(kMigrations);
+  if (present < 0 || present > newest) {
+    return Unmet("the store has version ", present, ", which needs a newer kernseal");
+  }
+
+  for (int64_t version = present; version < newest; ++version) {
+    RETURN_IF_ERROR(session.Script(kMigrations[version]));
+    RETURN_IF_ERROR(session.Run("INSERT INTO schema_versions VALUES ($1)", {version + 1}));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
-absl::Status Migrate(Database& database) {
-  return database.ChangeSchema([&](Session& session) -> absl::Status {
-    RETURN_IF_ERROR(
-        session.Script("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)"));
-    ASSIGN_OR_RETURN(const Rows rows, session.Query("SELECT max(version) FROM schema_versions"));
-    const int64_t present = rows[0][0].integer;
-    if (present < 0 || present > std::ssize(kMigrations))
-      return Unmet("the store has version ", present, ", which needs a newer kernseal");
-    for (int64_t i = present; i < std::ssize(kMigrations); ++i) {
-      RETURN_IF_ERROR(session.Script(kMigrations[i]));
-      RETURN_IF_ERROR(session.Run("INSERT INTO schema_versions VALUES ($1)", {i + 1}));
-    }
-    return absl::OkStatus();
-  });
-}
-
-absl::Status CheckValues(const std::vector<Value>& values) {
-  const auto has_nul = [](const Value& value) {
-    return std::holds_alternative<std::string>(value) &&
-           std::get<std::string>(value).find('\0') != std::string::npos;
-  };
-  return std::ranges::any_of(values, has_nul) ? Invalid("a name or an id holds a NUL character")
-                                              : absl::OkStatus();
-}
-
-absl::Status Decode(const Cell& cell, google::protobuf::MessageLite& message) {
-  return message.ParseFromString(cell.bytes)
-             ? absl::OkStatus()
-             : absl::DataLossError("the store holds a damaged record");
-}
+absl::Status Migrate(Database& database) { return database.ChangeSchema(RunMissingMigrations); }
 
 }  // namespace kernseal

@@ -1,5 +1,8 @@
+// The Database of one machine: a single SQLite connection, on which calls take turns.
+
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -9,6 +12,9 @@
 
 namespace kernseal {
 namespace {
+
+// How long to wait while another process, such as 'kernseal token', holds the file.
+constexpr int kBusyTimeoutMs = 5000;
 
 // A transaction holds the whole database, so no row needs a lock.
 std::string InDialect(const std::string& sql) {
@@ -20,14 +26,42 @@ std::string InDialect(const std::string& sql) {
                                    {"{skip}", ""}});
 }
 
+const char* BeginSql(Durability durability) {
+  if (durability == Durability::kSynced) return "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+  return "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
+}
+
+// Gives SQLite's result code. The value is not copied, so it must last while the statement runs.
 int Bind(sqlite3_stmt* statement, int index, const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value))
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
     return sqlite3_bind_int64(statement, index, *integer);
-  if (const auto* text = std::get_if<std::string>(&value))
+  }
+
+  if (const auto* text = std::get_if<std::string>(&value)) {
     return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
                                SQLITE_UTF8);
+  }
+
   const std::string& bytes = std::get<Blob>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
+}
+
+// The row at which the statement stands.
+Row ReadRow(sqlite3_stmt* statement) {
+  const int column_count = sqlite3_column_count(statement);
+  Row row(column_count);
+
+  for (int column = 0; column < column_count; ++column) {
+    Cell& cell = row[column];
+    if (sqlite3_column_type(statement, column) == SQLITE_INTEGER) {
+      cell.integer = sqlite3_column_int64(statement, column);
+      continue;
+    }
+
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+    if (bytes != nullptr) cell.bytes.assign(bytes, sqlite3_column_bytes(statement, column));
+  }
+  return row;
 }
 
 class SqliteSession : public Session {
@@ -35,39 +69,39 @@ class SqliteSession : public Session {
   absl::Status Open(const std::string& path) {
     sqlite3* connection = nullptr;
     const int result = sqlite3_open(path.c_str(), &connection);
+    // Even a failure gives a connection, which holds the error and must be closed.
     connection_.reset(connection);
-    if (result != SQLITE_OK) return Error();
-    sqlite3_busy_timeout(connection, 5000);
+    if (result != SQLITE_OK) return LastError();
+
+    sqlite3_busy_timeout(connection, kBusyTimeoutMs);
     return Script("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON");
   }
 
   absl::Status Script(const std::string& sql) override {
-    const int result =
-        sqlite3_exec(connection_.get(), InDialect(sql).c_str(), nullptr, nullptr, nullptr);
-    return result == SQLITE_OK ? absl::OkStatus() : Error();
+    const std::string text = InDialect(sql);
+    const int result = sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr);
+    return result == SQLITE_OK ? absl::OkStatus() : LastError();
   }
 
   absl::StatusOr<Rows> Query(const std::string& sql, const std::vector<Value>& values) override {
     RETURN_IF_ERROR(CheckValues(values));
     ASSIGN_OR_RETURN(sqlite3_stmt* const statement, Prepared(sql));
     const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
-    for (int i = 0; i < std::min<int>(std::ssize(values), sqlite3_bind_parameter_count(statement));
-         ++i) {
-      if (Bind(statement, i + 1, values[i]) != SQLITE_OK) return Error();
+
+    // SQLite would refuse a value beyond the last that the statement uses.
+    const int parameter_count = sqlite3_bind_parameter_count(statement);
+    const int bound_count = std::min<int>(std::ssize(values), parameter_count);
+    for (int i = 0; i < bound_count; ++i) {
+      if (Bind(statement, i + 1, values[i]) != SQLITE_OK) return LastError();
     }
+
     Rows rows;
-    int result = 0;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
-      Row& row = rows.emplace_back(sqlite3_column_count(statement));
-      for (int i = 0; i < std::ssize(row); ++i) {
-        if (sqlite3_column_type(statement, i) == SQLITE_INTEGER) {
-          row[i].integer = sqlite3_column_int64(statement, i);
-        } else if (const void* bytes = sqlite3_column_blob(statement, i)) {
-          row[i].bytes.assign(static_cast<const char*>(bytes), sqlite3_column_bytes(statement, i));
-        }
-      }
+    int result = sqlite3_step(statement);
+    while (result == SQLITE_ROW) {
+      rows.push_back(ReadRow(statement));
+      result = sqlite3_step(statement);
     }
-    if (result != SQLITE_DONE) return Error();
+    if (result != SQLITE_DONE) return LastError();
     return rows;
   }
 
@@ -77,29 +111,37 @@ class SqliteSession : public Session {
     void operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
   };
 
+  // Prepares the statement on its first use. The session keeps it.
   absl::StatusOr<sqlite3_stmt*> Prepared(const std::string& sql) {
     std::unique_ptr<sqlite3_stmt, Close>& kept = statements_[sql];
-    sqlite3_stmt* statement = kept.get();
-    if (statement != nullptr) return statement;
-    if (sqlite3_prepare_v2(connection_.get(), InDialect(sql).c_str(), -1, &statement, nullptr) !=
-        SQLITE_OK)
-      return Error();
+    if (kept != nullptr) return kept.get();
+
+    const std::string text = InDialect(sql);
+    sqlite3_stmt* statement = nullptr;
+    const int result = sqlite3_prepare_v2(connection_.get(), text.c_str(), -1, &statement, nullptr);
+    if (result != SQLITE_OK) return LastError();
+
     kept.reset(statement);
     return statement;
   }
 
-  absl::Status Error() const {
-    const int code = sqlite3_errcode(connection_.get());
+  absl::Status LastError() const {
+    sqlite3* const connection = connection_.get();
+    const int code = sqlite3_errcode(connection);
     if (code == SQLITE_FULL) return absl::ResourceExhaustedError("the store's disk is full");
+
     // A quota, or a limit on the size of files, shows only as this.
-    if (sqlite3_extended_errcode(connection_.get()) == SQLITE_IOERR_WRITE)
+    if (sqlite3_extended_errcode(connection) == SQLITE_IOERR_WRITE) {
       return absl::ResourceExhaustedError(
           "the store cannot be written: its disk is full, or failing");
-    return {code == SQLITE_BUSY ? absl::StatusCode::kUnavailable : absl::StatusCode::kInternal,
-            absl::StrCat("the store: ", sqlite3_errmsg(connection_.get()))};
+    }
+
+    const std::string message = absl::StrCat("the store: ", sqlite3_errmsg(connection));
+    return code == SQLITE_BUSY ? absl::UnavailableError(message) : absl::InternalError(message);
   }
 
   std::unique_ptr<sqlite3, Close> connection_;
+  // By their SQL. They come after the connection, which cannot close until they are gone.
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };
 
@@ -114,12 +156,12 @@ class Sqlite : public Database {
 
   absl::Status Change(Durability durability, const Work& work) override {
     const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(session_.Script(durability == Durability::kSynced
-                                        ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
-                                        : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"));
+    RETURN_IF_ERROR(session_.Script(BeginSql(durability)));
+
     absl::Status status = work(session_);
     if (status.ok()) status = session_.Script("COMMIT");
     if (!status.ok()) session_.Script("ROLLBACK").IgnoreError();
+
     for (const std::string& topic : session_.TakeTopics()) signals().Raise(topic);
     return status;
   }

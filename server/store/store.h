@@ -1,4 +1,4 @@
-// All that lasts. A server keeps nothing else, so any number can share one PostgreSQL store.
+// The store: all that a server remembers. So any number of servers can share one PostgreSQL store.
 #pragma once
 
 #include <memory>
@@ -12,11 +12,15 @@
 
 namespace kernseal {
 
+// Owns a database whose tables are of the newest version, and the classes that work on them. Every
+// part is thread-safe, and fails as Database does.
 struct Store {
-  // PostgreSQL if there is a `connection` string, and otherwise SQLite in the state folder.
-  // Migrates it.
+  // Opens PostgreSQL if there is a `connection` string, and otherwise SQLite in the state folder,
+  // which it creates if need be. Migrates it.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& connection,
                                                      const StateFolder& state);
+
+  // Takes what OpenSqlite or OpenPostgres gave, an error too. Migrates it.
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       absl::StatusOr<std::unique_ptr<Database>> database);
 
