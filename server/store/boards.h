@@ -13,41 +13,56 @@ namespace kernseal {
 // The submitter of a board's own runs. No token can have such a name, so no entrant can cancel one.
 inline std::string SubmitterOfBoard(const std::string& board) { return "board:" + board; }
 
-// Within the transaction that submits `known`: counts it on each open board of its problem, and
-// names those in it. FAILED_PRECONDITION if its submitter has no attempt left on one.
+// Counts an evaluation as an attempt on each open board of its problem, and adds the names of those
+// boards to `known`. Call it within the transaction that submits the evaluation.
+// FAILED_PRECONDITION if the submitter has no attempt left on one of them.
 absl::Status CountAttempt(Session& session, v1::Verdict& known, absl::Time now);
 
-// Thread-safe. A change is durable once it returns.
+// Keeps boards and their events, and reads their attempts and runs. The rules are in server/boards.
+//
+// A new board or event is durable once its call returns. Thread-safe. The database must outlive it,
+// and any call can fail as the database does.
 class BoardStore {
  public:
+  // An evaluation that the board itself asked for.
   struct Run {
     std::string id;
+    // STATE_QUEUED until it ends, even while it runs.
     v1::State state = v1::STATE_QUEUED;
     v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   };
 
   explicit BoardStore(Database& database) : database_(database) {}
 
+  // ALREADY_EXISTS if its name is taken.
   absl::Status Create(const v1::Board& board);
-  // By name, from `first` on.
+
+  // Up to `count` boards in order of name, from the name `first` on.
   absl::StatusOr<std::vector<v1::Board>> List(const std::string& first, int count);
-  // With only its board and its events.
+
+  // The record has only its board and its events. NOT_FOUND if there is no such board.
   absl::StatusOr<v1::BoardRecord> Get(const std::string& name);
-  // Gives false, and adds nothing, if another event has come since `record` was read.
+
+  // Gives false, and adds nothing, if another event has come since `record` was read. After a
+  // closing, evaluations no longer count as attempts on the board.
   absl::StatusOr<bool> Append(const v1::BoardRecord& record, const v1::BoardEvent& event);
 
-  // The boards that may have runs to start.
+  // The names of the boards that may have runs to start.
   absl::StatusOr<std::vector<std::string>> Unsettled();
-  // Until its next event.
+
+  // Keeps the board out of Unsettled until its next event. Does nothing if one has come since
+  // `record` was read. A crash of the database may undo it.
   absl::Status Settle(const v1::BoardRecord& record);
 
-  // In order of submission. With `receipts`, also gives the receipt of each that has one, by its
-  // id.
+  // In order of submission. Unless `receipts` is null, it gets the receipt of each attempt that has
+  // one, by the evaluation's id.
   absl::StatusOr<std::vector<v1::Attempt>> Attempts(const std::string& board,
                                                     std::map<std::string, std::string>* receipts);
+
   // By request id.
   absl::StatusOr<std::map<std::string, Run>> Runs(const std::string& board);
-  // Those of the runs that are done, in order of submission, each with its verdict and its receipt.
+
+  // The runs that are done, in order of submission. Each has only its verdict and its receipt.
   absl::StatusOr<std::vector<v1::Evaluation>> FinishedRuns(const std::string& board);
 
  private:

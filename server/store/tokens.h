@@ -1,6 +1,7 @@
 // Tokens in the store, which holds only their hashes.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,12 +10,15 @@
 
 namespace kernseal {
 
+// docs/fleet.md says what each role may do.
 inline constexpr char kSubmitterRole[] = "submitter";
 inline constexpr char kWorkerRole[] = "worker";
 inline constexpr char kAdminRole[] = "admin";
+
 // Whoever calls a loopback server that requires no tokens.
 inline constexpr char kLocalSubmitter[] = "local";
 
+// Whom a token stands for.
 struct Caller {
   std::string name;
   std::string role;
@@ -22,9 +26,11 @@ struct Caller {
   bool is_admin() const { return role == kAdminRole; }
 };
 
-// Thread-safe.
+// Makes, finds and revokes tokens. A change is durable once it returns. Thread-safe. The database
+// must outlive it, and any call can fail as the database does.
 class Tokens {
  public:
+  // What can be told of a token without giving it away.
   struct Listed {
     std::string id;
     Caller caller;
@@ -35,11 +41,17 @@ class Tokens {
   explicit Tokens(Database& database) : database_(database) {}
 
   // Gives the token, which cannot be had again. Several tokens may have one name, and are then one
-  // submitter.
+  // submitter. INVALID_ARGUMENT for a name that a token cannot have. The role is not checked.
   absl::StatusOr<std::string> Create(const Caller& caller, absl::Time now);
+
+  // Oldest first, with those that are revoked.
   absl::StatusOr<std::vector<Listed>> List();
-  // Gives how many it revoked.
+
+  // Gives how many tokens have that id or name, even if they were revoked before. NOT_FOUND if none
+  // has.
   absl::StatusOr<size_t> Revoke(const std::string& id_or_name);
+
+  // Empty for a token that is unknown or revoked.
   absl::StatusOr<std::optional<Caller>> Find(const std::string& token);
 
  private:
