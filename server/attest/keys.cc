@@ -3,8 +3,12 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
+#include <cstddef>
+#include <system_error>
+
 #include "absl/strings/escaping.h"
 #include "base/crypto.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -14,41 +18,86 @@ namespace {
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Context = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
+// Ed25519's sizes. Both halves of a key have the same.
+constexpr size_t kKeyBytes = 32;
+constexpr size_t kSignatureBytes = 64;
+
+constexpr char kPemStart[] = "-----BEGIN";
+constexpr mode_t kOwnerOnly = 0600;
+
 const unsigned char* Bytes(absl::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-// Gives no key unless it is an Ed25519 one.
+unsigned char* WritableBytes(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
+
+// OpenSSL would otherwise ask on the terminal for the password of an encrypted key.
+int NoPassword(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) { return 0; }
+
+// Reads the first key with `read`, one of OpenSSL's PEM_read_bio functions. Null unless it is an
+// Ed25519 key.
 template <typename Read>
 std::shared_ptr<EVP_PKEY> ReadPem(const std::string& pem, Read read) {
   const std::string text = NormalizeText(pem);
   const Bio bio(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
-  pem_password_cb* const no_password = [](char*, int, int, void*) { return 0; };
-  std::shared_ptr<EVP_PKEY> key(read(bio.get(), nullptr, no_password, nullptr), EVP_PKEY_free);
-  return key != nullptr && EVP_PKEY_get_id(key.get()) == EVP_PKEY_ED25519 ? key : nullptr;
+
+  std::shared_ptr<EVP_PKEY> key(read(bio.get(), nullptr, NoPassword, nullptr), EVP_PKEY_free);
+  if (key == nullptr || EVP_PKEY_get_id(key.get()) != EVP_PKEY_ED25519) return nullptr;
+  return key;
 }
 
+// Gives all that `write` writes to the BIO that it is handed.
 template <typename Write>
 std::string WritePem(Write write) {
   const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
   write(bio.get());
+
   std::string text(BIO_ctrl_pending(bio.get()), '\0');
   BIO_read(bio.get(), text.data(), static_cast<int>(text.size()));
   return text;
+}
+
+absl::StatusOr<std::string> NewPrivateKeyPem() {
+  const std::string seed = RandomBytes(kKeyBytes);
+  EVP_PKEY* const key =
+      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, Bytes(seed), seed.size());
+  if (key == nullptr) return Internal("OpenSSL cannot make an Ed25519 key");
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> owner(key, EVP_PKEY_free);
+
+  const auto write_unencrypted = [key](BIO* bio) {
+    PEM_write_bio_PrivateKey(bio, key, nullptr, nullptr, 0, nullptr, nullptr);
+  };
+  return WritePem(write_unencrypted);
+}
+
+// SSH writes a string after its length, in four bytes with the highest first. This is for strings
+// of under 256 bytes.
+std::string SshString(const std::string& bytes) {
+  std::string length(4, '\0');
+  length.back() = static_cast<char>(bytes.size());
+  return length + bytes;
+}
+
+absl::Status NotAPublicKey() {
+  return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<PublicKey>> PublicKey::FromPem(const std::string& pem) {
   const std::string text = NormalizeText(pem);
+  size_t start = text.find(kPemStart);
+  if (start == std::string::npos) return NotAPublicKey();
+
   std::vector<PublicKey> keys;
-  for (size_t at = text.find("-----BEGIN"); at != std::string::npos || keys.empty();
-       at = text.find("-----BEGIN", at + 1)) {
-    std::shared_ptr<EVP_PKEY> key =
-        at == std::string::npos ? nullptr : ReadPem(text.substr(at), PEM_read_bio_PUBKEY);
-    if (key == nullptr)
-      return Invalid("not an Ed25519 public key in PEM form, as 'kernseal key' prints");
+  while (start != std::string::npos) {
+    std::shared_ptr<EVP_PKEY> key = ReadPem(text.substr(start), PEM_read_bio_PUBKEY);
+    if (key == nullptr) return NotAPublicKey();
+
     keys.push_back(PublicKey(std::move(key)));
+    start = text.find(kPemStart, start + 1);
   }
   return keys;
 }
@@ -58,72 +107,78 @@ std::string PublicKey::Pem() const {
 }
 
 std::string PublicKey::Id() const {
-  std::string raw(32, '\0');
+  std::string raw(kKeyBytes, '\0');
   size_t size = raw.size();
-  EVP_PKEY_get_raw_public_key(key_.get(), reinterpret_cast<unsigned char*>(raw.data()), &size);
-  const auto field = [](const std::string& bytes) {
-    return std::string(3, '\0') + static_cast<char>(bytes.size()) + bytes;
-  };
-  const std::string hash = absl::Base64Escape(Sha256(field("ssh-ed25519") + field(raw)));
-  return "SHA256:" + hash.substr(0, hash.find('='));
+  EVP_PKEY_get_raw_public_key(key_.get(), WritableBytes(raw), &size);
+
+  const std::string ssh_key = SshString("ssh-ed25519") + SshString(raw);
+  const std::string hash = absl::Base64Escape(Sha256(ssh_key));
+  const std::string unpadded_hash = hash.substr(0, hash.find('='));
+  return "SHA256:" + unpadded_hash;
 }
 
 bool PublicKey::Verifies(absl::string_view message, absl::string_view signature) const {
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  return EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
-         EVP_DigestVerify(context.get(), Bytes(signature), signature.size(), Bytes(message),
-                          message.size()) == 1;
+  if (EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key_.get()) != 1) return false;
+
+  const int result = EVP_DigestVerify(context.get(), Bytes(signature), signature.size(),
+                                      Bytes(message), message.size());
+  return result == 1;
 }
 
 absl::StatusOr<SigningKey> SigningKey::LoadOrCreate(const fs::path& path) {
-  const std::string seed = RandomBytes(32);
-  const std::shared_ptr<EVP_PKEY> fresh(
-      EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, Bytes(seed), seed.size()),
-      EVP_PKEY_free);
-  if (fresh == nullptr) return Internal("OpenSSL cannot make an Ed25519 key");
-  const auto write = [&](BIO* bio) {
-    PEM_write_bio_PrivateKey(bio, fresh.get(), nullptr, nullptr, 0, nullptr, nullptr);
-  };
-  ASSIGN_OR_RETURN(const std::string pem, ReadOrCreateSecret(path, WritePem(write)));
+  // The new key is used only if the file does not exist.
+  ASSIGN_OR_RETURN(const std::string new_pem, NewPrivateKeyPem());
+  ASSIGN_OR_RETURN(const std::string pem, ReadOrCreateSecret(path, new_pem));
+
   std::shared_ptr<EVP_PKEY> key = ReadPem(pem, PEM_read_bio_PrivateKey);
-  if (key == nullptr)
+  if (key == nullptr) {
     return Unmet(path.string(),
                  " is not an Ed25519 private key; restore it, or move it away to get a new one");
+  }
   return SigningKey(std::move(key));
 }
 
 absl::StatusOr<std::string> SigningKey::Sign(absl::string_view message) const {
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  std::string signature(64, '\0');
-  size_t size = signature.size();
-  if (EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) != 1 ||
-      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
-                     Bytes(message), message.size()) != 1) {
+  if (EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) != 1) {
     return Internal("OpenSSL cannot sign");
   }
+
+  std::string signature(kSignatureBytes, '\0');
+  size_t size = signature.size();
+  const int result = EVP_DigestSign(context.get(), WritableBytes(signature), &size, Bytes(message),
+                                    message.size());
+  if (result != 1) return Internal("OpenSSL cannot sign");
   return signature;
 }
 
 absl::StatusOr<Keyring> Keyring::Load(const StateFolder& state) {
   RETURN_IF_ERROR(MakePrivateFolder(state.path));
-  ASSIGN_OR_RETURN(SigningKey signing, SigningKey::LoadOrCreate(state.SigningKey()));
-  if (!Exists(state.OldKeys())) return Keyring{signing};
-  ASSIGN_OR_RETURN(const std::string pem, ReadFile(state.OldKeys(), limits::kSmallFileBytes));
+  ASSIGN_OR_RETURN(const SigningKey signing, SigningKey::LoadOrCreate(state.SigningKey()));
+
+  const fs::path old_path = state.OldKeys();
+  if (!Exists(old_path)) return Keyring{signing};
+
+  ASSIGN_OR_RETURN(const std::string pem, ReadFile(old_path, limits::kSmallFileBytes));
   const absl::StatusOr<std::vector<PublicKey>> old = PublicKey::FromPem(pem);
-  RETURN_IF_ERROR(WithContext(old.status(), state.OldKeys().string()));
+  RETURN_IF_ERROR(WithContext(old.status(), old_path.string()));
   return Keyring{signing, *old};
 }
 
 absl::StatusOr<Keyring> Keyring::Rotate(const StateFolder& state) {
-  if (!Exists(state.SigningKey()))
-    return Invalid("there is no key to rotate in ", state.path.string());
+  const fs::path signing_path = state.SigningKey();
+  if (!Exists(signing_path)) return Invalid("there is no key to rotate in ", state.path.string());
   ASSIGN_OR_RETURN(const Keyring before, Load(state));
-  std::string old = before.signing.public_key().Pem();
-  for (const PublicKey& key : before.old) old += key.Pem();
-  RETURN_IF_ERROR(ReplaceFile(state.OldKeys(), old, 0600));
+
+  std::string old_pem = before.signing.public_key().Pem();
+  for (const PublicKey& key : before.old) old_pem += key.Pem();
+  RETURN_IF_ERROR(ReplaceFile(state.OldKeys(), old_pem, kOwnerOnly));
+
+  // With the signing key gone, Load makes a new one.
   std::error_code error;
-  if (!fs::remove(state.SigningKey(), error))
-    return Internal(state.SigningKey().string(), ": ", error.message());
+  const bool removed = fs::remove(signing_path, error);
+  if (!removed) return Internal(signing_path.string(), ": ", error.message());
   return Load(state);
 }
 

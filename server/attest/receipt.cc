@@ -1,6 +1,8 @@
 #include "server/attest/receipt.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/crypto.h"
 
@@ -9,7 +11,22 @@ namespace {
 
 constexpr char kPredicateType[] = "urn:kernseal:verdict:v1";
 
-absl::StatusOr<Receipt> Open(const std::vector<PublicKey>* keys, const std::string& envelope) {
+// In a comparison, a subject's name begins with its side.
+constexpr char kNewPrefix[] = "new/";
+constexpr char kOldPrefix[] = "old/";
+
+std::string WithoutSidePrefix(const std::string& name) { return name.substr(name.find('/') + 1); }
+
+Subject SubjectOf(const v1::SourceFile& file, const std::string& prefix) {
+  return {.name = prefix + file.name(), .sha256 = Sha256Hex(file.content())};
+}
+
+bool HasSubject(const Receipt& receipt, const std::string& sha256) {
+  return std::ranges::count(receipt.subjects, sha256, &Subject::sha256) > 0;
+}
+
+absl::StatusOr<Receipt> OpenReceipt(const std::vector<PublicKey>* keys,
+                                    const std::string& envelope) {
   v1::Verdict verdict;
   ASSIGN_OR_RETURN(Signed statement, OpenStatement(keys, envelope, kPredicateType, verdict));
   return Receipt{std::move(statement), std::move(verdict)};
@@ -25,46 +42,53 @@ v1::Verdict WithoutFeedback(v1::Verdict verdict) {
 
 absl::StatusOr<std::string> SignReceipt(const SigningKey& key, const v1::Submission& submission,
                                         const v1::Verdict& verdict) {
+  const std::string new_prefix = verdict.compared() ? kNewPrefix : "";
+
   std::vector<Subject> subjects;
-  const auto add = [&](const auto& files, const std::string& prefix) {
-    for (const v1::SourceFile& file : files)
-      subjects.push_back({prefix + file.name(), Sha256Hex(file.content())});
-  };
-  add(submission.files(), verdict.compared() ? "new/" : "");
-  add(submission.old_files(), "old/");
+  for (const v1::SourceFile& file : submission.files()) {
+    subjects.push_back(SubjectOf(file, new_prefix));
+  }
+  for (const v1::SourceFile& file : submission.old_files()) {
+    subjects.push_back(SubjectOf(file, kOldPrefix));
+  }
+
   return SignStatement(key, subjects, kPredicateType, WithoutFeedback(verdict));
 }
 
 absl::StatusOr<Receipt> VerifyReceipt(const std::vector<PublicKey>& keys,
                                       const std::string& envelope) {
-  return Open(&keys, envelope);
+  return OpenReceipt(&keys, envelope);
 }
 
 absl::StatusOr<Receipt> ReadUnverifiedReceipt(const std::string& envelope) {
-  return Open(nullptr, envelope);
+  return OpenReceipt(/*keys=*/nullptr, envelope);
 }
 
 absl::StatusOr<v1::Submission> MatchSources(const Receipt& receipt,
                                             const std::vector<v1::SourceFile>& files) {
-  std::vector<std::string> hashes;
+  std::map<std::string, const v1::SourceFile*> files_by_hash;
   for (const v1::SourceFile& file : files) {
-    hashes.push_back(Sha256Hex(file.content()));
-    if (std::ranges::count(receipt.subjects, hashes.back(), &Subject::sha256) == 0) {
+    const std::string sha256 = Sha256Hex(file.content());
+    if (!HasSubject(receipt, sha256)) {
       return Invalid(file.name(), " is not a file that this receipt is for");
     }
+    files_by_hash.emplace(sha256, &file);
   }
+
   v1::Submission submission;
   submission.set_problem(receipt.verdict.problem());
+
   const bool compared = receipt.verdict.compared();
   for (const Subject& subject : receipt.subjects) {
-    const bool old = compared && subject.name.starts_with("old/");
-    const auto found = std::ranges::find(hashes, subject.sha256);
-    if (found == hashes.end() && old) continue;
-    if (found == hashes.end())
+    const bool is_old = compared && subject.name.starts_with(kOldPrefix);
+    if (!files_by_hash.contains(subject.sha256)) {
+      if (is_old) continue;
       return Invalid("the receipt is also for ", subject.name, ", which was not given");
-    v1::SourceFile& file = old ? *submission.add_old_files() : *submission.add_files();
-    file.set_name(compared ? subject.name.substr(subject.name.find('/') + 1) : subject.name);
-    file.set_content(files[found - hashes.begin()].content());
+    }
+
+    v1::SourceFile& file = is_old ? *submission.add_old_files() : *submission.add_files();
+    file.set_name(compared ? WithoutSidePrefix(subject.name) : subject.name);
+    file.set_content(files_by_hash.at(subject.sha256)->content());
   }
   return submission;
 }
