@@ -1,2 +1,4 @@
-kernseal_library(pages board_view.cc pages.cc verdict_view.cc USES base messages)
+kernseal_library(pages
+  axis.cc board_view.cc pages.cc problem_view.cc progress_view.cc verdict_view.cc
+  USES base messages)
 kernseal_data(pages templates)

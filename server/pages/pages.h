@@ -11,18 +11,27 @@
 
 namespace kernseal {
 
-// The templates escape every value, so a name, a source or a log stays text. Thread-safe.
+// Renders pages from the templates that it has loaded. The templates escape every value, so a name,
+// a source or a log stays text. It does not decide what a reader may see: the caller must leave out
+// what is private. Only loading can fail. Thread-safe.
 class Pages {
  public:
+  // Fails if a page's template is missing, or if any template is malformed.
   static absl::StatusOr<Pages> Load(const Installation& installation);
 
+  // The index of boards.
   std::string Boards(const std::vector<v1::BoardRecord>& records) const;
-  // `runs` are the board's own, in order of submission.
+
+  // A board's standings, progress and history. `runs` are the board's own, in order of submission.
   std::string Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) const;
+
+  // One of the board's problems.
   std::string Problem(const v1::Board& board, const v1::Problem& problem) const;
+
   // Shows all that it is given, feedback and sources too.
   std::string Verdict(const v1::Verdict& verdict, const std::string& receipt,
                       const v1::Submission& sources) const;
+
   std::string Error(const std::string& message) const;
 
  private:

@@ -1,139 +1,274 @@
+// The view of a verdict: its outcome, its timing, its failure or feedback, and its sources.
+
 #include <cmath>
+#include <cstddef>
+#include <map>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/pages/axis.h"
 #include "server/pages/view.h"
 
 namespace kernseal::pages {
 namespace {
 
 std::string Percent(double share) { return Fixed(100 * share, 0); }
-std::string BarWidth(double share) {
-  return Fixed(100 * (share > 0 ? std::min(share, 1.0) : 0), 1);
+
+std::string BarWidth(double share) { return Fixed(100 * ClampShare(share), 1); }
+
+std::string MicrosText(double time_us) { return Fixed(time_us, 2); }
+
+std::string SixDigits(double value) { return absl::StrFormat("%.6g", value); }
+
+// Such as "faster", or empty.
+std::string RelationText(v1::Comparison comparison) {
+  if (comparison == v1::COMPARISON_UNSPECIFIED) return "";
+  return absl::AsciiStrToLower(v1::Comparison_Name(comparison));
 }
 
-std::string Relation(v1::Comparison comparison) {
-  return comparison == v1::COMPARISON_UNSPECIFIED
-             ? ""
-             : absl::AsciiStrToLower(v1::Comparison_Name(comparison));
+// The CSS class that colours the outcome.
+std::string Tone(v1::Outcome outcome) {
+  if (Passes(outcome)) return "passed";
+  if (Rejects(outcome)) return "rejected";
+  return "unjudged";
 }
 
+// As a percentage of the error that is allowed. A NaN is shown as too large.
+std::string ErrorText(double error_share) {
+  constexpr double kMostShownShare = 1e4;
+  return error_share < kMostShownShare ? Percent(error_share) : "over 1000000";
+}
+
+// Where a sample's dot lies across its strip. This means nothing, and only keeps the dots apart.
+std::string DotHeight(size_t index) {
+  // Multiples of the golden ratio spread the dots evenly.
+  constexpr double kGoldenRatio = 0.618034;
+  constexpr double kMarginPercent = 15;
+  constexpr double kSpreadPercent = 100 - 2 * kMarginPercent;
+
+  const double share = std::fmod(kGoldenRatio * static_cast<double>(index), 1.0);
+  return Fixed(kMarginPercent + kSpreadPercent * share, 0);
+}
+
+// A strip with a dot for each of one side's samples.
 Object SideView(const v1::SideTiming& side, const Axis& axis) {
   List samples;
   for (const float sample : side.samples_us()) {
-    // Multiples of the golden ratio spread the dots evenly over the strip's height.
-    const double height = std::fmod(0.618034 * static_cast<double>(samples.size()), 1.0);
-    samples.emplace_back(Object{{"x", axis.Place(sample)}, {"y", Fixed(15 + 70 * height, 0)}});
+    const size_t index = samples.size();
+    samples.emplace_back(Object{{"x", axis.Place(sample)}, {"y", DotHeight(index)}});
   }
-  return {{"mean", Fixed(side.mean_us(), 2)},
-          {"mean_x", axis.Place(side.mean_us())},
-          {"samples", samples}};
+
+  return {
+      {"mean", MicrosText(side.mean_us())},
+      {"mean_x", axis.Place(side.mean_us())},
+      {"samples", samples},
+  };
 }
 
-Object TimingView(const v1::Timing& timing) {
-  std::vector<double> all(timing.baseline().samples_us().begin(),
-                          timing.baseline().samples_us().end());
-  all.insert(all.end(), timing.submission().samples_us().begin(),
-             timing.submission().samples_us().end());
-  const Axis axis(all);
-  return {{"baseline", SideView(timing.baseline(), axis)},
-          {"submission", SideView(timing.submission(), axis)},
-          {"ticks", axis.Ticks()},
-          {"speedup", IntervalView(timing.speedup())},
-          {"relation", Text(Relation(timing.comparison()))},
-          {"pairs", absl::StrCat(timing.submission().samples_us_size())},
-          {"light_share", Percent(timing.speed_of_light().share())},
-          {"light_time", Fixed(timing.speed_of_light().time_us(), 2)},
-          {"light_bound", Text(timing.speed_of_light().bound())},
-          {"forgery_bound", Fixed(timing.forgery_bound_us(), 1)}};
+// Both sides share it.
+Axis SamplesAxis(const v1::Timing& timing) {
+  std::vector<double> samples;
+  for (const float sample : timing.baseline().samples_us()) samples.push_back(sample);
+  for (const float sample : timing.submission().samples_us()) samples.push_back(sample);
+  return Axis(samples);
+}
+
+Data TimingView(const v1::CaseResult& result) {
+  if (!result.has_timing()) return false;
+  const v1::Timing& timing = result.timing();
+  const Axis axis = SamplesAxis(timing);
+
+  return Object{
+      {"baseline", SideView(timing.baseline(), axis)},
+      {"submission", SideView(timing.submission(), axis)},
+      {"ticks", axis.Ticks()},
+
+      {"speedup", IntervalView(timing.speedup())},
+      {"relation", Text(RelationText(timing.comparison()))},
+      {"pairs", absl::StrCat(timing.submission().samples_us_size())},
+
+      {"light_share", Percent(timing.speed_of_light().share())},
+      {"light_time", MicrosText(timing.speed_of_light().time_us())},
+      {"light_bound", Text(timing.speed_of_light().bound())},
+      {"forgery_bound", Fixed(timing.forgery_bound_us(), 1)},
+  };
 }
 
 Object CaseView(const v1::CaseResult& result) {
-  return {{"name", Text(result.name())},
-          {"shape", Text(ShapeText(result.dimensions()))},
-          {"ran", result.launches() > 0},
-          {"launches", absl::StrCat(result.launches())},
-          {"full_checks", absl::StrCat(result.full_checks())},
-          {"error", result.error_share() < 1e4 ? Percent(result.error_share()) : "over 1000000"},
-          {"error_width", BarWidth(result.error_share())},
-          {"failed", !(result.error_share() <= 1)},
-          {"timing", result.has_timing() ? Data(TimingView(result.timing())) : Data(false)}};
+  // False for a NaN too.
+  const bool within_allowed_error = result.error_share() <= 1;
+
+  return {
+      {"name", Text(result.name())},
+      {"shape", Text(ShapeText(result.dimensions()))},
+      {"ran", result.launches() > 0},
+      {"launches", absl::StrCat(result.launches())},
+      {"full_checks", absl::StrCat(result.full_checks())},
+      {"error", ErrorText(result.error_share())},
+      {"error_width", BarWidth(result.error_share())},
+      {"failed", !within_allowed_error},
+      {"timing", TimingView(result)},
+  };
+}
+
+Object KernelView(const v1::KernelReport& kernel) {
+  const auto shared_bytes = kernel.static_shared_bytes() + kernel.dynamic_shared_bytes();
+
+  return {
+      {"name", Text(kernel.name())},
+      {"registers", absl::StrCat(kernel.registers())},
+      {"spilled", absl::StrCat(kernel.spill_store_bytes())},
+      {"shared", absl::StrCat(shared_bytes)},
+      {"threads", absl::StrCat(kernel.threads())},
+      {"occupancy", Percent(kernel.occupancy())},
+  };
+}
+
+Object StepView(const v1::StepTime& step) {
+  return {
+      {"case", Text(step.case_name())},
+      {"name", Text(step.name())},
+      {"time", MicrosText(step.time_us())},
+      {"share", Percent(step.share())},
+  };
 }
 
 Object FeedbackView(const v1::Feedback& feedback) {
   List kernels;
   for (const v1::KernelReport& kernel : feedback.kernels()) {
-    kernels.emplace_back(Object{
-        {"name", Text(kernel.name())},
-        {"registers", absl::StrCat(kernel.registers())},
-        {"spilled", absl::StrCat(kernel.spill_store_bytes())},
-        {"shared", absl::StrCat(kernel.static_shared_bytes() + kernel.dynamic_shared_bytes())},
-        {"threads", absl::StrCat(kernel.threads())},
-        {"occupancy", Percent(kernel.occupancy())}});
+    kernels.emplace_back(KernelView(kernel));
   }
+
   List steps;
-  for (const v1::StepTime& step : feedback.step_times()) {
-    steps.emplace_back(Object{{"case", Text(step.case_name())},
-                              {"name", Text(step.name())},
-                              {"time", Fixed(step.time_us(), 2)},
-                              {"share", Percent(step.share())}});
-  }
-  return {{"message", Text(feedback.message())},
-          {"file", Text(feedback.file())},
-          {"line", Text(feedback.line() > 0 ? absl::StrCat(feedback.line()) : "")},
-          {"compiler_log", Text(feedback.compiler_log())},
-          {"output", Text(feedback.output())},
-          {"ptx", Text(feedback.ptx())},
-          {"kernels", Items(kernels)},
-          {"steps", Items(steps)}};
+  for (const v1::StepTime& step : feedback.step_times()) steps.emplace_back(StepView(step));
+
+  const std::string line = feedback.line() > 0 ? absl::StrCat(feedback.line()) : "";
+  return {
+      {"message", Text(feedback.message())},
+      {"file", Text(feedback.file())},
+      {"line", Text(line)},
+      {"compiler_log", Text(feedback.compiler_log())},
+      {"output", Text(feedback.output())},
+      {"ptx", Text(feedback.ptx())},
+      {"kernels", Items(kernels)},
+      {"steps", Items(steps)},
+  };
 }
 
-List Facts(const v1::Verdict& verdict) {
-  const std::map<std::string, std::string> inputs(verdict.conditions().inputs().begin(),
-                                                  verdict.conditions().inputs().end());
+// Each input with its condition, in order of name.
+std::string InputsText(const v1::Verdict& verdict) {
+  const auto& inputs = verdict.conditions().inputs();
+  const std::map<std::string, std::string> sorted(inputs.begin(), inputs.end());
+  return absl::StrJoin(sorted, ", ", absl::PairFormatter(" "));
+}
+
+// What the verdict is bound to, as names and values. A fact that is empty is left out.
+List FactsView(const v1::Verdict& verdict) {
+  const v1::Device& device = verdict.device();
   const std::pair<const char*, std::string> facts[] = {
-      {"Device", verdict.device().name()},
-      {"GPU", verdict.device().uuid()},
-      {"Driver", verdict.device().driver()},
-      {"Software", verdict.device().software()},
+      {"Device", device.name()},
+      {"GPU", device.uuid()},
+      {"Driver", device.driver()},
+      {"Software", device.software()},
       {"Compiler", verdict.submission().compiler()},
       {"Options", absl::StrJoin(verdict.submission().options(), " ")},
       {"Baseline library", verdict.baseline().library()},
       {"Turns", verdict.conditions().turns()},
-      {"Inputs", absl::StrJoin(inputs, ", ", absl::PairFormatter(" "))},
+      {"Inputs", InputsText(verdict)},
       {"Tensors", verdict.interface().tensors()},
       {"Hidden cases", verdict.hidden_cases()},
-      {"Confinement", verdict.device().confinement()},
-      {"Caveats", absl::StrJoin(verdict.device().caveats(), "; ")},
+      {"Confinement", device.confinement()},
+      {"Caveats", absl::StrJoin(device.caveats(), "; ")},
       {"Problem digest", verdict.problem_digest()},
       {"Binary", verdict.submission().sha256()},
       {"Nonce", verdict.nonce()},
       {"Evaluation", verdict.evaluation_id()},
-      {"Signed", When(verdict.sign_time())}};
-  List list;
+      {"Signed", When(verdict.sign_time())},
+  };
+
+  List shown;
   for (const auto& [name, value] : facts) {
-    if (!value.empty()) list.emplace_back(Object{{"name", name}, {"value", Text(value)}});
+    if (!value.empty()) shown.emplace_back(Object{{"name", name}, {"value", Text(value)}});
   }
-  return list;
+  return shown;
+}
+
+Data EvidenceView(const v1::Failure& failure) {
+  if (!failure.has_evidence()) return false;
+  const v1::Evidence& evidence = failure.evidence();
+
+  return Object{
+      {"tensor", Text(evidence.tensor())},
+      {"check", Text(evidence.check())},
+      {"index", Text(absl::StrJoin(evidence.index(), ", "))},
+      {"is_element", evidence.check() == "element"},
+      {"value", SixDigits(evidence.value())},
+      {"expected", SixDigits(evidence.expected())},
+      {"error", SixDigits(evidence.error())},
+      {"allowed", SixDigits(evidence.allowed_error())},
+  };
 }
 
 Data FailureView(const v1::Verdict& verdict) {
   if (!verdict.has_failure()) return false;
   const v1::Failure& failure = verdict.failure();
-  const v1::Evidence& evidence = failure.evidence();
-  const auto number = [](double value) { return absl::StrFormat("%.6g", value); };
-  const Object shown = {{"tensor", Text(evidence.tensor())},
-                        {"check", Text(evidence.check())},
-                        {"index", Text(absl::StrJoin(evidence.index(), ", "))},
-                        {"is_element", evidence.check() == "element"},
-                        {"value", number(evidence.value())},
-                        {"expected", number(evidence.expected())},
-                        {"error", number(evidence.error())},
-                        {"allowed", number(evidence.allowed_error())}};
-  return Object{{"in_old", failure.side() == "old"},
-                {"case", Text(failure.case_name())},
-                {"profile", Text(failure.profile())},
-                {"evidence", failure.has_evidence() ? Data(shown) : Data(false)}};
+
+  return Object{
+      {"in_old", failure.side() == "old"},
+      {"case", Text(failure.case_name())},
+      {"profile", Text(failure.profile())},
+      {"evidence", EvidenceView(failure)},
+  };
+}
+
+Data SpeedupView(const v1::Verdict& verdict) {
+  if (!verdict.has_speedup()) return false;
+  return IntervalView(verdict.speedup());
+}
+
+// Takes the card's own verdict.
+Object CardView(const v1::Verdict& card) {
+  return {
+      {"uuid", Text(card.device().uuid())},
+      {"outcome", v1::Outcome_Name(card.outcome())},
+      {"speedup", SpeedupView(card)},
+  };
+}
+
+// False unless a board asked for the evaluation.
+Data EntryView(const v1::Verdict& verdict) {
+  if (!verdict.has_run()) return false;
+  const v1::BoardRun& run = verdict.run();
+
+  return Object{
+      {"board", Text(run.board())},
+      {"entrant", Text(run.entrant())},
+      {"final", run.final()},
+  };
+}
+
+Object FileView(const v1::SourceFile& file, const std::string& prefix) {
+  return {
+      {"name", Text(prefix + file.name())},
+      {"text", Text(NormalizeText(file.content()))},
+  };
+}
+
+// In a comparison, each name begins with its side, as it does in the receipt.
+List SourcesView(const v1::Verdict& verdict, const v1::Submission& sources) {
+  const std::string new_prefix = verdict.compared() ? "new/" : "";
+  const std::string old_prefix = verdict.compared() ? "old/" : "";
+
+  List files;
+  for (const v1::SourceFile& file : sources.files()) {
+    files.emplace_back(FileView(file, new_prefix));
+  }
+  for (const v1::SourceFile& file : sources.old_files()) {
+    files.emplace_back(FileView(file, old_prefix));
+  }
+  return files;
 }
 
 }  // namespace
@@ -141,45 +276,33 @@ Data FailureView(const v1::Verdict& verdict) {
 Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources) {
   List cases;
   for (const v1::CaseResult& result : verdict.cases()) cases.emplace_back(CaseView(result));
+
   List cards;
-  for (const v1::Verdict& card : verdict.cards()) {
-    cards.emplace_back(
-        Object{{"uuid", Text(card.device().uuid())},
-               {"outcome", v1::Outcome_Name(card.outcome())},
-               {"speedup", card.has_speedup() ? Data(IntervalView(card.speedup())) : Data(false)}});
-  }
-  List files;
-  for (const auto* side : {&sources.files(), &sources.old_files()}) {
-    const std::string prefix = !verdict.compared()        ? ""
-                               : side == &sources.files() ? "new/"
-                                                          : "old/";
-    for (const v1::SourceFile& file : *side)
-      files.emplace_back(Object{{"name", Text(prefix + file.name())},
-                                {"text", Text(NormalizeText(file.content()))}});
-  }
-  const v1::BoardRun& run = verdict.run();
-  const Object entry = {
-      {"board", Text(run.board())}, {"entrant", Text(run.entrant())}, {"final", run.final()}};
-  return {{"outcome", v1::Outcome_Name(verdict.outcome())},
-          {"tone", Passes(verdict.outcome())    ? "passed"
-                   : Rejects(verdict.outcome()) ? "rejected"
-                                                : "unjudged"},
-          {"problem", Text(verdict.problem())},
-          {"device", Text(verdict.device().name())},
-          {"emulated", verdict.device().emulated()},
-          {"id", Text(verdict.evaluation_id())},
-          {"entry", verdict.has_run() ? Data(entry) : Data(false)},
-          {"baseline_name", verdict.compared() ? "old" : "baseline"},
-          {"submission_name", verdict.compared() ? "new" : "submission"},
-          {"judged_by_old", verdict.reference() == "old"},
-          {"speedup", verdict.has_speedup() ? Data(IntervalView(verdict.speedup())) : Data(false)},
-          {"relation", Text(Relation(verdict.comparison()))},
-          {"cases", Items(cases)},
-          {"cards", Items(cards)},
-          {"failure", FailureView(verdict)},
-          {"feedback", FeedbackView(verdict.feedback())},
-          {"facts", Facts(verdict)},
-          {"sources", Items(files)}};
+  for (const v1::Verdict& card : verdict.cards()) cards.emplace_back(CardView(card));
+
+  return {
+      {"id", Text(verdict.evaluation_id())},
+      {"problem", Text(verdict.problem())},
+      {"entry", EntryView(verdict)},
+      {"device", Text(verdict.device().name())},
+      {"emulated", verdict.device().emulated()},
+
+      {"baseline_name", verdict.compared() ? "old" : "baseline"},
+      {"submission_name", verdict.compared() ? "new" : "submission"},
+      {"judged_by_old", verdict.reference() == "old"},
+
+      {"outcome", v1::Outcome_Name(verdict.outcome())},
+      {"tone", Tone(verdict.outcome())},
+      {"speedup", SpeedupView(verdict)},
+      {"relation", Text(RelationText(verdict.comparison()))},
+
+      {"cases", Items(cases)},
+      {"cards", Items(cards)},
+      {"failure", FailureView(verdict)},
+      {"feedback", FeedbackView(verdict.feedback())},
+      {"facts", FactsView(verdict)},
+      {"sources", Items(SourcesView(verdict, sources))},
+  };
 }
 
 }  // namespace kernseal::pages

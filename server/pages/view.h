@@ -1,13 +1,18 @@
-// What the templates are given. All values are text, and places on a chart are percentages of its
-// width or height.
+// Views: what the templates are given. Numbers are given as text, and places on a chart are
+// percentages of its width or height.
+//
+// A template asks whether a value is there with {{#name}}. So what is absent is given as false. If
+// it were left out, the template would find the same name in an outer object.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <kainjow/mustache.hpp>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "kernseal/v1/board.pb.h"
 #include "kernseal/v1/problem.pb.h"
@@ -19,38 +24,51 @@ using Data = kainjow::mustache::data;
 using List = kainjow::mustache::list;
 using Object = kainjow::mustache::object;
 
-// Empty text is false, so that a template can ask whether it is there.
+// A page cuts any one text, such as a source or a receipt, at this size.
+inline constexpr size_t kPageTextBytes = 8 * limits::kMiB;
+
+// Text from anywhere, made printable. Empty text is false.
 inline Data Text(const std::string& text) {
-  return text.empty() ? Data(false) : Data(Printable(text, 8 << 20));
+  if (text.empty()) return false;
+  return Data(Printable(text, kPageTextBytes));
 }
-// A template reaches the items as `name.items`, and an empty list is false.
-inline Data Items(const List& items) { return items.empty() ? Data(false) : Data("items", items); }
+
+// A list that a template can ask about once, before it goes through `name.items`. An empty list is
+// false.
+inline Data Items(const List& items) {
+  if (items.empty()) return false;
+  return Data("items", items);
+}
+
+// With that many digits after the point.
 inline std::string Fixed(double value, int digits) {
   return absl::StrFormat("%.*f", digits, value);
 }
+
+// A speedup or a score.
+inline std::string SpeedupText(double speedup) { return Fixed(speedup, 3); }
+
+// Brings a share to between 0 and 1. A NaN gives 0.
+inline double ClampShare(double share) { return share > 0 ? std::min(share, 1.0) : 0; }
+
 inline Object IntervalView(const v1::Interval& interval) {
-  return {{"value", Fixed(interval.value(), 3)},
-          {"low", Fixed(interval.low(), 3)},
-          {"high", Fixed(interval.high(), 3)}};
+  return {
+      {"value", SpeedupText(interval.value())},
+      {"low", SpeedupText(interval.low())},
+      {"high", SpeedupText(interval.high())},
+  };
 }
 
-// Covers some values, with a little room at each end.
-class Axis {
- public:
-  explicit Axis(const std::vector<double>& values);
-  std::string Place(double value) const;
-  std::string Length(double from, double to) const;
-  // At round numbers, each with its `place` and `label`.
-  List Ticks() const;
-
- private:
-  double low_ = 0;
-  double high_ = 1;
-};
-
+// What both the index and the board's own page say of a board.
 Object SummaryView(const v1::BoardRecord& record);
+
+// For board.html. `runs` are the board's own, in order of submission.
 Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs);
+
+// For problem.html.
 Object ProblemView(const v1::Problem& problem);
+
+// For verdict.html.
 Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources);
 
 }  // namespace kernseal::pages
