@@ -1,11 +1,13 @@
-// Element types and input distributions. Compiled for the host and, by NVRTC, for the device.
+// Element types and input distributions.
+//
+// NVRTC compiles this file for the device too, so it can include no other header of ours.
 #pragma once
 
 #include <cstdint>
 
 namespace kernseal {
 
-// The floating-point types come first.
+// The floating-point types come first. Digests hold these numbers, so the order is fixed.
 enum class DataType : uint8_t {
   kF64,
   kF32,
@@ -23,6 +25,7 @@ enum class DataType : uint8_t {
 
 constexpr bool IsFloat(DataType type) { return type <= DataType::kE5m2; }
 
+// In bytes.
 constexpr int SizeOf(DataType type) {
   switch (type) {
     case DataType::kF64:
@@ -41,13 +44,17 @@ constexpr int SizeOf(DataType type) {
   }
 }
 
+// What rounding to a floating-point type depends on.
 struct FloatFormat {
+  // Without the implicit leading bit.
   int mantissa_bits;
   // Of the smallest normal value.
   int min_exponent;
+  // The largest finite value.
   double max;
 };
 
+// An integer type gets the format of f64.
 constexpr FloatFormat FormatOf(DataType type) {
   switch (type) {
     case DataType::kF32:
@@ -68,6 +75,7 @@ constexpr FloatFormat FormatOf(DataType type) {
 // How one input is drawn under one profile. docs/problems.md explains each field.
 struct Distribution {
   float mean = 0;
+  // The key `std`.
   float deviation = 1;
   float row_octaves = 0;
   float column_octaves = 0;
@@ -80,6 +88,7 @@ struct Distribution {
   float rare_value = 0;
   int clusters = 0;
   bool uniform = false;
+  // Whether a rare element becomes rare_value, instead of being multiplied by rare_scale.
   bool replace_rare = false;
 };
 

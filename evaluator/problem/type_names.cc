@@ -9,9 +9,14 @@
 namespace kernseal {
 namespace {
 
-// In the order of DataType, each with kernseal's name and then CUDA's.
-const std::vector<std::vector<std::string>>& Spellings() {
-  static const auto* const spellings = new std::vector<std::vector<std::string>>{
+// The names of one type: kernseal's, CUDA's, and then any others that are accepted.
+using Spellings = std::vector<std::string>;
+constexpr size_t kOwnSpelling = 0;
+constexpr size_t kCudaSpelling = 1;
+
+// In the order of DataType.
+const std::vector<Spellings>& AllSpellings() {
+  static const auto* const spellings = new std::vector<Spellings>{
       {"f64", "double"},
       {"f32", "float"},
       {"f16", "__half", "half"},
@@ -27,21 +32,26 @@ const std::vector<std::vector<std::string>>& Spellings() {
   return *spellings;
 }
 
+const Spellings& SpellingsOf(DataType type) { return AllSpellings()[static_cast<size_t>(type)]; }
+
 }  // namespace
 
 absl::StatusOr<DataType> ParseDataType(const std::string& name) {
-  const std::string words =
-      absl::StrJoin(absl::StrSplit(name, absl::ByAnyChar(" \t\n"), absl::SkipEmpty()), " ");
+  const std::vector<absl::string_view> words =
+      absl::StrSplit(name, absl::ByAnyChar(" \t\n"), absl::SkipEmpty());
+  const std::string spelling = absl::StrJoin(words, " ");
+
   std::string known;
-  for (size_t i = 0; i < Spellings().size(); ++i) {
-    if (std::ranges::count(Spellings()[i], words) > 0) return static_cast<DataType>(i);
-    absl::StrAppend(&known, " ", Spellings()[i][0]);
+  for (size_t i = 0; i < AllSpellings().size(); ++i) {
+    const auto type = static_cast<DataType>(i);
+    if (std::ranges::count(SpellingsOf(type), spelling) > 0) return type;
+    absl::StrAppend(&known, " ", NameOf(type));
   }
-  return Invalid("unknown type '", words, "'; the types are", known);
+  return Invalid("unknown type '", spelling, "'; the types are", known);
 }
 
-const char* NameOf(DataType type) { return Spellings()[static_cast<size_t>(type)][0].c_str(); }
+const char* NameOf(DataType type) { return SpellingsOf(type)[kOwnSpelling].c_str(); }
 
-const char* CudaNameOf(DataType type) { return Spellings()[static_cast<size_t>(type)][1].c_str(); }
+const char* CudaNameOf(DataType type) { return SpellingsOf(type)[kCudaSpelling].c_str(); }
 
 }  // namespace kernseal
