@@ -1,5 +1,7 @@
 // A problem, as its pack defines it. docs/problems.md gives the format and the meaning of each
 // field.
+//
+// The structs here are plain values, which own all that they hold and may be copied.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +21,11 @@ inline constexpr int64_t kFlatRow = 1024;
 
 // A pack's normalised text files, by their paths within it.
 using Pack = std::map<std::string, std::string>;
+
+// The value of each dimension in one case.
 using Dimensions = std::map<std::string, int64_t>;
 
+// Digests hold these numbers, so their order is fixed.
 enum class Role : uint8_t { kInput, kOutput, kInOut };
 enum class Precision : uint8_t { kFp64, kFp32, kTf32, kFp16, kBf16, kFp8 };
 enum class RuleKind : uint8_t { kCalibrated, kExact, kAllClose, kRowPercentile, kChecker };
@@ -31,25 +36,38 @@ inline constexpr const char* kPrecisionNames[] = {"fp64", "fp32", "tf32", "fp16"
 inline constexpr const char* kRuleNames[] = {"calibrated", "exact", "allclose", "row_percentile",
                                              "checker"};
 
+// A size that varies from case to case, and the range that submitters are promised.
 struct Dimension {
   std::string name;
   int64_t min = 1;
   int64_t max = 1;
   int64_t multiple_of = 1;
+  // The largest value in a drawn case.
   int64_t draw_max = 1;
 };
 
+// An input or an output, whatever the case. An Extent has its size in one.
 struct Tensor {
   std::string name;
   Role role = Role::kInput;
   DataType type = DataType::kF32;
+  // Row-major, over the problem's dimensions.
   std::vector<Expression> shape;
+
+  // The rest is for inputs only.
+
+  // It is in L2 when a turn starts.
   bool hot = false;
+  // A submission's `prepare` may repack it without being timed.
   bool weight = false;
+  // Admission does not ask that the outputs depend on it.
   bool inert = false;
+  // Multiplies the values that are drawn for a floating-point input.
   double scale = 1;
+  // The two ends of the half-open range of an integer input, and otherwise empty.
   std::vector<Expression> range;
 
+  // An inout tensor is both.
   bool is_input() const { return role != Role::kOutput; }
   bool is_output() const { return role != Role::kInput; }
 };
@@ -68,43 +86,63 @@ struct Extent {
   int64_t rows() const { return (elements + columns - 1) / columns; }
 };
 
+// One set of values for the dimensions and scalars. ResolveCase works out its extents and counts.
 struct Case {
   std::string name;
   bool scored = false;
   Dimensions dimensions;
   std::map<std::string, double> scalars;
+
   // One for each of the problem's tensors.
   std::vector<Extent> extents;
+  // The least that a kernel must move and compute.
   double bytes = 0;
   double flops = 0;
-  // In place of the problem's expression.
+  // The case's own figure, in place of the problem's expression for flops.
   std::optional<double> own_flops;
   // How many errors the checker writes.
   int64_t items = 0;
 };
 
+// One way to draw the inputs.
 struct Profile {
   std::string name;
-  // One for each of the problem's tensors.
+  // One for each of the problem's tensors. All but the floating-point inputs have the default.
   std::vector<Distribution> distributions;
 };
 
+// What makes an output right. A field that its kind does not use keeps its default.
 struct Rule {
   RuleKind kind = RuleKind::kCalibrated;
+
+  // For kCalibrated: how many times the worst honest error is allowed.
   double multiple = 4;
+
+  // For kAllClose.
   double atol = 0;
   double rtol = 0;
+
+  // For kRowPercentile and kChecker: the error that a row or an item may have.
   double limit = 1;
+
+  // For kAllClose, kRowPercentile and kChecker: this share must be within what is allowed, and all
+  // must be within `cap` times that.
   double fraction = 1;
   double cap = 1;
+
+  // For kChecker: how many errors it writes, and what one of them means.
   Expression items;
   std::string describe;
+
+  // The "training" preset, which also limits each output's mean signed error.
   bool bounds_bias = false;
+  // The same inputs must give the same bits.
   bool repeatable = false;
+  // Admission does not ask that the next lower precision fail.
   bool allow_lower_precision = false;
 };
 
-// Indices of the tensors of a cuBLAS baseline.
+// A baseline that is cuBLAS's product c = a * b, with each as an index of the problem's tensors.
 struct GemmBaseline {
   size_t a = 0;
   size_t b = 0;
@@ -114,8 +152,10 @@ struct GemmBaseline {
 
 // How a Triton submission's ModelNew is made and called.
 struct ModuleCall {
+  // Python arguments, over the problem's names.
   std::string init;
   std::string forward;
+  // The module's weights in order of creation, such as "conv_weight = conv.weight".
   std::vector<std::string> state;
 };
 
@@ -127,9 +167,9 @@ struct Tolerance {
   double bias = 0;
 };
 
-// What `problem admit` found.
+// What `problem admit` found. It may have failed, or be out of date: see CheckAdmitted.
 struct Admission {
-  // The definition that it was for.
+  // The Problem::definition that it was for.
   std::string definition;
   std::string device;
   bool emulated = false;
@@ -139,30 +179,49 @@ struct Admission {
   std::map<std::string, Tolerance> tolerances;
 };
 
+// A whole problem, with the text of its pack. Any number of threads may read one. Changing a field
+// does not update the digests, or the cases' extents.
 struct Problem {
   std::string name;
   std::string title;
+
+  // The arithmetic that is honest.
   Precision precision = Precision::kFp32;
+  // The ceiling that `flops` is held against.
   Precision unit = Precision::kFp32;
   Expression bytes;
   Expression flops;
+  // A cleverer method could need fewer bytes and FLOPs, so they give no physical floor.
   bool nominal_counts = false;
+
+  // What every case must satisfy, beside the ranges of the dimensions.
   std::optional<Expression> requirement;
   std::vector<Dimension> dimensions;
   std::vector<Tensor> tensors;
   std::map<std::string, double> scalars;
+
   std::vector<Case> cases;
+  // From hidden.toml. No submitter may learn their shapes.
   std::vector<Case> hidden_cases;
   // The hidden cases take at least this long, and their shapes do not change how long.
   absl::Duration hidden_time;
+  // How many more cases each evaluation draws at random.
   int64_t drawn_cases = 3;
+
   std::vector<Profile> profiles;
   Rule rule;
+  // How many rows the reference computes on most scored turns, or 0 if it always computes all.
   int64_t sampled_rows = 0;
+
+  // Each timed turn follows a load that holds the GPU at its power limit.
   bool sustained = false;
   absl::Duration turn_limit = absl::Seconds(1);
+  // For one case.
   int64_t max_pairs = 100;
+
+  // Set if the baseline is cuBLAS, in place of a file of the pack.
   std::optional<GemmBaseline> gemm;
+  // baseline.py runs under torch.compile.
   bool compiles_baseline = false;
   std::optional<ModuleCall> module;
   // It has no pack: the old side of a comparison is the reference.
@@ -170,7 +229,7 @@ struct Problem {
 
   Pack pack;
   std::optional<Admission> admission;
-  // Covers what an admission depends on.
+  // A digest of what an admission depends on.
   std::string definition;
   // Covers the definition, the tolerances and the hidden cases: all that can change a score.
   std::string digest;
@@ -179,14 +238,17 @@ struct Problem {
 // INVALID_ARGUMENT names the file, the line and the cause. A pack that is not admitted does parse.
 absl::StatusOr<Problem> ParseProblem(const std::string& name, Pack pack);
 
-// Only what a problem.toml says, for a problem that has no other files.
+// Only what a problem.toml says, for a problem that has no other files. It has no digests yet.
 absl::StatusOr<Problem> ParseDefinition(const std::string& name, const std::string& text);
 
 // The file of one of the pack's parts, such as "reference": in CUDA, in Python, or empty if there
 // is neither.
 std::string FileOf(const Problem& problem, const std::string& part);
+
 // Whether the generator, the reference or the checker is in Python.
 bool HasPyTorchOracle(const Problem& problem);
+
+// Whether any of those is, or the baseline.
 bool NeedsPyTorch(const Problem& problem);
 
 // Indices of the tensors that the rule judges.

@@ -1,11 +1,20 @@
 #include "evaluator/problem/profiles.h"
 
+#include <string>
+
 #include "base/limits.h"
 #include "base/text.h"
 
 namespace kernseal {
 namespace {
 
+// A distribution holds floats, and these two keep its numbers within their range.
+constexpr double kHugeFloat = 1e38;
+constexpr double kMostOctaves = 120;
+
+constexpr int64_t kMostClusters = 1 << 24;
+
+// The defaults that a profile starts from, which depend on its name.
 Distribution Preset(const std::string& profile) {
   if (profile == "shifted") return {.mean = 3};
   if (profile == "mixed_scales") return {.row_octaves = 4, .element_octaves = 2};
@@ -15,29 +24,54 @@ Distribution Preset(const std::string& profile) {
   return {};
 }
 
-Distribution ReadDistribution(TomlReader& table, Distribution result) {
-  constexpr double kHuge = 1e38;
-  const auto read = [&](const char* key, float& value, double min, double max) {
-    // An input may be called "mean" too. Its key then holds a table.
-    if (!table.HasTable(key)) value = static_cast<float>(table.Real(key, min, max, value));
-  };
-  read("mean", result.mean, -kHuge, kHuge);
-  read("std", result.deviation, 0, kHuge);
-  read("row_octaves", result.row_octaves, 0, 120);
-  read("column_octaves", result.column_octaves, 0, 120);
-  read("element_octaves", result.element_octaves, 0, 120);
-  read("row_shift", result.row_shift, 0, kHuge);
-  read("cluster_width", result.cluster_width, 0, kHuge);
-  read("cancel", result.cancel, 0, kHuge);
-  read("rare_share", result.rare_share, 0, 1);
-  read("rare_scale", result.rare_scale, -kHuge, kHuge);
-  result.clusters = static_cast<int>(table.Integer("clusters", 0, 1 << 24, result.clusters));
-  result.uniform = table.Bool("uniform", result.uniform);
+// Leaves `value` as it is if the table does not set it.
+void ReadFloat(TomlReader& table, const std::string& key, double min, double max, float& value) {
+  // An input may be called "mean" too. Its key then holds a table.
+  if (table.HasTable(key)) return;
+  value = static_cast<float>(table.Real(key, min, max, value));
+}
+
+// Returns `distribution` with the changes that the table makes.
+Distribution ReadDistribution(TomlReader& table, Distribution distribution) {
+  ReadFloat(table, "mean", -kHugeFloat, kHugeFloat, distribution.mean);
+  ReadFloat(table, "std", 0, kHugeFloat, distribution.deviation);
+  ReadFloat(table, "row_octaves", 0, kMostOctaves, distribution.row_octaves);
+  ReadFloat(table, "column_octaves", 0, kMostOctaves, distribution.column_octaves);
+  ReadFloat(table, "element_octaves", 0, kMostOctaves, distribution.element_octaves);
+  ReadFloat(table, "row_shift", 0, kHugeFloat, distribution.row_shift);
+  ReadFloat(table, "cluster_width", 0, kHugeFloat, distribution.cluster_width);
+  ReadFloat(table, "cancel", 0, kHugeFloat, distribution.cancel);
+  ReadFloat(table, "rare_share", 0, 1, distribution.rare_share);
+  ReadFloat(table, "rare_scale", -kHugeFloat, kHugeFloat, distribution.rare_scale);
+
+  const int64_t clusters = table.Integer("clusters", 0, kMostClusters, distribution.clusters);
+  distribution.clusters = static_cast<int>(clusters);
+  distribution.uniform = table.Bool("uniform", distribution.uniform);
+
   if (table.Has("rare_value")) {
-    result.replace_rare = true;
-    result.rare_value = static_cast<float>(table.AnyReal("rare_value"));
+    distribution.replace_rare = true;
+    distribution.rare_value = static_cast<float>(table.AnyReal("rare_value"));
   }
-  return result;
+  return distribution;
+}
+
+// `table` is the profile's, in which a floating-point input may have a table of its own.
+Distribution DistributionOf(const Tensor& tensor, TomlReader& table, const Distribution& common) {
+  if (!tensor.is_input() || !IsFloat(tensor.type)) return {};
+  if (!table.HasTable(tensor.name)) return common;
+
+  TomlReader own_table = table.Table(tensor.name);
+  return ReadDistribution(own_table, common);
+}
+
+Profile ReadProfile(TomlReader table, const std::string& name, const std::vector<Tensor>& tensors) {
+  const Distribution common = ReadDistribution(table, Preset(name));
+
+  Profile profile{.name = name};
+  for (const Tensor& tensor : tensors) {
+    profile.distributions.push_back(DistributionOf(tensor, table, common));
+  }
+  return profile;
 }
 
 }  // namespace
@@ -45,20 +79,12 @@ Distribution ReadDistribution(TomlReader& table, Distribution result) {
 std::vector<Profile> ReadProfiles(TomlReader profiles, const std::vector<Tensor>& tensors) {
   std::vector<Profile> result;
   for (const std::string& name : profiles.Keys()) {
-    if (!IsIdentifier(name))
+    if (!IsIdentifier(name)) {
       profiles.Fail(name, "a profile needs a name of letters, digits and '_'");
-    TomlReader table = profiles.Table(name);
-    const Distribution common = ReadDistribution(table, Preset(name));
-    Profile& profile =
-        result.emplace_back(Profile{name, std::vector<Distribution>(tensors.size())});
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (!tensors[i].is_input() || !IsFloat(tensors[i].type)) continue;
-      profile.distributions[i] = common;
-      if (!table.HasTable(tensors[i].name)) continue;
-      TomlReader own = table.Table(tensors[i].name);
-      profile.distributions[i] = ReadDistribution(own, common);
     }
+    result.push_back(ReadProfile(profiles.Table(name), name, tensors));
   }
+
   if (result.empty() || result.size() > limits::kProfiles) {
     profiles.Fail("", absl::StrCat("a problem needs 1 to ", limits::kProfiles,
                                    " profiles, such as [profiles.zero_mean]"));

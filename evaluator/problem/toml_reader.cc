@@ -1,6 +1,7 @@
 #include "evaluator/problem/toml_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "base/text.h"
@@ -8,9 +9,22 @@
 namespace kernseal {
 namespace {
 
+// TOML tells 1 from 1.0, and a user should not have to.
 std::optional<double> AsReal(const toml::node& node) {
   if (node.is_integer()) return static_cast<double>(node.as_integer()->get());
   return node.value_exact<double>();
+}
+
+absl::StatusOr<Expression> AsExpression(const toml::node& node) {
+  if (node.is_integer()) return Expression{.literal = node.as_integer()->get()};
+  if (node.is_string()) return Expression::Parse(node.as_string()->get());
+  return Invalid("must be an integer, or an expression in quotes");
+}
+
+bool IsListOfStrings(const toml::node& node) {
+  const toml::array* array = node.as_array();
+  if (array == nullptr) return false;
+  return array->empty() || array->is_homogeneous(toml::node_type::string);
 }
 
 }  // namespace
@@ -25,19 +39,24 @@ absl::StatusOr<toml::table> ParseToml(const std::string& text, const std::string
 
 TomlReader::~TomlReader() {
   for (const std::string& key : Keys()) {
-    if (std::ranges::count(asked_, key) > 0) continue;
-    const std::string message = absl::StrCat("unknown key '", key, "'.", Suggestion(key, asked_));
+    const bool was_asked = std::ranges::count(asked_, key) > 0;
+    if (was_asked) continue;
+
     // A misspelt key also leaves one missing, and the spelling is the better thing to report.
-    if (ok() || (!missing_.empty() && !Suggestion(key, {missing_}).empty()))
-      status_ = Complaint(key, message);
+    const bool explains_missing = !missing_.empty() && !Suggestion(key, {missing_}).empty();
+    if (ok() || explains_missing) {
+      status_ = Complaint(key, absl::StrCat("unknown key '", key, "'.", Suggestion(key, asked_)));
+    }
   }
 }
 
 absl::Status TomlReader::Complaint(const std::string& key, const std::string& message) const {
   const toml::node* node = table_.get(key);
   const toml::source_region& source = node != nullptr ? node->source() : table_.source();
-  return source.path ? Invalid(*source.path, ":", source.begin.line, ": ", message)
-                     : Invalid("problem.toml: ", message);
+
+  // The empty table that stands for an absent one has no place in a file.
+  if (!source.path) return Invalid("problem.toml: ", message);
+  return Invalid(*source.path, ":", source.begin.line, ": ", message);
 }
 
 void TomlReader::Fail(const std::string& key, const std::string& message) {
@@ -46,6 +65,7 @@ void TomlReader::Fail(const std::string& key, const std::string& message) {
 
 const toml::node* TomlReader::Find(const std::string& key, bool optional) {
   asked_.push_back(key);
+
   const toml::node* node = table_.get(key);
   if (node == nullptr && !optional && ok()) {
     missing_ = key;
@@ -61,37 +81,29 @@ std::vector<std::string> TomlReader::Keys() const {
 }
 
 std::string TomlReader::String(const std::string& key, const std::optional<std::string>& fallback) {
-  const toml::node* node = Find(key, fallback.has_value());
-  if (node != nullptr && node->is_string()) return node->as_string()->get();
-  if (node != nullptr) Fail(key, "'" + key + "' must be a string in quotes");
+  const toml::node* node = Find(key, /*optional=*/fallback.has_value());
+  if (node != nullptr) {
+    if (node->is_string()) return node->as_string()->get();
+    Fail(key, "'" + key + "' must be a string in quotes");
+  }
   return fallback.value_or("");
 }
 
-std::vector<std::string> TomlReader::Strings(const std::string& key) {
-  std::vector<std::string> strings;
-  const toml::node* node = Find(key, true);
-  if (node == nullptr) return strings;
-  const toml::array* array = node->as_array();
-  if (array == nullptr || (!array->empty() && !array->is_homogeneous(toml::node_type::string))) {
-    Fail(key, "'" + key + "' must be a list of strings in quotes");
-    return strings;
-  }
-  for (const toml::node& element : *array) strings.push_back(element.as_string()->get());
-  return strings;
-}
-
 bool TomlReader::Bool(const std::string& key, bool fallback) {
-  const toml::node* node = Find(key, true);
-  if (node != nullptr && node->is_boolean()) return node->as_boolean()->get();
-  if (node != nullptr) Fail(key, "'" + key + "' must be true or false");
+  const toml::node* node = Find(key, /*optional=*/true);
+  if (node != nullptr) {
+    if (node->is_boolean()) return node->as_boolean()->get();
+    Fail(key, "'" + key + "' must be true or false");
+  }
   return fallback;
 }
 
 int64_t TomlReader::Integer(const std::string& key, int64_t min, int64_t max,
                             std::optional<int64_t> fallback) {
-  if (const toml::node* node = Find(key, fallback.has_value())) {
-    if (const auto value = node->value_exact<int64_t>(); value && *value >= min && *value <= max)
-      return *value;
+  const toml::node* node = Find(key, /*optional=*/fallback.has_value());
+  if (node != nullptr) {
+    const std::optional<int64_t> value = node->value_exact<int64_t>();
+    if (value && *value >= min && *value <= max) return *value;
     Fail(key, absl::StrCat("'", key, "' must be an integer from ", min, " to ", max));
   }
   return fallback.value_or(min);
@@ -99,18 +111,23 @@ int64_t TomlReader::Integer(const std::string& key, int64_t min, int64_t max,
 
 double TomlReader::Real(const std::string& key, double min, double max,
                         std::optional<double> fallback) {
-  if (const toml::node* node = Find(key, fallback.has_value())) {
-    if (const auto value = AsReal(*node); value && *value >= min && *value <= max) return *value;
+  const toml::node* node = Find(key, /*optional=*/fallback.has_value());
+  if (node != nullptr) {
+    const std::optional<double> value = AsReal(*node);
+    if (value && *value >= min && *value <= max) return *value;
     Fail(key, absl::StrCat("'", key, "' must be a number from ", min, " to ", max));
   }
   return fallback.value_or(min);
 }
 
 double TomlReader::AnyReal(const std::string& key) {
-  const toml::node* node = Find(key, false);
-  const std::optional<double> value = node != nullptr ? AsReal(*node) : std::nullopt;
-  if (!value) Fail(key, "'" + key + "' must be a number");
-  return value.value_or(0);
+  const toml::node* node = Find(key, /*optional=*/false);
+  if (node != nullptr) {
+    const std::optional<double> value = AsReal(*node);
+    if (value) return *value;
+    Fail(key, "'" + key + "' must be a number");
+  }
+  return 0;
 }
 
 size_t TomlReader::Choice(const std::string& key, std::span<const char* const> words,
@@ -118,49 +135,73 @@ size_t TomlReader::Choice(const std::string& key, std::span<const char* const> w
   const std::string word = fallback ? String(key, words[*fallback]) : String(key);
   const auto found = std::ranges::find(words, word);
   if (found != words.end()) return found - words.begin();
-  Fail(key, absl::StrCat("'", key, "' is '", word,
-                         "', but must be one of: ", absl::StrJoin(words, ", ")));
+
+  const std::string choices = absl::StrJoin(words, ", ");
+  Fail(key, absl::StrCat("'", key, "' is '", word, "', but must be one of: ", choices));
   return 0;
 }
 
+std::vector<std::string> TomlReader::Strings(const std::string& key) {
+  const toml::node* node = Find(key, /*optional=*/true);
+  if (node == nullptr) return {};
+  if (!IsListOfStrings(*node)) {
+    Fail(key, "'" + key + "' must be a list of strings in quotes");
+    return {};
+  }
+
+  std::vector<std::string> strings;
+  for (const toml::node& element : *node->as_array()) {
+    strings.push_back(element.as_string()->get());
+  }
+  return strings;
+}
+
 Expression TomlReader::ToFormula(const std::string& key, const toml::node& node) {
-  if (node.is_integer()) return {.literal = node.as_integer()->get()};
-  absl::StatusOr<Expression> parsed = Invalid("must be an integer, or an expression in quotes");
-  if (node.is_string()) parsed = Expression::Parse(node.as_string()->get());
+  absl::StatusOr<Expression> parsed = AsExpression(node);
   if (parsed.ok()) return *std::move(parsed);
+
   Fail(key, absl::StrCat("'", key, "': ", parsed.status().message()));
   return {};
 }
 
 Expression TomlReader::Formula(const std::string& key) {
-  const toml::node* node = Find(key, false);
-  return node != nullptr ? ToFormula(key, *node) : Expression{};
+  const toml::node* node = Find(key, /*optional=*/false);
+  if (node == nullptr) return {};
+  return ToFormula(key, *node);
 }
 
 std::vector<Expression> TomlReader::Formulas(const std::string& key) {
   std::vector<Expression> formulas;
-  if (const toml::node* node = Find(key, false); node != nullptr && node->is_array()) {
+  const toml::node* node = Find(key, /*optional=*/false);
+  if (node != nullptr && node->is_array()) {
     for (const toml::node& element : *node->as_array()) formulas.push_back(ToFormula(key, element));
   }
+
   if (formulas.empty()) Fail(key, "'" + key + R"(' must be a list, such as ["m", "n"])");
   return formulas;
 }
 
 TomlReader TomlReader::Table(const std::string& key) {
+  const toml::node* node = Find(key, /*optional=*/true);
+  if (node != nullptr) {
+    if (node->is_table()) return {*node->as_table(), status_};
+    Fail(key, "'" + key + "' must be a table");
+  }
+
   static const auto* const empty = new toml::table;
-  const toml::node* node = Find(key, true);
-  if (node != nullptr && !node->is_table()) Fail(key, "'" + key + "' must be a table");
-  return {node != nullptr && node->is_table() ? *node->as_table() : *empty, status_};
+  return {*empty, status_};
 }
 
 std::vector<const toml::table*> TomlReader::Tables(const std::string& key, size_t max) {
   std::vector<const toml::table*> tables;
-  const toml::node* node = Find(key, false);
+  const toml::node* node = Find(key, /*optional=*/false);
   if (node != nullptr && node->is_array_of_tables() && node->as_array()->size() <= max) {
     for (const toml::node& element : *node->as_array()) tables.push_back(element.as_table());
   }
-  if (tables.empty())
+
+  if (tables.empty()) {
     Fail(key, absl::StrCat("'", key, "' must be a list of 1 to ", max, " tables"));
+  }
   return tables;
 }
 

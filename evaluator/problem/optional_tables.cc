@@ -1,0 +1,146 @@
+#include "evaluator/problem/optional_tables.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace kernseal {
+namespace {
+
+// The most that the calibrated rule may allow, in multiples of the worst honest error.
+constexpr double kMostMultiple = 1000;
+
+// The range of a turn's time limit, and its default.
+constexpr int64_t kLeastTurnMs = 10;
+constexpr int64_t kMostTurnMs = 60000;
+constexpr int64_t kDefaultTurnMs = 1000;
+
+// The range of `max_pairs`. The first stage of timing alone has at least 20.
+constexpr int64_t kLeastPairs = 20;
+constexpr int64_t kMostPairs = 2000;
+
+// Errors are divided by a limit, so none may be 0.
+constexpr double kLeastLimit = 1 / kHugeReal;
+
+void ReadFractionAndCap(TomlReader& table, Rule& rule) {
+  rule.fraction = table.Real("fraction", 0, 1, 1);
+  rule.cap = table.Real("cap", 1, kHugeReal, 1);
+  if (rule.fraction < 1 && rule.cap == 1) {
+    table.Fail("fraction", "a fraction under 1 needs a 'cap' over 1 for the rest");
+  }
+}
+
+// The keys of the other kinds are never asked for, and so are unknown.
+void ReadKeysOfKind(TomlReader& table, Rule& rule) {
+  switch (rule.kind) {
+    case RuleKind::kCalibrated:
+      rule.multiple = table.Real("multiple", 1, kMostMultiple, rule.multiple);
+      break;
+
+    case RuleKind::kExact:
+      break;
+
+    case RuleKind::kAllClose:
+      rule.atol = table.Real("atol", 0, kHugeReal);
+      rule.rtol = table.Real("rtol", 0, kHugeReal);
+      ReadFractionAndCap(table, rule);
+      break;
+
+    case RuleKind::kRowPercentile:
+      rule.limit = table.Real("limit", kLeastLimit, kHugeReal);
+      ReadFractionAndCap(table, rule);
+      break;
+
+    case RuleKind::kChecker:
+      rule.items = table.Formula("items");
+      rule.limit = table.Real("limit", kLeastLimit, kHugeReal, 1);
+      rule.describe = table.String("describe", "");
+      ReadFractionAndCap(table, rule);
+      break;
+  }
+}
+
+bool CublasTakes(DataType type, Role role) {
+  if (type == DataType::kE4m3) return role == Role::kInput;
+  return type == DataType::kF32 || type == DataType::kF16 || type == DataType::kBf16;
+}
+
+// The index of the tensor that `key` names, or 0 after a complaint.
+size_t ReadGemmTensor(TomlReader& table, const std::string& key, Role role,
+                      const std::vector<Tensor>& tensors) {
+  const std::string name = table.String(key);
+  const auto tensor = std::ranges::find(tensors, name, &Tensor::name);
+  if (tensor != tensors.end() && tensor->role == role && CublasTakes(tensor->type, role)) {
+    return tensor - tensors.begin();
+  }
+
+  const char* role_name = kRoleNames[static_cast<int>(role)];
+  const char* or_fp8 = role == Role::kInput ? ", or an e4m3 one" : "";
+  table.Fail(key, absl::StrCat("'", key, "' must name an f32, f16 or bf16 ", role_name, or_fp8));
+  return 0;
+}
+
+void ReadCublas(TomlReader table, Problem& problem) {
+  GemmBaseline gemm;
+  gemm.a = ReadGemmTensor(table, "a", Role::kInput, problem.tensors);
+  gemm.b = ReadGemmTensor(table, "b", Role::kInput, problem.tensors);
+  gemm.c = ReadGemmTensor(table, "c", Role::kOutput, problem.tensors);
+  gemm.transpose_b = table.Bool("transpose_b", false);
+  if (!table.ok()) return;
+
+  const DataType a_type = problem.tensors[gemm.a].type;
+  const DataType b_type = problem.tensors[gemm.b].type;
+  const DataType c_type = problem.tensors[gemm.c].type;
+  const bool is_fp8 = a_type == DataType::kE4m3;
+  const bool c_fits = is_fp8 || c_type == a_type || c_type == DataType::kF32;
+  if (a_type != b_type || !c_fits) {
+    table.Fail("c", "cuBLAS needs a and b of one type, and c of that type or f32");
+  }
+  if (is_fp8 && !gemm.transpose_b) {
+    table.Fail("transpose_b", "cuBLAS multiplies e4m3 only with transpose_b = true");
+  }
+
+  problem.gemm = gemm;
+}
+
+}  // namespace
+
+Rule ReadRuleTable(TomlReader table) {
+  Rule rule;
+  rule.kind = static_cast<RuleKind>(table.Choice("kind", kRuleNames, 0));
+
+  constexpr const char* kPresets[] = {"inference", "training"};
+  rule.bounds_bias = table.Choice("preset", kPresets, 0) == 1;
+  rule.repeatable = table.Bool("repeatable", false);
+  rule.allow_lower_precision = table.Bool("allow_lower_precision", false);
+  if (rule.bounds_bias && rule.kind != RuleKind::kCalibrated) {
+    table.Fail("preset", "training needs the calibrated rule");
+  }
+
+  ReadKeysOfKind(table, rule);
+  return rule;
+}
+
+void ReadTimingTable(TomlReader table, Problem& problem) {
+  constexpr const char* kTurns[] = {"spaced", "sustained"};
+  problem.sustained = table.Choice("turns", kTurns, 0) == 1;
+
+  const int64_t limit_ms = table.Integer("limit_ms", kLeastTurnMs, kMostTurnMs, kDefaultTurnMs);
+  problem.turn_limit = absl::Milliseconds(limit_ms);
+  problem.max_pairs = table.Integer("max_pairs", kLeastPairs, kMostPairs, problem.max_pairs);
+}
+
+void ReadBaselineTable(TomlReader table, Problem& problem) {
+  problem.compiles_baseline = table.Table("pytorch").Bool("compile", false);
+  if (table.Has("cublas")) ReadCublas(table.Table("cublas"), problem);
+}
+
+ModuleCall ReadModuleTable(TomlReader table) {
+  ModuleCall call;
+  call.init = table.String("init", "");
+  call.forward = table.String("forward");
+  call.state = table.Strings("state");
+  return call;
+}
+
+}  // namespace kernseal
