@@ -6,9 +6,13 @@
 #include "base/crypto.h"
 #include "evaluator/problem/source_text.h"
 
+// Every word, value and order below is part of the released digests. A new setting must add its
+// part only where a pack uses it, so that the other packs keep their digests.
+
 namespace kernseal {
 namespace {
 
+// The text that stands for a value in a digest.
 template <typename T>
 std::string Part(const T& value) {
   if constexpr (std::is_same_v<T, Expression>) {
@@ -22,9 +26,39 @@ std::string Part(const T& value) {
   }
 }
 
+// Adds each value as a part of its own.
 template <typename... Values>
 void Add(Digest& digest, const Values&... values) {
   (digest.Add(Part(values)), ...);
+}
+
+void AddSettings(Digest& digest, const Problem& problem) {
+  Add(digest, problem.precision, problem.bytes, problem.flops);
+  Add(digest, problem.drawn_cases, problem.sampled_rows);
+  Add(digest, problem.sustained, absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
+
+  if (problem.nominal_counts) Add(digest, "nominal counts");
+  if (problem.compiles_baseline) Add(digest, "compile");
+  if (problem.module) {
+    const ModuleCall& call = *problem.module;
+    Add(digest, "module", call.init, call.forward, absl::StrJoin(call.state, "\n"));
+  }
+  if (problem.requirement) Add(digest, "require", *problem.requirement);
+}
+
+void AddDimension(Digest& digest, const Dimension& dimension) {
+  Add(digest, "dimension", dimension.name);
+  Add(digest, dimension.min, dimension.max, dimension.multiple_of, dimension.draw_max);
+}
+
+void AddTensor(Digest& digest, const Tensor& tensor) {
+  Add(digest, "tensor", tensor.name, tensor.role, tensor.type);
+  Add(digest, tensor.hot, tensor.scale, tensor.shape.size());
+  if (tensor.weight) Add(digest, "weight");
+  if (tensor.inert) Add(digest, "inert");
+
+  for (const Expression& length : tensor.shape) Add(digest, length);
+  for (const Expression& bound : tensor.range) Add(digest, bound);
 }
 
 void AddCase(Digest& digest, const Case& shape) {
@@ -34,65 +68,74 @@ void AddCase(Digest& digest, const Case& shape) {
   if (shape.own_flops) Add(digest, "flops", *shape.own_flops);
 }
 
+void AddProfile(Digest& digest, const Profile& profile) {
+  Add(digest, "profile", profile.name);
+  for (const Distribution& input : profile.distributions) {
+    Add(digest, input.mean, input.deviation);
+    Add(digest, input.row_octaves, input.column_octaves, input.element_octaves);
+    Add(digest, input.row_shift, input.cluster_width, input.cancel);
+    Add(digest, input.rare_share, input.rare_scale, input.rare_value);
+    Add(digest, input.clusters, input.uniform, input.replace_rare);
+  }
+}
+
+void AddRule(Digest& digest, const Rule& rule) {
+  Add(digest, "rule", rule.kind);
+  Add(digest, rule.multiple, rule.atol, rule.rtol, rule.limit, rule.fraction, rule.cap, rule.items);
+  Add(digest, rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
+}
+
+void AddTrustedSources(Digest& digest, const Pack& pack) {
+  for (const auto& [path, text] : pack) {
+    if (!IsTrustedSource(path)) continue;
+    const std::string essence = path.ends_with(".py") ? PythonEssence(text) : Essence(text);
+    Add(digest, "file", path, essence);
+  }
+}
+
 }  // namespace
 
 bool IsTrustedSource(const std::string& path) {
-  return path.find('/') == std::string::npos && path != "starter.cu" &&
-         (path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".py"));
+  const bool at_top = path.find('/') == std::string::npos;
+  const bool is_code = path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".py");
+  return at_top && is_code && path != "starter.cu";
 }
 
 std::string DefinitionDigest(const Problem& problem) {
   Digest digest;
-  Add(digest, "kernseal problem 1", problem.precision, problem.bytes, problem.flops,
-      problem.drawn_cases, problem.sampled_rows, problem.sustained,
-      absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
-  if (problem.nominal_counts) Add(digest, "nominal counts");
-  if (problem.compiles_baseline) Add(digest, "compile");
-  if (const auto& module = problem.module)
-    Add(digest, "module", module->init, module->forward, absl::StrJoin(module->state, "\n"));
-  if (problem.requirement) Add(digest, "require", *problem.requirement);
-  for (const Dimension& d : problem.dimensions)
-    Add(digest, "dimension", d.name, d.min, d.max, d.multiple_of, d.draw_max);
-  for (const Tensor& tensor : problem.tensors) {
-    Add(digest, "tensor", tensor.name, tensor.role, tensor.type, tensor.hot, tensor.scale,
-        tensor.shape.size());
-    if (tensor.weight) Add(digest, "weight");
-    if (tensor.inert) Add(digest, "inert");
-    for (const Expression& length : tensor.shape) Add(digest, length);
-    for (const Expression& bound : tensor.range) Add(digest, bound);
-  }
+  Add(digest, "kernseal problem 1");
+  AddSettings(digest, problem);
+
+  for (const Dimension& dimension : problem.dimensions) AddDimension(digest, dimension);
+  for (const Tensor& tensor : problem.tensors) AddTensor(digest, tensor);
   for (const auto& [name, value] : problem.scalars) Add(digest, "scalar", name, value);
   for (const Case& shape : problem.cases) AddCase(digest, shape);
-  for (const Profile& profile : problem.profiles) {
-    Add(digest, "profile", profile.name);
-    for (const Distribution& d : profile.distributions) {
-      Add(digest, d.mean, d.deviation, d.row_octaves, d.column_octaves, d.element_octaves,
-          d.row_shift, d.cluster_width, d.cancel, d.rare_share, d.rare_scale, d.rare_value,
-          d.clusters, d.uniform, d.replace_rare);
-    }
+  for (const Profile& profile : problem.profiles) AddProfile(digest, profile);
+
+  AddRule(digest, problem.rule);
+  if (problem.gemm) {
+    const GemmBaseline& gemm = *problem.gemm;
+    Add(digest, "cublas", gemm.a, gemm.b, gemm.c, gemm.transpose_b);
   }
-  const Rule& rule = problem.rule;
-  Add(digest, "rule", rule.kind, rule.multiple, rule.atol, rule.rtol, rule.limit, rule.fraction,
-      rule.cap, rule.items, rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
-  if (const auto& gemm = problem.gemm)
-    Add(digest, "cublas", gemm->a, gemm->b, gemm->c, gemm->transpose_b);
-  for (const auto& [path, text] : problem.pack) {
-    if (IsTrustedSource(path))
-      Add(digest, "file", path, path.ends_with(".py") ? PythonEssence(text) : Essence(text));
-  }
+
+  AddTrustedSources(digest, problem.pack);
   return digest.Hex();
 }
 
 std::string ScoreDigest(const Problem& problem, const std::string& salt) {
   Digest digest;
   Add(digest, problem.definition);
+
   if (problem.admission) {
-    for (const auto& [key, limits] : problem.admission->tolerances)
-      Add(digest, key, limits.element, limits.row, limits.bias);
+    for (const auto& [key, tolerance] : problem.admission->tolerances) {
+      Add(digest, key, tolerance.element, tolerance.row, tolerance.bias);
+    }
   }
-  if (!problem.hidden_cases.empty())
+
+  if (!problem.hidden_cases.empty()) {
     Add(digest, "hidden", salt, absl::ToInt64Milliseconds(problem.hidden_time));
-  for (const Case& shape : problem.hidden_cases) AddCase(digest, shape);
+    for (const Case& shape : problem.hidden_cases) AddCase(digest, shape);
+  }
   return digest.Hex();
 }
 

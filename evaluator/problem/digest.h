@@ -1,5 +1,7 @@
 // Digests of a problem. Titles, statements, starters, solutions, cheats, comments and layout do not
 // enter them.
+//
+// Admissions and receipts hold these digests, so an unchanged pack must keep its own.
 #pragma once
 
 #include <string>
@@ -8,11 +10,14 @@
 
 namespace kernseal {
 
+// Covers all that an admission depends on: problem.toml and the trusted sources.
 std::string DefinitionDigest(const Problem& problem);
-// Needs problem.definition. The salt keeps the hidden cases from being found by trial.
+
+// Covers the definition, the tolerances and the hidden cases. Needs problem.definition. The salt
+// keeps the hidden cases from being found by trial.
 std::string ScoreDigest(const Problem& problem, const std::string& salt);
 
-// Whether the file is code that the judge or the baseline runs.
+// Whether a pack's file is code that the judge or the baseline runs.
 bool IsTrustedSource(const std::string& path);
 
 }  // namespace kernseal

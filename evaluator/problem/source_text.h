@@ -1,4 +1,4 @@
-// Comments in source. All text here is normalised (see NormalizeText).
+// Finds and removes the comments in source. All text here is normalised (see NormalizeText).
 #pragma once
 
 #include <cstddef>
@@ -7,10 +7,12 @@
 
 namespace kernseal {
 
+// One comment of a C++ source.
 struct Comment {
-  // The whole comment, with its delimiters.
+  // The offsets of the whole comment, with its delimiters. `end` is one past it.
   size_t begin = 0;
   size_t end = 0;
+
   // Whether it is a block comment that begins with the word "kernseal".
   bool marked = false;
   // If so, what follows that word, without any decoration of leading asterisks, and the line on
@@ -22,17 +24,21 @@ struct Comment {
   bool is_plan() const { return marked && body.find("<<<") != std::string::npos; }
 };
 
+// In order. What only looks like a comment, inside a literal, is none. A comment that is never
+// closed runs to the end.
 std::vector<Comment> FindComments(const std::string& source);
 
-// The source with blanks in place of its comments. Lines keep their numbers.
+// The source with blanks in place of its comments. Offsets and line numbers stay the same.
 std::string WithoutComments(const std::string& source);
 
 // Whether the code has this name before an opening parenthesis.
 bool NamesFunction(const std::string& source, const std::string& name);
 
-// The code and the plan, the same however they are indented and commented.
+// The code and the plan, the same however they are indented and commented. Digests of problems hold
+// its very bytes.
 std::string Essence(const std::string& source);
-// Python without its comments, empty lines and blanks at the ends of lines.
+
+// Python without its comments, empty lines and blanks at the ends of lines. Digests hold this too.
 std::string PythonEssence(const std::string& source);
 
 }  // namespace kernseal
