@@ -1,4 +1,4 @@
-// A pack's admission.json.
+// Reads and writes a pack's admission.json, and says whether it lets a problem be served.
 #pragma once
 
 #include <string>
@@ -9,7 +9,11 @@ namespace kernseal {
 
 inline constexpr char kAdmissionFile[] = "admission.json";
 
+// INVALID_ARGUMENT if the text is damaged or of another format.
 absl::StatusOr<Admission> ParseAdmission(const std::string& text);
+
+// The text of the file, with one line for each objection and each tolerance. A limit is rounded to
+// six digits.
 std::string ToJson(const Admission& admission);
 
 // "case/profile/output". All cases that are not scored share the name "*".

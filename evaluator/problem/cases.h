@@ -1,4 +1,4 @@
-// Concrete shapes of a problem.
+// The cases of a problem: working out their sizes, drawing new ones, and choosing those to run.
 #pragma once
 
 #include <string>
@@ -9,14 +9,15 @@
 
 namespace kernseal {
 
-// Fills in all that follows from the name, dimensions and scalars of `shape`. Fails if the problem
-// does not allow them.
+// Fills in all that follows from the name, dimensions and scalars of `shape`. A scalar that it does
+// not set gets the problem's value. INVALID_ARGUMENT if the problem does not allow the case.
 absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape);
 
 // Whether emulation runs it.
 bool IsSmall(const Case& shape);
 
-// Cases from the problem's ranges, spread evenly over orders of magnitude.
+// Cases from the problem's ranges, spread evenly over orders of magnitude. There may be fewer than
+// `count` if the problem allows very few of the draws.
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only, Random& random);
 
 // The cases of one evaluation, in order: the unscored ones, the drawn ones, the scored ones. Under

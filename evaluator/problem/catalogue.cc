@@ -11,36 +11,64 @@
 namespace kernseal {
 namespace {
 
-absl::StatusOr<std::vector<fs::directory_entry>> List(const fs::path& folder) {
+constexpr const char* kPackExtensions[] = {".cu", ".cuh", ".py", ".toml", ".md", ".json"};
+
+// A message repeats this much of a name that no problem has.
+constexpr size_t kShownNameBytes = 100;
+
+// The entries whose names do not start with a dot.
+absl::StatusOr<std::vector<fs::directory_entry>> ListFolder(const fs::path& folder) {
   std::vector<fs::directory_entry> entries;
   std::error_code error;
-  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator();
-       at.increment(error)) {
-    if (!at->path().filename().string().starts_with(".")) entries.push_back(*at);
+  const fs::directory_iterator end;
+  for (fs::directory_iterator at(folder, error); !error && at != end; at.increment(error)) {
+    const std::string name = at->path().filename().string();
+    if (!name.starts_with(".")) entries.push_back(*at);
   }
+
   if (error) return Invalid("cannot read the folder ", folder.string(), ": ", error.message());
   return entries;
 }
 
-absl::Status ReadInto(const fs::path& folder, const std::string& prefix, Pack& pack) {
-  constexpr const char* kExtensions[] = {".cu", ".cuh", ".py", ".toml", ".md", ".json"};
-  ASSIGN_OR_RETURN(const auto entries, List(folder));
+// `prefix` is the folder's own path within the pack.
+absl::Status AddFiles(const fs::path& folder, const std::string& prefix, Pack& pack) {
+  ASSIGN_OR_RETURN(const auto entries, ListFolder(folder));
   for (const fs::directory_entry& entry : entries) {
     const std::string name = prefix + entry.path().filename().string();
-    if (name == "solutions" || name == "cheats")
-      RETURN_IF_ERROR(ReadInto(entry.path(), name + "/", pack));
-    if (std::ranges::count(kExtensions, entry.path().extension().string()) == 0) continue;
-    if (pack.size() == limits::kPackFiles)
+    if (name == "solutions" || name == "cheats") {
+      RETURN_IF_ERROR(AddFiles(entry.path(), name + "/", pack));
+    }
+
+    const std::string extension = entry.path().extension().string();
+    if (std::ranges::count(kPackExtensions, extension) == 0) continue;
+    if (pack.size() == limits::kPackFiles) {
       return Invalid(folder.string(), ": a pack has at most ", limits::kPackFiles, " files");
+    }
+
     ASSIGN_OR_RETURN(const std::string bytes, ReadFile(entry.path(), limits::kPackFileBytes));
     pack[Printable(name)] = NormalizeText(bytes);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Problem> Parse(const fs::path& folder, Pack pack) {
+absl::StatusOr<Problem> ParseFolder(const fs::path& folder, Pack pack) {
   absl::StatusOr<Problem> problem = ParseProblem(folder.filename(), std::move(pack));
-  return problem.ok() ? problem : WithContext(problem.status(), folder.string());
+  if (!problem.ok()) return WithContext(problem.status(), folder.string());
+  return problem;
+}
+
+// Loads the problem that takes the place of `earlier`, which is an error if there was none.
+absl::StatusOr<Problem> LoadInPlaceOf(const absl::StatusOr<Problem>& earlier,
+                                      const fs::path& folder) {
+  absl::StatusOr<Pack> pack = ReadPack(folder);
+  if (!pack.ok()) return Invalid(pack.status().message());
+
+  const bool only_adds_hidden_cases = earlier.ok() && !pack->contains("problem.toml");
+  if (!only_adds_hidden_cases) return ParseFolder(folder, *std::move(pack));
+
+  Pack merged = earlier->pack;
+  merged["hidden.toml"] = pack->at("hidden.toml");
+  return ParseFolder(folder, std::move(merged));
 }
 
 const char* DescribeBaseline(const Problem& problem) {
@@ -49,33 +77,73 @@ const char* DescribeBaseline(const Problem& problem) {
   return problem.compiles_baseline ? "PyTorch, under torch.compile" : "PyTorch";
 }
 
+// The C++ declaration of a launcher's `solution`, or of its `prepare`, which gets only the weights.
 std::string Declaration(const Problem& problem, const std::string& function) {
   std::vector<std::string> parameters;
   for (const Tensor& tensor : problem.tensors) {
-    if (tensor.weight || function == "solution")
-      parameters.push_back(absl::StrCat(tensor.is_output() ? "" : "const ", CudaNameOf(tensor.type),
-                                        "* ", tensor.name));
+    if (function != "solution" && !tensor.weight) continue;
+    const char* qualifier = tensor.is_output() ? "" : "const ";
+    parameters.push_back(absl::StrCat(qualifier, CudaNameOf(tensor.type), "* ", tensor.name));
   }
-  for (const Dimension& dimension : problem.dimensions)
+  for (const Dimension& dimension : problem.dimensions) {
     parameters.push_back("int " + dimension.name);
-  for (const auto& [name, value] : problem.scalars) parameters.push_back("float " + name);
+  }
+  for (const auto& [name, value] : problem.scalars) {
+    parameters.push_back("float " + name);
+  }
+
   return absl::StrCat("void ", function, "(", absl::StrJoin(parameters, ", "), ");\n");
+}
+
+std::string DescribeLauncher(const Problem& problem) {
+  std::string declarations = Declaration(problem, "solution");
+  if (std::ranges::any_of(problem.tensors, &Tensor::weight)) {
+    declarations += Declaration(problem, "prepare");
+  }
+  return declarations;
+}
+
+std::string DescribeModuleCall(const ModuleCall& call) {
+  return Printable(absl::StrCat("ModelNew(", call.init, ").forward(", call.forward, ")"));
+}
+
+void ShowTensor(const Tensor& tensor, v1::Problem::Tensor& shown) {
+  shown.set_name(tensor.name);
+  shown.set_role(kRoleNames[static_cast<int>(tensor.role)]);
+  shown.set_type(NameOf(tensor.type));
+  shown.set_hot(tensor.hot);
+  shown.set_weight(tensor.weight);
+  for (const Expression& length : tensor.shape) shown.add_shape(length.Text());
+}
+
+void ShowDimension(const Dimension& dimension, v1::Problem::Dimension& shown) {
+  shown.set_name(dimension.name);
+  shown.set_min(static_cast<int32_t>(dimension.min));
+  shown.set_max(static_cast<int32_t>(dimension.max));
+  shown.set_multiple_of(static_cast<int32_t>(dimension.multiple_of));
+}
+
+void ShowCase(const Case& shape, v1::Problem::Case& shown) {
+  shown.set_name(shape.name);
+  shown.set_scored(shape.scored);
+  shown.mutable_dimensions()->insert(shape.dimensions.begin(), shape.dimensions.end());
 }
 
 }  // namespace
 
 absl::StatusOr<Pack> ReadPack(const fs::path& folder) {
   Pack pack;
-  RETURN_IF_ERROR(ReadInto(folder, "", pack));
+  RETURN_IF_ERROR(AddFiles(folder, "", pack));
   return pack;
 }
 
 absl::Status WritePack(const fs::path& folder, const Pack& pack) {
-  std::error_code error;
   for (const auto& [name, text] : pack) {
     const fs::path path = folder / name;
+    std::error_code error;
     fs::create_directories(path.parent_path(), error);
     if (error) return Invalid("cannot create ", path.parent_path().string(), ": ", error.message());
+
     RETURN_IF_ERROR(ReplaceFile(path, text));
   }
   return absl::OkStatus();
@@ -83,7 +151,7 @@ absl::Status WritePack(const fs::path& folder, const Pack& pack) {
 
 absl::StatusOr<Problem> LoadProblem(const fs::path& folder) {
   ASSIGN_OR_RETURN(Pack pack, ReadPack(folder));
-  return Parse(RealPath(folder), std::move(pack));
+  return ParseFolder(RealPath(folder), std::move(pack));
 }
 
 absl::StatusOr<Catalogue> Catalogue::Load(const std::vector<fs::path>& folders) {
@@ -93,35 +161,36 @@ absl::StatusOr<Catalogue> Catalogue::Load(const std::vector<fs::path>& folders) 
       return Invalid(folder.string(), " is a pack; name the folder that holds it, ",
                      RealPath(folder).parent_path().string());
     }
-    ASSIGN_OR_RETURN(const auto entries, List(folder));
+
+    ASSIGN_OR_RETURN(const auto entries, ListFolder(folder));
     for (const fs::directory_entry& entry : entries) {
-      if (!Exists(entry.path() / "problem.toml") && !Exists(entry.path() / "hidden.toml")) continue;
-      absl::StatusOr<Problem>& problem =
-          catalogue.problems_[Printable(entry.path().filename().string())];
-      absl::StatusOr<Pack> pack = ReadPack(entry.path());
-      if (pack.ok() && problem.ok() && !pack->contains("problem.toml")) {
-        problem->pack["hidden.toml"] = pack->at("hidden.toml");
-        pack = problem->pack;
-      }
-      problem =
-          pack.ok() ? Parse(entry.path(), *std::move(pack)) : Invalid(pack.status().message());
+      const fs::path& path = entry.path();
+      if (!Exists(path / "problem.toml") && !Exists(path / "hidden.toml")) continue;
+
+      const std::string name = Printable(path.filename().string());
+      absl::StatusOr<Problem>& problem = catalogue.problems_[name];
+      problem = LoadInPlaceOf(problem, path);
     }
   }
   return catalogue;
 }
 
 absl::StatusOr<const Problem*> Catalogue::Find(const std::string& name) const {
-  if (const auto found = problems_.find(name); found != problems_.end()) {
-    if (!found->second.ok()) return found->second.status();
-    return &*found->second;
+  const auto found = problems_.find(name);
+  if (found != problems_.end()) {
+    const absl::StatusOr<Problem>& problem = found->second;
+    if (!problem.ok()) return problem.status();
+    return &*problem;
   }
+
   std::vector<std::string> names;
   names.reserve(problems_.size());
   for (const auto& [known, problem] : problems_) names.push_back(known);
-  const std::string hint = Suggestion(name, names);
-  return absl::NotFoundError(
-      absl::StrCat("there is no problem '", Printable(name, 100), "'.",
-                   hint.empty() ? " 'kernseal problems' lists them." : hint));
+
+  std::string hint = Suggestion(name, names);
+  if (hint.empty()) hint = " 'kernseal problems' lists them.";
+  const std::string shown_name = Printable(name, kShownNameBytes);
+  return absl::NotFoundError(absl::StrCat("there is no problem '", shown_name, "'.", hint));
 }
 
 v1::Problem PublicView(const Problem& problem) {
@@ -129,44 +198,26 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_name(problem.name);
   view.set_title(problem.title);
   view.set_digest(problem.digest);
+
   view.set_statement(Printable(problem.pack.at("statement.md"), limits::kPackFileBytes));
-  if (problem.pack.contains("starter.cu"))
+  if (problem.pack.contains("starter.cu")) {
     view.set_starter(Printable(problem.pack.at("starter.cu"), limits::kPackFileBytes));
+  }
+
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));
   view.set_baseline(DescribeBaseline(problem));
-  view.set_launcher(Declaration(problem, "solution") +
-                    (std::ranges::any_of(problem.tensors, &Tensor::weight)
-                         ? Declaration(problem, "prepare")
-                         : ""));
+  view.set_launcher(DescribeLauncher(problem));
   view.set_listed_cases_only(problem.drawn_cases == 0);
-  if (const auto& call = problem.module)
-    view.set_module_call(
-        Printable(absl::StrCat("ModelNew(", call->init, ").forward(", call->forward, ")")));
+  if (problem.module) view.set_module_call(DescribeModuleCall(*problem.module));
   if (problem.requirement) view.set_requirement(problem.requirement->Text());
+
   view.mutable_scalars()->insert(problem.scalars.begin(), problem.scalars.end());
-  for (const Tensor& tensor : problem.tensors) {
-    v1::Problem::Tensor& shown = *view.add_tensors();
-    shown.set_name(tensor.name);
-    shown.set_role(kRoleNames[static_cast<int>(tensor.role)]);
-    shown.set_type(NameOf(tensor.type));
-    shown.set_hot(tensor.hot);
-    shown.set_weight(tensor.weight);
-    for (const Expression& length : tensor.shape) shown.add_shape(length.Text());
-  }
+  for (const Tensor& tensor : problem.tensors) ShowTensor(tensor, *view.add_tensors());
   for (const Dimension& dimension : problem.dimensions) {
-    v1::Problem::Dimension& shown = *view.add_dimensions();
-    shown.set_name(dimension.name);
-    shown.set_min(static_cast<int32_t>(dimension.min));
-    shown.set_max(static_cast<int32_t>(dimension.max));
-    shown.set_multiple_of(static_cast<int32_t>(dimension.multiple_of));
+    ShowDimension(dimension, *view.add_dimensions());
   }
-  for (const Case& shape : problem.cases) {
-    v1::Problem::Case& shown = *view.add_cases();
-    shown.set_name(shape.name);
-    shown.set_scored(shape.scored);
-    shown.mutable_dimensions()->insert(shape.dimensions.begin(), shape.dimensions.end());
-  }
+  for (const Case& shape : problem.cases) ShowCase(shape, *view.add_cases());
   for (const Profile& profile : problem.profiles) view.add_profiles(profile.name);
   return view;
 }

@@ -1,3 +1,4 @@
+// Makes a problem of the tensors and shapes that a comparison gives in place of one.
 #pragma once
 
 #include "evaluator/problem/problem.h"
@@ -9,8 +10,8 @@ namespace kernseal {
 // name.
 inline constexpr char kUnnamedProblem[] = "(unnamed)";
 
-// The problem of a comparison that has no pack. Nothing of `interface` becomes code that the judge
-// runs.
+// The problem of a comparison that has no pack. It needs no admitting, and nothing of `interface`
+// becomes code that the judge runs. INVALID_ARGUMENT says what the submitter must change.
 absl::StatusOr<Problem> ProblemOf(const v1::Interface& interface);
 
 }  // namespace kernseal

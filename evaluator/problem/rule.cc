@@ -1,6 +1,8 @@
 #include "evaluator/problem/rule.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -9,7 +11,22 @@
 namespace kernseal {
 namespace {
 
-// Keeps the worst of the checks of one turn.
+// Where elements are compared exactly, an error is 0 or infinite, so any limit would do.
+constexpr double kExactLimit = 1;
+
+// The index in each dimension of the element that lies at `offset`.
+std::vector<int32_t> IndexOf(int64_t offset, const std::vector<int64_t>& shape) {
+  std::vector<int32_t> index(shape.size());
+  for (size_t i = shape.size(); i > 0; --i) {
+    const int64_t length = shape[i - 1];
+    index[i - 1] = static_cast<int32_t>(offset % length);
+    offset /= length;
+  }
+  return index;
+}
+
+// Checks the errors of one output against limits. A check whose error is the worst of the turn so
+// far goes into `worst`. The rule, `worst` and the errors must outlive the assessor.
 class Assessor {
  public:
   Assessor(const Rule& rule, Finding& worst, std::string tensor, std::vector<int64_t> shape,
@@ -20,91 +37,118 @@ class Assessor {
         shape_(std::move(shape)),
         errors_(errors) {}
 
-  void Element(double limit) {
+  void CheckElement(double limit) {
     v1::Evidence* evidence = Consider("element", errors_.element, limit);
     if (evidence == nullptr) return;
-    int64_t rest = errors_.element_index;
-    evidence->mutable_index()->Resize(static_cast<int>(shape_.size()), 0);
-    for (size_t i = shape_.size(); i-- > 0; rest /= shape_[i]) {
-      evidence->set_index(static_cast<int>(i), static_cast<int32_t>(rest % shape_[i]));
-    }
-    const double difference = std::abs(errors_.value - errors_.expected);
+
     // The difference also holds the rounding to the output's type, which the error leaves out.
+    const double difference = std::abs(errors_.value - errors_.expected);
     const double rounding =
         std::isfinite(errors_.element) ? difference - errors_.element * errors_.scale : 0;
+    const double allowed = limit * errors_.scale + std::max(rounding, 0.0);
+
+    const std::vector<int32_t> index = IndexOf(errors_.element_index, shape_);
+    evidence->mutable_index()->Assign(index.begin(), index.end());
     evidence->set_value(errors_.value);
     evidence->set_expected(errors_.expected);
     evidence->set_error(difference);
-    evidence->set_allowed_error(limit * errors_.scale + std::max(rounding, 0.0));
-    worst_.message = absl::StrFormat("%s[%s] is %.9g, expected %.9g (error %.3g, allowed %.3g)",
-                                     tensor_, absl::StrJoin(evidence->index(), ", "), errors_.value,
-                                     errors_.expected, difference, evidence->allowed_error());
+    evidence->set_allowed_error(allowed);
+
+    const std::string element = absl::StrCat(tensor_, "[", absl::StrJoin(index, ", "), "]");
+    worst_.message = absl::StrFormat("%s is %.9g, expected %.9g (error %.3g, allowed %.3g)",
+                                     element, errors_.value, errors_.expected, difference, allowed);
     if (std::isnan(errors_.value)) {
       worst_.message +=
           ". Outputs and scratch start as NaN, so it may never have been written, or never zeroed";
     }
   }
 
-  void Row(const char* check, const char* measure, double error, int64_t row, double limit) {
-    v1::Evidence* evidence = Consider(check, error, limit);
-    if (evidence == nullptr) return;
-    evidence->add_index(static_cast<int32_t>(row));
-    const std::string where = shape_.size() > 1
-                                  ? absl::StrCat("row ", row)
-                                  : absl::StrCat("the run of elements from ", row * kFlatRow);
-    worst_.message = absl::StrFormat("%s of %s has %s of %.3g (allowed %.3g)", where, tensor_,
-                                     measure, error, limit);
+  // `measure` is what the message calls a row's error.
+  void CheckRow(const char* measure, double limit) {
+    ConsiderRow("row", measure, errors_.row, errors_.row_index, limit);
   }
 
-  void Bias(double limit) {
+  void CheckProjection(double element_limit) {
+    ConsiderRow("projection", "an element with a scaled error", errors_.projection,
+                errors_.projection_index, element_limit);
+  }
+
+  void CheckBias(double limit) {
     if (Consider("bias", errors_.bias, limit) == nullptr) return;
     worst_.message =
         absl::StrFormat("%s is biased: its mean signed error is %.3g of its scale (allowed %.3g)",
                         tensor_, errors_.bias, limit);
   }
 
-  void Item() {
+  // The worst of a checker's items.
+  void CheckItem() {
     const double limit = rule_.limit * rule_.cap;
     v1::Evidence* evidence = Consider("checker", errors_.element, limit);
     if (evidence == nullptr) return;
+
     evidence->add_index(static_cast<int32_t>(errors_.element_index));
     worst_.message = absl::StrFormat("the checker gives item %d an error of %.3g (allowed %.3g)%s",
                                      errors_.element_index, errors_.element, limit, Meaning());
   }
 
-  void Fraction(const char* things) {
+  // How many are over the limit. `things` is what the message calls them.
+  void CheckFraction(const char* things) {
     if (rule_.cap == 1) return;  // The check of the worst one already says all.
-    // The small term keeps 1% of 100 from rounding down to none.
-    const double allowed =
-        std::floor((1 - rule_.fraction) * static_cast<double>(errors_.counted) + 1e-6);
-    v1::Evidence* evidence =
-        Consider("fraction", static_cast<double>(errors_.misses), std::max(allowed, 0.5));
+
+    // This keeps a product that should be whole, such as 10% of 100, from rounding down by one.
+    constexpr double kSlack = 1e-6;
+    const auto counted = static_cast<double>(errors_.counted);
+    const double allowed = std::floor((1 - rule_.fraction) * counted + kSlack);
+
+    // The misses are divided by the limit. Where none is allowed, a half makes the first one fail.
+    const double limit = std::max(allowed, 0.5);
+    v1::Evidence* evidence = Consider("fraction", static_cast<double>(errors_.misses), limit);
     if (evidence == nullptr) return;
+
     evidence->set_allowed_error(allowed);
-    worst_.message =
-        absl::StrFormat("%d of %d %s of %s are over the limit (allowed %.0f)%s", errors_.misses,
-                        errors_.counted, things, tensor_, allowed, Meaning());
+    const std::string misses = absl::StrCat(errors_.misses, " of ", errors_.counted, " ", things);
+    worst_.message = absl::StrFormat("%s of %s are over the limit (allowed %.0f)%s", misses,
+                                     tensor_, allowed, Meaning());
   }
 
  private:
+  // A checker's own words on its errors, to end a message with.
   std::string Meaning() const {
     return rule_.describe.empty() ? "" : ". The error is: " + rule_.describe;
   }
 
-  // The evidence to complete, if this is the worst so far.
+  // Raises the worst share to this error's. Returns the evidence for the caller to complete, or
+  // null if what is there stays.
   v1::Evidence* Consider(const char* check, double error, double limit) {
     const double share = std::isnan(error) ? INFINITY : error / limit;
-    // Where one element is far off, its row is too, and the element says more.
     if (share <= worst_.share) return nullptr;
-    const bool keep = !worst_.passes() && worst_.evidence.check() == "element";
+
+    // Where one element is far off, its row is too, and the element says more.
+    const bool element_failed = !worst_.passes() && worst_.evidence.check() == "element";
     worst_.share = share;
-    if (keep) return nullptr;
+    if (element_failed) return nullptr;
+
     worst_.evidence.Clear();
     worst_.evidence.set_tensor(tensor_);
     worst_.evidence.set_check(check);
     worst_.evidence.set_error(error);
     worst_.evidence.set_allowed_error(limit);
     return &worst_.evidence;
+  }
+
+  void ConsiderRow(const char* check, const char* measure, double error, int64_t row,
+                   double limit) {
+    v1::Evidence* evidence = Consider(check, error, limit);
+    if (evidence == nullptr) return;
+
+    evidence->add_index(static_cast<int32_t>(row));
+    worst_.message = absl::StrFormat("%s of %s has %s of %.3g (allowed %.3g)", RowName(row),
+                                     tensor_, measure, error, limit);
+  }
+
+  std::string RowName(int64_t row) const {
+    if (shape_.size() > 1) return absl::StrCat("row ", row);
+    return absl::StrCat("the run of elements from ", row * kFlatRow);
   }
 
   const Rule& rule_;
@@ -122,42 +166,85 @@ absl::StatusOr<Tolerance> FindTolerance(const Problem& problem, const std::strin
   return Unmet("problem ", problem.name, " has no tolerance for ", key, "; admit it again");
 }
 
+void CheckCalibrated(Assessor& assessor, const Tolerance& tolerance) {
+  assessor.CheckElement(tolerance.element);
+  if (tolerance.row > 0) assessor.CheckRow("a scaled RMS error", tolerance.row);
+  assessor.CheckProjection(tolerance.element);
+  if (tolerance.bias > 0) assessor.CheckBias(tolerance.bias);
+}
+
+Finding AssessChecker(const Rule& rule, const Errors& errors) {
+  Finding worst;
+  Assessor assessor(rule, worst, "the output", {}, errors);
+  assessor.CheckItem();
+  assessor.CheckFraction("items");
+  return worst;
+}
+
+// Such as "All rows must CONDITION.", or what a fraction and a cap make of that.
+std::string Demand(const Rule& rule, const std::string& things, const std::string& condition) {
+  if (rule.fraction < 1) {
+    return absl::StrFormat("At least %g%% of the %s must %s, and the rest within %g times that.",
+                           100 * rule.fraction, things, condition, rule.cap);
+  }
+  return absl::StrCat("All ", things, " must ", condition, ".");
+}
+
+std::string DescribeKind(const Problem& problem) {
+  const Rule& rule = problem.rule;
+  switch (rule.kind) {
+    case RuleKind::kCalibrated:
+      return absl::StrFormat(
+          "Every element and row must be within %g times the worst error of honest %s kernels.",
+          rule.multiple, kPrecisionNames[static_cast<int>(problem.precision)]);
+
+    case RuleKind::kExact:
+      return "Every element must match the reference bit for bit.";
+
+    case RuleKind::kAllClose:
+      return Demand(rule, "elements",
+                    absl::StrFormat("be within %g + %g * |expected|", rule.atol, rule.rtol));
+
+    case RuleKind::kRowPercentile:
+      return Demand(rule, "rows",
+                    absl::StrFormat("have a relative L2 error within %g", rule.limit));
+
+    case RuleKind::kChecker:
+      return Demand(rule, "items", absl::StrFormat("have an error within %g", rule.limit));
+  }
+  return "";
+}
+
 }  // namespace
 
 absl::StatusOr<Finding> Assess(const Problem& problem, const Case& shape, const Profile& profile,
                                const std::vector<Errors>& errors) {
   const Rule& rule = problem.rule;
   const std::vector<size_t> outputs = Outputs(problem);
-  if (errors.size() != (rule.kind == RuleKind::kChecker ? 1 : outputs.size()))
-    return Internal("an output went unchecked");
+  const bool uses_checker = rule.kind == RuleKind::kChecker;
+  const size_t expected_count = uses_checker ? 1 : outputs.size();
+  if (errors.size() != expected_count) return Internal("an output went unchecked");
+  if (uses_checker) return AssessChecker(rule, errors[0]);
+
   Finding worst;
-  if (rule.kind == RuleKind::kChecker) {
-    Assessor assessor(rule, worst, "the output", {}, errors[0]);
-    assessor.Item();
-    assessor.Fraction("items");
-    return worst;
-  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& tensor = problem.tensors[outputs[i]];
-    const Errors& e = errors[i];
-    Assessor assessor(rule, worst, tensor.name, shape.extents[outputs[i]].shape, e);
+    const Extent& extent = shape.extents[outputs[i]];
+    Assessor assessor(rule, worst, tensor.name, extent.shape, errors[i]);
+
     if (rule.kind == RuleKind::kExact || !IsFloat(tensor.type)) {
-      assessor.Element(1);
+      assessor.CheckElement(kExactLimit);
     } else if (rule.kind == RuleKind::kAllClose) {
-      assessor.Element(rule.cap);
-      assessor.Fraction("elements");
+      assessor.CheckElement(rule.cap);
+      assessor.CheckFraction("elements");
     } else if (rule.kind == RuleKind::kRowPercentile) {
-      assessor.Element(1);
-      assessor.Row("row", "a relative L2 error", e.row, e.row_index, rule.limit * rule.cap);
-      assessor.Fraction("rows");
+      assessor.CheckElement(kExactLimit);  // For a misplaced NaN or infinity.
+      assessor.CheckRow("a relative L2 error", rule.limit * rule.cap);
+      assessor.CheckFraction("rows");
     } else {
-      ASSIGN_OR_RETURN(const Tolerance limits,
-                       FindTolerance(problem, ToleranceKey(shape, profile, tensor)));
-      assessor.Element(limits.element);
-      if (limits.row > 0) assessor.Row("row", "a scaled RMS error", e.row, e.row_index, limits.row);
-      assessor.Row("projection", "an element with a scaled error", e.projection, e.projection_index,
-                   limits.element);
-      if (limits.bias > 0) assessor.Bias(limits.bias);
+      const std::string key = ToleranceKey(shape, profile, tensor);
+      ASSIGN_OR_RETURN(const Tolerance tolerance, FindTolerance(problem, key));
+      CheckCalibrated(assessor, tolerance);
     }
   }
   return worst;
@@ -165,31 +252,10 @@ absl::StatusOr<Finding> Assess(const Problem& problem, const Case& shape, const 
 
 std::string DescribeRule(const Problem& problem) {
   const Rule& rule = problem.rule;
-  const std::string share =
-      rule.fraction < 1 ? absl::StrFormat("At least %g%% of the", 100 * rule.fraction) : "All";
-  const std::string cap =
-      rule.fraction < 1 ? absl::StrFormat(", and the rest within %g times that.", rule.cap) : ".";
-  std::string text;
-  switch (rule.kind) {
-    case RuleKind::kCalibrated:
-      text = absl::StrFormat(
-          "Every element and row must be within %g times the worst error of honest %s kernels.",
-          rule.multiple, kPrecisionNames[static_cast<int>(problem.precision)]);
-      break;
-    case RuleKind::kExact:
-      text = "Every element must match the reference bit for bit.";
-      break;
-    case RuleKind::kAllClose:
-      text = absl::StrFormat("%s elements must be within %g + %g * |expected|%s", share, rule.atol,
-                             rule.rtol, cap);
-      break;
-    case RuleKind::kRowPercentile:
-      text = absl::StrFormat("%s rows must have a relative L2 error within %g%s", share, rule.limit,
-                             cap);
-      break;
-    case RuleKind::kChecker:
-      text = absl::StrFormat("%s items must have an error within %g%s", share, rule.limit, cap);
-      if (!rule.describe.empty()) absl::StrAppend(&text, " The error is: ", rule.describe, ".");
+  std::string text = DescribeKind(problem);
+
+  if (rule.kind == RuleKind::kChecker && !rule.describe.empty()) {
+    absl::StrAppend(&text, " The error is: ", rule.describe, ".");
   }
   if (rule.bounds_bias) text += " The mean signed error is bounded too.";
   if (rule.repeatable) text += " The same inputs must give the same bits.";

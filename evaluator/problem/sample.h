@@ -9,19 +9,26 @@
 
 namespace kernseal {
 
+// One submission of a pack. docs/problems.md gives the lines of its header comment.
 struct Sample {
   // Within the pack.
   std::string path;
   std::string source;
-  // Empty for an honest one.
+
+  // The outcomes of which a cheat must get one. Empty for an honest submission.
   std::vector<v1::Outcome> expected;
+  // Always so for Triton.
   bool needs_gpu = false;
+  // Admission requires it to fail on each scored case and profile.
   bool in_wrong_set = false;
+  // If not empty, the file of the pack over which a cheat must gain nothing.
   std::string no_faster_than;
 };
 
-// The starter and the solutions.
+// The solutions, and then the starter.
 absl::StatusOr<std::vector<Sample>> HonestSamples(const Problem& problem);
+
+// INVALID_ARGUMENT if a cheat expects no outcome, or names a file that the pack lacks.
 absl::StatusOr<std::vector<Sample>> Cheats(const Problem& problem);
 
 }  // namespace kernseal

@@ -1,6 +1,7 @@
 #include "evaluator/problem/submission.h"
 
 #include <set>
+#include <string>
 
 #include "absl/strings/str_split.h"
 #include "base/limits.h"
@@ -10,57 +11,92 @@
 namespace kernseal {
 namespace {
 
-absl::Status CheckNames(const google::protobuf::RepeatedPtrField<v1::SourceFile>& files) {
+using SourceFiles = google::protobuf::RepeatedPtrField<v1::SourceFile>;
+
+bool IsPlainPath(const std::string& path) {
+  // Printable changes a path that is too long, too.
+  if (Printable(path, limits::kFileNameBytes) != path) return false;
+  if (path.find_first_of("\"\\\n\t") != std::string::npos) return false;
+
+  for (const absl::string_view part : absl::StrSplit(path, '/')) {
+    if (part.empty() || part == "." || part == "..") return false;
+  }
+  return true;
+}
+
+// Whether the files of one side could all be written into a folder.
+absl::Status CheckNames(const SourceFiles& files) {
   std::set<std::string> names;
   for (const v1::SourceFile& file : files) {
-    const std::string& name = file.name();
-    RETURN_IF_ERROR(CheckPath("file name", name));
-    if (!names.insert(name).second) return Invalid("two files are called ", name);
+    RETURN_IF_ERROR(CheckPath("file name", file.name()));
+    const bool is_new = names.insert(file.name()).second;
+    if (!is_new) return Invalid("two files are called ", file.name());
   }
+
   for (const std::string& name : names) {
-    const auto inside = names.lower_bound(name + "/");
-    if (inside != names.end() && inside->starts_with(name + "/"))
+    const std::string folder = name + "/";
+    const auto first_inside = names.lower_bound(folder);
+    if (first_inside != names.end() && first_inside->starts_with(folder)) {
       return Invalid(name, " is both a file and a folder");
+    }
   }
   return absl::OkStatus();
+}
+
+size_t ContentBytes(const SourceFiles& files) {
+  size_t bytes = 0;
+  for (const v1::SourceFile& file : files) bytes += file.content().size();
+  return bytes;
+}
+
+// Checks how the submission asks to be evaluated.
+absl::Status CheckSettings(const v1::Submission& submission) {
+  if (submission.nonce().size() > limits::kNonceBytes) {
+    return Invalid("the nonce is over the limit of ", limits::kNonceBytes, " bytes");
+  }
+  if (!v1::DeviceKind_IsValid(submission.device())) {
+    return Invalid("unknown device kind ", submission.device());
+  }
+
+  const bool is_comparison = !submission.old_files().empty();
+  const bool names_problem = !submission.problem().empty();
+  if (submission.has_interface() && (names_problem || !is_comparison)) {
+    return Invalid("tensors and shapes are for a comparison, in place of a problem");
+  }
+
+  // 0 is a submission that does not say.
+  if (submission.cards() < 0 || submission.cards() > limits::kCards) {
+    return Invalid("cards must be 1 to ", limits::kCards);
+  }
+  return CheckOptions(submission.options());
 }
 
 }  // namespace
 
 absl::Status CheckPath(const std::string& what, const std::string& path) {
-  bool plain = Printable(path, limits::kFileNameBytes) == path &&
-               path.find_first_of("\"\\\n\t") == std::string::npos;
-  for (const absl::string_view part : absl::StrSplit(path, '/'))
-    plain = plain && !part.empty() && part != "." && part != "..";
-  if (plain) return absl::OkStatus();
-  return Invalid("the ", what, " '", Printable(path, limits::kFileNameBytes),
-                 "' must be a relative path of at most ", limits::kFileNameBytes,
-                 " bytes, without '..', quotes or backslashes");
+  if (IsPlainPath(path)) return absl::OkStatus();
+
+  const std::string shown = Printable(path, limits::kFileNameBytes);
+  return Invalid("the ", what, " '", shown, "' must be a relative path of at most ",
+                 limits::kFileNameBytes, " bytes, without '..', quotes or backslashes");
 }
 
 absl::Status CheckSubmission(const v1::Submission& submission) {
   if (submission.files().empty()) return Invalid("the submission has no files");
-  if (submission.files_size() + submission.old_files_size() > limits::kSubmissionFiles)
+  if (submission.files_size() + submission.old_files_size() > limits::kSubmissionFiles) {
     return Invalid("the submission has more than ", limits::kSubmissionFiles, " files");
-  if (submission.nonce().size() > limits::kNonceBytes)
-    return Invalid("the nonce is over the limit of ", limits::kNonceBytes, " bytes");
-  if (!v1::DeviceKind_IsValid(submission.device()))
-    return Invalid("unknown device kind ", submission.device());
-  if (submission.has_interface() &&
-      (!submission.problem().empty() || submission.old_files().empty()))
-    return Invalid("tensors and shapes are for a comparison, in place of a problem");
-  if (submission.cards() < 0 || submission.cards() > limits::kCards)
-    return Invalid("cards must be 1 to ", limits::kCards);
-  RETURN_IF_ERROR(CheckOptions(submission.options()));
-  size_t bytes = 0;
-  for (const auto* files : {&submission.files(), &submission.old_files()}) {
-    RETURN_IF_ERROR(CheckNames(*files));
-    for (const v1::SourceFile& file : *files) bytes += file.content().size();
   }
-  return bytes <= limits::kSubmissionBytes
-             ? absl::OkStatus()
-             : Invalid("the submission has ", bytes, " bytes, over the limit of ",
-                       SizeText(limits::kSubmissionBytes));
+
+  RETURN_IF_ERROR(CheckSettings(submission));
+  RETURN_IF_ERROR(CheckNames(submission.files()));
+  RETURN_IF_ERROR(CheckNames(submission.old_files()));
+
+  const size_t bytes = ContentBytes(submission.files()) + ContentBytes(submission.old_files());
+  if (bytes > limits::kSubmissionBytes) {
+    return Invalid("the submission has ", bytes, " bytes, over the limit of ",
+                   SizeText(limits::kSubmissionBytes));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace kernseal

@@ -1,3 +1,5 @@
+// The checks that a submission must pass before any work is done on it. Each failure is
+// INVALID_ARGUMENT, with a message for the submitter.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +9,7 @@
 
 namespace kernseal {
 
-// Refuses anything but a plain relative path. `what` is for the message.
+// Refuses anything but a plain relative path. `what` is for the message, such as "file name".
 absl::Status CheckPath(const std::string& what, const std::string& path);
 
 // Checks sizes, file names and options. What the files say is for a front end to judge.
