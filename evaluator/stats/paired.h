@@ -1,4 +1,7 @@
 // Statistics of paired times. All times are in microseconds. docs/timing.md gives the method.
+//
+// These functions take numbers and know no device. They keep no state and check nothing: a list
+// must not be empty, and a time must be positive.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +10,7 @@
 
 namespace kernseal::stats {
 
+// The times of two turns that were played together, one by each side.
 struct Pair {
   double baseline = 0;
   double submission = 0;
@@ -23,11 +27,13 @@ struct Estimate {
   // The steady difference that two runners can have, which no number of turns removes.
   double floor = 0;
 
+  // The ends of the interval, whose half-width is the sum of those two.
   double low() const;
   double high() const;
 };
 
 double Mean(std::span<const double> values);
+// Of an even number of values, the mean of the middle two.
 double Median(std::vector<double> values);
 
 // How many pairs in all bring the sampling half-width down to `target`, judged by the first stage
@@ -38,10 +44,12 @@ double PairsNeeded(std::span<const Pair> first_stage, double target);
 // are.
 Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage);
 
+// The score of several cases that the same two runners ran.
 Estimate GeometricMean(std::span<const Estimate> cases);
 
-// The pairs that a rare disturbance hit. Slow turns that are not rare on their side are that side's
-// own, and not listed.
+// The indices, in order, of the pairs that a rare disturbance hit. Slow turns that are not rare on
+// their side are that side's own, and not listed. Turns that are slow by far are listed only for a
+// trusted baseline, or if the other side has nearly as many.
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline);
 
 }  // namespace kernseal::stats

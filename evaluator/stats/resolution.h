@@ -9,13 +9,17 @@ namespace kernseal::stats {
 inline constexpr double kRunnerFloorUs = 0.13;
 inline constexpr double kRunnerFloorShare = 0.002;
 
-// The hand-over is longer after a kernel that leaves L2 dirty, and after one that pulls the clocks
-// down.
+// The hand-over is what the witness's time has beyond the runner's: two changes of context. It is
+// longer after a kernel that leaves L2 dirty, and after one that pulls the clocks down. A side is
+// allowed the larger of these two for that.
 inline constexpr double kAllowanceUs = 7;
 inline constexpr double kAllowanceShare = 0.015;
+
 // A kernel's hand-over may be this much shorter than the shortest of a case's empty turns.
 inline constexpr double kShortfallUs = 3;
-// The mean of those lies about this far above the shortest. A verdict has its own figure.
+
+// The mean of those empty turns lies about this far above the shortest. A verdict has its own
+// figure.
 inline constexpr double kUsualSpreadUs = 4;
 
 }  // namespace kernseal::stats
