@@ -6,11 +6,12 @@
 
 namespace kernseal {
 
-// NVRTC insists that this path names a regular file.
+// Where a new precompiled header goes. NVRTC insists that this path names a regular file.
 inline constexpr char kPrecompiledOutput[] = "/proc/self/fd/4";
 inline constexpr int kPrecompiledOutputFd = sandbox::kChannelFd + 1;
 
-// It does not exist. Any file that is opened in it for writing is this descriptor.
+// The front end's TMPDIR, which does not exist. Any file that is opened in it for writing is this
+// descriptor.
 inline constexpr char kTemporaryFolder[] = "/kernseal-memory";
 inline constexpr int kTemporaryFd = sandbox::kChannelFd + 2;
 
