@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -16,68 +17,120 @@
 namespace kernseal {
 namespace {
 
+// Later errors mostly follow from the first, and a log goes into a model's prompt.
 constexpr size_t kErrorsShown = 5;
+// A line that spells out a template can run to many KiB.
+constexpr size_t kShownLineBytes = 400;
+// A misspelt name is compared with each of these words.
+constexpr size_t kSpellingWords = 10000;
+
+// NVRTC and nvcc write "file(line): error: message", and some have a number after the "error".
+std::optional<Diagnostic> ParseCudaError(const std::string& line, const std::string& mark) {
+  const size_t close = line.find(mark);
+  if (close == std::string::npos) return std::nullopt;
+
+  const size_t open = line.rfind('(', close);
+  const size_t colon = line.find(": ", close + mark.size());
+  if (open == std::string::npos || colon == std::string::npos) return std::nullopt;
+
+  Diagnostic error{.file = line.substr(0, open), .message = line.substr(colon + 2)};
+  const std::string number = line.substr(open + 1, close - open - 1);
+  if (!absl::SimpleAtoi(number, &error.line)) return std::nullopt;
+  return error;
+}
+
+// g++ writes "file:line:column: error: message".
+std::optional<Diagnostic> ParseGccError(const std::string& line, const std::string& mark) {
+  const size_t at = line.find(mark);
+  if (at == std::string::npos) return std::nullopt;
+
+  const std::vector<std::string> place = absl::StrSplit(line.substr(0, at), ':');
+  if (place.size() < 2) return std::nullopt;
+
+  Diagnostic error{.file = place[0], .message = line.substr(at + mark.size())};
+  if (!absl::SimpleAtoi(place[1], &error.line)) return std::nullopt;
+  return error;
+}
+
+// A header that g++ cannot open is "fatal error: name: reason". The reason would say whether the
+// file exists, so the message gets NVRTC's words instead.
+std::optional<Diagnostic> ParseGccFatalError(const std::string& line) {
+  std::optional<Diagnostic> error = ParseGccError(line, ": fatal error: ");
+  if (!error) return std::nullopt;
+
+  const size_t reason = error->message.rfind(": ");
+  if (reason != std::string::npos) {
+    const std::string header = error->message.substr(0, reason);
+    error->message = absl::StrCat("cannot open source file \"", header, "\"");
+  }
+  return error;
+}
+
+std::optional<Diagnostic> ParsePtxasError(const std::string& line) {
+  const bool is_error = absl::StrContains(line, "error") || absl::StrContains(line, "fatal");
+  if (!line.starts_with("ptxas") || !is_error) return std::nullopt;
+  return Diagnostic{.message = line};
+}
 
 std::optional<Diagnostic> ParseError(const std::string& line) {
-  for (const absl::string_view mark : {"): error", "): catastrophic error"}) {
-    const size_t close = line.find(std::string(mark));
-    const size_t open = line.rfind('(', close);
-    const size_t colon = line.find(": ", close + mark.size());
-    Diagnostic error;
-    if (close == std::string::npos || open == std::string::npos || colon == std::string::npos ||
-        !absl::SimpleAtoi(line.substr(open + 1, close - open - 1), &error.line)) {
-      continue;
+  if (auto error = ParseCudaError(line, "): error")) return error;
+  if (auto error = ParseCudaError(line, "): catastrophic error")) return error;
+  if (auto error = ParseGccError(line, ": error: ")) return error;
+  if (auto error = ParseGccFatalError(line)) return error;
+  return ParsePtxasError(line);
+}
+
+bool IsFailedInclude(const Diagnostic& error) {
+  return absl::StrContains(error.message, "open source file");
+}
+
+// The message for an error of nvcc: its own, unless the mistake is a common one.
+std::string AdviseOnNvccError(const std::vector<wire::Source>& files, const Diagnostic& error) {
+  const std::string name = FirstQuoted(error.message);
+  if (IsFailedInclude(error)) {
+    if (IsTorchHeader(name)) {
+      return "PyTorch's headers cannot be used: `solution` takes plain pointers";
     }
-    error.file = line.substr(0, open);
-    error.message = line.substr(colon + 2);
-    return error;
+    return absl::StrCat("cannot include \"", name,
+                        "\": a submission can include only its own files, "
+                        "the CUDA toolkit's, the operator's and the standard headers");
   }
-  // g++ writes "file:line:column: error: message".
-  for (const absl::string_view mark : {": error: ", ": fatal error: "}) {
-    const size_t at = line.find(std::string(mark));
-    const std::vector<std::string> place = absl::StrSplit(line.substr(0, at), ':');
-    Diagnostic error;
-    if (at == std::string::npos || place.size() < 2 || !absl::SimpleAtoi(place[1], &error.line))
-      continue;
-    error.file = place[0];
-    error.message = line.substr(at + mark.size());
-    // Its own words would say whether the file exists.
-    if (const size_t end = error.message.rfind(": ");
-        mark == ": fatal error: " && end != std::string::npos)
-      error.message =
-          absl::StrCat("cannot open source file \"", error.message.substr(0, end), "\"");
-    return error;
+
+  if (absl::EndsWith(error.message, "is undefined")) {
+    return error.message + "." + SpellingHint(files, name);
   }
-  if (line.starts_with("ptxas") &&
-      (absl::StrContains(line, "error") || absl::StrContains(line, "fatal"))) {
-    return Diagnostic{.message = line};
-  }
-  return std::nullopt;
+  return error.message;
 }
 
 }  // namespace
 
 std::vector<Diagnostic> ParseErrors(const std::string& log) {
   std::vector<Diagnostic> errors;
-  bool inside = false;
+  bool inside_error = false;
   for (const absl::string_view line : absl::StrSplit(log, '\n')) {
-    if (std::optional<Diagnostic> error = ParseError(std::string(line))) {
+    std::optional<Diagnostic> error = ParseError(std::string(line));
+    if (error) {
       errors.push_back(*std::move(error));
-      inside = true;
+      inside_error = true;
     }
-    inside = inside && !line.empty();
-    if (inside) absl::StrAppend(&errors.back().text, line.substr(0, 400), "\n");
+
+    if (line.empty()) inside_error = false;
+    if (inside_error) absl::StrAppend(&errors.back().text, line.substr(0, kShownLineBytes), "\n");
   }
   return errors;
 }
 
 std::vector<std::string> Tokens(const std::string& source) {
   std::vector<std::string> tokens;
-  bool in_word = false;
+  bool last_was_in_word = false;
   for (const char c : WithoutComments(source)) {
-    const bool is_word = absl::ascii_isalnum(c) || c == '_';
-    if (!absl::ascii_isspace(c)) (in_word && is_word ? tokens.back() : tokens.emplace_back()) += c;
-    in_word = is_word;
+    const bool is_in_word = absl::ascii_isalnum(c) || c == '_';
+    if (is_in_word && last_was_in_word) {
+      tokens.back() += c;
+    } else if (!absl::ascii_isspace(c)) {
+      tokens.emplace_back(1, c);
+    }
+    last_was_in_word = is_in_word;
   }
   return tokens;
 }
@@ -88,8 +141,10 @@ std::string FirstQuoted(const std::string& message) {
 }
 
 bool IsTorchHeader(absl::string_view name) {
-  return std::ranges::any_of(std::array{"torch/", "ATen/", "c10/", "pybind11/"},
-                             [&](const char* prefix) { return absl::StartsWith(name, prefix); });
+  for (const char* folder : {"torch/", "ATen/", "c10/", "pybind11/"}) {
+    if (absl::StartsWith(name, folder)) return true;
+  }
+  return false;
 }
 
 std::string SpellingHint(const std::vector<wire::Source>& files, const std::string& name) {
@@ -99,9 +154,10 @@ std::string SpellingHint(const std::vector<wire::Source>& files, const std::stri
                                  "INFINITY",        "make_float4",   "fmaxf"};
   for (const wire::Source& file : files) {
     for (std::string& token : Tokens(file.text())) {
-      if (IsIdentifier(token) && words.size() < 10000) words.insert(std::move(token));
+      if (IsIdentifier(token) && words.size() < kSpellingWords) words.insert(std::move(token));
     }
   }
+
   return Suggestion(name, {words.begin(), words.end()});
 }
 
@@ -114,44 +170,38 @@ wire::Fault Unexplained(const std::string& log) {
 wire::Fault Summarize(const std::string& message, const std::string& main,
                       std::vector<Diagnostic> errors) {
   wire::Fault fault = MakeFault(v1::COMPILE_ERROR, message);
-  fault.set_file(errors[0].file.empty() ? main
-                                        : Printable(errors[0].file, limits::kShownPathBytes));
+  const std::string file = Printable(errors[0].file, limits::kShownPathBytes);
+  fault.set_file(file.empty() ? main : file);
   fault.set_line(errors[0].line);
-  std::erase_if(errors, [](const Diagnostic& error) {
-    return absl::StrContains(error.message, "open source file");
-  });
-  std::string shown;
-  for (size_t i = 0; i < std::min(errors.size(), kErrorsShown); ++i) shown += errors[i].text;
-  if (errors.size() > kErrorsShown)
-    absl::StrAppend(&shown, "and ", errors.size() - kErrorsShown, " more errors\n");
-  fault.set_log(Printable(shown));
+
+  // The text of these would say whether the file exists.
+  std::erase_if(errors, IsFailedInclude);
+
+  const size_t shown = std::min(errors.size(), kErrorsShown);
+  std::string log;
+  for (size_t i = 0; i < shown; ++i) log += errors[i].text;
+  if (errors.size() > shown) absl::StrAppend(&log, "and ", errors.size() - shown, " more errors\n");
+
+  fault.set_log(Printable(log));
   return fault;
 }
 
 wire::Fault ExplainNvccLog(const std::vector<wire::Source>& files, const std::string& unit,
                            const std::string& log) {
-  const std::vector<Diagnostic> errors = ParseErrors(log);
   // The assembler's own words would say whether a file that it could not embed exists.
-  if (absl::StrContains(log, "Assembler messages"))
+  if (absl::StrContains(log, "Assembler messages")) {
     return MakeFault(v1::COMPILE_ERROR, "the host code has inline assembly that does not assemble");
+  }
+
+  const std::vector<Diagnostic> errors = ParseErrors(log);
   if (errors.empty()) return Unexplained(log);
-  const Diagnostic& error = errors[0];
-  const std::string name = FirstQuoted(error.message);
-  if (error.file == unit)
+
+  // Our own file compiles unless the submission has given those two names another meaning.
+  if (errors[0].file == unit) {
     return MakeFault(v1::INVALID_PLAN,
                      "`solution` and `prepare` can only be the names of functions");
-  std::string message = error.message;
-  if (absl::StrContains(message, "open source file")) {
-    message =
-        IsTorchHeader(name)
-            ? "PyTorch's headers cannot be used: `solution` takes plain pointers"
-            : absl::StrCat("cannot include \"", name,
-                           "\": a submission can include only its own "
-                           "files, the CUDA toolkit's, the operator's and the standard headers");
-  } else if (absl::EndsWith(message, "is undefined")) {
-    message += "." + SpellingHint(files, name);
   }
-  return Summarize(message, files[0].name(), errors);
+  return Summarize(AdviseOnNvccError(files, errors[0]), files[0].name(), errors);
 }
 
 }  // namespace kernseal

@@ -9,14 +9,16 @@
 
 namespace kernseal {
 
+// What NVRTC made of a source, which may be nothing but errors.
 struct Compilation {
   bool succeeded = false;
-  // Complete if it succeeded, and otherwise with only its log.
+  // Complete if it succeeded, and otherwise good only for its log.
   wire::Module module;
 };
 
 // Compiles `main`, which may include the request's other files, and describes the kernels that
-// `expressions` name.
+// `expressions` name. A source that does not compile is no failure: a Status means that NVRTC could
+// not be loaded or run. The module does not record `extra_options` among its options.
 absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& request,
                                              const wire::Source& main,
                                              const std::vector<std::string>& expressions,

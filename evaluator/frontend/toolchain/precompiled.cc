@@ -1,6 +1,8 @@
 #include "evaluator/frontend/toolchain/precompiled.h"
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -12,12 +14,47 @@
 namespace kernseal {
 namespace {
 
+// Tells the compiler where the precompiled part of a source ends.
 constexpr char kStop[] = "#pragma nv_hdrstop\n";
 
+// A submitter chooses the list, and the worker compiles it outside that submitter's time. A source
+// beyond these is compiled without a precompiled header.
+constexpr size_t kHeadersInAList = 32;
+constexpr size_t kHeaderNameBytes = 100;
+
+// Whether it takes seconds to compile.
 bool IsHeavy(const std::string& header) {
-  return std::ranges::any_of(
-      std::array{"cub/", "cuda/", "thrust/", "cooperative_groups", "cuda_pipeline"},
-      [&](const char* prefix) { return header.starts_with(prefix); });
+  for (const char* prefix : {"cub/", "cuda/", "thrust/", "cooperative_groups", "cuda_pipeline"}) {
+    if (header.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+bool IsPlainHeader(const std::string& header) {
+  if (header.empty() || header.size() > kHeaderNameBytes) return false;
+
+  const bool may_leave_folder = header[0] == '/' || header.find("..") != std::string::npos;
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '/' || c == '.';
+  };
+  return !may_leave_folder && std::ranges::all_of(header, is_plain);
+}
+
+// The header, if the line is "#include <header>".
+std::optional<std::string> IncludedHeader(absl::string_view line) {
+  line = absl::StripAsciiWhitespace(line);
+  if (!absl::ConsumePrefix(&line, "#include")) return std::nullopt;
+
+  line = absl::StripLeadingAsciiWhitespace(line);
+  if (!absl::ConsumePrefix(&line, "<") || !absl::ConsumeSuffix(&line, ">")) return std::nullopt;
+  return std::string(line);
+}
+
+bool IsInsideComment(const std::string& source, size_t offset) {
+  for (const Comment& comment : FindComments(source)) {
+    if (comment.begin < offset && offset < comment.end) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -25,47 +62,42 @@ bool IsHeavy(const std::string& header) {
 LeadingIncludes FindLeadingIncludes(const std::string& source) {
   const std::string code = WithoutComments(source);
   LeadingIncludes includes;
-  for (const absl::string_view whole : absl::StrSplit(code, '\n', absl::SkipWhitespace())) {
-    absl::string_view line = absl::StripAsciiWhitespace(whole);
-    if (!absl::ConsumePrefix(&line, "#include")) break;
-    line = absl::StripLeadingAsciiWhitespace(line);
-    if (!absl::ConsumePrefix(&line, "<") || !absl::ConsumeSuffix(&line, ">")) break;
-    includes.headers.emplace_back(line);
-    includes.end = std::min<size_t>(whole.data() + whole.size() + 1 - code.data(), code.size());
+  for (const absl::string_view line : absl::StrSplit(code, '\n', absl::SkipWhitespace())) {
+    const std::optional<std::string> header = IncludedHeader(line);
+    if (!header) break;
+
+    const auto line_start = static_cast<size_t>(line.data() - code.data());
+    includes.headers.push_back(*header);
+    includes.end = std::min(line_start + line.size() + 1, code.size());
   }
-  const auto spans_the_end = [&](const Comment& comment) {
-    return comment.begin < includes.end && includes.end < comment.end;
-  };
-  if (!MayPrecompile(includes.headers) || std::ranges::any_of(FindComments(source), spans_the_end))
-    return {};
+
+  if (!MayPrecompile(includes.headers)) return {};
+  // The mark of the end would be lost in the comment.
+  if (IsInsideComment(source, includes.end)) return {};
   return includes;
 }
 
 bool MayPrecompile(const std::vector<std::string>& headers) {
-  const auto is_plain = [](const std::string& header) {
-    return !header.empty() && header.size() <= 100 && header[0] != '/' &&
-           header.find("..") == std::string::npos && std::ranges::all_of(header, [](char c) {
-             return absl::ascii_isalnum(c) || c == '_' || c == '/' || c == '.';
-           });
-  };
-  return headers.size() <= 32 && std::ranges::all_of(headers, is_plain) &&
-         std::ranges::any_of(headers, IsHeavy);
+  if (headers.size() > kHeadersInAList) return false;
+  return std::ranges::all_of(headers, IsPlainHeader) && std::ranges::any_of(headers, IsHeavy);
 }
 
 std::string PrecompiledFileName(const std::vector<std::string>& headers) {
   // A collision is harmless: the compiler ignores a file that was made for other headers.
-  return absl::StrCat(absl::Hex(std::hash<std::string>()(absl::StrJoin(headers, "\n"))), ".pch");
+  const size_t hash = std::hash<std::string>()(absl::StrJoin(headers, "\n"));
+  return absl::StrCat(absl::Hex(hash), ".pch");
 }
 
 std::string SourceToPrecompile(const std::vector<std::string>& headers) {
-  return absl::StrCat("#include <", absl::StrJoin(headers, ">\n#include <"), ">\n", kStop,
-                      "namespace kernseal_probe {}\n");
+  const std::string includes = "#include <" + absl::StrJoin(headers, ">\n#include <") + ">\n";
+  return absl::StrCat(includes, kStop, "namespace kernseal_probe {}\n");
 }
 
 std::string MarkPrecompiledPart(const std::string& source, const LeadingIncludes& includes) {
   const std::string head = source.substr(0, includes.end);
-  return absl::StrCat(head, kStop, "#line ", std::ranges::count(head, '\n') + 1, "\n",
-                      source.substr(includes.end));
+  const std::string rest = source.substr(includes.end);
+  const auto next_line = std::ranges::count(head, '\n') + 1;
+  return absl::StrCat(head, kStop, "#line ", next_line, "\n", rest);
 }
 
 }  // namespace kernseal

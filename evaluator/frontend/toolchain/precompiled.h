@@ -10,6 +10,7 @@
 
 namespace kernseal {
 
+// The part at the start of a source that a precompiled header could stand for.
 struct LeadingIncludes {
   // The <headers> that come before any other code, or none unless one of them is heavy.
   std::vector<std::string> headers;
@@ -17,17 +18,20 @@ struct LeadingIncludes {
   size_t end = 0;
 };
 
+// Finds none unless MayPrecompile allows them.
 LeadingIncludes FindLeadingIncludes(const std::string& source);
 
-// Whether these are few enough, and can name nothing outside the include folders.
+// Whether one of these is heavy, they are few enough, and they can name nothing outside the include
+// folders.
 bool MayPrecompile(const std::vector<std::string>& headers);
 
+// The same for the same headers in the same order.
 std::string PrecompiledFileName(const std::vector<std::string>& headers);
 
 // The source that the precompiled header is made from.
 std::string SourceToPrecompile(const std::vector<std::string>& headers);
 
-// The source with the end of its precompiled part marked.
+// The source with the end of its precompiled part marked. Its lines keep their numbers.
 std::string MarkPrecompiledPart(const std::string& source, const LeadingIncludes& includes);
 
 }  // namespace kernseal

@@ -9,11 +9,12 @@
 
 namespace kernseal {
 
-// The entries, each with its symbol, the sizes of its parameters and its launch bounds.
+// The entries, each with its symbol, the sizes of its parameters and its launch bounds. It
+// stops without an error at limits::kPtxEntries or limits::kPtxParametersInAll.
 std::vector<wire::Kernel> ReadEntries(const std::string& ptx);
 
 // Gives the kernels their registers, spills and shared memory from `ptxas -v`, and returns the log
-// without that report.
+// without that report. A kernel is known by its symbol, and stays as it is if the report lacks it.
 std::string TakeResources(const std::string& log,
                           google::protobuf::RepeatedPtrField<wire::Kernel>& kernels);
 
