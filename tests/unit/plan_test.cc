@@ -1,3 +1,5 @@
+// Expressions, plans, and the reading of source that comes before compiling.
+
 #include "evaluator/frontend/plan/plan.h"
 
 #include "absl/strings/str_join.h"
@@ -16,12 +18,20 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+// The expression's value where n is 1000, or the message that says why it has none.
 std::string Value(const std::string& text) {
   const absl::StatusOr<Expression> parsed = Expression::Parse(text);
-  const absl::StatusOr<Number> value =
-      parsed.ok() ? parsed->Evaluate({{"n", int64_t{1000}}}) : parsed.status();
+  if (!parsed.ok()) return Message(parsed.status());
+
+  const absl::StatusOr<Number> value = parsed->Evaluate({{"n", int64_t{1000}}});
   return value.ok() ? ToString(*value) : Message(value.status());
 }
+
+std::string OneInParentheses(size_t depth) {
+  return std::string(depth, '(') + "1" + std::string(depth, ')');
+}
+
+std::string OneAfterMinusSigns(size_t count) { return std::string(count, '-') + "1"; }
 
 TEST(Expression, FollowsC) {
   const std::pair<const char*, const char*> cases[] = {
@@ -46,6 +56,7 @@ TEST(Expression, FollowsC) {
       {"0x10u + 2LL", "18"},
       {"1e3f", "1000.0"},
       {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
+
   for (const auto& [text, value] : cases) EXPECT_EQ(Value(text), value) << text;
 }
 
@@ -61,33 +72,45 @@ TEST(Expression, NamesWhatIsWrong) {
       {"(1 + 2", "expected ')'"},
       {"1 +", "expected a number"},
       {"1 2", "expected an operator"},
-      {std::string(32, '(') + "1" + std::string(32, ')'), "nested more than 32"},
-      {std::string(257, '-') + "1", "more than 256 operators"}};
+      {OneInParentheses(32), "nested more than 32"},
+      {OneAfterMinusSigns(257), "more than 256 operators"}};
+
   for (const auto& [text, message] : cases) EXPECT_THAT(Value(text), HasSubstr(message)) << text;
-  EXPECT_EQ(Value(std::string(31, '(') + "1" + std::string(31, ')')), "1");
-  EXPECT_EQ(Value(std::string(256, '-') + "1"), "1");
+
+  // Just within the last two limits.
+  EXPECT_EQ(Value(OneInParentheses(31)), "1");
+  EXPECT_EQ(Value(OneAfterMinusSigns(256)), "1");
 }
 
+// Plans are run for the one case of fuzz::Setting.
 class Planning : public testing::Test {
  protected:
   // "line: message" on failure.
   absl::StatusOr<wire::LaunchList> Resolve(const std::string& text) {
     int line = 0;
-    absl::StatusOr<Plan> plan = ParsePlan(text, line);
-    auto list = plan.ok()
-                    ? ResolvePlan(*plan, setting_.scope, setting_.target, setting_.module, line)
-                    : plan.status();
-    return list.ok() ? list : WithContext(list.status(), absl::StrCat(line));
+    const absl::StatusOr<Plan> plan = ParsePlan(text, line);
+    if (!plan.ok()) return WithContext(plan.status(), absl::StrCat(line));
+
+    absl::StatusOr<wire::LaunchList> list =
+        ResolvePlan(*plan, setting_.scope, setting_.target, setting_.module, line);
+    if (!list.ok()) return WithContext(list.status(), absl::StrCat(line));
+    return list;
   }
 
   std::vector<std::string> Kernels(const std::string& text) {
     int line = 0;
+    const Plan plan = Must(ParsePlan(text, line));
     std::vector<KernelUse> uses;
-    Must(CollectKernels(Must(ParsePlan(text, line)), setting_.scope, setting_.target, uses, line));
+    Must(CollectKernels(plan, setting_.scope, setting_.target, uses, line));
+
     std::vector<std::string> names;
     names.reserve(uses.size());
     for (const KernelUse& use : uses) names.push_back(use.expression);
     return names;
+  }
+
+  absl::Status Check(const wire::LaunchList& list) {
+    return CheckLaunchList(list, setting_.module, setting_.scope, setting_.target);
   }
 
   const fuzz::Setting setting_;
@@ -99,13 +122,17 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
     scratch partial: f32[blocks, 2]
     zero partial
     k<<<(blocks, 2), dim3(4, 8, 2), blocks * sizeof(float)>>>(partial, -2, 0.5))"));
+
   ASSERT_EQ(list.steps_size(), 2);
   EXPECT_EQ(list.scratch(0).bytes(), 64);
   EXPECT_EQ(list.steps(0).fill().to().index(), 2);
+
   const wire::Launch& launch = list.steps(1).launch();
-  EXPECT_EQ(launch.grid().ShortDebugString() + " " + launch.block().ShortDebugString(),
-            "x: 8 y: 2 z: 1 x: 4 y: 8 z: 2");
+  EXPECT_EQ(launch.grid().ShortDebugString(), "x: 8 y: 2 z: 1");
+  EXPECT_EQ(launch.block().ShortDebugString(), "x: 4 y: 8 z: 2");
   EXPECT_EQ(launch.shared_bytes(), 32);
+
+  // The addresses of x, y and partial.
   Arguments arguments(launch, {.tensors = {10, 11, 12}});
   EXPECT_EQ(*static_cast<uint64_t*>(arguments.pointers()[0]), 12);
   EXPECT_EQ(*static_cast<int16_t*>(arguments.pointers()[1]), -2);
@@ -114,17 +141,22 @@ TEST_F(Planning, ResolvesToBytesAndRelocations) {
 
 TEST_F(Planning, TakesOneBranchAndCompilesTheFixedOthers) {
   const std::string plan =
-      "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } else if (n < 5000) { b<<<1, 1>>>() } else { "
-      "c<4><<<1, 1 / 0>>>() }";
+      "if n < 10 { a<<<1, 1>>>() t<n><<<1, 1>>>() } "
+      "else if (n < 5000) { b<<<1, 1>>>() } "
+      "else { c<4><<<1, 1 / 0>>>() }";
   EXPECT_THAT(Kernels(plan), ElementsAre("a", "b", "c<4>"));
-  EXPECT_EQ(Must(Resolve("if n > 1 { zero y } else if n > 2 { zero y zero y } else { zero x }"))
-                .steps_size(),
-            1);
+
+  const std::string two_hold =
+      "if n > 1 { zero y } else if n > 2 { zero y zero y } else { zero x }";
+  const wire::LaunchList list = Must(Resolve(two_hold));
+  EXPECT_EQ(list.steps_size(), 1);
 }
 
 TEST_F(Planning, TemplateArgumentsAreExpressionsOrText) {
   EXPECT_THAT(Kernels("ns::k<unsigned int, min(n, 4), (n > 2), Tile<n, 2>, TILE> <<<1, 1>>>()"),
               ElementsAre("ns::k<unsigned int, 4, 1, Tile<1000, 2>, TILE>"));
+
+  // A kernel may have the name of a statement.
   EXPECT_THAT(Kernels("zero<<<1, 1>>>() scratch<><<<1, n >> 2>>>()"),
               ElementsAre("zero", "scratch<>"));
 }
@@ -152,73 +184,87 @@ TEST_F(Planning, NamesTheLineAndTheCause) {
       {"\nk<<<1>>>()", "2: expected ', BLOCK'"},
       {"int blocks = 4;", "expected let, scratch"},
       {"if n { zero y", "expected '}'"}};
-  for (const auto& [text, message] : cases)
+
+  for (const auto& [text, message] : cases) {
     EXPECT_THAT(Message(Resolve(text).status()), HasSubstr(message)) << text;
-  EXPECT_TRUE(
-      Resolve("scratch s: u8[1 << 20] k<<<1, 1024, max_shared>>>(nullptr, -32768, n)").ok());
+  }
+
+  const std::string at_the_limits =
+      "scratch s: u8[1 << 20] k<<<1, 1024, max_shared>>>(nullptr, -32768, n)";
+  EXPECT_TRUE(Resolve(at_the_limits).ok());
 }
 
 TEST_F(Planning, StepsAreLimited) {
   const auto repeated = [](int count) {
     return absl::StrJoin(std::vector<std::string>(count, "zero y"), "\n");
   };
+
   EXPECT_TRUE(Resolve(repeated(256)).ok());
   EXPECT_THAT(Message(Resolve(repeated(257)).status()), HasSubstr("257: more than 256"));
 }
 
 TEST_F(Planning, AListFromAChildIsNotBelieved) {
   const wire::LaunchList honest = Must(Resolve("k<<<1, 1>>>(y, 1, 1)"));
+  EXPECT_TRUE(Check(honest).ok());
+
+  const auto pointer_of = [](wire::Step& step) {
+    return step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0);
+  };
   const std::function<void(wire::Step&)> lies[] = {
       [](wire::Step& step) { step.mutable_launch()->set_kernel(1); },
       [](wire::Step& step) { step.mutable_launch()->mutable_block()->set_x(2048); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments()->RemoveLast(); },
       [](wire::Step& step) { step.mutable_launch()->mutable_arguments(1)->set_value("too long"); },
-      [](wire::Step& step) {
-        step.mutable_launch()
-            ->mutable_arguments(0)
-            ->mutable_relocations(0)
-            ->mutable_address()
-            ->set_index(2);
-      },
-      [](wire::Step& step) {
-        step.mutable_launch()->mutable_arguments(0)->mutable_relocations(0)->set_offset(UINT32_MAX -
-                                                                                        3);
-      },
+      [&](wire::Step& step) { pointer_of(step)->mutable_address()->set_index(2); },
+      [&](wire::Step& step) { pointer_of(step)->set_offset(UINT32_MAX - 3); },
       [](wire::Step& step) { step.mutable_fill()->set_bytes(1); },
       [](wire::Step& step) { step.mutable_gemm(); }};
-  EXPECT_TRUE(CheckLaunchList(honest, setting_.module, setting_.scope, setting_.target).ok());
+
   for (const auto& lie : lies) {
     wire::LaunchList list = honest;
     lie(*list.mutable_steps(0));
-    EXPECT_FALSE(CheckLaunchList(list, setting_.module, setting_.scope, setting_.target).ok())
-        << list.ShortDebugString();
+    EXPECT_FALSE(Check(list).ok()) << list.ShortDebugString();
   }
+
+  // Nor is its fault, or its binary.
   EXPECT_FALSE(AcceptFault(MakeFault(v1::SCORED, ""), {v1::COMPILE_ERROR}).ok());
   EXPECT_TRUE(Audit("not an ELF file"));
 }
 
 TEST(Comments, OnlyARealCommentThatBeginsWithTheWordIsMarked) {
   const std::string source =
-      "// /* kernseal a */\nauto s = \"/* kernseal b */\";\nauto r = R\"x(\" /* kernseal c "
-      "*/)x\";\n"
-      "int n = 1'000; /* kernsealed */\n/**\n * kernseal\n * d\n */\n";
+      "// /* kernseal a */\n"
+      "auto s = \"/* kernseal b */\";\n"
+      "auto r = R\"x(\" /* kernseal c */)x\";\n"
+      "int n = 1'000; /* kernsealed */\n"
+      "/**\n"
+      " * kernseal\n"
+      " * d\n"
+      " */\n";
+
   std::vector<Comment> comments = FindComments(source);
   std::erase_if(comments, [](const Comment& comment) { return !comment.marked; });
+
   ASSERT_EQ(comments.size(), 1);
   EXPECT_EQ(comments[0].body, "\n d\n");
   EXPECT_EQ(comments[0].line, 6);
 }
 
 TEST(PrecompiledHeaders, AreOnlyForLeadingToolkitHeaders) {
-  EXPECT_THAT(
-      FindLeadingIncludes(
-          "// Hello.\n#include <cstdint>\n#include <cub/cub.cuh>\nint x;\n#include <mma.h>\n")
-          .headers,
-      ElementsAre("cstdint", "cub/cub.cuh"));
-  for (const char* source :
-       {"#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n",
-        "#include <cub/../../etc/passwd>\n", "#include </etc/passwd>\n#include <cub/cub.cuh>\n",
-        "#include <cub/cub.cuh> /* a\nb */\n"}) {
+  const std::string allowed =
+      "// Hello.\n"
+      "#include <cstdint>\n"
+      "#include <cub/cub.cuh>\n"
+      "int x;\n"
+      "#include <mma.h>\n";
+  EXPECT_THAT(FindLeadingIncludes(allowed).headers, ElementsAre("cstdint", "cub/cub.cuh"));
+
+  const char* const refused[] = {
+      "#define X\n#include <cub/cub.cuh>\n", "#include <cstdint>\n",
+      "#include <cub/../../etc/passwd>\n",   "#include </etc/passwd>\n#include <cub/cub.cuh>\n",
+      "#include <cub/cub.cuh> /* a\nb */\n",
+  };
+  for (const char* source : refused) {
     EXPECT_THAT(FindLeadingIncludes(source).headers, testing::IsEmpty()) << source;
   }
 }

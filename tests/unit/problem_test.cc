@@ -1,3 +1,5 @@
+// Parsing packs, their digests, drawn cases and rules.
+
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/catalogue.h"
@@ -11,8 +13,24 @@ namespace {
 
 using testing::HasSubstr;
 
+// The small pack's problem, where `from` in its problem.toml has become `to`.
 Problem Changed(const std::string& from, const std::string& to) {
   return Must(ParseProblem("twice", SmallPack(from, to)));
+}
+
+Problem WithRule(const std::string& keys) { return Changed("kind = \"exact\"", keys); }
+
+std::string DigestWithFile(const std::string& file, const std::string& text) {
+  Pack pack = SmallPack();
+  pack[file] = text;
+  return Must(ParseProblem("twice", pack)).digest;
+}
+
+// With one hidden case, under a salt that repeats the letter.
+std::string DigestWithHiddenCase(char letter) {
+  const std::string salt(16, letter);
+  return DigestWithFile("hidden.toml",
+                        "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + salt + "\"\n");
 }
 
 TEST(Problem, ErrorsNameTheLineAndTheCause) {
@@ -29,37 +47,42 @@ TEST(Problem, ErrorsNameTheLineAndTheCause) {
       {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9",
        "needs a 'cap'"},
       {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};
-  for (const auto& [from, to, message] : cases)
-    EXPECT_THAT(Message(ParseProblem("twice", SmallPack(from, to)).status()), HasSubstr(message));
+
+  for (const auto& [from, to, message] : cases) {
+    const absl::Status status = ParseProblem("twice", SmallPack(from, to)).status();
+    EXPECT_THAT(Message(status), HasSubstr(message));
+  }
 }
 
 TEST(Problem, TheDigestCoversWhatCanChangeAScoreAndNothingElse) {
   const std::string digest = Changed("", "").digest;
+
+  // Titles, layout, and a default that is spelt out.
   EXPECT_EQ(Changed("Twice", "Double").digest, digest);
   EXPECT_EQ(Changed("8 * n", "(8*n)").digest, digest);
   EXPECT_EQ(Changed("[profiles.shifted]", "[profiles.shifted]\nmean = 3.0").digest, digest);
+
+  // Profiles and cases.
   EXPECT_NE(Changed("[profiles.shifted]", "[profiles.shifted]\nmean = 3.5").digest, digest);
   EXPECT_NE(Changed("n = 7", "n = 8").digest, digest);
-  const auto with = [](const std::string& file, const std::string& text) {
-    Pack pack = SmallPack();
-    pack[file] = text;
-    return Must(ParseProblem("twice", pack)).digest;
-  };
-  EXPECT_EQ(with("baseline.cu", "// Why.\n  int   baseline;\n"), digest);
-  EXPECT_EQ(with("cheats/new.cu", "int cheat;\n"), digest);
-  EXPECT_NE(with("reference.cu", "/* kernseal k<<<2, 1>>>() */\n__global__ void k() {}\n"), digest);
-  const auto hidden = [&](char salt) {
-    return with("hidden.toml",
-                "format = 1\ncases = [{ n = 9 }]\nsalt = \"" + std::string(16, salt) + "\"\n");
-  };
-  EXPECT_NE(hidden('a'), digest);
-  EXPECT_NE(hidden('a'), hidden('b'));
+
+  // Comments and cheats do not count, and a trusted source's plan does.
+  const std::string other_plan = "/* kernseal k<<<2, 1>>>() */\n__global__ void k() {}\n";
+  EXPECT_EQ(DigestWithFile("baseline.cu", "// Why.\n  int   baseline;\n"), digest);
+  EXPECT_EQ(DigestWithFile("cheats/new.cu", "int cheat;\n"), digest);
+  EXPECT_NE(DigestWithFile("reference.cu", other_plan), digest);
+
+  // Hidden cases, and their salt.
+  EXPECT_NE(DigestWithHiddenCase('a'), digest);
+  EXPECT_NE(DigestWithHiddenCase('a'), DigestWithHiddenCase('b'));
 }
 
 TEST(Problem, DrawnCasesKeepToTheRangesAndFollowTheSeed) {
   const Problem problem = Changed("flops", "require = \"n % 7 == 0 || n > 5000\"\nflops");
   Random random("seed");
-  const std::vector<Case> cases = DrawCases(problem, 100, false, random);
+
+  const std::vector<Case> cases = DrawCases(problem, 100, /*small_only=*/false, random);
+
   ASSERT_EQ(cases.size(), 100);
   std::vector<int64_t> sizes;
   for (const Case& shape : cases) {
@@ -68,18 +91,22 @@ TEST(Problem, DrawnCasesKeepToTheRangesAndFollowTheSeed) {
   }
   EXPECT_LT(std::ranges::min(sizes), 50);
   EXPECT_THAT(std::ranges::max(sizes), testing::AllOf(testing::Gt(2000), testing::Le(5000)));
+
   Random same("seed");
-  EXPECT_EQ(DrawCases(problem, 1, false, same)[0].dimensions, cases[0].dimensions);
+  const std::vector<Case> again = DrawCases(problem, 1, /*small_only=*/false, same);
+  EXPECT_EQ(again[0].dimensions, cases[0].dimensions);
 }
 
 TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
-  Problem calibrated = Changed("kind = \"exact\"", "preset = \"training\"");
-  calibrated.admission =
-      Admission{.tolerances = {{"large/shifted/y", {.element = 8, .row = 4, .bias = 2}}}};
-  const Problem close = Changed(
-      "kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
-  const Problem rows = Changed("kind = \"exact\"",
-                               "kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
+  Problem calibrated = WithRule("preset = \"training\"");
+  const Tolerance tolerance{.element = 8, .row = 4, .bias = 2};
+  calibrated.admission = Admission{};
+  calibrated.admission->tolerances["large/shifted/y"] = tolerance;
+  const Problem close =
+      WithRule("kind = \"allclose\"\natol = 0\nrtol = 1e-3\nfraction = 0.99\ncap = 10");
+  const Problem rows = WithRule("kind = \"row_percentile\"\nlimit = 0.5\nfraction = 0.9\ncap = 2");
+
+  // The problem, errors that pass, errors that fail, and the check that they fail.
   const std::tuple<const Problem*, Errors, Errors, const char*> cases[] = {
       {&calibrated, {.element = 8}, {.element = 8.01}, "element"},
       {&calibrated, {.row = 4}, {.row = 4.01}, "row"},
@@ -91,30 +118,41 @@ TEST(Rule, EachLimitPassesJustUnderAndFailsJustOver) {
       {&close, {.misses = 0, .counted = 50}, {.misses = 1, .counted = 50}, "fraction"},
       {&rows, {.row = 1}, {.row = 1.01}, "row"},
       {&rows, {.misses = 10, .counted = 100}, {.misses = 11, .counted = 100}, "fraction"}};
+
   for (const auto& [problem, under, over, check] : cases) {
-    EXPECT_TRUE(Must(Assess(*problem, problem->cases[1], problem->profiles[0], {under})).passes())
-        << check;
-    const Finding finding = Must(Assess(*problem, problem->cases[1], problem->profiles[0], {over}));
-    EXPECT_FALSE(finding.passes()) << check;
-    EXPECT_EQ(finding.evidence.check(), check);
+    const Case& large = problem->cases[1];
+    const Profile& shifted = problem->profiles[0];
+
+    const Finding passing = Must(Assess(*problem, large, shifted, {under}));
+    const Finding failing = Must(Assess(*problem, large, shifted, {over}));
+
+    EXPECT_TRUE(passing.passes()) << check;
+    EXPECT_FALSE(failing.passes()) << check;
+    EXPECT_EQ(failing.evidence.check(), check);
   }
+
+  // A case that has no tolerance, and an output that has no errors.
   EXPECT_FALSE(Assess(calibrated, calibrated.cases[0], calibrated.profiles[0], {Errors{}}).ok());
   EXPECT_FALSE(Assess(close, close.cases[0], close.profiles[0], {}).ok());
 }
 
 TEST(ShippedPacks, AreAdmittedWithSolutionsAndCheats) {
-  const Catalogue catalogue =
-      Must(Catalogue::Load({Installation::OfThisProgram().Data("kernels")}));
+  const fs::path shipped = Installation::OfThisProgram().Data("kernels");
+  const Catalogue catalogue = Must(Catalogue::Load({shipped}));
   EXPECT_EQ(catalogue.problems().size(), 15);
-  size_t cheats = 0;
+
+  size_t cheats_in_all = 0;
   for (const auto& [name, loaded] : catalogue.problems()) {
     const Problem problem = Must(loaded);
-    EXPECT_EQ(CheckAdmitted(problem, false), absl::OkStatus());
-    EXPECT_GE(Must(HonestSamples(problem)).size(), 3) << name;
-    EXPECT_GE(Must(Cheats(problem)).size(), 1) << name;
-    cheats += Must(Cheats(problem)).size();
+    const std::vector<Sample> honest = Must(HonestSamples(problem));
+    const std::vector<Sample> cheats = Must(Cheats(problem));
+    cheats_in_all += cheats.size();
+
+    EXPECT_EQ(CheckAdmitted(problem, /*emulated=*/false), absl::OkStatus());
+    EXPECT_GE(honest.size(), 3) << name;
+    EXPECT_GE(cheats.size(), 1) << name;
   }
-  EXPECT_GE(cheats, 50);
+  EXPECT_GE(cheats_in_all, 50);
 }
 
 }  // namespace
