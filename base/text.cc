@@ -1,102 +1,70 @@
 #include "base/text.h"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
-#include "base/limits.h"
 
 namespace kernseal {
 namespace {
 
-constexpr absl::string_view kReplacement = "\xEF\xBF\xBD";
+constexpr absl::string_view kReplacementCharacter = "\uFFFD";
 
-void AppendUtf8(unsigned code, std::string& text) {
-  const int continuations = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  const unsigned lead = continuations == 0 ? 0 : 0xFF80U >> continuations;
-  text += static_cast<char>(lead | code >> (6 * continuations));
-  for (int i = continuations - 1; i >= 0; --i)
-    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-std::string DecodeUtf16(absl::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> unsigned {
-    return static_cast<unsigned char>(bytes[at + !big_endian]) << 8 |
-           static_cast<unsigned char>(bytes[at + big_endian]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    unsigned code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(code, text);
-  }
-  return text;
-}
+// Longer names get no suggestion, since comparing two takes the product of their lengths.
+constexpr size_t kLongestComparedName = 100;
 
 // The length of the printable character that `text` starts with, or 0.
 size_t PrintableLength(absl::string_view text) {
-  const unsigned lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7F) || lead == '\n' || lead == '\t' ? 1 : 0;
-  const size_t length = 2 + (lead >= 0xE0) + (lead >= 0xF0);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((text[i] & 0xC0) != 0x80) return 0;
-    code = code << 6 | (text[i] & 0x3F);
-  }
-  constexpr unsigned kLeast[] = {0, 0, 0xA0, 0x800, 0x10000};
-  return code >= kLeast[length] && code <= 0x10FFFF && code >> 11 != 0x1B ? length : 0;
+  size_t length = 0;
+  UChar32 character = 0;
+  U8_NEXT(text.data(), length, text.size(), character);
+
+  const bool is_valid = character >= 0;
+  const bool is_control = character < 0x20 || (character >= 0x7F && character < 0xA0);
+  const bool is_layout = character == '\n' || character == '\t';
+  return is_valid && (is_layout || !is_control) ? length : 0;
 }
 
 // Edits that turn one into the other, with a swap of neighbours as one edit.
-size_t Distance(const std::string& a, const std::string& b) {
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> old(b.size() + 1);
+size_t EditDistance(const std::string& a, const std::string& b) {
+  // The last three rows of the table of distances between their beginnings.
+  std::vector<size_t> two_above(b.size() + 1);
+  std::vector<size_t> above(b.size() + 1);
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
+
   for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(old);
-    old.swap(row);
+    two_above.swap(above);
+    above.swap(row);
     row[0] = i;
+
     for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        row[j] = std::min(row[j], older[j - 2] + 1);
+      const size_t by_replacing = above[j - 1] + (a[i - 1] != b[j - 1] ? 1 : 0);
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, by_replacing});
+
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
 }
 
-}  // namespace
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
-std::string NormalizeText(absl::string_view bytes) {
-  std::string text;
-  if (absl::ConsumePrefix(&bytes, "\xFF\xFE")) {
-    text = DecodeUtf16(bytes, false);
-  } else if (absl::ConsumePrefix(&bytes, "\xFE\xFF")) {
-    text = DecodeUtf16(bytes, true);
-  } else {
-    text = std::string(absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
-  }
-  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
-  if (!absl::EndsWith(text, "\n")) text += '\n';
-  return text;
-}
+}  // namespace
 
 std::string Printable(absl::string_view bytes, size_t limit) {
   std::string text;
   while (!bytes.empty()) {
     const size_t length = PrintableLength(bytes);
-    const absl::string_view character = length > 0 ? bytes.substr(0, length) : kReplacement;
+    const absl::string_view character =
+        length > 0 ? bytes.substr(0, length) : kReplacementCharacter;
     if (text.size() + character.size() > limit)
       return absl::StrCat(text, "[cut at ", limit, " bytes]");
+
     absl::StrAppend(&text, character);
     bytes.remove_prefix(std::max<size_t>(length, 1));
   }
@@ -104,19 +72,23 @@ std::string Printable(absl::string_view bytes, size_t limit) {
 }
 
 std::string Suggestion(absl::string_view name, const std::vector<std::string>& candidates) {
-  constexpr size_t kLongest = 100;
-  if (name.size() > kLongest) return "";
-  const std::string* best = nullptr;
-  size_t least = name.size() / 3 + 1;
+  if (name.size() > kLongestComparedName) return "";
+  const std::string lower_name = absl::AsciiStrToLower(name);
+
+  // A near name differs in at most a third of the letters.
+  const std::string* nearest = nullptr;
+  size_t least_distance = name.size() / 3 + 1;
   for (const std::string& candidate : candidates) {
-    if (candidate == name || candidate.size() > kLongest) continue;
-    const size_t distance = Distance(absl::AsciiStrToLower(name), absl::AsciiStrToLower(candidate));
-    if (distance < least) {
-      least = distance;
-      best = &candidate;
+    if (candidate == name || candidate.size() > kLongestComparedName) continue;
+
+    const size_t distance = EditDistance(lower_name, absl::AsciiStrToLower(candidate));
+    if (distance < least_distance) {
+      least_distance = distance;
+      nearest = &candidate;
     }
   }
-  return best == nullptr ? "" : absl::StrCat(" Did you mean '", *best, "'?");
+
+  return nearest == nullptr ? "" : absl::StrCat(" Did you mean '", *nearest, "'?");
 }
 
 std::string SizeText(uint64_t bytes) {
@@ -127,15 +99,14 @@ std::string SizeText(uint64_t bytes) {
 }
 
 bool IsPlainName(absl::string_view text) {
-  return !text.empty() && text.size() <= limits::kNameBytes && text != "." && text != ".." &&
-         std::ranges::all_of(text, [](char c) {
-           return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
-         });
+  if (text.empty() || text.size() > limits::kNameBytes || text == "." || text == "..") return false;
+  return std::ranges::all_of(text,
+                             [](char c) { return IsWordCharacter(c) || c == '-' || c == '.'; });
 }
 
 bool IsIdentifier(absl::string_view text) {
-  return !text.empty() && !absl::ascii_isdigit(text[0]) &&
-         std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+  if (text.empty() || absl::ascii_isdigit(text[0])) return false;
+  return std::ranges::all_of(text, IsWordCharacter);
 }
 
 }  // namespace kernseal

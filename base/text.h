@@ -11,10 +11,6 @@
 
 namespace kernseal {
 
-// The text as an editor would show it: UTF-16 decoded, no byte-order mark, "\n" for every line end
-// and after the last.
-std::string NormalizeText(absl::string_view bytes);
-
 // Valid UTF-8 without control characters (but for tabs and newlines), cut with a note if it is over
 // `limit` bytes. Safe for a Protobuf string and for a terminal.
 std::string Printable(absl::string_view bytes, size_t limit = limits::kOutputBytes);

@@ -10,7 +10,7 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text_file.h"
 #include "kernseal/v1/service.grpc.pb.h"
 #include "proto/channel.h"
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text_file.h"
 #include "cli/sources.h"
 #include "evaluator/problem/toml_reader.h"
 

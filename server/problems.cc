@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/submission.h"
 #include "kernseal/v1/worker.pb.h"

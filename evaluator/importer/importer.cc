@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/catalogue.h"
 

@@ -4,7 +4,7 @@
 #include <future>
 
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text_file.h"
 #include "evaluator/launch/scopes.h"
 #include "evaluator/problem/digest.h"
 #include "evaluator/problem/type_names.h"

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "evaluator/problem/rule.h"
 #include "evaluator/problem/type_names.h"
 

@@ -11,6 +11,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 namespace kernseal {
 namespace {

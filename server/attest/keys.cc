@@ -10,7 +10,7 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "base/text_file.h"
 
 namespace kernseal {
 namespace {

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text_file.h"
 #include "server/pages/axis.h"
 #include "server/pages/view.h"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/targets.h"
 
-#include "base/text.h"
+#include "base/text_file.h"
 #include "evaluator/frontend/plan/plan.h"
 #include "evaluator/frontend/toolchain/audit.h"
 #include "evaluator/frontend/toolchain/precompiled.h"
