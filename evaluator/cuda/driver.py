@@ -1,4 +1,4 @@
-"""The calls of the CUDA driver that PyTorch does not offer, in PyTorch's own context and on its present stream."""
+"""The calls of the CUDA driver that PyTorch does not offer."""
 
 import ctypes
 from typing import Any
@@ -7,26 +7,34 @@ import torch
 
 Word = ctypes.c_uint64
 
+CUDA_SUCCESS = 0
+
 
 class Driver:
+    """Calls the driver in PyTorch's own context. A call that fails raises RuntimeError.
+
+    Making one gives PyTorch a new current stream, `stream`, so a process should have only one.
+    """
+
     def __init__(self, library: str) -> None:
         if not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use this GPU")
+
         # A graph cannot be captured on the default stream.
         torch.cuda.set_stream(torch.cuda.Stream())
         torch.zeros(1, device="cuda")  # Makes the context current.
+
         self.stream = torch.cuda.current_stream().cuda_stream
         self._library = ctypes.CDLL(library)
 
     def call(self, name: str, *arguments: Any) -> None:
-        """Integers are passed as 64 bits, which on x86-64 and Arm serves narrower parameters too."""
-        result = getattr(self._library, name)(
-            *(Word(a) if isinstance(a, int) else a for a in arguments)
-        )
-        if result != 0:
-            text = ctypes.c_char_p(b"unknown")
-            self._library.cuGetErrorString(result, ctypes.byref(text))
-            raise RuntimeError(f"{name}: {(text.value or b'unknown').decode()}")
+        """Passes integers as 64 bits, which on x86-64 and Arm serves narrower parameters too."""
+        function = getattr(self._library, name)
+        passed = [Word(value) if isinstance(value, int) else value for value in arguments]
+
+        result = function(*passed)
+        if result != CUDA_SUCCESS:
+            raise RuntimeError(f"{name}: {self._describe(result)}")
 
     def get(self, name: str, *arguments: Any) -> int:
         """For a call whose first parameter receives a handle or an address."""
@@ -35,6 +43,17 @@ class Driver:
         return result.value
 
     def launch_one_thread(self, kernel: int, *addresses: int) -> None:
+        """Queues on `stream` a kernel whose parameters are all pointers."""
         values = [Word(address) for address in addresses]
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        self.call("cuLaunchKernel", kernel, 1, 1, 1, 1, 1, 1, 0, self.stream, pointers, None)
+
+        grid = block = (1, 1, 1)
+        shared_bytes = 0
+        self.call(
+            "cuLaunchKernel", kernel, *grid, *block, shared_bytes, self.stream, pointers, None
+        )
+
+    def _describe(self, result: int) -> str:
+        text = ctypes.c_char_p(b"unknown")
+        self._library.cuGetErrorString(result, ctypes.byref(text))
+        return (text.value or b"unknown").decode()

@@ -1,4 +1,4 @@
-"""JSON messages and descriptors, framed as in sandbox/channel.cc."""
+"""A trusted Python child's end of its channel: JSON and descriptors, as in sandbox/channel.cc."""
 
 import ctypes
 import faulthandler
@@ -16,23 +16,41 @@ from ..problem import limits
 
 Json = dict[str, Any]
 
-OUTPUT, CHANNEL = 1, 3
+# The descriptors that the parent sets up. The output is a file.
+OUTPUT = 1
+CHANNEL = 3
+
+# Comes before each message.
 LENGTH = struct.Struct("<Q")
+
 PR_SET_PDEATHSIG = 1
 
 
 def prepare_process() -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    """Ties this process to its parent's life. It must come before PyTorch is imported."""
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     os.set_inheritable(CHANNEL, False)
+
     faulthandler.enable()
     warnings.simplefilter("ignore")
+
     # The CPU gets only small shapes, and a compiler's pool of processes would outlive this one.
-    os.environ.update(
-        OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TORCHINDUCTOR_COMPILE_THREADS="1"
-    )
+    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+
+
+def clear_output() -> None:
+    """The start of the output is quoted after a crash, and must be about the present request."""
+    sys.stdout.flush()
+    os.ftruncate(OUTPUT, 0)
+    os.lseek(OUTPUT, 0, os.SEEK_SET)
 
 
 class Channel:
+    """Owns the channel's descriptor, so a process can have only one."""
+
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=CHANNEL)
 
@@ -41,29 +59,36 @@ class Channel:
         self._socket.sendall(LENGTH.pack(len(body)) + body)
 
     def receive(self) -> tuple[Json, list[int]]:
-        """Ends the process once the other end has closed."""
+        """The next message, and the descriptors that came with it, which the caller must close.
+
+        Ends the process once the other end has closed.
+        """
         descriptors: list[int] = []
-        (length,) = LENGTH.unpack(self._read(LENGTH.size, descriptors))
-        # The start of the output is quoted if this process crashes, and must hold nothing of an earlier request.
-        sys.stdout.flush()
-        os.ftruncate(OUTPUT, 0)
-        os.lseek(OUTPUT, 0, os.SEEK_SET)
-        return json.loads(self._read(length, descriptors)), descriptors
+        header = self._read(LENGTH.size, descriptors)
+        (length,) = LENGTH.unpack(header)
+
+        clear_output()
+
+        body = self._read(length, descriptors)
+        return json.loads(body), descriptors
 
     def _read(self, count: int, descriptors: list[int]) -> bytes:
+        """Appends to `descriptors` those that arrive with the bytes."""
         received = bytearray()
         while len(received) < count:
-            part, more, _, _ = socket.recv_fds(
-                self._socket, count - len(received), limits.DESCRIPTORS
-            )
+            missing = count - len(received)
+            part, arrived, _, _ = socket.recv_fds(self._socket, missing, limits.DESCRIPTORS)
             if not part:
                 os._exit(0)
+
             received += part
-            descriptors += more
+            descriptors += arrived
         return bytes(received)
 
 
 def answer_all(answer: Callable[[Json], Json]) -> None:
+    """Serves requests that have one reply and no descriptors. Never returns."""
     channel = Channel()
     while True:
-        channel.send(answer(channel.receive()[0]))
+        request, _ = channel.receive()
+        channel.send(answer(request))

@@ -21,7 +21,11 @@ from .channel import Json
 
 T = TypeVar("T")
 
-MAX_KEPT = 64
+# By name.
+Tensors = dict[str, torch.Tensor]
+
+# The scripts that a process keeps loaded. Beyond these, it loads and compiles one again.
+MAX_KEPT_SCRIPTS = 64
 
 
 class PackError(Exception):
@@ -29,7 +33,9 @@ class PackError(Exception):
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredTensor:
+    """A Scope.Tensor of launch.proto."""
+
     name: str
     dtype: torch.dtype
     shape: tuple[int, ...]
@@ -38,21 +44,22 @@ class Declared:
     in_place: bool
 
     @staticmethod
-    def parse(message: Json) -> "Declared":
-        shape = tuple(map(int, message["shape"]))
-        writable, in_place = message.get("writable", False), message.get("in_place", False)
-        return Declared(
-            message["name"],
-            DTYPE_OF_NAME[message["type"]],
-            shape,
-            int(message["bytes"]),
-            writable,
-            in_place,
+    def parse(message: Json) -> "DeclaredTensor":
+        return DeclaredTensor(
+            name=message["name"],
+            dtype=DTYPE_OF_NAME[message["type"]],
+            shape=tuple(map(int, message["shape"])),
+            bytes=int(message["bytes"]),
+            writable=message.get("writable", False),
+            in_place=message.get("in_place", False),
         )
 
 
-class Files(MetaPathFinder, Loader):
-    """Imports a pack's files from memory."""
+class PackImporter(MetaPathFinder, Loader):
+    """Imports a pack's files from memory.
+
+    Packs have files of the same names, so only one importer is active at a time.
+    """
 
     def __init__(self, sources: dict[str, bytes]) -> None:
         self._sources = sources
@@ -63,80 +70,118 @@ class Files(MetaPathFinder, Loader):
         return ModuleSpec(name, self) if f"{name}.py" in self._sources else None
 
     def exec_module(self, module: ModuleType) -> None:
-        file = module.__file__ = f"{module.__name__}.py"
+        file = f"{module.__name__}.py"
+        module.__file__ = file
+
         text = importlib.util.decode_source(self._sources[file])
         linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        exec(compile(text, file, "exec", dont_inherit=True), vars(module))
 
-    def enter(self, modules: dict[str, ModuleType]) -> None:
-        """Makes these the only pack files that `import` finds, with `modules` as already imported."""
-        sys.meta_path[:] = [
-            self,
-            *(finder for finder in sys.meta_path if not isinstance(finder, Files)),
-        ]
-        for name in [name for name, module in sys.modules.items() if is_of_a_pack(module)]:
+        code = compile(text, file, "exec", dont_inherit=True)
+        exec(code, vars(module))
+
+    def activate(self, imported: dict[str, ModuleType]) -> None:
+        """Makes `import` find this pack's files and no other's, with some already `imported`."""
+        others = [finder for finder in sys.meta_path if not isinstance(finder, PackImporter)]
+        sys.meta_path[:] = [self, *others]
+
+        for name in pack_modules():
             del sys.modules[name]
-        sys.modules.update(modules)
-        # torch.compile remembers modules by their names.
-        if tracer := sys.modules.get("torch._dynamo.symbolic_convert"):
-            getattr(getattr(tracer, "_import_module", None), "cache_clear", lambda: None)()
+        sys.modules.update(imported)
+
+        clear_compilers_module_cache()
+
+
+def pack_modules() -> dict[str, ModuleType]:
+    """The imported modules that came from a pack."""
+    return {name: module for name, module in sys.modules.items() if is_of_a_pack(module)}
 
 
 def is_of_a_pack(module: object) -> bool:
-    return type(module) is ModuleType and isinstance(vars(module).get("__loader__"), Files)
+    if type(module) is not ModuleType:
+        return False
+    return isinstance(vars(module).get("__loader__"), PackImporter)
+
+
+def clear_compilers_module_cache() -> None:
+    """torch.compile remembers modules by their names."""
+    tracer = sys.modules.get("torch._dynamo.symbolic_convert")
+    cached_import: Any = getattr(tracer, "_import_module", None)
+    if hasattr(cached_import, "cache_clear"):
+        cached_import.cache_clear()
 
 
 class Script:
+    """What to run, and the tensors and numbers of its case. Nothing runs until `load`."""
+
+    # For the whole process. The keys are messages as JSON, the least recently used first.
     _kept: "OrderedDict[str, Any]" = OrderedDict()
 
     def __init__(self, message: Json, device: torch.device) -> None:
-        scope = message["scope"]
-        self.file: str = message["files"][0]["name"]
+        self._message = message
         self.device = device
+        self.file: str = message["files"][0]["name"]
         self.precision: str = message["precision"]
         self.compiles: bool = message.get("compile", False)
-        self.tensors = [Declared.parse(tensor) for tensor in scope["tensors"]]
-        self.numbers: dict[str, Any] = {
-            name: int(value) for name, value in scope.get("integers", {}).items()
-        }
-        self.numbers |= {name: float(value) for name, value in scope.get("reals", {}).items()}
-        self._message = message
+
+        scope = message["scope"]
+        self.tensors = [DeclaredTensor.parse(tensor) for tensor in scope["tensors"]]
+
+        integers = {name: int(value) for name, value in scope.get("integers", {}).items()}
+        reals = {name: float(value) for name, value in scope.get("reals", {}).items()}
+        self.numbers: dict[str, Any] = {**integers, **reals}
 
     def keep(self, make: Callable[[], T]) -> T:
-        """What `make` gave for an equal script not long ago, so that nothing is compiled for each evaluation."""
+        """What `make` gives, or gave for an equal script not long ago.
+
+        Otherwise every evaluation would compile the script again.
+        """
         key = json.dumps(self._message, sort_keys=True)
-        if key not in self._kept and len(self._kept) == MAX_KEPT:
-            oldest, _ = self._kept.popitem(last=False)
-            if json.loads(oldest).get("compile"):
-                torch.compiler.reset()  # It has no way to forget one function.
-        value: T = self._kept.pop(key) if key in self._kept else make()
-        self._kept[key] = value
+        if key not in self._kept:
+            self._make_room()
+            self._kept[key] = make()
+
+        self._kept.move_to_end(key)
+        value: T = self._kept[key]
         return value
 
-    def load(self) -> "Loaded":
+    def _make_room(self) -> None:
+        if len(self._kept) < MAX_KEPT_SCRIPTS:
+            return
+
+        oldest, _ = self._kept.popitem(last=False)
+        if json.loads(oldest).get("compile"):
+            torch.compiler.reset()  # It has no way to forget one function.
+
+    def load(self) -> "LoadedScript":
         """Executes the file afresh, and its `setup`."""
-        sources = {
-            file["name"]: base64.b64decode(file.get("text", "")) for file in self._message["files"]
-        }
-        return Loaded(self, Files(sources))
+        files = self._message["files"]
+        sources = {file["name"]: base64.b64decode(file.get("text", "")) for file in files}
+        return LoadedScript(self, PackImporter(sources))
 
 
-class Loaded:
-    def __init__(self, script: Script, files: Files) -> None:
-        self._script, self._files = script, files
-        files.enter({})
+class LoadedScript:
+    """A script whose file has been executed, and whose functions can be called.
+
+    A missing function or parameter raises PackError. What the pack's code raises is passed on.
+    """
+
+    def __init__(self, script: Script, importer: PackImporter) -> None:
+        self._script = script
+        self._importer = importer
+
+        importer.activate({})
         with script.device:
             self._module = importlib.import_module(script.file.removesuffix(".py"))
             if self.has("setup"):
-                self.function("setup")(**self.arguments("setup", {}))
-        self._modules = {
-            name: module for name, module in sys.modules.items() if is_of_a_pack(module)
-        }
+                setup = self.function("setup")
+                setup(**self.arguments("setup", {}))
 
-    def enter(self) -> None:
+        self._imported = pack_modules()
+
+    def activate(self) -> None:
         """Must come before a call, since the process holds other files of the same names."""
-        if sys.meta_path[0] is not self._files:
-            self._files.enter(self._modules)
+        if sys.meta_path[0] is not self._importer:
+            self._importer.activate(self._imported)
 
     def has(self, name: str) -> bool:
         return callable(getattr(self._module, name, None))
@@ -146,48 +191,53 @@ class Loaded:
             raise PackError(f"{self._script.file} must define the function `{name}`")
         return getattr(self._module, name)
 
-    def arguments(self, name: str, tensors: dict[str, torch.Tensor]) -> dict[str, Any]:
-        """Those of the tensors and the numbers that the function names."""
-        known = tensors | self._script.numbers
-        parameters = inspect.signature(self.function(name)).parameters.values()
-        for parameter in parameters:
-            is_required = (
-                parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
-            )
-            if is_required and parameter.name not in known:
-                names = ", ".join(known) or "nothing"
+    def arguments(self, name: str, tensors: Tensors) -> dict[str, Any]:
+        """Those of the tensors and the numbers that the function names. `**kwargs` takes all."""
+        offered = tensors | self._script.numbers
+        parameters = inspect.signature(self.function(name)).parameters
+
+        for parameter in parameters.values():
+            if is_required(parameter) and parameter.name not in offered:
+                names = ", ".join(offered) or "nothing"
                 raise PackError(
-                    f"{self._script.file}: `{name}` takes `{parameter.name}`, but can have only {names}"
+                    f"{self._script.file}: `{name}` takes `{parameter.name}`, "
+                    f"but can have only {names}"
                 )
-        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-            return known
-        return {
-            parameter.name: known[parameter.name]
-            for parameter in parameters
-            if parameter.name in known
-        }
 
-    def call(self, name: str, tensors: dict[str, torch.Tensor]) -> Any:
-        self.enter()
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return offered
+        return {wanted: offered[wanted] for wanted in parameters if wanted in offered}
+
+    def call(self, name: str, tensors: Tensors) -> Any:
+        """Calls a function with its `arguments`, and with the script's device as the default."""
+        self.activate()
         with self._script.device:
-            return self.function(name)(**self.arguments(name, tensors))
+            function = self.function(name)
+            return function(**self.arguments(name, tensors))
 
 
-def results_for(
-    function: str, returned: Any, outputs: dict[str, torch.Tensor]
-) -> list[torch.Tensor]:
-    """What a function returned, in the shapes of the outputs."""
-    results = list(returned) if isinstance(returned, tuple | list) else [returned]
-    if len(results) != len(outputs) or not all(
-        isinstance(result, torch.Tensor) for result in results
-    ):
+def is_required(parameter: inspect.Parameter) -> bool:
+    return parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+
+
+def as_list(returned: Any) -> list[Any]:
+    """A function with one result may return it bare."""
+    return list(returned) if isinstance(returned, tuple | list) else [returned]
+
+
+def results_for(function: str, returned: Any, outputs: Tensors) -> list[torch.Tensor]:
+    """What a function returned, in the shapes of the outputs. Only sides of 1 may differ."""
+    results = as_list(returned)
+    all_tensors = all(isinstance(result, torch.Tensor) for result in results)
+    if len(results) != len(outputs) or not all_tensors:
         raise PackError(f"`{function}` must return {', '.join(outputs)}")
+
     for result, (name, output) in zip(results, outputs.items(), strict=True):
         if result.squeeze().shape != output.squeeze().shape:
             raise PackError(
-                f"`{function}` returned {list(result.shape)} for {name}, which is {list(output.shape)}"
+                f"`{function}` returned {list(result.shape)} for {name}, "
+                f"which is {list(output.shape)}"
             )
-    return [
-        result.reshape(output.shape)
-        for result, output in zip(results, outputs.values(), strict=True)
-    ]
+
+    pairs = zip(results, outputs.values(), strict=True)
+    return [result.reshape(output.shape) for result, output in pairs]

@@ -16,10 +16,12 @@ class BaselineExecutor:
     def __init__(self, start: Json) -> None:
         self._clock = start.get("clock", {})
         self._memory = Memory(start)
+        # Set by `attach`, which is the first request.
         self._gate: CpuGate | GpuGate
 
     def perform(self, request: Json, descriptors: list[int]) -> Iterator[Json]:
         if "arm" in request:
+            # Answered twice: when the turn is queued, and when it has ended.
             self._gate.arm(request["arm"]["token"])
             yield {}
             yield {"elapsed_ns": self._gate.collect()}
@@ -40,7 +42,10 @@ class BaselineExecutor:
 
     def _attach(self, descriptor: int) -> None:
         driver = self._memory.driver
-        self._gate = GpuGate(descriptor, driver, self._clock) if driver else CpuGate(descriptor)
+        if driver:
+            self._gate = GpuGate(descriptor, driver, self._clock)
+        else:
+            self._gate = CpuGate(descriptor)
 
     def _bind(self, bind: Json, descriptors: list[int]) -> Json:
         self._release()

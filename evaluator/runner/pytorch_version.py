@@ -5,6 +5,8 @@ import os
 import re
 import sys
 
+VERSION = re.compile(r"""^__version__ = ['"](.+)['"]""", re.MULTILINE)
+
 
 def main() -> None:
     spec = importlib.util.find_spec("torch")
@@ -14,7 +16,8 @@ def main() -> None:
     folder = os.path.dirname(spec.origin)
     try:
         with open(os.path.join(folder, "version.py"), encoding="utf-8") as file:
-            versions = re.findall(r"""^__version__ = ['"](.+)['"]""", file.read(), re.MULTILINE)
-        print("PyTorch", versions[0])
+            version = VERSION.findall(file.read())[0]
     except (OSError, IndexError):
         sys.exit(f"{folder} is not a complete installation of it")
+
+    print("PyTorch", version)

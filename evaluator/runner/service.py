@@ -7,6 +7,9 @@ from typing import Protocol
 
 from ..launch.channel import Channel, Json, prepare_process
 
+# Even the first line of an error can be very long.
+MAX_MESSAGE_CHARACTERS = 1000
+
 
 class Executor(Protocol):
     """What a process does with its requests. Any exception is sent as a fault, and ends it."""
@@ -29,26 +32,35 @@ def innermost_place(error: BaseException) -> str:
 
 
 def fault(error: BaseException) -> Json:
+    """The reply that reports an error. Full memory is not held against the pack."""
     text = str(error).strip().partition("\n")[0]
+    # By name, since importing the class would import PyTorch.
     if type(error).__name__ != "PackError":
         text = f"{type(error).__name__}: {text}"
 
     outcome = "INCONCLUSIVE" if is_out_of_memory(error) else "INVALID_PLAN"
     message = innermost_place(error) + text
-    return {"fault": {"outcome": outcome, "message": message[:1000]}}
+    return {"fault": {"outcome": outcome, "message": message[:MAX_MESSAGE_CHARACTERS]}}
 
 
-def serve(start_executor: Callable[[Json], Executor]) -> None:
-    """Never returns. PyTorch reads the environment as it loads, so only `start_executor` may
-    import it."""
-    prepare_process()
-    channel = Channel()
-
-    start = channel.receive()[0]["start"]
+def set_environment(start: Json) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = start.get("gpu_uuid", "")
     if folder := start.get("cache_folder"):
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
         os.environ["TRITON_CACHE_DIR"] = os.path.join(folder, "triton")
+
+
+def serve(start_executor: Callable[[Json], Executor]) -> None:
+    """Never returns.
+
+    PyTorch reads the environment as it loads, so only `start_executor` may import it.
+    """
+    prepare_process()
+    channel = Channel()
+
+    request, _ = channel.receive()
+    start = request["start"]
+    set_environment(start)
 
     try:
         executor = start_executor(start)
