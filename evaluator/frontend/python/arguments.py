@@ -10,13 +10,17 @@ from typing import Any
 from .messages import Json
 from .recording import Place, Recording, TensorMap
 
+POINTER_BYTES = 8
 TENSOR_MAP_BYTES = 128
 L2_PROMOTION_128_BYTES = 2
-# Triton's compiler numbers these element types as the tensormap instructions do, and not as CUtensorMapDataType does.
+
+# Triton's compiler numbers these element types as the tensormap instructions do, and not as
+# CUtensorMapDataType does.
 HOST_TYPES = {8: 10, 9: 8, 10: 9}
 
 
 def argument(value: bytes, **relocation: Place | TensorMap) -> Json:
+    """An Argument of launch.proto. The runner writes the relocation over the value."""
     return {
         "value": base64.b64encode(value).decode(),
         "relocations": [relocation] if relocation else [],
@@ -24,33 +28,45 @@ def argument(value: bytes, **relocation: Place | TensorMap) -> Json:
 
 
 def pointer(place: Place | None) -> Json:
-    return argument(bytes(8)) if place is None else argument(bytes(8), address=place)
+    """None gives a null pointer."""
+    if place is None:
+        return argument(bytes(POINTER_BYTES))
+    return argument(bytes(POINTER_BYTES), address=place)
 
 
 def address_of(value: Any) -> int:
-    return (
-        0
-        if value is None
-        else operator.index(value.data_ptr() if hasattr(value, "data_ptr") else value)
-    )
+    """For all that Triton takes as a pointer: None, a tensor or an integer."""
+    if value is None:
+        return 0
+    if hasattr(value, "data_ptr"):
+        return operator.index(value.data_ptr())
+    return operator.index(value)
 
 
-def real(kind: str, value: float) -> bytes:
-    if kind in ("fp64", "fp16"):
-        return struct.pack("<d" if kind == "fp64" else "<e", value)
+def real_bytes(kind: str, value: float) -> bytes:
+    if kind == "fp64":
+        return struct.pack("<d", value)
+    if kind == "fp16":
+        return struct.pack("<e", value)
+
     single = bytes(ctypes.c_float(value))
     # Triton's launcher truncates to bf16.
     return single[2:] if kind == "bf16" else single
 
 
 class Encoder:
-    """For one launch. `descriptors` is the compiler's account of each tensor descriptor, if it made them maps."""
+    """Does for one launch what Triton's launcher does, but gives places for addresses.
+
+    A value that its parameter cannot take raises an ordinary exception, which the wrapper sees.
+    """
 
     def __init__(self, recording: Recording, descriptors: Sequence[Json] | None) -> None:
+        """`descriptors` is the compiler's account of each descriptor, if it made them maps."""
         self._recording = recording
         self._descriptors = iter(descriptors or [])
 
     def encode(self, kind: str | tuple[Any, ...], value: Any) -> Iterator[Json]:
+        """`kind` is a type in Triton's signature, such as "*fp32" or "i64", or a tuple of them."""
         if isinstance(kind, tuple):
             for item_kind, item in zip(kind, value, strict=True):
                 yield from self.encode(item_kind, item)
@@ -59,48 +75,74 @@ class Encoder:
         elif kind.startswith("*"):
             yield pointer(self._place(value))
         elif kind in ("fp64", "fp32", "fp16", "bf16"):
-            yield argument(real(kind, value))
+            yield argument(real_bytes(kind, value))
         elif kind != "constexpr":
-            yield self._integer(max(int(kind[1:]), 8), operator.index(value))
+            bits = max(int(kind[1:]), 8)  # A bool takes a byte.
+            yield self._integer(bits, operator.index(value))
 
     def _place(self, value: Any) -> Place | None:
         address = address_of(value)
         place = self._recording.place(address)
+
         if address != 0 and place is None:
             raise ValueError("a pointer argument lies in no tensor on the GPU")
         return place
 
     def _integer(self, bits: int, value: int) -> Json:
-        if bits == 64 and (place := self._recording.place(value)):
+        # It may be what data_ptr() gave.
+        place = self._recording.place(value) if bits == 64 else None
+        if place is not None:
             return pointer(place)
-        if not -(1 << bits - 1) <= value < 1 << bits:
+
+        least_signed = -(1 << (bits - 1))
+        modulus = 1 << bits
+        if not least_signed <= value < modulus:
             raise OverflowError(f"{value} does not fit a parameter of {bits} bits")
-        return argument((value % (1 << bits)).to_bytes(bits // 8, "little"))
+
+        unsigned = value % modulus
+        return argument(unsigned.to_bytes(bits // 8, "little"))
 
     def _descriptor(self, descriptor: Any) -> Iterator[Json]:
-        shape, strides = list(descriptor.shape), list(descriptor.strides)
+        shape = list(descriptor.shape)
+        strides = list(descriptor.strides)
         pads_with_nan = descriptor.padding == "nan"
+
         compiled = next(self._descriptors, None)
         if compiled is None:
+            # Without tensor maps, the kernel gets their parts.
             yield pointer(self._place(descriptor.base))
-            yield from (self._integer(64, number) for number in shape + strides)
+            for number in shape + strides:
+                yield self._integer(64, number)
             yield self._integer(8, pads_with_nan)
         else:
             if compiled["fp4_padded"]:
                 shape[-1] *= 2
-            fields = {
-                "base": self._place(descriptor.base),
-                "type": HOST_TYPES.get(compiled["elem_type"], compiled["elem_type"]),
-                "sizes": [str(size) for size in reversed(shape)],
-                "strides": [
-                    str(stride * compiled["elem_size"]) for stride in reversed(strides[:-1])
-                ],
-                "box": list(reversed(compiled["block_size"])),
-                "element_strides": [1] * len(shape),
-                "swizzle": compiled["swizzle"],
-                "l2_promotion": L2_PROMOTION_128_BYTES,
-                "fill": int(pads_with_nan),
-            }
-            yield argument(bytes(TENSOR_MAP_BYTES), tensor_map=TensorMap(fields))
-        yield from (self._integer(32, size) for size in shape)
-        yield from (self._integer(64, stride) for stride in strides)
+            base = self._place(descriptor.base)
+            tensor_map = make_tensor_map(compiled, base, shape, strides, pads_with_nan)
+            yield argument(bytes(TENSOR_MAP_BYTES), tensor_map=tensor_map)
+
+        for size in shape:
+            yield self._integer(32, size)
+        for stride in strides:
+            yield self._integer(64, stride)
+
+
+def make_tensor_map(
+    compiled: Json, base: Place | None, shape: list[int], strides: list[int], pads_with_nan: bool
+) -> TensorMap:
+    """CUDA has the innermost side first, counts strides in bytes, and omits the innermost one."""
+    element_type = compiled["elem_type"]
+    byte_strides = [stride * compiled["elem_size"] for stride in strides[:-1]]
+
+    fields = {
+        "base": base,
+        "type": HOST_TYPES.get(element_type, element_type),
+        "sizes": [str(size) for size in reversed(shape)],
+        "strides": [str(stride) for stride in reversed(byte_strides)],
+        "box": list(reversed(compiled["block_size"])),
+        "element_strides": [1] * len(shape),
+        "swizzle": compiled["swizzle"],
+        "l2_promotion": L2_PROMOTION_128_BYTES,
+        "fill": int(pads_with_nan),
+    }
+    return TensorMap(fields)

@@ -1,4 +1,7 @@
-"""triton.autotune with nothing to measure: the first configuration that survives pruning and fits the GPU."""
+"""triton.autotune with nothing to measure.
+
+It takes the first configuration that survives pruning and fits the GPU.
+"""
 
 from typing import Any
 
@@ -10,7 +13,8 @@ from .messages import Json
 from .recording import Recording
 from .report import Report
 
-PRUNE = Autotuner.prune_configs
+# Triton's own, from before `install` replaces it.
+PRUNE_CONFIGS = Autotuner.prune_configs
 
 
 def fits(tuner: Any, config: Any, options: Json) -> bool:
@@ -18,24 +22,35 @@ def fits(tuner: Any, config: Any, options: Json) -> bool:
     options = {**options, **config.all_kwargs(), "warmup": True}
     if config.pre_hook is not None:
         config.pre_hook({**tuner.nargs, **options})
+
     try:
-        tuner.fn.run(*tuner.nargs.values(), **options)._init_handles()
+        kernel = tuner.fn.run(*tuner.nargs.values(), **options)
+        kernel._init_handles()
     except (OutOfResources, CompileTimeAssertionFailure):
         return False
     return True
 
 
+def first_that_fits(tuner: Any, configs: list[Any], options: Json) -> Any:
+    """If none does, the first, whose launch then says what is wrong."""
+    for config in configs:
+        if fits(tuner, config, options):
+            return config
+    return configs[0]
+
+
 def install(recording: Recording, report: Report) -> None:
+    """Patches Triton's autotuner for one scope's recording."""
+
     def choose(tuner: Any, options: Json) -> list[Any]:
-        configs = list(PRUNE(tuner, options))
-        with recording.rehearsal():
-            chosen = next(
-                (config for config in configs if fits(tuner, config, options)), configs[0]
-            )
+        configs = list(PRUNE_CONFIGS(tuner, options))
+        with recording.discarding_steps():
+            chosen = first_that_fits(tuner, configs, options)
+
         settings = ", ".join(f"{name}={value}" for name, value in chosen.all_kwargs().items())
         report.note(
-            f"triton.autotune cannot measure here, so {tuner.base_fn.__name__} uses its first configuration that fits: "
-            f"{settings}."
+            f"triton.autotune cannot measure here, so {tuner.base_fn.__name__} uses its first "
+            f"configuration that fits: {settings}."
         )
         return [chosen]
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -13,117 +12,152 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler.errors import CompilationError
 
 from .errors import BackEndError
-from .messages import Json, Target
+from .messages import WARP_SIZE, Json, Target
 from .report import Report, cut
 
 STANDARD_ERROR = 2
-UNUSED_OPTIONS = ("ptx_options", "ir_override")
+IGNORED_OPTIONS = ("ptx_options", "ir_override")
+
+# As much as is searched for the cause of a failure.
+MAX_DIAGNOSTIC_BYTES = 1 << 16
+# A compile-time argument can be any object, with a text of any length.
+MAX_EXPRESSION_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
 class Variant:
     """A kernel, compiled for one set of compile-time arguments and specialisations."""
 
+    # For people, such as "add[BLOCK=1024, num_warps=4, num_stages=3]".
     expression: str
     ptx: str
     metadata: SimpleNamespace
 
 
-def output_position() -> int | None:
-    with suppress(OSError):
+def diagnostics_position() -> int | None:
+    """MLIR's diagnostics go to standard error alone.
+
+    In the sandbox that is a file, which can be read back from here. None where it is not.
+    """
+    try:
         return os.lseek(STANDARD_ERROR, 0, os.SEEK_CUR)
-    return None
+    except OSError:
+        return None
 
 
-def output_since(position: int | None) -> str:
-    """MLIR's diagnostics go to standard error alone, which in the sandbox is a file that can be read back."""
-    with suppress(OSError):
-        return (
-            ""
-            if position is None
-            else os.pread(STANDARD_ERROR, 1 << 16, position).decode(errors="replace")
-        )
-    return ""
+def diagnostics_since(position: int | None) -> str:
+    if position is None:
+        return ""
+
+    try:
+        written = os.pread(STANDARD_ERROR, MAX_DIAGNOSTIC_BYTES, position)
+    except OSError:
+        return ""
+    return written.decode(errors="replace")
 
 
 def compile_time_arguments(source: Any, options: Any) -> Iterator[str]:
-    for (position, *within), value in sorted(
-        source.constants.items(), key=lambda constant: constant[0]
-    ):
-        name = source.fn.arg_names[position] + "".join(f"[{index}]" for index in within)
+    # A constant's path is its parameter's position, and then its indices within a tuple.
+    for path in sorted(source.constants):
+        position, *indices = path
+        name = source.fn.arg_names[position] + "".join(f"[{index}]" for index in indices)
+        value = source.constants[path]
         yield f"{name}={getattr(value, '__name__', value)}"
+
     yield f"num_warps={options.num_warps}, num_stages={options.num_stages}"
 
 
+def type_globals(function: Any) -> list[str]:
+    """The globals of a kernel that hold a type, which Triton's own hash leaves out."""
+    captured = function.get_capture_scope()
+    return [
+        f"{name}={value}"
+        for name, value in captured.items()
+        if isinstance(value, triton.language.dtype)
+    ]
+
+
 class Compiler:
+    """Compiles each variant once for all scopes of a request, and lists those that are launched.
+
+    Here `source` is always Triton's ASTSource: a kernel with its signature and constants.
+    """
+
     def __init__(self, target: Target, ptx_version: int, report: Report) -> None:
-        self._target = GPUTarget("cuda", target.capability, 32)
+        self._target = GPUTarget("cuda", target.capability, WARP_SIZE)
         self._backend = triton.compiler.make_backend(self._target)
         self._ptx_version = ptx_version
         self._report = report
+
         self._variants: dict[tuple[str, ...], Variant] = {}
-        self._launched: dict[tuple[str, bool], tuple[int, str]] = {}
+        # The reply's `compiled`, and the index there of each PTX with its `no_fma`.
+        self._launched: list[Json] = []
+        self._launched_index: dict[tuple[str, bool], int] = {}
+
         triton.knobs.compilation.disable_line_info = True
 
     def compile(self, source: Any, requested: Json) -> Variant:
-        for name in UNUSED_OPTIONS:
-            if requested.get(name):
-                self._report.note(f"The launch option {name} is ignored.")
-        ptx_version = min(requested.get("ptx_version") or self._ptx_version, self._ptx_version)
-        fixed = {
-            "arch": f"sm{self._target.arch}",
-            "ptx_version": ptx_version,
-            **dict.fromkeys(UNUSED_OPTIONS),
-        }
-        options = self._backend.parse_options({**requested, **fixed})
-        position = output_position()
+        """`requested` holds a launch's options. Raises CompilationError or BackEndError."""
+        options = self._parse_options(requested)
+        position = diagnostics_position()
+
         try:
-            # Triton's own hash leaves out globals that hold a type.
-            key = (source.hash(), options.hash(), *self._type_globals(source.fn))
+            key = (source.hash(), options.hash(), *type_globals(source.fn))
             if key not in self._variants:
                 self._variants[key] = self._build(source, options)
         except CompilationError:
             raise
         except Exception as error:
             code = source.fn.fn.__code__
-            raise BackEndError(
-                error, output_since(position), (code.co_filename, code.co_firstlineno)
-            ) from error
+            kernel = (code.co_filename, code.co_firstlineno)
+            raise BackEndError(error, diagnostics_since(position), kernel) from error
         return self._variants[key]
 
-    @staticmethod
-    def _type_globals(function: Any) -> list[str]:
-        values = function.get_capture_scope().items()
-        return [
-            f"{name}={value}" for name, value in values if isinstance(value, triton.language.dtype)
-        ]
+    def add_to_reply(self, variant: Variant) -> int:
+        """Gives its index in `launched`, which variants with the same PTX share."""
+        no_fma = not variant.metadata.enable_fp_fusion
+        key = (variant.ptx, no_fma)
+
+        if key not in self._launched_index:
+            self._launched_index[key] = len(self._launched)
+            entry = {"expression": variant.expression, "ptx": variant.ptx, "no_fma": no_fma}
+            self._launched.append(entry)
+        return self._launched_index[key]
+
+    def launched(self) -> list[Json]:
+        return self._launched
+
+    def _parse_options(self, requested: Json) -> Any:
+        for name in IGNORED_OPTIONS:
+            if requested.get(name):
+                self._report.note(f"The launch option {name} is ignored.")
+
+        wanted_version = requested.get("ptx_version") or self._ptx_version
+        imposed = {
+            "arch": f"sm{self._target.arch}",
+            "ptx_version": min(wanted_version, self._ptx_version),
+            **dict.fromkeys(IGNORED_OPTIONS),
+        }
+        return self._backend.parse_options({**requested, **imposed})
 
     def _build(self, source: Any, options: Any) -> Variant:
         backend = self._backend
         context = ir.context()
         ir.load_dialects(context)
         backend.load_dialects(context)
-        generators, modules = backend.get_codegen_implementation(options), backend.get_module_map()
+
+        generators = backend.get_codegen_implementation(options)
+        modules = backend.get_module_map()
         code = source.make_ir(self._target, options, generators, modules, context)
+
         stages: Json = {}
         backend.add_stages(stages, options, source.language)
-        del stages["cubin"]
+        del stages["cubin"]  # The worker runs ptxas itself.
+
         metadata = {**vars(options), "target": self._target}
         for stage in stages.values():
             code = stage(code, metadata)
-        expression = cut(
-            f"{source.name}[{', '.join(compile_time_arguments(source, options))}]", 300
-        )
+
+        arguments = ", ".join(compile_time_arguments(source, options))
+        expression = cut(f"{source.name}[{arguments}]", MAX_EXPRESSION_CHARACTERS)
         return Variant(expression, code, SimpleNamespace(**metadata))
-
-    def index(self, variant: Variant) -> int:
-        """Its place in the reply, which variants with the same PTX share."""
-        key = (variant.ptx, not variant.metadata.enable_fp_fusion)
-        return self._launched.setdefault(key, (len(self._launched), variant.expression))[0]
-
-    def launched(self) -> list[Json]:
-        entries = self._launched.items()
-        return [
-            {"expression": name, "ptx": ptx, "no_fma": no_fma}
-            for (ptx, no_fma), (_, name) in entries
-        ]

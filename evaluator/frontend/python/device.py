@@ -1,4 +1,4 @@
-"""Answers for the GPU that is not there: torch.cuda and Triton's driver, from the request's target."""
+"""Answers for the GPU that is not there: torch.cuda and Triton's driver, from the target."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,7 +11,7 @@ import triton.testing
 from triton.backends.compiler import GPUTarget
 
 from .disguise import GPU
-from .messages import Target
+from .messages import WARP_SIZE, Target
 from .report import Report
 
 # By property: its number in CUdevice_attribute, and the answer where the target has none.
@@ -35,9 +35,21 @@ TRITON_PROPERTIES = {
 }
 SHARED_MEMORY_PER_MULTIPROCESSOR = 81
 
+FIRST_MAJOR_WITH_BF16 = 8
+
 
 def returning(value: Any) -> Callable[..., Any]:
+    """A stand-in that takes any arguments."""
     return lambda *_, **__: value
+
+
+def refusing(report: Report, name: str) -> Callable[..., NoReturn]:
+    """A stand-in for what cannot be pretended."""
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        report.refuse("FORBIDDEN", f"{name} needs a GPU, and a wrapper is recorded without one")
+
+    return refuse
 
 
 def look_up(target: Target, properties: dict[str, tuple[int, int]]) -> dict[str, int]:
@@ -58,6 +70,8 @@ class Event:
 
 
 class Stream(nullcontext[None]):
+    """It also stands in for the context managers that choose a stream or a device."""
+
     cuda_stream = 0
     device = GPU
 
@@ -71,20 +85,54 @@ class Stream(nullcontext[None]):
         return event or torch.cuda.Event()
 
 
-def torch_cuda(target: Target, report: Report) -> dict[str, Any]:
-    major, minor = divmod(target.capability, 10)
-    properties = SimpleNamespace(
+def torch_properties(target: Target) -> SimpleNamespace:
+    major, minor = target.major_and_minor
+    shared_bytes_per_sm = target.attributes.get(
+        SHARED_MEMORY_PER_MULTIPROCESSOR, target.max_shared_bytes
+    )
+
+    return SimpleNamespace(
         name=target.name,
         major=major,
         minor=minor,
         total_memory=target.memory_bytes,
         multi_processor_count=target.sm_count,
         shared_memory_per_block_optin=target.max_shared_bytes,
-        shared_memory_per_multiprocessor=target.attributes.get(
-            SHARED_MEMORY_PER_MULTIPROCESSOR, target.max_shared_bytes
-        ),
+        shared_memory_per_multiprocessor=shared_bytes_per_sm,
         **look_up(target, TORCH_PROPERTIES),
     )
+
+
+def torch_answers(target: Target) -> dict[str, Any]:
+    """What each of these functions of torch.cuda returns, whatever it is given."""
+    major, minor = target.major_and_minor
+    only_stream = Stream()
+
+    return {
+        "is_available": True,
+        "is_initialized": True,
+        "is_bf16_supported": major >= FIRST_MAJOR_WITH_BF16,
+        "is_current_stream_capturing": False,
+        "device_count": 1,
+        "current_device": 0,
+        "get_device_name": target.name,
+        "get_device_capability": (major, minor),
+        "get_device_properties": torch_properties(target),
+        "mem_get_info": (target.memory_bytes, target.memory_bytes),
+        "current_stream": only_stream,
+        "default_stream": only_stream,
+        "init": None,
+        "set_device": None,
+        "set_stream": None,
+        "synchronize": None,
+        "empty_cache": None,
+        "manual_seed": None,
+        "manual_seed_all": None,
+    }
+
+
+def torch_cuda(target: Target, report: Report) -> dict[str, Any]:
+    """The stand-ins for the members of torch.cuda."""
 
     class SideStream(Stream):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -94,44 +142,25 @@ def torch_cuda(target: Target, report: Report) -> dict[str, Any]:
     class UntimedEvent(Event):
         elapsed_time = refusing(report, "torch.cuda.Event.elapsed_time")
 
-    answers = {
-        "is_available": True,
-        "is_initialized": True,
-        "is_bf16_supported": major >= 8,
-        "is_current_stream_capturing": False,
-        "device_count": 1,
-        "current_device": 0,
-        "get_device_name": target.name,
-        "get_device_capability": (major, minor),
-        "get_device_properties": properties,
-        "mem_get_info": (target.memory_bytes, target.memory_bytes),
-        **dict.fromkeys(["current_stream", "default_stream"], Stream()),
-        **dict.fromkeys(["init", "set_device", "set_stream", "synchronize", "empty_cache"]),
-        **dict.fromkeys(["manual_seed", "manual_seed_all"]),
-    }
-    return {
-        **{name: returning(answer) for name, answer in answers.items()},
-        **dict.fromkeys(["stream", "device", "device_of", "_DeviceGuard"], Stream),
-        **{name: refusing(report, f"torch.cuda.{name}") for name in ("CUDAGraph", "graph")},
-        "Stream": SideStream,
-        "Event": UntimedEvent,
-    }
-
-
-def refusing(report: Report, name: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        report.refuse("FORBIDDEN", f"{name} needs a GPU, and a wrapper is recorded without one")
-
-    return refuse
+    members: dict[str, Any] = {"Stream": SideStream, "Event": UntimedEvent}
+    for name, answer in torch_answers(target).items():
+        members[name] = returning(answer)
+    for name in ("stream", "device", "device_of", "_DeviceGuard"):
+        members[name] = Stream
+    for name in ("CUDAGraph", "graph"):
+        members[name] = refusing(report, f"torch.cuda.{name}")
+    return members
 
 
 def triton_driver(target: Target) -> SimpleNamespace:
     properties = look_up(target, TRITON_PROPERTIES)
-    properties.update(max_shared_mem=target.max_shared_bytes, multiprocessor_count=target.sm_count)
+    properties["max_shared_mem"] = target.max_shared_bytes
+    properties["multiprocessor_count"] = target.sm_count
+
     return SimpleNamespace(
         utils=SimpleNamespace(get_device_properties=returning(properties)),
-        get_current_target=returning(GPUTarget("cuda", target.capability, 32)),
-        get_device_capability=returning(divmod(target.capability, 10)),
+        get_current_target=returning(GPUTarget("cuda", target.capability, WARP_SIZE)),
+        get_device_capability=returning(target.major_and_minor),
         get_active_torch_device=returning(GPU),
         get_device_interface=returning(torch.cuda),
         get_current_device=returning(0),
@@ -141,13 +170,23 @@ def triton_driver(target: Target) -> SimpleNamespace:
     )
 
 
+def leave_uncompiled(model: Any = None, **_: Any) -> Any:
+    """Stands in for torch.compile, which without a model gives a decorator."""
+    if model is None:
+        return lambda function: function
+    return model
+
+
 def install(target: Target, report: Report) -> None:
+    """Patches PyTorch and Triton for the rest of the process."""
     vars(torch.cuda).update(torch_cuda(target, report))
-    torch.cuda.nvtx.range_push = torch.cuda.nvtx.range_pop = torch.cuda.nvtx.mark = returning(0)
-    torch.set_default_device = torch.Tensor.record_stream = returning(None)
-    torch.compile = lambda model=None, **_: (
-        model if model is not None else lambda function: function
-    )
+    for name in ("range_push", "range_pop", "mark"):
+        setattr(torch.cuda.nvtx, name, returning(0))
+
+    torch.set_default_device = returning(None)
+    torch.Tensor.record_stream = returning(None)
+    torch.compile = leave_uncompiled
+
     for name in ("do_bench", "do_bench_cudagraph"):
         setattr(triton.testing, name, refusing(report, f"triton.testing.{name}"))
     triton.runtime.driver.set_active(triton_driver(target))

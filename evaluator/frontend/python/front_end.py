@@ -14,7 +14,7 @@ from .errors import explain
 from .kernel import Kernel
 from .loader import Submission
 from .memory import Memory
-from .messages import Json, Request, Scope
+from .messages import Json, Request, Scope, Target
 from .operators import Operators
 from .recording import Recording
 from .report import Fault, Outcome, Report
@@ -31,40 +31,52 @@ def forbid_threads(report: Report) -> None:
     vars(_thread).update(start_new_thread=refuse, start_new=refuse)
 
 
+def record_launches(compiler: Compiler, gpu: Target, recording: Recording, report: Report) -> None:
+    """Patches Triton, so that its kernels launch into this recording."""
+
+    def compile_kernel(source: Any, target: Any = None, options: Json | None = None) -> Kernel:
+        return Kernel(source, options or {}, compiler, gpu, recording, report)
+
+    triton.compile = compile_kernel
+    triton.compiler.compile = compile_kernel
+    autotune.install(recording, report)
+
+
 def record_scope(
     scope: Scope, request: Request, submission: Submission, compiler: Compiler, report: Report
 ) -> Json:
+    """Executes the submission afresh, and gives the scope's LaunchList. Raises Fault."""
     recording = Recording(report, request.target.max_scratch_bytes)
     memory = Memory(recording)
     operators = Operators(memory, recording, report)
     wrapper = Wrapper(scope, submission.main_file, memory, operators, recording, report)
+    record_launches(compiler, request.target, recording, report)
 
-    def compile_kernel(source: Any, target: Any = None, options: Json | None = None) -> Kernel:
-        return Kernel(source, options or {}, compiler, request.target, recording, report)
-
-    triton.compile = triton.compiler.compile = compile_kernel
-    autotune.install(recording, report)
-    outcome: Outcome = "COMPILE_ERROR"
+    # A refusal in the report comes before whatever the wrapper went on to do.
+    outcome_of_exception: Outcome = "COMPILE_ERROR"
     try:
         with operators, Disguise(memory, operators), submission.imported() as module:
-            outcome = "RUNTIME_ERROR"
+            outcome_of_exception = "RUNTIME_ERROR"
             wrapper.run(module)
     except Fault as fault:
         raise report.fault or fault from None
     except BaseException as error:
-        raise report.fault or explain(error, outcome, report, request.files) from None
+        raise report.fault or explain(error, outcome_of_exception, report, request.files) from None
     if report.fault:
         raise report.fault
+
     return recording.launch_list(len(scope.tensors))
 
 
 def record(request: Request) -> Json:
-    """Patches PyTorch and Triton for the rest of the process."""
+    """Stops at the first scope with a fault. Patches PyTorch and Triton for good."""
     report = Report(request.files)
     submission = Submission(request.files)
     compiler = Compiler(request.target, request.ptx_version, report)
+
     device.install(request.target, report)
     forbid_threads(report)
+
     lists = []
     with redirect_stdout(report.printed), redirect_stderr(report.printed):
         for scope in request.scopes:
@@ -72,4 +84,5 @@ def record(request: Request) -> Json:
                 lists.append(record_scope(scope, request, submission, compiler, report))
             except Fault as fault:
                 return {"fault": fault.to_json(scope.case_name), "log": report.log()}
+
     return {"lists": lists, "compiled": compiler.launched(), "log": report.log()}

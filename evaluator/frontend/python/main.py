@@ -8,6 +8,7 @@ from types import ModuleType
 def load_service() -> ModuleType:
     """Imports the service, and with it PyTorch and Triton, in a way that works in the sandbox."""
     sys.dont_write_bytecode = True
+
     # OpenBLAS, which NumPy loads, ends the process if it cannot start its threads.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     # Importing torch._dynamo asks for the user's name, and for a cache folder that exists.

@@ -1,4 +1,7 @@
-"""RecordRequest of child.proto, read from Protobuf's JSON."""
+"""RecordRequest of child.proto, read from Protobuf's JSON.
+
+That leaves out a field that has its default, and gives a 64-bit integer as a string.
+"""
 
 import base64
 import re
@@ -7,9 +10,13 @@ from typing import Any
 
 Json = dict[str, Any]
 
+WARP_SIZE = 32
+
 
 @dataclass(frozen=True)
 class Tensor:
+    """A Scope.Tensor of launch.proto."""
+
     name: str
     type: str
     shape: tuple[int, ...]
@@ -18,9 +25,13 @@ class Tensor:
 
     @staticmethod
     def parse(message: Json) -> "Tensor":
-        shape = tuple(map(int, message.get("shape", [])))
-        writable, weight = message.get("writable", False), message.get("weight", False)
-        return Tensor(message["name"], message["type"], shape, writable, weight)
+        return Tensor(
+            name=message["name"],
+            type=message["type"],
+            shape=tuple(map(int, message.get("shape", []))),
+            writable=message.get("writable", False),
+            weight=message.get("weight", False),
+        )
 
 
 @dataclass(frozen=True)
@@ -29,18 +40,24 @@ class Module:
 
     init: str
     forward: str
-    # By the path of each parameter or buffer of the original, in order of creation: the tensor that it became.
+    # By the path of each parameter or buffer of the original, in order of creation: the tensor
+    # that it became.
     state: dict[str, str]
 
     @staticmethod
     def parse(message: Json) -> "Module":
-        entries = [entry.partition("=") for entry in message.get("state", [])]
-        state = {path.strip(): tensor.strip() for tensor, _, path in entries}
+        state = {}
+        for entry in message.get("state", []):
+            tensor, _, path = entry.partition("=")
+            state[path.strip()] = tensor.strip()
+
         return Module(message.get("init", ""), message.get("forward", ""), state)
 
 
 @dataclass(frozen=True)
 class Scope:
+    """The tensors and numbers of one case."""
+
     case_name: str
     tensors: list[Tensor]
     # In the order in which a solution takes them.
@@ -49,58 +66,76 @@ class Scope:
 
     @staticmethod
     def parse(message: Json) -> "Scope":
-        integers, reals = message.get("integers", {}), message.get("reals", {})
+        integers = message.get("integers", {})
+        reals = message.get("reals", {})
+        numbers: dict[str, int | float] = {}
+        for name in message.get("numbers", []):
+            numbers[name] = int(integers[name]) if name in integers else float(reals[name])
+
         return Scope(
-            message.get("case_name", ""),
-            [Tensor.parse(tensor) for tensor in message.get("tensors", [])],
-            {
-                n: int(integers[n]) if n in integers else float(reals[n])
-                for n in message.get("numbers", [])
-            },
-            Module.parse(message["module"]) if "module" in message else None,
+            case_name=message.get("case_name", ""),
+            tensors=[Tensor.parse(tensor) for tensor in message.get("tensors", [])],
+            numbers=numbers,
+            module=Module.parse(message["module"]) if "module" in message else None,
         )
 
 
 @dataclass(frozen=True)
 class Target:
+    """The GPU that the launches are for."""
+
+    # Such as "sm_90a".
     architecture: str
     sm_count: int
     max_shared_bytes: int
     max_scratch_bytes: int = 4 << 30
     name: str = ""
     memory_bytes: int = 0
+    # By the numbers of CUdevice_attribute.
     attributes: dict[int, int] = field(default_factory=dict)
 
     @property
     def capability(self) -> int:
+        """Such as 90."""
         return int(re.sub(r"\D", "", self.architecture))
+
+    @property
+    def major_and_minor(self) -> tuple[int, int]:
+        return divmod(self.capability, 10)
 
     @staticmethod
     def parse(message: Json) -> "Target":
+        attributes = message.get("attributes", {})
+
         return Target(
-            message["architecture"],
-            message.get("sm_count", 0),
-            message.get("max_shared_bytes", 0),
-            int(message.get("max_scratch_bytes", 0)),
-            message.get("name", ""),
-            int(message.get("memory_bytes", 0)),
-            {int(number): value for number, value in message.get("attributes", {}).items()},
+            architecture=message["architecture"],
+            sm_count=message.get("sm_count", 0),
+            max_shared_bytes=message.get("max_shared_bytes", 0),
+            max_scratch_bytes=int(message.get("max_scratch_bytes", 0)),
+            name=message.get("name", ""),
+            memory_bytes=int(message.get("memory_bytes", 0)),
+            attributes={int(number): value for number, value in attributes.items()},
         )
 
 
 @dataclass(frozen=True)
 class Request:
+    """A submission, and the cases for which its launches are wanted."""
+
     scopes: list[Scope]
     target: Target
     # The first has `solution` or `ModelNew`.
     files: dict[str, bytes]
+    # The newest that the worker's ptxas reads, such as 90.
     ptx_version: int
 
     @staticmethod
     def parse(message: Json) -> "Request":
+        files = {file["name"]: base64.b64decode(file.get("text", "")) for file in message["files"]}
+
         return Request(
-            [Scope.parse(scope) for scope in message.get("scopes", [])],
-            Target.parse(message["target"]),
-            {file["name"]: base64.b64decode(file.get("text", "")) for file in message["files"]},
-            message["ptx_version"],
+            scopes=[Scope.parse(scope) for scope in message.get("scopes", [])],
+            target=Target.parse(message["target"]),
+            files=files,
+            ptx_version=message["ptx_version"],
         )

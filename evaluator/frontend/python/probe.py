@@ -1,4 +1,7 @@
-"""Finds what a confined process must read to import Triton and PyTorch, without importing either."""
+"""Finds what a confined process must read to import Triton and PyTorch, without importing either.
+
+It prints that as JSON, or else exits with one line that says what is missing.
+"""
 
 import importlib.util
 import json
@@ -13,77 +16,92 @@ from pathlib import Path
 
 # The front end relies on Triton's internals, which change with each minor version.
 TRITON_SERIES = "3.6."
+
+# The sandbox lets every process read these.
 SYSTEM_LIBRARIES = [
-    Path(p) for p in ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib/x86_64-linux-gnu", "/lib64")
+    Path("/usr/lib/x86_64-linux-gnu"),
+    Path("/usr/lib64"),
+    Path("/lib/x86_64-linux-gnu"),
+    Path("/lib64"),
 ]
 
+VERSION = re.compile(r"""^__version__ = ['"](.+)['"]""", re.MULTILINE)
+LIBRARY_IN_LDD = re.compile(r"=> (/.*) \(0x")
 
-def find(title: str, package: str, version_file: str) -> tuple[Path, str]:
+
+def find_package(title: str, package: str, version_file: str) -> tuple[Path, str]:
+    """Its folder and its version."""
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         sys.exit(f"{title} is not installed for {sys.executable}")
     folder = Path(spec.origin).parent
+
     file = folder / version_file
-    version = re.search(
-        r"""^__version__ = ['"](.+)['"]""", file.read_text() if file.is_file() else "", re.MULTILINE
-    )
+    text = file.read_text() if file.is_file() else ""
+    version = VERSION.search(text)
     if version is None:
         sys.exit(f"{folder} is not a complete installation of {title}")
     return folder, version[1]
 
 
 def linked_folders(*binaries: Path) -> Iterator[Path]:
-    if ldd := shutil.which("ldd", path=os.defpath):
-        listing = subprocess.run([ldd, *binaries], env={}, capture_output=True, text=True).stdout
-        for library in re.findall(r"=> (/.*) \(0x", listing):
-            yield Path(os.path.normpath(library)).parent
-            yield Path(library).resolve().parent
+    """The folders of their shared libraries, before and after symbolic links."""
+    ldd = shutil.which("ldd", path=os.defpath)
+    if not ldd:
+        return
+
+    listing = subprocess.run([ldd, *binaries], env={}, capture_output=True, text=True)
+    for library in LIBRARY_IN_LDD.findall(listing.stdout):
+        yield Path(os.path.normpath(library)).parent
+        yield Path(library).resolve().parent
 
 
 def needed_paths(triton: Path, torch: Path) -> Iterator[Path]:
-    # Not the interpreter's own folder: bubblewrap cannot bind the interpreter over a symbolic link in it.
+    """Some may not exist, and some lie within others."""
+    # Not the interpreter's own folder: bubblewrap cannot bind the interpreter over a symbolic link
+    # in it.
     yield Path(sys.prefix, "pyvenv.cfg")
     # PyTorch seeds its generator from this as it is imported.
     yield Path("/dev/urandom")
-    yield from (triton, torch)
+
+    yield triton
+    yield torch
     if sys.base_prefix != "/usr":
         yield Path(sys.base_prefix, "lib")
+
     for entry in map(Path, sys.path):
         yield entry
         if entry.is_dir():
             yield from (child.resolve() for child in entry.iterdir() if child.is_symlink())
+
     yield from linked_folders(Path(sys.executable), torch / "lib" / "libtorch_python.so")
 
 
 def readable_paths(triton: Path, torch: Path) -> list[str]:
-    paths = {
-        form
-        for path in needed_paths(triton, torch)
-        if path.exists()
-        for form in (path, path.resolve())
-    }
+    """The fewest paths that cover all that is needed."""
+    paths = set()
+    for path in needed_paths(triton, torch):
+        if path.exists():
+            paths.add(path)
+            paths.add(path.resolve())
+
     covered = paths.union(SYSTEM_LIBRARIES)
-    return sorted(
-        str(path) for path in paths.difference(SYSTEM_LIBRARIES) if covered.isdisjoint(path.parents)
-    )
+    wanted = paths.difference(SYSTEM_LIBRARIES)
+    outermost = [path for path in wanted if covered.isdisjoint(path.parents)]
+    return sorted(map(str, outermost))
 
 
 def main() -> None:
-    triton, triton_version = find("Triton", "triton", "__init__.py")
-    torch, torch_version = find("PyTorch", "torch", "version.py")
+    triton, triton_version = find_package("Triton", "triton", "__init__.py")
+    torch, torch_version = find_package("PyTorch", "torch", "version.py")
     if not triton_version.startswith(TRITON_SERIES):
-        sys.exit(
-            f"{sys.executable} has Triton {triton_version}, and kernseal needs {TRITON_SERIES}x"
-        )
-    version = (
-        f"Triton {triton_version}, PyTorch {torch_version}, Python {platform.python_version()}"
-    )
-    print(
-        json.dumps(
-            {
-                "executable": sys.executable,
-                "readable": readable_paths(triton, torch),
-                "version": version,
-            }
-        )
-    )
+        needed = f"{TRITON_SERIES}x"
+        sys.exit(f"{sys.executable} has Triton {triton_version}, and kernseal needs {needed}")
+
+    python_version = platform.python_version()
+    description = {
+        "executable": sys.executable,
+        "readable": readable_paths(triton, torch),
+        "version": f"Triton {triton_version}, PyTorch {torch_version}, Python {python_version}",
+    }
+    print(json.dumps(description))

@@ -1,5 +1,8 @@
 # mypy: ignore-errors
-"""A submission that touches the common paths of PyTorch and of Triton's compiler. It is recorded, and never run."""
+"""A submission that touches the common paths of PyTorch and of Triton's compiler.
+
+It is recorded and never run, so what it computes does not matter.
+"""
 
 import torch
 import triton
@@ -18,6 +21,10 @@ def kernel(tiles, y, SIDE: tl.constexpr):
 
 def solution(x):
     y = torch.zeros_like(x.contiguous().to("cuda"))
-    y[:32].copy_(torch.empty_like(x).t().reshape(64, 64).t()[32:].clone())
-    kernel[(1,)](TensorDescriptor.from_tensor(x, [64, 64]), y.view(-1))
+
+    view = torch.empty_like(x).t().reshape(64, 64).t()
+    y[:32].copy_(view[32:].clone())
+
+    tiles = TensorDescriptor.from_tensor(x, [64, 64])
+    kernel[(1,)](tiles, y.view(-1))
     return y
