@@ -1,5 +1,7 @@
 """All that is learnt about a source before its first admission."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,79 +24,104 @@ PRECISIONS = {torch.float64: "fp64", torch.float32: "fp32", torch.float16: "fp16
 
 @dataclass
 class Analysis:
+    """It is kept from one attempt at admission to the next, so nothing may change it."""
+
     source: Source
     cases: list[Case]
     layout: Layout
+    # By their keys. The module's other tensors stay constants of it.
     weights: dict[str, Weight]
     screening: Screening
     # The keys of the inputs to which the source always gives the same values.
     fixed: set[str]
     precision: str
+    # For the user: how the problem differs from its source.
     notes: list[str]
 
 
 def precision_of(case: Trace) -> str:
-    """That of the largest floating-point input. PyTorch computes on fp8 operands in bf16 or wider."""
+    """That of the largest floating-point input."""
     floats = [tensor for tensor in case.having("input", "weight") if tensor.dtype.is_floating_point]
-    return (
-        PRECISIONS.get(max(floats, key=lambda tensor: tensor.elements).dtype, "bf16")
-        if floats
-        else "fp32"
-    )
+    if not floats:
+        return "fp32"
+
+    # PyTorch computes on fp8 operands in bf16 or wider.
+    largest = max(floats, key=lambda tensor: tensor.elements)
+    return PRECISIONS.get(largest.dtype, "bf16")
 
 
 def module_notes(source: Source, probe: Trace) -> list[str]:
+    """What support.build changes in a module."""
     target = support.build(source.load(probe.sizes), source.entry)
-    modules = list(target.modules()) if isinstance(target, torch.nn.Module) else []
+    if not isinstance(target, torch.nn.Module):
+        return []
+
     notes = []
-    if modules and "dropout" in source.text.lower():
+    if "dropout" in source.text.lower():
         notes.append("Dropout is switched off.")
-    if any(isinstance(module, support.NORMS[0]) and module.training for module in modules):
+
+    batch_norm, _ = support.NORMS
+    if any(isinstance(module, batch_norm) and module.training for module in target.modules()):
         notes.append(
-            "Batch norm uses the statistics of the batch, as in training, and keeps no running ones."
+            "Batch norm uses the statistics of the batch, as in training, and keeps no running "
+            "ones."
         )
     return notes
 
 
+def input_notes(layout: Layout, screening: Screening, fixed: set[str]) -> list[str]:
+    notes = []
+    if screening.positive:
+        names = [layout.names[key] for key in screening.positive]
+        notes.append(
+            f"Kept positive, since the output is otherwise not finite: {', '.join(names)}."
+        )
+
+    if fixed:
+        names = sorted(layout.names[key] for key in fixed)
+        notes.append(f"The same on every turn, as in the source: {', '.join(names)}.")
+    return notes
+
+
+@contextmanager
+def seeded_on_cpu() -> Iterator[None]:
+    """The draws within decide what a pack holds, so one source must always get the same."""
+    with torch.device("cpu"), torch.no_grad(), torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
 def analyse(path: Path, entry: str, max_bytes: int, emulated: bool) -> Analysis:
+    """`entry` may be empty, and `max_bytes` 0. Raises Refusal."""
     source = read_definition(path) if path.suffix == ".json" else read_python_file(path, entry)
+
     chosen = choose_cases(source, max_bytes, emulated)
     probe = chosen.probe
     if not probe.having("input"):
         raise Refusal("none of its example inputs is a tensor")
-    with (
-        blaming("it fails on the CPU at a small size"),
-        torch.device("cpu"),
-        torch.no_grad(),
-        torch.random.fork_rng([]),
-    ):
-        torch.default_generator.manual_seed(0)
+
+    with blaming("it fails on the CPU at a small size"), seeded_on_cpu():
         weights = learn_weights(source, probe)
-        layout = Layout(
-            source, chosen, {tensor.key for tensor in probe.having("weight")} - weights.keys()
-        )
+        constants = {tensor.key for tensor in probe.having("weight")} - weights.keys()
+        layout = Layout(source, chosen, constants)
+
         rehearsal = Rehearsal(source, probe, weights)
         fixed = rehearsal.fixed_inputs()
         if len(fixed) == len(probe.having("input")):
             raise Refusal(
                 "its example inputs are not random: draw them with torch.rand, randn or randint"
             )
+
         screening = screen(rehearsal, fixed)
         notes = [*chosen.notes, *source.notes, *module_notes(source, probe)]
-    if screening.positive:
-        names = ", ".join(layout.names[key] for key in screening.positive)
-        notes.append(f"Kept positive, since the output is otherwise not finite: {names}.")
-    if fixed:
-        notes.append(
-            f"The same on every turn, as in the source: {', '.join(sorted(layout.names[key] for key in fixed))}."
-        )
+
     return Analysis(
-        source,
-        chosen.cases,
-        layout,
-        weights,
-        screening,
-        fixed,
-        precision_of(chosen.cases[-1].trace),
-        notes,
+        source=source,
+        cases=chosen.cases,
+        layout=layout,
+        weights=weights,
+        screening=screening,
+        fixed=fixed,
+        precision=precision_of(chosen.cases[-1].trace),
+        notes=notes + input_notes(layout, screening, fixed),
     )

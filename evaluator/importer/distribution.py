@@ -9,8 +9,15 @@ import torch
 from .tracing import Tensor
 
 
+def within_one(shape: tuple[int, ...]) -> Any:
+    """Uniform between -1 and 1."""
+    return torch.rand(shape) * 2 - 1
+
+
 @dataclass(frozen=True)
 class Distribution:
+    """How a profile draws one tensor. The names and the defaults are those of problem.toml."""
+
     mean: float = 0
     std: float = 1
     uniform: bool = False
@@ -24,22 +31,26 @@ class Distribution:
 
     def keys(self) -> dict[str, Any]:
         """Those of problem.toml that do not have their default."""
-        return {
-            key: value for key, value in vars(self).items() if value != getattr(Distribution, key)
-        }
+        defaults = vars(Distribution())
+        return {key: value for key, value in vars(self).items() if value != defaults[key]}
 
     def draw(self, tensor: Tensor) -> Any:
-        def within_one(shape: tuple[int, ...]) -> Any:
-            return torch.rand(shape) * 2 - 1
-
+        """From PyTorch's default generator. Integers are uniform within their bounds."""
+        shape = tensor.shape
         if not tensor.dtype.is_floating_point:
-            return torch.randint(*(tensor.origin.bounds or (0, 2)), tensor.shape).to(tensor.dtype)
-        z = within_one(tensor.shape) if self.uniform else torch.randn(tensor.shape)
+            low, high = tensor.origin.integer_range
+            return torch.randint(low, high, shape).to(tensor.dtype)
+
+        standard = within_one(shape) if self.uniform else torch.randn(shape)
         if self.clusters:
-            z = (
-                2 * within_one((self.clusters,))[torch.randint(self.clusters, tensor.shape)]
-                + self.cluster_width * z
-            )
-        rows = within_one((*tensor.shape[:-1], 1) if tensor.shape else ())
-        octaves = self.row_octaves * rows + self.element_octaves * within_one(tensor.shape)
-        return (2**octaves * (self.mean + self.std * z)).to(tensor.dtype)
+            centres = 2 * within_one((self.clusters,))
+            chosen = torch.randint(self.clusters, shape)
+            standard = centres[chosen] + self.cluster_width * standard
+
+        one_for_each_row = (*shape[:-1], 1) if shape else ()
+        row_octaves = self.row_octaves * within_one(one_for_each_row)
+        element_octaves = self.element_octaves * within_one(shape)
+
+        scales = 2 ** (row_octaves + element_octaves)
+        values = scales * (self.mean + self.std * standard)
+        return values.to(tensor.dtype)

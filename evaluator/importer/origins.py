@@ -1,4 +1,7 @@
-"""Follows how a source makes its tensors: which inputs are plain random draws, and which weight comes first."""
+"""Follows how a source makes its tensors.
+
+That shows which inputs are plain random draws, and which weight comes first.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from .support import DRAWS
 
+# A plain draw is still one after these.
 CASTS = {
     "to",
     "type",
@@ -26,26 +30,40 @@ CASTS = {
 
 @dataclass(frozen=True)
 class Origin:
+    """How the source makes an input. Its random calls are numbered as support.Replay does."""
+
     # The judge can draw it unaided.
     plain: bool
     # The number of the random call that the judge's draw of this input answers.
     call: int | None = None
+    # Those of torch.randint, without the upper one.
     bounds: tuple[int, int] | None = None
+
+    @property
+    def integer_range(self) -> tuple[int, int]:
+        return self.bounds or (0, 2)
 
 
 def bounds_of(args: Any, kwargs: dict[str, Any]) -> tuple[int, int]:
+    """Of a call of torch.randint, which takes (high, size) or (low, high, size)."""
     given = [value for value in args if isinstance(value, int)]
     high = kwargs["high"] if "high" in kwargs else given.pop()
-    return kwargs.get("low", given[0] if given else 0), high
+    low = kwargs.get("low", given[0] if given else 0)
+    return low, high
 
 
 class Origins(TorchFunctionMode):  # type: ignore[misc]
+    """Watches `get_inputs`. Afterwards, `of` tells about the tensors that it returned."""
+
     def __init__(self) -> None:
         super().__init__()
+        # By the numbers of the random calls: their results, and the bounds of those of randint.
         self._draws: list[Any] = []
         self._bounds: dict[int, tuple[int, int]] = {}
-        # Tensors hash by identity.
-        self._plain: dict[Any, int] = {}
+
+        # By tensors, which hash by identity: the call that one is a cast of, and all the calls that
+        # it depends on.
+        self._cast_of: dict[Any, int] = {}
         self._made_from: dict[Any, set[int]] = {}
 
     def __torch_function__(
@@ -53,54 +71,79 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
     ) -> Any:
         kwargs = kwargs or {}
         result = function(*args, **kwargs)
+
         if function in DRAWS:
-            call = len(self._draws)
-            self._draws.append(result)
-            self._plain[result], self._made_from[result] = call, {call}
-            if function is torch.randint:
-                self._bounds[call] = bounds_of(args, kwargs)
+            self._note_draw(function, args, kwargs, result)
         elif isinstance(result, torch.Tensor):
-            tensors = [
-                leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)
-            ]
-            self._made_from[result] = {
-                call for tensor in tensors for call in self._made_from.get(tensor, ())
-            }
-            if getattr(function, "__name__", "") in CASTS and self._is_plain(args[0]):
-                self._plain[result] = self._plain[args[0]]
+            self._note_result(function, args, kwargs, result)
         return result
 
-    def _is_plain(self, tensor: Any) -> bool:
-        if tensor not in self._plain or tensor._version > 0:
-            return False
-        return bool(tensor.is_floating_point() != (self._plain[tensor] in self._bounds))
-
     def of(self, tensors: list[Any]) -> list[Origin]:
-        taken = {
-            self._plain[tensor] for tensor in tensors if self._is_plain(tensor)
-        } | self._bounds.keys()
+        """Each input that is not plain is given a random call of its own, if one suits it."""
+        plain_calls = {self._cast_of[tensor] for tensor in tensors if self._is_plain(tensor)}
+        taken = plain_calls | self._bounds.keys()
+
         origins = []
         for tensor in tensors:
             if self._is_plain(tensor):
-                origins.append(
-                    Origin(True, self._plain[tensor], self._bounds.get(self._plain[tensor]))
-                )
+                own_call = self._cast_of[tensor]
+                origins.append(Origin(plain=True, call=own_call, bounds=self._bounds.get(own_call)))
                 continue
-            free = (
-                sorted(self._made_from.get(tensor, set()) - taken)
-                if tensor.is_floating_point()
-                else []
-            )
-            call = next(
-                (call for call in free if self._draws[call].numel() == tensor.numel()), None
-            )
-            taken |= set() if call is None else {call}
-            origins.append(Origin(False, call))
+
+            call = self._free_call_for(tensor, taken)
+            if call is not None:
+                taken.add(call)
+            origins.append(Origin(plain=False, call=call))
         return origins
+
+    def _note_draw(self, function: Any, args: Any, kwargs: Any, result: Any) -> None:
+        call = len(self._draws)
+        self._draws.append(result)
+        if function is torch.randint:
+            self._bounds[call] = bounds_of(args, kwargs)
+
+        self._cast_of[result] = call
+        self._made_from[result] = {call}
+
+    def _note_result(self, function: Any, args: Any, kwargs: Any, result: Any) -> None:
+        calls: set[int] = set()
+        for leaf in tree_leaves((args, kwargs)):
+            if isinstance(leaf, torch.Tensor):
+                calls.update(self._made_from.get(leaf, ()))
+        self._made_from[result] = calls
+
+        is_cast = getattr(function, "__name__", "") in CASTS
+        if is_cast and self._is_plain(args[0]):
+            self._cast_of[result] = self._cast_of[args[0]]
+
+    def _is_plain(self, tensor: Any) -> bool:
+        if tensor not in self._cast_of:
+            return False
+        # It was changed in place.
+        if tensor._version > 0:
+            return False
+
+        # A cast between integers and floats gives another distribution.
+        drawn_as_floats = self._cast_of[tensor] not in self._bounds
+        return bool(tensor.is_floating_point() == drawn_as_floats)
+
+    def _free_call_for(self, tensor: Any, taken: set[int]) -> int | None:
+        """The first call that the tensor depends on, and whose result has as many elements."""
+        if not tensor.is_floating_point():
+            return None
+
+        free = self._made_from.get(tensor, set()) - taken
+        for call in sorted(free):
+            if self._draws[call].numel() == tensor.numel():
+                return call
+        return None
 
 
 class Creations(TorchFunctionMode):  # type: ignore[misc]
-    """The order in which tensors are made. A KernelBench answer's parameters are paired with the weights by it."""
+    """Watches the order in which tensors are made.
+
+    A KernelBench answer's parameters are paired with the weights by it.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,11 +152,14 @@ class Creations(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        result = function(*args, **kwargs or {})
+        kwargs = kwargs or {}
+        result = function(*args, **kwargs)
+
         if isinstance(result, torch.Tensor):
             self.place(result)
         return result
 
     def place(self, tensor: Any) -> int:
+        """Its place in the order, which its views share. One that was not seen gets the next."""
         storage = tensor.untyped_storage() if tensor.layout == torch.strided else tensor
         return self._places.setdefault(storage, len(self._places))

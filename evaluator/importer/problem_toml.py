@@ -8,120 +8,161 @@ from .analysis import Analysis
 from .layout import Layout
 from .repairs import Tuning
 
-UNITS = {"fp64": "fp64", "fp32": "fp32", "fp16": "bf16", "bf16": "bf16"}
+# Keys and their values.
+Row = dict[str, Any]
+
+UNIT_OF_PRECISION = {"fp64": "fp64", "fp32": "fp32", "fp16": "bf16", "bf16": "bf16"}
+
 # A turn may take as long as a kernel of 1 TFLOP/s would.
 FLOPS_PER_MS = 1e9
+# The default of `limit_ms`, and the most that problem.cc takes.
+DEFAULT_LIMIT_MS = 1000
+MAX_LIMIT_MS = 60000
 
 
-def value_of(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def assignments(row: Row) -> list[str]:
+    """For the values that a pack has, JSON is TOML."""
+    return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row.items()]
 
 
-def keys(values: dict[str, Any]) -> list[str]:
-    return [f"{key} = {value_of(value)}" for key, value in values.items()]
+def inline_table(row: Row) -> str:
+    return f"{{ {', '.join(assignments(row))} }}"
 
 
-def table(name: str, values: dict[str, Any]) -> list[str]:
-    return ["", f"[{name}]", *keys(values)]
+def table(name: str, row: Row) -> list[str]:
+    return ["", f"[{name}]", *assignments(row)]
 
 
-def array(name: str, rows: list[dict[str, Any]]) -> list[str]:
-    return (
-        [f"{name} = [", *(f"  {{ {', '.join(keys(row))} }}," for row in rows), "]"] if rows else []
-    )
+def array(name: str, rows: list[Row]) -> list[str]:
+    """An empty one is left out."""
+    if not rows:
+        return []
+
+    items = [f"  {inline_table(row)}," for row in rows]
+    return [f"{name} = [", *items, "]"]
 
 
-def tensor_rows(analysis: Analysis, tuning: Tuning) -> list[dict[str, Any]]:
+def bytes_of(layout: Layout) -> str:
+    """An expression for the size of all tensors."""
+    terms = []
+    for tensor in layout.tensors:
+        factors = [str(tensor.dtype.itemsize), *layout.shapes[tensor.key]]
+        terms.append(" * ".join(factors))
+    return " + ".join(terms)
+
+
+def head(analysis: Analysis) -> Row:
+    return {
+        "format": 1,
+        "title": analysis.source.title,
+        "precision": analysis.precision,
+        "unit": UNIT_OF_PRECISION[analysis.precision],
+        "bytes": bytes_of(analysis.layout),
+        "flops": "0",  # Each case has its own count.
+        "nominal_counts": True,
+        "drawn_cases": 0,
+    }
+
+
+def dimension_rows(analysis: Analysis) -> list[Row]:
+    rows = []
+    for name, values in analysis.layout.dimensions.items():
+        in_cases = values[: len(analysis.cases)]
+        rows.append({"name": name, "min": min(in_cases), "max": max(in_cases)})
+    return rows
+
+
+def tensor_rows(analysis: Analysis, tuning: Tuning) -> list[Row]:
     layout = analysis.layout
+    inert = tuning.inert | analysis.fixed
+
     rows = []
     for tensor in layout.tensors:
-        row: dict[str, Any] = {
+        row: Row = {
             "name": layout.names[tensor.key],
             "role": "output" if tensor.role == "output" else "input",
             "type": NAME_OF_DTYPE[tensor.dtype],
             "shape": layout.shapes[tensor.key],
         }
-        more = {
-            "range": layout.ranges.get(tensor.key),
-            "weight": tensor.role == "weight",
-            "inert": tensor.key in tuning.inert | analysis.fixed,
-        }
-        rows.append(row | {key: value for key, value in more.items() if value})
+
+        if tensor.key in layout.ranges:
+            row["range"] = layout.ranges[tensor.key]
+        if tensor.role == "weight":
+            row["weight"] = True
+        if tensor.key in inert:
+            row["inert"] = True
+        rows.append(row)
     return rows
 
 
-def case_rows(analysis: Analysis) -> list[dict[str, Any]]:
+def case_rows(analysis: Analysis) -> list[Row]:
     layout = analysis.layout
-    numbers = layout.dimensions | {
-        name: values for name, values in layout.scalars.items() if len(set(values)) > 1
-    }
-    return [
-        {"name": case.name}
-        | ({"scored": True} if case.scored else {})
-        | {name: values[i] for name, values in numbers.items()}
-        | {"flops": float(case.trace.flops)}
-        for i, case in enumerate(analysis.cases)
-    ]
+    varying = {name: values for name, values in layout.scalars.items() if len(set(values)) > 1}
+    numbers = layout.dimensions | varying
+
+    rows = []
+    for i, case in enumerate(analysis.cases):
+        row: Row = {"name": case.name}
+        if case.scored:
+            row["scored"] = True
+
+        for name, values in numbers.items():
+            row[name] = values[i]
+        row["flops"] = float(case.trace.flops)
+        rows.append(row)
+    return rows
+
+
+def scalars_table(layout: Layout) -> list[str]:
+    if not layout.scalars:
+        return []
+    return table("scalars", {name: values[0] for name, values in layout.scalars.items()})
+
+
+def timing_table(analysis: Analysis) -> list[str]:
+    most_flops = max(case.trace.flops for case in analysis.cases)
+    limit_ms = min(round(most_flops / FLOPS_PER_MS), MAX_LIMIT_MS)
+
+    if limit_ms <= DEFAULT_LIMIT_MS:
+        return []
+    return table("timing", {"limit_ms": limit_ms})
 
 
 def module_table(layout: Layout) -> list[str]:
+    """How a KernelBench answer is made and called."""
     if layout.init is None:
         return []
-    state = [f"{layout.names[t.key]} = {t.label}" for t in layout.tensors if t.role == "weight"]
+
+    state = [f"{layout.names[tensor.key]} = {tensor.label}" for tensor in layout.having("weight")]
     return table("module", {"init": layout.init, "forward": layout.arguments, "state": state})
 
 
 def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
+    of_weights = {key: weight.distribution for key, weight in analysis.weights.items()}
+
     lines = []
-    for profile, (variant, *_) in tuning.profiles.items():
+    for profile, variants in tuning.profiles.items():
         lines += ["", f"[profiles.{profile}]"]
-        every = variant.distributions | {
-            key: weight.distribution for key, weight in analysis.weights.items()
-        }
-        for key, distribution in every.items():
-            if own := distribution.keys():
-                lines.append(f"{analysis.layout.names[key]} = {{ {', '.join(keys(own))} }}")
+
+        distributions = variants[0].distributions | of_weights
+        for key, distribution in distributions.items():
+            if row := distribution.keys():
+                lines.append(f"{analysis.layout.names[key]} = {inline_table(row)}")
     return lines
 
 
-def bytes_of(layout: Layout) -> str:
-    return " + ".join(
-        " * ".join([str(t.dtype.itemsize), *layout.shapes[t.key]]) for t in layout.tensors
-    )
-
-
 def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
-    layout, count = analysis.layout, len(analysis.cases)
-    head = {
-        "format": 1,
-        "title": analysis.source.title,
-        "precision": analysis.precision,
-        "unit": UNITS[analysis.precision],
-        "bytes": bytes_of(layout),
-        "flops": "0",
-        "nominal_counts": True,
-        "drawn_cases": 0,
-    }
-    dimensions = [
-        {"name": name, "min": min(v[:count]), "max": max(v[:count])}
-        for name, v in layout.dimensions.items()
-    ]
-    limit_ms = min(round(max(case.trace.flops for case in analysis.cases) / FLOPS_PER_MS), 60000)
-    lines = [
-        *keys(head),
-        "",
-        *array("dimensions", dimensions),
-        *array("tensors", tensor_rows(analysis, tuning)),
-        *array("cases", case_rows(analysis)),
-        *(
-            table("scalars", {name: values[0] for name, values in layout.scalars.items()})
-            if layout.scalars
-            else []
-        ),
-        *table("rule", {"multiple": tuning.multiple}),
-        *(table("timing", {"limit_ms": limit_ms}) if limit_ms > 1000 else []),
-        *(table("baseline.pytorch", {"compile": True}) if compiled else []),
-        *module_table(layout),
-        *profile_tables(analysis, tuning),
-    ]
+    lines = [*assignments(head(analysis)), ""]
+    lines += array("dimensions", dimension_rows(analysis))
+    lines += array("tensors", tensor_rows(analysis, tuning))
+    lines += array("cases", case_rows(analysis))
+
+    lines += scalars_table(analysis.layout)
+    lines += table("rule", {"multiple": tuning.multiple})
+    lines += timing_table(analysis)
+    if compiled:
+        lines += table("baseline.pytorch", {"compile": True})
+    lines += module_table(analysis.layout)
+    lines += profile_tables(analysis, tuning)
+
     return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""Reads a .py file with `get_inputs`: KernelBench's format, and its extension to any function or module."""
+"""Reads a .py file with `get_inputs`: KernelBench's format, extended to any function or module."""
 
 import ast
 from pathlib import Path
@@ -7,122 +7,156 @@ from .refusal import Refusal, blaming
 from .rewriting import program_of, size_named
 from .source import Sizes, Source
 
-MAKERS = ("get_inputs", "get_init_inputs")
+INPUT_FUNCTIONS = ("get_inputs", "get_init_inputs")
+USUAL_ENTRIES = ("Model", "model")
+
 # A smaller literal is more likely an axis, a stride or a count of colours than a size.
 LEAST_LITERAL = 16
 
 
-def integer(node: ast.expr) -> int | None:
+def positive_integer(node: ast.expr) -> int | None:
     """The value of arithmetic on literals, if it is a positive integer."""
-    if not all(
-        isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in ast.walk(node)
-    ):
+    parts = ast.walk(node)
+    if not all(isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in parts):
         return None
+
     value = eval(ast.unparse(node))
     return value if type(value) is int and value > 0 else None
 
 
 def split(statement: ast.stmt) -> list[ast.stmt]:
-    """Gives each name in `height = width = 8` its own assignment."""
+    """Gives each name in `height = width = 8` its own assignment, and drops annotations."""
     if isinstance(statement, ast.AnnAssign) and statement.value:
         return [ast.Assign([statement.target], statement.value)]
-    if isinstance(statement, ast.Assign) and integer(statement.value):
+    if isinstance(statement, ast.Assign) and positive_integer(statement.value):
         return [ast.Assign([target], statement.value) for target in statement.targets]
     return [statement]
 
 
+def item_targets(target: ast.expr, count: int) -> list[ast.expr]:
+    """What each item of a tuple is assigned to. Those of `shape = (8, 8)` are shape_0, shape_1."""
+    if isinstance(target, ast.Tuple | ast.List) and len(target.elts) == count:
+        return target.elts
+    return [ast.Name(f"{ast.unparse(target)}_{i}") for i in range(count)]
+
+
 class Constants:
-    """Makes sizes of the integers that are assigned at the top level. Only a name's last assignment counts."""
+    """Makes sizes of the integers that are assigned at the top level, by changing `statements`.
+
+    Only a name's last assignment counts.
+    """
 
     def __init__(self, statements: list[ast.stmt]) -> None:
         self._seen: set[str] = set()
-        found: list[Sizes] = []
+        # In the order of the file.
+        self.sizes: Sizes = {}
+
         for statement in reversed(statements):
             if isinstance(statement, ast.Assign):
-                found.insert(0, {})
-                statement.value = self._replace(statement.targets[0], statement.value, found[0])
-        self.sizes = {name: value for sizes in found for name, value in sizes.items()}
+                found: Sizes = {}
+                statement.value = self._replace(statement.targets[0], statement.value, found)
+                self.sizes = found | self.sizes
 
-    def _replace(self, target: ast.expr, value: ast.expr, sizes: Sizes) -> ast.expr:
+    def _replace(self, target: ast.expr, value: ast.expr, found: Sizes) -> ast.expr:
+        """Gives what to assign in place of `value`, and adds the sizes in it to `found`."""
         if isinstance(value, ast.Tuple | ast.List):
-            parts: list[ast.expr] = [
-                ast.Name(f"{ast.unparse(target)}_{i}") for i in range(len(value.elts))
-            ]
-            if isinstance(target, ast.Tuple | ast.List) and len(target.elts) == len(parts):
-                parts = target.elts
-            value.elts = [
-                self._replace(part, item, sizes)
-                for part, item in zip(parts, value.elts, strict=True)
-            ]
-        elif (
-            isinstance(target, ast.Name)
-            and target.id.isidentifier()
-            and target.id not in self._seen
-        ):
-            self._seen.add(target.id)
-            if number := integer(value):
-                sizes[target.id] = number
-                return size_named(target.id)
-        return value
+            pairs = zip(item_targets(target, len(value.elts)), value.elts, strict=True)
+            value.elts = [self._replace(part, item, found) for part, item in pairs]
+            return value
+
+        if not isinstance(target, ast.Name) or not target.id.isidentifier():
+            return value
+        if target.id in self._seen:
+            return value
+        self._seen.add(target.id)
+
+        number = positive_integer(value)
+        if number is None:
+            return value
+        found[target.id] = number
+        return size_named(target.id)
 
 
 class Literals(ast.NodeTransformer):
-    """Makes one size of all the large literals of one value."""
+    """Makes one size of all the large literals of one value, in whatever it visits."""
 
     def __init__(self) -> None:
         self.sizes: Sizes = {}
 
     def visit(self, node: ast.AST) -> ast.AST:
-        number = integer(node) if isinstance(node, ast.expr) else None
+        number = positive_integer(node) if isinstance(node, ast.expr) else None
         if number is None or number < LEAST_LITERAL:
             return self.generic_visit(node)
-        self.sizes[f"size_{number}"] = number
-        return size_named(f"size_{number}")
+
+        name = f"size_{number}"
+        self.sizes[name] = number
+        return size_named(name)
+
+
+def replace_literals(statements: list[ast.stmt]) -> tuple[Sizes, Sizes]:
+    """Gives the sizes that it made in the inputs, and those that it made in the model."""
+    of_inputs = Literals()
+    of_model = Literals()
+
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef) and statement.name in INPUT_FUNCTIONS:
+            of_inputs.visit(statement)
+        elif isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
+            of_model.visit(statement)
+        elif isinstance(statement, ast.ClassDef):
+            for method in statement.body:
+                if isinstance(method, ast.FunctionDef) and method.name == "__init__":
+                    of_model.visit(method)
+
+    return of_inputs.sizes, of_model.sizes
 
 
 def choose_entry(statements: list[ast.stmt], wanted: str) -> str:
-    defined = [node for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    if "get_inputs" not in (node.name for node in defined):
+    """The name of the operation: `wanted` if it is given, else a usual one, else the only one."""
+    defined = [node.name for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    if "get_inputs" not in defined:
         raise Refusal("it does not define get_inputs(), which must return the example inputs")
-    names = [
-        node.name for node in defined if node.name not in MAKERS and not node.name.startswith("_")
-    ]
+
     assigned = [ast.unparse(node.targets[0]) for node in statements if isinstance(node, ast.Assign)]
-    if wanted and wanted not in [node.name for node in defined] + assigned:
-        raise Refusal(f"it does not define {wanted}")
-    if chosen := wanted or next(
-        (name for name in ("Model", "model") if name in names + assigned), ""
-    ):
-        return chosen
-    if len(names) != 1:
-        raise Refusal(
-            f"choose one of {', '.join(names)} with --entry"
-            if names
-            else "it has no function or module"
-        )
-    return names[0]
+    known = defined + assigned
+    if wanted:
+        if wanted not in known:
+            raise Refusal(f"it does not define {wanted}")
+        return wanted
+
+    for name in USUAL_ENTRIES:
+        if name in known:
+            return name
+
+    public = [name for name in defined if name not in INPUT_FUNCTIONS and not name.startswith("_")]
+    if not public:
+        raise Refusal("it has no function or module")
+    if len(public) > 1:
+        raise Refusal(f"choose one of {', '.join(public)} with --entry")
+    return public[0]
 
 
 def read_python_file(path: Path, entry: str) -> Source:
+    """`entry` may be empty. The file is not yet executed. Raises Refusal."""
     text = path.read_text(encoding="utf-8")
+
     with blaming("it is not valid Python"):
-        statements = [
-            part for statement in ast.parse(text, path.name).body for part in split(statement)
-        ]
+        statements = []
+        for statement in ast.parse(text, path.name).body:
+            statements += split(statement)
+
         entry = choose_entry(statements, entry)
         constants = Constants(statements)
-        of_inputs, of_model = Literals(), Literals()
-        for statement in statements:
-            if isinstance(statement, ast.FunctionDef) and statement.name in MAKERS:
-                of_inputs.visit(statement)
-            elif isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
-                of_model.visit(statement)
-            elif isinstance(statement, ast.ClassDef):
-                for method in statement.body:
-                    if isinstance(method, ast.FunctionDef) and method.name == "__init__":
-                        of_model.visit(method)
-    sizes = constants.sizes | of_inputs.sizes | of_model.sizes
-    title = " ".join(path.stem.replace("_", " ").split())
+        input_sizes, model_sizes = replace_literals(statements)
+
+    sizes = constants.sizes | input_sizes | model_sizes
+    words = path.stem.replace("_", " ").split()
     return Source(
-        title, text, program_of(statements), entry, [sizes], list(sizes), set(of_model.sizes)
+        title=" ".join(words),
+        text=text,
+        program=program_of(statements),
+        entry=entry,
+        workloads=[sizes],
+        shrinkable=list(sizes),
+        firm=set(model_sizes),
     )

@@ -3,6 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 
+# As much of an error's first line as a refusal quotes.
+MAX_SUMMARY_CHARACTERS = 300
+
 
 class Refusal(Exception):
     """Its text is shown to the user."""
@@ -11,13 +14,15 @@ class Refusal(Exception):
 def summary(error: BaseException) -> str:
     if isinstance(error, KeyError):
         return f"the key {error} is missing"
+
+    kind = type(error).__name__
     lines = str(error).strip().splitlines()
-    return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
+    return f"{kind}: {lines[0][:MAX_SUMMARY_CHARACTERS]}" if lines else kind
 
 
 @contextlib.contextmanager
 def blaming(what: str) -> Iterator[None]:
-    """Turns whatever the user's code or data raises into a refusal."""
+    """Turns whatever the user's code or data raises into a refusal that starts with `what`."""
     try:
         yield
     except Refusal:

@@ -1,15 +1,22 @@
-"""Turns a source into a model.py that runs at any sizes, on any device, and inside a CUDA graph."""
+"""Turns a source into a model.py that runs at any sizes, on any device, and in a CUDA graph."""
 
 import ast
 import re
 
+DEVICE_NAME = re.compile(r"cpu|cuda(:\d+)?")
+SEEDING_FUNCTION = re.compile(r"torch(\.cuda|\.random)?\.manual_seed(_all)?")
+
 HEADER = '"""The imported source, as a function of its sizes."""'
+
+# The source's statements go before the `return`.
 LOAD = """
 def load(_sizes):
     import torch
     _device = torch.get_default_device().type
     return locals()
 """
+
+# Goes before them, if they use it.
 CONSTANT = '''
 def _constant(value, **options):
     """torch.tensor without the copy from the host, which a CUDA graph cannot hold."""
@@ -26,55 +33,77 @@ def expression(text: str) -> ast.expr:
 
 
 def size_named(name: str) -> ast.expr:
+    """The expression that reads one of the sizes within `load`."""
     return expression(f"_sizes[{name!r}]")
 
 
 class Portable(ast.NodeTransformer):
+    """Makes a top-level statement fit to run within `load`, on the judge's device."""
+
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        named = isinstance(node.value, str) and re.fullmatch(r"cpu|cuda(:\d+)?", node.value)
-        return expression("_device") if named else node
+        names_device = isinstance(node.value, str) and DEVICE_NAME.fullmatch(node.value)
+        return expression("_device") if names_device else node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        """A test such as `x.device.type == "cuda"` must keep its meaning."""
         return node
 
     def visit_Global(self, node: ast.Global) -> ast.stmt:
+        """The source's globals are locals of `load`."""
         return ast.Nonlocal(node.names)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
-        function = ast.unparse(node.func)
         if isinstance(node.func, ast.Attribute) and node.func.attr == "cuda":
             return node.func.value
+
         # A fixed seed would give every turn the same inputs.
-        if re.fullmatch(r"torch(\.cuda|\.random)?\.manual_seed(_all)?", function):
+        function = ast.unparse(node.func)
+        if SEEDING_FUNCTION.fullmatch(function):
             return ast.Constant(None)
+
         if function == "torch.tensor" and len(node.args) == 1:
             node.func = expression("_constant")
         return node
 
 
-def is_for_the_top(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and (
-        node.module == "__future__" or node.names[0].name == "*"
-    )
+def must_be_at_top(node: ast.stmt) -> bool:
+    """Python allows these two kinds of import nowhere else."""
+    if not isinstance(node, ast.ImportFrom):
+        return False
+    return node.module == "__future__" or node.names[0].name == "*"
+
+
+def is_main_guard(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
+
+
+def uses_name(statements: list[ast.stmt], name: str) -> bool:
+    parts = (part for statement in statements for part in ast.walk(statement))
+    return any(isinstance(part, ast.Name) and part.id == name for part in parts)
 
 
 def program_of(statements: list[ast.stmt]) -> str:
-    """Even the imports go inside `load`: torch.compile looks a global up in the first module of that name it saw."""
-    top = list(filter(is_for_the_top, statements))
-    scripted = [
-        node
-        for node in statements
-        if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
-    ]
-    body = [Portable().visit(node) for node in statements if node not in top + scripted]
-    used = {part.id for node in body for part in ast.walk(node) if isinstance(part, ast.Name)}
-    load = ast.parse(LOAD).body[0]
+    """The text of model.py. The statements are changed.
+
+    Even the imports go inside `load`: torch.compile looks a global up in the first module of that
+    name that it saw.
+    """
+    top = []
+    body = []
+    for statement in statements:
+        if must_be_at_top(statement):
+            top.append(statement)
+        elif not is_main_guard(statement):
+            body.append(Portable().visit(statement))
+
+    if uses_name(body, "_constant"):
+        body = ast.parse(CONSTANT).body + body
+
+    (load,) = ast.parse(LOAD).body
     assert isinstance(load, ast.FunctionDef)
-    load.body[-1:-1] = ast.parse(CONSTANT if "_constant" in used else "").body + body
-    return (
-        ast.unparse(
-            ast.fix_missing_locations(ast.Module([*ast.parse(HEADER).body, *top, load], []))
-        )
-        + "\n"
-    )
+    *start, return_statement = load.body
+    load.body = [*start, *body, return_statement]
+
+    module = ast.Module([*ast.parse(HEADER).body, *top, load], type_ignores=[])
+    return ast.unparse(ast.fix_missing_locations(module)) + "\n"

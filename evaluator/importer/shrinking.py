@@ -7,25 +7,48 @@ from .refusal import Refusal
 from .source import Sizes, Source
 from .tracing import Trace, trace
 
-# Each of a case's costs as a share of its limit.
-Limits = Callable[[Trace], list[float]]
+# Gives each of a case's costs as a share of its limit.
+Budget = Callable[[Trace], list[float]]
 
+# What a size is for is guessed from its name. A setting says which operation is meant, and a
+# divisor must go on dividing another size.
 SETTING = re.compile(r"kernel|stride|pad|dilation|pool|group", re.I)
 DIVISOR = re.compile(r"groups|heads", re.I)
 BATCH = re.compile(r"batch", re.I)
-GROUP_WIDTH = 16
-LEAST_BATCH = 4
+
+# A smaller size is neither made odd nor halved along with another.
+LEAST_SIZE = 4
+# Groups of at most so many channels become fewer, rather than narrower.
+NARROW_GROUP = 16
+
+# When all sizes are shrunk, a batch counts as this many times its size, and may become this small.
+BATCH_PRIORITY = 4
+LEAST_BATCH = 2
+# When only the batch is shrunk.
+LEAST_BATCH_ALONE = 4
 
 
-def excess(limits: Limits, case: Trace) -> float:
-    return sum(max(share - 1, 0) for share in limits(case))
+def excess(budget: Budget, case: Trace) -> float:
+    """0 for a case that is within the budget."""
+    return sum(max(share - 1, 0) for share in budget(case))
 
 
 def half(value: int) -> int:
-    return value // 2 | value % 2
+    """An odd value stays odd."""
+    return (value // 2) | (value % 2)
+
+
+def next_to_shrink(sizes: Sizes, names: list[str]) -> str:
+    def priority(name: str) -> int:
+        factor = BATCH_PRIORITY if BATCH.search(name) else 1
+        return int(sizes[name]) * factor
+
+    return max(names, key=priority)
 
 
 class Shrinker:
+    """Traces a source at other sizes, and remembers each trace. Sizes that fail are passed over."""
+
     def __init__(self, source: Source, original: Trace) -> None:
         self._source = source
         self._original = original
@@ -33,62 +56,42 @@ class Shrinker:
 
     def attempt(self, sizes: Sizes) -> Trace | None:
         """None if the source fails at these sizes, or loses a side."""
-        if (key := repr(sizes)) not in self._tried:
-            try:
-                case = trace(self._source, sizes)
-                self._tried[key] = case if self._is_alike(case) else None
-            except Refusal:
-                self._tried[key] = None
+        key = repr(sizes)
+        if key not in self._tried:
+            self._tried[key] = self._trace(sizes)
         return self._tried[key]
 
-    def _is_alike(self, case: Trace) -> bool:
-        return case.form == self._original.form and all(
-            side >= min(was, 2)
-            for now, before in zip(case.tensors, self._original.tensors, strict=True)
-            for side, was in zip(now.shape, before.shape, strict=True)
-        )
+    def shrink(
+        self, case: Trace, budget: Budget, firm_too: bool = False, least: int = LEAST_SIZE
+    ) -> Trace:
+        """Halves the largest size, again and again, until the case is within the budget.
 
-    def _moves(self, sizes: Sizes, name: str, free: list[str]) -> Iterator[Sizes]:
-        value = sizes[name]
-        alone = sizes | {name: half(value)}
-        others = [other for other in free if other != name and sizes[other] >= 4]
-        for other in filter(DIVISOR.search, others):
-            # A group of one or two channels is normalised to nothing, so the groups become fewer instead.
-            narrow = value % sizes[other] == 0 and value <= GROUP_WIDTH * sizes[other]
-            if narrow and not self.attempt(sizes | {name: value + 1}):
-                yield alone | {other: half(sizes[other])}
-        yield alone
-        tied = [other for other in others if not SETTING.search(other) or DIVISOR.search(other)]
-        yield alone | {other: half(value) for other in tied if sizes[other] == value}
-        yield from (alone | {other: half(sizes[other])} for other in tied)
-        yield sizes | {name: value * 3 // 4}
+        It stops early if nothing helps, or if only a size under `least` would.
+        """
+        firm = set() if firm_too else self._source.firm
+        free = [name for name in self._source.shrinkable if name not in firm]
+        promising = [name for name in free if not SETTING.search(name)]
 
-    def shrink(self, case: Trace, limits: Limits, firm_too: bool = False, least: int = 4) -> Trace:
-        """Halves the largest size, batches before others, until the case is within the limits or nothing helps."""
-        free = [
-            name for name in self._source.shrinkable if firm_too or name not in self._source.firm
-        ]
-        left = [name for name in free if not SETTING.search(name)]
-        while left and (over := excess(limits, case)) > 0:
-            name = max(left, key=lambda name: case.sizes[name] * (4 if BATCH.search(name) else 1))
-            room = half(case.sizes[name]) >= (2 if BATCH.search(name) else least)
-            tried = map(self.attempt, self._moves(case.sizes, name, free) if room else ())
-            first = next(filter(None, tried), None)
-            if first and excess(limits, first) < over:
-                case = first
+        while promising and excess(budget, case) > 0:
+            name = next_to_shrink(case.sizes, promising)
+            smaller = self._shrink_one(case.sizes, name, free, least)
+
+            if smaller and excess(budget, smaller) < excess(budget, case):
+                case = smaller
             else:
-                left.remove(name)
+                promising.remove(name)
         return case
 
-    def smaller_batch(self, case: Trace, limits: Limits) -> Trace | None:
-        """A case within the limits that differs only in its batch, if that need not become tiny."""
+    def smaller_batch(self, case: Trace, budget: Budget) -> Trace | None:
+        """A case within the budget that differs only in its batch, if that need not become tiny."""
         for name in filter(BATCH.search, self._source.shrinkable):
+            if name in self._source.firm:
+                continue
+
             smaller: Trace | None = case
-            while (
-                smaller and smaller.sizes[name] >= 2 * LEAST_BATCH and name not in self._source.firm
-            ):
+            while smaller and smaller.sizes[name] >= 2 * LEAST_BATCH_ALONE:
                 smaller = self.attempt(smaller.sizes | {name: half(smaller.sizes[name])})
-                if smaller and not excess(limits, smaller):
+                if smaller and not excess(budget, smaller):
                     return smaller
         return None
 
@@ -96,10 +99,76 @@ class Shrinker:
         """Makes odd those sizes that the module does not know of."""
         for name in self._source.shrinkable:
             value = case.sizes[name]
-            if name in self._source.firm or SETTING.search(name) or value % 2 or value < 4:
+            if name in self._source.firm or SETTING.search(name):
                 continue
+            if value % 2 == 1 or value < LEAST_SIZE:
+                continue
+
             odd = self.attempt(case.sizes | {name: value - 1})
-            same = odd and odd.init == case.init and odd.having("weight") == case.having("weight")
-            if odd and same and odd.elements() < case.elements():
+            if odd and has_same_module(odd, case) and odd.elements() < case.elements():
                 case = odd
         return case
+
+    def _trace(self, sizes: Sizes) -> Trace | None:
+        try:
+            case = trace(self._source, sizes)
+        except Refusal:
+            return None
+        return case if self._is_alike(case) else None
+
+    def _is_alike(self, case: Trace) -> bool:
+        if case.form != self._original.form:
+            return False
+
+        # A side that shrinks to 1 is as good as lost.
+        for now, before in zip(case.tensors, self._original.tensors, strict=True):
+            sides = zip(now.shape, before.shape, strict=True)
+            if any(side < min(was, 2) for side, was in sides):
+                return False
+        return True
+
+    def _shrink_one(self, sizes: Sizes, name: str, free: list[str], least: int) -> Trace | None:
+        """The first of `_moves` at which the source runs."""
+        floor = LEAST_BATCH if BATCH.search(name) else least
+        if half(sizes[name]) < floor:
+            return None
+
+        for move in self._moves(sizes, name, free):
+            if smaller := self.attempt(move):
+                return smaller
+        return None
+
+    def _moves(self, sizes: Sizes, name: str, free: list[str]) -> Iterator[Sizes]:
+        """Ways to make one size smaller, the best first. The `free` ones may change with it."""
+        value = sizes[name]
+        halved = sizes | {name: half(value)}
+        others = [other for other in free if other != name and sizes[other] >= LEAST_SIZE]
+
+        # A group of one or two channels is normalised to nothing, so the groups become fewer.
+        for divisor in filter(DIVISOR.search, others):
+            if self._makes_narrow_groups(sizes, name, divisor):
+                yield halved | {divisor: half(sizes[divisor])}
+
+        yield halved
+
+        # It may have to stay equal to other sizes, or in proportion to one.
+        tied = [other for other in others if not SETTING.search(other) or DIVISOR.search(other)]
+        equal = [other for other in tied if sizes[other] == value]
+        yield halved | dict.fromkeys(equal, half(value))
+        for other in tied:
+            yield halved | {other: half(sizes[other])}
+
+        yield sizes | {name: value * 3 // 4}
+
+    def _makes_narrow_groups(self, sizes: Sizes, name: str, divisor: str) -> bool:
+        channels = sizes[name]
+        groups = sizes[divisor]
+        if channels % groups != 0 or channels > NARROW_GROUP * groups:
+            return False
+
+        # If the source runs with one more, it does not divide this size into groups.
+        return self.attempt(sizes | {name: channels + 1}) is None
+
+
+def has_same_module(case: Trace, other: Trace) -> bool:
+    return case.init == other.init and case.having("weight") == other.having("weight")
