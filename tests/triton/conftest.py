@@ -11,22 +11,20 @@ pytest.register_assert_rewrite("triton_harness")
 
 import triton_harness as harness  # noqa: E402
 
+# The front end cuts a message at 600 characters, and then adds the case's name.
+MAX_MESSAGE_CHARACTERS = 700
+
 
 @pytest.fixture(scope="session")
 def wire(tmp_path_factory):
     """The message classes of child.proto."""
     file = tmp_path_factory.mktemp("proto") / "descriptors"
-    protoc = [
-        sys.executable,
-        "-m",
-        "grpc_tools.protoc",
-        f"-I{harness.ROOT / 'proto'}",
-        "--include_imports",
-    ]
-    subprocess.run([*protoc, f"-o{file}", "kernseal/wire/child.proto"], check=True)
-    return message_factory.GetMessages(
-        descriptor_pb2.FileDescriptorSet.FromString(file.read_bytes()).file
-    )
+    protoc = [sys.executable, "-m", "grpc_tools.protoc"]
+    options = [f"-I{harness.ROOT / 'proto'}", "--include_imports", f"-o{file}"]
+    subprocess.run([*protoc, *options, "kernseal/wire/child.proto"], check=True)
+
+    descriptors = descriptor_pb2.FileDescriptorSet.FromString(file.read_bytes())
+    return message_factory.GetMessages(descriptors.file)
 
 
 @pytest.fixture(scope="session")
@@ -34,14 +32,16 @@ def ask(wire):
     """Sends a request as Protobuf prints it, and checks that Protobuf can read the reply."""
     if not harness.PYTHON.exists():
         pytest.fail(f"there is no {harness.PYTHON}: run scripts/setup-triton.sh")
-    with harness.Child(
-        [harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.PACKAGES]
-    ) as child:
+
+    command = [harness.PYTHON, "-I", "-B", harness.HERE / "forking.py", harness.PACKAGES]
+    with harness.Child(command) as child:
         child.receive()
 
         def ask(request):
             message = json_format.ParseDict(request, wire["kernseal.wire.RecordRequest"]())
-            reply = child.ask(json_format.MessageToDict(message, preserving_proto_field_name=True))
+            printed = json_format.MessageToDict(message, preserving_proto_field_name=True)
+
+            reply = child.ask(printed)
             json_format.ParseDict(reply, wire["kernseal.wire.RecordReply"]())
             return reply
 
@@ -53,10 +53,8 @@ def record(ask):
     """Records a source that must succeed: by default, for f32 x[8, 32] and y[8, 32]."""
 
     def record(text, *scopes, **options):
-        files = {"main.py": harness.source(text).encode()}
-        return harness.check_launches(
-            ask(harness.request(files, scopes or [harness.rows_scope()], **options))
-        )
+        reply = ask(harness.source_request(text, *scopes, **options))
+        return harness.check_launches(reply)
 
     return record
 
@@ -66,15 +64,13 @@ def refused(ask):
     """Checks the fault of a source, whose offending line ends with `# here`."""
 
     def refused(text, outcome, words, *scopes, **options):
-        files = {"main.py": harness.source(text).encode()}
-        fault = ask(harness.request(files, scopes or [harness.rows_scope()], **options))["fault"]
+        fault = ask(harness.source_request(text, *scopes, **options))["fault"]
+
         assert words in fault["message"]
-        assert (fault["outcome"], fault["file"], fault["line"]) == (
-            outcome,
-            "main.py",
-            harness.marked_line(text),
-        )
-        assert len(fault["message"]) < 700
+        assert fault["outcome"] == outcome
+        assert fault["file"] == "main.py"
+        assert fault["line"] == harness.marked_line(text)
+        assert len(fault["message"]) < MAX_MESSAGE_CHARACTERS
         return fault
 
     return refused
@@ -84,7 +80,8 @@ def refused(ask):
 def assemble(tmp_path_factory):
     """Runs the toolkit's ptxas, or else Triton's, on each kernel of a reply."""
     folder = tmp_path_factory.mktemp("ptx")
-    bundled = harness.PYTHON.parents[1].glob("lib/*/site-packages/triton/backends/nvidia/bin/ptxas")
+    environment = harness.PYTHON.parents[1]
+    bundled = environment.glob("lib/*/site-packages/triton/backends/nvidia/bin/ptxas")
     ptxas = shutil.which("ptxas") or next(bundled)
 
     def assemble(reply, architecture="sm_90a"):

@@ -1,24 +1,39 @@
-"""The front end, unconfined, answering each request in a copy of itself. Tests thus pay for its start only once."""
+"""The front end, unconfined, answering each request in a copy of itself.
+
+Tests thus pay for its start only once. The argument is the folder that holds kernseal_evaluator.
+"""
 
 import importlib
-import json
 import os
 import sys
 import traceback
 
-sys.path.append(sys.argv[1])
-service = importlib.import_module("kernseal_evaluator.frontend.python.main").load_service()
-service.warm_up()
-service.send(b"")
-while True:
-    (length,) = service.LENGTH.unpack(service.read(service.LENGTH.size))
-    request = json.loads(service.read(length))
-    if os.fork() == 0:
-        try:
-            service.send(service.answer(request))
-            os._exit(0)
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-    if os.wait()[1] != 0:
-        service.send(b"")
+
+def answer_and_exit(service, request):
+    try:
+        service.send(service.answer(request))
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def main():
+    sys.path.append(sys.argv[1])
+    service = importlib.import_module("kernseal_evaluator.frontend.python.main").load_service()
+    service.warm_up()
+    service.send(b"")
+
+    while True:
+        request = service.receive()
+        if os.fork() == 0:
+            answer_and_exit(service, request)
+
+        # An empty reply tells the harness that the copy crashed.
+        _, status = os.wait()
+        if status != 0:
+            service.send(b"")
+
+
+if __name__ == "__main__":
+    main()

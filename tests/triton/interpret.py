@@ -1,4 +1,8 @@
-"""Runs one sample under Triton's interpreter on CPU tensors for each argument, and prints its worst relative error."""
+"""Runs the samples that its arguments name under Triton's interpreter, on CPU tensors.
+
+It prints the worst relative error of each. A sample's name starts with that of its problem, and the
+function of that name here gives the cases: inputs, numbers and the expected output.
+"""
 
 import json
 import os
@@ -12,7 +16,8 @@ import torch  # noqa: E402
 
 def vector_add():
     for n in (1, 1025, 4096):
-        a, b = torch.randn(n), torch.randn(n)
+        a = torch.randn(n)
+        b = torch.randn(n)
         yield (a, b), (n,), a.double() + b.double()
 
 
@@ -26,25 +31,38 @@ def softmax():
 def matmul_bf16():
     # The interpreter has no bf16 arithmetic, and the samples take their type from their tensors.
     for m, n, k in ((256, 256, 256), (1280, 512, 256), (256, 768, 512)):
-        a, b = torch.randn(m, k).half(), torch.randn(n, k).half()
+        a = torch.randn(m, k).half()
+        b = torch.randn(n, k).half()
         yield (a, b), (m, n, k), a.double() @ b.double().T
+
+
+def cases_for(path):
+    name = os.path.basename(path)
+    for cases in (vector_add, softmax, matmul_bf16):
+        if name.startswith(cases.__name__):
+            return cases()
+    raise ValueError(f"{name} is named after no problem")
+
+
+def output_of(solution, inputs, numbers, expected):
+    returns_output = solution.__code__.co_argcount == len(inputs)
+    if returns_output:
+        return solution(*inputs)
+
+    output = torch.full_like(expected, torch.nan, dtype=inputs[0].dtype)
+    solution(*inputs, output, *numbers)
+    return output
 
 
 def worst_error(path):
     solution = runpy.run_path(path)["solution"]
-    cases = next(
-        c
-        for c in (vector_add, softmax, matmul_bf16)
-        if os.path.basename(path).startswith(c.__name__)
-    )
+
     errors = []
-    for inputs, numbers, expected in cases():
-        output = torch.full_like(expected, torch.nan, dtype=inputs[0].dtype)
-        if solution.__code__.co_argcount == len(inputs):
-            output = solution(*inputs)
-        else:
-            solution(*inputs, output, *numbers)
+    for inputs, numbers, expected in cases_for(path):
+        output = output_of(solution, inputs, numbers, expected)
         errors.append((output - expected).abs().max() / expected.abs().max())
+
+    # Python's own max could pass over a NaN.
     return torch.stack(errors).max().item()
 
 

@@ -1,3 +1,5 @@
+"""The front end in the real sandbox, and the probe that tells the sandbox what it needs."""
+
 import json
 import subprocess
 import sys
@@ -12,39 +14,39 @@ from triton_harness import (
     marked_line,
     problem_scopes,
     python_command,
-    request,
-    rows_scope,
     sample_request,
-    source,
+    source_request,
 )
 
 
+def bubblewrap_works():
+    options = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc"]
+    result = subprocess.run(["/usr/bin/bwrap", *options, "true"], capture_output=True)
+    return result.returncode == 0
+
+
 def ask_confined(level, message):
-    bubblewrap = [
-        "/usr/bin/bwrap",
-        "--unshare-all",
-        "--ro-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "true",
-    ]
-    if "bubblewrap" in level and subprocess.run(bubblewrap, capture_output=True).returncode != 0:
+    if "bubblewrap" in level and not bubblewrap_works():
         pytest.skip("bubblewrap does not work here")
     assert CONFINE.exists(), "run make, or set KERNSEAL_BUILD"
+
     with Child(confined_command(level)) as child:
-        # The first is the launcher's.
-        assert (child.receive(), child.receive()) == (b"", b"")
+        # kernseal-confine says that it is ready, and then the front end does.
+        assert child.receive() == b""
+        assert child.receive() == b""
+
         reply = child.ask(message)
-        assert child.process.wait(10) == 0
+        assert child.process.wait(timeout=10) == 0
         return reply
 
 
 @pytest.mark.parametrize("level", ["landlock", "bubblewrap", "landlock+bubblewrap"])
 def test_confinement_does_not_change_the_reply(ask, level):
     message = sample_request("matmul_bf16_descriptors", problem_scopes("matmul_bf16"))
-    assert check_launches(ask_confined(level, message)) == ask(message)
+
+    confined = check_launches(ask_confined(level, message))
+
+    assert confined == ask(message)
 
 
 def test_a_confined_process_imports_inductor_and_explains_an_error_of_llvm():
@@ -59,42 +61,47 @@ def test_a_confined_process_imports_inductor_and_explains_an_error_of_llvm():
         def solution(x, y):
             kernel[(1,)](y)
     """
-    fault = ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()]))[
-        "fault"
-    ]
+
+    fault = ask_confined("landlock", source_request(text))["fault"]
+
     assert "Unsupported conversion from f64" in fault["message"]
-    assert (fault["outcome"], fault["line"]) == ("COMPILE_ERROR", marked_line(text))
+    assert fault["outcome"] == "COMPILE_ERROR"
+    assert fault["line"] == marked_line(text)
 
 
 def test_a_confined_process_constructs_a_model():
     text = """
-        class ModelNew(torch.nn.Module):
+        from torch import nn
+
+        class ModelNew(nn.Module):
             def __init__(self):
                 super().__init__()
-                self.layers = torch.nn.Sequential(torch.nn.Conv2d(2, 2, 3), torch.nn.BatchNorm2d(2))
-                self.gain = torch.nn.Parameter(0.02 * torch.randn(2) + torch.tensor([1.0, 2.0]).normal_())
+                self.layers = nn.Sequential(nn.Conv2d(2, 2, 3), nn.BatchNorm2d(2))
+                self.gain = nn.Parameter(0.02 * torch.randn(2) + torch.tensor([1.0, 2.0]).normal_())
 
             def forward(self, x):
                 return x.clone()
     """
-    check_launches(
-        ask_confined("landlock", request({"main.py": source(text).encode()}, [rows_scope()]))
-    )
+
+    reply = ask_confined("landlock", source_request(text))
+
+    check_launches(reply)
 
 
 def test_the_probe_imports_neither_package():
-    probe = subprocess.run(
-        [PYTHON, "-X", "importtime", *python_command(PYTHON, "probe")[1:]],
-        capture_output=True,
-        text=True,
-    )
+    interpreter, *arguments = python_command(PYTHON, "probe")
+    command = [interpreter, "-X", "importtime", *arguments]
+
+    probe = subprocess.run(command, capture_output=True, text=True)
+
     assert json.loads(probe.stdout)["version"].startswith("Triton 3.6.0, PyTorch 2.11.0")
     imported = {line.split()[-1] for line in probe.stderr.splitlines()}
-    assert "json" in imported and not imported & {"torch", "triton"}
+    assert "json" in imported
+    assert not imported & {"torch", "triton"}
 
 
 @pytest.mark.parametrize(
-    ("files", "words"),
+    ("versions", "words"),
     [
         ({}, "Triton is not installed"),
         ({"triton/__init__.py": "3.6.0"}, "PyTorch is not installed"),
@@ -104,14 +111,17 @@ def test_the_probe_imports_neither_package():
         ),
     ],
 )
-def test_the_probe_says_in_one_line_what_is_missing(tmp_path, files, words):
+def test_the_probe_says_in_one_line_what_is_missing(tmp_path, versions, words):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     packages = next(tmp_path.glob("lib/*/site-packages"))
-    for name, version in files.items():
-        (packages / name).parent.mkdir(exist_ok=True)
-        (packages / name).write_text(f"__version__ = '{version}'\n")
-    probe = subprocess.run(
-        python_command(tmp_path / "bin/python", "probe"), capture_output=True, text=True
-    )
+    for name, version in versions.items():
+        file = packages / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(f"__version__ = '{version}'\n")
+
+    command = python_command(tmp_path / "bin/python", "probe")
+    probe = subprocess.run(command, capture_output=True, text=True)
+
     assert probe.returncode != 0
-    assert words in probe.stderr and probe.stderr.count("\n") == 1
+    assert words in probe.stderr
+    assert probe.stderr.count("\n") == 1

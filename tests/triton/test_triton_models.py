@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from triton_harness import outline, request, scope, source, tensor
+from triton_harness import outline, scope, source_request, tensor
 
 KERNEL = """
 import math
@@ -13,26 +13,40 @@ from torch import nn
 def kernel(x, w, b, y):
     tl.store(y, tl.load(x) * tl.load(w) + tl.load(b))
 """
-X, W, B, Y = ((index, 0) for index in range(4))
-LINEAR = scope(
-    [tensor("x", [2, 8]), tensor("w", [8, 8], weight=True), tensor("b", [8], weight=True)]
-    + [tensor("y", [2, 8], writable=True)],
-    n=8,
-) | {"module": {"init": "n", "forward": "x", "state": ["w = linear.weight", "b = linear.bias"]}}
+
+# A problem that was made of an nn.Linear, and the places of its tensors.
+LINEAR_TENSORS = [
+    tensor("x", [2, 8]),
+    tensor("w", [8, 8], weight=True),
+    tensor("b", [8], weight=True),
+    tensor("y", [2, 8], writable=True),
+]
+LINEAR_MODULE = {"init": "n", "forward": "x", "state": ["w = linear.weight", "b = linear.bias"]}
+LINEAR = scope(LINEAR_TENSORS, n=8) | {"module": LINEAR_MODULE}
+X, W, B, Y = (0, 0), (1, 0), (2, 0), (3, 0)
+
+# Parts of an answer: two starts of an __init__, and the operands that each gives.
+LAYER = "self.linear = nn.Linear(n, n)\n"
+OF_LAYER = "self.linear.weight, self.linear.bias"
+OWN = "self.w = nn.Parameter(torch.empty(n, n))\nself.b = nn.Parameter(torch.empty(n))\n"
+OF_OWN = "self.w, self.b"
+
+COMPUTED = "`self.w` was computed in __init__"
+GOT_VALUES = "`self.w` got its values in __init__"
 
 
 def vectors(*paths):
-    """A problem whose weights all have one shape."""
+    """A problem whose weights all have one shape, and these paths in the original."""
     weights = [tensor(f"w{i}", [8], weight=True) for i in range(len(paths))]
-    module = {
-        "init": "8",
-        "forward": "x",
-        "state": [f"w{i} = {path}" for i, path in enumerate(paths)],
-    }
-    return scope([tensor("x", [8]), *weights, tensor("y", [8], writable=True)]) | {"module": module}
+    tensors = [tensor("x", [8]), *weights, tensor("y", [8], writable=True)]
+
+    state = [f"w{i} = {path}" for i, path in enumerate(paths)]
+    module = {"init": "8", "forward": "x", "state": state}
+    return scope(tensors) | {"module": module}
 
 
 def answer(init, operands, before="pass"):
+    """A ModelNew whose `forward` runs `before`, and then launches on the two `operands`."""
     return f"""{KERNEL}
 class ModelNew(nn.Module):
     def __init__(self, n):
@@ -54,60 +68,58 @@ def steps(reply):
     return outline(launch_list["steps"])
 
 
-LAYER = "self.linear = nn.Linear(n, n)\n"
-OF_LAYER = "self.linear.weight, self.linear.bias"
-OWN = "self.w = nn.Parameter(torch.empty(n, n))\nself.b = nn.Parameter(torch.empty(n))\n"
-
-
 @pytest.mark.parametrize(
     ("init", "operands"),
     [
         (LAYER, OF_LAYER),
         (
-            "self.linear = nn.Linear(n, n, device='cuda').cuda().to('cuda', torch.float32).float().cpu()",
+            "made = nn.Linear(n, n, device='cuda')\n"
+            "self.linear = made.cuda().to('cuda', torch.float32).float().cpu()",
             OF_LAYER,
         ),
         ("self.spare = nn.Linear(n, n)\n" + LAYER, OF_LAYER),
         ("self.fc = nn.Conv2d(n, n, 1)", "self.fc.weight, self.fc.bias"),
-        (
-            LAYER + "self.w = self.linear.weight.t()\nself.b = self.linear.bias.data",
-            "self.w, self.b",
-        ),
+        (LAYER + "self.w = self.linear.weight.t()\nself.b = self.linear.bias.data", OF_OWN),
         (LAYER + "self.w = self.linear.weight.detach().clone()", "self.w, self.linear.bias"),
         (LAYER + "self.unused = self.linear.weight.half().sum()", OF_LAYER),
         (
-            LAYER
-            + "nn.BatchNorm2d(n), nn.GroupNorm(2, n), nn.Embedding(n, n), nn.ConvTranspose3d(n, n, 3)",
+            LAYER + "nn.BatchNorm2d(n), nn.GroupNorm(2, n)\n"
+            "nn.Embedding(n, n), nn.ConvTranspose3d(n, n, 3)",
             OF_LAYER,
         ),
         (LAYER + "assert torch.tensor(16.0).sqrt().item() == 4", OF_LAYER),
         (
-            "self.b = nn.Parameter(torch.ones(n, 1))\nself.w = nn.Parameter(torch.randn(n, n) * 0.02)",
-            "self.w, self.b",
+            "self.b = nn.Parameter(torch.ones(n, 1))\n"
+            "self.w = nn.Parameter(torch.randn(n, n) * 0.02)",
+            OF_OWN,
         ),
         (
-            "self.register_buffer('w', torch.rand(n, n))\nself.b = nn.Parameter(torch.tensor([0.5] * n))",
-            "self.w, self.b",
+            "self.register_buffer('w', torch.rand(n, n))\n"
+            "self.b = nn.Parameter(torch.tensor([0.5] * n))",
+            OF_OWN,
         ),
         (
             OWN + "nn.init.kaiming_uniform_(self.w, a=math.sqrt(5))\nself.b.data.uniform_(-1, 1)",
-            "self.w, self.b",
+            OF_OWN,
         ),
-        (OWN + "nn.init.orthogonal_(self.w)\nnn.init.trunc_normal_(self.b)", "self.w, self.b"),
+        (OWN + "nn.init.orthogonal_(self.w)\nnn.init.trunc_normal_(self.b)", OF_OWN),
         (
-            OWN
-            + "fc = nn.Linear(n, n)\nself.w.copy_(fc.weight)\nself.b.data = fc.bias.data.clone()",
-            "self.w, self.b",
+            OWN + "fc = nn.Linear(n, n)\n"
+            "self.w.copy_(fc.weight)\n"
+            "self.b.data = fc.bias.data.clone()",
+            OF_OWN,
         ),
         (
             "fc = nn.Linear(n, n)\nself.w, self.b = nn.Parameter(fc.weight.view(-1)), fc.bias.data",
-            "self.w, self.b",
+            OF_OWN,
         ),
     ],
 )
 def test_parameters_become_the_weights_and_init_is_not_recorded(record, init, operands):
     reply = record(answer(init, operands), LINEAR)
-    assert (steps(reply), reply["lists"][0]["scratch"]) == ([("launch", X, W, B, Y)], [])
+
+    assert steps(reply) == [("launch", X, W, B, Y)]
+    assert reply["lists"][0]["scratch"] == []
 
 
 @pytest.mark.parametrize(
@@ -121,16 +133,22 @@ def test_parameters_become_the_weights_and_init_is_not_recorded(record, init, op
 )
 def test_names_come_before_order(record, paths, names, expected):
     init = "".join(f"self.{name} = nn.Parameter(torch.randn(n))\n" for name in names)
-    reply = record(answer(init, ", ".join(f"self.{name}" for name in names)), vectors(*paths))
-    assert steps(reply) == [("launch", X, *((index, 0) for index in expected), Y)]
-    assert ("By order of creation" in reply["log"]) == (set(paths) != set(names))
+    operands = ", ".join(f"self.{name}" for name in names)
+
+    reply = record(answer(init, operands), vectors(*paths))
+
+    weights = [(index, 0) for index in expected]
+    assert steps(reply) == [("launch", X, *weights, Y)]
+    names_differ = set(paths) != set(names)
+    assert ("By order of creation" in reply["log"]) == names_differ
 
 
 def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
     init = "self.norm = nn.BatchNorm1d(n)\nself.gain = nn.Parameter(torch.ones(n))"
-    reply = record(
-        answer(init, "self.norm.bias, self.gain"), vectors("bn.weight", "bn.bias", "scale")
-    )
+    problem = vectors("bn.weight", "bn.bias", "scale")
+
+    reply = record(answer(init, "self.norm.bias, self.gain"), problem)
+
     assert steps(reply) == [("launch", X, (2, 0), (3, 0), (4, 0))]
     assert "self.gain is `w2`" in reply["log"]
 
@@ -138,31 +156,19 @@ def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
 @pytest.mark.parametrize(
     ("init", "words"),
     [
-        (
-            LAYER + "self.w = self.linear.weight.t().contiguous()",
-            "`self.w` was computed in __init__",
-        ),
-        (LAYER + "self.w = self.linear.weight.half()", "`self.w` was computed in __init__"),
-        (
-            LAYER + "self.w = (self.linear.weight.data * 2).clone()[1:]",
-            "`self.w` was computed in __init__",
-        ),
-        (
-            "self.w = nn.Parameter(nn.Linear(n, n).weight.t().contiguous())",
-            "`self.w` was computed in __init__",
-        ),
-        (OWN + "self.w.data *= 2", "`self.w` was computed in __init__"),
-        (OWN + "self.w.copy_(nn.Linear(n, n).weight.t())", "`self.w` was computed in __init__"),
+        (LAYER + "self.w = self.linear.weight.t().contiguous()", COMPUTED),
+        (LAYER + "self.w = self.linear.weight.half()", COMPUTED),
+        (LAYER + "self.w = (self.linear.weight.data * 2).clone()[1:]", COMPUTED),
+        ("self.w = nn.Parameter(nn.Linear(n, n).weight.t().contiguous())", COMPUTED),
+        (OWN + "self.w.data *= 2", COMPUTED),
+        (OWN + "self.w.copy_(nn.Linear(n, n).weight.t())", COMPUTED),
         (
             LAYER + f"self.w = torch.empty(n)\nkernel[(1,)](self.w, {OF_LAYER}, self.w)",
             "or by a kernel",
         ),
-        ("self.w = torch.zeros(n, n)", "`self.w` got its values in __init__"),
-        (
-            "self.w = torch.arange(n, device='cuda') + torch.tensor([1.0] * n)",
-            "`self.w` got its values in __init__",
-        ),
-        ("self.w = torch.tensor(2.0)", "`self.w` got its values in __init__"),
+        ("self.w = torch.zeros(n, n)", GOT_VALUES),
+        ("self.w = torch.arange(n, device='cuda') + torch.tensor([1.0] * n)", GOT_VALUES),
+        ("self.w = torch.tensor(2.0)", GOT_VALUES),
         (
             "self.w = nn.Parameter(torch.randn(3))",
             "left over are linear.weight [8, 8], linear.bias [8]",
@@ -180,20 +186,29 @@ def test_a_launch_may_not_use_what_init_computed(refused, init, words):
 
 @pytest.mark.parametrize("result", ["self.made", "self.made.clone()"])
 def test_nor_may_it_be_returned(ask, result):
-    text = answer("self.made = torch.ones(2, n)", "x, x", f"return {result}")
-    fault = ask(request({"main.py": source(text).encode()}, [LINEAR]))["fault"]
-    assert fault["outcome"] == "INVALID_PLAN" and "`self.made` got its values" in fault["message"]
+    text = answer("self.made = torch.ones(2, n)", "x, x", before=f"return {result}")
+
+    fault = ask(source_request(text, LINEAR))["fault"]
+
+    assert fault["outcome"] == "INVALID_PLAN"
+    assert "`self.made` got its values" in fault["message"]
 
 
 def test_init_may_set_scratch_aside(record):
     init = "self.space, self.count = torch.empty(n), torch.zeros(1)"
-    reply = record(answer(init, "self.space, self.count", "self.count.zero_()"), LINEAR)
-    assert steps(reply) == [("fill", (4, 0), 4, 0), ("launch", X, (5, 0), (4, 0), Y)]
+
+    reply = record(answer(init, "self.space, self.count", before="self.count.zero_()"), LINEAR)
+
+    count, space = (4, 0), (5, 0)
+    assert steps(reply) == [("fill", count, 4, 0), ("launch", X, space, count, Y)]
 
 
 def test_forward_may_move_the_model_to_the_gpu(record):
     before = "self.to(x.device).cuda(); self.linear.bias.data = self.linear.bias.data.to(x.device)"
-    assert steps(record(answer(LAYER, OF_LAYER, before), LINEAR)) == [("launch", X, W, B, Y)]
+
+    reply = record(answer(LAYER, OF_LAYER, before), LINEAR)
+
+    assert steps(reply) == [("launch", X, W, B, Y)]
 
 
 @pytest.mark.parametrize(
@@ -265,17 +280,22 @@ def test_a_whole_file_with_keywords_and_a_scalar_output(record):
         def get_init_inputs():
             return [(4, 3)]
     """
+    tensors = [tensor("x", [4]), tensor("y", [1], writable=True)]
     module = {"init": "(n, 3), bias=False", "forward": "x, 0.5"}
-    reply = record(
-        text, scope([tensor("x", [4]), tensor("y", [1], writable=True)], n=4) | {"module": module}
-    )
-    assert (steps(reply), reply["log"]) == ([("fill", (1, 0), 4, 0)], "(4, 3) False\n0.5 False\n")
+
+    reply = record(text, scope(tensors, n=4) | {"module": module})
+
+    assert steps(reply) == [("fill", (1, 0), 4, 0)]
+    assert reply["log"] == "(4, 3) False\n0.5 False\n"
 
 
 def test_without_a_module_forward_takes_the_inputs(record):
     reply = record("class ModelNew(torch.nn.Module):\n    def forward(self, x): return x.clone()")
+
     assert steps(reply) == [("copy", (1, 0), X, 1024)]
 
 
 def test_solution_comes_before_a_model(record):
-    assert steps(record("ModelNew = None\ndef solution(x, y): pass")) == []
+    reply = record("ModelNew = None\ndef solution(x, y): pass")
+
+    assert steps(reply) == []

@@ -1,4 +1,7 @@
-"""What a wrapper may do with PyTorch. Tensors 0 and 1 are x and y, of 1024 bytes each, and scratch starts at 2."""
+"""What a wrapper may do with PyTorch.
+
+Tensors 0 and 1 are x and y, of 1024 bytes each, and scratch starts at 2.
+"""
 
 import pytest
 from triton_harness import outline, scope, tensor
@@ -50,7 +53,9 @@ def wrapper(statement):
     ],
 )
 def test_fills_copies_and_views(record, statement, steps):
-    assert outline(record(wrapper(statement))["lists"][0]["steps"]) == steps
+    reply = record(wrapper(statement))
+
+    assert outline(reply["lists"][0]["steps"]) == steps
 
 
 @pytest.mark.parametrize(
@@ -94,6 +99,7 @@ def test_a_refusal_stands_over_what_follows_it(refused):
             except BaseException:
                 raise ValueError("something else")
     """
+
     refused(text, "FORBIDDEN", "Tensor.sum")
 
 
@@ -111,42 +117,49 @@ def test_invalid_steps(refused, statement, words):
 
 
 def test_limits_count_only_what_steps_use(record):
-    statement = "[torch.empty(1 << 31) for _ in range(99)]; [torch.zeros(1) for _ in range(32)]"
-    (launch_list,) = record(wrapper(f"{statement}; [y.copy_(x) for _ in range(224)]"))["lists"]
-    assert (len(launch_list["scratch"]), len(launch_list["steps"])) == (32, 256)
-    assert (
-        len(
-            {
-                scratch["name"]
-                for scratch in launch_list["scratch"]
-                if scratch["name"].isidentifier()
-            }
-        )
-        == 32
-    )
+    text = """
+        def solution(x, y):
+            unused = [torch.empty(1 << 31) for _ in range(99)]
+            filled = [torch.zeros(1) for _ in range(32)]
+            for _ in range(224):
+                y.copy_(x)
+    """
+
+    (launch_list,) = record(text)["lists"]
+
+    assert len(launch_list["steps"]) == 256
+    names = [scratch["name"] for scratch in launch_list["scratch"]]
+    assert len(names) == len(set(names)) == 32
+    assert all(name.isidentifier() for name in names)
 
 
 def test_tensors_and_the_device_look_real(record):
     text = """
         def solution(*tensors):
-            x, properties = tensors[0], torch.cuda.get_device_properties(tensors[0].device)
+            x = tensors[0]
+            properties = torch.cuda.get_device_properties(x.device)
             driver = triton.runtime.driver.active
-            assert x.is_cuda and torch.cuda.is_available() and x.device == driver.get_active_torch_device()
+
+            assert x.is_cuda and torch.cuda.is_available()
+            assert x.device == driver.get_active_torch_device()
             assert all(tensor.data_ptr() % 256 == 0 for tensor in tensors)
-            print(*(str(tensor.dtype)[6:] for tensor in tensors))
+
+            print(*(str(tensor.dtype).removeprefix("torch.") for tensor in tensors))
             print(x, x.device, x.stride(), x[1].data_ptr() - x.data_ptr())
-            print(properties.multi_processor_count, properties.L2_cache_size, torch.cuda.get_device_capability())
-            print(driver.get_current_target().arch, driver.utils.get_device_properties(0)["max_shared_mem"])
+            capability = torch.cuda.get_device_capability()
+            print(properties.multi_processor_count, properties.L2_cache_size, capability)
+            max_shared = driver.utils.get_device_properties(0)["max_shared_mem"]
+            print(driver.get_current_target().arch, max_shared)
     """
     types = ["f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i8", "u8", "i16", "i32", "u32", "i64"]
-    reply = record(
-        text,
-        scope([tensor(name, [2, 3], name) for name in types]),
-        architecture="sm_89",
-        sm_count=58,
-    )
+    one_of_each_type = scope([tensor(name, [2, 3], type=name) for name in types])
+
+    reply = record(text, one_of_each_type, architecture="sm_89", sm_count=58)
+
+    floats = "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2"
+    integers = "int8 uint8 int16 int32 uint32 int64"
     assert reply["log"].splitlines() == [
-        "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 int8 uint8 int16 int32 uint32 int64",
+        f"{floats} {integers}",
         "tensor(..., size=(2, 3), dtype=torch.float64) cuda:0 (3, 1) 24",
         "58 52428800 (8, 9)",
         "89 232448",

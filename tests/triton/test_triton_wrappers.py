@@ -1,7 +1,7 @@
 """Signatures, returned outputs, prepare, imports and errors."""
 
 import pytest
-from triton_harness import outline, request, rows_scope, scope, source, tensor
+from triton_harness import outline, request, rows_scope, scope, source, source_request, tensor
 
 COPY_X_TO_Y = ("copy", (1, 0), (0, 0), 1024)
 WEIGHTED = scope(
@@ -27,11 +27,10 @@ WEIGHTED = scope(
 )
 def test_signatures(record, parameters, shown, printed):
     reply = record(f"def solution({parameters}):\n    print({shown})\n    return x.clone()")
+
     assert reply["log"] == f"{printed}\n"
-    assert (outline(reply["lists"][0]["steps"]), reply["lists"][0]["scratch"]) == (
-        [COPY_X_TO_Y],
-        [],
-    )
+    assert outline(reply["lists"][0]["steps"]) == [COPY_X_TO_Y]
+    assert reply["lists"][0]["scratch"] == []
 
 
 @pytest.mark.parametrize(
@@ -63,29 +62,32 @@ def test_wrong_signatures_and_results(refused, text, words):
     ],
 )
 def test_invalid_plans_without_a_line(ask, text, words):
-    fault = ask(request({"main.py": source(text).encode()}, [rows_scope()]))["fault"]
-    assert fault["outcome"] == "INVALID_PLAN" and words in fault["message"]
+    fault = ask(source_request(text))["fault"]
+
+    assert fault["outcome"] == "INVALID_PLAN"
+    assert words in fault["message"]
 
 
 def test_a_returned_part_of_a_tensor_is_copied(record):
     reply = record("def solution(x): return x.new_zeros(9, 32)[1:]")
-    assert outline(reply["lists"][0]["steps"]) == [
-        ("fill", (2, 0), 1152, 0),
-        ("copy", (1, 0), (2, 128), 1024),
-    ]
+
+    steps = outline(reply["lists"][0]["steps"])
+    assert steps == [("fill", (2, 0), 1152, 0), ("copy", (1, 0), (2, 128), 1024)]
     assert "a copy of it is timed" in reply["log"]
 
 
 def test_one_tensor_returned_for_two_outputs(record):
-    two = scope(
-        [tensor("x", [4]), tensor("y", [4], writable=True), tensor("z", [4], writable=True)]
-    )
+    outputs = [tensor("y", [4], writable=True), tensor("z", [4], writable=True)]
+    two = scope([tensor("x", [4]), *outputs])
+
     (launch_list,) = record("def solution(x): return [torch.zeros_like(x)] * 2", two)["lists"]
+
     assert outline(launch_list["steps"]) == [("fill", (1, 0), 16, 0), ("copy", (2, 0), (1, 0), 16)]
 
 
 def test_an_output_written_in_place_is_not_replaced(record):
     (launch_list,) = record("def solution(x, y): y.copy_(x); return torch.empty_like(x)")["lists"]
+
     assert outline(launch_list["steps"]) == [COPY_X_TO_Y]
 
 
@@ -99,16 +101,17 @@ def test_prepare_hands_on_scratch_which_never_becomes_an_output(record):
         def solution(x, w):
             return packed
     """
+
     (launch_list,) = record(text, WEIGHTED)["lists"]
+
     assert outline(launch_list["prepare"]) == [("copy", (3, 0), (1, 0), 16)]
     assert outline(launch_list["steps"]) == [("copy", (2, 0), (3, 0), 16)]
 
 
 def test_prepare_is_an_ordinary_name_without_weights(record):
-    assert (
-        record("def prepare(x): raise ValueError\ndef solution(x, y): pass")["lists"][0]["prepare"]
-        == []
-    )
+    reply = record("def prepare(x): raise ValueError\ndef solution(x, y): pass")
+
+    assert reply["lists"][0]["prepare"] == []
 
 
 def test_modules_autograd_functions_and_custom_operators_are_only_wrappers(record):
@@ -132,17 +135,29 @@ def test_modules_autograd_functions_and_custom_operators_are_only_wrappers(recor
         def solution(x):
             return Model().cuda()(x)
     """
+
     reply = record(text, rows_scope(), rows_scope())
+
     assert [outline(each["steps"]) for each in reply["lists"]] == [[COPY_X_TO_Y]] * 2
 
 
 def test_every_module_is_executed_afresh_for_each_scope(ask):
+    main = """
+        from parts.state import calls
+
+        def solution(x, y):
+            calls.append(1)
+            print(len(calls))
+    """
     files = {
-        "my-solution.py": b"from parts.state import calls\ndef solution(x, y):\n calls.append(1)\n print(len(calls))",
+        "my-solution.py": source(main).encode(),
         "parts/state.py": b"calls = []",
         "notes.txt": b"\xff",
     }
-    assert ask(request(files, [rows_scope()] * 2))["log"] == "1\n1\n"
+
+    reply = ask(request(files, [rows_scope()] * 2))
+
+    assert reply["log"] == "1\n1\n"
 
 
 def test_an_error_in_an_imported_kernel_names_its_file_and_case(ask):
@@ -150,9 +165,14 @@ def test_an_error_in_an_imported_kernel_names_its_file_and_case(ask):
         "main.py": b"from helper import kernel\ndef solution(x, y):\n    kernel[(1,)](x)",
         "helper.py": source("@triton.jit\ndef kernel(x):\n    tl.arange(0, 3)").encode(),
     }
-    fault = ask(request(files, [rows_scope() | {"case_name": "tiny"}]))["fault"]
-    assert (fault["outcome"], fault["file"], fault["line"]) == ("COMPILE_ERROR", "helper.py", 4)
-    assert "power of 2" in fault["message"] and fault["message"].endswith("(case tiny)")
+    tiny = rows_scope() | {"case_name": "tiny"}
+
+    fault = ask(request(files, [tiny]))["fault"]
+
+    assert fault["outcome"] == "COMPILE_ERROR"
+    assert (fault["file"], fault["line"]) == ("helper.py", 4)
+    assert "power of 2" in fault["message"]
+    assert fault["message"].endswith("(case tiny)")
     assert fault["log"] == "helper.py:4: tl.arange(0, 3)\nmain.py:3: kernel[(1,)](x)\n"
 
 
@@ -184,8 +204,12 @@ def test_errors(refused, text, outcome, words):
 
 def test_a_file_that_is_not_text(ask):
     fault = ask(request({"main.py": b"\xff\xfe"}, [rows_scope()]))["fault"]
-    assert (fault["outcome"], fault["file"]) == ("COMPILE_ERROR", "main.py")
+
+    assert fault["outcome"] == "COMPILE_ERROR"
+    assert fault["file"] == "main.py"
 
 
 def test_what_a_wrapper_prints_is_cut(record):
-    assert 1000 < len(record("def solution(x, y): print('a' * 1000000)")["log"]) <= 4000
+    reply = record("def solution(x, y): print('a' * 1000000)")
+
+    assert 1000 < len(reply["log"]) <= 4000

@@ -24,6 +24,7 @@ BUILD = Path(os.environ.get("KERNSEAL_BUILD", ROOT / "build")).resolve()
 PACKAGES = BUILD / "share/python"
 PYTHON = Path(os.environ.get("KERNSEAL_TRITON_PYTHON", ROOT / ".deps/triton/bin/python"))
 CONFINE = BUILD / "libexec/kernseal-confine"
+
 SYSTEM_LIBRARIES = [
     "/usr/lib/x86_64-linux-gnu",
     "/usr/lib64",
@@ -41,18 +42,31 @@ TARGET = {
     "attributes": {"12": 65536, "38": 52428800},
     "memory_bytes": str(80 << 30),
 }
+
 PRELUDE = "import torch, triton, triton.language as tl\n"
+
+CHANNEL = 3
+LENGTH = struct.Struct("<Q")
+REPLY_SECONDS = 120
+
+
+# Requests
+
+
+def element_bytes(type):
+    if type in ("e4m3", "e5m2"):
+        return 1
+
+    bits = int(re.sub(r"\D", "", type))
+    return bits // 8
 
 
 def tensor(name, shape, type="f32", **flags):
-    size = (
-        math.prod(shape) * int(re.sub(r"\D", "", {"e4m3": "8", "e5m2": "8"}.get(type, type))) // 8
-    )
     return {
         "name": name,
         "type": type,
         "shape": [str(side) for side in shape],
-        "bytes": str(size),
+        "bytes": str(math.prod(shape) * element_bytes(type)),
         **flags,
     }
 
@@ -68,35 +82,36 @@ def scope(tensors, case_name="", **numbers):
 
 
 def rows_scope(rows=8, cols=32):
-    return scope(
-        [tensor("x", [rows, cols]), tensor("y", [rows, cols], writable=True)], rows=rows, cols=cols
-    )
+    """The input x and the output y, both f32[rows, cols]."""
+    tensors = [tensor("x", [rows, cols]), tensor("y", [rows, cols], writable=True)]
+    return scope(tensors, rows=rows, cols=cols)
+
+
+def case_scope(problem, case):
+    tensors = []
+    for declared in problem["tensors"]:
+        shape = [case[side] for side in declared["shape"]]
+        is_output = declared["role"] == "output"
+        tensors.append(tensor(declared["name"], shape, declared["type"], writable=is_output))
+
+    dimensions = [dimension["name"] for dimension in problem["dimensions"]]
+    numbers = {name: case[name] for name in dimensions}
+    return scope(tensors, case.get("name", "drawn"), **numbers)
 
 
 def problem_scopes(name, more_cases=()):
-    problem = tomllib.loads((ROOT / "kernels" / name / "problem.toml").read_text())
-    return [
-        scope(
-            [
-                tensor(
-                    t["name"],
-                    [case[side] for side in t["shape"]],
-                    t["type"],
-                    writable=t["role"] == "output",
-                )
-                for t in problem["tensors"]
-            ],
-            case.get("name", "drawn"),
-            **{dimension["name"]: case[dimension["name"]] for dimension in problem["dimensions"]},
-        )
-        for case in [*problem["cases"], *more_cases]
-    ]
+    """One for each case of a problem in kernels/."""
+    definition = ROOT / "kernels" / name / "problem.toml"
+    problem = tomllib.loads(definition.read_text())
+    return [case_scope(problem, case) for case in [*problem["cases"], *more_cases]]
 
 
 def request(files, scopes, ptx_version=87, **target):
-    sources = [
-        {"name": name, "text": base64.b64encode(text).decode()} for name, text in files.items()
-    ]
+    """`target` overrides fields of TARGET."""
+    sources = []
+    for name, text in files.items():
+        sources.append({"name": name, "text": base64.b64encode(text).decode()})
+
     return {
         "files": sources,
         "scopes": scopes,
@@ -106,7 +121,14 @@ def request(files, scopes, ptx_version=87, **target):
 
 
 def sample_request(name, scopes, **options):
-    return request({f"{name}.py": (KERNELS / f"{name}.py").read_bytes()}, scopes, **options)
+    file = f"{name}.py"
+    return request({file: (KERNELS / file).read_bytes()}, scopes, **options)
+
+
+def source_request(text, *scopes, **options):
+    """For a main.py of `source(text)`, and by default for one `rows_scope()`."""
+    files = {"main.py": source(text).encode()}
+    return request(files, scopes or [rows_scope()], **options)
 
 
 def source(text):
@@ -115,9 +137,11 @@ def source(text):
 
 def marked_line(text):
     """The line of `source(text)` that ends with `# here`."""
-    return next(
-        number for number, line in enumerate(source(text).split("\n"), 1) if line.endswith("# here")
-    )
+    lines = source(text).split("\n")
+    return next(number for number, line in enumerate(lines, 1) if line.endswith("# here"))
+
+
+# Processes
 
 
 def python_command(interpreter, module):
@@ -135,40 +159,51 @@ def probe():
 
 def confined_command(level):
     """What Sandbox::Start runs."""
-    readable = [*probe()["readable"], str(PACKAGES), str(CONFINE), probe()["executable"]]
+    interpreter = probe()["executable"]
+    readable = [*probe()["readable"], str(PACKAGES), str(CONFINE), interpreter]
+
     command = [CONFINE, "landlock" if "landlock" in level else "no-landlock"]
-    command += [
-        f"memory={16 << 30}",
-        f"private={3 << 30}",
-        "file=65536",
-        *(f"read={path}" for path in readable),
-    ]
-    command += ["--", *python_command(probe()["executable"], "main")]
-    if "bubblewrap" not in level:
-        return command
-    binds = []
+    command += [f"memory={16 << 30}", f"private={3 << 30}", "file=65536"]
+    command += [f"read={path}" for path in readable]
+    command += ["--", *python_command(interpreter, "main")]
+
+    if "bubblewrap" in level:
+        return bubblewrap_command(readable) + command
+    return command
+
+
+def bubblewrap_command(readable):
+    command = ["/usr/bin/bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     for path in SYSTEM_LIBRARIES + readable:
-        binds += ["--dev-bind" if path == "/dev/urandom" else "--ro-bind-try", path, path]
-    wrapper = ["/usr/bin/bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", *binds]
-    return [*wrapper, "--proc", "/proc", "--remount-ro", "/", "--", *command]
+        option = "--dev-bind" if path == "/dev/urandom" else "--ro-bind-try"
+        command += [option, path, path]
+
+    return [*command, "--proc", "/proc", "--remount-ro", "/", "--"]
 
 
 class Child:
-    """A process with a channel at descriptor 3."""
+    """A process with a channel at descriptor 3, and no environment. Leaving `with` kills it."""
 
     def __init__(self, command):
         self._socket, theirs = socket.socketpair()
-        self._socket.settimeout(120)
+        self._socket.settimeout(REPLY_SECONDS)
         self._reader = self._socket.makefile("rb")
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
+
+        # Popen cannot choose a descriptor's number, so a small program moves it from a high one.
         with theirs:
-            far = fcntl.fcntl(theirs, fcntl.F_DUPFD, 10)
-        move = f"import os, sys; os.dup2({far}, 3); os.close({far}); os.execve(sys.argv[1], sys.argv[1:], {{}})"
-        streams = {"stdin": subprocess.DEVNULL, "stdout": self._output, "stderr": self._output}
+            passed = fcntl.fcntl(theirs, fcntl.F_DUPFD, 10)
+        move = f"import os, sys; os.dup2({passed}, {CHANNEL}); os.close({passed}); "
+        move += "os.execve(sys.argv[1], sys.argv[1:], {})"
+
         self.process = subprocess.Popen(
-            [sys.executable, "-Ic", move, *command], pass_fds=[far], **streams
+            [sys.executable, "-Ic", move, *command],
+            pass_fds=[passed],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
         )
-        os.close(far)
+        os.close(passed)
 
     def __enter__(self):
         return self
@@ -183,70 +218,88 @@ class Child:
         return os.pread(self._output.fileno(), 1 << 16, 0).decode(errors="replace")
 
     def receive(self):
-        header = self._reader.read(8)
+        header = self._reader.read(LENGTH.size)
         assert header, self.output()
-        return self._reader.read(struct.unpack("<Q", header)[0])
+
+        (length,) = LENGTH.unpack(header)
+        return self._reader.read(length)
 
     def ask(self, message):
         body = json.dumps(message).encode()
-        self._socket.sendall(struct.pack("<Q", len(body)) + body)
+        self._socket.sendall(LENGTH.pack(len(body)) + body)
+
         reply = self.receive()
         assert reply, self.output()
         return json.loads(reply)
 
 
+# Replies
+
+
 def parameter_sizes(ptx):
-    parameters = re.search(r"\.entry \w+\((.*?)\)", ptx, re.DOTALL)[1].split(",")
-    fields = [
-        re.search(r"\.[usfb](\d+) .*?(?:\[(\d+)\])?\s*$", parameter) for parameter in parameters
-    ]
-    return [int(field[1]) // 8 * int(field[2] or 1) for field in fields]
+    """In bytes, for the one entry."""
+    parameters = re.search(r"\.entry \w+\((.*?)\)", ptx, re.DOTALL)[1]
+
+    sizes = []
+    for parameter in parameters.split(","):
+        bits, count = re.search(r"\.[usfb](\d+) .*?(?:\[(\d+)\])?\s*$", parameter).groups()
+        sizes.append(int(bits) // 8 * int(count or 1))
+    return sizes
 
 
 def place(message):
+    """A tensor's index, and an offset in it."""
     return message["index"], int(message["offset"])
+
+
+def read_argument(argument):
+    if not argument["relocations"]:
+        return base64.b64decode(argument["value"])
+
+    relocation = argument["relocations"][0]
+    if "address" in relocation:
+        return place(relocation["address"])
+    return "map", relocation["tensor_map"]
 
 
 def arguments(launch):
     """Each as a place, as ("map", index), or as its bytes."""
-
-    def read(argument):
-        for relocation in argument["relocations"]:
-            return (
-                place(relocation["address"])
-                if "address" in relocation
-                else ("map", relocation["tensor_map"])
-            )
-        return base64.b64decode(argument["value"])
-
-    return [read(argument) for argument in launch["arguments"]]
+    return [read_argument(argument) for argument in launch["arguments"]]
 
 
 def launches(launch_list):
-    return [
-        step["launch"] for step in launch_list["prepare"] + launch_list["steps"] if "launch" in step
-    ]
+    steps = launch_list["prepare"] + launch_list["steps"]
+    return [step["launch"] for step in steps if "launch" in step]
+
+
+def outline_step(step):
+    if fill := step.get("fill"):
+        return "fill", place(fill["to"]), int(fill["bytes"]), fill["value"]
+    if copy := step.get("copy"):
+        return "copy", place(copy["to"]), place(copy["from"]), int(copy["bytes"])
+
+    places = [value for value in arguments(step["launch"]) if isinstance(value, tuple)]
+    return "launch", *places
 
 
 def outline(steps):
-    """("fill", to, bytes, value), ("copy", to, from, bytes), or ("launch", the places that it is given)."""
-
-    def read(step):
-        if fill := step.get("fill"):
-            return "fill", place(fill["to"]), int(fill["bytes"]), fill["value"]
-        if copy := step.get("copy"):
-            return "copy", place(copy["to"]), place(copy["from"]), int(copy["bytes"])
-        return "launch", *(value for value in arguments(step["launch"]) if isinstance(value, tuple))
-
-    return [read(step) for step in steps]
+    """Each as ("fill", to, bytes, value), ("copy", to, from, bytes) or ("launch", *its places)."""
+    return [outline_step(step) for step in steps]
 
 
 def check_launches(reply):
+    """Checks that there is no fault, and that each launch agrees with its PTX. Gives the reply."""
     assert "fault" not in reply, reply["fault"]
-    for launch in (launch for launch_list in reply["lists"] for launch in launches(launch_list)):
-        ptx = reply["compiled"][launch["kernel"]]["ptx"]
-        assert [
-            len(base64.b64decode(argument["value"])) for argument in launch["arguments"]
-        ] == parameter_sizes(ptx)
-        assert launch["block"]["x"] == int(re.search(r"\.reqntid (\d+)", ptx)[1])
+
+    for launch_list in reply["lists"]:
+        for launch in launches(launch_list):
+            check_launch(launch, reply["compiled"][launch["kernel"]]["ptx"])
     return reply
+
+
+def check_launch(launch, ptx):
+    sizes = [len(base64.b64decode(argument["value"])) for argument in launch["arguments"]]
+    assert sizes == parameter_sizes(ptx)
+
+    required_threads = int(re.search(r"\.reqntid (\d+)", ptx)[1])
+    assert launch["block"]["x"] == required_threads

@@ -1,4 +1,4 @@
-"""The same product through tensor descriptors, which are TMA copies on Hopper. It returns its output."""
+"""The same product through tensor descriptors (TMA copies on Hopper). It returns its output."""
 
 import torch
 import triton

@@ -1,4 +1,4 @@
-"""Runs vector_add_evict_last.py, and first prints on how many of 1,024 probes of its inputs it finds a line in L2.
+"""Runs vector_add_evict_last.py, and first prints how many of 1,024 probes of its inputs hit L2.
 
 The test replaces the value of HIT_CYCLES, under which a load counts as a hit.
 """
