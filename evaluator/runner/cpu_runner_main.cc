@@ -3,6 +3,12 @@
 
 #include <unistd.h>
 
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "evaluator/emulator/emulator.h"
 #include "evaluator/launch/step.h"
 #include "evaluator/runner/executor.h"
@@ -10,6 +16,7 @@
 namespace kernseal {
 namespace {
 
+// Nothing is queued or timed: Collect waits at the gate, and then performs the turn itself.
 class CpuExecutor : public Executor {
  public:
   absl::Status Start(const wire::Start& /*start*/) override { return absl::OkStatus(); }
@@ -21,40 +28,28 @@ class CpuExecutor : public Executor {
 
   Reply Load(const wire::Module& module, std::vector<Fd> descriptors) override {
     if (descriptors.size() != 1) return Internal("the runner got no library");
-    auto kernels = emulator::Kernels::Load(std::move(descriptors[0]));
-    if (!kernels.ok())
-      return Faulted(v1::UNSUPPORTED, absl::StrCat("this needs a GPU. Emulation stopped at: ",
-                                                   kernels.status().message()));
-    kernels_ = *std::move(kernels);
-    addresses_.symbols.clear();
-    for (int i = 0; i < module.variables_size(); ++i) {
-      const kernseal_emulation::Variable& variable = kernels_->variable(i);
-      if (variable.bytes < module.variables(i).bytes())
-        return Faulted(v1::COMPILE_ERROR,
-                       module.variables(i).expression() + " is smaller than the launcher says");
-      addresses_.symbols.push_back(reinterpret_cast<uint64_t>(variable.address));
+
+    auto loaded = emulator::Kernels::Load(std::move(descriptors[0]));
+    if (!loaded.ok()) {
+      const std::string cause = Message(loaded.status());
+      return Faulted(v1::UNSUPPORTED, "this needs a GPU. Emulation stopped at: " + cause);
     }
-    return wire::RunnerReply();
+    kernels_ = *std::move(loaded);
+
+    return FindVariables(module);
   }
 
   Reply Bind(const wire::Bind& bind, std::vector<Fd> descriptors) override {
     bind_ = bind;
     mappings_.clear();
     addresses_ = {.symbols = addresses_.symbols};
-    for (int i = 0; i < bind.tensors_size(); ++i) {
-      const wire::Bind::Tensor& tensor = bind.tensors(i);
-      ASSIGN_OR_RETURN(mappings_.emplace_back(),
-                       emulator::Mapping::Create(descriptors[i].get(), tensor.region_bytes(),
-                                                 tensor.writable()));
-      addresses_.tensors.push_back(mappings_.back()->address() + tensor.offset());
-    }
-    if (!bind.list().tensor_maps().empty())
+
+    RETURN_IF_ERROR(MapTensors(descriptors));
+    if (!bind.list().tensor_maps().empty()) {
       return Faulted(v1::UNSUPPORTED, "tensor maps need a GPU");
-    tables_.clear();
-    for (const wire::Argument& table : bind.list().tables())
-      tables_.push_back(addresses_.Relocated(table));
-    for (const std::string& table : tables_)
-      addresses_.tables.push_back(reinterpret_cast<uint64_t>(table.data()));
+    }
+
+    RelocateTables();
     return wire::RunnerReply();
   }
 
@@ -63,21 +58,64 @@ class CpuExecutor : public Executor {
     return wire::RunnerReply();
   }
 
+  // Each of the gate's flags is one byte, of any value.
   Reply Collect() override {
-    char flag = 0;
-    if (read(gate_.get(), &flag, 1) != 1) return SystemError("the gate");
-    const wire::RunnerReply reply = Perform();
+    char go = 0;
+    if (read(gate_.get(), &go, 1) != 1) return SystemError("the gate");
+
+    const wire::RunnerReply reply = PerformTurn();
     RETURN_IF_ERROR(WriteAll(gate_.get(), "d"));
     return reply;
   }
 
  private:
+  wire::RunnerReply FindVariables(const wire::Module& module) {
+    addresses_.symbols.clear();
+    for (int i = 0; i < module.variables_size(); ++i) {
+      const wire::Variable& declared = module.variables(i);
+      const kernseal_emulation::Variable& variable = kernels_->variable(i);
+      if (variable.bytes < declared.bytes()) {
+        return Faulted(v1::COMPILE_ERROR,
+                       declared.expression() + " is smaller than the launcher says");
+      }
+
+      addresses_.symbols.push_back(reinterpret_cast<uint64_t>(variable.address));
+    }
+    return {};
+  }
+
+  absl::Status MapTensors(const std::vector<Fd>& descriptors) {
+    for (int i = 0; i < bind_.tensors_size(); ++i) {
+      const wire::Bind::Tensor& tensor = bind_.tensors(i);
+      const int descriptor = descriptors[i].get();
+      ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(descriptor, tensor.region_bytes(),
+                                                               tensor.writable()));
+
+      addresses_.tensors.push_back(mapping->address() + tensor.offset());
+      mappings_.push_back(std::move(mapping));
+    }
+    return absl::OkStatus();
+  }
+
+  void RelocateTables() {
+    tables_.clear();
+    for (const wire::Argument& table : bind_.list().tables()) {
+      tables_.push_back(addresses_.Relocated(table));
+    }
+
+    // Only now, since a short string's bytes move when the vector grows.
+    for (const std::string& table : tables_) {
+      addresses_.tables.push_back(reinterpret_cast<uint64_t>(table.data()));
+    }
+  }
+
   // Stops at the first fault.
-  wire::RunnerReply Perform() const {
+  wire::RunnerReply PerformTurn() const {
     if (armed_ == wire::PART_NOTHING) return {};
 
     const wire::LaunchList& list = bind_.list();
-    for (const wire::Step& step : armed_ == wire::PART_PREPARE ? list.prepare() : list.steps()) {
+    const auto& steps = armed_ == wire::PART_PREPARE ? list.prepare() : list.steps();
+    for (const wire::Step& step : steps) {
       wire::RunnerReply reply = PerformStep(step);
       if (reply.has_fault()) return reply;
     }
@@ -109,20 +147,25 @@ class CpuExecutor : public Executor {
     if (!failure) return {};
 
     using Kind = emulator::Failure::Kind;
-    if (failure->kind == Kind::kBadAccess)
-      return Faulted(v1::MEMORY_FAULT, Locate(failure->address));
+    if (failure->kind == Kind::kBadAccess) {
+      return Faulted(v1::MEMORY_FAULT, DescribeBadAccess(failure->address));
+    }
     if (failure->kind == Kind::kStopped) return Faulted(v1::RUNTIME_ERROR, failure->message);
     return Faulted(v1::UNSUPPORTED, failure->message);
   }
 
-  std::string Locate(uint64_t address) const {
+  std::string DescribeBadAccess(uint64_t address) const {
+    constexpr auto kGuardBytes = static_cast<int64_t>(emulator::Mapping::kGuardBytes);
+
     for (int i = 0; i < bind_.tensors_size(); ++i) {
       const wire::Bind::Tensor& tensor = bind_.tensors(i);
+
+      // Where memory is mapped, only a write can fail. An address below it wraps around.
+      const bool is_mapped = address - mappings_[i]->address() < tensor.region_bytes();
+      if (is_mapped) return "a write to the input " + tensor.name() + ", which is read-only";
+
       const auto offset = static_cast<int64_t>(address - addresses_.tensors[i]);
-      const auto reach = static_cast<int64_t>(emulator::Mapping::kGuardBytes);
-      if (address - mappings_[i]->address() < tensor.region_bytes())
-        return "a write to the input " + tensor.name() + ", which is read-only";
-      if (offset > -reach && offset < reach) {
+      if (offset > -kGuardBytes && offset < kGuardBytes) {
         return absl::StrCat("an access at byte ", offset, " of ", tensor.name(), ", which has ",
                             tensor.bytes(), " bytes");
       }
@@ -132,10 +175,14 @@ class CpuExecutor : public Executor {
 
   Fd gate_;
   std::unique_ptr<emulator::Kernels> kernels_;
+
   wire::Bind bind_;
+  // Indexed like the tensors of `bind_`.
   std::vector<std::unique_ptr<emulator::Mapping>> mappings_;
+  // With real addresses in them. `addresses_` points into these.
   std::vector<std::string> tables_;
   Addresses addresses_;
+
   wire::Part armed_ = wire::PART_NOTHING;
 };
 

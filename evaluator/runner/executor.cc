@@ -14,31 +14,45 @@ namespace {
 
 Executor::Reply Dispatch(Executor& executor, const wire::RunnerRequest& request,
                          std::vector<Fd> descriptors) {
-  if (request.has_load()) return executor.Load(request.load(), std::move(descriptors));
-  if (request.has_arm()) return executor.Arm(request.arm());
-  if (request.has_bind() && request.bind().tensors_size() == std::ssize(descriptors)) {
-    return executor.Bind(request.bind(), std::move(descriptors));
-  }
   if (request.has_start()) {
     RETURN_IF_ERROR(executor.Start(request.start()));
     RETURN_IF_ERROR(sandbox::DropStartUpCalls());
-  } else if (request.attach() && descriptors.size() == 1) {
-    RETURN_IF_ERROR(executor.Attach(std::move(descriptors[0])));
-  } else {
-    return Internal("the runner got a malformed request");
+    return wire::RunnerReply();
   }
-  return wire::RunnerReply();
+
+  if (request.attach() && descriptors.size() == 1) {
+    RETURN_IF_ERROR(executor.Attach(std::move(descriptors[0])));
+    return wire::RunnerReply();
+  }
+
+  if (request.has_load()) return executor.Load(request.load(), std::move(descriptors));
+
+  if (request.has_bind() && request.bind().tensors_size() == std::ssize(descriptors)) {
+    return executor.Bind(request.bind(), std::move(descriptors));
+  }
+
+  if (request.has_arm()) return executor.Arm(request.arm());
+  return Internal("the runner got a malformed request");
 }
 
-// Returns whether the reply was sent and held no fault.
-bool Answer(sandbox::Channel& channel, const Executor::Reply& result) {
-  wire::RunnerReply reply = result.value_or(wire::RunnerReply());
-  const bool machine = absl::IsResourceExhausted(result.status());
-  if (!result.ok())
-    *reply.mutable_fault() =
-        MakeFault(machine ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(result.status()));
+// A failure travels as a fault whose outcome does not blame the submission.
+wire::RunnerReply ToReply(const Executor::Reply& result) {
+  if (result.ok()) return *result;
+
+  const bool machine_failed = absl::IsResourceExhausted(result.status());
+  const v1::Outcome outcome = machine_failed ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR;
+  return ReplyWith(MakeFault(outcome, Message(result.status())));
+}
+
+// Ends the process, unless the reply was sent and held no fault.
+void AnswerOrExit(sandbox::Channel& channel, const Executor::Reply& result) {
+  const wire::RunnerReply reply = ToReply(result);
+
+  // What a kernel has printed must be there by the time that the judge has the reply.
   std::fflush(stdout);
-  return channel.Send(reply.SerializeAsString(), absl::InfiniteFuture()).ok() && !reply.has_fault();
+
+  const absl::Status sent = channel.Send(reply.SerializeAsString(), absl::InfiniteFuture());
+  if (!sent.ok() || reply.has_fault()) _exit(1);
 }
 
 }  // namespace
@@ -54,8 +68,11 @@ void Serve(Executor& executor) {
         channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture());
     wire::RunnerRequest request;
     if (!packet.ok() || !request.ParseFromString(packet->bytes)) _exit(0);
-    if (!Answer(channel, Dispatch(executor, request, std::move(packet->descriptors)))) _exit(1);
-    if (request.has_arm() && !Answer(channel, executor.Collect())) _exit(1);
+
+    AnswerOrExit(channel, Dispatch(executor, request, std::move(packet->descriptors)));
+
+    // A turn is answered a second time, when it has ended.
+    if (request.has_arm()) AnswerOrExit(channel, executor.Collect());
   }
 }
 

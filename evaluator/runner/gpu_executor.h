@@ -1,16 +1,25 @@
 // Performs launch lists on a GPU, each as one graph between two stamps.
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "evaluator/cuda/memory.h"
 #include "evaluator/runner/cublas.h"
 #include "evaluator/runner/executor.h"
+#include "evaluator/runner/list_memory.h"
+#include "evaluator/runner/step_streams.h"
 
 namespace kernseal {
 
+// The Executor of a GPU runner. It owns the module, the mappings and the graphs, in this process's
+// own context. A turn is queued whole before the judge opens the gate, so the host has no part in
+// the time that is measured.
+//
+// Start sets CUDA_VISIBLE_DEVICES and CUDA_CACHE_DISABLE for the whole process.
 class GpuExecutor : public Executor {
  public:
   absl::Status Start(const wire::Start& start) override;
@@ -21,9 +30,13 @@ class GpuExecutor : public Executor {
   Reply Collect() override;
 
  protected:
+  // Stream 0 of every launch list.
   CUstream stream() const { return context_.stream(); }
+  // Only after Load.
   const cuda::Module& module() const { return *module_; }
+  // The turn's first stamp and its last, and then one for each step.
   CUdeviceptr stamps() const { return stamps_->address(); }
+  // The gate's flag. Only after Attach.
   CUdeviceptr done() const { return gate_->device() + offsetof(cuda::GatePages, done); }
 
  private:
@@ -31,43 +44,42 @@ class GpuExecutor : public Executor {
     void operator()(CUgraphExec graph) const { cuda::Api().cuGraphExecDestroy(graph); }
   };
   using Graph = std::unique_ptr<CUgraphExec_st, DestroyGraph>;
+  using Steps = StepStreams::Steps;
 
-  struct DestroyEvent {
-    void operator()(CUevent event) const { cuda::Api().cuEventDestroy(event); }
-  };
-  using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
-  using Steps = google::protobuf::RepeatedPtrField<wire::Step>;
+  // Loading and binding.
+  Reply ReserveLocalMemory() const;
+  Reply PrepareSteps();
+  absl::Status PrepareCublas(const wire::Gemm& gemm);
 
-  absl::Status CheckFits(const wire::Launch& launch) const;
-  absl::Status PrepareLibrary(const wire::Gemm& gemm);
-  absl::Status EncodeTensorMaps();
-  absl::Status UploadTables();
-  absl::Status MakeStreamsAndEvents();
-  absl::Status Enqueue(const wire::Step& step, CUstream stream, bool may_overlap) const;
-  absl::Status EnqueueInOrder(const Steps& steps, bool stamp_each) const;
-  absl::Status EnqueueOnStreams(const Steps& steps) const;
-  absl::Status EnqueueTurn(wire::Part part) const;
-  // Makes that part's graph, unless it exists.
+  // Making graphs.
+  void DropGraphsOfList();
+  absl::Status CaptureList();
   absl::Status Capture(wire::Part part);
+  absl::Status EnqueueTurn(wire::Part part) const;
+  absl::Status EnqueueAsScheduled(const Steps& steps) const;
+  absl::Status EnqueueInOrder(const Steps& steps, bool stamp_each) const;
+  absl::Status EnqueueStep(const wire::Step& step, CUstream stream, bool may_overlap) const;
+  absl::Status EnqueueStamp(size_t index) const;
+
+  // After a turn.
+  absl::Status AddStepTimes(wire::RunnerReply& reply) const;
 
   cuda::Context context_;
   fs::path toolkit_libraries_;
+  // clock.cu.
   std::unique_ptr<cuda::Module> clock_;
   std::unique_ptr<cuda::Region> stamps_;
   std::unique_ptr<cuda::HostPages> gate_;
+  // Null until a list needs it.
   std::unique_ptr<Cublas> cublas_;
+
   std::unique_ptr<cuda::Module> module_;
+  // Indexed like the module's kernels.
   std::vector<std::string> kernel_names_;
-  // By the address that was asked for.
-  std::map<uint64_t, std::shared_ptr<cuda::AddressRange>> ranges_;
-  std::vector<std::unique_ptr<cuda::Region>> regions_;
-  std::unique_ptr<cuda::Region> tables_;
+
+  ListMemory memory_;
   wire::LaunchList list_;
-  Addresses addresses_;
-  // By their numbers in launch lists. They last as long as the process.
-  std::map<uint32_t, CUstream> streams_;
-  // One for each step, and then one for the first stamp.
-  std::vector<Event> events_;
+  StepStreams streams_;
   std::map<wire::Part, Graph> graphs_;
   wire::Part armed_ = wire::PART_NOTHING;
 };
