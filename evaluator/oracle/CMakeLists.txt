@@ -1,3 +1,3 @@
 kernseal_library(oracle
-  pack_oracle.cc pack_routines.cc pack_scripts.cc
+  input_drawer.cc output_comparer.cc pack_oracle.cc pack_routines.cc pack_scripts.cc
   USES device scopes)

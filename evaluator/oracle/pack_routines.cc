@@ -1,5 +1,7 @@
 #include "evaluator/oracle/pack_routines.h"
 
+#include <utility>
+
 #include "evaluator/launch/step.h"
 
 namespace kernseal {
@@ -9,42 +11,50 @@ absl::StatusOr<PackRoutines> PackRoutines::Bind(const OracleTools& tools, const 
                                                 std::map<std::string, Address> known,
                                                 std::vector<const Buffer*> buffers) {
   PackRoutines routines(tools.backend, PrivateSharing(problem));
+  routines.named_ = std::move(known);
   routines.all_buffers_ = std::move(buffers);
+
   if (HasPyTorchOracle(problem)) {
-    ASSIGN_OR_RETURN(auto oracle, tools.pytorch.Oracle());
+    ASSIGN_OR_RETURN(std::shared_ptr<RunnerConnection> oracle, tools.pytorch.Oracle());
     routines.scripts_ =
         std::make_unique<PackScripts>(tools.backend, tools.kernels, std::move(oracle));
   }
-  routines.named_ = std::move(known);
+
   // The full reference comes before the sampled one, which then uses the start of its tensors.
-  const std::pair<PackKernel, const Routine*> all[] = {
+  const std::pair<PackKernel, const Routine*> in_order[] = {
       {PackKernel::kGenerator, &compiled.generator},
       {PackKernel::kReference, &compiled.reference},
       {PackKernel::kSampledReference, &compiled.sampled_reference},
       {PackKernel::kChecker, &compiled.checker},
-      {PackKernel::kProjection, &compiled.projection}};
-  for (const auto& [kernel, routine] : all) {
+      {PackKernel::kProjection, &compiled.projection},
+  };
+  for (const auto& [kernel, routine] : in_order) {
     if (routine->module == nullptr) continue;
-    ASSIGN_OR_RETURN(
-        routines.bound_[kernel],
-        routines.BindOne(tools.libraries, *routine, PackScope(problem, compiled.shape, kernel)));
+
+    const wire::Scope scope = PackScope(problem, compiled.shape, kernel);
+    ASSIGN_OR_RETURN(routines.bound_[kernel], routines.BindOne(tools.libraries, *routine, scope));
   }
   return routines;
 }
 
-absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& libraries,
-                                                          const Routine& routine,
-                                                          const wire::Scope& scope) {
-  if (!routine.module->launcher().empty())
+absl::StatusOr<PackRoutines::BoundRoutine> PackRoutines::BindOne(LibraryCache& libraries,
+                                                                 const Routine& routine,
+                                                                 const wire::Scope& scope) {
+  if (!routine.module->launcher().empty()) {
     return Unmet("the kernels that the judge runs for a pack need a plan");
-  Bound bound{.list = &routine.list};
+  }
+
+  BoundRoutine bound{.list = &routine.list};
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
     if (Find(tensor.name()) == 0) RETURN_IF_ERROR(Add(tensor.name(), tensor.bytes()));
     bound.addresses.push_back(Find(tensor.name()));
   }
+
   for (const wire::Scratch& scratch : routine.list.scratch()) {
-    ASSIGN_OR_RETURN(bound.addresses.emplace_back(), Allocate(scratch.bytes(), kPoison));
+    ASSIGN_OR_RETURN(const Address address, Allocate(scratch.bytes(), kPoison));
+    bound.addresses.push_back(address);
   }
+
   if (routine.module->pytorch()) {
     RETURN_IF_ERROR(scripts_->Bind(routine.list, bound.addresses, all_buffers_));
   } else {
@@ -55,8 +65,10 @@ absl::StatusOr<PackRoutines::Bound> PackRoutines::BindOne(LibraryCache& librarie
 
 absl::StatusOr<Address> PackRoutines::Allocate(uint64_t bytes, uint8_t fill) {
   ASSIGN_OR_RETURN(std::unique_ptr<Buffer> buffer, backend_->Allocate(bytes, sharing_));
+  const Address address = buffer->address();
   all_buffers_.push_back(buffer.get());
-  const Address address = buffers_.emplace_back(std::move(buffer))->address();
+  own_buffers_.push_back(std::move(buffer));
+
   RETURN_IF_ERROR(backend_->Fill(address, fill, bytes));
   return address;
 }
@@ -71,28 +83,36 @@ Address PackRoutines::Find(const std::string& name) const {
   return found != named_.end() ? found->second : 0;
 }
 
-absl::Status PackRoutines::RunStep(const Bound& bound, const wire::Step& step) const {
-  const auto refuse = [] { return Internal("a plan has only launches and fills"); };
-
-  return VisitStep(
-      step,
-      [&](const wire::Launch& launch) { return bound.library->Launch(launch, bound.addresses); },
-      [&](const wire::Fill& fill) {
-        return backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes());
-      },
-      [&](const wire::Copy&) { return refuse(); }, [&](const wire::Gemm&) { return refuse(); },
-      [&](const wire::Script&) { return refuse(); }, [&](EmptyStep) { return refuse(); });
-}
-
 absl::Status PackRoutines::Run(PackKernel kernel) const {
   if (!Has(kernel)) return absl::OkStatus();
-  const Bound& bound = bound_.at(kernel);
+
+  const BoundRoutine& bound = bound_.at(kernel);
   if (bound.library == nullptr) return scripts_->Run(*bound.list);
 
   for (const wire::Step& step : bound.list->steps()) {
-    RETURN_IF_ERROR(WithContext(RunStep(bound, step), "one of the pack's own kernels failed"));
+    const absl::Status queued = RunStep(bound, step);
+    RETURN_IF_ERROR(WithContext(queued, "one of the pack's own kernels failed"));
   }
   return absl::OkStatus();
+}
+
+absl::Status PackRoutines::RunStep(const BoundRoutine& bound, const wire::Step& step) const {
+  const auto on_launch = [&](const wire::Launch& launch) {
+    return bound.library->Launch(launch, bound.addresses);
+  };
+
+  // A plan can only zero a whole tensor, so its fills have neither a value nor an offset.
+  const auto on_fill = [&](const wire::Fill& fill) {
+    return backend_->Fill(bound.addresses[fill.to().index()], 0, fill.bytes());
+  };
+
+  const auto refuse = [] { return Internal("a plan has only launches and fills"); };
+  const auto on_copy = [&](const wire::Copy&) { return refuse(); };
+  const auto on_gemm = [&](const wire::Gemm&) { return refuse(); };
+  const auto on_script = [&](const wire::Script&) { return refuse(); };
+  const auto on_empty = [&](EmptyStep) { return refuse(); };
+
+  return VisitStep(step, on_launch, on_fill, on_copy, on_gemm, on_script, on_empty);
 }
 
 }  // namespace kernseal

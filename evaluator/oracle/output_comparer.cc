@@ -1,0 +1,299 @@
+#include "evaluator/oracle/output_comparer.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <optional>
+
+#include "base/limits.h"
+#include "evaluator/oracle/kernel_arguments.h"
+
+namespace kernseal {
+namespace {
+
+// For the kernels that only pass over a tensor once.
+constexpr uint32_t kElementsForEachThread = 16;
+// A warp shares each segment of a row that is at least this long. One thread takes a shorter row.
+constexpr uint64_t kColumnsForAWarp = 128;
+constexpr uint32_t kWarpLanes = 32;
+
+// All that the kernels find in one turn. It lies together, so that one read brings it back.
+struct Results {
+  // One for each comparison.
+  Report reports[limits::kTensors];
+  Report projection;
+  uint64_t fingerprint;
+  // How many elements of the old side's outputs are still poison.
+  uint64_t unwritten;
+};
+
+static_assert(sizeof(Results) <= limits::kReadBackBytes);
+
+// The two halves of a worst error. See Report.
+double ErrorOf(unsigned long long packed) {
+  return std::bit_cast<float>(static_cast<uint32_t>(packed >> 32));
+}
+
+int64_t IndexOf(unsigned long long packed) { return ~static_cast<uint32_t>(packed); }
+
+Measure MeasureFor(const Rule& rule, const Tensor& tensor) {
+  if (rule.kind == RuleKind::kExact || !IsFloat(tensor.type)) return Measure::kExact;
+  if (rule.kind == RuleKind::kAllClose) return Measure::kAllClose;
+  if (rule.kind == RuleKind::kRowPercentile) return Measure::kRowL2;
+  return Measure::kBeyondRounding;
+}
+
+// How many things the comparison counts its misses among: rows or elements.
+uint32_t Counted(const CompareArguments& comparison) {
+  const TensorView& tensor = comparison.actual;
+  if (comparison.measure != Measure::kRowL2) return tensor.elements;
+  return (tensor.elements - 1) / tensor.columns + 1;
+}
+
+Errors ToErrors(const CompareArguments& comparison, const Report& report,
+                const Report& projection) {
+  const double total_bias = std::max(std::abs(report.signed_sum), std::abs(report.outward_sum));
+
+  return {.element = ErrorOf(report.worst_element),
+          .element_index = report.element_index,
+          .value = report.value,
+          .expected = report.expected,
+          .scale = report.scale,
+          .row = ErrorOf(report.worst_row),
+          .row_index = IndexOf(report.worst_row),
+          .projection = ErrorOf(projection.worst_row),
+          .projection_index = IndexOf(projection.worst_row),
+          .bias = total_bias / comparison.actual.elements,
+          .misses = static_cast<int64_t>(report.misses),
+          .counted = Counted(comparison)};
+}
+
+}  // namespace
+
+absl::Status OutputComparer::AllocateWorkspace() {
+  // A checker's items are compared in rows of one segment.
+  int64_t rows = shape_.items / kSegment + 1;
+  for (const size_t output : outputs_) rows = std::max(rows, shape_.extents[output].rows());
+  ASSIGN_OR_RETURN(sums_, routines_.Allocate(2 * sizeof(double) * rows, /*fill=*/0));
+  ASSIGN_OR_RETURN(results_, routines_.Allocate(sizeof(Results), /*fill=*/0));
+
+  if (problem_.judged_by_old) {
+    for (const size_t output : outputs_) RETURN_IF_ERROR(AllocateForOldOutput(output));
+  }
+
+  // The kernel that picks the rows also draws signs, whether or not there is a projection to use
+  // them.
+  signs_ = routines_.Find("signs");
+  if (signs_ == 0 && problem_.sampled_rows > 0) {
+    const int64_t columns = shape_.extents[outputs_[0]].columns;
+    ASSIGN_OR_RETURN(signs_, routines_.Allocate(sizeof(float) * columns, /*fill=*/0));
+  }
+  return absl::OkStatus();
+}
+
+// There is no reference whose scope would have brought these tensors.
+absl::Status OutputComparer::AllocateForOldOutput(size_t output) {
+  const std::string& name = problem_.tensors[output].name;
+  const int64_t elements = shape_.extents[output].elements;
+
+  RETURN_IF_ERROR(routines_.Add(name + "_expected", sizeof(double) * elements));
+  RETURN_IF_ERROR(routines_.Add(name + "_scale", sizeof(float) * elements));
+  ASSIGN_OR_RETURN(magnitudes_[output], routines_.Allocate(sizeof(Magnitude), /*fill=*/0));
+  return absl::OkStatus();
+}
+
+absl::Status OutputComparer::Check(const Turn& turn, TurnResult& result) {
+  const bool sampled = !turn.full_check && routines_.Has(PackKernel::kSampledReference);
+  RETURN_IF_ERROR(backend_.Fill(results_, 0, sizeof(Results)));
+  RETURN_IF_ERROR(ComputeReference(turn.key, sampled));
+
+  if (problem_.rule.kind == RuleKind::kChecker) {
+    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault, RunChecker());
+    if (fault) {
+      result.fault = fault;
+      return absl::OkStatus();
+    }
+  }
+
+  const std::vector<CompareArguments> comparisons = Comparisons(sampled);
+  for (size_t i = 0; i < comparisons.size(); ++i) {
+    const size_t report_offset = offsetof(Results, reports) + i * sizeof(Report);
+    RETURN_IF_ERROR(Compare(comparisons[i], report_offset));
+  }
+
+  if (sampled && routines_.Has(PackKernel::kProjection)) {
+    RETURN_IF_ERROR(routines_.Run(PackKernel::kProjection));
+    RETURN_IF_ERROR(Compare(ProjectionComparison(), offsetof(Results, projection)));
+  }
+
+  if (problem_.rule.repeatable) RETURN_IF_ERROR(Fingerprint(turn.key));
+  return ReadResults(comparisons, result);
+}
+
+absl::Status OutputComparer::ComputeReference(const std::string& key, bool sampled) const {
+  if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(key, sampled));
+
+  const PackKernel reference = sampled ? PackKernel::kSampledReference : PackKernel::kReference;
+  RETURN_IF_ERROR(routines_.Run(reference));
+
+  if (problem_.judged_by_old) RETURN_IF_ERROR(AdoptOldOutputs());
+  return absl::OkStatus();
+}
+
+// The reference of a problem with sampling always reads a list of rows, so a full check lists all.
+absl::Status OutputComparer::PickRows(const std::string& key, bool sampled) const {
+  const Extent& extent = shape_.extents[outputs_[0]];
+  const auto rows = static_cast<uint32_t>(extent.rows());
+  const auto columns = static_cast<uint32_t>(extent.columns);
+  const uint32_t samples = sampled ? static_cast<uint32_t>(problem_.sampled_rows) : rows;
+
+  const SampleArguments arguments{.key = DeriveValue<Key>(key, "samples"),
+                                  .rows_to_check = routines_.Find("rows_to_check"),
+                                  .signs = signs_,
+                                  .samples = samples,
+                                  .rows = rows,
+                                  .columns = columns};
+  return kernels_.Run("Sample", std::max(samples, columns), arguments);
+}
+
+// Turns the old side's outputs into what a reference would have written.
+absl::Status OutputComparer::AdoptOldOutputs() const {
+  for (const size_t output : outputs_) {
+    const std::string& name = problem_.tensors[output].name;
+    const TensorView old = ViewOf(problem_, shape_, output, tensors_.references[output]);
+    const AdoptArguments arguments{.old = old,
+                                   .expected = routines_.Find(name + "_expected"),
+                                   .scale = routines_.Find(name + "_scale"),
+                                   .magnitude = magnitudes_.at(output),
+                                   .unwritten = results_ + offsetof(Results, unwritten)};
+
+    const uint64_t threads = old.elements / kElementsForEachThread;
+    RETURN_IF_ERROR(kernels_.Run("Weigh", threads, arguments));
+    RETURN_IF_ERROR(kernels_.Run("Adopt", threads, arguments));
+  }
+  return absl::OkStatus();
+}
+
+MaybeFault OutputComparer::RunChecker() const {
+  // An item that the checker leaves unwritten then fails.
+  const Address errors = routines_.Find("errors");
+  RETURN_IF_ERROR(backend_.Fill(errors, kPoison, sizeof(float) * shape_.items));
+
+  const absl::Status checked = routines_.Run(PackKernel::kChecker);
+  if (checked.ok()) return kNoFault;
+
+  // Admission has seen checker.py take honest outputs, so this one is to blame, and must not go
+  // unjudged.
+  const bool raised = absl::IsInvalidArgument(checked) && problem_.pack.contains("checker.py");
+  if (raised) {
+    return MakeFault(v1::WRONG_ANSWER, "the checker cannot read the output: " + Message(checked));
+  }
+  return checked;
+}
+
+TensorView OutputComparer::ViewOfOutput(size_t output) const {
+  return ViewOf(problem_, shape_, output, tensors_.outputs[output]);
+}
+
+// One for each of OutputCheck::errors.
+std::vector<CompareArguments> OutputComparer::Comparisons(bool sampled) const {
+  std::vector<CompareArguments> comparisons;
+  if (problem_.rule.kind == RuleKind::kChecker) {
+    comparisons.push_back(ItemComparison());
+  } else {
+    for (const size_t output : outputs_) comparisons.push_back(OutputComparison(output, sampled));
+  }
+  return comparisons;
+}
+
+CompareArguments OutputComparer::OutputComparison(size_t output, bool sampled) const {
+  const Rule& rule = problem_.rule;
+  const Tensor& tensor = problem_.tensors[output];
+
+  // The calibrated rule counts no misses: Assess holds its worst errors against the tolerances.
+  const double limit = rule.kind == RuleKind::kCalibrated ? INFINITY : rule.limit;
+  CompareArguments arguments{.actual = ViewOfOutput(output),
+                             .expected = routines_.Find(tensor.name + "_expected"),
+                             .scale = routines_.Find(tensor.name + "_scale"),
+                             .atol = rule.atol,
+                             .rtol = rule.rtol,
+                             .limit = limit,
+                             .measure = MeasureFor(rule, tensor)};
+
+  if (sampled) {
+    const auto rows = static_cast<uint32_t>(problem_.sampled_rows);
+    arguments.rows_to_check = routines_.Find("rows_to_check");
+    arguments.actual.elements = rows * arguments.actual.columns;
+  }
+  return arguments;
+}
+
+CompareArguments OutputComparer::ItemComparison() const {
+  const auto items = static_cast<uint32_t>(shape_.items);
+  const TensorView errors{.address = routines_.Find("errors"),
+                          .elements = items,
+                          .columns = std::min(items, kSegment),
+                          .type = DataType::kF32};
+
+  return {.actual = errors, .limit = problem_.rule.limit, .measure = Measure::kItems};
+}
+
+CompareArguments OutputComparer::ProjectionComparison() const {
+  return {.actual = ViewOfOutput(outputs_[0]),
+          .expected = routines_.Find("projection_expected"),
+          .scale = routines_.Find("projection_scale"),
+          .signs = signs_,
+          .measure = Measure::kProjection};
+}
+
+// `report_offset` is that of a Report within Results.
+absl::Status OutputComparer::Compare(CompareArguments arguments, size_t report_offset) const {
+  const uint64_t columns = arguments.actual.columns;
+  const uint64_t rows = (arguments.actual.elements + columns - 1) / columns;
+  const uint64_t segments_in_a_row = (columns + kSegment - 1) / kSegment;
+
+  arguments.sums = sums_;
+  arguments.report = results_ + report_offset;
+  arguments.lanes = columns >= kColumnsForAWarp ? kWarpLanes : 1;
+
+  const uint64_t threads = rows * segments_in_a_row * arguments.lanes;
+  RETURN_IF_ERROR(kernels_.Run(CompareKernel(arguments.measure), threads, arguments));
+  return kernels_.Run("FinishRows", rows, arguments);
+}
+
+// All the outputs add to one sum.
+absl::Status OutputComparer::Fingerprint(const std::string& key) const {
+  for (const size_t output : outputs_) {
+    const FingerprintArguments arguments{
+        .tensor = ViewOfOutput(output),
+        .salt = DeriveValue<uint64_t>(key, absl::StrCat("fingerprint ", output)),
+        .result = results_ + offsetof(Results, fingerprint),
+    };
+
+    const uint64_t threads = arguments.tensor.elements / kElementsForEachThread;
+    RETURN_IF_ERROR(kernels_.Run("Fingerprint", threads, arguments));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OutputComparer::ReadResults(const std::vector<CompareArguments>& comparisons,
+                                         TurnResult& result) {
+  Results results{};
+  RETURN_IF_ERROR(backend_.Read(results_, &results, sizeof results));
+
+  OutputCheck& check = result.check;
+  for (size_t i = 0; i < comparisons.size(); ++i) {
+    check.errors.push_back(ToErrors(comparisons[i], results.reports[i], results.projection));
+  }
+  check.fingerprint = results.fingerprint;
+  check.python_time = routines_.TakePythonTime();
+
+  if (results.unwritten > 0) {
+    const std::string message =
+        absl::StrCat("it left ", results.unwritten, " elements of the output unwritten");
+    result.reference_fault = MakeFault(v1::WRONG_ANSWER, message);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace kernseal
