@@ -6,6 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstring>
+#include <optional>
+#include <utility>
+
 #include "base/limits.h"
 #include "evaluator/emulator/emulator.h"
 
@@ -13,9 +17,10 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kPageBytes = 4096;
-constexpr int kSmCount = 4;
 
-// A launcher is told of a Hopper GPU with few SMs.
+// A launcher is told of a Hopper GPU with few SMs and little memory.
+constexpr int kSmCount = 4;
+constexpr uint64_t kMemoryBytes = 1 * limits::kGiB;
 constexpr std::pair<CUdevice_attribute, int> kAttributes[] = {
     {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
     {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kSmCount},
@@ -41,6 +46,33 @@ constexpr std::pair<CUdevice_attribute, int> kAttributes[] = {
     {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1},
 };
 
+wire::Target EmulatedTarget() {
+  wire::Target target;
+  target.set_name("CPU emulation");
+  target.set_architecture("sm_90a");
+  target.set_emulated(true);
+
+  target.set_sm_count(kSmCount);
+  target.set_memory_bytes(kMemoryBytes);
+  target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
+  target.set_max_scratch_bytes(limits::kEmulatedScratchBytes);
+
+  auto& attributes = *target.mutable_attributes();
+  for (const auto& [attribute, value] : kAttributes) attributes[attribute] = value;
+  return target;
+}
+
+// Fixes the file's size. No descriptor of an input can then be written or mapped for writing, but
+// the judge's mapping stays as it is.
+absl::Status SealFile(const Fd& file, Sharing sharing) {
+  int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+  if (sharing == Sharing::kReadOnly) seals |= F_SEAL_FUTURE_WRITE;
+
+  if (fcntl(file.get(), F_ADD_SEALS, seals) != 0) return SystemError("cannot seal a tensor");
+  return absl::OkStatus();
+}
+
+// A memory file, and the judge's mapping of it.
 class CpuBuffer : public Buffer {
  public:
   CpuBuffer(Fd file, std::unique_ptr<emulator::Mapping> mapping, uint64_t bytes, Sharing sharing)
@@ -63,8 +95,8 @@ class CpuLibrary : public Library {
   explicit CpuLibrary(std::unique_ptr<emulator::Kernels> kernels) : kernels_(std::move(kernels)) {}
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
-    const std::optional<emulator::Failure> failure =
-        kernels_->Launch(launch, {.tensors = {tensors.begin(), tensors.end()}});
+    const Addresses addresses{.tensors = {tensors.begin(), tensors.end()}};
+    const std::optional<emulator::Failure> failure = kernels_->Launch(launch, addresses);
     return failure ? Internal(failure->message) : absl::OkStatus();
   }
 
@@ -75,9 +107,10 @@ class CpuLibrary : public Library {
 // Each flag is one byte through a socket pair. Nothing is queued, so Open itself waits.
 class CpuGate : public Gate {
  public:
-  CpuGate(Fd own, Fd runners) : own_(std::move(own)), runners_(std::move(runners)) {}
+  CpuGate(Fd judge_end, Fd runner_end)
+      : judge_end_(std::move(judge_end)), runner_end_(std::move(runner_end)) {}
 
-  Fd TakeDescriptor() override { return std::move(runners_); }
+  Fd TakeDescriptor() override { return std::move(runner_end_); }
   void Close() override {}
   void Abandon(uint32_t /*token*/) override {}
   absl::StatusOr<double> WitnessUs() override { return 0; }
@@ -85,41 +118,35 @@ class CpuGate : public Gate {
   // A runner that is dead or late is found out when its reply is due.
   absl::Status Open(uint32_t /*token*/, absl::Time deadline) override {
     char flag = 'g';
-    send(own_.get(), &flag, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    sandbox::AwaitReady(own_.get(), POLLIN, deadline).IgnoreError();
-    recv(own_.get(), &flag, 1, MSG_DONTWAIT);
+    send(judge_end_.get(), &flag, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+
+    sandbox::AwaitReady(judge_end_.get(), POLLIN, deadline).IgnoreError();
+    recv(judge_end_.get(), &flag, 1, MSG_DONTWAIT);
     return absl::OkStatus();
   }
 
  private:
-  Fd own_;
-  Fd runners_;
+  Fd judge_end_;
+  Fd runner_end_;
 };
 
 class CpuBackend : public Backend {
  public:
   CpuBackend(const sandbox::Sandbox& sandbox, const Toolkit& toolkit)
-      : program_(sandbox.installation().Helper("kernseal-cpu-runner")) {
-    info_.target.set_architecture("sm_90a");
-    info_.target.set_sm_count(kSmCount);
-    for (const auto& [attribute, value] : kAttributes)
-      (*info_.target.mutable_attributes())[attribute] = value;
-    info_.target.set_memory_bytes(uint64_t{1} << 30);
-    info_.target.set_max_shared_bytes(kernseal_emulation::kMaxSharedBytes);
-    info_.target.set_max_scratch_bytes(limits::kEmulatedScratchBytes);
-    info_.target.set_emulated(true);
-    info_.description.set_name("CPU emulation");
-    info_.target.set_name(info_.description.name());
-    info_.description.set_software(toolkit.Versions());
-    info_.description.set_emulated(true);
+      : runner_program_(sandbox.installation().Helper("kernseal-cpu-runner")) {
+    info_.target = EmulatedTarget();
+
+    info_.description.set_name(info_.target.name());
     info_.description.set_architecture(info_.target.architecture());
+    info_.description.set_emulated(true);
+    info_.description.set_software(toolkit.Versions());
     info_.description.set_confinement(sandbox.level().Name());
   }
 
   const DeviceInfo& info() const override { return info_; }
 
   RunnerRecipe Recipe() const override {
-    return {.command = {program_},
+    return {.command = {runner_program_},
             .policy = {.memory_bytes = limits::kEmulatedRunnerAddressSpace,
                        .private_bytes = limits::kEmulatedRunnerMemory}};
   }
@@ -129,17 +156,15 @@ class CpuBackend : public Backend {
 
   // Buffers are never reused, since a runner could keep its mapping of one.
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
-    bytes = (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
+    const uint64_t size = (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
     ASSIGN_OR_RETURN(Fd file, MemoryFile());
-    if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0)
+    if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
       return SystemError("cannot allocate a tensor");
-    ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(file.get(), bytes, true));
-    // From here on, no descriptor of an input can be written or mapped for writing. The judge's
-    // mapping stays as it is.
-    const int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL |
-                      (sharing == Sharing::kReadOnly ? F_SEAL_FUTURE_WRITE : 0);
-    if (fcntl(file.get(), F_ADD_SEALS, seals) != 0) return SystemError("cannot seal a tensor");
-    return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), bytes, sharing);
+    }
+
+    ASSIGN_OR_RETURN(auto mapping, emulator::Mapping::Create(file.get(), size, /*writable=*/true));
+    RETURN_IF_ERROR(SealFile(file, sharing));
+    return std::make_unique<CpuBuffer>(std::move(file), std::move(mapping), size, sharing);
   }
 
   absl::Status DiscardMemory() override { return absl::OkStatus(); }
@@ -152,8 +177,9 @@ class CpuBackend : public Backend {
 
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
       return SystemError("socketpair");
+    }
     return std::make_unique<CpuGate>(Fd(ends[0]), Fd(ends[1]));
   }
 
@@ -179,7 +205,7 @@ class CpuBackend : public Backend {
   v1::Telemetry ReadTelemetry() override { return {}; }
 
  private:
-  std::string program_;
+  std::string runner_program_;
   DeviceInfo info_;
 };
 

@@ -8,6 +8,8 @@
 
 namespace kernseal {
 
+// Its queue does each piece of work at once, and its clocks read 0. It describes itself as a small
+// Hopper GPU. It keeps neither argument.
 std::unique_ptr<Backend> MakeCpuBackend(const sandbox::Sandbox& sandbox, const Toolkit& toolkit);
 
 }  // namespace kernseal

@@ -4,6 +4,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <cstring>
+#include <functional>
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
@@ -17,9 +20,63 @@
 namespace kernseal {
 namespace {
 
+// A flush reads this many times the size of L2.
 constexpr uint64_t kFlushMultiple = 4;
+constexpr uint8_t kFlushByte = 0x5A;
+// The kernel Read takes this many bytes at a time.
+constexpr uint64_t kVectorBytes = 16;
+
 // Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
 constexpr uint64_t kLoadOperandMask = 0xBFFFBFFF;
+constexpr uint64_t kLoadBlocksForEachSm = 2;
+
+// Started ahead of need: one for each side of an evaluation.
+constexpr size_t kSpareRunners = 2;
+
+// NVIDIA's driver has this one node for the machine, beside one for each GPU.
+constexpr char kControlNode[] = "/dev/nvidiactl";
+
+struct OwnModules {
+  // clock.cu.
+  ModulePointer clock;
+  // gpu.cu.
+  ModulePointer kernels;
+};
+
+// The two compile side by side.
+absl::StatusOr<OwnModules> CompileOwnModules(FrontEnd& front_end,
+                                             const Installation& installation) {
+  auto compiling = std::async(std::launch::async, [&] {
+    return CompileOwnKernels(front_end, installation, "gpu.cu", GpuKernelNames());
+  });
+
+  OwnModules modules;
+  ASSIGN_OR_RETURN(modules.clock,
+                   CompileOwnKernels(front_end, installation, "clock.cu", {"Stamp", "Publish"}));
+  ASSIGN_OR_RETURN(modules.kernels, compiling.get());
+  return modules;
+}
+
+// It lacks only the clock, which Start compiles. `node` is the GPU's device node.
+RunnerRecipe RecipeFor(const std::string& uuid, const std::string& node,
+                       const sandbox::Sandbox& sandbox, const Toolkit& toolkit) {
+  const fs::path driver = cuda::DriverPath();
+  RunnerRecipe recipe{.command = {sandbox.installation().Helper("kernseal-gpu-runner")},
+                      .spares = kSpareRunners,
+                      .policy = {.readable = {driver.parent_path(), toolkit.libraries},
+                                 .devices = {kControlNode, "/dev/nvidia-uvm", node}}};
+
+  recipe.start.set_gpu_uuid(uuid);
+  recipe.start.set_cuda_library(driver);
+  recipe.start.set_toolkit_libraries(toolkit.libraries);
+  return recipe;
+}
+
+// By an empty CUDA_VISIBLE_DEVICES, or one such as -1.
+bool AreGpusHiddenOnPurpose() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  return visible != nullptr && (*visible == '\0' || *visible == '-');
+}
 
 class GpuLibrary : public Library {
  public:
@@ -27,7 +84,8 @@ class GpuLibrary : public Library {
       : module_(std::move(module)), stream_(stream) {}
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
-    return module_->Launch(launch, {.tensors = {tensors.begin(), tensors.end()}}, stream_);
+    const Addresses addresses{.tensors = {tensors.begin(), tensors.end()}};
+    return module_->Launch(launch, addresses, stream_);
   }
 
  private:
@@ -35,6 +93,7 @@ class GpuLibrary : public Library {
   CUstream stream_;
 };
 
+// Its queue is the context's one stream.
 class CudaBackend : public GpuBackend {
  public:
   CudaBackend(cuda::Context context, Nvml nvml, DeviceInfo info, RunnerRecipe recipe,
@@ -48,36 +107,24 @@ class CudaBackend : public GpuBackend {
         buffers_(context_) {}
 
   absl::Status Start(FrontEnd& front_end) override {
-    auto compiling = std::async(std::launch::async, [&] {
-      return CompileOwnKernels(front_end, installation_, "gpu.cu", GpuKernelNames());
-    });
-    ASSIGN_OR_RETURN(const ModulePointer clock,
-                     CompileOwnKernels(front_end, installation_, "clock.cu", {"Stamp", "Publish"}));
-    ASSIGN_OR_RETURN(const ModulePointer own, compiling.get());
-    *recipe_.start.mutable_clock() = *clock;
+    ASSIGN_OR_RETURN(const OwnModules modules, CompileOwnModules(front_end, installation_));
+    *recipe_.start.mutable_clock() = *modules.clock;
 
     RETURN_IF_ERROR(Acquire());
     const absl::Cleanup release = [this] {
       DiscardMemory().IgnoreError();
       Release().IgnoreError();
     };
+
     ASSIGN_OR_RETURN(const Fd file, FixedSizeMemoryFile(limits::kReadBackBytes));
-    ASSIGN_OR_RETURN(landing_, cuda::HostPages::Map(file.get(), limits::kReadBackBytes));
-    ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, own));
-    ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(*clock, context_));
-    ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
-    witness_ = std::make_unique<WitnessClock>(*this, context_.stream(), std::move(loaded),
-                                              std::move(stamps));
+    ASSIGN_OR_RETURN(read_back_, cuda::HostPages::Map(file.get(), limits::kReadBackBytes));
+    ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, modules.kernels));
+    RETURN_IF_ERROR(MakeWitness(*modules.clock));
     ASSIGN_OR_RETURN(sink_, Allocate(sizeof(uint64_t), Sharing::kPrivate));
-    ASSIGN_OR_RETURN(flush_,
-                     Allocate(kFlushMultiple * static_cast<uint64_t>(info_.capabilities.l2_bytes),
-                              Sharing::kPrivate));
-    RETURN_IF_ERROR(Fill(flush_->address(), 0x5A, flush_->bytes()));
-    const Stopwatch stopwatch =
-        [this](const std::function<absl::Status()>& work) -> absl::StatusOr<double> {
-      RETURN_IF_ERROR(FlushCache());  // Keeps the GPU busy while the rest is queued.
-      RETURN_IF_ERROR(witness_->Surround(work));
-      return witness_->ElapsedUs();
+    RETURN_IF_ERROR(MakeFlushBuffer());
+
+    const Stopwatch stopwatch = [this](const std::function<absl::Status()>& work) {
+      return TimeUs(work);
     };
     return SurveyGpu(*this, kernels_, stopwatch, info_.capabilities);
   }
@@ -87,6 +134,7 @@ class CudaBackend : public GpuBackend {
 
   absl::Status Acquire() override {
     RETURN_IF_ERROR(context_.MakeCurrent());
+
     while (flock(lock_.get(), LOCK_EX) != 0) {
       if (errno != EINTR) return SystemError("cannot lock the GPU");
     }
@@ -96,6 +144,7 @@ class CudaBackend : public GpuBackend {
   absl::Status Release() override {
     absl::Status status = Finish();
     if (status.ok()) buffers_.Trim(limits::kKeptGpuBytes);
+
     flock(lock_.get(), LOCK_UN);
     return status;
   }
@@ -118,54 +167,83 @@ class CudaBackend : public GpuBackend {
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return MakeGpuGate(*witness_); }
 
   absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
-    return bytes == 0 ? absl::OkStatus()
-                      : CU(cuMemsetD8Async, address, value, bytes, context_.stream());
+    if (bytes == 0) return absl::OkStatus();
+    return CU(cuMemsetD8Async, address, value, bytes, context_.stream());
   }
 
+  // It polls, since the driver's own wait has no deadline.
   absl::Status Finish() override {
     const absl::Time deadline = absl::Now() + limits::kJudgeQueueTime;
     CUresult state = CUDA_ERROR_NOT_READY;
-    while (state == CUDA_ERROR_NOT_READY && absl::Now() < deadline)
+    while (state == CUDA_ERROR_NOT_READY && absl::Now() < deadline) {
       state = cuda::Api().cuStreamQuery(context_.stream());
-    return state == CUDA_SUCCESS
-               ? absl::OkStatus()
-               : Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
+    }
+
+    if (state == CUDA_SUCCESS) return absl::OkStatus();
+    return Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
   }
 
   absl::Status Read(Address address, void* to, size_t bytes) override {
     if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
+
+    // A failure of earlier work also fails the copy, so what Finish says of it comes first.
     const absl::Status queued =
-        CU(cuMemcpyDtoHAsync, landing_->host(), address, bytes, context_.stream());
+        CU(cuMemcpyDtoHAsync, read_back_->host(), address, bytes, context_.stream());
     RETURN_IF_ERROR(Finish());
-    std::memcpy(to, landing_->host(), bytes);
+
+    std::memcpy(to, read_back_->host(), bytes);
     return queued;
   }
 
   absl::Status UnpinCache() override {
     const CUresult result = cuda::Api().cuCtxResetPersistingL2Cache();
-    return result == CUDA_ERROR_NOT_SUPPORTED ? absl::OkStatus()
-                                              : cuda::Check(result, "cuCtxResetPersistingL2Cache");
+    if (result == CUDA_ERROR_NOT_SUPPORTED) return absl::OkStatus();
+    return cuda::Check(result, "cuCtxResetPersistingL2Cache");
   }
 
   absl::Status FlushCache() override { return WarmCache(flush_->address(), flush_->bytes()); }
 
   absl::Status WarmCache(Address address, uint64_t bytes) override {
-    return kernels_.Run("Read", bytes / 16, ProbeArguments{address, bytes + 15, sink_->address()});
+    // The kernel rounds down to whole vectors, and must not miss the last bytes.
+    const uint64_t count = bytes + kVectorBytes - 1;
+    const ProbeArguments arguments{.data = address, .count = count, .result = sink_->address()};
+    return kernels_.Run("Read", bytes / kVectorBytes, arguments);
   }
 
   absl::Status HoldLoad(absl::Duration duration) override {
     if (duration <= absl::ZeroDuration()) return absl::OkStatus();
-    const ProbeArguments arguments{kLoadOperandMask,
-                                   static_cast<uint64_t>(absl::ToInt64Nanoseconds(duration)),
-                                   sink_->address()};
-    return kernels_.Run("TensorCeiling<16>",
-                        static_cast<uint64_t>(info_.target.sm_count()) * 2 * kBlockThreads,
-                        arguments);
+
+    const auto nanoseconds = static_cast<uint64_t>(absl::ToInt64Nanoseconds(duration));
+    const ProbeArguments arguments{kLoadOperandMask, nanoseconds, sink_->address()};
+    const uint64_t blocks = static_cast<uint64_t>(info_.target.sm_count()) * kLoadBlocksForEachSm;
+    return kernels_.Run("TensorCeiling<16>", blocks * kBlockThreads, arguments);
   }
 
   v1::Telemetry ReadTelemetry() override { return nvml_.Read(); }
 
  private:
+  absl::Status MakeWitness(const wire::Module& clock) {
+    ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(clock, context_));
+    ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
+
+    CUstream stream = context_.stream();
+    witness_ = std::make_unique<WitnessClock>(*this, stream, std::move(loaded), std::move(stamps));
+    return absl::OkStatus();
+  }
+
+  absl::Status MakeFlushBuffer() {
+    const auto l2_bytes = static_cast<uint64_t>(info_.capabilities.l2_bytes);
+    ASSIGN_OR_RETURN(flush_, Allocate(kFlushMultiple * l2_bytes, Sharing::kPrivate));
+    return Fill(flush_->address(), kFlushByte, flush_->bytes());
+  }
+
+  // As a Stopwatch.
+  absl::StatusOr<double> TimeUs(const std::function<absl::Status()>& work) {
+    RETURN_IF_ERROR(FlushCache());  // Keeps the GPU busy while the rest is queued.
+    RETURN_IF_ERROR(witness_->Surround(work));
+    return witness_->ElapsedUs();
+  }
+
   const cuda::Context context_;
   const Nvml nvml_;
   DeviceInfo info_;
@@ -173,10 +251,15 @@ class CudaBackend : public GpuBackend {
   const Installation installation_;
   // The GPU's device node, whose lock every worker on this machine takes.
   const Fd lock_;
+  // It must outlive the buffers below.
   GpuBuffers buffers_;
+
+  // Start makes the rest.
   JudgeKernels kernels_;
-  std::unique_ptr<cuda::HostPages> landing_;
+  // Pinned, so that a copy to it is only queued.
+  std::unique_ptr<cuda::HostPages> read_back_;
   std::unique_ptr<WitnessClock> witness_;
+  // For the results of kernels that nobody reads.
   std::unique_ptr<Buffer> sink_;
   std::unique_ptr<Buffer> flush_;
 };
@@ -186,9 +269,8 @@ class CudaBackend : public GpuBackend {
 absl::StatusOr<std::vector<std::string>> ListGpus() {
   const absl::Status loaded = cuda::LoadDriver();
   if (loaded.ok()) return cuda::ListUuids();
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  const bool hidden_on_purpose = visible != nullptr && (*visible == '\0' || *visible == '-');
-  if (!Exists("/dev/nvidiactl") || hidden_on_purpose) return std::vector<std::string>();
+
+  if (!Exists(kControlNode) || AreGpusHiddenOnPurpose()) return std::vector<std::string>();
   return Unmet("this machine has an NVIDIA device that cannot be used (", loaded.message(),
                "). To emulate instead, pass --device cpu");
 }
@@ -201,22 +283,17 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuid));
   ASSIGN_OR_RETURN(const Nvml nvml, Nvml::Open(uuid));
   ASSIGN_OR_RETURN(const std::string node, nvml.DeviceNode());
+
   ASSIGN_OR_RETURN(DeviceInfo info, DescribeGpu(context, allow_pageable_access));
   info.description.set_uuid(uuid);
   info.description.set_driver(nvml.DriverVersion());
   info.description.set_confinement(sandbox.level().Name());
   info.description.set_software(toolkit.Versions());
+
   Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
   if (!lock.valid()) return SystemError(node);
 
-  const fs::path driver = cuda::DriverPath();
-  RunnerRecipe recipe{.command = {sandbox.installation().Helper("kernseal-gpu-runner")},
-                      .spares = 2,
-                      .policy = {.readable = {driver.parent_path(), toolkit.libraries},
-                                 .devices = {"/dev/nvidiactl", "/dev/nvidia-uvm", node}}};
-  recipe.start.set_gpu_uuid(uuid);
-  recipe.start.set_cuda_library(driver);
-  recipe.start.set_toolkit_libraries(toolkit.libraries);
+  RunnerRecipe recipe = RecipeFor(uuid, node, sandbox, toolkit);
   return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe),
                                        sandbox.installation(), std::move(lock));
 }

@@ -11,6 +11,8 @@
 
 namespace kernseal {
 
+// Compiles one file of that folder, such as "clock.cu". `kernels` are C++ expressions, and the
+// module has them in that order. FAILED_PRECONDITION if the file does not compile.
 absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
                                                 const Installation& installation,
                                                 const std::string& file,
@@ -20,20 +22,26 @@ absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
 absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end,
                                                   const Installation& installation);
 
-// A loaded module whose kernels each take one struct and loop over their work.
+// A loaded module whose kernels each take one struct of arguments.h, and loop over their work. The
+// backend must outlive it. One that did not come from Load can only be assigned to. Not
+// thread-safe.
 class JudgeKernels {
  public:
   static absl::StatusOr<JudgeKernels> Load(Backend& backend, ModulePointer module);
 
-  // Queues enough blocks for `threads`, or as many as fill the device a few times.
+  // Queues enough blocks for `threads`, or as many as fill the device a few times. `kernel` is
+  // named without its namespace. INTERNAL if there is none, or if its struct has another size.
   template <typename Arguments>
   absl::Status Run(const std::string& kernel, uint64_t threads, const Arguments& arguments) const {
-    return Run(kernel, threads,
-               std::string(reinterpret_cast<const char*>(&arguments), sizeof arguments));
+    const std::string bytes(reinterpret_cast<const char*>(&arguments), sizeof arguments);
+    return Run(kernel, threads, bytes);
   }
+
+  // Likewise, with the struct's bytes.
   absl::Status Run(const std::string& kernel, uint64_t threads, const std::string& arguments) const;
 
-  // Both addresses start tensors, whose memory runs on to a multiple of 256 bytes.
+  // Queues a copy, rounded up to 16 bytes. So both addresses must start tensors, whose memory runs
+  // on to a multiple of 256 bytes.
   absl::Status Copy(Address to, Address from, uint64_t bytes) const;
 
  private:
