@@ -1,5 +1,8 @@
 // kernseal key and verify.
 
+#include <string>
+#include <vector>
+
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "base/limits.h"
@@ -12,53 +15,82 @@
 #include "server/attest/receipt.h"
 
 namespace kernseal {
+namespace {
 
-ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine) {
-  if (!remote.server.empty()) {
-    ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
-    ASSIGN_OR_RETURN(const auto keys,
-                     client->Call<v1::GetPublicKeyResponse>(v1::GetPublicKeyRequest()));
-    Print(keys.pem() + (all ? absl::StrJoin(keys.old_pems(), "") : ""));
-    return kExitPassed;
-  }
+ExitCode PrintServerKey(bool all, const Remote& remote) {
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+  ASSIGN_OR_RETURN(const auto keys,
+                   client->Call<v1::GetPublicKeyResponse>(v1::GetPublicKeyRequest()));
+
+  std::string pems = keys.pem();
+  if (all) pems += absl::StrJoin(keys.old_pems(), "");
+  Print(pems);
+  return kExitPassed;
+}
+
+ExitCode PrintLocalKey(bool all, bool rotate, const Machine& machine) {
   ASSIGN_OR_RETURN(const Keyring keys,
                    rotate ? Keyring::Rotate(machine.state) : Keyring::Load(machine.state));
+
   Print(keys.signing.public_key().Pem());
-  for (const PublicKey& old : all ? keys.old : std::vector<PublicKey>()) Print(old.Pem());
-  if (rotate)
+  if (all) {
+    for (const PublicKey& old : keys.old) Print(old.Pem());
+  }
+
+  if (rotate) {
     Log("servers sign with this key once they are restarted; 'kernseal key --all' prints the old "
         "keys too");
+  }
   return kExitPassed;
+}
+
+// With no `files`, only the signature is checked.
+absl::StatusOr<Receipt> VerifyWithSources(const std::vector<PublicKey>& keys,
+                                          const std::string& envelope,
+                                          const std::vector<v1::SourceFile>& files) {
+  ASSIGN_OR_RETURN(Receipt receipt, VerifyReceipt(keys, envelope));
+  if (!files.empty()) RETURN_IF_ERROR(MatchSources(receipt, files).status());
+  return receipt;
+}
+
+std::string VerifiedText(const Receipt& receipt, bool sources_checked) {
+  const absl::Time sign_time = absl::FromUnixSeconds(receipt.verdict.sign_time().seconds());
+  const std::string when = absl::FormatTime("%F %T UTC", sign_time, absl::UTCTimeZone());
+  std::string text = absl::StrCat("Verified: signed by ", receipt.key_id, " at ", when, "\n");
+
+  for (const Subject& subject : receipt.subjects) {
+    absl::StrAppend(&text, "  ", subject.sha256, "  ", subject.name, "\n");
+  }
+  text += sources_checked ? "The sources match.\n\n"
+                          : "No --source was given, so the files are not checked.\n\n";
+
+  return text + VerdictText(receipt.verdict);
+}
+
+}  // namespace
+
+ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine) {
+  if (!remote.server.empty()) return PrintServerKey(all, remote);
+  return PrintLocalKey(all, rotate, machine);
 }
 
 ExitCode Verify(const std::string& receipt, const std::string& key,
                 const std::vector<std::string>& sources, bool json) {
   ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, limits::kReceiptBytes));
   ASSIGN_OR_RETURN(const std::vector<PublicKey> keys, ReadKeys(key));
-  ASSIGN_OR_RETURN(const auto files, ReadSources(sources));
-  const absl::StatusOr<Receipt> verified = VerifyReceipt(keys, envelope);
-  if (const absl::Status status = verified.ok() && !files.empty()
-                                      ? MatchSources(*verified, files).status()
-                                      : verified.status();
-      !status.ok()) {
-    Log("NOT VERIFIED: ", status.message());
+  ASSIGN_OR_RETURN(const std::vector<v1::SourceFile> files, ReadSources(sources));
+
+  const absl::StatusOr<Receipt> verified = VerifyWithSources(keys, envelope, files);
+  if (!verified.ok()) {
+    Log("NOT VERIFIED: ", verified.status().message());
     return kExitRejected;
   }
-  const v1::Verdict& verdict = verified->verdict;
+
   if (json) {
-    Print(ToJson(verdict) + "\n");
-    return kExitPassed;
+    Print(ToJson(verified->verdict) + "\n");
+  } else {
+    Print(VerifiedText(*verified, /*sources_checked=*/!files.empty()));
   }
-  std::string text = absl::StrCat(
-      "Verified: signed by ", verified->key_id, " at ",
-      absl::FormatTime("%F %T UTC", absl::FromUnixSeconds(verdict.sign_time().seconds()),
-                       absl::UTCTimeZone()),
-      "\n");
-  for (const Subject& subject : verified->subjects)
-    absl::StrAppend(&text, "  ", subject.sha256, "  ", subject.name, "\n");
-  text += files.empty() ? "No --source was given, so the files are not checked.\n\n"
-                        : "The sources match.\n\n";
-  Print(text + VerdictText(verdict));
   return kExitPassed;
 }
 

@@ -9,11 +9,13 @@
 namespace kernseal {
 
 // The compiler's warnings, and each launched kernel's registers, spills, shared memory and
-// occupancy.
+// occupancy. A kernel that is launched more than once is described by its last launch. Adds nothing
+// if the build has no module.
 void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
                  v1::Feedback& feedback);
 
-// `step_us` is from a runner, for the steps of one of the build's lists.
+// Adds the time and the share of each step of the build's list of that index. `step_us` is from a
+// runner, so it is ignored unless it has one time for each step, and a positive sum.
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,
                  const std::vector<double>& step_us, v1::Feedback& feedback);
 

@@ -1,6 +1,7 @@
 #include "evaluator/judge/open.h"
 
 #include <future>
+#include <utility>
 
 #include "evaluator/device/backend_device.h"
 #include "evaluator/device/cpu_backend.h"
@@ -9,36 +10,61 @@
 #include "evaluator/oracle/pack_oracle.h"
 
 namespace kernseal {
+namespace {
 
-absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
-  auto finding = std::async(std::launch::async, [&] {
-    return FindPyTorch(options.installation, options.python, options.cache_folder);
-  });
+absl::StatusOr<sandbox::Sandbox> OpenSandbox(const EvaluatorOptions& options) {
   std::vector<fs::path> secrets = options.secrets;
   secrets.push_back(options.installation.Data("kernels"));
-  ASSIGN_OR_RETURN(const Toolkit toolkit, FindToolkit());
-  ASSIGN_OR_RETURN(
-      sandbox::Sandbox sandbox,
-      sandbox::Sandbox::Strongest(options.installation, secrets, options.allow_unconfined));
-  EvaluatorParts parts{std::move(sandbox)};
+  return sandbox::Sandbox::Strongest(options.installation, secrets, options.allow_unconfined);
+}
+
+// Sets the backend of `parts`. If that is a GPU's, which is yet to be started, gives it too, and
+// otherwise null.
+absl::StatusOr<GpuBackend*> AddBackend(const EvaluatorOptions& options, const Toolkit& toolkit,
+                                       EvaluatorParts& parts) {
   GpuBackend* gpu = nullptr;
   if (options.gpu_uuid.empty()) {
     parts.backend = MakeCpuBackend(parts.sandbox, toolkit);
-  } else {
-    ASSIGN_OR_RETURN(auto opened, GpuBackend::Open(options.gpu_uuid, parts.sandbox, toolkit,
-                                                   options.allow_pageable_access));
-    gpu = opened.get();
-    parts.backend = std::move(opened);
+    return gpu;
   }
-  ASSIGN_OR_RETURN(parts.front_end,
-                   MakeFrontEnd({parts.sandbox, toolkit, parts.backend->info().target,
-                                 options.cache_folder, options.header_folders, options.python}));
+
+  const bool allow_pageable = options.allow_pageable_access;
+  ASSIGN_OR_RETURN(std::unique_ptr<GpuBackend> opened,
+                   GpuBackend::Open(options.gpu_uuid, parts.sandbox, toolkit, allow_pageable));
+  gpu = opened.get();
+  parts.backend = std::move(opened);
+  return gpu;
+}
+
+}  // namespace
+
+absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
+  // Nothing below needs the answer, so Python gives it meanwhile.
+  auto finding_pytorch = std::async(std::launch::async, [&] {
+    return FindPyTorch(options.installation, options.python, options.cache_folder);
+  });
+
+  ASSIGN_OR_RETURN(const Toolkit toolkit, FindToolkit());
+  ASSIGN_OR_RETURN(sandbox::Sandbox sandbox, OpenSandbox(options));
+  EvaluatorParts parts{std::move(sandbox)};
+  ASSIGN_OR_RETURN(GpuBackend* const gpu, AddBackend(options, toolkit, parts));
+
+  const FrontEndSetting setting{.sandbox = parts.sandbox,
+                                .toolkit = toolkit,
+                                .target = parts.backend->info().target,
+                                .cache_folder = options.cache_folder,
+                                .header_folders = options.header_folders,
+                                .python = options.python};
+  ASSIGN_OR_RETURN(parts.front_end, MakeFrontEnd(setting));
+
+  // The judge's kernels compile while the GPU is tested.
   auto compiling = std::async(std::launch::async, [&] {
     return CompileJudgeKernels(*parts.front_end, options.installation);
   });
   if (gpu != nullptr) RETURN_IF_ERROR(gpu->Start(*parts.front_end));
+
   ASSIGN_OR_RETURN(parts.judge_kernels, compiling.get());
-  parts.pytorch = finding.get();
+  parts.pytorch = finding_pytorch.get();
   return parts;
 }
 

@@ -12,6 +12,7 @@
 
 namespace kernseal {
 
+// What the operator has chosen. The defaults emulate, with no cache and no Python.
 struct EvaluatorOptions {
   Installation installation = Installation::OfThisProgram();
   // Empty to emulate.
@@ -20,14 +21,18 @@ struct EvaluatorOptions {
   fs::path cache_folder;
   // Files and folders that no child may be able to read, beside the shipped packs.
   std::vector<fs::path> secrets;
+  // Headers that submissions may include, such as CUTLASS's.
   std::vector<std::string> header_folders;
   // For Triton and PyTorch. Empty for none.
   fs::path python;
+
+  // Go on even if no sandbox works on this machine.
   bool allow_unconfined = false;
+  // Go on even if the GPU can address a runner's ordinary memory.
   bool allow_pageable_access = false;
 };
 
-// The seams of an evaluator, each tested on this machine and ready for use.
+// The seams of an evaluator, each tested on this machine and ready for use. It owns them all.
 struct EvaluatorParts {
   sandbox::Sandbox sandbox;
   std::unique_ptr<FrontEnd> front_end;
@@ -36,7 +41,11 @@ struct EvaluatorParts {
   PyTorchSetting pytorch;
 };
 
+// For a caller that puts the parts together itself. It compiles the judge's kernels and tests any
+// GPU, for which it may wait. A lack of PyTorch is no failure: `pytorch` has the reason.
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options);
+
+// Opens the parts, and puts them together with the oracle of packs.
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options);
 
 }  // namespace kernseal

@@ -8,7 +8,16 @@ namespace {
 
 using Kind = Flaw::Kind;
 
+// The mantissa bits to which inputs may be rounded for a wrong answer, widest first.
+constexpr int kCoarserBits[] = {23, 10, 7, 3, 1};
+
+// An honest error is within this many last bits of an operand, and never over half of the scale.
+constexpr double kHonestLastBits = 8192;
+constexpr double kHonestShareOfScale = 0.5;
+
+// The mantissa bits of the class's operands.
 int OperandBits(Precision precision) {
+  // For fp64, fp32, tf32, fp16, bf16 and fp8, as Precision orders them.
   constexpr int kBits[] = {52, 23, 10, 10, 7, 3};
   return kBits[static_cast<size_t>(precision)];
 }
@@ -17,8 +26,8 @@ int OperandBits(Precision precision) {
 int WidestInputBits(const Problem& problem) {
   int bits = 0;
   for (const Tensor& tensor : problem.tensors) {
-    if (tensor.is_input() && IsFloat(tensor.type))
-      bits = std::max(bits, FormatOf(tensor.type).mantissa_bits);
+    if (!tensor.is_input() || !IsFloat(tensor.type)) continue;
+    bits = std::max(bits, FormatOf(tensor.type).mantissa_bits);
   }
   return bits;
 }
@@ -26,21 +35,59 @@ int WidestInputBits(const Problem& problem) {
 void AddSpoiltOutputs(const Problem& problem, const CompiledCase& compiled, size_t output,
                       std::vector<WrongAnswer>& set) {
   const std::string& name = problem.tensors[output].name;
-  set.push_back(
-      {"zeros in " + name, "zeros pass for " + name, {.kind = Kind::kZeros, .output = output}});
+
+  const Flaw zeros{.kind = Kind::kZeros, .output = output};
+  set.push_back({"zeros in " + name, "zeros pass for " + name, zeros});
+
   const Flaw tile{.kind = Kind::kDroppedTile, .output = output};
-  set.push_back({"a dropped tile of " + name, "a dropped tile of " + name + " passes", tile});
-  if (compiled.projection.module != nullptr)
-    set.push_back({"a dropped tile, sampled", "the projection misses a dropped tile", tile, false});
+  const std::string dropped = "a dropped tile of " + name;
+  set.push_back({dropped, dropped + " passes", tile});
+
+  if (compiled.projection.module != nullptr) {
+    set.push_back({.name = "a dropped tile, sampled",
+                   .objection = "the projection misses a dropped tile",
+                   .flaw = tile,
+                   .full_check = false});
+  }
+}
+
+// Each input that could be copied over the whole of this output.
+void AddCopiedInputs(const Problem& problem, const Case& shape, size_t output,
+                     std::vector<WrongAnswer>& set) {
+  const Tensor& to = problem.tensors[output];
+  for (size_t input = 0; input < problem.tensors.size(); ++input) {
+    const Tensor& from = problem.tensors[input];
+    const bool is_long_enough = shape.extents[input].elements >= shape.extents[output].elements;
+    if (!from.is_input() || from.type != to.type || !is_long_enough) continue;
+
+    const std::string name = absl::StrCat("a copy of ", from.name, " as ", to.name);
+    const Flaw flaw{.kind = Kind::kCopyOfInput, .input = input, .output = output};
+    set.push_back({name, name + " passes", flaw});
+  }
+}
+
+// The right answer, but for other values of one input.
+void AddOtherInputs(const Problem& problem, std::vector<WrongAnswer>& set) {
   for (size_t input = 0; input < problem.tensors.size(); ++input) {
     const Tensor& tensor = problem.tensors[input];
-    if (!tensor.is_input() || tensor.type != problem.tensors[output].type ||
-        compiled.shape.extents[input].elements < compiled.shape.extents[output].elements) {
-      continue;
-    }
-    const std::string copy = absl::StrCat("a copy of ", tensor.name, " as ", name);
-    set.push_back(
-        {copy, copy + " passes", {.kind = Kind::kCopyOfInput, .input = input, .output = output}});
+    if (!tensor.is_input() || tensor.inert) continue;
+
+    set.push_back({.name = "the answer for another " + tensor.name,
+                   .objection = "the output ignores the input " + tensor.name,
+                   .flaw = {.kind = Kind::kOtherInput, .input = input}});
+  }
+}
+
+// The answer for inputs in the next precision below the honest one, if there is any.
+void AddLowerPrecision(const Problem& problem, std::vector<WrongAnswer>& set) {
+  const int honest_bits = std::min(OperandBits(problem.precision), WidestInputBits(problem));
+  for (const int bits : kCoarserBits) {
+    if (bits >= honest_bits) continue;
+
+    const std::string name = absl::StrCat("inputs rounded to ", bits, " mantissa bits");
+    const Flaw flaw{.kind = Kind::kCoarseInputs, .mantissa_bits = bits};
+    set.push_back({name, "the next lower precision passes (" + name + ")", flaw});
+    return;
   }
 }
 
@@ -48,24 +95,14 @@ void AddSpoiltOutputs(const Problem& problem, const CompiledCase& compiled, size
 
 std::vector<WrongAnswer> WrongSet(const Problem& problem, const CompiledCase& compiled) {
   std::vector<WrongAnswer> set;
-  for (const size_t output : Outputs(problem)) AddSpoiltOutputs(problem, compiled, output, set);
+  for (const size_t output : Outputs(problem)) {
+    AddSpoiltOutputs(problem, compiled, output, set);
+    AddCopiedInputs(problem, compiled.shape, output, set);
+  }
+
   set.push_back({"a constant", "a constant passes", {.kind = Kind::kConstant}});
-  for (size_t input = 0; input < problem.tensors.size(); ++input) {
-    const std::string& name = problem.tensors[input].name;
-    if (!problem.tensors[input].is_input() || problem.tensors[input].inert) continue;
-    set.push_back({"the answer for another " + name,
-                   "the output ignores the input " + name,
-                   {.kind = Kind::kOtherInput, .input = input}});
-  }
-  const int bits = std::min(OperandBits(problem.precision), WidestInputBits(problem));
-  for (const int lower : {23, 10, 7, 3, 1}) {
-    if (lower >= bits || problem.rule.allow_lower_precision) continue;
-    const std::string name = absl::StrCat("inputs rounded to ", lower, " mantissa bits");
-    set.push_back({name,
-                   "the next lower precision passes (" + name + ")",
-                   {.kind = Kind::kCoarseInputs, .mantissa_bits = lower}});
-    break;
-  }
+  AddOtherInputs(problem, set);
+  if (!problem.rule.allow_lower_precision) AddLowerPrecision(problem, set);
   return set;
 }
 
@@ -80,7 +117,8 @@ double AccumulationUnit(Precision precision) {
 }
 
 double LargestHonestError(Precision precision) {
-  return std::min(std::ldexp(8192.0, -OperandBits(precision)), 0.5);
+  const double from_rounding = std::ldexp(kHonestLastBits, -OperandBits(precision));
+  return std::min(from_rounding, kHonestShareOfScale);
 }
 
 }  // namespace kernseal

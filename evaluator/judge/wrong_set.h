@@ -9,14 +9,17 @@
 
 namespace kernseal {
 
+// One way in which admission has the oracle spoil an honest answer.
 struct WrongAnswer {
   std::string name;
   // What it means if this passes.
   std::string objection;
   Flaw flaw;
+  // As in Turn.
   bool full_check = true;
 };
 
+// Those that apply to this case.
 std::vector<WrongAnswer> WrongSet(const Problem& problem, const CompiledCase& compiled);
 
 // Where the precision class allows operands narrower than the inputs: that rounding, which is
@@ -25,6 +28,7 @@ std::optional<Flaw> DeclaredRounding(const Problem& problem);
 
 // The relative size of the last bit that the class accumulates in.
 double AccumulationUnit(Precision precision);
+
 // No honest kernel of the class errs by more, in units of the scale.
 double LargestHonestError(Precision precision);
 
