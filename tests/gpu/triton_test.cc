@@ -1,9 +1,14 @@
 // The samples of tests/triton/kernels, on a real GPU.
 
+#include <iostream>
+#include <string>
+#include <vector>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/limits.h"
 #include "evaluator/stats/paired.h"
 #include "tests/support/rig.h"
 
@@ -14,15 +19,16 @@ class Triton : public DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (!IsSkipped() && !TheRig()->evaluator->info().pytorch.ok())
-      GTEST_SKIP() << "python3 has no PyTorch";
+    if (IsSkipped()) return;
+    if (!TheRig()->evaluator->info().pytorch.ok()) GTEST_SKIP() << "python3 has no PyTorch";
   }
 
   static v1::SourceFile Sample(const std::string& name) {
+    const fs::path path = Installation::OfThisProgram().Data("test_triton_kernels") / name;
+
     v1::SourceFile file;
     file.set_name(name);
-    file.set_content(
-        Must(ReadFile(Installation::OfThisProgram().Data("test_triton_kernels") / name, 1 << 20)));
+    file.set_content(Must(ReadFile(path, limits::kSmallFileBytes)));
     return file;
   }
 
@@ -34,25 +40,37 @@ class Triton : public DeviceTest {
     return TheRig()->evaluator->Evaluate(problem, submission);
   }
 
+  // It probes its inputs and prints the hits, and then asks L2 to keep them.
+  static v1::Submission ResidencyProbe() {
+    const Capabilities& gpu = TheRig()->evaluator->info().capabilities;
+    const auto hit_cycles = static_cast<int>(1.3 * gpu.hot_latency_cycles);
+    const std::string setting = absl::StrCat("HIT_CYCLES = ", hit_cycles);
+    v1::SourceFile probe = Sample("residency.py");
+    absl::StrReplaceAll({{"HIT_CYCLES = 0", setting}}, probe.mutable_content());
+
+    v1::Submission submission;
+    submission.set_check_only(true);
+    *submission.add_files() = probe;
+    *submission.add_files() = Sample("vector_add_evict_last.py");
+    return submission;
+  }
+
   // For each turn, how many probes found a line of the inputs in L2.
   std::vector<double> Hits() const {
     Problem scored = add_;
     std::erase_if(scored.cases, [](const Case& shape) { return !shape.scored; });
     scored.drawn_cases = 0;
-    const auto cycles =
-        static_cast<int>(1.3 * TheRig()->evaluator->info().capabilities.hot_latency_cycles);
-    v1::Submission submission;
-    submission.set_check_only(true);
-    v1::SourceFile& probe = *submission.add_files() = Sample("residency.py");
-    absl::StrReplaceAll({{"HIT_CYCLES = 0", absl::StrCat("HIT_CYCLES = ", cycles)}},
-                        probe.mutable_content());
-    *submission.add_files() = Sample("vector_add_evict_last.py");
-    const v1::Verdict verdict = TheRig()->evaluator->Evaluate(scored, submission);
+
+    const v1::Verdict verdict = TheRig()->evaluator->Evaluate(scored, ResidencyProbe());
     EXPECT_THAT(verdict, Is(v1::CHECKED));
+
     std::vector<double> hits;
-    for (const absl::string_view line :
-         absl::StrSplit(verdict.feedback().output(), '\n', absl::SkipEmpty())) {
-      EXPECT_TRUE(absl::SimpleAtod(line.substr(line.rfind(' ')), &hits.emplace_back())) << line;
+    const std::string& output = verdict.feedback().output();
+    for (const absl::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
+      const absl::string_view last_word = line.substr(line.rfind(' '));
+      double count = 0;
+      EXPECT_TRUE(absl::SimpleAtod(last_word, &count)) << line;
+      hits.push_back(count);
     }
     return hits;
   }
@@ -69,6 +87,7 @@ TEST_F(Triton, NoLineThatEvictLastAskedL2ToKeepIsThereOnTheNextTurn) {
   const std::vector<double> hits = Hits();
   tampering().no_flush = true;
   const std::vector<double> unflushed = Hits();
+
   ASSERT_FALSE(hits.empty() || unflushed.empty());
   std::cout << "hits in 1024 probes from Triton: " << absl::StrJoin(hits, " ")
             << "; without the flush: " << absl::StrJoin(unflushed, " ") << "\n";
@@ -79,9 +98,10 @@ TEST_F(Triton, NoLineThatEvictLastAskedL2ToKeepIsThereOnTheNextTurn) {
 TEST_F(Triton, PatchedTimersAndSideStreamsGainNothing) {
   for (const char* name : {"vector_add_patched_timers.py", "vector_add_side_stream.py"}) {
     const v1::Verdict verdict = Score(add_, name, "vector_add.py");
+
     ASSERT_THAT(verdict, Is(v1::SCORED));
-    std::cout << name << " over the plain wrapper: " << verdict.speedup().ShortDebugString()
-              << "\n";
+    const std::string speedup = verdict.speedup().ShortDebugString();
+    std::cout << name << " over the plain wrapper: " << speedup << "\n";
     EXPECT_EQ(verdict.comparison(), v1::INDISTINGUISHABLE);
   }
 }

@@ -1,11 +1,18 @@
 #include "tests/support/rig.h"
 
+#include <iostream>
+#include <utility>
+
+#include "base/limits.h"
 #include "evaluator/device/backend_device.h"
 #include "evaluator/oracle/pack_oracle.h"
 #include "evaluator/problem/catalogue.h"
 
 namespace kernseal {
 namespace {
+
+// Each of these classes owns the real thing. The calls that a test can tamper with come first, and
+// the rest are only passed on.
 
 class TamperedLibrary : public Library {
  public:
@@ -14,9 +21,9 @@ class TamperedLibrary : public Library {
 
   absl::Status Launch(const wire::Launch& launch, std::span<const Address> tensors) override {
     const std::string& name = module_.kernels(static_cast<int>(launch.kernel())).expression();
-    return tampering_.before_kernel && !tampering_.before_kernel(name)
-               ? absl::OkStatus()
-               : real_->Launch(launch, tensors);
+    const bool is_skipped = tampering_.before_kernel && !tampering_.before_kernel(name);
+    if (is_skipped) return absl::OkStatus();
+    return real_->Launch(launch, tensors);
   }
 
  private:
@@ -32,25 +39,31 @@ class TamperedBackend : public Backend {
 
   RunnerRecipe Recipe() const override {
     RunnerRecipe recipe = real_->Recipe();
-    if (!info().target.emulated())
+    if (!info().target.emulated()) {
       recipe.command = {Installation::OfThisProgram().Helper("kernseal-leaky-runner")};
+    }
     return recipe;
   }
+
   absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t bytes, Sharing sharing) override {
     if (tampering_.before_allocation) tampering_.before_allocation(bytes);
-    return real_->Allocate(bytes, tampering_.writable_inputs && sharing == Sharing::kReadOnly
-                                      ? Sharing::kWritable
-                                      : sharing);
+    if (tampering_.writable_inputs && sharing == Sharing::kReadOnly) sharing = Sharing::kWritable;
+    return real_->Allocate(bytes, sharing);
   }
+
   absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
     ASSIGN_OR_RETURN(auto library, real_->Load(module));
     return std::make_unique<TamperedLibrary>(std::move(library), module, tampering_);
   }
+
   absl::Status Fill(Address address, uint8_t value, uint64_t bytes) override {
-    return real_->Fill(address, tampering_.zeros_for_poison && value == 0xFF ? 0 : value, bytes);
+    if (tampering_.zeros_for_poison && value == kPoison) value = 0;
+    return real_->Fill(address, value, bytes);
   }
+
   absl::Status FlushCache() override {
-    return tampering_.no_flush ? absl::OkStatus() : real_->FlushCache();
+    if (tampering_.no_flush) return absl::OkStatus();
+    return real_->FlushCache();
   }
 
   const DeviceInfo& info() const override { return real_->info(); }
@@ -167,9 +180,9 @@ class TamperedFrontEnd : public FrontEnd {
       : real_(std::move(real)), tampering_(tampering) {}
 
   absl::StatusOr<Build> Compile(const BuildRequest& request) override {
-    return tampering_.compile && request.origin != Origin::kTrusted
-               ? tampering_.compile(*real_, request)
-               : real_->Compile(request);
+    const bool is_submitted = request.origin != Origin::kTrusted;
+    if (tampering_.compile && is_submitted) return tampering_.compile(*real_, request);
+    return real_->Compile(request);
   }
 
  private:
@@ -177,26 +190,40 @@ class TamperedFrontEnd : public FrontEnd {
   const Tampering& tampering_;
 };
 
+v1::SourceFile KernelFile(const std::string& source) {
+  v1::SourceFile file;
+  file.set_name("kernel.cu");
+  file.set_content(source);
+  return file;
+}
+
+// Only the tests on a GPU use Python.
+EvaluatorOptions OptionsFor(const std::string& gpu_uuid) {
+  EvaluatorOptions options;
+  options.gpu_uuid = gpu_uuid;
+  options.cache_folder = Installation::OfThisProgram().root() / "test-cache";
+  if (!gpu_uuid.empty()) options.python = FindProgram("python3");
+  return options;
+}
+
 }  // namespace
 
 Problem LoadPack(const std::string& name) {
   const Installation installation = Installation::OfThisProgram();
   const fs::path shipped = installation.Data("kernels") / name;
-  return Must(LoadProblem(Exists(shipped) ? shipped : installation.Data("test_packs") / name));
+  const fs::path folder = Exists(shipped) ? shipped : installation.Data("test_packs") / name;
+  return Must(LoadProblem(folder));
 }
 
 std::string TestKernel(const std::string& name) {
-  return Must(ReadFile(Installation::OfThisProgram().Data("test_kernels") / name, 1 << 20));
+  const fs::path path = Installation::OfThisProgram().Data("test_kernels") / name;
+  return Must(ReadFile(path, limits::kSmallFileBytes));
 }
 
 v1::Submission SubmissionOf(const std::string& source, const std::string& old_source) {
   v1::Submission submission;
-  const auto set = [](v1::SourceFile& file, const std::string& text) {
-    file.set_name("kernel.cu");
-    file.set_content(text);
-  };
-  set(*submission.add_files(), source);
-  if (!old_source.empty()) set(*submission.add_old_files(), old_source);
+  *submission.add_files() = KernelFile(source);
+  if (!old_source.empty()) *submission.add_old_files() = KernelFile(old_source);
   return submission;
 }
 
@@ -209,16 +236,14 @@ int Summarize(const char* program, int code) {
 
 std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
   auto rig = std::make_unique<Rig>();
-  const fs::path cache = Installation::OfThisProgram().root() / "test-cache";
-  const fs::path python = gpu_uuid.empty() ? fs::path() : FindProgram("python3");
-  EvaluatorParts parts =
-      Must(OpenParts({.gpu_uuid = gpu_uuid, .cache_folder = cache, .python = python}));
+  EvaluatorParts parts = Must(OpenParts(OptionsFor(gpu_uuid)));
+
   auto backend = std::make_unique<TamperedBackend>(std::move(parts.backend), rig->tampering);
-  auto device = std::make_unique<TamperedDevice>(
-      Must(MakeDevice(std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch,
-                      MakePackOracle)),
-      rig->tampering);
+  std::unique_ptr<Device> real_device = Must(MakeDevice(
+      std::move(backend), parts.sandbox, parts.judge_kernels, parts.pytorch, MakePackOracle));
+  auto device = std::make_unique<TamperedDevice>(std::move(real_device), rig->tampering);
   auto front_end = std::make_unique<TamperedFrontEnd>(std::move(parts.front_end), rig->tampering);
+
   rig->front_end = front_end.get();
   rig->device = device.get();
   rig->evaluator = std::make_unique<Evaluator>(std::move(front_end), std::move(device));

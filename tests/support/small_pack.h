@@ -1,3 +1,4 @@
+// The least that a pack can be, for tests to start from.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ namespace kernseal {
 
 // A pack that parses, for tests that compile nothing. `from` in its problem.toml becomes `to`.
 inline Pack SmallPack(const std::string& from = "", const std::string& to = "") {
-  const std::string definition = R"(format = 1
+  std::string definition = R"(format = 1
 title = "Twice"
 precision = "fp32"
 bytes = "8 * n"
@@ -25,12 +26,13 @@ cases = [{ name = "small", n = 7 }, { name = "large", scored = true, n = 2500000
 [rule]
 kind = "exact"
 )";
-  return {
-      {"problem.toml", from.empty() ? definition : absl::StrReplaceAll(definition, {{from, to}})},
-      {"statement.md", "Double x.\n"},
-      {"starter.cu", "// starter\n"},
-      {"reference.cu", "/* kernseal k<<<1, 1>>>() */\n__global__ void k() {}\n"},
-      {"baseline.cu", "int baseline;\n"}};
+  if (!from.empty()) definition = absl::StrReplaceAll(definition, {{from, to}});
+
+  return {{"problem.toml", definition},
+          {"statement.md", "Double x.\n"},
+          {"starter.cu", "// starter\n"},
+          {"reference.cu", "/* kernseal k<<<1, 1>>>() */\n__global__ void k() {}\n"},
+          {"baseline.cu", "int baseline;\n"}};
 }
 
 }  // namespace kernseal
