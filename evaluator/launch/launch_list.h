@@ -1,4 +1,7 @@
 // Checking launch lists, whichever front end made them.
+//
+// A list may be hostile. Each check gives INVALID_ARGUMENT for the first thing that is wrong, in
+// words for the submitter.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +12,16 @@
 
 namespace kernseal {
 
-// Whether the target could perform a launch of this geometry.
+// Whether the target could perform a launch with this grid, block, cluster and shared memory.
 absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& target);
 
-// Whether the list's scratch is within the target's limit.
+// Whether the list's scratch tensors are few enough, well named, not empty, and together within the
+// target's limit.
 absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& target);
 
-// Checks every index, size and offset of a list that came from a child. Library calls are refused.
+// Checks every index and size of a list that came from a child, and that each memset, copy and
+// tensor map lies within its tensor. An address that a kernel is given must name a tensor or a
+// variable, but may have any offset. Library calls and scripts are refused.
 absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module,
                              const wire::Scope& scope, const wire::Target& target);
 

@@ -1,3 +1,4 @@
+// Checks the tensor maps of a launch list, which tell a GPU's TMA unit what to copy.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,9 @@
 
 namespace kernseal {
 
-// How many bytes from its base a TMA tensor map can reach. Fails for one that breaks a rule of
-// cuTensorMapEncodeTiled that holds on every GPU, and for an interleaved one.
+// How many bytes from its base a tensor map can reach, or UINT64_MAX if that overflows.
+// INVALID_ARGUMENT for one that breaks a rule of cuTensorMapEncodeTiled that holds on every GPU,
+// and for an interleaved one.
 absl::StatusOr<uint64_t> ExtentOf(const wire::TensorMap& map);
 
 }  // namespace kernseal
