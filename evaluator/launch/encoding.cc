@@ -8,15 +8,18 @@ namespace json = google::protobuf::util;
 
 std::string Encode(const google::protobuf::Message& message, Encoding encoding) {
   if (encoding == Encoding::kBinary) return message.SerializeAsString();
+
   json::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
+
   std::string text;
-  return json::MessageToJsonString(message, &text, options).ok() ? text : "";
+  if (!json::MessageToJsonString(message, &text, options).ok()) return "";
+  return text;
 }
 
 bool Decode(const std::string& bytes, Encoding encoding, google::protobuf::Message& message) {
-  return encoding == Encoding::kBinary ? message.ParseFromString(bytes)
-                                       : json::JsonStringToMessage(bytes, &message).ok();
+  if (encoding == Encoding::kBinary) return message.ParseFromString(bytes);
+  return json::JsonStringToMessage(bytes, &message).ok();
 }
 
 }  // namespace kernseal

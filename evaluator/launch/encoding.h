@@ -8,10 +8,13 @@
 
 namespace kernseal {
 
+// The JSON is Protobuf's own, with the names that fields have in the .proto files.
 enum class Encoding : uint8_t { kBinary, kJson };
 
 // Empty if the message cannot be encoded.
 std::string Encode(const google::protobuf::Message& message, Encoding encoding);
+
+// False if the bytes are malformed. `message` may then hold a part of them.
 bool Decode(const std::string& bytes, Encoding encoding, google::protobuf::Message& message);
 
 }  // namespace kernseal
