@@ -1,5 +1,8 @@
 #include "evaluator/frontend/toolchain/audit.h"
 
+#include <cstdint>
+#include <vector>
+
 #include "absl/strings/str_join.h"
 #include "base/crypto.h"
 #include "base/limits.h"
@@ -10,11 +13,12 @@
 namespace kernseal {
 namespace {
 
-bool IsAllowed(const std::string& import) {
-  // The rest are offsets that the driver fills in: of reserved shared memory, and of descriptor and
+bool IsAllowed(const std::string& name) {
+  if (name == "vprintf" || name == "__assertfail") return true;
+
+  // These are offsets that the driver fills in: of reserved shared memory, and of descriptor and
   // function tables.
-  return import == "vprintf" || import == "__assertfail" || import.starts_with(".nv.") ||
-         import.starts_with("__UDT") || import.starts_with("__UFT");
+  return name.starts_with(".nv.") || name.starts_with("__UDT") || name.starts_with("__UFT");
 }
 
 }  // namespace
@@ -22,34 +26,42 @@ bool IsAllowed(const std::string& import) {
 std::optional<wire::Fault> Audit(const std::string& cubin) {
   const absl::StatusOr<ElfSummary> summary = SummarizeElf(cubin);
   if (!summary.ok()) return MakeFault(v1::COMPILE_ERROR, Message(summary.status()));
+
   std::vector<std::string> forbidden;
   for (const ElfSummary::Import& import : summary->imports) {
     if (!IsAllowed(import.name)) forbidden.push_back(import.name);
   }
-  if (!forbidden.empty()) {
-    return MakeFault(
-        v1::FORBIDDEN,
-        absl::StrCat("the binary imports ", absl::StrJoin(forbidden, ", "),
-                     ". A kernel may call printf and assert, but may not launch or allocate; ",
-                     "for temporary memory, use scratch"));
-  }
-  return std::nullopt;
+  if (forbidden.empty()) return kNoFault;
+
+  const std::string imports = "the binary imports " + absl::StrJoin(forbidden, ", ");
+  const std::string advice =
+      "A kernel may call printf and assert, but may not launch or allocate; "
+      "for temporary memory, use scratch";
+  return MakeFault(v1::FORBIDDEN, absl::StrCat(imports, ". ", advice));
 }
 
 std::optional<wire::Fault> Seal(wire::Module& module) {
-  const std::string all = absl::StrJoin(module.cubins(), "");
-  module.set_digest(Sha256Hex(all));
-  if (all.size() > limits::kBinaryBytes)
-    return MakeFault(v1::COMPILE_ERROR,
-                     "the binary is over the limit of " + SizeText(limits::kBinaryBytes));
+  const std::string binary = absl::StrJoin(module.cubins(), "");
+  module.set_digest(Sha256Hex(binary));
+
+  if (binary.size() > limits::kBinaryBytes) {
+    const std::string limit = SizeText(limits::kBinaryBytes);
+    return MakeFault(v1::COMPILE_ERROR, "the binary is over the limit of " + limit);
+  }
+
   uint64_t global_bytes = 0;
   for (const std::string& cubin : module.cubins()) {
-    if (std::optional<wire::Fault> fault = Audit(cubin)) return fault;
+    std::optional<wire::Fault> fault = Audit(cubin);
+    if (fault) return fault;
+
+    // The audit has shown that it has a summary.
     global_bytes += SummarizeElf(cubin)->global_bytes;
   }
-  if (global_bytes <= limits::kGlobalBytes) return std::nullopt;
-  return MakeFault(v1::FORBIDDEN, "the __device__ variables are over the limit of " +
-                                      SizeText(limits::kGlobalBytes) + "; use scratch");
+  if (global_bytes <= limits::kGlobalBytes) return kNoFault;
+
+  const std::string limit = SizeText(limits::kGlobalBytes);
+  return MakeFault(v1::FORBIDDEN,
+                   "the __device__ variables are over the limit of " + limit + "; use scratch");
 }
 
 }  // namespace kernseal

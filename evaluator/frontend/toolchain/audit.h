@@ -1,3 +1,5 @@
+// The checks that every binary passes before a runner loads it, whichever compiler made it. The
+// cubins may be hostile.
 #pragma once
 
 #include <optional>
@@ -7,13 +9,13 @@
 
 namespace kernseal {
 
-// Refuses a cubin that imports anything but printf, assert and the compiler's own helpers.
-// Launching and allocating are both imports, so nothing that passes can outlive its turn or take
-// the judge's memory.
+// Refuses a cubin that is malformed, or that imports anything but printf, assert and the compiler's
+// own helpers. Launching and allocating are both imports, so nothing that passes can outlive its
+// turn or take the judge's memory.
 std::optional<wire::Fault> Audit(const std::string& cubin);
 
-// Gives a new module its digest. Refuses one that is too large, or has a cubin that fails the
-// audit.
+// Gives a new module its digest, whether or not it passes. Refuses one that is too large, has a
+// cubin that fails the audit, or has too many bytes of __device__ variables.
 std::optional<wire::Fault> Seal(wire::Module& module);
 
 }  // namespace kernseal

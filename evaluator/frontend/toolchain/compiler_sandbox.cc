@@ -3,12 +3,42 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 
 namespace kernseal {
+namespace {
+
+// What kernseal-confine and the dynamic loader exit with if they cannot run a program.
+constexpr int kExitCannotRun = 127;
+
+constexpr int kFirstWritableFd = sandbox::kChannelFd + 1;
+constexpr absl::Duration kCancellationInterval = absl::Milliseconds(200);
+
+// Empty if the child still runs at the deadline.
+absl::StatusOr<std::optional<sandbox::Exit>> AwaitExit(sandbox::Child& child, absl::Time deadline,
+                                                       const std::function<bool()>& cancelled) {
+  for (;;) {
+    if (cancelled()) return absl::CancelledError("the evaluation was cancelled");
+
+    const absl::Time next_look = std::min(deadline, absl::Now() + kCancellationInterval);
+    const std::optional<sandbox::Exit> exit = child.Wait(next_look);
+    if (exit || absl::Now() >= deadline) return exit;
+  }
+}
+
+}  // namespace
+
+void Append(std::vector<std::string>& words, const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+bool DidNotStart(const std::optional<sandbox::Exit>& exit) {
+  return exit && exit->code == kExitCannotRun;
+}
 
 absl::StatusOr<CompilerSandbox> CompilerSandbox::Create(const sandbox::Sandbox& sandbox,
                                                         std::vector<std::string> readable,
@@ -16,75 +46,101 @@ absl::StatusOr<CompilerSandbox> CompilerSandbox::Create(const sandbox::Sandbox& 
                                                         absl::Time deadline) {
   ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
   CompilerSandbox compilers(sandbox, std::move(folder), deadline);
+
   compilers.readable_ = std::move(readable);
   compilers.readable_.push_back(compilers.folder_.path());
-  for (const std::string& name : writable) {
-    const std::string target =
-        absl::StrCat("/proc/self/fd/", sandbox::kChannelFd + 1 + compilers.writable_.size());
-    if (symlink(target.c_str(), compilers.Path(name).c_str()) != 0)
-      return SystemError(compilers.Path(name));
-    ASSIGN_OR_RETURN(Fd file, MemoryFile());
-    compilers.writable_.emplace_back(name, std::move(file));
-  }
+
+  for (const std::string& name : writable) RETURN_IF_ERROR(compilers.AddWritable(name));
   return compilers;
 }
 
-const Fd* CompilerSandbox::Find(const std::string& name) const {
-  const auto found = std::ranges::find(writable_, name, &std::pair<std::string, Fd>::first);
-  return found != writable_.end() ? &found->second : nullptr;
+absl::Status CompilerSandbox::AddWritable(const std::string& name) {
+  // The link means this file only to a tool, which has it at that descriptor.
+  const std::string link = Path(name);
+  const std::string target = absl::StrCat("/proc/self/fd/", kFirstWritableFd + writable_.size());
+  if (symlink(target.c_str(), link.c_str()) != 0) return SystemError(link);
+
+  ASSIGN_OR_RETURN(Fd memory, MemoryFile());
+  writable_.push_back(WritableFile{name, std::move(memory)});
+  return absl::OkStatus();
+}
+
+const Fd* CompilerSandbox::FindWritable(const std::string& name) const {
+  const auto found = std::ranges::find(writable_, name, &WritableFile::name);
+  return found != writable_.end() ? &found->memory : nullptr;
 }
 
 absl::Status CompilerSandbox::AddSources(const std::vector<wire::Source>& files) const {
   for (const wire::Source& file : files) {
-    RETURN_IF_ERROR(MakePrivateFolder(fs::path(SourcePath(file.name())).parent_path()));
+    const fs::path path = SourcePath(file.name());
+    RETURN_IF_ERROR(MakePrivateFolder(path.parent_path()));
     RETURN_IF_ERROR(Write("source/" + file.name(), file.text()));
   }
   return absl::OkStatus();
 }
 
 absl::Status CompilerSandbox::Write(const std::string& name, const std::string& bytes) const {
-  const Fd* file = Find(name);
+  const Fd* file = FindWritable(name);
   if (file == nullptr) return WriteFile(Path(name), bytes);
-  if (ftruncate(file->get(), 0) != 0 || lseek(file->get(), 0, SEEK_SET) != 0)
-    return SystemError(name);
+
+  if (ftruncate(file->get(), 0) != 0) return SystemError(name);
+  if (lseek(file->get(), 0, SEEK_SET) != 0) return SystemError(name);
   return WriteAll(file->get(), bytes);
 }
 
 std::string CompilerSandbox::Read(const std::string& name) const {
-  return ReadStart(Find(name)->get(), limits::kCompilerResultBytes);
+  return ReadStart(FindWritable(name)->get(), limits::kCompilerResultBytes);
 }
 
 std::vector<std::string> CompilerSandbox::PreprocessorFlags(
     const v1::CompilerOptions& options) const {
-  std::vector<std::string> flags = {"-fmacro-prefix-map=" + SourcePath("") + "=", "-idirafter",
-                                    Path("source")};
+  std::vector<std::string> flags;
+  flags.push_back("-fmacro-prefix-map=" + SourcePath("") + "=");
+  Append(flags, {"-idirafter", Path("source")});
+
   for (const std::string& define : options.defines()) flags.push_back("-D" + define);
-  for (const std::string& folder : options.include_folders())
+  for (const std::string& folder : options.include_folders()) {
     flags.push_back("-I" + SourcePath(folder));
+  }
   return flags;
 }
 
 absl::StatusOr<CompilerSandbox::Result> CompilerSandbox::Run(
-    const std::vector<std::string>& command, const std::function<bool()>& cancelled) const {
-  const sandbox::Policy policy{.readable = readable_,
-                               .may_reopen_descriptors = true,
-                               .memory_bytes = limits::kCompilerMemory,
-                               .file_bytes = limits::kCompilerWrittenBytes};
+    const Command& command, const std::function<bool()>& cancelled) const {
+  ASSIGN_OR_RETURN(const std::unique_ptr<sandbox::Child> child, Start(command));
+  ASSIGN_OR_RETURN(const std::optional<sandbox::Exit> exit,
+                   AwaitExit(*child, deadline_, cancelled));
+  if (DidNotStart(exit)) return Internal(command[0], " did not start: ", child->Output());
+
+  Result result;
+  result.ok = exit.has_value() && exit->ok();
+  result.late = !exit.has_value();
+  result.log = WithoutFolders(child->Output(limits::kCompilerLogBytes));
+  return result;
+}
+
+absl::StatusOr<std::unique_ptr<sandbox::Child>> CompilerSandbox::Start(
+    const Command& command) const {
+  const sandbox::Policy policy{
+      .readable = readable_,
+      .may_reopen_descriptors = true,
+      .memory_bytes = limits::kCompilerMemory,
+      .file_bytes = limits::kCompilerWrittenBytes,
+  };
+
   std::vector<int> descriptors;
   descriptors.reserve(writable_.size());
-  for (const auto& [name, file] : writable_) descriptors.push_back(file.get());
-  ASSIGN_OR_RETURN(const auto child, sandbox_->Start(policy, command, descriptors));
-  std::optional<sandbox::Exit> exit;
-  do {
-    if (cancelled()) return absl::CancelledError("the evaluation was cancelled");
-    exit = child->Wait(std::min(deadline_, absl::Now() + absl::Milliseconds(200)));
-  } while (!exit && absl::Now() < deadline_);
-  if (exit && exit->code == 127) return Internal(command[0], " did not start: ", child->Output());
-  std::vector<std::pair<std::string, std::string>> folders = {{SourcePath(""), ""}};
-  for (const std::string& folder : readable_) folders.emplace_back(folder + "/", "");
-  return Result{.ok = exit && exit->ok(),
-                .late = !exit,
-                .log = absl::StrReplaceAll(child->Output(limits::kCompilerLogBytes), folders)};
+  for (const WritableFile& file : writable_) descriptors.push_back(file.memory.get());
+
+  return sandbox_->Start(policy, command, descriptors);
+}
+
+std::string CompilerSandbox::WithoutFolders(const std::string& log) const {
+  std::vector<std::pair<std::string, std::string>> replacements;
+  replacements.emplace_back(SourcePath(""), "");
+  for (const std::string& folder : readable_) replacements.emplace_back(folder + "/", "");
+
+  return absl::StrReplaceAll(log, replacements);
 }
 
 }  // namespace kernseal

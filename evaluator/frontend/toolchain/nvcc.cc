@@ -4,10 +4,8 @@
 #include <future>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/frontend/module_cache.h"
@@ -21,8 +19,22 @@ namespace {
 
 // nvcc names its files after the unit.
 constexpr char kUnit[] = "kernseal_unit";
+
+// Those of the unit's files that the commands write.
+constexpr const char* kWrittenSuffixes[] = {
+    ".cpp1.ii", ".cpp4.ii", ".cudafe1.c", ".cudafe1.cpp", ".cudafe1.gpu", ".cudafe1.stub.c",
+    ".ptx",     ".cubin",   ".s",         ".o",           ".so"};
+
+// The preprocessor, cicc and ptxas.
+constexpr size_t kDeviceCommands = 3;
+// The preprocessor and cudafe++.
+constexpr size_t kHostCommands = 2;
+// The host's compiler.
+constexpr size_t kLastCommands = 1;
+
 // What the C library's start files would have given the host code. Nothing runs at its exit.
-constexpr char kStartFile[] = R"(
+constexpr char kStartFile[] = "start.s";
+constexpr char kStartCode[] = R"(
   .data
   .globl __dso_handle
   .hidden __dso_handle
@@ -34,11 +46,57 @@ atexit: xorl %eax, %eax
   ret
 )";
 
-std::string File(const char* suffix) { return absl::StrCat(kUnit, suffix); }
+std::string UnitFile(const char* suffix) { return absl::StrCat(kUnit, suffix); }
+
+std::string UnitPath(const CompilerSandbox& compilers, const char* suffix) {
+  return compilers.Path(UnitFile(suffix));
+}
+
+// `about` has a line such as "Cuda compilation tools, release 13.0, V13.0.88".
+absl::StatusOr<std::string> ReadVersion(const std::string& about) {
+  const std::string mark = ", V";
+  const size_t at = about.find(mark);
+  if (at == std::string::npos) return Unmet("its nvcc gives no version");
+
+  const std::string rest = about.substr(at + mark.size());
+  return "nvcc " + rest.substr(0, rest.find('\n'));
+}
+
+// What every launcher is compiled with.
+std::vector<std::string> FixedFlags(const std::string& architecture) {
+  const absl::string_view number = absl::StripPrefix(architecture, "sm_");
+  const std::string code = absl::StrCat("-gencode=arch=compute_", number, ",code=", architecture);
+  return {code, "-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"};
+}
+
+std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<std::string>& units,
+                            bool with_prepare) {
+  std::string text = "#include <kernseal_launcher.h>\n";
+  for (const std::string& unit : units) {
+    absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
+  }
+
+  text += "KERNSEAL_EXPORT(solution)\n";
+  if (with_prepare) text += "KERNSEAL_EXPORT(prepare)\n";
+  return text;
+}
+
+absl::Status WriteInputs(const CompilerSandbox& compilers, const BuildRequest& request,
+                         const std::vector<std::string>& units, bool with_prepare) {
+  RETURN_IF_ERROR(compilers.AddSources(request.files));
+  const std::string unit = TranslationUnit(compilers, units, with_prepare);
+  RETURN_IF_ERROR(compilers.Write(UnitFile(".cu"), unit));
+
+  RETURN_IF_ERROR(compilers.Write(UnitFile(".module_id"), "_kernseal"));
+  RETURN_IF_ERROR(compilers.Write(kStartFile, kStartCode));
+
+  // The recorder needs no binary in the host code.
+  return compilers.Write(UnitFile(".fatbin.c"), "static const int __fatDeviceText = 0;\n");
+}
 
 // nvcc quotes whole words, and escapes nothing.
-std::vector<std::string> SplitCommand(absl::string_view line) {
-  std::vector<std::string> words(1);
+Command SplitCommand(absl::string_view line) {
+  Command words(1);
   bool quoted = false;
   for (const char c : line) {
     if (c == '"') {
@@ -49,25 +107,80 @@ std::vector<std::string> SplitCommand(absl::string_view line) {
       words.emplace_back();
     }
   }
+
   std::erase(words, "");
   return words;
 }
 
-std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<std::string>& units,
-                            bool with_prepare) {
-  std::string text = "#include <kernseal_launcher.h>\n";
-  for (const std::string& unit : units)
-    absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
-  return absl::StrCat(text, "KERNSEAL_EXPORT(solution)\n",
-                      with_prepare ? "KERNSEAL_EXPORT(prepare)\n" : "");
+// The commands in what `nvcc --dryrun` printed, with the unit's files in the sandbox's folder.
+std::vector<Command> ReadListing(const CompilerSandbox& compilers, const std::string& listing) {
+  std::vector<Command> commands;
+  for (absl::string_view line : absl::StrSplit(listing, '\n')) {
+    if (!absl::ConsumePrefix(&line, "#$ ")) continue;
+
+    // Some lines only set a variable.
+    Command command = SplitCommand(line);
+    if (command.empty() || absl::StrContains(command[0], '=')) continue;
+
+    // With a fixed module id, the device's side need not wait for the host's.
+    std::erase(command, "--gen_module_id_file");
+    for (std::string& word : command) {
+      if (word.starts_with(kUnit)) word = compilers.Path(word);
+    }
+    commands.push_back(std::move(command));
+  }
+  return commands;
 }
 
-// Stops at the first that fails.
-absl::StatusOr<CompilerSandbox::Result> RunAll(
-    const CompilerSandbox& compilers, const std::vector<std::vector<std::string>>& commands,
-    const std::function<bool()>& cancelled) {
+bool HasWord(const Command& command, const std::string& word) {
+  return std::ranges::count(command, word) > 0;
+}
+
+// The arguments of a command for g++'s driver, as the compiler proper takes them.
+std::vector<std::string> CompilerArguments(const CompilerSandbox& compilers,
+                                           const Command& driver_command) {
+  const std::string object = UnitPath(compilers, ".o");
+
+  std::vector<std::string> arguments;
+  for (size_t i = 1; i < driver_command.size(); ++i) {
+    const std::string& word = driver_command[i];
+    if (word == "-x") {
+      // The next word names the language.
+      ++i;
+    } else if (word.starts_with("-I")) {
+      // nvcc's way to its headers leads through folders that a confined process cannot see.
+      arguments.push_back("-I" + RealPath(word.substr(2)).string());
+    } else if (driver_command[i - 1] == "-isystem") {
+      arguments.push_back(RealPath(word));
+    } else if (word == object) {
+      arguments.push_back(UnitPath(compilers, ".s"));
+    } else if (word != "-c") {
+      arguments.push_back(word);
+    }
+  }
+  return arguments;
+}
+
+Command AssembleCommand(const Gcc& gcc, const CompilerSandbox& compilers) {
+  Command command = {gcc.assembler, "--64", "-o", UnitPath(compilers, ".o")};
+  Append(command, {compilers.Path(kStartFile), UnitPath(compilers, ".s")});
+  return command;
+}
+
+Command LinkCommand(const Gcc& gcc, const CompilerSandbox& compilers) {
+  Command command = {gcc.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr"};
+  Append(command, {"-z", "noexecstack", "-z", "lazy"});
+  Append(command, {"-o", UnitPath(compilers, ".so"), UnitPath(compilers, ".o")});
+  return command;
+}
+
+// Gives the result of the first that fails, or else one with the logs of all.
+absl::StatusOr<CompilerSandbox::Result> RunInOrder(const CompilerSandbox& compilers,
+                                                   const std::vector<Command>& commands,
+                                                   const std::function<bool()>& cancelled) {
   CompilerSandbox::Result all{.ok = true};
-  for (const std::vector<std::string>& command : commands) {
+
+  for (const Command& command : commands) {
     ASSIGN_OR_RETURN(const CompilerSandbox::Result result, compilers.Run(command, cancelled));
     if (!result.ok) return result;
     all.log += result.log;
@@ -75,157 +188,169 @@ absl::StatusOr<CompilerSandbox::Result> RunAll(
   return all;
 }
 
+wire::Fault ExplainFailure(const BuildRequest& request, const CompilerSandbox::Result& result) {
+  if (!result.late) return ExplainNvccLog(request.files, UnitFile(".cu"), result.log);
+
+  const int64_t seconds = absl::ToInt64Seconds(limits::kLauncherCompileTime);
+  return MakeFault(v1::COMPILE_ERROR,
+                   absl::StrCat("compilation took longer than the limit of ", seconds, " s"));
+}
+
+void ReadOutputs(const CompilerSandbox& compilers, const std::string& device_log,
+                 wire::Module& module) {
+  const std::string ptx = compilers.Read(UnitFile(".ptx"));
+  for (wire::Kernel& kernel : ReadEntries(ptx)) *module.add_kernels() = std::move(kernel);
+
+  const std::string log = TakeResources(device_log, *module.mutable_kernels());
+  module.set_log(Printable(log));
+  module.set_ptx(ptx.substr(0, limits::kFeedbackPtxBytes));
+
+  module.add_cubins(compilers.Read(UnitFile(".cubin")));
+  module.set_launcher(compilers.Read(UnitFile(".so")));
+}
+
 }  // namespace
 
 absl::StatusOr<Nvcc> Nvcc::Find(const FrontEndSetting& setting) {
   const fs::path program = setting.toolkit.Program("nvcc");
   if (!Exists(program)) return Unmet("its CUDA toolkit has no nvcc");
+
   ASSIGN_OR_RETURN(Gcc gcc, Gcc::Find());
   Nvcc nvcc(setting, std::move(gcc));
+
   ASSIGN_OR_RETURN(const std::string about,
                    sandbox::OutputOf({program, "--version"}, limits::kToolQueryTime));
-  const size_t at = about.find(", V");
-  if (at == std::string::npos) return Unmet("its nvcc gives no version");
-  nvcc.version_ = "nvcc " + about.substr(at + 3, about.find('\n', at) - at - 3);
+  ASSIGN_OR_RETURN(nvcc.version_, ReadVersion(about));
   return nvcc;
 }
 
 std::string Nvcc::Identity() const {
-  return absl::StrCat(version_, setting_.target.architecture(), VersionOf(gcc_.compiler[0]),
-                      VersionOf(setting_.sandbox.installation().Data("recorder")));
+  const std::string host_compiler = VersionOf(gcc_.compiler[0]);
+  const std::string recorder_headers = VersionOf(setting_.sandbox.installation().Data("recorder"));
+  return absl::StrCat(version_, setting_.target.architecture(), host_compiler, recorder_headers);
 }
 
-Nvcc::Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
-                           const Command& arguments) const {
-  Command command = gcc_.compiler;
-  for (size_t i = 1; i < arguments.size(); ++i) {
-    if (arguments[i] == "-x") {
-      ++i;
-    } else if (arguments[i].starts_with("-I")) {
-      // nvcc's way to its headers leads through folders that a confined process cannot see.
-      command.push_back("-I" + RealPath(arguments[i].substr(2)).string());
-    } else if (arguments[i - 1] == "-isystem") {
-      command.push_back(RealPath(arguments[i]));
-    } else if (arguments[i] != "-c") {
-      command.push_back(arguments[i] == compilers.Path(File(".o")) ? compilers.Path(File(".s"))
-                                                                   : arguments[i]);
-    }
+MaybeFault Nvcc::Compile(const BuildRequest& request, const std::vector<std::string>& units,
+                         bool with_prepare, absl::Time deadline, wire::Module& module) const {
+  ASSIGN_OR_RETURN(const CompilerSandbox compilers, CreateSandbox(deadline));
+  RETURN_IF_ERROR(WriteInputs(compilers, request, units, with_prepare));
+
+  std::vector<std::string> flags = FixedFlags(setting_.target.architecture());
+  Append(flags, CompilerFlags(request.options));
+  module.mutable_options()->Assign(flags.begin(), flags.end());
+  module.set_compiler(version_);
+
+  ASSIGN_OR_RETURN(const Phases phases, ListPhases(compilers, request.options));
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
+                   RunPhases(compilers, phases, request.cancelled));
+  if (!result.ok) return ExplainFailure(request, result);
+
+  ReadOutputs(compilers, result.log, module);
+  return kNoFault;
+}
+
+absl::StatusOr<CompilerSandbox> Nvcc::CreateSandbox(absl::Time deadline) const {
+  std::vector<std::string> readable = setting_.header_folders;
+  Append(readable, gcc_.headers);
+  readable.push_back(setting_.toolkit.root / "nvvm");
+  readable.push_back(setting_.toolkit.headers);
+  readable.push_back(setting_.sandbox.installation().Data("recorder"));
+
+  std::vector<std::string> writable;
+  for (const char* suffix : kWrittenSuffixes) writable.push_back(UnitFile(suffix));
+
+  return CompilerSandbox::Create(setting_.sandbox, readable, writable, deadline);
+}
+
+absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers,
+                                              const v1::CompilerOptions& options) const {
+  ASSIGN_OR_RETURN(const std::vector<Command> commands, DryRun(compilers, options));
+  Phases phases;
+  for (const Command& command : commands) AddToItsPhase(compilers, options, command, phases);
+
+  const bool is_known = phases.device.size() == kDeviceCommands &&
+                        phases.host.size() == kHostCommands && phases.last.size() == kLastCommands;
+  if (!is_known) return Internal(version_, " lists other commands than kernseal knows");
+
+  phases.last.push_back(AssembleCommand(gcc_, compilers));
+  phases.last.push_back(LinkCommand(gcc_, compilers));
+  return phases;
+}
+
+absl::StatusOr<std::vector<Command>> Nvcc::DryRun(const CompilerSandbox& compilers,
+                                                  const v1::CompilerOptions& options) const {
+  Command command = {setting_.toolkit.Program("nvcc"), "--dryrun", "--keep"};
+  Append(command, {"-ccbin", gcc_.driver, "-Xptxas", "-v"});
+  Append(command, {"-c", UnitPath(compilers, ".cu"), "-o", UnitFile(".o")});
+  Append(command, FixedFlags(setting_.target.architecture()));
+
+  // nvcc is not confined, so it gets none of the submitter's text. The defines and the include
+  // folders go straight to the preprocessor.
+  for (const std::string& flag : CompilerFlags(options)) {
+    if (flag.starts_with("--")) command.push_back(flag);
   }
-  if (std::ranges::count(arguments, "-E") == 0) {
-    command.insert(command.end(), {"-w", "-fPIC", "-fvisibility=hidden", "-fmax-errors=5"});
+
+  ASSIGN_OR_RETURN(const std::string listing, sandbox::ErrorsOf(command, limits::kToolQueryTime));
+  return ReadListing(compilers, listing);
+}
+
+void Nvcc::AddToItsPhase(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
+                         Command command, Phases& phases) const {
+  const std::string tool = fs::path(command[0]).filename();
+  if (tool == "fatbinary" || tool == "rm") return;
+
+  if (tool == "g++") {
+    const Command for_gcc = ForGcc(compilers, options, command);
+    if (HasWord(command, "-c")) {
+      phases.last.push_back(for_gcc);
+    } else if (HasWord(command, UnitPath(compilers, ".cpp4.ii"))) {
+      phases.host.push_back(for_gcc);
+    } else {
+      phases.device.push_back(for_gcc);
+    }
+    return;
+  }
+
+  const Toolkit& toolkit = setting_.toolkit;
+  const fs::path program = tool == "cicc" ? toolkit.root / "nvvm/bin/cicc" : toolkit.Program(tool);
+  command[0] = program.string();
+
+  std::vector<Command>& phase = tool == "cudafe++" ? phases.host : phases.device;
+  phase.push_back(std::move(command));
+}
+
+Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
+                     const Command& driver_command) const {
+  Command command = gcc_.compiler;
+  Append(command, CompilerArguments(compilers, driver_command));
+
+  const bool only_preprocesses = HasWord(driver_command, "-E");
+  if (!only_preprocesses) {
+    Append(command, {"-w", "-fPIC", "-fvisibility=hidden", "-fmax-errors=5"});
     return command;
   }
-  std::ranges::move(compilers.PreprocessorFlags(options), std::back_inserter(command));
-  command.insert(command.end(), {"-isystem", setting_.sandbox.installation().Data("recorder")});
+
+  Append(command, compilers.PreprocessorFlags(options));
+  Append(command, {"-isystem", setting_.sandbox.installation().Data("recorder").string()});
   for (const std::string& folder : setting_.header_folders) command.push_back("-I" + folder);
   return command;
 }
 
-absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers,
-                                              const v1::CompilerOptions& options,
-                                              const std::vector<std::string>& flags) const {
-  const Toolkit& toolkit = setting_.toolkit;
-  Command dry_run = {toolkit.Program("nvcc"),
-                     "--dryrun",
-                     "--keep",
-                     "-ccbin",
-                     gcc_.driver,
-                     "-Xptxas",
-                     "-v",
-                     "-c",
-                     compilers.Path(File(".cu")),
-                     "-o",
-                     File(".o")};
-  dry_run.insert(dry_run.end(), flags.begin(), flags.end());
-  ASSIGN_OR_RETURN(const std::string listing, sandbox::ErrorsOf(dry_run, limits::kToolQueryTime));
-  Phases phases;
-  for (absl::string_view line : absl::StrSplit(listing, '\n')) {
-    Command command = absl::ConsumePrefix(&line, "#$ ") ? SplitCommand(line) : Command();
-    if (command.empty() || absl::StrContains(command[0], '=')) continue;
-    // With a fixed module id, the device's side need not wait for the host's.
-    std::erase(command, "--gen_module_id_file");
-    for (std::string& word : command) word = word.starts_with(kUnit) ? compilers.Path(word) : word;
-    const std::string tool = fs::path(command[0]).filename();
-    const auto has = [&](const std::string& word) { return std::ranges::count(command, word) > 0; };
-    if (tool == "g++") {
-      auto& side = has("-c")                               ? phases.last
-                   : has(compilers.Path(File(".cpp4.ii"))) ? phases.host
-                                                           : phases.device;
-      side.push_back(ForGcc(compilers, options, command));
-    } else if (tool != "fatbinary" && tool != "rm") {
-      command[0] = tool == "cicc" ? toolkit.root / "nvvm/bin/cicc" : toolkit.Program(tool);
-      (tool == "cudafe++" ? phases.host : phases.device).push_back(std::move(command));
-    }
-  }
-  if (phases.device.size() != 3 || phases.host.size() != 2 || phases.last.size() != 1)
-    return Internal(version_, " lists other commands than kernseal knows");
-  phases.last.push_back({gcc_.assembler, "--64", "-o", compilers.Path(File(".o")),
-                         compilers.Path("start.s"), compilers.Path(File(".s"))});
-  phases.last.push_back({gcc_.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z",
-                         "noexecstack", "-z", "lazy", "-o", compilers.Path(File(".so")),
-                         compilers.Path(File(".o"))});
-  return phases;
-}
-
-absl::StatusOr<std::optional<wire::Fault>> Nvcc::Compile(const BuildRequest& request,
-                                                         const std::vector<std::string>& units,
-                                                         bool with_prepare, absl::Time deadline,
-                                                         wire::Module& module) const {
-  const Toolkit& toolkit = setting_.toolkit;
-  std::vector<std::string> readable = setting_.header_folders;
-  readable.insert(readable.end(), gcc_.headers.begin(), gcc_.headers.end());
-  readable.insert(readable.end(), {toolkit.root / "nvvm", toolkit.headers,
-                                   setting_.sandbox.installation().Data("recorder")});
-  std::vector<std::string> writable;
-  for (const char* suffix : {".cpp1.ii", ".cpp4.ii", ".cudafe1.c", ".cudafe1.cpp", ".cudafe1.gpu",
-                             ".cudafe1.stub.c", ".ptx", ".cubin", ".s", ".o", ".so"}) {
-    writable.push_back(File(suffix));
-  }
-  ASSIGN_OR_RETURN(const CompilerSandbox compilers,
-                   CompilerSandbox::Create(setting_.sandbox, readable, writable, deadline));
-  RETURN_IF_ERROR(compilers.AddSources(request.files));
-  RETURN_IF_ERROR(compilers.Write(File(".cu"), TranslationUnit(compilers, units, with_prepare)));
-  RETURN_IF_ERROR(compilers.Write(File(".module_id"), "_kernseal"));
-  RETURN_IF_ERROR(compilers.Write("start.s", kStartFile));
-  // The recorder needs no binary in the host code.
-  RETURN_IF_ERROR(compilers.Write(File(".fatbin.c"), "static const int __fatDeviceText = 0;\n"));
-
-  const std::string& architecture = setting_.target.architecture();
-  std::vector<std::string> flags = {
-      absl::StrCat("-gencode=arch=compute_", absl::StripPrefix(architecture, "sm_"),
-                   ",code=", architecture),
-      "-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"};
-  module.mutable_options()->Assign(flags.begin(), flags.end());
-  for (const std::string& flag : CompilerFlags(request.options)) {
-    module.add_options(flag);
-    if (flag.starts_with("--")) flags.push_back(flag);
-  }
-  module.set_compiler(version_);
-  ASSIGN_OR_RETURN(const Phases phases, ListPhases(compilers, request.options, flags));
-
-  auto host = std::async(std::launch::async,
-                         [&] { return RunAll(compilers, phases.host, request.cancelled); });
+absl::StatusOr<CompilerSandbox::Result> Nvcc::RunPhases(const CompilerSandbox& compilers,
+                                                        const Phases& phases,
+                                                        const std::function<bool()>& cancelled) {
+  const auto run_host = [&] { return RunInOrder(compilers, phases.host, cancelled); };
+  auto host_task = std::async(std::launch::async, run_host);
   ASSIGN_OR_RETURN(const CompilerSandbox::Result device,
-                   RunAll(compilers, phases.device, request.cancelled));
-  ASSIGN_OR_RETURN(CompilerSandbox::Result rest, host.get());
-  if (device.ok && rest.ok) {
-    ASSIGN_OR_RETURN(rest, RunAll(compilers, phases.last, request.cancelled));
-  }
-  if (!device.ok || !rest.ok) {
-    const CompilerSandbox::Result& failed = device.ok ? rest : device;
-    if (failed.late)
-      return MakeFault(v1::COMPILE_ERROR,
-                       absl::StrCat("compilation took longer than the limit of ",
-                                    absl::ToInt64Seconds(limits::kLauncherCompileTime), " s"));
-    return ExplainNvccLog(request.files, File(".cu"), failed.log);
-  }
-  const std::string ptx = compilers.Read(File(".ptx"));
-  for (wire::Kernel& kernel : ReadEntries(ptx)) *module.add_kernels() = std::move(kernel);
-  module.set_log(Printable(TakeResources(device.log, *module.mutable_kernels())));
-  module.set_ptx(ptx.substr(0, limits::kFeedbackPtxBytes));
-  module.add_cubins(compilers.Read(File(".cubin")));
-  module.set_launcher(compilers.Read(File(".so")));
-  return std::nullopt;
+                   RunInOrder(compilers, phases.device, cancelled));
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result host, host_task.get());
+
+  if (!device.ok) return device;
+  if (!host.ok) return host;
+
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result last,
+                   RunInOrder(compilers, phases.last, cancelled));
+  return last.ok ? device : last;
 }
 
 }  // namespace kernseal
