@@ -11,6 +11,8 @@
 
 namespace kernseal {
 
+// Owns a recorder, which answers one request and is then killed. One that was never asked is killed
+// when this is destroyed. It may outlive the Sandbox. Not thread-safe.
 class RecorderProcess {
  public:
   // Returns once it is ready. Until then it runs only our code, so a failure is ours.
@@ -19,13 +21,19 @@ class RecorderProcess {
                                                const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {});
 
-  // For one call. Whatever goes wrong is the submission's doing, and is a fault that rejects it.
-  // Nothing else in the reply is checked.
+  // For one call, which ends after `limit` or at the deadline. Whatever goes wrong is the
+  // submission's doing, and is a fault that rejects it. A reply without a fault has one list for
+  // each scope. Nothing else in it is checked.
   wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding,
                            absl::Duration limit, absl::Time deadline);
 
+  // How long Start took.
   absl::Duration start_time() const { return start_time_; }
+
+  // Does not wait.
   bool alive() { return !child_->Wait(absl::InfinitePast()); }
+
+  // The start of what it printed, made printable.
   std::string Output() const { return child_->Output(); }
 
  private:

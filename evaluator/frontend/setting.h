@@ -10,11 +10,15 @@
 
 namespace kernseal {
 
+// The machine that builds, and the GPU that it builds for. It is a plain value, of which each front
+// end keeps a copy.
 struct FrontEndSetting {
+  // Confines every process that sees a submission.
   sandbox::Sandbox sandbox;
   Toolkit toolkit;
   wire::Target target;
-  // For trusted modules. Empty for none.
+
+  // Where trusted modules are kept. Empty for none.
   fs::path cache_folder;
   // The operator's, such as CUTLASS's.
   std::vector<std::string> header_folders;
