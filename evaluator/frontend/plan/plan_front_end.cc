@@ -1,6 +1,7 @@
 #include "evaluator/frontend/plan/plan_front_end.h"
 
 #include <algorithm>
+#include <chrono>
 #include <future>
 #include <list>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "evaluator/frontend/module_cache.h"
 #include "evaluator/frontend/toolchain/audit.h"
+#include "evaluator/frontend/toolchain/compiler_sandbox.h"
 #include "evaluator/frontend/toolchain/host_compiler.h"
 #include "evaluator/frontend/toolchain/precompiled.h"
 #include "evaluator/launch/fault.h"
@@ -20,6 +22,27 @@ namespace kernseal {
 namespace {
 
 constexpr char kProgram[] = "kernseal-frontend";
+constexpr mode_t kOwnerMayOnlyRead = 0400;
+
+// Kernels pile up in a cached module where templates depend on drawn shapes. One that has more than
+// this is not used again.
+constexpr int kKernelsOfAReusedModule = 64;
+
+// A child that gave no reply gets this long to end by itself, so that the message tells of its own
+// exit and not of our signal.
+constexpr absl::Duration kTimeToExit = absl::Seconds(1);
+
+// `known` is from an earlier build of the same files, or null.
+wire::FrontEndRequest QuestionFor(const BuildRequest& request, const wire::Module* known) {
+  wire::FrontEndRequest question;
+  question.mutable_files()->Assign(request.files.begin(), request.files.end());
+  question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
+  question.mutable_kernels()->Assign(request.kernels.begin(), request.kernels.end());
+  *question.mutable_options() = request.options;
+
+  if (known != nullptr) *question.mutable_known_kernels() = known->kernels();
+  return question;
+}
 
 wire::FrontEndReply Refusal(const std::string& message) {
   wire::FrontEndReply reply;
@@ -27,185 +50,278 @@ wire::FrontEndReply Refusal(const std::string& message) {
   return reply;
 }
 
+// For a child that closed its channel, or whose reply cannot be read.
+absl::StatusOr<wire::FrontEndReply> ExplainMissingReply(sandbox::Child& child) {
+  const std::optional<sandbox::Exit> exit = child.Wait(absl::Now() + kTimeToExit);
+  if (DidNotStart(exit)) return Internal("the front end did not start: ", child.Output());
+
+  const std::string ending = child.Kill().Describe();
+  const std::string limit = SizeText(limits::kPlanCompilerMemory);
+  return Refusal(absl::StrCat("the compiler stopped with ", ending,
+                              ", most likely at the limit of ", limit, " of memory"));
+}
+
+// A child that meets one of its limits gives a reply too, which holds only a fault.
+absl::StatusOr<wire::FrontEndReply> AskChild(sandbox::Child& child,
+                                             const wire::FrontEndRequest& question,
+                                             absl::Time deadline) {
+  const absl::StatusOr<sandbox::Packet> packet =
+      child.channel().Ask(question.SerializeAsString(), limits::kPlanReplyBytes, deadline);
+
+  if (absl::IsDeadlineExceeded(packet.status())) {
+    const int64_t seconds = absl::ToInt64Seconds(limits::kPlanCompileTime);
+    return Refusal(absl::StrCat("compilation took longer than the limit of ", seconds, " s"));
+  }
+  if (absl::IsOutOfRange(packet.status())) {
+    return Refusal("the binary is over the limit of " + SizeText(limits::kBinaryBytes));
+  }
+
+  wire::FrontEndReply reply;
+  const bool is_readable = packet.ok() && reply.ParseFromString(packet->bytes);
+  if (!is_readable) return ExplainMissingReply(child);
+  return reply;
+}
+
+absl::StatusOr<Build> AcceptRefusal(const wire::Fault& fault) {
+  ASSIGN_OR_RETURN(wire::Fault accepted, AcceptFault(fault, {v1::COMPILE_ERROR, v1::INVALID_PLAN}));
+  return Build{.refusal = std::move(accepted)};
+}
+
 class PlanFrontEnd : public FrontEnd {
  public:
-  PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host,
+  PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host_compiler,
                TemporaryFolder precompiled);
 
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
-  // With `output`, the child may write a precompiled header there.
-  absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest request, absl::Time deadline,
+  // Null if there is none that is worth using again.
+  std::shared_ptr<const wire::Module> FindKnownModule(const std::string& key);
+
+  // Puts the question to a new child. With `output`, it may write a precompiled header there.
+  absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest question, absl::Time deadline,
                                           const Fd* output = nullptr) const;
-  // Audits a new module and builds it for emulation.
-  absl::StatusOr<std::optional<wire::Fault>> Complete(const BuildRequest& request,
-                                                      const std::string& main, absl::Time deadline,
-                                                      wire::Module& module) const;
+  void AddSetting(wire::FrontEndRequest& question) const;
+  sandbox::Policy ChildPolicy() const;
+
+  // Moves the reply's new module into a build that has no lists yet. Compiling began at `start`.
+  absl::StatusOr<Build> TakeModule(const BuildRequest& request, wire::FrontEndReply& reply,
+                                   absl::Time start, absl::Time deadline) const;
+  // Audits a new module, and builds it for emulation.
+  MaybeFault CompleteModule(const BuildRequest& request, const std::string& main_file,
+                            absl::Time deadline, wire::Module& module) const;
+  // Checks the reply's lists, and moves them into the build.
+  absl::StatusOr<Build> TakeLists(const BuildRequest& request, wire::FrontEndReply& reply,
+                                  Build build) const;
+
   // A precompiled header may hold some of the operator's, so each version of those has a folder.
   fs::path PrecompiledFolder() const { return precompiled_.path() / VersionOfHeaders(setting_); }
-  void PrecompileInBackground(std::vector<std::string> headers);
+  // Starts on the headers that the reply asks for, unless others are still being precompiled.
+  void PrecompileInBackground(const wire::FrontEndReply& reply);
   absl::Status Precompile(const std::vector<std::string>& headers);
+  absl::Status KeepPrecompiled(const fs::path& path, const std::string& bytes);
 
   const FrontEndSetting setting_;
-  const std::optional<HostCompiler> host_;
+  // Set if the target is emulated.
+  const std::optional<HostCompiler> host_compiler_;
   const TemporaryFolder precompiled_;
+
+  // Changes when the same source could give another module.
   std::string identity_;
   ModuleCache cache_;
-  std::list<fs::path> precompiled_files_;  // Used only by the background task.
+
+  // The oldest first. Only the background task uses it.
+  std::list<fs::path> precompiled_files_;
   std::mutex background_mutex_;
+  // It comes last, so that the task has ended before any other member is destroyed.
   std::future<absl::Status> background_;
 };
 
-PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host,
+PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> host_compiler,
                            TemporaryFolder precompiled)
     : setting_(std::move(setting)),
-      host_(std::move(host)),
+      host_compiler_(std::move(host_compiler)),
       precompiled_(std::move(precompiled)),
       cache_(setting_.cache_folder) {
-  const Installation& installation = setting_.sandbox.installation();
-  identity_ =
-      absl::StrCat(setting_.target.architecture(), host_ ? host_->Identity() : "",
-                   VersionOf(setting_.toolkit.Nvrtc()), VersionOf(installation.Helper(kProgram)),
-                   VersionOf(installation.Data("nvrtc")));
-}
+  identity_ = setting_.target.architecture();
+  if (host_compiler_) identity_ += host_compiler_->Identity();
 
-absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest request,
-                                                      absl::Time deadline, const Fd* output) const {
-  const Toolkit& toolkit = setting_.toolkit;
   const Installation& installation = setting_.sandbox.installation();
-  *request.mutable_target() = setting_.target;
-  request.set_nvrtc_library(toolkit.Nvrtc());
-  request.set_cuda_headers(toolkit.headers);
-  request.set_standin_headers(installation.Data("nvrtc"));
-  request.set_precompiled_folder(PrecompiledFolder());
-  request.mutable_header_folders()->Assign(setting_.header_folders.begin(),
-                                           setting_.header_folders.end());
-  sandbox::Policy policy{
-      .readable = setting_.header_folders,
-      .fixed_addresses = true,  // A precompiled header loads only at the addresses that made it.
-      .memory_bytes = limits::kPlanCompilerMemory,
-      .file_bytes = limits::kPrecompiledHeaderBytes};
-  policy.readable.insert(policy.readable.end(), {toolkit.libraries, toolkit.headers,
-                                                 request.standin_headers(), precompiled_.path()});
-  // See memory_files.h.
-  ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
-  const std::vector<int> descriptors = {(output != nullptr ? *output : temporary).get(),
-                                        temporary.get()};
-  ASSIGN_OR_RETURN(const auto child,
-                   setting_.sandbox.Start(policy, {installation.Helper(kProgram)}, descriptors));
-  const absl::Status sent = child->channel().Send(request.SerializeAsString(), deadline);
-  const absl::StatusOr<sandbox::Packet> packet =
-      sent.ok() ? child->channel().Receive(limits::kPlanReplyBytes, deadline) : sent;
-  if (absl::IsDeadlineExceeded(packet.status()))
-    return Refusal(absl::StrCat("compilation took longer than the limit of ",
-                                absl::ToInt64Seconds(limits::kPlanCompileTime), " s"));
-  if (absl::IsOutOfRange(packet.status()))
-    return Refusal("the binary is over the limit of " + SizeText(limits::kBinaryBytes));
-  if (wire::FrontEndReply reply; packet.ok() && reply.ParseFromString(packet->bytes)) return reply;
-  const std::optional<sandbox::Exit> exit = child->Wait(absl::Now() + absl::Seconds(1));
-  if (exit && exit->code == 127) return Internal("the front end did not start: ", child->Output());
-  return Refusal(absl::StrCat("the compiler stopped with ", child->Kill().Describe(),
-                              ", most likely at the limit of ",
-                              SizeText(limits::kPlanCompilerMemory), " of memory"));
-}
-
-absl::StatusOr<std::optional<wire::Fault>> PlanFrontEnd::Complete(const BuildRequest& request,
-                                                                  const std::string& main,
-                                                                  absl::Time deadline,
-                                                                  wire::Module& module) const {
-  module.set_log(Printable(module.log()));
-  module.clear_host_library();
-  if (std::optional<wire::Fault> fault = Seal(module)) return fault;
-  return host_ ? host_->Compile(request, {main}, deadline, module) : std::nullopt;
+  identity_ += VersionOf(setting_.toolkit.Nvrtc());
+  identity_ += VersionOf(installation.Helper(kProgram));
+  identity_ += VersionOf(installation.Data("nvrtc"));
 }
 
 absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + limits::kPlanCompileTime);
+
   const std::string key = CacheKey(setting_, identity_, request);
-  Build build{.module = cache_.Find(key)};
-  wire::FrontEndRequest question;
-  question.mutable_files()->Assign(request.files.begin(), request.files.end());
-  question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
-  question.mutable_kernels()->Assign(request.kernels.begin(), request.kernels.end());
-  *question.mutable_options() = request.options;
-  // Kernels pile up in a cached module where templates depend on drawn shapes.
-  if (build.module != nullptr && build.module->kernels_size() > 64) build.module = nullptr;
-  if (build.module != nullptr) *question.mutable_known_kernels() = build.module->kernels();
+  Build build{.module = FindKnownModule(key)};
+
+  wire::FrontEndRequest question = QuestionFor(request, build.module.get());
   ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), deadline));
-  if (reply.has_fault()) {
-    ASSIGN_OR_RETURN(wire::Fault fault,
-                     AcceptFault(reply.fault(), {v1::COMPILE_ERROR, v1::INVALID_PLAN}));
-    return Build{.refusal = std::move(fault)};
-  }
+  if (reply.has_fault()) return AcceptRefusal(reply.fault());
+
+  // The reply has no module if the known one has every kernel that the plan needs.
   if (reply.has_module()) {
-    if (std::ranges::count(request.files, reply.main_file(), &wire::Source::name) == 0)
-      return Internal("the front end named no file");
-    const auto module = std::make_shared<wire::Module>(std::move(*reply.mutable_module()));
-    build.module = module;
-    ASSIGN_OR_RETURN(build.refusal, Complete(request, reply.main_file(), deadline, *module));
-    module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
-    if (build.refusal) {
-      build.refusal->set_file(reply.main_file());
-      return build;
-    }
-    cache_.Add(key, module, request.origin);
-    if (request.origin != Origin::kSubmittedForHiddenCases) {
-      PrecompileInBackground({reply.wanted_headers().begin(), reply.wanted_headers().end()});
-    }
+    ASSIGN_OR_RETURN(build, TakeModule(request, reply, start, deadline));
+    if (build.refusal) return build;
+
+    cache_.Add(key, build.module, request.origin);
+    if (request.origin != Origin::kSubmittedForHiddenCases) PrecompileInBackground(reply);
   }
-  if (build.module == nullptr || reply.lists_size() != std::ssize(request.scopes))
+
+  return TakeLists(request, reply, std::move(build));
+}
+
+std::shared_ptr<const wire::Module> PlanFrontEnd::FindKnownModule(const std::string& key) {
+  std::shared_ptr<const wire::Module> module = cache_.Find(key);
+  if (module != nullptr && module->kernels_size() > kKernelsOfAReusedModule) return nullptr;
+  return module;
+}
+
+absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest question,
+                                                      absl::Time deadline, const Fd* output) const {
+  AddSetting(question);
+
+  // See memory_files.h.
+  ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
+  const Fd& precompiled_output = output != nullptr ? *output : temporary;
+  const std::vector<int> descriptors = {precompiled_output.get(), temporary.get()};
+
+  const std::string program = setting_.sandbox.installation().Helper(kProgram);
+  ASSIGN_OR_RETURN(const std::unique_ptr<sandbox::Child> child,
+                   setting_.sandbox.Start(ChildPolicy(), {program}, descriptors));
+  return AskChild(*child, question, deadline);
+}
+
+void PlanFrontEnd::AddSetting(wire::FrontEndRequest& question) const {
+  *question.mutable_target() = setting_.target;
+  question.set_nvrtc_library(setting_.toolkit.Nvrtc());
+
+  question.set_cuda_headers(setting_.toolkit.headers);
+  question.set_standin_headers(setting_.sandbox.installation().Data("nvrtc"));
+  question.set_precompiled_folder(PrecompiledFolder());
+
+  const std::vector<std::string>& folders = setting_.header_folders;
+  question.mutable_header_folders()->Assign(folders.begin(), folders.end());
+}
+
+sandbox::Policy PlanFrontEnd::ChildPolicy() const {
+  std::vector<std::string> readable = setting_.header_folders;
+  readable.push_back(setting_.toolkit.libraries);
+  readable.push_back(setting_.toolkit.headers);
+  readable.push_back(setting_.sandbox.installation().Data("nvrtc"));
+  readable.push_back(precompiled_.path());
+
+  return sandbox::Policy{
+      .readable = std::move(readable),
+      // A precompiled header loads only at the addresses that made it.
+      .fixed_addresses = true,
+      .memory_bytes = limits::kPlanCompilerMemory,
+      .file_bytes = limits::kPrecompiledHeaderBytes,
+  };
+}
+
+absl::StatusOr<Build> PlanFrontEnd::TakeModule(const BuildRequest& request,
+                                               wire::FrontEndReply& reply, absl::Time start,
+                                               absl::Time deadline) const {
+  const std::string& main_file = reply.main_file();
+  const bool is_in_request = std::ranges::count(request.files, main_file, &wire::Source::name) > 0;
+  if (!is_in_request) return Internal("the front end named no file");
+
+  const auto module = std::make_shared<wire::Module>(std::move(*reply.mutable_module()));
+  Build build{.module = module};
+  ASSIGN_OR_RETURN(build.refusal, CompleteModule(request, main_file, deadline, *module));
+  module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
+
+  if (build.refusal) build.refusal->set_file(main_file);
+  return build;
+}
+
+MaybeFault PlanFrontEnd::CompleteModule(const BuildRequest& request, const std::string& main_file,
+                                        absl::Time deadline, wire::Module& module) const {
+  // The child has compiled the submission, so nothing that it gave is believed.
+  module.set_log(Printable(module.log()));
+  module.clear_host_library();
+  RETURN_IF_FAULT(Seal(module));
+
+  if (!host_compiler_) return kNoFault;
+  return host_compiler_->Compile(request, {main_file}, deadline, module);
+}
+
+absl::StatusOr<Build> PlanFrontEnd::TakeLists(const BuildRequest& request,
+                                              wire::FrontEndReply& reply, Build build) const {
+  if (build.module == nullptr || reply.lists_size() != std::ssize(request.scopes)) {
     return Internal("the front end's reply is incomplete");
+  }
+
   for (int i = 0; i < reply.lists_size(); ++i) {
+    wire::LaunchList& list = *reply.mutable_lists(i);
     const absl::Status status =
-        CheckLaunchList(reply.lists(i), *build.module, request.scopes[i], setting_.target);
+        CheckLaunchList(list, *build.module, request.scopes[i], setting_.target);
     if (!status.ok()) return Build{.refusal = MakeFault(v1::INVALID_PLAN, Message(status))};
-    build.lists.push_back(std::move(*reply.mutable_lists(i)));
+
+    build.lists.push_back(std::move(list));
   }
   return build;
 }
 
-void PlanFrontEnd::PrecompileInBackground(std::vector<std::string> headers) {
+void PlanFrontEnd::PrecompileInBackground(const wire::FrontEndReply& reply) {
+  std::vector<std::string> headers(reply.wanted_headers().begin(), reply.wanted_headers().end());
+
   const std::scoped_lock lock(background_mutex_);
-  const bool busy = background_.valid() &&
-                    background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  if (busy || !MayPrecompile(headers)) return;
-  background_ = std::async(std::launch::async,
-                           [this, headers = std::move(headers)] { return Precompile(headers); });
+  const std::chrono::seconds no_time(0);
+  const bool is_busy =
+      background_.valid() && background_.wait_for(no_time) != std::future_status::ready;
+  if (is_busy || !MayPrecompile(headers)) return;
+
+  // Nothing reads the task's status. Without the header, a source only takes longer to compile.
+  auto task = [this, headers = std::move(headers)] { return Precompile(headers); };
+  background_ = std::async(std::launch::async, std::move(task));
 }
 
 absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {
   const fs::path path = PrecompiledFolder() / PrecompiledFileName(headers);
   if (Exists(path)) return absl::OkStatus();
+
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
-  wire::FrontEndRequest request;
-  request.mutable_precompile()->Assign(headers.begin(), headers.end());
-  ASSIGN_OR_RETURN(const wire::FrontEndReply reply,
-                   Ask(std::move(request), absl::Now() + limits::kPlanCompileTime, &output));
+  wire::FrontEndRequest question;
+  question.mutable_precompile()->Assign(headers.begin(), headers.end());
+
+  const absl::Time deadline = absl::Now() + limits::kPlanCompileTime;
+  ASSIGN_OR_RETURN(const wire::FrontEndReply reply, Ask(std::move(question), deadline, &output));
+
   const std::string bytes = ReadStart(output.get(), limits::kPrecompiledHeaderBytes);
   if (reply.has_fault() || bytes.empty()) return Internal("the headers cannot be precompiled");
+  return KeepPrecompiled(path, bytes);
+}
+
+absl::Status PlanFrontEnd::KeepPrecompiled(const fs::path& path, const std::string& bytes) {
   if (precompiled_files_.size() == limits::kPrecompiledHeaders) {
     std::error_code ignored;
     fs::remove(precompiled_files_.front(), ignored);
     precompiled_files_.pop_front();
   }
   precompiled_files_.push_back(path);
+
   RETURN_IF_ERROR(MakePrivateFolder(path.parent_path()));
-  return ReplaceFile(path, bytes, 0400);
+  return ReplaceFile(path, bytes, kOwnerMayOnlyRead);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakePlanFrontEnd(const FrontEndSetting& setting) {
-  std::optional<HostCompiler> host;
+  std::optional<HostCompiler> host_compiler;
   if (setting.target.emulated()) {
     const absl::StatusOr<Gcc> gcc = Gcc::Find();
     RETURN_IF_ERROR(WithContext(gcc.status(), "cannot emulate"));
-    host.emplace(setting, *gcc);
+    host_compiler.emplace(setting, *gcc);
   }
+
   ASSIGN_OR_RETURN(TemporaryFolder precompiled, TemporaryFolder::Create());
-  return std::make_unique<PlanFrontEnd>(setting, std::move(host), std::move(precompiled));
+  return std::make_unique<PlanFrontEnd>(setting, std::move(host_compiler), std::move(precompiled));
 }
 
 }  // namespace kernseal
