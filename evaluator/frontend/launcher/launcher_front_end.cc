@@ -8,8 +8,8 @@
 #include "absl/time/clock.h"
 #include "base/crypto.h"
 #include "base/limits.h"
-#include "base/text.h"
 #include "evaluator/frontend/launcher/diagnostics.h"
+#include "evaluator/frontend/launcher/recorded_list.h"
 #include "evaluator/frontend/module_cache.h"
 #include "evaluator/frontend/recorder_process.h"
 #include "evaluator/frontend/toolchain/audit.h"
@@ -17,85 +17,66 @@
 #include "evaluator/frontend/toolchain/nvcc.h"
 #include "evaluator/launch/fault.h"
 #include "evaluator/launch/launch_list.h"
-#include "evaluator/launch/relocation.h"
-#include "evaluator/launch/step.h"
 #include "evaluator/problem/source_text.h"
 
 namespace kernseal {
 namespace {
 
-// The .cu files that no other file includes. Failing any, the file that has `solution`.
-std::vector<std::string> UnitsOf(const std::vector<wire::Source>& files) {
-  std::string includes;
+bool HasPlan(const wire::Source& file) {
+  return std::ranges::any_of(FindComments(file.text()), &Comment::is_plan);
+}
+
+bool HasSolution(const wire::Source& file) { return NamesFunction(file.text(), "solution"); }
+
+bool HasWeights(const BuildRequest& request) {
+  if (request.scopes.empty()) return false;
+  return std::ranges::any_of(request.scopes[0].tensors(), &wire::Scope::Tensor::weight);
+}
+
+// Every line of the files that could be an #include, one after another.
+std::string IncludeLines(const std::vector<wire::Source>& files) {
+  std::string lines;
   for (const wire::Source& file : files) {
     const std::string code = WithoutComments(file.text());
+
     for (const absl::string_view line : absl::StrSplit(code, '\n')) {
-      if (absl::StrContains(line, '#') && absl::StrContains(line, "include"))
-        absl::StrAppend(&includes, line);
+      const bool may_include = absl::StrContains(line, '#') && absl::StrContains(line, "include");
+      if (may_include) absl::StrAppend(&lines, line);
     }
   }
+  return lines;
+}
+
+// Whether a file of this name is included, from whichever folder.
+bool IsIncluded(const std::string& name, const std::string& include_lines) {
+  const std::string forms[] = {'"' + name + '"', '/' + name + '"', '<' + name + '>',
+                               '/' + name + '>'};
+
+  const auto appears = [&](const std::string& form) {
+    return absl::StrContains(include_lines, form);
+  };
+  return std::ranges::any_of(forms, appears);
+}
+
+// The files to compile. Each is a .cu or .cpp file or has `solution`, and no file includes it.
+std::vector<std::string> UnitsOf(const std::vector<wire::Source>& files) {
+  const std::string include_lines = IncludeLines(files);
+
   std::vector<std::string> units;
   for (const wire::Source& file : files) {
     const std::string name = fs::path(file.name()).filename();
-    const bool included = std::ranges::any_of(
-        std::array{'"' + name + '"', '/' + name + '"', '<' + name + '>', '/' + name + '>'},
-        [&](const std::string& form) { return absl::StrContains(includes, form); });
-    if (!included &&
-        (name.ends_with(".cu") || name.ends_with(".cpp") || NamesFunction(file.text(), "solution")))
-      units.push_back(file.name());
+    if (IsIncluded(name, include_lines)) continue;
+
+    const bool is_source = name.ends_with(".cu") || name.ends_with(".cpp");
+    if (is_source || HasSolution(file)) units.push_back(file.name());
   }
   return units;
 }
 
-// Gives each of `used` its index in `all`, to which new ones are added.
-template <typename Named>
-std::vector<uint32_t> Gather(const google::protobuf::RepeatedPtrField<Named>& used,
-                             google::protobuf::RepeatedPtrField<Named>& all) {
-  std::vector<uint32_t> indices;
-  for (const Named& named : used) {
-    indices.push_back(std::ranges::find(all, named.symbol(), &Named::symbol) - all.begin());
-    if (std::cmp_less(indices.back(), all.size())) continue;
-    *all.Add() = named;
-    all.rbegin()->set_expression(Printable(named.expression(), 1000));
-  }
-  return indices;
-}
-
-// Adds what a reply uses to `module`, and gives its list in that module's numbers.
-absl::StatusOr<wire::LaunchList> Adopt(wire::RecordReply reply, const wire::Module& whole,
-                                       wire::Module& module) {
-  if (std::max({reply.kernels_size(), reply.variables_size(), module.kernels_size(),
-                module.variables_size()}) > limits::kKernels)
-    return Invalid("more than ", limits::kKernels, " different kernels or variables");
-  for (const wire::Variable& variable : reply.variables()) {
-    if (variable.symbol().size() > limits::kSymbolBytes)
-      return Invalid("a variable's name is too long");
-  }
-  // Only the name is the launcher's to give.
-  for (wire::Kernel& kernel : *reply.mutable_kernels()) {
-    if (std::ranges::count(reply.kernels(), kernel.symbol(), &wire::Kernel::symbol) > 1)
-      return Invalid("a kernel is listed twice");
-    const auto real = std::ranges::find(whole.kernels(), kernel.symbol(), &wire::Kernel::symbol);
-    if (real == whole.kernels().end())
-      return Invalid("a launch is not of one of the binary's kernels");
-    const std::string name = kernel.expression();
-    (kernel = *real).set_expression(name);
-  }
-  const std::vector<uint32_t> kernels = Gather(reply.kernels(), *module.mutable_kernels());
-  const std::vector<uint32_t> variables = Gather(reply.variables(), *module.mutable_variables());
-  const auto renumber = [](const std::vector<uint32_t>& indices, uint32_t index) {
-    return index < indices.size() ? indices[index] : UINT32_MAX;
-  };
-  wire::LaunchList& list = *reply.mutable_lists(0);
-  ForEachStep(list, [&](wire::Step& step) {
-    if (const auto* launch = StepAs<wire::Launch>(step)) {
-      step.mutable_launch()->set_kernel(renumber(kernels, launch->kernel()));
-    }
-  });
-  ForEachPlace(list, [&](wire::Place& place) {
-    if (place.space() == wire::SPACE_SYMBOL) place.set_index(renumber(variables, place.index()));
-  });
-  return std::move(list);
+// Not UNSUPPORTED, or a submitter could choose to go unjudged.
+Build RefusalWithoutNvcc(const absl::Status& cause) {
+  const std::string message = "this worker takes plans but no launchers: " + Message(cause);
+  return Build{.refusal = MakeFault(v1::COMPILE_ERROR, message)};
 }
 
 class LauncherFrontEnd : public FrontEnd {
@@ -103,127 +84,172 @@ class LauncherFrontEnd : public FrontEnd {
   explicit LauncherFrontEnd(FrontEndSetting setting)
       : setting_(std::move(setting)), cache_(setting_.cache_folder) {}
 
-  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
-    std::call_once(finding_, [this] { nvcc_ = Nvcc::Find(setting_); });
-    // Not UNSUPPORTED, or a submitter could choose to go unjudged.
-    if (!nvcc_.ok()) {
-      return Build{.refusal = MakeFault(v1::COMPILE_ERROR,
-                                        absl::StrCat("this worker takes plans but no launchers: ",
-                                                     nvcc_.status().message()))};
-    }
-    const absl::Time start = absl::Now();
-    const absl::Time deadline = std::min(request.deadline, start + limits::kLauncherCompileTime);
-    const bool with_prepare =
-        !request.scopes.empty() &&
-        std::ranges::any_of(request.scopes[0].tensors(), &wire::Scope::Tensor::weight);
-    const std::string key =
-        CacheKey(setting_, absl::StrCat(nvcc_->Identity(), with_prepare), request);
-    Build build{.module = cache_.Find(key)};
-    if (build.module == nullptr) {
-      const auto module = std::make_shared<wire::Module>();
-      ASSIGN_OR_RETURN(build.refusal, nvcc_->Compile(request, UnitsOf(request.files), with_prepare,
-                                                     deadline, *module));
-      if (build.refusal) return build;
-      build.module = module;
-      build.refusal = Seal(*module);
-      if (build.refusal) return build;
-      module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
-      cache_.Add(key, module, request.origin);
-    }
-    RETURN_IF_ERROR(RecordAll(request, build));
-    if (!build.refusal && setting_.target.emulated())
-      RETURN_IF_ERROR(Emulate(request, key, deadline, build));
-    return build;
-  }
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
-  absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request, const wire::Module& whole,
-                                           const wire::Scope& scope) const {
-    wire::RecordRequest question;
-    *question.add_scopes() = scope;
-    *question.mutable_target() = setting_.target;
-    *question.mutable_kernels() = whole.kernels();
-    // A copy for each case, since a launcher can write to it.
-    ASSIGN_OR_RETURN(const Fd launcher, MemoryFile(whole.launcher()));
-    const sandbox::Policy policy{.fixed_addresses = true, .memory_bytes = limits::kLauncherMemory};
-    ASSIGN_OR_RETURN(
-        RecorderProcess process,
-        RecorderProcess::Start(setting_.sandbox, policy,
-                               {setting_.sandbox.installation().Helper("kernseal-recorder")},
-                               {launcher.get()}));
-    wire::RecordReply reply =
-        process.Record(question, Encoding::kBinary, limits::kLauncherRecordTime, request.deadline);
-    if (reply.has_fault())
-      *reply.mutable_fault() = ExplainRecording(request.files, reply.fault(), process.Output());
-    return reply;
-  }
+  // Gives a build that has no lists yet, and whose module has every kernel of the binary. Compiling
+  // began at `start`.
+  absl::StatusOr<Build> CompileAndSeal(const BuildRequest& request, absl::Time start,
+                                       absl::Time deadline) const;
 
-  // Narrows the build's module to what its lists use.
-  absl::Status RecordAll(const BuildRequest& request, Build& build) const {
-    const auto module = std::make_shared<wire::Module>(*build.module);
-    module->clear_kernels();
-    for (const wire::Scope& scope : request.scopes) {
-      ASSIGN_OR_RETURN(wire::RecordReply reply, Record(request, *build.module, scope));
-      if (reply.has_fault()) {
-        build.refusal = reply.fault();
-      } else {
-        absl::StatusOr<wire::LaunchList> list = Adopt(std::move(reply), *build.module, *module);
-        const absl::Status status =
-            list.ok() ? CheckLaunchList(*list, *module, scope, setting_.target) : list.status();
-        if (status.ok()) {
-          build.lists.push_back(*std::move(list));
-          continue;
-        }
-        build.refusal = MakeFault(v1::INVALID_PLAN, Message(status));
-      }
-      build.lists.clear();
-      build.refusal->set_message(
-          absl::StrCat("case ", scope.case_name(), ": ", build.refusal->message()));
-      return absl::OkStatus();
-    }
-    build.module = module;
-    return absl::OkStatus();
-  }
+  // Gives a build with its lists, and with a module that has only what those use. A refused one has
+  // the whole module.
+  absl::StatusOr<Build> RecordAllCases(const BuildRequest& request,
+                                       const std::shared_ptr<const wire::Module>& whole) const;
+  // Appends the case's checked list to `lists`, and adds what that uses to `used`.
+  MaybeFault RecordCase(const BuildRequest& request, const wire::Scope& scope,
+                        const wire::Module& whole, wire::Module& used,
+                        std::vector<wire::LaunchList>& lists) const;
+  absl::StatusOr<wire::RecordReply> RunLauncher(const BuildRequest& request,
+                                                const wire::Scope& scope,
+                                                const wire::Module& whole) const;
 
-  absl::Status Emulate(const BuildRequest& request, const std::string& key, absl::Time deadline,
-                       Build& build) {
-    ASSIGN_OR_RETURN(Gcc gcc, Gcc::Find());
-    const HostCompiler compiler(setting_, std::move(gcc));
-    const std::string own_key =
-        Digest().Add(key).Add(compiler.Identity()).Add(build.module->SerializeAsString()).Hex();
-    if (const auto known = cache_.Find(own_key)) {
-      build.module = known;
-      return absl::OkStatus();
-    }
-    const absl::Time start = absl::Now();
-    const auto module = std::make_shared<wire::Module>(*build.module);
-    ASSIGN_OR_RETURN(build.refusal,
-                     compiler.Compile(request, UnitsOf(request.files), deadline, *module));
-    module->set_compile_seconds(module->compile_seconds() +
-                                absl::ToDoubleSeconds(absl::Now() - start));
-    build.module = module;
-    if (!build.refusal) cache_.Add(own_key, module, request.origin);
-    return absl::OkStatus();
-  }
+  // Replaces the build's module by one that has a host library. `key` is the whole module's.
+  absl::StatusOr<Build> CompileForEmulation(const BuildRequest& request, const std::string& key,
+                                            absl::Time deadline, Build build);
 
   const FrontEndSetting setting_;
   ModuleCache cache_;
-  std::once_flag finding_;
+
+  // It is looked for once, on first use, and does not change after that.
+  std::once_flag finding_nvcc_;
   absl::StatusOr<Nvcc> nvcc_;
 };
+
+absl::StatusOr<Build> LauncherFrontEnd::Compile(const BuildRequest& request) {
+  std::call_once(finding_nvcc_, [this] { nvcc_ = Nvcc::Find(setting_); });
+  if (!nvcc_.ok()) return RefusalWithoutNvcc(nvcc_.status());
+
+  const absl::Time start = absl::Now();
+  const absl::Time deadline = std::min(request.deadline, start + limits::kLauncherCompileTime);
+
+  // With weights, the same source also exports `prepare`.
+  const std::string compiler = absl::StrCat(nvcc_->Identity(), HasWeights(request));
+  const std::string key = CacheKey(setting_, compiler, request);
+
+  std::shared_ptr<const wire::Module> whole = cache_.Find(key);
+  if (whole == nullptr) {
+    ASSIGN_OR_RETURN(Build compiled, CompileAndSeal(request, start, deadline));
+    if (compiled.refusal) return compiled;
+
+    whole = compiled.module;
+    cache_.Add(key, whole, request.origin);
+  }
+
+  ASSIGN_OR_RETURN(Build build, RecordAllCases(request, whole));
+  if (build.refusal || !setting_.target.emulated()) return build;
+  return CompileForEmulation(request, key, deadline, std::move(build));
+}
+
+absl::StatusOr<Build> LauncherFrontEnd::CompileAndSeal(const BuildRequest& request,
+                                                       absl::Time start,
+                                                       absl::Time deadline) const {
+  const std::vector<std::string> units = UnitsOf(request.files);
+  const bool with_prepare = HasWeights(request);
+  const auto module = std::make_shared<wire::Module>();
+
+  Build build;
+  ASSIGN_OR_RETURN(build.refusal, nvcc_->Compile(request, units, with_prepare, deadline, *module));
+  if (build.refusal) return build;
+
+  build.module = module;
+  build.refusal = Seal(*module);
+  if (build.refusal) return build;
+
+  module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
+  return build;
+}
+
+absl::StatusOr<Build> LauncherFrontEnd::RecordAllCases(
+    const BuildRequest& request, const std::shared_ptr<const wire::Module>& whole) const {
+  const auto used = std::make_shared<wire::Module>(*whole);
+  used->clear_kernels();
+
+  Build build{.module = used};
+  for (const wire::Scope& scope : request.scopes) {
+    const MaybeFault recorded = RecordCase(request, scope, *whole, *used, build.lists);
+    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault,
+                     FaultWithContext(recorded, "case " + scope.case_name()));
+    if (fault) return Build{.refusal = fault, .module = whole};
+  }
+  return build;
+}
+
+MaybeFault LauncherFrontEnd::RecordCase(const BuildRequest& request, const wire::Scope& scope,
+                                        const wire::Module& whole, wire::Module& used,
+                                        std::vector<wire::LaunchList>& lists) const {
+  ASSIGN_OR_RETURN(wire::RecordReply reply, RunLauncher(request, scope, whole));
+  if (reply.has_fault()) return reply.fault();
+
+  absl::StatusOr<wire::LaunchList> list = AdoptRecordedList(std::move(reply), whole, used);
+  if (!list.ok()) return MakeFault(v1::INVALID_PLAN, Message(list.status()));
+
+  const absl::Status status = CheckLaunchList(*list, used, scope, setting_.target);
+  if (!status.ok()) return MakeFault(v1::INVALID_PLAN, Message(status));
+
+  lists.push_back(*std::move(list));
+  return kNoFault;
+}
+
+absl::StatusOr<wire::RecordReply> LauncherFrontEnd::RunLauncher(const BuildRequest& request,
+                                                                const wire::Scope& scope,
+                                                                const wire::Module& whole) const {
+  wire::RecordRequest question;
+  *question.add_scopes() = scope;
+  *question.mutable_target() = setting_.target;
+  *question.mutable_kernels() = whole.kernels();
+
+  // A copy for each case, since a launcher can write to it.
+  ASSIGN_OR_RETURN(const Fd launcher, MemoryFile(whole.launcher()));
+  const sandbox::Policy policy{.fixed_addresses = true, .memory_bytes = limits::kLauncherMemory};
+  const std::string program = setting_.sandbox.installation().Helper("kernseal-recorder");
+  ASSIGN_OR_RETURN(RecorderProcess recorder,
+                   RecorderProcess::Start(setting_.sandbox, policy, {program}, {launcher.get()}));
+
+  wire::RecordReply reply =
+      recorder.Record(question, Encoding::kBinary, limits::kLauncherRecordTime, request.deadline);
+  if (reply.has_fault()) {
+    *reply.mutable_fault() = ExplainRecording(request.files, reply.fault(), recorder.Output());
+  }
+  return reply;
+}
+
+absl::StatusOr<Build> LauncherFrontEnd::CompileForEmulation(const BuildRequest& request,
+                                                            const std::string& key,
+                                                            absl::Time deadline, Build build) {
+  ASSIGN_OR_RETURN(Gcc gcc, Gcc::Find());
+  const HostCompiler compiler(setting_, std::move(gcc));
+
+  // The library holds only the kernels that these cases use, so the key covers those too.
+  Digest digest;
+  digest.Add(key).Add(compiler.Identity()).Add(build.module->SerializeAsString());
+  const std::string emulation_key = digest.Hex();
+
+  const std::shared_ptr<const wire::Module> known = cache_.Find(emulation_key);
+  if (known != nullptr) {
+    build.module = known;
+    return build;
+  }
+
+  const absl::Time start = absl::Now();
+  const auto module = std::make_shared<wire::Module>(*build.module);
+  const std::vector<std::string> units = UnitsOf(request.files);
+  ASSIGN_OR_RETURN(build.refusal, compiler.Compile(request, units, deadline, *module));
+
+  const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
+  module->set_compile_seconds(module->compile_seconds() + seconds);
+
+  build.module = module;
+  if (!build.refusal) cache_.Add(emulation_key, module, request.origin);
+  return build;
+}
 
 }  // namespace
 
 bool IsLauncher(const BuildRequest& request) {
-  const auto has_plan = [](const wire::Source& file) {
-    return std::ranges::any_of(FindComments(file.text()), &Comment::is_plan);
-  };
-  const auto has_solution = [](const wire::Source& file) {
-    return NamesFunction(file.text(), "solution");
-  };
-
-  return request.kernels.empty() && std::ranges::none_of(request.files, has_plan) &&
-         std::ranges::any_of(request.files, has_solution);
+  if (!request.kernels.empty()) return false;
+  if (std::ranges::any_of(request.files, HasPlan)) return false;
+  return std::ranges::any_of(request.files, HasSolution);
 }
 
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakeLauncherFrontEnd(const FrontEndSetting& setting) {

@@ -1,3 +1,4 @@
+// The front end for CUDA source with a host function `solution`, which launches its kernels.
 #pragma once
 
 #include <memory>
@@ -6,11 +7,14 @@
 
 namespace kernseal {
 
-// Whether a file names a function `solution`, and none has a plan.
+// Whether a file names a function `solution`, none has a plan, and the request lists no kernels.
 bool IsLauncher(const BuildRequest& request);
 
-// The front end for CUDA source with a host function `solution`. It compiles with nvcc, runs that
-// function in a new confined process for each case, and checks what it launched.
+// It compiles with nvcc, runs `solution` in a new confined process for each case, and checks what
+// that launched.
+//
+// This never fails. The front end looks for nvcc and g++ when it is first used, and without them it
+// refuses every request.
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakeLauncherFrontEnd(const FrontEndSetting& setting);
 
 }  // namespace kernseal
