@@ -1,3 +1,3 @@
 kernseal_library(python_front_end
-  python_front_end.cc
+  interpreter_pool.cc ptx_assembly.cc python_front_end.cc
   USES toolchain nlohmann_json::nlohmann_json)

@@ -1,3 +1,4 @@
+// The front end for Python files with Triton kernels.
 #pragma once
 
 #include <memory>
@@ -6,12 +7,15 @@
 
 namespace kernseal {
 
-// Whether there is a Python file, and no CUDA file.
+// Whether there is a Python file, and no .cu file.
 bool IsPython(const BuildRequest& request);
 
-// The front end for Python files with Triton kernels. The submission runs in a new confined
-// interpreter, which gives PTX and launch lists. Neither is believed: the PTX is assembled in
-// another child and audited like any binary.
+// The submission runs in a new confined interpreter, which gives PTX and launch lists. Neither is
+// believed: the PTX is assembled in other children and audited like any binary, and the lists are
+// checked.
+//
+// This never fails. The front end looks for Python and ptxas when it is first used, and without
+// them it refuses every request.
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakePythonFrontEnd(const FrontEndSetting& setting);
 
 }  // namespace kernseal

@@ -1,0 +1,19 @@
+// Assembles the PTX that Triton gave, which may be hostile.
+#pragma once
+
+#include "absl/time/time.h"
+#include "evaluator/frontend/setting.h"
+#include "evaluator/launch/fault.h"
+#include "kernseal/wire/child.pb.h"
+
+namespace kernseal {
+
+// Runs a confined ptxas on each of the reply's compiled kernels, several at a time. The module,
+// which must have no kernels yet, gets them in the reply's order, each with a cubin of its own.
+//
+// The fault is that of the first kernel that ptxas refuses, or with which the binary grows too
+// large. A module that comes without a fault still has to be sealed.
+MaybeFault AssembleKernels(const FrontEndSetting& setting, const wire::RecordReply& reply,
+                           absl::Time deadline, wire::Module& module);
+
+}  // namespace kernseal
