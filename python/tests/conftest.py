@@ -3,12 +3,10 @@
 import os
 from contextlib import ExitStack
 
-import generate_stubs
 import pytest
 
 # gRPC's fork handlers would otherwise run, and log, for every command that a test starts.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
-generate_stubs.generate()
 
 import stand_ins  # noqa: E402
 from common import BINARY, PACKAGE  # noqa: E402

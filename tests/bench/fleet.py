@@ -1,6 +1,6 @@
 """Measures one server on PostgreSQL with workers that answer at once, at several sizes of the store. It needs no GPU.
 
-It starts a PostgreSQL with the default settings. Run python/generate_stubs.py first.
+It starts a PostgreSQL with the default settings.
 """
 
 import argparse
