@@ -1,5 +1,5 @@
 # Every target first installs what is missing (scripts/setup.sh).
-.PHONY: all demo test lint bundle fuzz clean
+.PHONY: all demo test lint bundle fuzz stubs clean
 
 all: build/build.ninja
 	@scripts/setup.sh build
@@ -29,6 +29,9 @@ bundle: all
 fuzz:
 	@scripts/setup.sh fuzz
 	@scripts/fuzz.sh
+
+stubs:
+	@scripts/generate-stubs.sh
 
 clean:
 	rm -rf build

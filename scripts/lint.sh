@@ -10,7 +10,6 @@ mapfile -t sources < <(files '*.cc' '*.h' '*.cu' '*.cuh')
 check clang-format-19 --dry-run --Werror "${sources[@]}"
 check ruff check
 check ruff format --check
-python python/generate_stubs.py
 check mypy
 check buf lint proto
 check buf format --diff --exit-code proto
