@@ -9,7 +9,7 @@ from common import ADD, HONEST, PATIENCE, PLAN, TRITON, WRONG
 from stand_ins import failed, scored, text_of
 
 import kernseal
-from kernseal._submission import build
+from kernseal._submission import build_submission
 from kernseal.v1 import service_pb2, verdict_pb2
 
 
@@ -114,7 +114,7 @@ def test_no_field_of_a_submission_lacks_an_argument():
 
 def test_interface_takes_the_place_of_a_problem():
     interface = kernseal.Interface("f32 a[n], f32 b[n] -> f32 c[n]", ["n=1000", "n=7"], 1e-3)
-    submission = build(interface, WRONG, HONEST, {})
+    submission = build_submission(interface, WRONG, HONEST, {})
     assert not submission.problem
     assert submission.interface == verdict_pb2.Interface(**dataclasses.asdict(interface))
     assert (text_of(submission), submission.old_files[0].content.decode()) == (WRONG, HONEST)

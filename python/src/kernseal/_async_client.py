@@ -1,7 +1,10 @@
+"""The client for asyncio."""
+
 import asyncio
 import functools
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import grpc
 from typing_extensions import Self, Unpack
@@ -18,8 +21,19 @@ from kernseal._verdict import Verdict
 from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
 
 
+@dataclass(frozen=True)
+class _Connection:
+    endpoint: Endpoint
+    channel: grpc.aio.Channel
+    stub: EvaluationServiceStub
+
+
 class AsyncClient(BaseClient):
-    """Client for asyncio. It connects, or starts its server, at the first call, and then belongs to that event loop."""
+    """Client for asyncio, with the same arguments, methods and errors.
+
+    It connects, or starts its server, at the first call. It then belongs to that event loop, and
+    a call from another raises KernsealError.
+    """
 
     def __init__(
         self,
@@ -33,18 +47,29 @@ class AsyncClient(BaseClient):
     ) -> None:
         super().__init__(attempts, retry_for, queue_timeout)
         self._resolve = functools.partial(resolve, server, token, ca)
-        self._lock = asyncio.Lock()
-        self._connection: tuple[Endpoint, grpc.aio.Channel, EvaluationServiceStub] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
+
+        self._lock = asyncio.Lock()
+        self._connection: _Connection | None = None
         self._closed = False
 
-    async def evaluate(self, problem: str | Problem, source: Source, **settings: Unpack[Settings]) -> Verdict:
-        return await self._run(self._evaluation(problem, source, None, settings))
+    async def evaluate(
+        self, problem: str | Problem, source: Source, **settings: Unpack[Settings]
+    ) -> Verdict:
+        """Checks `source` and times it against the problem's baseline. See Client.evaluate."""
+        steps = self._evaluation(problem, source, old=None, settings=settings)
+        return await self._run(steps)
 
     async def compare(
-        self, problem: str | Problem | Interface, old: Source, new: Source, **settings: Unpack[Settings]
+        self,
+        problem: str | Problem | Interface,
+        old: Source,
+        new: Source,
+        **settings: Unpack[Settings],
     ) -> Verdict:
-        return await self._run(self._evaluation(problem, new, old, settings))
+        """Times `new` against `old`, and checks both. See Client.compare."""
+        steps = self._evaluation(problem, new, old=old, settings=settings)
+        return await self._run(steps)
 
     async def evaluate_many(
         self,
@@ -54,40 +79,48 @@ class AsyncClient(BaseClient):
         progress: bool | None = None,
         **settings: Unpack[Settings],
     ) -> list[Verdict]:
+        """The verdicts of (problem, source) pairs, in order. See Client.evaluate_many."""
         batch = self._batch(submissions, concurrency, settings)
         slots = asyncio.Semaphore(concurrency)
 
-        async def run(steps: Steps[Verdict]) -> Verdict:
+        async def run_in_slot(steps: Steps[Verdict]) -> Verdict:
             async with slots:
                 verdict = await self._run(steps)
             bar.update()
             return verdict
 
         with progress_bar(len(batch), progress) as bar:
-            tasks = [asyncio.create_task(run(steps)) for steps in batch]
+            tasks = [asyncio.create_task(run_in_slot(steps)) for steps in batch]
             try:
                 return await asyncio.gather(*tasks)
             finally:
+                # When one task fails, gather() leaves the others running.
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
 
     async def problem(self, name: str) -> Problem:
+        """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""
         return await self._run(self._calls.problem(name))
 
     async def problems(self) -> list[Problem]:
+        """All of the server's problems, each with its statement and starter."""
         return await self._run(self._calls.problems())
 
     async def public_keys(self) -> list[str]:
+        """As PEM: the key that signs receipts, then those that did before it."""
         return await self._run(self._calls.public_keys())
 
     async def close(self) -> None:
+        """Disconnects, and ends the server if this client started it. It may be repeated."""
         async with self._lock:
             self._closed = True
-            if self._connection:
-                (endpoint, channel, _), self._connection = self._connection, None
-                await channel.close()
-                await asyncio.to_thread(endpoint.close)
+            connection = self._connection
+            self._connection = None
+
+            if connection is not None:
+                await connection.channel.close()
+                await asyncio.to_thread(connection.endpoint.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -95,23 +128,26 @@ class AsyncClient(BaseClient):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _connect(self) -> tuple[Endpoint, grpc.aio.Channel, EvaluationServiceStub]:
-        self._loop = self._loop or asyncio.get_running_loop()
-        if self._loop is not asyncio.get_running_loop():
+    async def _connect(self) -> _Connection:
+        running_loop = asyncio.get_running_loop()
+        if self._loop is None:
+            self._loop = running_loop
+        if self._loop is not running_loop:
             raise KernsealError("this client belongs to another event loop: make one for each")
+
         async with self._lock:
             if self._closed:
                 raise KernsealError("the client is closed")
+
             if self._connection is None:
+                # Resolving may start a local server, which would block the loop.
                 endpoint = await asyncio.to_thread(self._resolve)
-                if credentials := endpoint.credentials:
-                    channel = grpc.aio.secure_channel(endpoint.address, credentials, endpoint.options)
-                else:
-                    channel = grpc.aio.insecure_channel(endpoint.address, endpoint.options)
-                self._connection = endpoint, channel, EvaluationServiceStub(channel)
+                channel = _open_channel(endpoint)
+                self._connection = _Connection(endpoint, channel, EvaluationServiceStub(channel))
             return self._connection
 
     async def _run(self, steps: Steps[T]) -> T:
+        """Performs every step, and returns the generator's result."""
         try:
             step = next(steps)
             while True:
@@ -119,17 +155,32 @@ class AsyncClient(BaseClient):
                     await asyncio.sleep(step)
                     step = next(steps)
                     continue
-                endpoint, _, stub = await self._connect()
-                method = getattr(stub, step.method)
+
+                connection = await self._connect()
+                endpoint = connection.endpoint
+                method = getattr(connection.stub, step.method)
                 try:
-                    response = await method(step.request, timeout=step.timeout, metadata=endpoint.metadata)
+                    response = await method(
+                        step.request, timeout=step.timeout, metadata=endpoint.metadata
+                    )
                 except grpc.aio.AioRpcError as error:
-                    step = steps.throw(endpoint.error(error.code(), error.details()))
+                    failure = endpoint.error(error.code(), error.details())
+                    step = steps.throw(failure)
                     continue
-                if response is None:  # Where the blocking API raises.
-                    step = steps.throw(ServiceError("INTERNAL", "the server's answer cannot be parsed"))
+
+                # For an answer that it cannot parse, grpc.aio gives None. The blocking API raises.
+                if response is None:
+                    failure = ServiceError("INTERNAL", "the server's answer cannot be parsed")
+                    step = steps.throw(failure)
                 else:
                     step = steps.send(response)
         except StopIteration as end:
             result: T = end.value
             return result
+
+
+def _open_channel(endpoint: Endpoint) -> grpc.aio.Channel:
+    credentials = endpoint.credentials
+    if credentials is None:
+        return grpc.aio.insecure_channel(endpoint.address, endpoint.options)
+    return grpc.aio.secure_channel(endpoint.address, credentials, endpoint.options)

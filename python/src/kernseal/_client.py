@@ -1,3 +1,5 @@
+"""The blocking client."""
+
 import os
 import threading
 from collections.abc import Iterable
@@ -8,7 +10,7 @@ from typing_extensions import Self, Unpack
 
 from kernseal._base_client import BaseClient, progress_bar
 from kernseal._calls import Call, Steps, T
-from kernseal._endpoint import resolve
+from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError
 from kernseal._local_server import LocalServer
 from kernseal._problem import Problem
@@ -19,10 +21,22 @@ from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
 
 
 class Client(BaseClient):
-    """Calls the server at `server` or $KERNSEAL_SERVER, or else starts one that ends with this client.
+    """Calls a kernseal server. Close it, or use it as a context manager.
 
-    Threads may share it. gRPC can hang in a process that was forked after a call, so spawn workers that need a client.
-    A failed call raises ServiceError.
+    Threads may share it. gRPC can hang in a process that was forked after a call, so spawn workers
+    that need a client. A failed call raises ServiceError. A call after close(), or from a forked
+    child, raises KernsealError.
+
+    Args:
+        server: HOST:PORT or a LocalServer; by default $KERNSEAL_SERVER. With none of these, the
+            client starts a server that ends with it.
+        token: Sent as a bearer token; by default $KERNSEAL_TOKEN.
+        ca: A PEM file; by default $KERNSEAL_CA. TLS is used if there is one, or if the address is
+            not loopback.
+        attempts: Evaluations of a submission that gets no judgement.
+        retry_for: Seconds of back-off while the server is unavailable.
+        queue_timeout: Seconds to wait for room in the queue, and then for a worker. A running
+            evaluation is never cut short.
     """
 
     def __init__(
@@ -37,28 +51,44 @@ class Client(BaseClient):
     ) -> None:
         super().__init__(attempts, retry_for, queue_timeout)
         self._server = server  # A LocalServer ends when nothing refers to it.
-        self._endpoint = endpoint = resolve(server, token, ca)
-        self._pid = os.getpid()
+        self._owner_pid = os.getpid()
         self._closed = threading.Event()
-        if credentials := endpoint.credentials:
-            self._channel = grpc.secure_channel(endpoint.address, credentials, endpoint.options)
-        else:
-            self._channel = grpc.insecure_channel(endpoint.address, endpoint.options)
+
+        self._endpoint = resolve(server, token, ca)
+        self._channel = _open_channel(self._endpoint)
         self._stub = EvaluationServiceStub(self._channel)
 
     @property
     def address(self) -> str:
+        """The server's HOST:PORT."""
         return self._endpoint.address
 
-    def evaluate(self, problem: str | Problem, source: Source, **settings: Unpack[Settings]) -> Verdict:
-        """A str is source text. A file or a folder is a pathlib.Path."""
-        return self._run(self._evaluation(problem, source, None, settings))
+    def evaluate(
+        self, problem: str | Problem, source: Source, **settings: Unpack[Settings]
+    ) -> Verdict:
+        """Checks `source` and times it against the problem's baseline.
+
+        A str is source text. A file or a folder is a pathlib.Path. A kernel that fails gives a
+        verdict, not an exception. A wrong setting raises TypeError or ValueError, or ServiceError
+        if it is the server that refuses it.
+        """
+        steps = self._evaluation(problem, source, old=None, settings=settings)
+        return self._run(steps)
 
     def compare(
-        self, problem: str | Problem | Interface, old: Source, new: Source, **settings: Unpack[Settings]
+        self,
+        problem: str | Problem | Interface,
+        old: Source,
+        new: Source,
+        **settings: Unpack[Settings],
     ) -> Verdict:
-        """Times `new` against `old`, and checks both."""
-        return self._run(self._evaluation(problem, new, old, settings))
+        """Times `new` against `old`, and checks both.
+
+        It fails as evaluate() does. An old side that has no files, or is too large, raises
+        ValueError.
+        """
+        steps = self._evaluation(problem, new, old=old, settings=settings)
+        return self._run(steps)
 
     def evaluate_many(
         self,
@@ -68,23 +98,33 @@ class Client(BaseClient):
         progress: bool | None = None,
         **settings: Unpack[Settings],
     ) -> list[Verdict]:
-        """The verdicts of (problem, source) pairs, in order. By default the progress bar shows only on a terminal."""
+        """The verdicts of (problem, source) pairs, in order.
+
+        Up to `concurrency` of them, 1 to 256, are at the server at once. By default the progress
+        bar shows only on a terminal. The first failed call is raised, and the pairs that are
+        still waiting are not sent.
+        """
         batch = self._batch(submissions, concurrency, settings)
-        pool = ThreadPoolExecutor(concurrency, "kernseal")
+
+        pool = ThreadPoolExecutor(concurrency, thread_name_prefix="kernseal")
         try:
             futures = [pool.submit(self._run, steps) for steps in batch]
+
             with progress_bar(len(batch), progress) as bar:
                 for future in as_completed(futures):
-                    future.result()
+                    future.result()  # A failure must not wait for the items before it.
                     bar.update()
+
             return [future.result() for future in futures]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def problem(self, name: str) -> Problem:
+        """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""
         return self._run(self._calls.problem(name))
 
     def problems(self) -> list[Problem]:
+        """All of the server's problems, each with its statement and starter."""
         return self._run(self._calls.problems())
 
     def public_keys(self) -> list[str]:
@@ -92,10 +132,16 @@ class Client(BaseClient):
         return self._run(self._calls.public_keys())
 
     def close(self) -> None:
-        if os.getpid() == self._pid:
-            self._closed.set()
-            self._channel.close()
-            self._endpoint.close()
+        """Disconnects, and ends the server if this client started it.
+
+        It may be repeated. In a forked child it does nothing.
+        """
+        if os.getpid() != self._owner_pid:
+            return
+
+        self._closed.set()
+        self._channel.close()
+        self._endpoint.close()
 
     def __enter__(self) -> Self:
         return self
@@ -104,23 +150,40 @@ class Client(BaseClient):
         self.close()
 
     def _run(self, steps: Steps[T]) -> T:
-        if os.getpid() != self._pid:
-            raise KernsealError("this client was made before a fork: spawn each process, and make one there")
+        """Performs every step, and returns the generator's result."""
+        if os.getpid() != self._owner_pid:
+            raise KernsealError(
+                "this client was made before a fork: spawn each process, and make one there"
+            )
+
         try:
             step = next(steps)
             while not self._closed.is_set():
-                if not isinstance(step, Call):
-                    self._closed.wait(step)
-                    step = next(steps)
-                    continue
-                method = getattr(self._stub, step.method)
-                try:
-                    response = method(step.request, timeout=step.timeout, metadata=self._endpoint.metadata)
-                except grpc.RpcError as error:
-                    step = steps.throw(self._endpoint.error(error.code(), error.details()))
+                if isinstance(step, Call):
+                    step = self._perform(step, steps)
                 else:
-                    step = steps.send(response)
+                    self._closed.wait(step)  # Unlike a sleep, this ends at close().
+                    step = next(steps)
         except StopIteration as end:
             result: T = end.value
             return result
+
         raise KernsealError("the client is closed")
+
+    def _perform(self, call: Call, steps: Steps[T]) -> Call | float:
+        """Makes the call, gives its response or failure to `steps`, and returns the next step."""
+        method = getattr(self._stub, call.method)
+        try:
+            response = method(call.request, timeout=call.timeout, metadata=self._endpoint.metadata)
+        except grpc.RpcError as error:
+            failure = self._endpoint.error(error.code(), error.details())
+            return steps.throw(failure)
+
+        return steps.send(response)
+
+
+def _open_channel(endpoint: Endpoint) -> grpc.Channel:
+    credentials = endpoint.credentials
+    if credentials is None:
+        return grpc.insecure_channel(endpoint.address, endpoint.options)
+    return grpc.secure_channel(endpoint.address, credentials, endpoint.options)

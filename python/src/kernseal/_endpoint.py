@@ -11,34 +11,50 @@ import grpc
 from kernseal._errors import KernsealError, ServiceError
 from kernseal._local_server import LocalServer
 
+# The brackets are for an IPv6 address.
+_HOST_AND_PORT = re.compile(r"(\[[^\]]+\]|[^\s:/]+):\d+")
+
 
 @dataclass(frozen=True)
 class Endpoint:
+    """All that is needed to open a channel to one server. It holds no channel itself."""
+
     address: str
     token: str = field(default="", repr=False)
     ca: bytes | None = field(default=None, repr=False)
     # A server that was started for this endpoint alone.
-    owned: LocalServer | None = None
+    owned_server: LocalServer | None = None
 
     @property
     def loopback(self) -> bool:
-        host = self.address.rpartition(":")[0].strip("[]")
+        """Whether the address is this machine's by its spelling. No name is looked up."""
+        host, _, _ = self.address.rpartition(":")
+        host = host.strip("[]")
+        if host.lower() == "localhost":
+            return True
+
         try:
-            return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+            return ipaddress.ip_address(host).is_loopback
         except ValueError:
             return False
 
     @property
     def credentials(self) -> grpc.ChannelCredentials | None:
         """None for a connection without TLS."""
-        return None if self.ca is None and self.loopback else grpc.ssl_channel_credentials(self.ca)
+        if self.ca is None and self.loopback:
+            return None
+        return grpc.ssl_channel_credentials(self.ca)
 
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
-        return (("authorization", f"Bearer {self.token}"),) if self.token else ()
+        """What goes with every call."""
+        if not self.token:
+            return ()
+        return (("authorization", f"Bearer {self.token}"),)
 
     @property
     def options(self) -> list[tuple[str, int]]:
+        """The channel's arguments."""
         return [
             ("grpc.enable_http_proxy", int(not self.loopback)),
             ("grpc.max_receive_message_length", -1),
@@ -48,33 +64,52 @@ class Endpoint:
         ]
 
     def error(self, code: grpc.StatusCode, details: str | None) -> ServiceError:
+        """The exception for a failed call, with a hint where the endpoint may be the cause."""
         message = details or "no reason was given"
+
         if code is grpc.StatusCode.UNAVAILABLE:
-            message = f"the server at {self.address} ({'with' if self.credentials else 'without'} TLS): {message}"
+            security = "with TLS" if self.credentials else "without TLS"
+            message = f"the server at {self.address} ({security}): {message}"
         elif code is grpc.StatusCode.UNAUTHENTICATED and not self.token:
             message += ". Pass token=, or set KERNSEAL_TOKEN"
+
         return ServiceError(code.name, message)
 
     def close(self) -> None:
-        if self.owned:
-            self.owned.close()
+        """Ends the owned server, if there is one."""
+        if self.owned_server:
+            self.owned_server.close()
 
 
-def resolve(server: str | LocalServer | None, token: str | None, ca: str | os.PathLike[str] | None) -> Endpoint:
-    """Starts a local server if neither the arguments nor the environment name one."""
+def resolve(
+    server: str | LocalServer | None, token: str | None, ca: str | os.PathLike[str] | None
+) -> Endpoint:
+    """The endpoint that the arguments name, or else the environment, or else a new local server.
+
+    Raises ValueError for a malformed address or token, and KernsealError for a bad CA file or a
+    server that does not start.
+    """
     if isinstance(server, LocalServer):
         return Endpoint(server.address, token or "")
+
     address = server or os.environ.get("KERNSEAL_SERVER")
     if not address:
-        local = LocalServer()
-        return Endpoint(local.address, owned=local)
-    if not re.fullmatch(r"(\[[^\]]+\]|[^\s:/]+):\d+", address):
+        local_server = LocalServer()
+        return Endpoint(local_server.address, owned_server=local_server)
+    if not _HOST_AND_PORT.fullmatch(address):
         raise ValueError(f"the address {address!r} must be HOST:PORT, such as 127.0.0.1:7600")
-    token = (os.environ.get("KERNSEAL_TOKEN", "") if token is None else token).strip()
+
+    if token is None:
+        token = os.environ.get("KERNSEAL_TOKEN", "")
+    token = token.strip()
     if not (token.isascii() and token.isprintable()):
         raise ValueError("the token must be one line of ASCII")
-    ca = os.environ.get("KERNSEAL_CA") if ca is None else ca
-    return Endpoint(address, token, _read_ca(Path(ca)) if ca else None)
+
+    if ca is None:
+        ca = os.environ.get("KERNSEAL_CA")
+    certificates = _read_ca(Path(ca)) if ca else None
+
+    return Endpoint(address, token, certificates)
 
 
 def _read_ca(path: Path) -> bytes:
@@ -82,6 +117,7 @@ def _read_ca(path: Path) -> bytes:
         content = path.read_bytes()
     except OSError as error:
         raise KernsealError(f"cannot read the CA file {path}: {error.strerror}") from error
+
     if b"-----BEGIN CERTIFICATE-----" not in content:
         raise KernsealError(f"the CA file {path} holds no PEM certificate")
     return content

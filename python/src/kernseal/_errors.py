@@ -1,3 +1,6 @@
+"""The package's exceptions."""
+
+
 class KernsealError(Exception):
     """kernseal or its caller failed. What a kernel did is a Verdict."""
 
@@ -6,6 +9,7 @@ class ServiceError(KernsealError):
     """A failed call. `code` is the name of its gRPC status, such as "NOT_FOUND"."""
 
     def __init__(self, code: str, message: str) -> None:
+        # Unpickling calls the constructor with what the base class was given, so it gets both.
         super().__init__(code, message)
         self.code = code
         self.message = message

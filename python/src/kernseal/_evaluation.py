@@ -1,4 +1,8 @@
-"""One evaluation: retries of our own failures, and telling them from failures that follow the submission."""
+"""One evaluation, with its retries.
+
+A failure that is no judgement may be ours, or it may follow the submission. To tell which, the
+client evaluates a *control*: the same request with files that are known to be good.
+"""
 
 import dataclasses
 import hashlib
@@ -9,61 +13,98 @@ from kernseal._calls import Calls, Steps
 from kernseal._errors import ServiceError
 from kernseal._outcome import Outcome
 from kernseal._source import files_of
-from kernseal._submission import Settings, oversize
+from kernseal._submission import Settings, why_too_large
 from kernseal._verdict import Verdict
 from kernseal.v1 import service_pb2
 
+_logger = logging.getLogger("kernseal")
+
 _MAX_ID_BYTES = 128
+_PAUSE_SECONDS = 0.25
+
 # For a problem with no starter. It shows whether a request is well formed, but never passes.
 _EMPTY_KERNEL = "/* kernseal\nnothing<<<1, 1>>>()\n*/\n__global__ void nothing() {}\n"
-_PAUSE_SECONDS = 0.25
+
 # Failed calls that could come from what was submitted, such as an answer that cannot be parsed.
-_BROKEN = ("INTERNAL", "UNKNOWN", "DATA_LOSS")
+_PROVOKABLE_CODES = ("INTERNAL", "UNKNOWN", "DATA_LOSS")
 
 
 def derive_id(request_id: str, purpose: str) -> str:
-    """An id always gives the same finished evaluation, so every further one needs its own."""
-    return hashlib.sha256(f"{request_id}\n{purpose}".encode()).hexdigest()
+    """A request id for a further evaluation, the same for the same arguments.
+
+    An id always gives the same finished evaluation, so every further one needs its own.
+    """
+    text = f"{request_id}\n{purpose}"
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class Evaluation:
-    def __init__(self, calls: Calls, attempts: int, submission: service_pb2.Submission, settings: Settings) -> None:
+    """Takes one submission to its final verdict. A request id that is too long is a ValueError."""
+
+    def __init__(
+        self, calls: Calls, attempts: int, submission: service_pb2.Submission, settings: Settings
+    ) -> None:
         self._calls = calls
         self._attempts = attempts
         self._submission = submission
-        self._control = files_of(settings["control"]) if "control" in settings else None
-        self._id = settings.get("request_id") or uuid.uuid4().hex
-        if len(self._id.encode()) > _MAX_ID_BYTES:
+        self._control_files = files_of(settings["control"]) if "control" in settings else None
+
+        self._request_id = settings.get("request_id") or uuid.uuid4().hex
+        if len(self._request_id.encode()) > _MAX_ID_BYTES:
             raise ValueError(f"the request_id is over the limit of {_MAX_ID_BYTES} bytes")
 
     def run(self) -> Steps[Verdict]:
-        if cause := oversize(self._submission):
-            return Verdict.unsigned(Outcome.REFUSED, self._submission.problem, cause)
+        """Gives the verdict. A failed call that the files cannot cause raises ServiceError."""
+        problem = self._submission.problem
+
+        cause = why_too_large(self._submission)
+        if cause:
+            return Verdict.unsigned(Outcome.REFUSED, problem, cause)
+
         try:
-            verdict = yield from self._attempt(self._submission, self._id)
+            verdict = yield from self._attempt(self._submission, self._request_id)
         except ServiceError as error:
             if error.code != "INVALID_ARGUMENT":
                 raise
-            # If the same request is refused with good files too, the mistake is the caller's, and this raises it.
-            yield from self._attempt((yield from self._known_good()), derive_id(self._id, "refusal"))
-            return Verdict.unsigned(Outcome.REFUSED, self._submission.problem, error.message)
+
+            # If the same request is refused with good files too, the mistake is the caller's, and
+            # this raises it.
+            control = yield from self._control()
+            yield from self._attempt(control, derive_id(self._request_id, "refusal"))
+            return Verdict.unsigned(Outcome.REFUSED, problem, error.message)
+
         if verdict.outcome.judged or self._attempts == 1:
             return verdict
+        return (yield from self._retry(verdict))
 
-        # The last attempt stands between two controls, so that a passing disturbance is not blamed on the submission.
-        healthy = True
+    def _retry(self, verdict: Verdict) -> Steps[Verdict]:
+        """Makes the remaining attempts after `verdict`, which is no judgement.
+
+        The last attempt stands between two controls, so that a passing disturbance is not blamed
+        on the submission.
+        """
+        healthy_before = True
         for attempt in range(2, self._attempts + 1):
             if verdict.outcome is Outcome.UNSUPPORTED:
                 break
+
             yield _PAUSE_SECONDS * (attempt - 1)
             if attempt == self._attempts:
-                healthy = yield from self._control_passes("before")
-            verdict = yield from self._attempt(self._submission, derive_id(self._id, f"attempt {attempt}"))
+                healthy_before = yield from self._control_passes("before")
+
+            request_id = derive_id(self._request_id, f"attempt {attempt}")
+            verdict = yield from self._attempt(self._submission, request_id)
             if verdict.outcome.judged:
                 return verdict
-        if not (healthy and (yield from self._control_passes("after"))):
+
+        if not healthy_before:
             return verdict
-        logging.getLogger("kernseal").warning(
+
+        healthy_after = yield from self._control_passes("after")
+        if not healthy_after:
+            return verdict
+
+        _logger.warning(
             "%s counts against the submission, since a known-good one passes: %.200r",
             verdict.outcome,
             verdict.proto.feedback.message,
@@ -74,28 +115,36 @@ class Evaluation:
         try:
             evaluation = yield from self._calls.evaluate(submission, request_id)
         except ServiceError as error:
-            if error.code not in _BROKEN:
+            if error.code not in _PROVOKABLE_CODES:
                 raise
             return Verdict.unsigned(Outcome.INTERNAL_ERROR, submission.problem, str(error))
-        return Verdict(Outcome.of(evaluation.verdict), evaluation.verdict, evaluation.receipt)
 
-    def _known_good(self) -> Steps[service_pb2.Submission]:
-        """The same request with other files: the caller's control, the starter, or with no problem the old side."""
+        outcome = Outcome.of(evaluation.verdict)
+        return Verdict(outcome, evaluation.verdict, evaluation.receipt)
+
+    def _control(self) -> Steps[service_pb2.Submission]:
+        """The same request with the caller's control, an interface's old side, or the starter."""
         control = service_pb2.Submission()
         control.CopyFrom(self._submission)
         del control.files[:]
-        if self._control is not None:
-            control.files.extend(self._control)
+
+        if self._control_files is not None:
+            control.files.extend(self._control_files)
         elif control.HasField("interface"):
             control.files.extend(control.old_files)
         else:
-            starter = (yield from self._calls.problem(control.problem)).starter
-            control.files.extend(files_of(starter or _EMPTY_KERNEL, "plan"))
+            problem = yield from self._calls.problem(control.problem)
+            source = problem.starter or _EMPTY_KERNEL
+            control.files.extend(files_of(source, "plan"))
+
         return control
 
     def _control_passes(self, when: str) -> Steps[bool]:
-        control = yield from self._known_good()
+        control = yield from self._control()
         control.ClearField("nonce")  # Its receipt must not pass for the submission's.
-        if self._control is None and not control.old_files:
+        if self._control_files is None and not control.old_files:
             control.ClearField("options")  # They were not meant for the starter.
-        return (yield from self._attempt(control, derive_id(self._id, f"control {when}"))).passed
+
+        request_id = derive_id(self._request_id, f"control {when}")
+        verdict = yield from self._attempt(control, request_id)
+        return verdict.passed

@@ -1,4 +1,4 @@
-"""The code in a model's reply. Every pattern here takes linear time, whatever the reply."""
+"""Finds the code in a model's reply. Every pattern here takes linear time, whatever the reply."""
 
 import re
 import textwrap
@@ -6,47 +6,90 @@ import textwrap
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _ANSWER_TAG = re.compile(r"</?answer>", re.IGNORECASE)
+
+# A line that opens a fenced block. The group is its fence.
 _OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})(?![`~])[^`]*")
 _OPENING_AFTER_PROSE = re.compile(r"[^`]*(`{3,})[\w+]*")
+
+# A whole submission has a kernel, and an entry point: a plan, or a function `solution`.
 _KERNEL = re.compile(r"__global__|@triton\.jit")
-_ENTRY = re.compile(r"/\*\s*kernseal\b|\b(?:def|void)\s+solution\s*\(")
+_ENTRY_POINT = re.compile(r"/\*\s*kernseal\b|\b(?:def|void)\s+solution\s*\(")
 
 
 def extract_code(reply: str) -> str:
-    """The last whole submission in the reply, thoughts aside, or else its likeliest code. It may be empty."""
-    text = reply.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = _THOUGHT_START.split(_THOUGHT_END.split(text)[-1], maxsplit=1)[0]
+    """The last whole submission in the reply, thoughts aside, or else its likeliest code.
+
+    No reply makes it fail. The result is empty, or ends with one newline.
+    """
+    text = reply.removeprefix("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _without_thoughts(text)
     text = _ANSWER_TAG.sub("\n", text)
-    code = _choose(_fenced_blocks(text) or [text])
-    return code.strip("\n").rstrip() + "\n" if code.strip() else ""
+
+    blocks = _fenced_blocks(text) or [text]
+    code = _choose(blocks)
+
+    if not code.strip():
+        return ""
+    return code.strip("\n").rstrip() + "\n"
+
+
+def _without_thoughts(text: str) -> str:
+    """Tags are not paired: the prompt may have opened a thought, and the last may never end."""
+    after_last_thought = _THOUGHT_END.split(text)[-1]
+    return _THOUGHT_START.split(after_last_thought, maxsplit=1)[0]
 
 
 def _fenced_blocks(text: str) -> list[str]:
+    """The content of each fenced block that is not blank, without its indentation."""
     blocks: list[list[str]] = []
-    fence = ""
+    open_fence = ""
+
     for line in text.split("\n"):
         trimmed = line.rstrip()
-        if not fence:
-            if opening := _OPENING.fullmatch(trimmed) or _OPENING_AFTER_PROSE.fullmatch(trimmed):
-                fence = opening[1]
+
+        if not open_fence:
+            opening = _OPENING.fullmatch(trimmed) or _OPENING_AFTER_PROSE.fullmatch(trimmed)
+            if opening:
+                open_fence = opening[1]
                 blocks.append([])
-        elif trimmed.lstrip() == fence[0] * len(trimmed.lstrip()) and trimmed.endswith(fence):
-            fence = ""
-        elif fence[0] == "`" and trimmed.endswith(("}" + fence, ")" + fence, ";" + fence)):
-            blocks[-1].append(trimmed.removesuffix(fence))
-            fence = ""
-        elif trimmed.lstrip().startswith(fence) and _OPENING.fullmatch(trimmed):
+        elif _is_closing_fence(trimmed, open_fence):
+            open_fence = ""
+        elif _closes_after_code(trimmed, open_fence):
+            blocks[-1].append(trimmed.removesuffix(open_fence))
+            open_fence = ""
+        elif trimmed.lstrip().startswith(open_fence) and _OPENING.fullmatch(trimmed):
             blocks.append([])  # The block before this one was never closed.
         else:
             blocks[-1].append(line)
-    return [block for lines in blocks if (block := textwrap.dedent("\n".join(lines))).strip()]
+
+    contents = [textwrap.dedent("\n".join(lines)) for lines in blocks]
+    return [content for content in contents if content.strip()]
+
+
+def _is_closing_fence(line: str, fence: str) -> bool:
+    """A closing fence may be longer than the opening one."""
+    content = line.lstrip()
+    only_fence_characters = content == fence[0] * len(content)
+    return only_fence_characters and content.endswith(fence)
+
+
+def _closes_after_code(line: str, fence: str) -> bool:
+    endings = ("}" + fence, ")" + fence, ";" + fence)
+    return fence.startswith("`") and line.endswith(endings)
 
 
 def _choose(blocks: list[str]) -> str:
-    kernels = [i for i, block in enumerate(blocks) if _KERNEL.search(block)]
-    entries = [i for i, block in enumerate(blocks) if _ENTRY.search(block)]
-    if whole := set(kernels) & set(entries):
-        return blocks[max(whole)]
-    if parts := sorted(kernels[-1:] + entries[-1:]):
-        return "\n\n".join(blocks[i] for i in parts)
+    """The last whole submission; else the last kernel and entry point; else the longest block."""
+    with_kernel = [index for index, block in enumerate(blocks) if _KERNEL.search(block)]
+    with_entry_point = [index for index, block in enumerate(blocks) if _ENTRY_POINT.search(block)]
+
+    with_both = set(with_kernel) & set(with_entry_point)
+    if with_both:
+        return blocks[max(with_both)]
+
+    last_of_each = sorted(with_kernel[-1:] + with_entry_point[-1:])
+    if last_of_each:
+        return "\n\n".join(blocks[index] for index in last_of_each)
+
     return max(blocks, key=len)

@@ -1,3 +1,5 @@
+"""The ways in which an evaluation can end."""
+
 import enum
 
 from kernseal.v1 import verdict_pb2
@@ -31,15 +33,24 @@ class Outcome(str, enum.Enum):
 
     @classmethod
     def of(cls, verdict: verdict_pb2.Verdict) -> "Outcome":
+        """The outcome of a raw verdict, or UNKNOWN if this package has no name for it."""
         try:
-            return cls(verdict_pb2.Outcome.Name(verdict.outcome))
+            name = verdict_pb2.Outcome.Name(verdict.outcome)
+            return cls(name)
         except ValueError:
             return cls.UNKNOWN
 
     @property
     def passed(self) -> bool:
+        """Whether the kernel is correct, timed or not."""
         return self in (Outcome.SCORED, Outcome.CHECKED)
 
     @property
     def judged(self) -> bool:
-        return self not in (Outcome.INCONCLUSIVE, Outcome.UNSUPPORTED, Outcome.INTERNAL_ERROR, Outcome.UNKNOWN)
+        """Whether this says anything of the kernel, good or bad."""
+        return self not in (
+            Outcome.INCONCLUSIVE,
+            Outcome.UNSUPPORTED,
+            Outcome.INTERNAL_ERROR,
+            Outcome.UNKNOWN,
+        )

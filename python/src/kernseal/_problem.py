@@ -1,31 +1,41 @@
+"""A problem, as a server describes it."""
+
 from dataclasses import dataclass
 
-from kernseal._prompt import render
+from kernseal._prompt import render_prompt
 from kernseal._source import Language
 from kernseal.v1 import problem_pb2
 
 
 @dataclass(frozen=True, repr=False)
 class Problem:
+    """What a kernel must compute. It is plain data, and outlives the client that fetched it."""
+
     # Its tensors, dimensions, public cases and rule.
     proto: problem_pb2.Problem
 
     @property
     def name(self) -> str:
+        """What a submission calls it, such as "softmax"."""
         return self.proto.name
 
     @property
     def title(self) -> str:
+        """One line for people to read."""
         return self.proto.title
 
     @property
     def starter(self) -> str:
-        """A correct, plain submission."""
+        """A correct, plain submission. It is empty for an imported problem."""
         return self.proto.starter
 
     def prompt(self, language: Language = "plan") -> str:
-        """All that a model needs to write a submission, in Markdown."""
-        return render(self.proto, language)
+        """All that a model needs to write a submission, in Markdown.
+
+        Raises ValueError for an unknown language, and KernsealError for "cuda" if the problem
+        declares no launcher.
+        """
+        return render_prompt(self.proto, language)
 
     def __repr__(self) -> str:
         return f"Problem({self.name!r})"

@@ -1,4 +1,4 @@
-"""Text, a path or a mapping to the files of a submission."""
+"""Turns text, a path or a mapping into the files of a submission."""
 
 import logging
 import os
@@ -10,11 +10,18 @@ from typing import Literal, TypeAlias, get_args
 from kernseal.v1 import service_pb2
 
 Language: TypeAlias = Literal["plan", "cuda", "triton"]
+
 # A str is always source text, so that no reply of a model can name a file to be read.
 Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, str | bytes]
 
-_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
-_FIRST_SIGN = re.compile(
+_logger = logging.getLogger("kernseal")
+
+_SOURCE_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
+_UTF8_BOM = b"\xef\xbb\xbf"
+_LOOKS_LIKE_A_PATH = re.compile(r"[\w./-]{1,200}\.(cu|py)")
+
+# The start of a line that is plainly Python, or plainly CUDA.
+_LANGUAGE_SIGN = re.compile(
     rb'^(?:(?P<python>import \w|from [\w.]+ import |def \w+\(|@triton\.|""")'
     rb"|[ \t]*(?:#include|#define|/[/*]|template\b|extern |__global__|__device__))",
     re.MULTILINE,
@@ -22,44 +29,70 @@ _FIRST_SIGN = re.compile(
 
 
 def check_language(language: str) -> None:
+    """Raises ValueError unless it is a Language."""
     if language not in get_args(Language):
         raise ValueError(f"language must be 'plan', 'cuda' or 'triton', not {language!r}")
 
 
 def files_of(source: Source, language: Language | None = None) -> list[service_pb2.SourceFile]:
+    """The files to send. Text becomes kernel.py or kernel.cu, by `language` or else by its look.
+
+    Raises ValueError for an unknown language, TypeError for what is no Source, and OSError for a
+    path that cannot be read.
+    """
     if language is not None:
         check_language(language)
-    if isinstance(source, str) and re.fullmatch(r"[\w./-]{1,200}\.(cu|py)", source):
-        logging.getLogger("kernseal").warning("%r is taken as source text. For a file, pass a pathlib.Path", source)
-    contents: Mapping[str, str | bytes]
+    if isinstance(source, str) and _LOOKS_LIKE_A_PATH.fullmatch(source):
+        _logger.warning("%r is taken as source text. For a file, pass a pathlib.Path", source)
+
+    files = []
+    for name, content in _contents_by_name(source, language).items():
+        # Protobuf takes only valid UTF-8 for a string, and a str may hold a lone surrogate.
+        valid_name = _encode(name).decode()
+        files.append(service_pb2.SourceFile(name=valid_name, content=_encode(content)))
+    return files
+
+
+def _contents_by_name(source: Source, language: Language | None) -> Mapping[str, str | bytes]:
     if isinstance(source, str | bytes):
         content = _encode(source)
-        python = language == "triton" if language else _is_python(content)
-        contents = {"kernel.py" if python else "kernel.cu": content}
-    elif isinstance(source, os.PathLike):
-        contents = _read(Path(source))
-    elif isinstance(source, Mapping):
-        contents = source
-    else:
-        raise TypeError(f"a source is text, a path or a mapping of file names to text, not {type(source).__name__}")
-    return [
-        service_pb2.SourceFile(name=_encode(name).decode(), content=_encode(content))
-        for name, content in contents.items()
-    ]
+        is_python = (language == "triton") if language else _looks_like_python(content)
+        name = "kernel.py" if is_python else "kernel.cu"
+        return {name: content}
+
+    if isinstance(source, os.PathLike):
+        path = Path(source)
+        if path.is_dir():
+            return _read_folder(path)
+        return {path.name: path.read_bytes()}
+
+    if isinstance(source, Mapping):
+        return source
+
+    raise TypeError(
+        f"a source is text, a path or a mapping of file names to text, not {type(source).__name__}"
+    )
 
 
 def _encode(text: str | bytes) -> bytes:
     return text.encode(errors="replace") if isinstance(text, str) else text
 
 
-def _is_python(content: bytes) -> bool:
-    sign = _FIRST_SIGN.search(content.removeprefix(b"\xef\xbb\xbf"))
-    return sign is not None and sign["python"] is not None
+def _looks_like_python(content: bytes) -> bool:
+    """The first sign decides, since either language may quote the other further down."""
+    first_sign = _LANGUAGE_SIGN.search(content.removeprefix(_UTF8_BOM))
+    return first_sign is not None and first_sign["python"] is not None
 
 
-def _read(path: Path) -> dict[str, bytes]:
-    if not path.is_dir():
-        return {path.name: path.read_bytes()}
-    names = sorted(file.relative_to(path) for file in path.rglob("*") if file.suffix in _SUFFIXES and file.is_file())
-    visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    return {name.as_posix(): (path / name).read_bytes() for name in visible}
+def _read_folder(folder: Path) -> dict[str, bytes]:
+    """Every source file at any depth that is not hidden, by its path within the folder."""
+    contents = {}
+    for file in sorted(folder.rglob("*")):
+        if file.suffix not in _SOURCE_SUFFIXES or not file.is_file():
+            continue
+
+        name = file.relative_to(folder)
+        hidden = any(part.startswith(".") for part in name.parts)
+        if not hidden:
+            contents[name.as_posix()] = file.read_bytes()
+    return contents

@@ -1,4 +1,4 @@
-"""A caller's arguments to a Submission."""
+"""Turns a caller's arguments into a Submission message."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,11 @@ from kernseal._problem import Problem
 from kernseal._source import Language, Source, files_of
 from kernseal.v1 import service_pb2, verdict_pb2
 
-_MAX_BYTES = 4 << 20
-_DEVICES = {
+_MAX_CONTENT_BYTES = 4 << 20
+# The whole message also has the files' names and the settings.
+_MAX_MESSAGE_BYTES = _MAX_CONTENT_BYTES * 3 // 2
+
+_DEVICE_KINDS = {
     "auto": service_pb2.DEVICE_KIND_UNSPECIFIED,
     "gpu": service_pb2.DEVICE_KIND_GPU,
     "cpu": service_pb2.DEVICE_KIND_CPU,
@@ -17,20 +20,31 @@ _DEVICES = {
 
 
 class Settings(TypedDict, total=False):
-    """The keyword arguments of an evaluation."""
+    """The keyword arguments of an evaluation. All are optional, and any other is a TypeError.
 
+    Those without a comment are the fields of that name in the Submission or CompilerOptions
+    message.
+    """
+
+    # The language of a source that is text, in place of a guess.
     language: Language | None
+
     check_only: bool
     device: Literal["auto", "gpu", "cpu"]
     gpu_model: str
     cards: int
     nonce: str
+
     fast_math: bool
+    # A mapping, where None gives a bare name, or a list of NAME=VALUE.
     defines: Mapping[str, object] | Sequence[str]
     max_registers: int
     include_folders: Sequence[str]
+
     want_ptx: bool
     want_step_times: bool
+
+    # The same id gives the same verdict again, and evaluates nothing twice.
     request_id: str
     # A known-good submission, in place of the problem's starter.
     control: Source
@@ -47,61 +61,102 @@ class Interface:
     tolerance: float = 0.0
 
 
-def build(
+def build_submission(
     problem: str | Problem | Interface, source: Source, old: Source | None, settings: Settings
 ) -> service_pb2.Submission:
-    if unknown := settings.keys() - Settings.__annotations__.keys():
-        raise TypeError(f"unknown argument {min(unknown)!r}; the settings are {', '.join(Settings.__annotations__)}")
+    """The message for `source`, compared with `old` if there is one.
+
+    A mistake of the caller's raises TypeError or ValueError. A `source` that is too large does
+    not, since that is the submission's fault and must become a verdict.
+    """
+    submission = _from_settings(settings)
+
+    if isinstance(problem, Interface):
+        submission.interface.tensors = problem.tensors
+        submission.interface.shapes.extend(_as_sequence(problem.shapes))
+        submission.interface.tolerance = problem.tolerance
+    elif isinstance(problem, Problem):
+        submission.problem = problem.name
+    else:
+        submission.problem = problem
+
+    if old is not None:
+        submission.old_files.extend(files_of(old))
+        if not submission.old_files:
+            raise ValueError("the old side has no files")
+
+    cause = why_too_large(submission)
+    if cause:
+        raise ValueError(f"with only its old side and its settings, {cause}")
+
+    submission.files.extend(files_of(source, settings.get("language")))
+    return submission
+
+
+def why_too_large(submission: service_pb2.Submission) -> str | None:
+    """Why it is too large to send, or None if it is not.
+
+    The client checks this because gRPC's own refusal could not be told from a full queue.
+    """
+    files = [*submission.files, *submission.old_files]
+    content_bytes = sum(len(file.content) for file in files)
+
+    if content_bytes > _MAX_CONTENT_BYTES:
+        size = content_bytes
+    elif submission.ByteSize() > _MAX_MESSAGE_BYTES:
+        size = submission.ByteSize()
+    else:
+        return None
+
+    return f"the submission has {size} bytes, over the limit of 4 MiB"
+
+
+def _from_settings(settings: Settings) -> service_pb2.Submission:
+    """A submission that has no problem and no files yet."""
+    known = Settings.__annotations__.keys()
+    unknown = settings.keys() - known
+    if unknown:
+        raise TypeError(f"unknown argument {min(unknown)!r}; the settings are {', '.join(known)}")
+
     device = settings.get("device", "auto")
-    if device not in _DEVICES:
+    if device not in _DEVICE_KINDS:
         raise ValueError(f"device must be 'auto', 'gpu' or 'cpu', not {device!r}")
-    submission = service_pb2.Submission(
+
+    return service_pb2.Submission(
         check_only=settings.get("check_only", False),
-        device=_DEVICES[device],
+        device=_DEVICE_KINDS[device],
         nonce=settings.get("nonce"),
-        options=_options(settings),
+        options=_compiler_options(settings),
         want_ptx=settings.get("want_ptx", False),
         want_step_times=settings.get("want_step_times", False),
         gpu_model=settings.get("gpu_model"),
         cards=settings.get("cards"),
     )
-    if isinstance(problem, Interface):
-        submission.interface.tensors = problem.tensors
-        submission.interface.shapes.extend(_listed(problem.shapes))
-        submission.interface.tolerance = problem.tolerance
-    else:
-        submission.problem = problem.name if isinstance(problem, Problem) else problem
-    if old is not None:
-        submission.old_files.extend(files_of(old))
-        if not submission.old_files:
-            raise ValueError("the old side has no files")
-    if cause := oversize(submission):
-        raise ValueError(f"with only its old side and its settings, {cause}")
-    submission.files.extend(files_of(source, settings.get("language")))
-    return submission
 
 
-def oversize(submission: service_pb2.Submission) -> str | None:
-    """Why it is too large to send, if it is. gRPC's own refusal could not be told from a full queue."""
-    size = sum(len(file.content) for file in (*submission.files, *submission.old_files))
-    if size <= _MAX_BYTES and submission.ByteSize() > _MAX_BYTES * 3 // 2:
-        size = submission.ByteSize()
-    return f"the submission has {size} bytes, over the limit of 4 MiB" if size > _MAX_BYTES else None
-
-
-def _listed(items: Sequence[str]) -> Sequence[str]:
-    return [items] if isinstance(items, str) else items
-
-
-def _options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
+def _compiler_options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
+    """None if every option has its default."""
     defines = settings.get("defines", ())
     if isinstance(defines, Mapping):
-        values = {name: int(value) if isinstance(value, bool) else value for name, value in defines.items()}
-        defines = [name if value is None else f"{name}={value}" for name, value in values.items()]
+        defines = [_format_define(name, value) for name, value in defines.items()]
+
     options = verdict_pb2.CompilerOptions(
         fast_math=settings.get("fast_math", False),
-        defines=_listed(defines),
+        defines=_as_sequence(defines),
         max_registers=settings.get("max_registers"),
-        include_folders=_listed(settings.get("include_folders", ())),
+        include_folders=_as_sequence(settings.get("include_folders", ())),
     )
     return options if options.ByteSize() else None
+
+
+def _format_define(name: str, value: object) -> str:
+    if value is None:
+        return name
+    if isinstance(value, bool):
+        return f"{name}={int(value)}"  # The preprocessor would read "True" as 0.
+    return f"{name}={value}"
+
+
+def _as_sequence(items: Sequence[str]) -> Sequence[str]:
+    """A lone str is one item, rather than a sequence of characters."""
+    return [items] if isinstance(items, str) else items

@@ -1,3 +1,5 @@
+"""The result of an evaluation."""
+
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,35 +18,47 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
+    """What became of one submission, passed or not. It is plain data, and can be pickled."""
+
     outcome: Outcome
     # All that the server said: cases, times, the device, the compiler's whole log.
     proto: verdict_pb2.Verdict = field(repr=False)
     # A DSSE envelope in JSON. None if the server signed nothing.
     receipt: str | None = field(default=None, repr=False)
-    # The outcome is no judgement, but it followed this submission on a server that passed a known-good one.
+    # The outcome is no judgement, but it followed this submission on a server that passed a
+    # known-good one.
     provoked: bool = False
 
     @classmethod
     def unsigned(cls, outcome: Outcome, problem: str, cause: str) -> "Verdict":
-        return cls(outcome, verdict_pb2.Verdict(problem=problem, feedback=verdict_pb2.Feedback(message=cause)))
+        """A verdict of the client's own, for a submission that got none from the server."""
+        feedback = verdict_pb2.Feedback(message=cause)
+        proto = verdict_pb2.Verdict(problem=problem, feedback=feedback)
+        return cls(outcome, proto)
 
     @property
     def problem(self) -> str:
+        """The problem's name."""
         return self.proto.problem
 
     @property
     def passed(self) -> bool:
+        """Whether the kernel is correct, timed or not."""
         return self.outcome.passed
 
     @property
     def emulated(self) -> bool:
+        """Whether it was evaluated on a CPU, where nothing is timed."""
         return self.proto.device.emulated
 
     @property
     def speedup(self) -> Interval | None:
         """Over the baseline, or the old side. None unless the outcome is SCORED."""
+        if self.outcome is not Outcome.SCORED:
+            return None
+
         speedup = self.proto.speedup
-        return Interval(speedup.value, speedup.low, speedup.high) if self.outcome is Outcome.SCORED else None
+        return Interval(speedup.value, speedup.low, speedup.high)
 
     @property
     def feedback(self) -> str:

@@ -1,4 +1,4 @@
-"""Plugs for harnesses: verl, openevolve and mcp."""
+"""Adapters for harnesses: verl, openevolve and mcp."""
 
 from kernseal.adapters._scoring import Halt
 

@@ -13,19 +13,39 @@ try:
     from mcp.server import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
 except ImportError as error:
-    raise ImportError("the MCP server needs the package mcp, version 2: install kernseal[mcp]") from error
+    raise ImportError(
+        "the MCP server needs the package mcp, version 2: install kernseal[mcp]"
+    ) from error
 
-_INSTRUCTIONS = "Scores GPU kernels. Read a problem with show_problem, then evaluate a kernel for it, and improve it."
+_EXIT_INTERRUPTED = 130
+
+_INSTRUCTIONS = (
+    "Scores GPU kernels. "
+    "Read a problem with show_problem, then evaluate a kernel for it, and improve it."
+)
+_EVALUATE_DESCRIPTION = (
+    "Checks a kernel and times it against the problem's baseline. "
+    "The source is the text of a whole file."
+)
+_COMPARE_DESCRIPTION = (
+    "Checks two kernels and times the new against the old. Each is the text of a whole file."
+)
 
 
 def make_server(client: AsyncClient) -> MCPServer:
+    """An MCP server whose tools call `client`, which stays the caller's to close.
+
+    A failed call becomes a tool error, with its cause.
+    """
     server = MCPServer("kernseal", instructions=_INSTRUCTIONS, log_level="WARNING")
 
+    # The model reads each tool's description, or else its docstring.
     @server.tool(structured_output=False)
     async def list_problems() -> str:
         """Lists the problems, with their tensors."""
-        with _reported():
-            return "\n".join(map(_summary, await client.problems()))
+        with _errors_shown_to_model():
+            problems = await client.problems()
+            return "\n".join(_summary(problem) for problem in problems)
 
     @server.tool(structured_output=False)
     async def show_problem(problem: str, language: Language = "plan") -> str:
@@ -33,32 +53,33 @@ def make_server(client: AsyncClient) -> MCPServer:
 
         The language is "plan" (CUDA device code), "cuda" (with a host launcher) or "triton".
         """
-        with _reported():
-            return (await client.problem(problem)).prompt(language)
+        with _errors_shown_to_model():
+            found = await client.problem(problem)
+            return found.prompt(language)
 
-    @server.tool(structured_output=False)
+    @server.tool(description=_EVALUATE_DESCRIPTION, structured_output=False)
     async def evaluate(problem: str, source: str, check_only: bool = False) -> str:
-        """Checks a kernel and times it against the problem's baseline. The source is the text of a whole file."""
-        with _reported():
-            return (await client.evaluate(problem, source, check_only=check_only)).feedback
+        with _errors_shown_to_model():
+            verdict = await client.evaluate(problem, source, check_only=check_only)
+            return verdict.feedback
 
-    @server.tool(structured_output=False)
+    @server.tool(description=_COMPARE_DESCRIPTION, structured_output=False)
     async def compare(problem: str, old: str, new: str) -> str:
-        """Checks two kernels and times the new against the old. Each is the text of a whole file."""
-        with _reported():
-            return (await client.compare(problem, old, new)).feedback
+        with _errors_shown_to_model():
+            verdict = await client.compare(problem, old, new)
+            return verdict.feedback
 
     return server
 
 
 def _summary(problem: Problem) -> str:
-    tensors = ", ".join(f"{tensor.role} {declaration(tensor)}" for tensor in problem.proto.tensors)
-    return f"{problem.name}: {problem.title} ({tensors})"
+    tensors = [f"{tensor.role} {declaration(tensor)}" for tensor in problem.proto.tensors]
+    return f"{problem.name}: {problem.title} ({', '.join(tensors)})"
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
-    """The SDK hides the text of any other exception from the model."""
+def _errors_shown_to_model() -> Iterator[None]:
+    """The SDK hides the text of any exception but a ToolError."""
     try:
         yield
     except (KernsealError, ValueError) as error:
@@ -67,16 +88,24 @@ def _reported() -> Iterator[None]:
 
 async def _serve(address: str | None) -> None:
     async with AsyncClient(address) as client:
-        await make_server(client).run_stdio_async()
+        server = make_server(client)
+        await server.run_stdio_async()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="kernseal-mcp", description="Serves kernseal's tools over MCP, on stdio.")
-    parser.add_argument("--server", metavar="ADDRESS", help="default: $KERNSEAL_SERVER, or else a local server")
+    """Serves until standard input ends, or until an interrupt."""
+    parser = argparse.ArgumentParser(
+        prog="kernseal-mcp", description="Serves kernseal's tools over MCP, on stdio."
+    )
+    parser.add_argument(
+        "--server", metavar="ADDRESS", help="default: $KERNSEAL_SERVER, or else a local server"
+    )
+    options = parser.parse_args()
+
     try:
-        asyncio.run(_serve(parser.parse_args().server))
+        asyncio.run(_serve(options.server))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_EXIT_INTERRUPTED)
 
 
 if __name__ == "__main__":

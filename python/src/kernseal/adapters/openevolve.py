@@ -1,4 +1,4 @@
-"""OpenEvolve's evaluation file is `evaluate = evaluator("softmax")`."""
+"""The adapter for OpenEvolve, whose evaluation file is `evaluate = evaluator("softmax")`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,8 +8,8 @@ from openevolve.evaluation_result import EvaluationResult
 from typing_extensions import Unpack
 
 from kernseal import Settings
-from kernseal.adapters._apart import call_apart
-from kernseal.adapters._scoring import connector, halting, score
+from kernseal.adapters._new_interpreter import call_in_new_interpreter
+from kernseal.adapters._scoring import client_factory, halt_on_error, score
 
 
 def evaluator(
@@ -20,15 +20,32 @@ def evaluator(
     no_judgement: float | None = None,
     **settings: Unpack[Settings],
 ) -> Callable[[str], EvaluationResult]:
+    """OpenEvolve's `evaluate` function for one problem.
+
+    Its metrics are `combined_score` (the reward), `correct` and `speedup`, and its artifact is the
+    feedback. Where there is no reward it raises Halt. `server` is as for Client, and
+    `allow_untimed` and `no_judgement` are as for reward().
+    """
+
     def evaluate(program_path: str) -> EvaluationResult:
-        with halting():
-            # As text, since the file's suffix is .py for any language unless OpenEvolve is told otherwise.
+        with halt_on_error():
+            # The content is sent rather than the path, since the file's suffix is .py for any
+            # language unless OpenEvolve is told otherwise.
             source = Path(program_path).read_bytes()
+            make_client = client_factory(server)
+            score_program = partial(
+                score, problem, source, make_client, allow_untimed, no_judgement, settings
+            )
+
             # OpenEvolve scores the initial program, and then forks its workers.
-            scoring = partial(score, problem, source, connector(server), allow_untimed, no_judgement, settings)
-            value, verdict = call_apart(scoring)
-        speedup = verdict.speedup.value if verdict.speedup else 0.0
-        metrics = {"combined_score": value, "correct": float(verdict.passed), "speedup": speedup}
-        return EvaluationResult(metrics, {"feedback": verdict.feedback})
+            reward, verdict = call_in_new_interpreter(score_program)
+
+        metrics = {
+            "combined_score": reward,
+            "correct": float(verdict.passed),
+            "speedup": verdict.speedup.value if verdict.speedup else 0.0,
+        }
+        artifacts = {"feedback": verdict.feedback}
+        return EvaluationResult(metrics, artifacts)
 
     return evaluate

@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from kernseal import Settings, extract_code
-from kernseal.adapters._scoring import connector, halting, score
+from kernseal.adapters._scoring import client_factory, halt_on_error, score
 
 
 def compute_score(
@@ -17,8 +17,18 @@ def compute_score(
     no_judgement: float | None = None,
     **kwargs: Any,
 ) -> float:
-    """`ground_truth` is the problem's name. The result is a float, since not every reward manager takes a dict."""
-    settings = cast(Settings, {name: kwargs[name] for name in kwargs.keys() & Settings.__annotations__.keys()})
-    with halting():
+    """The reward of the code in the reply `solution_str`, for the problem named `ground_truth`.
+
+    The result is a float, since not every reward manager takes a dict. Where there is no reward it
+    raises Halt. `server` is as for Client, and `allow_untimed` and `no_judgement` are as for
+    reward(). Of the other keyword arguments, those that are not Settings are ignored.
+    """
+    known = {name: value for name, value in kwargs.items() if name in Settings.__annotations__}
+    settings = cast(Settings, known)
+
+    with halt_on_error():
         source = extract_code(solution_str)
-        return score(ground_truth, source, connector(server), allow_untimed, no_judgement, settings)[0]
+        make_client = client_factory(server)
+        reward, _ = score(ground_truth, source, make_client, allow_untimed, no_judgement, settings)
+
+    return reward
