@@ -1,3 +1,5 @@
+"""Paths, sample submissions and helpers that the tests share."""
+
 import os
 import subprocess
 import time
@@ -5,10 +7,13 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
 REPOSITORY = PACKAGE.parent
-BINARY = Path(os.environ.get("KERNSEAL_BUILD", REPOSITORY / "build")).resolve() / "bin/kernseal"
+BUILD = Path(os.environ.get("KERNSEAL_BUILD", REPOSITORY / "build")).resolve()
+BINARY = BUILD / "bin/kernseal"
+
 # The bound on any wait, in seconds. Only a failing test comes near it.
 PATIENCE = 120
 
+# Submissions for vector_add.
 PLAN = "/* kernseal\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)\n*/\n"
 ADD = """\
 __global__ void add(const float* a, const float* b, float* c, int n) {
@@ -30,12 +35,18 @@ def solution(a, b, c, n):
 
 
 def run(*command, check=True, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
-    assert done.returncode == 0 or not check, done.stdout + done.stderr
+    """Runs a command, and captures its output as text. With `check`, it must succeed."""
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options
+    )
+
+    if check:
+        assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
 def wait_for(condition):
+    """Polls until `condition()` is true, and fails the test if that takes too long."""
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"

@@ -1,4 +1,7 @@
-"""Tests of the package against the kernseal binary in $KERNSEAL_BUILD, or in build/. They never use a GPU."""
+"""Fixtures for the tests of the package.
+
+The tests run against the kernseal binary in $KERNSEAL_BUILD, or in build/. They never use a GPU.
+"""
 
 import os
 from contextlib import ExitStack
@@ -16,11 +19,14 @@ import kernseal  # noqa: E402
 
 @pytest.fixture(scope="session", autouse=True)
 def _environment(tmp_path_factory):
+    """Keeps the tests away from the user's own server, state and GPU."""
     if not BINARY.exists():
         pytest.exit(f"there is no {BINARY}: run make, or set KERNSEAL_BUILD", returncode=2)
+
     with pytest.MonkeyPatch.context() as patch:
         for name in ("KERNSEAL_SERVER", "KERNSEAL_TOKEN", "KERNSEAL_CA"):
             patch.delenv(name, raising=False)
+
         patch.setenv("KERNSEAL_BINARY", str(BINARY))
         patch.setenv("CUDA_VISIBLE_DEVICES", "")
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("default-state")))
@@ -30,13 +36,14 @@ def _environment(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def server(_environment):
-    """It emulates."""
+    """A real server, which emulates."""
     with kernseal.LocalServer(["--device", "cpu"]) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def client(server):
+    """A client of the server that emulates."""
     with kernseal.Client(server) as client:
         yield client
 
@@ -48,6 +55,7 @@ def emulating_binary(tmp_path, monkeypatch):
     program.parent.mkdir()
     program.write_text(f'#!/bin/sh\nexec "{BINARY}" "$@" --device cpu\n')
     program.chmod(0o755)
+
     monkeypatch.delenv("KERNSEAL_BINARY")
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
 
@@ -61,13 +69,23 @@ def gpu():
 
 @pytest.fixture
 def proxy():
+    """Starts a Proxy that ends with the test."""
     with ExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_context(stand_ins.Proxy(*arguments, **options))
+
+        def start_proxy(*arguments, **options):
+            return stack.enter_context(stand_ins.Proxy(*arguments, **options))
+
+        yield start_proxy
 
 
 @pytest.fixture(params=["sync", "async"])
 def connect(request):
-    """Makes a Client, or an AsyncClient that is called like one."""
-    kind = kernseal.Client if request.param == "sync" else stand_ins.Awaited
+    """Makes a Client, or an AsyncClient that is called like one. Either ends with the test."""
+    client_class = kernseal.Client if request.param == "sync" else stand_ins.BlockingAsyncClient
+
     with ExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_context(kind(*arguments, **options))
+
+        def make_client(*arguments, **options):
+            return stack.enter_context(client_class(*arguments, **options))
+
+        yield make_client

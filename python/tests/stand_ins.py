@@ -1,8 +1,9 @@
-"""What stands around the real server: a GPU worker that reports what a test tells it to, and a proxy."""
+"""What stands around the real server: a GPU worker that reports what a test says, and a proxy."""
 
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import grpc
 from common import PATIENCE
@@ -11,64 +12,88 @@ import kernseal
 from kernseal.v1 import verdict_pb2, worker_pb2, worker_pb2_grpc
 
 DEVICE = verdict_pb2.Device(name="Stand-in GPU", uuid="GPU-stand-in", architecture="sm_90a")
-DIRECT = [("grpc.enable_http_proxy", 0)]
+NO_HTTP_PROXY = [("grpc.enable_http_proxy", 0)]
 
 
 def scored(value, margin=0.01, **fields):
-    low, high = value - margin, value + margin
-    comparison = "FASTER" if low > 1 else "SLOWER" if high < 1 else "INDISTINGUISHABLE"
-    speedup = verdict_pb2.Interval(value=value, low=low, high=high)
+    """A measurement whose speedup is `value`, give or take `margin`."""
+    speedup = verdict_pb2.Interval(value=value, low=value - margin, high=value + margin)
+
+    if speedup.low > 1:
+        comparison = "FASTER"
+    elif speedup.high < 1:
+        comparison = "SLOWER"
+    else:
+        comparison = "INDISTINGUISHABLE"
+
     return verdict_pb2.Verdict(outcome="SCORED", speedup=speedup, comparison=comparison, **fields)
 
 
 def failed(outcome, message="as the test says", **fields):
-    return verdict_pb2.Verdict(outcome=outcome, feedback=verdict_pb2.Feedback(message=message), **fields)
+    """A measurement with any outcome that has no speedup."""
+    feedback = verdict_pb2.Feedback(message=message)
+    return verdict_pb2.Verdict(outcome=outcome, feedback=feedback, **fields)
 
 
 def text_of(submission):
+    """The content of its first file."""
     return submission.files[0].content.decode()
 
 
 class Gpu:
-    """`measure` turns each submission into a measurement, on up to `LANES` threads."""
+    """A worker of `server` that runs nothing. An error in one of its threads is raised on exit.
 
-    LANES = 6
+    Attributes:
+        measure: Turns each submission into a measurement, on up to THREADS threads at once.
+        submissions: All that it has been given, in order.
+        client: A client of the same server, which this object owns.
+    """
+
+    THREADS = 6
 
     def __init__(self, server):
         self.server = server
         self.measure = lambda submission: scored(2.0)
         self.submissions = []
         self.client = kernseal.Client(server)
-        self._channel = grpc.insecure_channel(server.address, DIRECT)
+
+        token = (server.state / "worker-token").read_text().strip()
+        self._metadata = [("authorization", f"Bearer {token}")]
+        self._channel = grpc.insecure_channel(server.address, NO_HTTP_PROXY)
         self._stub = worker_pb2_grpc.WorkerServiceStub(self._channel)
-        self._metadata = [("authorization", "Bearer " + (server.state / "worker-token").read_text().strip())]
-        self._stopping = threading.Event()
         self._call("Register", worker="stand-in", device=DEVICE)
-        self._pool = ThreadPoolExecutor(self.LANES)
-        self._lanes = [self._pool.submit(self._work) for _ in range(self.LANES)]
+
+        self._stopping = threading.Event()
+        self._pool = ThreadPoolExecutor(self.THREADS)
+        self._futures = [self._pool.submit(self._work) for _ in range(self.THREADS)]
 
     def answer(self, *measurements):
-        """These in turn."""
+        """Reports these in turn. One submission more fails the test."""
         remaining = iter(measurements)
         self.measure = lambda submission: next(remaining)
 
     def _call(self, method, **fields):
-        request = getattr(worker_pb2, method + "Request")(**fields)
-        return getattr(self._stub, method)(request, metadata=self._metadata, timeout=PATIENCE)
+        request_class = getattr(worker_pb2, method + "Request")
+        call = getattr(self._stub, method)
+        return call(request_class(**fields), metadata=self._metadata, timeout=PATIENCE)
 
     def _work(self):
         try:
             while True:
                 job = self._call("Lease", worker="stand-in").job
                 if job.lease:
-                    self.submissions.append(job.submission)
-                    measurement = verdict_pb2.Verdict(device=DEVICE, problem_digest=job.problem_digest)
-                    measurement.MergeFrom(self.measure(job.submission))
-                    self._call("Finish", lease=job.lease, measurement=measurement)
+                    self._finish(job)
         except Exception:
             if not self._stopping.is_set():
                 self.client.close()  # Or the test would wait for its verdict.
                 raise
+
+    def _finish(self, job):
+        self.submissions.append(job.submission)
+
+        measurement = verdict_pb2.Verdict(device=DEVICE, problem_digest=job.problem_digest)
+        measurement.MergeFrom(self.measure(job.submission))
+        self._call("Finish", lease=job.lease, measurement=measurement)
 
     def __enter__(self):
         return self
@@ -78,30 +103,55 @@ class Gpu:
         self.client.close()
         self._channel.close()
         self._pool.shutdown()
-        for lane in self._lanes:
-            lane.result()
+
+        for future in self._futures:
+            future.result()
+
+
+class ProxiedCall(NamedTuple):
+    """A call that a Proxy received."""
+
+    method: str
+    request: bytes
+    metadata: dict
+
+
+def _leave_unchanged(method, response, context):
+    return response
 
 
 class Proxy(grpc.GenericRpcHandler):
-    """Passes calls on to a server. `tamper(method, response, context)` may change an answer, or abort the call."""
+    """Passes calls on to a server, and lists them in `calls`.
 
-    def __init__(self, server, tamper=lambda method, response, context: response, credentials=None):
+    `tamper(method, response, context)` gets the bytes of each answer. It returns the bytes to
+    send, or aborts the call. With `credentials`, the proxy itself uses TLS.
+    """
+
+    def __init__(self, server, tamper=_leave_unchanged, credentials=None):
         self.calls = []
         self._tamper = tamper
-        self._upstream = grpc.insecure_channel(server.address, DIRECT)
+        self._upstream = grpc.insecure_channel(server.address, NO_HTTP_PROXY)
+
         self._server = grpc.server(ThreadPoolExecutor(4), handlers=[self])
         if credentials:
-            self.address = f"localhost:{self._server.add_secure_port('localhost:0', credentials)}"
+            port = self._server.add_secure_port("localhost:0", credentials)
+            self.address = f"localhost:{port}"
         else:
-            self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+            port = self._server.add_insecure_port("127.0.0.1:0")
+            self.address = f"127.0.0.1:{port}"
         self._server.start()
 
     def service(self, details):
-        method = details.method.rpartition("/")[2]
+        """gRPC calls this for the handler of each call."""
+        _, _, method = details.method.rpartition("/")
 
         def handle(request, context):
-            self.calls.append((method, request, dict(details.invocation_metadata)))
-            return self._tamper(method, self._upstream.unary_unary(details.method)(request, timeout=PATIENCE), context)
+            metadata = dict(details.invocation_metadata)
+            self.calls.append(ProxiedCall(method, request, metadata))
+
+            forward = self._upstream.unary_unary(details.method)
+            response = forward(request, timeout=PATIENCE)
+            return self._tamper(method, response, context)
 
         return grpc.unary_unary_rpc_method_handler(handle)
 
@@ -113,8 +163,8 @@ class Proxy(grpc.GenericRpcHandler):
         self._upstream.close()
 
 
-class Awaited:
-    """An AsyncClient whose every call is run to its end."""
+class BlockingAsyncClient:
+    """An AsyncClient whose every call is run to its end, on an event loop of its own."""
 
     def __init__(self, *arguments, **options):
         self._client = kernseal.AsyncClient(*arguments, **options)
@@ -122,7 +172,11 @@ class Awaited:
 
     def __getattr__(self, name):
         method = getattr(self._client, name)
-        return lambda *arguments, **options: self._loop.run_until_complete(method(*arguments, **options))
+
+        def run_to_end(*arguments, **options):
+            return self._loop.run_until_complete(method(*arguments, **options))
+
+        return run_to_end
 
     def __enter__(self):
         return self

@@ -6,6 +6,8 @@ import sys
 import pytest
 from common import HONEST, PACKAGE, run
 
+PIP = [sys.executable, "-m", "pip"]
+
 SCRIPT = """
 import importlib.resources
 import sys
@@ -34,7 +36,7 @@ def from_wheel(checkout):
     run(sys.executable, "-m", "build", "--sdist", checkout / "python", "--outdir", dist)
     (sdist,) = dist.glob("*.tar.gz")
 
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", sdist, "-w", dist)
+    run(*PIP, "wheel", "--no-deps", "--no-build-isolation", sdist, "--wheel-dir", dist)
     (wheel,) = dist.glob("*.whl")
     return wheel
 
@@ -58,7 +60,7 @@ def test_installed_package_evaluates(make_requirement, tmp_path, monkeypatch):
 
     python = tmp_path / "venv/bin/python"
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", requirement)
+    run(*PIP, "--python", python, "install", "--no-compile", requirement)
     shutil.rmtree(checkout)
 
     evaluation = run(python, "-c", SCRIPT, HONEST, cwd=tmp_path)

@@ -1,3 +1,5 @@
+"""The MCP server, through the client of the MCP SDK."""
+
 import asyncio
 import os
 import sys
@@ -6,24 +8,39 @@ import mcp
 from common import HONEST, WRONG
 
 
+async def call_tool(session, tool, fails=False, **arguments):
+    result = await session.call_tool(tool, arguments)
+
+    assert result.is_error == fails, result
+    return result.content[0].text
+
+
 def test_tools_through_the_sdks_client(server):
-    arguments = ["-m", "kernseal.adapters.mcp", "--server", server.address]
+    process = mcp.StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "kernseal.adapters.mcp", "--server", server.address],
+        env=dict(os.environ),
+    )
 
-    async def converse():
-        process = mcp.StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    async def use_every_tool():
         async with mcp.Client(process) as session:
+            listing = await session.list_tools()
+            names = {tool.name for tool in listing.tools}
+            assert names == {"list_problems", "show_problem", "evaluate", "compare"}
 
-            async def call(tool, fails=False, **arguments):
-                result = await session.call_tool(tool, arguments)
-                assert result.is_error == fails, result
-                return result.content[0].text
+            text = await call_tool(session, "list_problems")
+            assert "vector_add: Vector addition in fp32 (input f32 a[n]" in text
 
-            tools = (await session.list_tools()).tools
-            assert {tool.name for tool in tools} == {"list_problems", "show_problem", "evaluate", "compare"}
-            assert "vector_add: Vector addition in fp32 (input f32 a[n]" in await call("list_problems")
-            assert "def solution(a, b, c, n)" in await call("show_problem", problem="vector_add", language="triton")
-            assert (await call("evaluate", problem="vector_add", source=HONEST)).startswith("CHECKED")
-            assert (await call("compare", problem="vector_add", old=HONEST, new=WRONG)).startswith("WRONG_ANSWER: ")
-            assert "NOT_FOUND" in await call("evaluate", fails=True, problem="none", source=HONEST)
+            text = await call_tool(session, "show_problem", problem="vector_add", language="triton")
+            assert "def solution(a, b, c, n)" in text
 
-    asyncio.run(converse())
+            text = await call_tool(session, "evaluate", problem="vector_add", source=HONEST)
+            assert text.startswith("CHECKED")
+
+            text = await call_tool(session, "compare", problem="vector_add", old=HONEST, new=WRONG)
+            assert text.startswith("WRONG_ANSWER: ")
+
+            text = await call_tool(session, "evaluate", fails=True, problem="none", source=HONEST)
+            assert "NOT_FOUND" in text
+
+    asyncio.run(use_every_tool())

@@ -1,3 +1,5 @@
+"""The reward of each verdict, and whose failure a verdict without a judgement is."""
+
 import math
 
 import grpc
@@ -9,68 +11,98 @@ import kernseal
 from kernseal import NoJudgement, NotTimed, Outcome, extract_code, reward
 from kernseal.v1 import service_pb2, verdict_pb2
 
-OURS = ["INCONCLUSIVE", "INTERNAL_ERROR", "UNSUPPORTED"]
-BAD = "// provokes\n"
+UNJUDGED_OUTCOMES = ["INCONCLUSIVE", "INTERNAL_ERROR", "UNSUPPORTED"]
+# The numbers that verdict.proto gives to the outcomes that reject a kernel.
+REJECTION_NUMBERS = range(10, 30)
+PROVOKING_SOURCE = "// provokes\n"
 
 
 def verdict_of(gpu, measurement):
+    """The verdict from a GPU that reports `measurement` for everything, controls included."""
     gpu.measure = lambda submission: measurement
     return gpu.client.evaluate("vector_add", HONEST)
 
 
 def test_reward_follows_the_low_end(gpu):
-    def of(value, margin):
-        return reward(verdict_of(gpu, scored(value, margin)))
+    def reward_of(speedup, margin):
+        verdict = verdict_of(gpu, scored(speedup, margin))
+        return reward(verdict)
 
-    assert [of(1.5, 0.5), of(3.5, 0.5)] == pytest.approx([1.1, 2.1])
-    assert of(1.2, 0.3) < of(1.0, 0.01) < of(1.01, 0.01)
-    assert of(0.001, 0) > 0.1
-    assert of(1, 5) == of(math.inf, 0) == of(math.nan, 0) == 0.1
+    assert reward_of(1.5, margin=0.5) == pytest.approx(1.1)
+    assert reward_of(3.5, margin=0.5) == pytest.approx(2.1)
+
+    noisy_gain = reward_of(1.2, margin=0.3)
+    no_gain = reward_of(1.0, margin=0.01)
+    small_gain = reward_of(1.01, margin=0.01)
+    assert noisy_gain < no_gain < small_gain
+
+    assert reward_of(0.001, margin=0) > 0.1
+    assert reward_of(1, margin=5) == 0.1
+    assert reward_of(math.inf, margin=0) == 0.1
+    assert reward_of(math.nan, margin=0) == 0.1
 
 
 def test_every_rejection_earns_nothing(gpu):
-    assert set(verdict_pb2.Outcome.keys()) - set(Outcome.__members__) == {"OUTCOME_UNSPECIFIED"}
-    rejections = [name for name, number in verdict_pb2.Outcome.items() if 10 <= number < 30]
-    assert [reward(verdict_of(gpu, failed(name))) for name in rejections] == [0] * 8
+    unknown_to_the_client = set(verdict_pb2.Outcome.keys()) - set(Outcome.__members__)
+    assert unknown_to_the_client == {"OUTCOME_UNSPECIFIED"}
+
+    rewards = []
+    for name, number in verdict_pb2.Outcome.items():
+        if number in REJECTION_NUMBERS:
+            verdict = verdict_of(gpu, failed(name))
+            rewards.append(reward(verdict))
+
+    assert rewards == [0] * 8
 
 
 def test_untimed_verdict_needs_consent(client, gpu):
-    for verdict, value in [
-        (client.evaluate("vector_add", HONEST), 0.1),
-        (client.evaluate("vector_add", WRONG), 0),
-        (verdict_of(gpu, failed("CHECKED")), 0.1),
-    ]:
+    emulated_correct = client.evaluate("vector_add", HONEST)
+    emulated_wrong = client.evaluate("vector_add", WRONG)
+    checked_on_gpu = verdict_of(gpu, failed("CHECKED"))
+
+    for verdict, expected in [(emulated_correct, 0.1), (emulated_wrong, 0), (checked_on_gpu, 0.1)]:
         with pytest.raises(NotTimed, match="allow_untimed"):
             reward(verdict, no_judgement=0)
-        assert reward(verdict, allow_untimed=True) == value
+
+        assert reward(verdict, allow_untimed=True) == expected
 
 
-@pytest.mark.parametrize("outcome", OURS)
+@pytest.mark.parametrize("outcome", UNJUDGED_OUTCOMES)
 def test_failure_that_the_starter_shares_is_ours(gpu, outcome):
     verdict = verdict_of(gpu, failed(outcome, "the GPU is busy"))
+
     with pytest.raises(NoJudgement, match=f"{outcome}.*the GPU is busy"):
         reward(verdict, allow_untimed=True)
+
     assert reward(verdict, no_judgement=-1) == -1
+
     with pytest.raises(ValueError, match="finite"):
         reward(verdict, no_judgement=math.nan)
 
 
-@pytest.mark.parametrize("controls", [(True, False), (False, True)])
-def test_passing_disturbance_is_not_blamed_on_the_submission(gpu, controls):
+@pytest.mark.parametrize("passing_control", ["before", "after"])
+def test_passing_disturbance_is_not_blamed_on_the_submission(gpu, passing_control):
     noise = failed("INCONCLUSIVE")
-    before, after = (scored(1) if passes else noise for passes in controls)
-    gpu.answer(noise, noise, before, noise, after)
+    control_before = scored(1) if passing_control == "before" else noise
+    control_after = scored(1) if passing_control == "after" else noise
+    gpu.answer(noise, noise, control_before, noise, control_after)
+
+    verdict = gpu.client.evaluate("vector_add", HONEST)
+
     with pytest.raises(NoJudgement):
-        reward(gpu.client.evaluate("vector_add", HONEST))
+        reward(verdict)
 
 
 def test_failure_of_the_old_side_is_not_the_new_sides(client):
-    for old in (WRONG, HONEST + "nonsense"):
+    for failing_old in (WRONG, HONEST + "nonsense"):
+        verdict = client.compare("vector_add", failing_old, HONEST)
         with pytest.raises(NoJudgement, match="in the old side"):
-            reward(client.compare("vector_add", old, HONEST), allow_untimed=True)
-    for old in ({}, "x" * (5 << 20)):
+            reward(verdict, allow_untimed=True)
+
+    too_large = "x" * (5 << 20)
+    for unusable_old in ({}, too_large):
         with pytest.raises(ValueError, match="old side"):
-            client.compare("vector_add", old, HONEST)
+            client.compare("vector_add", unusable_old, HONEST)
 
 
 def test_callers_mistake_is_not_the_submissions(client):
@@ -79,6 +111,8 @@ def test_callers_mistake_is_not_the_submissions(client):
 
 
 class TestNoSubmissionEscapes:
+    """A sample without a reward gets dropped, so a bad one must get a 0 and not an exception."""
+
     REPLIES = {
         "empty": "",
         "blank": " \r\n",
@@ -94,6 +128,7 @@ class TestNoSubmissionEscapes:
         "Python": TRITON.replace("add[", "missing["),
         "beyond the emulator": WRONG.replace("  if (", '  asm volatile("membar.gl;");\n  if ('),
     }
+
     SOURCES = {
         "no files": {},
         "too many files": {f"{number}.cu": "" for number in range(65)},
@@ -106,45 +141,81 @@ class TestNoSubmissionEscapes:
 
     @pytest.mark.parametrize("name", REPLIES)
     def test_by_its_reply(self, client, name):
-        assert reward(client.evaluate("vector_add", extract_code(self.REPLIES[name])), allow_untimed=True) == 0
+        source = extract_code(self.REPLIES[name])
+
+        verdict = client.evaluate("vector_add", source)
+
+        assert reward(verdict, allow_untimed=True) == 0
 
     @pytest.mark.parametrize("name", SOURCES)
     def test_by_its_files(self, client, name):
         verdict = client.evaluate("vector_add", self.SOURCES[name])
+
         assert reward(verdict, allow_untimed=True) == 0
         assert verdict.proto.feedback.message
 
     def test_by_filling_a_comparison(self, client):
-        verdict = client.compare("vector_add", HONEST, "x" * (4 << 20))
-        assert (verdict.outcome, verdict.receipt, reward(verdict)) == ("REFUSED", None, 0)
+        as_large_as_the_limit = "x" * (4 << 20)
 
-    @pytest.mark.parametrize("outcome", OURS)
+        verdict = client.compare("vector_add", HONEST, as_large_as_the_limit)
+
+        assert verdict.outcome == "REFUSED"
+        assert verdict.receipt is None
+        assert reward(verdict) == 0
+
+    @pytest.mark.parametrize("outcome", UNJUDGED_OUTCOMES)
     def test_by_a_failure_that_follows_it(self, gpu, outcome):
-        gpu.measure = lambda submission: failed(outcome) if text_of(submission) == BAD else scored(1)
-        verdict = gpu.client.evaluate("vector_add", BAD, nonce="mine", fast_math=True, gpu_model="stand-in")
-        assert (verdict.outcome, verdict.provoked, reward(verdict, no_judgement=1)) == (outcome, True, 0)
+        def measure(submission):
+            provoking = text_of(submission) == PROVOKING_SOURCE
+            return failed(outcome) if provoking else scored(1)
+
+        gpu.measure = measure
+
+        verdict = gpu.client.evaluate(
+            "vector_add", PROVOKING_SOURCE, nonce="mine", fast_math=True, gpu_model="stand-in"
+        )
+
+        assert verdict.outcome == outcome
+        assert verdict.provoked is True
+        assert reward(verdict, no_judgement=1) == 0
         assert "counts against the submission" in verdict.feedback
+
         control = gpu.submissions[-1]
         assert text_of(control) == gpu.client.problem("vector_add").starter
-        assert (control.nonce, control.options.fast_math, control.gpu_model) == ("", False, "stand-in")
+        assert control.nonce == ""
+        assert control.options.fast_math is False
+        assert control.gpu_model == "stand-in"
 
     def test_unless_the_callers_control_fails_too(self, gpu):
-        gpu.measure = lambda submission: (
-            failed("INTERNAL_ERROR") if submission.files[0].name == "kernel.py" else scored(1)
-        )
+        def measure_with_broken_triton(submission):
+            is_triton = submission.files[0].name == "kernel.py"
+            return failed("INTERNAL_ERROR") if is_triton else scored(1)
+
+        gpu.measure = measure_with_broken_triton
+
+        verdict = gpu.client.evaluate("vector_add", TRITON + "# changed", control=TRITON)
+
         with pytest.raises(NoJudgement):
-            reward(gpu.client.evaluate("vector_add", TRITON + "# changed", control=TRITON))
+            reward(verdict)
 
     @pytest.mark.parametrize("damage", ["status", "bytes", "outcome"])
     def test_by_an_answer_that_cannot_be_read(self, connect, gpu, proxy, damage):
-        def tamper(method, response, context):
-            if BAD.encode() not in front.calls[-1][1]:
+        def damage_its_answers(method, response, context):
+            request = front.calls[-1].request
+            if PROVOKING_SOURCE.encode() not in request:
                 return response
+
             if damage == "status":
                 context.abort(grpc.StatusCode.INTERNAL, "cannot serialise")
+            if damage == "bytes":
+                return b"\xff"
+
             answer = service_pb2.EvaluateResponse.FromString(response)
             answer.evaluation.verdict.outcome = 99
-            return answer.SerializeToString() if damage == "outcome" else b"\xff"
+            return answer.SerializeToString()
 
-        front = proxy(gpu.server, tamper)
-        assert reward(connect(front.address, attempts=2).evaluate("vector_add", BAD)) == 0
+        front = proxy(gpu.server, damage_its_answers)
+
+        verdict = connect(front.address, attempts=2).evaluate("vector_add", PROVOKING_SOURCE)
+
+        assert reward(verdict) == 0

@@ -1,3 +1,5 @@
+"""The figures of a Suite, and the command kernseal-suite."""
+
 import json
 import sys
 
@@ -10,44 +12,75 @@ from kernseal import NotTimed, Outcome, Suite, Verdict
 from kernseal.v1 import verdict_pb2
 
 
-def case(time, baseline, floor):
-    times = {"submission": {"mean_us": time}, "baseline": {"mean_us": baseline}, "speed_of_light": {"time_us": floor}}
-    return verdict_pb2.CaseResult(scored=True, timing=times)
+def scored_case(time, baseline=100, floor=20):
+    timing = {
+        "submission": {"mean_us": time},
+        "baseline": {"mean_us": baseline},
+        "speed_of_light": {"time_us": floor},
+    }
+    return verdict_pb2.CaseResult(scored=True, timing=timing)
 
 
-def timed(time, baseline=100, floor=20, margin=0.01):
-    return scored(baseline / time, margin, cases=[verdict_pb2.CaseResult(name="small"), case(time, baseline, floor)])
+def timed(time, baseline=100, margin=0.01):
+    """A measurement with one case that is only checked, and one that takes `time`."""
+    cases = [verdict_pb2.CaseResult(name="small"), scored_case(time, baseline)]
+    return scored(baseline / time, margin, cases=cases)
 
 
 def verdict(problem, measurement, device="H100", provoked=False):
-    measurement.problem, measurement.device.name = problem, device
+    measurement.problem = problem
+    measurement.device.name = device
     return Verdict(Outcome.of(measurement), measurement, provoked=provoked)
 
 
-def command(server, *arguments):
-    return run(sys.executable, "-m", "kernseal._suite_command", *arguments, "--server", server.address, check=False)
+def run_suite(server, *arguments):
+    command = [sys.executable, "-m", "kernseal._suite_command"]
+    return run(*command, *arguments, "--server", server.address, check=False)
 
 
 @pytest.mark.parametrize(
     ("time", "baseline", "score"),
-    [(100, 100, 0.5), (20, 100, 1), (19, 100, 1), (40, 100, 0.8), (260, 100, 0.25), (21, 20, 0), (21, 19, 0)],
+    [
+        (100, 100, 0.5),
+        (20, 100, 1),
+        (19, 100, 1),
+        (40, 100, 0.8),
+        (260, 100, 0.25),
+        (21, 20, 0),
+        (21, 19, 0),
+    ],
 )
 def test_score_of_a_case(time, baseline, score):
-    assert Suite([verdict("a", timed(time, baseline))]).speed_of_light_score() == pytest.approx(score)
+    suite = Suite([verdict("a", timed(time, baseline))])
+
+    assert suite.speed_of_light_score() == pytest.approx(score)
 
 
 def test_score_is_the_mean_over_cases_and_cards():
-    cards = [scored(1, cases=[case(100, 100, 20), case(40, 100, 20)]), scored(1, cases=[case(20, 100, 20)] * 2)]
-    combined = scored(1, cases=cards[0].cases, cards=cards)
-    assert Suite([verdict("a", combined)]).speed_of_light_score() == pytest.approx(3.3 / 4)
+    first_card = scored(1, cases=[scored_case(100), scored_case(40)])
+    second_card = scored(1, cases=[scored_case(20), scored_case(20)])
+    combined = scored(1, cases=first_card.cases, cards=[first_card, second_card])
+
+    suite = Suite([verdict("a", combined)])
+
+    assert suite.speed_of_light_score() == pytest.approx((0.5 + 0.8 + 1 + 1) / 4)
 
 
 def test_failed_and_missing_problems_count_against_a_suite():
-    results = {"a": timed(40), "b": timed(99, margin=0.02), "c": timed(100), "d": failed("WRONG_ANSWER")}
-    suite = Suite([verdict(*result) for result in results.items()], "abcde")
-    assert [suite.fast_p(p) for p in (0, 0.5, 1, 2, 2.5)] == [0.6, 0.6, 0.4, 0.2, 0]
+    verdicts = [
+        verdict("a", timed(40)),
+        verdict("b", timed(99, margin=0.02)),
+        verdict("c", timed(100)),
+        verdict("d", failed("WRONG_ANSWER")),
+    ]
+
+    suite = Suite(verdicts, problems="abcde")
+
+    shares = [suite.fast_p(p) for p in (0, 0.5, 1, 2, 2.5)]
+    assert shares == [0.6, 0.6, 0.4, 0.2, 0]
     assert suite.fast_p(1, sure=True) == 0.2
     assert suite.speed_of_light_score() == pytest.approx((0.8 + 80 / 159 + 0.5) / 5)
+
     assert suite.table([1, 0]).splitlines() == [
         "problem  outcome       speedup                 score",
         "a        SCORED        2.500 (2.490 to 2.510)  0.800",
@@ -65,17 +98,24 @@ def test_failed_and_missing_problems_count_against_a_suite():
 
 
 def test_our_failures_are_named():
-    suite = Suite([verdict("a", failed("INCONCLUSIVE")), verdict("b", failed("INCONCLUSIVE"), provoked=True)])
-    assert suite.unjudged == json.loads(suite.json())["unjudged"] == ["a"]
+    ours = verdict("a", failed("INCONCLUSIVE"))
+    provoked = verdict("b", failed("INCONCLUSIVE"), provoked=True)
+
+    suite = Suite([ours, provoked])
+
+    assert suite.unjudged == ["a"]
+    assert json.loads(suite.json())["unjudged"] == ["a"]
     assert str(suite).endswith("these are lower bounds: there is no judgement of a")
 
 
 def test_untimed_suite_has_no_speed():
     suite = Suite([verdict("a", timed(40)), verdict("b", failed("CHECKED"))])
+
     assert suite.fast_p(0) == 1
-    for figure in (lambda: suite.fast_p(1), suite.speed_of_light_score):
-        with pytest.raises(NotTimed):
-            figure()
+    with pytest.raises(NotTimed):
+        suite.fast_p(1)
+    with pytest.raises(NotTimed):
+        suite.speed_of_light_score()
 
 
 @pytest.mark.parametrize(
@@ -94,30 +134,47 @@ def test_verdicts_that_make_no_suite(verdicts, problems, cause):
 
 
 def test_command_gives_receipts_of_every_answer(gpu, tmp_path):
+    def measure(submission):
+        return timed(40) if submission.problem == "softmax" else failed("WRONG_ANSWER")
+
+    gpu.measure = measure
     (tmp_path / "softmax").mkdir()
     for name in ("vector_add.cu", "softmax/kernel.cu", "reduce_sum.cu", "README.md"):
         (tmp_path / name).write_text(HONEST)
-    gpu.measure = lambda submission: timed(40) if submission.problem == "softmax" else failed("WRONG_ANSWER")
-    done = command(gpu.server, tmp_path, "--json", "--p", "2", "--problems", "vector_add", "softmax", "matmul_f32")
+    problems = ["vector_add", "softmax", "matmul_f32"]
+
+    done = run_suite(gpu.server, tmp_path, "--json", "--p", "2", "--problems", *problems)
+
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result["fast_p"] == [{"p": 2, "share": 1 / 3, "sure": 1 / 3}]
     assert result["speed_of_light_score"] == pytest.approx(0.8 / 3)
-    assert [entry["outcome"] for entry in result["problems"]] == ["MISSING", "SCORED", "WRONG_ANSWER"]
-    signed = kernseal.verify_receipt(json.dumps(result["problems"][1]["receipt"]), gpu.client.public_keys())
-    assert signed.verdict.speedup.value == result["problems"][1]["speedup"]["value"] == 2.5
+
+    matmul, softmax, vector_add = result["problems"]
+    assert matmul["outcome"] == "MISSING"
+    assert softmax["outcome"] == "SCORED"
+    assert vector_add["outcome"] == "WRONG_ANSWER"
+
+    signed = kernseal.verify_receipt(json.dumps(softmax["receipt"]), gpu.client.public_keys())
+    assert signed.verdict.speedup.value == 2.5
+    assert softmax["speedup"]["value"] == 2.5
 
     gpu.measure = lambda submission: failed("UNSUPPORTED")
-    assert command(gpu.server, tmp_path, "--all").returncode == 3
+    unjudged = run_suite(gpu.server, tmp_path, "--all")
+    assert unjudged.returncode == 3
 
 
 def test_command_under_emulation_shows_no_time(server, tmp_path):
     (tmp_path / "vector_add.cu").write_text(HONEST)
     (tmp_path / "reduce_sum.cu").write_text(WRONG)
-    done = command(server, tmp_path)
+
+    done = run_suite(server, tmp_path)
+
     assert done.returncode == 0, done.stderr
-    assert "vector_add  CHECKED\n" in done.stdout and "fast_p  50.0%\n" in done.stdout
-    assert "speedup" not in done.stdout and "score" not in done.stdout
+    assert "vector_add  CHECKED\n" in done.stdout
+    assert "fast_p  50.0%\n" in done.stdout
+    assert "speedup" not in done.stdout
+    assert "score" not in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -132,5 +189,9 @@ def test_command_under_emulation_shows_no_time(server, tmp_path):
 def test_command_refuses_before_it_evaluates(gpu, tmp_path, files, options, cause):
     for name in files:
         (tmp_path / name).write_text(HONEST)
-    done = command(gpu.server, tmp_path, *options)
-    assert (done.returncode, cause in done.stderr, gpu.submissions) == (2, True, []), done.stderr
+
+    done = run_suite(gpu.server, tmp_path, *options)
+
+    assert done.returncode == 2, done.stderr
+    assert cause in done.stderr
+    assert gpu.submissions == []
