@@ -1,4 +1,6 @@
-"""Fills a board with one problem's shipped solutions on this machine's GPU, closes it, and saves its page."""
+"""Fills a board with one problem's shipped solutions on this machine's GPU, closes it, and saves
+its page.
+"""
 
 import argparse
 import json
@@ -16,16 +18,21 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Site:
+    """A running server with web pages, driven through the command line."""
+
     command: Path
     state: Path
     address: str
     url: str
 
     def token(self, name: str, role: str) -> str:
+        """Creates a token. Raises CalledProcessError if the command fails."""
         arguments = ["token", "create", name, "--role", role, "--state", str(self.state)]
-        return subprocess.check_output([self.command, *arguments], text=True).strip()
+        output = subprocess.check_output([self.command, *arguments], text=True)
+        return output.strip()
 
     def board(self, token: str, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        """Runs `kernseal board`, and captures its JSON. The caller checks the exit code."""
         return subprocess.run(
             [self.command, "board", *arguments, "--json", "--server", self.address],
             env=os.environ | {"KERNSEAL_TOKEN": token},
@@ -36,58 +43,87 @@ class Site:
 
 @contextmanager
 def serve(command: Path, *options: str) -> Iterator[Site]:
+    """Runs a server on free ports, with a temporary state. Exits if it does not start."""
     with tempfile.TemporaryDirectory() as state:
         listeners = ["--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
         arguments = ["serve", "--device", "gpu", "--state", state, *listeners, *options]
+
         with subprocess.Popen([command, *arguments], stdout=subprocess.PIPE, text=True) as server:
             assert server.stdout is not None
             try:
-                address, url = (server.stdout.readline().strip().rpartition(" ")[2] for _ in range(2))
+                address = _last_word(server.stdout.readline())
+                url = _last_word(server.stdout.readline())
                 if not url:
                     sys.exit("the server did not start")
+
                 yield Site(command, Path(state), address, url)
             finally:
                 server.terminate()
 
 
-def fill(site: Site, problem: str, model: str, margin: float) -> bytes:
-    """Returns the page of the closed board."""
-    admin = site.token("admin", "admin")
+def _last_word(line: str) -> str:
+    _, _, word = line.strip().rpartition(" ")
+    return word
 
-    def order(*arguments: str) -> str:
-        done = site.board(admin, *arguments)
+
+def fill(site: Site, problem: str, model: str, margin: float) -> bytes:
+    """Creates, fills and closes a board, and returns its page. Exits if an admin's call fails."""
+    board = problem
+    admin_token = site.token("admin", "admin")
+
+    def as_admin(*arguments: str) -> str:
+        done = site.board(admin_token, *arguments)
         if done.returncode != 0:
             sys.exit(f"kernseal board {arguments[0]} failed")
         return done.stdout
 
-    def await_runs() -> None:
-        while not all(standing["evaluation_ids"] for standing in json.loads(order("show", problem))["standings"]):
+    def wait_for_evaluations() -> None:
+        while True:
+            standings = json.loads(as_admin("show", board))["standings"]
+            if all(standing["evaluation_ids"] for standing in standings):
+                return
             time.sleep(0.1)
 
     title = f"The shipped solutions of {problem}"
-    order("create", problem, problem, "--title", title, "--gpu-model", model, "--margin", str(margin))
+    rules = ["--gpu-model", model, "--margin", str(margin)]
+    as_admin("create", board, problem, "--title", title, *rules)
+
     pack = site.command.resolve().parents[1] / "share/kernels" / problem
-    for source in [pack / "starter.cu", *sorted(pack.glob("solutions/*.cu"))]:
-        if site.board(site.token(source.stem, "submitter"), "submit", problem, problem, str(source)).returncode != 0:
+    sources = [pack / "starter.cu", *sorted(pack.glob("solutions/*.cu"))]
+    for source in sources:
+        token = site.token(source.stem, "submitter")
+        submitted = site.board(token, "submit", board, problem, str(source))
+        if submitted.returncode != 0:
             print(f"{source.name} was not scored, and is left out", file=sys.stderr)
-        await_runs()
-    order("close", problem)
-    await_runs()
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"{site.url}/boards/{problem}") as page:
+        wait_for_evaluations()
+
+    as_admin("close", board)
+    wait_for_evaluations()
+
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with without_proxy.open(f"{site.url}/boards/{board}") as page:
         return bytes(page.read())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    """Writes the page to the file that the command line names."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     parser.add_argument("page", type=Path, help="the HTML file to write")
     parser.add_argument("--problem", default="matmul_bf16", help="a shipped problem")
-    parser.add_argument("--margin", type=float, default=20, help="in percent; the problem must support it")
+    parser.add_argument(
+        "--margin", type=float, default=20, help="in percent; the problem must support it"
+    )
     parser.add_argument("--gpu-model", default="NVIDIA", help="any part of the model's name")
-    parser.add_argument("--command", type=Path, default=Path("build/bin/kernseal"), help="the kernseal binary")
+    parser.add_argument(
+        "--command", type=Path, default=Path("build/bin/kernseal"), help="the kernseal binary"
+    )
     options = parser.parse_args()
+
     with serve(options.command) as site:
-        options.page.write_bytes(fill(site, options.problem, options.gpu_model, options.margin))
+        page = fill(site, options.problem, options.gpu_model, options.margin)
+        options.page.write_bytes(page)
 
 
 if __name__ == "__main__":

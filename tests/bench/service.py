@@ -9,8 +9,106 @@ from pathlib import Path
 
 from results import Record
 
+# For pages of 4 KiB.
+PAGES_IN_A_MIB = 256
 
-def summarise(case: Record) -> Record:
+
+class Service:
+    """A context manager that runs a server with a GPU worker, on a temporary state folder.
+
+    Entering it exits the program if `kernseal doctor` finds a fault.
+
+    Attributes:
+        share: The folder of the installed packs and test kernels.
+        machine: The doctor's report, once the server is started.
+        count: The number of evaluations so far.
+    """
+
+    def __init__(self, command: Path) -> None:
+        self.command = command
+        self.share = command.parent.parent / "share"
+        self.count = 0
+
+    def __enter__(self) -> "Service":
+        self._state = tempfile.TemporaryDirectory()
+        options = ["--device", "gpu", "--state", self._state.name]
+
+        doctor = subprocess.run(
+            [self.command, "doctor", "--json", *options], capture_output=True, text=True
+        )
+        if doctor.returncode != 0:
+            sys.exit(f"kernseal doctor is not content: {doctor.stdout}{doctor.stderr}")
+        self.machine: Record = json.loads(doctor.stdout)
+
+        self._server = subprocess.Popen(
+            [self.command, "serve", "--listen", "127.0.0.1:0", *options],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        assert self._server.stdout is not None
+        self._address = self._server.stdout.readline().split()[-1]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.terminate()
+        self._server.wait()
+        self._state.cleanup()
+
+    def evaluate(self, problem: str, source: str, old: str = "") -> Record:
+        """The record of one evaluation, or of a comparison if there is an `old`, passed or not."""
+        with tempfile.TemporaryDirectory() as folder:
+            files = []
+            for name, text in (("old.cu", old), ("new.cu", source)):
+                if text:
+                    path = Path(folder, name)
+                    path.write_text(text)
+                    files.append(str(path))
+
+            subcommand = "compare" if old else "eval"
+            arguments = [subcommand, problem, *files, "--json", "--server", self._address]
+
+            start = time.time()
+            done = subprocess.run([self.command, *arguments], stdout=subprocess.PIPE, timeout=300)
+            seconds = time.time() - start
+
+        self.count += 1
+        summary = summarise_verdict(json.loads(done.stdout))
+        return {"start": start, "seconds": seconds, "problem": problem} | summary
+
+    def resources(self) -> Record:
+        """What the server and its worker hold once idle, and how many processes there are."""
+        time.sleep(2)
+
+        all_pids = process_tree(self._server.pid)
+        own_pids = [pid for pid in all_pids if _program_of(pid) == self.command]
+
+        return {
+            "evaluations": self.count,
+            "host_mib": sum(_resident_pages(pid) for pid in own_pids) // PAGES_IN_A_MIB,
+            "gpu_mib": _used_gpu_mib(),
+            "descriptors": sum(_descriptor_count(pid) for pid in own_pids),
+            "processes": len(all_pids),
+        }
+
+
+def summarise_verdict(verdict: Record) -> Record:
+    """What the report needs of a verdict's JSON. Of the cases, only the timed ones are kept."""
+    error_shares = [float(case["error_share"]) for case in verdict["cases"]]
+    phases = {phase["name"]: phase["milliseconds"] for phase in verdict.get("phases", [])}
+    timed_cases = [case for case in verdict["cases"] if "timing" in case]
+
+    return {
+        "outcome": verdict["outcome"],
+        "message": verdict.get("feedback", {}).get("message", ""),
+        "comparison": verdict.get("comparison"),
+        "error_share": max(error_shares, default=0),
+        "phases": phases,
+        "cases": [summarise_case(case) for case in timed_cases],
+    }
+
+
+def summarise_case(case: Record) -> Record:
+    """What the report needs of a timed case's JSON."""
     timing = case["timing"]
     return {
         "name": case["name"],
@@ -23,70 +121,31 @@ def summarise(case: Record) -> Record:
     }
 
 
-def family(pid: int) -> list[int]:
+def process_tree(pid: int) -> list[int]:
     """The process and all its descendants."""
-    children = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in path.read_text().split()]
-    return [pid] + [descendant for child in children for descendant in family(child)]
+    pids = [pid]
+    for children_of_thread in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in children_of_thread.read_text().split():
+            pids += process_tree(int(child))
+    return pids
 
 
-class Service:
-    def __init__(self, command: Path) -> None:
-        self.command = command
-        self.share = command.parent.parent / "share"
-        self.count = 0
+def _program_of(pid: int) -> Path:
+    return Path(f"/proc/{pid}/exe").resolve()
 
-    def __enter__(self) -> "Service":
-        self._state = tempfile.TemporaryDirectory()
-        options = ["--device", "gpu", "--state", self._state.name]
-        doctor = subprocess.run([self.command, "doctor", "--json", *options], capture_output=True, text=True)
-        if doctor.returncode != 0:
-            sys.exit(f"kernseal doctor is not content: {doctor.stdout}{doctor.stderr}")
-        self.machine: Record = json.loads(doctor.stdout)
-        self._server = subprocess.Popen(
-            [self.command, "serve", "--listen", "127.0.0.1:0", *options], stdout=subprocess.PIPE, text=True
-        )
-        assert self._server.stdout is not None
-        self._address = self._server.stdout.readline().split()[-1]
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._server.terminate()
-        self._server.wait()
-        self._state.cleanup()
+def _resident_pages(pid: int) -> int:
+    _total, resident, *_ = Path(f"/proc/{pid}/statm").read_text().split()
+    return int(resident)
 
-    def evaluate(self, problem: str, source: str, old: str = "") -> Record:
-        with tempfile.TemporaryDirectory() as folder:
-            files = {Path(folder, name): text for name, text in (("old.cu", old), ("new.cu", source)) if text}
-            for path, text in files.items():
-                path.write_text(text)
-            start = time.time()
-            arguments = ["compare" if old else "eval", problem, *map(str, files), "--json", "--server", self._address]
-            done = subprocess.run([self.command, *arguments], stdout=subprocess.PIPE, timeout=300)
-            seconds = time.time() - start
-        self.count += 1
-        verdict = json.loads(done.stdout)
-        return {
-            "start": start,
-            "seconds": seconds,
-            "problem": problem,
-            "outcome": verdict["outcome"],
-            "message": verdict.get("feedback", {}).get("message", ""),
-            "comparison": verdict.get("comparison"),
-            "error_share": max((float(case["error_share"]) for case in verdict["cases"]), default=0),
-            "phases": {phase["name"]: phase["milliseconds"] for phase in verdict.get("phases", [])},
-            "cases": [summarise(case) for case in verdict["cases"] if "timing" in case],
-        }
 
-    def resources(self) -> Record:
-        """What the server and its worker hold, and how many runners there are, once they are idle."""
-        time.sleep(2)
-        pids = family(self._server.pid)
-        own = [pid for pid in pids if Path(f"/proc/{pid}/exe").resolve() == self.command]
-        query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-        return {
-            "evaluations": self.count,
-            "host_mib": sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in own) // 256,
-            "gpu_mib": sum(map(int, subprocess.run(query, capture_output=True, check=True).stdout.split())),
-            "descriptors": sum(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in own),
-            "processes": len(pids),
-        }
+def _descriptor_count(pid: int) -> int:
+    descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
+    return len(descriptors)
+
+
+def _used_gpu_mib() -> int:
+    """Over all of the machine's GPUs, by any process."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    done = subprocess.run(query, capture_output=True, check=True)
+    return sum(int(mib) for mib in done.stdout.split())
