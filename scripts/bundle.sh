@@ -11,7 +11,7 @@ mkdir -p "$root"/{bin,lib,libexec}
 cp build/bin/{kernseal,kernseal-gpu-tests} "$root/bin"
 cp build/libexec/kernseal-{confine,frontend,recorder,cpu-runner,gpu-runner,leaky-runner} "$root/libexec"
 cp -RL build/share "$root/share"
-cp -R README.md docs tests/bench deploy "$root"
+cp -R --parents README.md docs tests/bench deploy "$root"
 find "$root" \( -name CMakeLists.txt -o -name __pycache__ \) -prune -exec rm -r {} +
 strip "$root"/bin/* "$root"/libexec/*
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import grpc
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path += [str(REPOSITORY), str(REPOSITORY / "python/src")]
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 

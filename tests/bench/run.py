@@ -179,8 +179,8 @@ def emulated_verdicts(command: Path, results: Results) -> None:
 def find_command() -> Path:
     """The kernseal of this bundle, of this checkout, or on PATH. Exits if there is none."""
     candidates = (
-        HERE.parent / "bin/kernseal",
-        HERE.parent / "build/bin/kernseal",
+        HERE.parents[1] / "bin/kernseal",
+        HERE.parents[1] / "build/bin/kernseal",
         shutil.which("kernseal"),
     )
     for candidate in candidates:
