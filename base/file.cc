@@ -17,9 +17,6 @@ namespace {
 
 constexpr size_t kReadChunkBytes = 64 * limits::kKiB;
 
-// A secret is a key or a token.
-constexpr size_t kSecretFileBytes = 64 * limits::kKiB;
-
 constexpr mode_t kOwnerOnly = 0600;
 constexpr mode_t kGroupAndOthers = 0077;
 
@@ -152,7 +149,7 @@ absl::StatusOr<std::string> ReadOrCreateSecret(const fs::path& path, absl::strin
   if (IsOpenToOthers(path)) {
     return Unmet(path.string(), " can be read by other users; run: chmod 600 ", path.string());
   }
-  return ReadFile(path, kSecretFileBytes);
+  return ReadFile(path, limits::kSecretFileBytes);
 }
 
 absl::Status MakePrivateFolder(const fs::path& path) {

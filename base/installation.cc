@@ -14,9 +14,6 @@
 namespace kernseal {
 namespace {
 
-// One of the toolkit's headers, which is read only for its version.
-constexpr size_t kToolkitHeaderBytes = 16 * limits::kMiB;
-
 // The value of a macro that is a number, or 0.
 int MacroValue(const std::string& header, const std::string& macro) {
   const std::string definition = "#define " + macro + " ";
@@ -68,7 +65,8 @@ std::vector<std::string> Installation::PythonCommand(const fs::path& interpreter
 }
 
 std::string Toolkit::Versions() const {
-  const std::string cuda_header = ReadFile(headers / "cuda.h", kToolkitHeaderBytes).value_or("");
+  const std::string cuda_header =
+      ReadFile(headers / "cuda.h", limits::kToolkitHeaderBytes).value_or("");
   // 13010 stands for 13.1.
   const int cuda_version = MacroValue(cuda_header, "CUDA_VERSION");
   const int cuda_major = cuda_version / 1000;
@@ -76,7 +74,7 @@ std::string Toolkit::Versions() const {
   std::string text = absl::StrCat("CUDA ", cuda_major, ".", cuda_minor);
 
   const absl::StatusOr<std::string> cublas_header =
-      ReadFile(headers / "cublas_api.h", kToolkitHeaderBytes);
+      ReadFile(headers / "cublas_api.h", limits::kToolkitHeaderBytes);
   if (cublas_header.ok()) {
     const int cublas_major = MacroValue(*cublas_header, "CUBLAS_VER_MAJOR");
     const int cublas_minor = MacroValue(*cublas_header, "CUBLAS_VER_MINOR");

@@ -21,7 +21,8 @@ inline constexpr uint64_t kGiB = 1024 * kMiB;
 
 // Submissions
 
-// The store keeps every submission. Real kernels with their headers have some hundred KiB.
+// The store keeps every submission, and every pushed pack, which this bounds too. Real kernels with
+// their headers have some hundred KiB.
 inline constexpr size_t kSubmissionBytes = 4 * kMiB;
 // Each file is a subject of the receipt. In a comparison both sides count.
 inline constexpr int kSubmissionFiles = 64;
@@ -35,6 +36,10 @@ inline constexpr size_t kDefineBytes = 200;
 inline constexpr int kIncludeFolders = 16;
 // Each card that a request or a board's final asks for is a job of its own.
 inline constexpr int kCards = 16;
+// The range that ptxas takes for a cap on each thread's registers.
+inline constexpr int kLeastRegisters = 16;
+inline constexpr uint32_t kMostRegisters = 1024;
+inline constexpr int kMostRegisters = 255;
 
 // Problems
 
@@ -46,7 +51,7 @@ inline constexpr size_t kPackFiles = 256;
 // The oracle reads its reports on all outputs back at once, within kReadBackBytes.
 inline constexpr size_t kTensors = 16;
 // The judge's kernels count elements in 32 bits, and a launcher takes each dimension as an int.
-inline constexpr int64_t kElements = INT32_MAX;
+inline constexpr int64_t kElements = 2'147'483'647;
 // A launcher gets every dimension as an argument.
 inline constexpr size_t kDimensions = 32;
 // Every evaluation runs all cases, and a launcher is recorded in a new process for each.
@@ -58,8 +63,30 @@ inline constexpr size_t kProfiles = 10;
 inline constexpr size_t kExpressionDepth = 32;
 inline constexpr size_t kExpressionOperators = 256;
 // Emulation runs one thread at a time, so only a case within both of these ends in seconds.
-inline constexpr int64_t kEmulatedElements = 1 << 19;
-inline constexpr double kEmulatedFlops = 1 << 26;
+inline constexpr int64_t kEmulatedElements = 524'288;
+inline constexpr double kEmulatedFlops = 67'108'864;
+// A title is one line in a list of problems.
+inline constexpr size_t kTitleBytes = 200;
+// The range of a turn's time limit. A shorter one could be missed by the hand-over alone, and a
+// longer one holds the GPU for minutes.
+inline constexpr int64_t kLeastTurnMs = 10;
+inline constexpr int64_t kMostTurnMs = 60000;
+// The range of `max_pairs`. The first stage of timing alone has 20, and a receipt lists every pair.
+inline constexpr int64_t kLeastPairs = 20;
+inline constexpr int64_t kMostPairs = 2000;
+// The range of `time_ms` for hidden cases, for part of which every evaluation holds the GPU.
+inline constexpr int64_t kLeastHiddenMs = 100;
+inline constexpr int64_t kMostHiddenMs = 600000;
+// A shorter salt would let the hidden cases be found by trial.
+inline constexpr size_t kLeastSaltBytes = 16;
+// The calibrated rule allows a multiple of the worst honest error. Beyond this one, a whole class
+// of precision would pass.
+inline constexpr double kMostMultiple = 1000;
+// A profile holds floats, and these two keep its numbers within their range.
+inline constexpr double kMostOctaves = 120;
+inline constexpr int64_t kMostClusters = 1 << 24;
+// A problem's requirement may refuse nearly every draw, and drawing must still end.
+inline constexpr int64_t kDrawsForEachCase = 200;
 
 // Comparisons without a problem. Any submitter may ask for one, so no operator has seen its sizes.
 
@@ -74,7 +101,7 @@ inline constexpr int64_t kInterfaceOutputElements = 1 << 28;
 
 // Importing
 
-// Each attempt is a whole admission. One that still has objections by then keeps them.
+// Each attempt is a whole admission. A source that still has objections by then is refused.
 inline constexpr int kImportAttempts = 6;
 // Converting runs the source on the CPU, at many sizes.
 inline constexpr absl::Duration kConversionTime = absl::Minutes(5);
@@ -83,7 +110,8 @@ inline constexpr size_t kImporterReplyBytes = 16 * kMiB;
 
 // Launch lists
 
-// The runner captures each step in a graph, and keeps a stamp for each.
+// The runner captures each step in a graph, and keeps a stamp for each. A list has at most as many
+// tables.
 inline constexpr int kSteps = 256;
 // Each scratch tensor is a buffer with its own descriptor and range of addresses.
 inline constexpr int kScratchTensors = 32;
@@ -93,7 +121,7 @@ inline constexpr size_t kScratchNameBytes = 100;
 inline constexpr uint64_t kScratchBytes = 4 * kGiB;
 // Under emulation it is the host's memory.
 inline constexpr uint64_t kEmulatedScratchBytes = 256 * kMiB;
-// A runner keeps every stream that it has made.
+// A runner keeps every stream that it has made. A step waits for at most as many others.
 inline constexpr uint32_t kStreams = 16;
 // The runner has the driver encode each map. This is four for every step.
 inline constexpr int kTensorMaps = 1024;
@@ -120,6 +148,8 @@ inline constexpr size_t kPtxEntries = 4096;
 inline constexpr int kPtxParametersInAll = 1 << 16;
 // As much as a module keeps for feedback, which the store then keeps too.
 inline constexpr size_t kFeedbackPtxBytes = 1 * kMiB;
+// A hostile binary could point every symbol at one very long name.
+inline constexpr size_t kElfNameBytes = 1024;
 
 // Compiling a plan's source
 
@@ -130,6 +160,15 @@ inline constexpr absl::Duration kPlanCompileTime = absl::Seconds(20);
 inline constexpr uint64_t kPlanCompilerMemory = 2 * kGiB;
 // The reply holds the binary, its PTX and the lists of all cases.
 inline constexpr size_t kPlanReplyBytes = 2 * kBinaryBytes;
+// A submitter chooses the list of headers, and the worker precompiles it outside that submitter's
+// time. A source beyond these is compiled without.
+inline constexpr size_t kHeadersInAList = 32;
+inline constexpr size_t kHeaderNameBytes = 100;
+// A misspelt name is compared with each of this many words of the source.
+inline constexpr size_t kSpellingWords = 10000;
+// Kernels pile up in a cached module where templates depend on drawn shapes. One with more is built
+// anew.
+inline constexpr int kKernelsOfAReusedModule = 64;
 
 // Compiling with nvcc, g++ and ptxas
 
@@ -145,6 +184,8 @@ inline constexpr size_t kCompilerLogBytes = 1 * kMiB;
 // A trusted tool that is only asked about itself may still have to load from a cold disk.
 inline constexpr absl::Duration kToolQueryTime = absl::Seconds(30);
 inline constexpr absl::Duration kPythonQueryTime = absl::Seconds(60);
+// Such a tool answers in a few lines.
+inline constexpr size_t kCommandOutputBytes = 1 * kMiB;
 
 // Recording host code
 
@@ -164,6 +205,8 @@ inline constexpr absl::Duration kRecorderStartTime = absl::Seconds(120);
 // Parsing makes a reply many times larger. One in JSON holds PTX, and the lists of all the cases.
 inline constexpr size_t kRecorderReplyBytes = 4 * kMiB;
 inline constexpr size_t kRecorderJsonReplyBytes = 16 * kMiB;
+// Each spare interpreter holds PyTorch in memory.
+inline constexpr unsigned kSpareInterpreters = 4;
 
 // Turns and runners
 
@@ -195,12 +238,18 @@ inline constexpr size_t kChildRequestBytes = 64 * kMiB;
 // A runner gets one descriptor for each tensor, all in one message.
 inline constexpr size_t kDescriptors = 64;
 static_assert(kDescriptors >= kTensors + kScratchTensors);
-// The sandbox's test child does nothing, so only a stuck machine takes this long.
+// Confining a child takes milliseconds, so only a stuck machine takes this long.
 inline constexpr absl::Duration kSandboxTestTime = absl::Seconds(30);
 // Logs, and what kernels print, go into the store and into a model's prompt.
 inline constexpr size_t kOutputBytes = 16 * kKiB;
 inline constexpr size_t kFaultMessageBytes = 4 * kKiB;
 inline constexpr size_t kShownPathBytes = 256;
+inline constexpr size_t kShownKernelNameBytes = 200;
+// A child that gave no reply gets this long to end by itself, so that the message tells of its own
+// exit and not of our signal.
+inline constexpr absl::Duration kChildExitTime = absl::Seconds(1);
+// A child could otherwise use up the descriptors of the whole machine.
+inline constexpr uint64_t kOpenDescriptors = 1024;
 
 // What a worker keeps between evaluations. Beyond these, it makes the thing again.
 
@@ -215,26 +264,83 @@ inline constexpr size_t kPrecompiledHeaderBytes = 512 * kMiB;
 inline constexpr uint64_t kKeptGpuBytes = 6 * kGiB;
 inline constexpr size_t kKeptGpuBuffers = 256;
 
+// Workers
+
+// Jobs that a worker holds at once, so that some compile while one has the device.
+inline constexpr int kWorkerLanes = 3;
+// How long a call for a job waits at the server. The worker's deadline for any call must be longer.
+inline constexpr absl::Duration kLeaseWaitTime = absl::Seconds(10);
+inline constexpr absl::Duration kWorkerCallTime = absl::Seconds(25);
+// Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
+inline constexpr absl::Duration kStallTime = absl::Minutes(20);
+// How long a measurement waits for an operator to make room in a store whose disk is full.
+inline constexpr absl::Duration kFullStoreWait = absl::Minutes(10);
+// How long a worker that has given up its jobs waits for a compiler or a kernel, and how much
+// longer than the drain time its server waits for it.
+inline constexpr absl::Duration kWorkerStopTime = absl::Seconds(3);
+inline constexpr absl::Duration kWorkerExitTime = absl::Seconds(5);
+// A worker that has been silent for this long is not counted, and then is forgotten.
+inline constexpr absl::Duration kWorkerSilence = absl::Seconds(45);
+inline constexpr absl::Duration kWorkerKeptTime = absl::Hours(24);
+// The device time that a worker reports counts against a submitter's share only within these, so
+// that one wrong report starves nobody for long.
+inline constexpr absl::Duration kLeastDeviceTime = absl::Milliseconds(1);
+inline constexpr absl::Duration kMostDeviceTime = absl::Hours(1);
+// A token with fewer characters could be guessed.
+inline constexpr size_t kShortestWorkerToken = 32;
+// Loading the driver can take this long on a machine with many GPUs.
+inline constexpr absl::Duration kGpuListingTime = absl::Seconds(120);
+
+// The command
+
+// How long to wait for a server that answered before and is now away, as in a restart.
+inline constexpr absl::Duration kServerReturnTime = absl::Seconds(30);
+// For any call but one that waits for a verdict, so that a server that hangs fails the command.
+inline constexpr absl::Duration kServerAnswerTime = absl::Seconds(60);
+// The search of a folder stops here, far beyond what a submission may have.
+inline constexpr size_t kMostFilesFromFolder = 1000;
+// A lease must outlast the gap between its renewals.
+inline constexpr int kLeastLeaseSeconds = 2;
+// Beyond these, the value of an option can only be a slip.
+inline constexpr int kMostLeaseSeconds = 3600;
+inline constexpr int kMostDrainSeconds = 3600;
+inline constexpr double kHighestQueueLimit = 1e9;
+inline constexpr double kMostPercentSlower = 1e6;
+inline constexpr int kMostCheatRuns = 1000;
+
 // The server
 
 // The store indexes it. A UUID has 36 bytes.
 inline constexpr size_t kRequestIdBytes = 128;
-// Each call that waits for a verdict holds a thread.
+// For each submitter on each server, since each call that waits for a verdict holds a thread.
 inline constexpr int kWaitingCalls = 256;
 // What a worker says of itself goes into the store, the log and receipts.
 inline constexpr size_t kWorkerTextBytes = 200;
 // A job ends without a measurement after this many leases, or after this many of its workers died
-// with it alone. Otherwise one submission could keep a fleet down.
+// with it alone. Its first lease is never one of those. Otherwise one submission could keep a fleet
+// down.
 inline constexpr int64_t kJobLeases = 10;
 inline constexpr int64_t kJobStrikes = 3;
-// Several servers share PostgreSQL's 100 connections.
+// For each server's pool. Several servers share PostgreSQL's 100 connections.
 inline constexpr int kDatabaseConnections = 8;
 // A transaction that conflicts with another is run again, but not for ever.
 inline constexpr int kTransactionTries = 8;
-// PostgreSQL refuses a notification of 8,000 bytes.
+// PostgreSQL refuses a notification of 8,000 bytes. One more topic may follow these.
 inline constexpr size_t kNotificationBytes = 7000;
-// A client must be able to receive the largest pack, or a board's export.
+// A client must be able to receive the largest pack, or a board's export. An audit reads as much.
 inline constexpr size_t kResponseBytes = 300 * kMiB;
+// With room to spare, so that a submission just over its limit gets our own message.
+inline constexpr int kRequestBytes = 2 * kSubmissionBytes;
+// An error's message travels twice, in metadata that clients limit to 8 KiB.
+inline constexpr size_t kErrorMessageBytes = 1500;
+// A page of a list is one message.
+inline constexpr int kLargestPageSize = 1000;
+// A call gives up before its worker does, if none of the pool's connections comes free.
+inline constexpr absl::Duration kConnectionWaitTime = absl::Seconds(20);
+// For SQLite, while another process such as `kernseal token` holds the file.
+inline constexpr int kBusyTimeoutMs = 5000;
+// A web page cuts any one text, such as a source or a receipt, so that a browser can show it.
+inline constexpr size_t kPageTextBytes = 8 * kMiB;
 
 // Boards
 
@@ -248,15 +354,22 @@ inline constexpr size_t kBoardTextBytes = 500;
 inline constexpr int kBoardRunRetries = 2;
 // The index page reads every board that it lists.
 inline constexpr int kListedBoards = 1000;
+// As a share, so 1000%. A short case needs so wide a margin to exceed what a forged stamp can hide.
+inline constexpr double kWidestMargin = 10;
 
 // Files that a command or a server reads
 
 // A receipt has every sample of every case, for each card.
 inline constexpr size_t kReceiptBytes = 16 * kMiB;
-// A receipt nests about ten deep, and its JSON is read by recursion.
+// A receipt nests about ten deep, and its JSON is read by recursion. What lies deeper is dropped.
 inline constexpr int kReceiptDepth = 32;
 // Keys, certificates, tokens, settings and templates have some KiB. This stops a wrong path, such
 // as a device's, from being read for ever.
 inline constexpr size_t kSmallFileBytes = 1 * kMiB;
+// These hold one key, and one token.
+inline constexpr size_t kSecretFileBytes = 64 * kKiB;
+inline constexpr size_t kWorkerTokenFileBytes = 4 * kKiB;
+// One of the toolkit's headers, which is read only for its version.
+inline constexpr size_t kToolkitHeaderBytes = 16 * kMiB;
 
 }  // namespace kernseal::limits

@@ -19,12 +19,7 @@ namespace {
 
 using google::protobuf::Message;
 
-// How long to wait for a server that answered before and is now away, and how often to try it.
-constexpr absl::Duration kServerReturnTime = absl::Seconds(30);
 constexpr absl::Duration kServerRetryInterval = absl::Milliseconds(250);
-
-// For any call but Watch.
-constexpr absl::Duration kServerAnswerTime = absl::Seconds(60);
 
 // Every request is named after its call, in its service's file.
 std::string MethodOf(const Message& request) {
@@ -65,7 +60,7 @@ class GrpcClient : public Client {
     const std::string method_name = MethodOf(request);
 
     const auto call_once = [&](grpc::ClientContext& context) {
-      context.set_deadline(absl::ToChronoTime(absl::Now() + kServerAnswerTime));
+      context.set_deadline(absl::ToChronoTime(absl::Now() + limits::kServerAnswerTime));
       const RpcMethod method(method_name.c_str(), RpcMethod::NORMAL_RPC);
       return grpc::internal::BlockingUnaryCall(channel_.get(), method, &context, request,
                                                &response);
@@ -87,7 +82,7 @@ class GrpcClient : public Client {
         return status;
       }
 
-      const bool may_return = ever_answered_ && !timed_out && waited < kServerReturnTime;
+      const bool may_return = ever_answered_ && !timed_out && waited < limits::kServerReturnTime;
       if (!may_return) return WithContext(status, NoAnswerText());
       absl::SleepFor(kServerRetryInterval);
     }

@@ -1,16 +1,10 @@
 // The options of the commands that evaluate, and of those about receipts, problems and this
 // machine.
 
+#include "base/limits.h"
 #include "cli/command_line.h"
 
 namespace kernseal {
-namespace {
-
-// The highest values of --fail-if-slower and of --runs.
-constexpr double kMostPercentSlower = 1e6;
-constexpr int kMostCheatRuns = 1000;
-
-}  // namespace
 
 ExitCode CommandLine::Evaluate() {
   eval_.json = json_;
@@ -112,7 +106,7 @@ void CommandLine::AddCompare() {
 
   CLI::Option* slower = AddOption(command, "--fail-if-slower", "PERCENT", eval_.fail_if_slower,
                                   "Exit with 1 if NEW is surely slower by more than this");
-  slower->check(Undescribed(CLI::Range(0.0, kMostPercentSlower)));
+  slower->check(Undescribed(CLI::Range(0.0, limits::kMostPercentSlower)));
   slower->excludes("--check-only");
 }
 
@@ -247,7 +241,7 @@ void CommandLine::AddDoctor() {
   command.add_option("PROBLEM", doctor_.problems, "Only these problems")->needs(cheats);
 
   CLI::Option* runs = command.add_option("--runs", doctor_.runs, "How often to run each cheat");
-  runs->check(CLI::Range(1, kMostCheatRuns));
+  runs->check(CLI::Range(1, limits::kMostCheatRuns));
   runs->needs(cheats);
 
   AddJsonOption(command);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "evaluator/judge/open.h"
 #include "server/server.h"
@@ -11,13 +12,10 @@
 namespace kernseal {
 namespace {
 
-// For the child that loads the driver and lists the GPUs.
-constexpr absl::Duration kGpuListingTime = absl::Seconds(120);
-
 absl::StatusOr<std::vector<std::string>> ListGpusInChild() {
   const std::string program = Installation::OfThisProgram().Command();
   const absl::StatusOr<std::string> listed =
-      sandbox::OutputOf({program, "worker", "--list-gpus"}, kGpuListingTime);
+      sandbox::OutputOf({program, "worker", "--list-gpus"}, limits::kGpuListingTime);
 
   // The name that the child put before its message would otherwise be logged twice.
   if (!listed.ok()) return Unmet(absl::StripPrefix(listed.status().message(), "kernseal: "));

@@ -22,14 +22,8 @@
 namespace kernseal {
 namespace {
 
-// How long a worker that has given up its jobs waits for a compiler or a kernel.
-constexpr absl::Duration kWorkerStopTime = absl::Seconds(3);
-
 // How often a worker that is draining looks whether its server still lives.
 constexpr absl::Duration kServerPollTime = absl::Milliseconds(50);
-
-// The file holds one token.
-constexpr size_t kWorkerTokenFileBytes = 4 * limits::kKiB;
 
 // For the name of a worker that was given none.
 constexpr size_t kWorkerNameRandomBytes = 6;
@@ -95,7 +89,8 @@ absl::StatusOr<Endpoint> EndpointOfWorker(bool supervised, const Remote& remote,
   }
   if (!endpoint.token.empty()) return endpoint;
 
-  const absl::StatusOr<std::string> token = ReadFile(state.WorkerToken(), kWorkerTokenFileBytes);
+  const absl::StatusOr<std::string> token =
+      ReadFile(state.WorkerToken(), limits::kWorkerTokenFileBytes);
   if (!token.ok()) {
     return Invalid(token.status().message(),
                    ". A worker needs --token-file, or the --state folder of its server");
@@ -127,7 +122,7 @@ struct WorkerStopper {
     while (absl::Now() < deadline && !ServerHasDied()) absl::SleepFor(kServerPollTime);
 
     abort->Notify();
-    absl::SleepFor(kWorkerStopTime);
+    absl::SleepFor(limits::kWorkerStopTime);
 
     v1::LeaveRequest request;
     request.set_worker(name);

@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/configuration.h"
 
 namespace kernseal {
 namespace {
-
-// The ranges of --drain, of --lease, and of the limits on the queue.
-constexpr int kMostDrainSeconds = 3600;
-constexpr int kLeastLeaseSeconds = 2;
-constexpr int kMostLeaseSeconds = 3600;
-constexpr double kHighestQueueLimit = 1e9;
 
 // One configuration file serves several commands, so it may have any option of these two.
 std::vector<std::string> ServiceOptionNames(const CLI::App& app) {
@@ -30,7 +25,7 @@ template <typename Number>
 void AddQueueLimit(CLI::App& command, const std::string& name, Number& value,
                    const std::string& help) {
   CLI::Option* limit = AddOption(command, name, "N", value, help);
-  limit->check(Undescribed(CLI::Range(0.0, kHighestQueueLimit)));
+  limit->check(Undescribed(CLI::Range(0.0, limits::kHighestQueueLimit)));
   limit->capture_default_str();
 }
 
@@ -76,7 +71,7 @@ void CommandLine::AddDatabaseOption(CLI::App& command) {
 void CommandLine::AddServiceOptions(CLI::App& command) {
   CLI::Option* drain = AddOption(command, "--drain", "SECONDS", serving_.drain_seconds,
                                  "How long running jobs may take after SIGTERM");
-  drain->check(Undescribed(CLI::Range(0, kMostDrainSeconds)));
+  drain->check(Undescribed(CLI::Range(0, limits::kMostDrainSeconds)));
   drain->capture_default_str();
 
   CLI::Option* log_format = command.add_option("--log", serving_.log, "The log's format");
@@ -113,7 +108,7 @@ void CommandLine::AddQueueOptions(CLI::App& command) {
 
   CLI::Option* lease = AddOption(command, "--lease", "SECONDS", serving_.lease_seconds,
                                  "How long a silent worker keeps its jobs");
-  lease->check(Undescribed(CLI::Range(kLeastLeaseSeconds, kMostLeaseSeconds)));
+  lease->check(Undescribed(CLI::Range(limits::kLeastLeaseSeconds, limits::kMostLeaseSeconds)));
   lease->capture_default_str();
 }
 

@@ -12,9 +12,6 @@ namespace {
 
 constexpr const char* kSourceExtensions[] = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"};
 
-// The search of a folder stops here, which is far beyond what a submission may have.
-constexpr size_t kMostFilesFromFolder = 1000;
-
 bool IsSourceFile(const fs::path& file) {
   return std::ranges::count(kSourceExtensions, file.extension().string()) > 0;
 }
@@ -28,7 +25,7 @@ absl::StatusOr<std::vector<fs::path>> SourcesUnder(const fs::path& folder) {
   std::error_code error;
   fs::recursive_directory_iterator entry(folder, error);
   const fs::recursive_directory_iterator end{};
-  while (!error && entry != end && files.size() < kMostFilesFromFolder) {
+  while (!error && entry != end && files.size() < limits::kMostFilesFromFolder) {
     if (IsSourceFile(entry->path())) files.push_back(entry->path());
     entry.increment(error);
   }

@@ -11,9 +11,6 @@
 
 namespace kernseal {
 
-// Jobs that a worker holds at once, so that some compile while one has the device.
-inline constexpr int kWorkerLanes = 3;
-
 // Whether the submission was found correct, timed or not.
 inline bool Passes(v1::Outcome outcome) { return outcome == v1::SCORED || outcome == v1::CHECKED; }
 

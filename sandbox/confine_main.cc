@@ -15,6 +15,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/limits.h"
 #include "sandbox/channel.h"
 #include "sandbox/landlock.h"
 #include "sandbox/process.h"
@@ -22,12 +23,6 @@
 
 namespace kernseal::sandbox {
 namespace {
-
-// The most descriptors that a child may have open.
-constexpr rlim_t kOpenDescriptors = 1024;
-
-// What a shell exits with when it cannot run a program.
-constexpr int kExitCannotRun = 127;
 
 absl::Status Check(long result, const char* what) {
   return result < 0 ? SystemError(what) : absl::OkStatus();
@@ -49,7 +44,7 @@ absl::Status LimitResources(const Policy& policy) {
   RETURN_IF_ERROR(Limit(RLIMIT_FSIZE, policy.file_bytes));
 
   RETURN_IF_ERROR(Limit(RLIMIT_CORE, 0));
-  RETURN_IF_ERROR(Limit(RLIMIT_NOFILE, kOpenDescriptors));
+  RETURN_IF_ERROR(Limit(RLIMIT_NOFILE, limits::kOpenDescriptors));
 
   if (policy.private_bytes != 0) RETURN_IF_ERROR(Limit(RLIMIT_DATA, policy.private_bytes));
   if (policy.memory_bytes != 0) RETURN_IF_ERROR(Limit(RLIMIT_AS, policy.memory_bytes));

@@ -21,9 +21,7 @@
 namespace kernseal::sandbox {
 namespace {
 
-// How much is kept of what a trusted command writes: as its answer, and as the reason for its
-// failure.
-constexpr size_t kCommandOutputBytes = 1 * limits::kMiB;
+// How much of what a trusted command wrote is quoted when it fails.
 constexpr size_t kCommandComplaintBytes = 4 * limits::kKiB;
 
 // Linux sends the parent-death signal when the thread that started the child ends. This thread
@@ -168,7 +166,7 @@ absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, a
   }
 
   const Fd& wanted = stream == STDOUT_FILENO ? output : errors;
-  return ReadTrimmed(wanted, kCommandOutputBytes);
+  return ReadTrimmed(wanted, limits::kCommandOutputBytes);
 }
 
 }  // namespace

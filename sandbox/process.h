@@ -13,6 +13,9 @@
 
 namespace kernseal::sandbox {
 
+// What a confined child exits with when its program cannot be run, as a shell does.
+inline constexpr int kExitCannotRun = 127;
+
 // How a process ended.
 struct Exit {
   // 0 if a signal ended it.

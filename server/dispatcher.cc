@@ -14,13 +14,6 @@
 namespace kernseal {
 namespace {
 
-// How long a call to Lease waits for a job. A worker's deadline for the call is longer.
-constexpr absl::Duration kLeaseWaitTime = absl::Seconds(10);
-
-// The device time that a worker reports counts against a submitter's share only within these.
-constexpr absl::Duration kLeastDeviceTime = absl::Milliseconds(1);
-constexpr absl::Duration kMostDeviceTime = absl::Hours(1);
-
 absl::Status CheckRegistration(const v1::RegisterRequest& request, bool emulated) {
   const v1::Device& device = request.device();
   if (emulated && !device.emulated()) {
@@ -107,7 +100,7 @@ absl::StatusOr<v1::LeaseResponse> Dispatcher::Lease(const Call& call,
                                                     const v1::LeaseRequest& request) {
   const std::string& worker = request.worker();
   Signals& signals = store_.database->signals();
-  const absl::Time deadline = absl::Now() + kLeaseWaitTime;
+  const absl::Time deadline = absl::Now() + limits::kLeaseWaitTime;
 
   v1::LeaseResponse response;
   std::optional<uint64_t> seen;
@@ -171,7 +164,8 @@ absl::StatusOr<v1::FinishResponse> Dispatcher::Finish(const Call& /*call*/,
   RETURN_IF_ERROR(CheckMeasurement(measurement, emulated_));
 
   const absl::Duration reported_time = absl::Seconds(request.device_seconds());
-  const absl::Duration device_time = std::clamp(reported_time, kLeastDeviceTime, kMostDeviceTime);
+  const absl::Duration device_time =
+      std::clamp(reported_time, limits::kLeastDeviceTime, limits::kMostDeviceTime);
   ASSIGN_OR_RETURN(const std::string id,
                    store_.jobs.Finish(request.lease(), measurement, device_time, absl::Now()));
 

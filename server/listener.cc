@@ -23,10 +23,6 @@ namespace {
 
 using grpc::ServerContext;
 
-// An error's message travels twice, in metadata that clients limit to 8 KiB.
-constexpr size_t kErrorMessageBytes = 1500;
-// With room to spare, so that a submission just over the limit gets our own message.
-constexpr int kRequestBytes = 2 * limits::kSubmissionBytes;
 // With gRPC's default, a thread starts and ends for nearly every call.
 constexpr int kPollingThreads = 32;
 // gRPC drops a client that pings more often. Ours ping half as often: see proto/channel.h.
@@ -56,7 +52,7 @@ grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
 
   const auto code = static_cast<grpc::StatusCode>(status.code());
-  const std::string message = Printable(status.message(), kErrorMessageBytes);
+  const std::string message = Printable(status.message(), limits::kErrorMessageBytes);
   return {code, message, ErrorDetails(status, message)};
 }
 
@@ -190,7 +186,7 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kLeastPingIntervalMs);
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kPollingThreads);
-  builder.SetMaxReceiveMessageSize(kRequestBytes);
+  builder.SetMaxReceiveMessageSize(limits::kRequestBytes);
 }
 
 class GrpcListener : public Listener {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/escaping.h"
+#include "base/limits.h"
 #include "base/status.h"
 
 namespace kernseal {
@@ -13,11 +14,10 @@ namespace kernseal {
 // the most.
 inline absl::StatusOr<int> PageSize(int requested) {
   constexpr int kDefaultPageSize = 50;
-  constexpr int kLargestPageSize = 1000;
 
   if (requested < 0) return Invalid("page_size is negative");
   if (requested == 0) return kDefaultPageSize;
-  return std::min(requested, kLargestPageSize);
+  return std::min(requested, limits::kLargestPageSize);
 }
 
 // A token holds a position, and the kind of list that it is for. It is neither secret nor signed.

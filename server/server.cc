@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "server/site.h"
 
@@ -18,8 +19,6 @@ namespace {
 
 // A new worker token has this many random bytes, in hexadecimal.
 constexpr size_t kWorkerTokenBytes = 32;
-// A file with fewer characters could be guessed.
-constexpr size_t kShortestWorkerToken = 32;
 
 constexpr absl::Duration kMaintenanceInterval = absl::Milliseconds(500);
 constexpr absl::Duration kAwaitWorkersInterval = absl::Milliseconds(5);
@@ -81,7 +80,7 @@ absl::StatusOr<std::string> OwnWorkerToken(const ServerOptions& options, bool ex
   ASSIGN_OR_RETURN(const std::string contents, ReadOrCreateSecret(token_file, new_token));
 
   std::string token(absl::StripAsciiWhitespace(contents));
-  if (token.size() < kShortestWorkerToken) {
+  if (token.size() < limits::kShortestWorkerToken) {
     return Unmet(token_file.string(), " is damaged; delete it to get a new one");
   }
   return token;

@@ -9,6 +9,7 @@
 
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "sandbox/process.h"
 
@@ -18,8 +19,6 @@ namespace {
 constexpr size_t kRandomNameBytes = 6;
 // How often to look whether the worker has registered, and whether to stop.
 constexpr absl::Duration kWorkerPollTime = absl::Milliseconds(20);
-// What a worker gets beyond the drain time, before it is killed.
-constexpr absl::Duration kWorkerExitTime = absl::Seconds(5);
 
 // Between workers that do not come to serve, the pause is 1 s, 3 s, 7 s and so on.
 constexpr absl::Duration kFirstRestartPause = absl::Seconds(1);
@@ -40,7 +39,7 @@ absl::StatusOr<sandbox::Process> StartWorker(std::vector<std::string> command,
 
 void StopWorker(sandbox::Process& process, absl::Duration drain_time) {
   process.Signal(SIGTERM);
-  process.Wait(absl::Now() + drain_time + kWorkerExitTime);
+  process.Wait(absl::Now() + drain_time + limits::kWorkerExitTime);
   process.Signal(SIGKILL);
 }
 

@@ -58,7 +58,8 @@ def test_the_build_refuses_any_other_use(tmp_path, file, line):
 
 def test_pythons_limits_are_those_of_the_header():
     header = (REPOSITORY / "base/limits.h").read_text()
-    in_header = {name: int(value) for name, value in re.findall(r" k(\w+) = (\d+);", header)}
+    numbers = re.findall(r" k(\w+) = ([\d']+);", header)
+    in_header = {name: int(digits.replace("'", "")) for name, digits in numbers}
 
     names = runpy.run_path(str(REPOSITORY / "evaluator/problem/limits.py"))
     in_python = {

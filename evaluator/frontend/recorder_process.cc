@@ -9,10 +9,6 @@
 namespace kernseal {
 namespace {
 
-// A recorder that has closed its channel gets this long to end by itself, so that the message tells
-// of its own exit and not of our signal.
-constexpr absl::Duration kTimeToExit = absl::Seconds(1);
-
 wire::RecordReply Refusal(const wire::Fault& fault) {
   wire::RecordReply reply;
   *reply.mutable_fault() = fault;
@@ -72,7 +68,7 @@ wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, En
       child_->channel().Ask(Encode(request, encoding), MostReplyBytes(encoding), deadline);
 
   const bool has_closed = absl::IsUnavailable(packet.status());
-  if (has_closed) child_->Wait(std::min(deadline, absl::Now() + kTimeToExit));
+  if (has_closed) child_->Wait(std::min(deadline, absl::Now() + limits::kChildExitTime));
   const sandbox::Exit exit = child_->Kill();
 
   if (absl::IsDeadlineExceeded(packet.status())) {

@@ -14,12 +14,7 @@ MAX_SCORED = 3
 
 # What the judge can use of a card of 80 GB.
 JUDGE_BYTES = 64e9
-# As kElements in base/limits.h.
-MAX_TENSOR_ELEMENTS = 2**31 - 1
 
-# The first two are as kEmulatedElements and kEmulatedFlops in base/limits.h.
-EMULATED_ELEMENTS = 2**19
-EMULATED_FLOPS = 2**26
 EMULATED_INTERMEDIATE_ELEMENTS = 2**22
 
 # What the case `small` aims at. The weights may have as many elements again.
@@ -65,13 +60,13 @@ def judge_bytes(case: Trace) -> int:
 
 def judge_budget(case: Trace) -> list[float]:
     largest_tensor = max(tensor.elements for tensor in case.tensors)
-    return [judge_bytes(case) / JUDGE_BYTES, largest_tensor / MAX_TENSOR_ELEMENTS]
+    return [judge_bytes(case) / JUDGE_BYTES, largest_tensor / limits.ELEMENTS]
 
 
 def emulation_budget(case: Trace) -> list[float]:
     return [
-        case.elements() / EMULATED_ELEMENTS,
-        case.flops / EMULATED_FLOPS,
+        case.elements() / limits.EMULATED_ELEMENTS,
+        case.flops / limits.EMULATED_FLOPS,
         case.largest_intermediate / EMULATED_INTERMEDIATE_ELEMENTS,
     ]
 

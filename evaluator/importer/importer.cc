@@ -148,7 +148,7 @@ absl::StatusOr<Json> Importer::AskPython(const Json& question) {
   if (absl::IsDeadlineExceeded(packet.status())) {
     return Unmet("Python did not answer within ", absl::FormatDuration(limits::kConversionTime));
   }
-  failed->Wait(absl::Now() + absl::Seconds(1));
+  failed->Wait(absl::Now() + limits::kChildExitTime);
   return Unmet("Python ended with ", failed->Kill().Describe(), ". ", failed->Output(1000));
 }
 

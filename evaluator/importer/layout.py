@@ -15,8 +15,6 @@ from .tracing import Tensor, Trace, check_count
 # The judge's draw of an integer input that the generator replaces only seeds it.
 SEED_RANGE = ["0", "127"]
 
-# A launcher takes each dimension as an int.
-MAX_DIMENSION = 2**31 - 1
 # The refusal in `_add_number` repeats this.
 MAX_SCALAR = 1e30
 
@@ -42,7 +40,7 @@ def sequence_code(items: list[str], is_list: bool) -> str:
 
 
 def can_be_dimension(value: Any) -> bool:
-    return type(value) is int and 0 < value <= MAX_DIMENSION
+    return type(value) is int and 0 < value <= limits.ELEMENTS
 
 
 def can_be_scalar(value: Any) -> bool:

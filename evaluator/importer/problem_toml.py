@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..problem import limits
 from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
 from .layout import Layout
@@ -15,9 +16,8 @@ UNIT_OF_PRECISION = {"fp64": "fp64", "fp32": "fp32", "fp16": "bf16", "bf16": "bf
 
 # A turn may take as long as a kernel of 1 TFLOP/s would.
 FLOPS_PER_MS = 1e9
-# The default of `limit_ms`, and the most that problem.cc takes.
+# The default of `limit_ms`.
 DEFAULT_LIMIT_MS = 1000
-MAX_LIMIT_MS = 60000
 
 
 def assignments(row: Row) -> list[str]:
@@ -121,7 +121,7 @@ def scalars_table(layout: Layout) -> list[str]:
 
 def timing_table(analysis: Analysis) -> list[str]:
     most_flops = max(case.trace.flops for case in analysis.cases)
-    limit_ms = min(round(most_flops / FLOPS_PER_MS), MAX_LIMIT_MS)
+    limit_ms = min(round(most_flops / FLOPS_PER_MS), limits.MOST_TURN_MS)
 
     if limit_ms <= DEFAULT_LIMIT_MS:
         return []

@@ -13,12 +13,10 @@
 namespace kernseal {
 namespace {
 
-// A template's full name can run to thousands of bytes.
-constexpr size_t kKernelNameBytes = 200;
 constexpr int kWarpThreads = 32;
 
 std::string NameOf(const wire::Kernel& kernel) {
-  return Printable(kernel.expression(), kKernelNameBytes);
+  return Printable(kernel.expression(), limits::kShownKernelNameBytes);
 }
 
 std::string NameOf(const wire::Step& step, const wire::Module& module) {

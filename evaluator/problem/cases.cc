@@ -11,9 +11,6 @@
 namespace kernseal {
 namespace {
 
-// A problem's requirement may refuse nearly every draw, and drawing must still end.
-constexpr int64_t kDrawsForEachCase = 200;
-
 // Sets the range of an integer input's values.
 absl::Status ResolveRange(const Tensor& tensor, const Names& names, Extent& extent) {
   ASSIGN_OR_RETURN(extent.low, tensor.range[0].EvaluateInteger(names));
@@ -147,7 +144,7 @@ bool IsSmall(const Case& shape) {
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only,
                             Random& random) {
   std::vector<Case> cases;
-  const int64_t most_draws = kDrawsForEachCase * count;
+  const int64_t most_draws = limits::kDrawsForEachCase * count;
   for (int64_t draw = 0; draw < most_draws && std::ssize(cases) < count; ++draw) {
     Case shape{.name = absl::StrCat("drawn-", cases.size() + 1)};
     for (const Dimension& dimension : problem.dimensions) {

@@ -12,16 +12,12 @@
 namespace kernseal {
 namespace {
 
-// The range of a cap on each thread's registers.
-constexpr int kLeastRegisters = 16;
-constexpr int kMostRegisters = 255;
-
 // 0 stands for no cap.
 absl::Status CheckRegisterCap(int cap) {
-  const bool in_range = cap >= kLeastRegisters && cap <= kMostRegisters;
+  const bool in_range = cap >= limits::kLeastRegisters && cap <= limits::kMostRegisters;
   if (cap == 0 || in_range) return absl::OkStatus();
-  return Invalid("the register cap must be ", kLeastRegisters, " to ", kMostRegisters, ", not ",
-                 cap);
+  return Invalid("the register cap must be ", limits::kLeastRegisters, " to ",
+                 limits::kMostRegisters, ", not ", cap);
 }
 
 absl::Status CheckDefine(const std::string& define) {

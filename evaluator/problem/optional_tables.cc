@@ -4,20 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
+
 namespace kernseal {
 namespace {
 
-// The most that the calibrated rule may allow, in multiples of the worst honest error.
-constexpr double kMostMultiple = 1000;
-
-// The range of a turn's time limit, and its default.
-constexpr int64_t kLeastTurnMs = 10;
-constexpr int64_t kMostTurnMs = 60000;
 constexpr int64_t kDefaultTurnMs = 1000;
-
-// The range of `max_pairs`. The first stage of timing alone has at least 20.
-constexpr int64_t kLeastPairs = 20;
-constexpr int64_t kMostPairs = 2000;
 
 // Errors are divided by a limit, so none may be 0.
 constexpr double kLeastLimit = 1 / kHugeReal;
@@ -34,7 +26,7 @@ void ReadFractionAndCap(TomlReader& table, Rule& rule) {
 void ReadKeysOfKind(TomlReader& table, Rule& rule) {
   switch (rule.kind) {
     case RuleKind::kCalibrated:
-      rule.multiple = table.Real("multiple", 1, kMostMultiple, rule.multiple);
+      rule.multiple = table.Real("multiple", 1, limits::kMostMultiple, rule.multiple);
       break;
 
     case RuleKind::kExact:
@@ -125,9 +117,11 @@ void ReadTimingTable(TomlReader table, Problem& problem) {
   constexpr const char* kTurns[] = {"spaced", "sustained"};
   problem.sustained = table.Choice("turns", kTurns, 0) == 1;
 
-  const int64_t limit_ms = table.Integer("limit_ms", kLeastTurnMs, kMostTurnMs, kDefaultTurnMs);
+  const int64_t limit_ms =
+      table.Integer("limit_ms", limits::kLeastTurnMs, limits::kMostTurnMs, kDefaultTurnMs);
   problem.turn_limit = absl::Milliseconds(limit_ms);
-  problem.max_pairs = table.Integer("max_pairs", kLeastPairs, kMostPairs, problem.max_pairs);
+  problem.max_pairs =
+      table.Integer("max_pairs", limits::kLeastPairs, limits::kMostPairs, problem.max_pairs);
 }
 
 void ReadBaselineTable(TomlReader table, Problem& problem) {

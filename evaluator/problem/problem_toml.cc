@@ -23,15 +23,6 @@ namespace {
 constexpr int64_t kFormat = 1;
 constexpr int64_t kMaxInt = INT32_MAX;
 
-// A title is one line in a list of problems.
-constexpr size_t kTitleBytes = 200;
-
-// A shorter salt could be found by trial.
-constexpr size_t kLeastSaltBytes = 16;
-
-// The range of `time_ms` in hidden.toml, and its default.
-constexpr int64_t kLeastHiddenMs = 100;
-constexpr int64_t kMostHiddenMs = 600000;
 constexpr int64_t kDefaultHiddenMs = 2000;
 
 // Tensors, dimensions and scalars share one set of names, since a plan can use any of them.
@@ -198,7 +189,7 @@ void ReadTopKeys(TomlReader& root, Problem& problem) {
     root.Fail("format", absl::StrCat("format ", format,
                                      " needs a newer kernseal; this one reads format ", kFormat));
   }
-  problem.title = Printable(root.String("title"), kTitleBytes);
+  problem.title = Printable(root.String("title"), limits::kTitleBytes);
 
   constexpr auto kDefaultUnit = static_cast<size_t>(Precision::kFp32);
   problem.precision = static_cast<Precision>(root.Choice("precision", kPrecisionNames));
@@ -246,8 +237,8 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
 
 std::string ReadSalt(TomlReader& root) {
   std::string salt = root.String("salt", "");
-  if (salt.size() < kLeastSaltBytes) {
-    const std::string line = "salt = \"" + RandomHex(kLeastSaltBytes) + "\"";
+  if (salt.size() < limits::kLeastSaltBytes) {
+    const std::string line = "salt = \"" + RandomHex(limits::kLeastSaltBytes) + "\"";
     root.Fail(
         "salt",
         "a secret salt must keep the problem's digest from revealing the cases. Add: " + line);
@@ -260,7 +251,8 @@ std::string ReadHidden(TomlReader& root, Problem& problem) {
   root.Integer("format", kFormat, kFormat);
   std::string salt = ReadSalt(root);
 
-  const int64_t time_ms = root.Integer("time_ms", kLeastHiddenMs, kMostHiddenMs, kDefaultHiddenMs);
+  const int64_t time_ms =
+      root.Integer("time_ms", limits::kLeastHiddenMs, limits::kMostHiddenMs, kDefaultHiddenMs);
   problem.hidden_time = absl::Milliseconds(time_ms);
 
   root.Each("cases", limits::kCases, [&](TomlReader& table) {

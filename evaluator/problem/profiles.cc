@@ -8,11 +8,8 @@
 namespace kernseal {
 namespace {
 
-// A distribution holds floats, and these two keep its numbers within their range.
+// A distribution holds floats, and this keeps its numbers within their range.
 constexpr double kHugeFloat = 1e38;
-constexpr double kMostOctaves = 120;
-
-constexpr int64_t kMostClusters = 1 << 24;
 
 // The defaults that a profile starts from, which depend on its name.
 Distribution Preset(const std::string& profile) {
@@ -35,16 +32,17 @@ void ReadFloat(TomlReader& table, const std::string& key, double min, double max
 Distribution ReadDistribution(TomlReader& table, Distribution distribution) {
   ReadFloat(table, "mean", -kHugeFloat, kHugeFloat, distribution.mean);
   ReadFloat(table, "std", 0, kHugeFloat, distribution.deviation);
-  ReadFloat(table, "row_octaves", 0, kMostOctaves, distribution.row_octaves);
-  ReadFloat(table, "column_octaves", 0, kMostOctaves, distribution.column_octaves);
-  ReadFloat(table, "element_octaves", 0, kMostOctaves, distribution.element_octaves);
+  ReadFloat(table, "row_octaves", 0, limits::kMostOctaves, distribution.row_octaves);
+  ReadFloat(table, "column_octaves", 0, limits::kMostOctaves, distribution.column_octaves);
+  ReadFloat(table, "element_octaves", 0, limits::kMostOctaves, distribution.element_octaves);
   ReadFloat(table, "row_shift", 0, kHugeFloat, distribution.row_shift);
   ReadFloat(table, "cluster_width", 0, kHugeFloat, distribution.cluster_width);
   ReadFloat(table, "cancel", 0, kHugeFloat, distribution.cancel);
   ReadFloat(table, "rare_share", 0, 1, distribution.rare_share);
   ReadFloat(table, "rare_scale", -kHugeFloat, kHugeFloat, distribution.rare_scale);
 
-  const int64_t clusters = table.Integer("clusters", 0, kMostClusters, distribution.clusters);
+  const int64_t clusters =
+      table.Integer("clusters", 0, limits::kMostClusters, distribution.clusters);
   distribution.clusters = static_cast<int>(clusters);
   distribution.uniform = table.Bool("uniform", distribution.uniform);
 

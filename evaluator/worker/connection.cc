@@ -4,6 +4,8 @@
 #include <mutex>
 #include <set>
 
+#include "absl/time/clock.h"
+#include "base/limits.h"
 #include "kernseal/v1/worker.grpc.pb.h"
 #include "proto/channel.h"
 
@@ -11,9 +13,6 @@ namespace kernseal {
 namespace {
 
 using Stub = v1::WorkerService::Stub;
-
-// Well above the time for which a server lets Lease wait for a job.
-constexpr std::chrono::seconds kWorkerCallTime(25);
 
 class GrpcConnection : public Connection {
  public:
@@ -73,7 +72,7 @@ class GrpcConnection : public Connection {
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request,
                                 grpc::ClientContext& context) {
     Authorize(endpoint_, context);
-    context.set_deadline(std::chrono::system_clock::now() + kWorkerCallTime);
+    context.set_deadline(absl::ToChronoTime(absl::Now() + limits::kWorkerCallTime));
 
     Response response;
     const grpc::Status status = (stub_.*method)(&context, request, &response);

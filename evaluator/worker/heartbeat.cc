@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "absl/time/time.h"
+#include "base/limits.h"
 #include "base/log.h"
 
 namespace kernseal {
@@ -12,8 +13,6 @@ namespace {
 constexpr absl::Duration kLeastReportGap = absl::Milliseconds(100);
 // After that gap, a renewal waits this long for progress to carry.
 constexpr absl::Duration kRenewalWait = absl::Milliseconds(400);
-// Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
-constexpr absl::Duration kStallTime = absl::Minutes(20);
 
 }  // namespace
 
@@ -66,9 +65,9 @@ std::optional<v1::RenewRequest> Heartbeat::AwaitNextRequest() {
 
 void Heartbeat::ExitIfStalled() const {
   const absl::Duration still_time = absl::Seconds(std::time(nullptr) - last_active_);
-  if (still_time <= kStallTime) return;
+  if (still_time <= limits::kStallTime) return;
 
-  Log("no job has moved for ", absl::FormatDuration(kStallTime),
+  Log("no job has moved for ", absl::FormatDuration(limits::kStallTime),
       "; ending, so that the jobs go to a new worker");
   std::_Exit(1);
 }

@@ -19,8 +19,6 @@ namespace {
 constexpr absl::Duration kSelfTestInterval = absl::Minutes(1);
 // After a call that failed.
 constexpr absl::Duration kRetryPause = absl::Milliseconds(500);
-// How long a measurement waits for room in a store whose disk is full.
-constexpr absl::Duration kFullStoreWait = absl::Minutes(10);
 // How much of an internal error's message goes to the log.
 constexpr size_t kLoggedErrorBytes = 500;
 
@@ -47,7 +45,7 @@ absl::Status Worker::Run() {
     connection_.StopLeasing();
     return lane_result;
   };
-  std::vector<std::future<absl::Status>> lanes(kWorkerLanes);
+  std::vector<std::future<absl::Status>> lanes(limits::kWorkerLanes);
   for (auto& lane : lanes) lane = std::async(std::launch::async, run_lane);
 
   absl::Status result;
@@ -166,7 +164,7 @@ v1::Verdict Worker::Measure(const v1::Job& job, const Control& control) {
 }
 
 void Worker::SendMeasurement(const v1::FinishRequest& request) {
-  const absl::Time deadline = absl::Now() + kFullStoreWait;
+  const absl::Time deadline = absl::Now() + limits::kFullStoreWait;
   const auto finish = [&]() -> absl::Status {
     NoteActivity();
     absl::Status status = connection_.Finish(request);

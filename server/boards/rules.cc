@@ -18,9 +18,6 @@ namespace {
 constexpr int64_t kLastSecond = 253402300799;
 constexpr int32_t kNanosPerSecond = 1000000000;
 
-// As a share, so 1000%.
-constexpr double kWidestMargin = 10;
-
 // No case is taken to be shorter, however little it does.
 constexpr double kShortestCaseUs = 1;
 
@@ -113,7 +110,7 @@ absl::Status CheckBoard(const v1::Board& board) {
   }
 
   // This is false for a NaN.
-  const bool margin_in_range = board.margin() > 0 && board.margin() <= kWidestMargin;
+  const bool margin_in_range = board.margin() > 0 && board.margin() <= limits::kWidestMargin;
   if (!margin_in_range) return Invalid("the margin must be over 0%, and at most 1000%");
 
   return CheckOpeningTimes(board);

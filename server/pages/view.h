@@ -24,13 +24,10 @@ using Data = kainjow::mustache::data;
 using List = kainjow::mustache::list;
 using Object = kainjow::mustache::object;
 
-// A page cuts any one text, such as a source or a receipt, at this size.
-inline constexpr size_t kPageTextBytes = 8 * limits::kMiB;
-
 // Text from anywhere, made printable. Empty text is false.
 inline Data Text(const std::string& text) {
   if (text.empty()) return false;
-  return Data(Printable(text, kPageTextBytes));
+  return Data(Printable(text, limits::kPageTextBytes));
 }
 
 // A list that a template can ask about once, before it goes through `name.items`. An empty list is

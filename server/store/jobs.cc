@@ -15,8 +15,6 @@ namespace {
 
 // A worker's row is written no more often than this.
 constexpr absl::Duration kSeenInterval = absl::Seconds(5);
-// A worker that has been silent for this long is forgotten.
-constexpr absl::Duration kWorkerKeptTime = absl::Hours(24);
 constexpr size_t kLeaseBytes = 16;
 
 // SQL for the strikes that a job gets when its worker is lost. Only a job that was alone on its
@@ -164,7 +162,7 @@ absl::StatusOr<std::optional<v1::Job>> LeaseJob(Session& session, const AskingWo
 // A job that only compiles keeps others from the GPU too, by holding one of the worker's lanes.
 int64_t MicrosToCharge(absl::Duration device_time, int64_t held_us) {
   const int64_t device_us = absl::ToInt64Microseconds(device_time);
-  const int64_t lane_us = held_us / kWorkerLanes;
+  const int64_t lane_us = held_us / limits::kWorkerLanes;
   return std::max(device_us, lane_us);
 }
 
@@ -299,7 +297,8 @@ absl::Status Jobs::Expire(absl::Time time, absl::Duration lease_time) {
 
   return database_.Change(Durability::kLazy, [&](Session& session) -> absl::Status {
     RETURN_IF_ERROR(Reclaim(session, "until_us < $1", Micros(time), {.strikes = strike}));
-    return session.Run("DELETE FROM workers WHERE seen_us < $1", {Micros(time - kWorkerKeptTime)});
+    return session.Run("DELETE FROM workers WHERE seen_us < $1",
+                       {Micros(time - limits::kWorkerKeptTime)});
   });
 }
 

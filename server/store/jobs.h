@@ -7,13 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
 #include "kernseal/v1/worker.pb.h"
 #include "server/store/database.h"
 
 namespace kernseal {
-
-// A worker that has not been heard from for this long is not counted.
-inline constexpr absl::Duration kWorkerSilence = absl::Seconds(45);
 
 // A worker as the store knows it, whether or not it still serves.
 struct KnownWorker {
@@ -23,7 +21,9 @@ struct KnownWorker {
   // Why its GPU left service, if it did.
   std::string failure;
 
-  bool serves(absl::Time now) const { return failure.empty() && now - seen < kWorkerSilence; }
+  bool serves(absl::Time now) const {
+    return failure.empty() && now - seen < limits::kWorkerSilence;
+  }
 };
 
 // Leases jobs to workers, and takes them back from workers that are lost.

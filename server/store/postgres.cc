@@ -18,8 +18,6 @@ namespace {
 // How often the relay's threads look whether they should stop.
 constexpr absl::Duration kStopCheckInterval = absl::Milliseconds(100);
 constexpr absl::Duration kReconnectDelay = absl::Milliseconds(200);
-// How long a call waits for one of the pool's connections to come free.
-constexpr absl::Duration kConnectionWaitTime = absl::Seconds(20);
 constexpr size_t kRelayNameBytes = 8;
 
 // Passes signals between servers. NOTIFY holds one lock for the whole database until its
@@ -199,7 +197,8 @@ class Postgres : public Database {
   bool ReserveConnection() {
     const auto has_room = [this] { return in_use_ < limits::kDatabaseConnections; };
     const absl::MutexLock lock(&mutex_);
-    if (!mutex_.AwaitWithTimeout(absl::Condition(&has_room), kConnectionWaitTime)) return false;
+    if (!mutex_.AwaitWithTimeout(absl::Condition(&has_room), limits::kConnectionWaitTime))
+      return false;
 
     ++in_use_;
     return true;

@@ -8,13 +8,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
+#include "base/limits.h"
 #include "server/store/database.h"
 
 namespace kernseal {
 namespace {
-
-// How long to wait while another process, such as 'kernseal token', holds the file.
-constexpr int kBusyTimeoutMs = 5000;
 
 // A transaction holds the whole database, so no row needs a lock.
 std::string InDialect(const std::string& sql) {
@@ -73,7 +71,7 @@ class SqliteSession : public Session {
     connection_.reset(connection);
     if (result != SQLITE_OK) return LastError();
 
-    sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+    sqlite3_busy_timeout(connection, limits::kBusyTimeoutMs);
     return Script("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON");
   }
 

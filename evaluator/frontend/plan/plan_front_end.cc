@@ -24,14 +24,6 @@ namespace {
 constexpr char kProgram[] = "kernseal-frontend";
 constexpr mode_t kOwnerMayOnlyRead = 0400;
 
-// Kernels pile up in a cached module where templates depend on drawn shapes. One that has more than
-// this is not used again.
-constexpr int kKernelsOfAReusedModule = 64;
-
-// A child that gave no reply gets this long to end by itself, so that the message tells of its own
-// exit and not of our signal.
-constexpr absl::Duration kTimeToExit = absl::Seconds(1);
-
 // `known` is from an earlier build of the same files, or null.
 wire::FrontEndRequest QuestionFor(const BuildRequest& request, const wire::Module* known) {
   wire::FrontEndRequest question;
@@ -52,7 +44,7 @@ wire::FrontEndReply Refusal(const std::string& message) {
 
 // For a child that closed its channel, or whose reply cannot be read.
 absl::StatusOr<wire::FrontEndReply> ExplainMissingReply(sandbox::Child& child) {
-  const std::optional<sandbox::Exit> exit = child.Wait(absl::Now() + kTimeToExit);
+  const std::optional<sandbox::Exit> exit = child.Wait(absl::Now() + limits::kChildExitTime);
   if (DidNotStart(exit)) return Internal("the front end did not start: ", child.Output());
 
   const std::string ending = child.Kill().Describe();
@@ -177,7 +169,7 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
 
 std::shared_ptr<const wire::Module> PlanFrontEnd::FindKnownModule(const std::string& key) {
   std::shared_ptr<const wire::Module> module = cache_.Find(key);
-  if (module != nullptr && module->kernels_size() > kKernelsOfAReusedModule) return nullptr;
+  if (module != nullptr && module->kernels_size() > limits::kKernelsOfAReusedModule) return nullptr;
   return module;
 }
 

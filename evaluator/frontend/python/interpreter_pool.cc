@@ -10,7 +10,6 @@
 namespace kernseal {
 namespace {
 
-constexpr unsigned kMostSpares = 4;
 constexpr unsigned kCoresForEachSpare = 4;
 
 // A module keeps this much of what the interpreter says of its version.
@@ -18,7 +17,7 @@ constexpr size_t kVersionBytes = 100;
 
 size_t SparesWanted() {
   const unsigned affordable = std::thread::hardware_concurrency() / kCoresForEachSpare;
-  return std::clamp(affordable, 1U, kMostSpares);
+  return std::clamp(affordable, 1U, limits::kSpareInterpreters);
 }
 
 }  // namespace

@@ -17,9 +17,6 @@ namespace {
 
 constexpr int kAssemblersAtOnce = 8;
 
-// A module keeps this much of the name that the interpreter gives to a kernel.
-constexpr size_t kKernelNameBytes = 200;
-
 constexpr char kPtxFile[] = "kernel.ptx";
 constexpr char kCubinFile[] = "kernel.cubin";
 
@@ -58,7 +55,7 @@ absl::StatusOr<Assembled> Assemble(const FrontEndSetting& setting,
   const Command command = PtxasCommand(setting, compilers, compiled.no_fma());
   ASSIGN_OR_RETURN(const CompilerSandbox::Result result, compilers.Run(command));
 
-  const std::string name = Printable(compiled.expression(), kKernelNameBytes);
+  const std::string name = Printable(compiled.expression(), limits::kShownKernelNameBytes);
   const std::vector<wire::Kernel> entries = ReadEntries(compiled.ptx());
   if (!result.ok || entries.size() != 1) return Assembled{.fault = ExplainFailure(result, name)};
 

@@ -21,8 +21,6 @@ namespace {
 constexpr size_t kErrorsShown = 5;
 // A line that spells out a template can run to many KiB.
 constexpr size_t kShownLineBytes = 400;
-// A misspelt name is compared with each of these words.
-constexpr size_t kSpellingWords = 10000;
 
 // NVRTC and nvcc write "file(line): error: message", and some have a number after the "error".
 std::optional<Diagnostic> ParseCudaError(const std::string& line, const std::string& mark) {
@@ -154,7 +152,8 @@ std::string SpellingHint(const std::vector<wire::Source>& files, const std::stri
                                  "INFINITY",        "make_float4",   "fmaxf"};
   for (const wire::Source& file : files) {
     for (std::string& token : Tokens(file.text())) {
-      if (IsIdentifier(token) && words.size() < kSpellingWords) words.insert(std::move(token));
+      if (IsIdentifier(token) && words.size() < limits::kSpellingWords)
+        words.insert(std::move(token));
     }
   }
 

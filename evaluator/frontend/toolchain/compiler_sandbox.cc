@@ -12,9 +12,6 @@
 namespace kernseal {
 namespace {
 
-// What kernseal-confine and the dynamic loader exit with if they cannot run a program.
-constexpr int kExitCannotRun = 127;
-
 constexpr int kFirstWritableFd = sandbox::kChannelFd + 1;
 constexpr absl::Duration kCancellationInterval = absl::Milliseconds(200);
 
@@ -37,7 +34,7 @@ void Append(std::vector<std::string>& words, const std::vector<std::string>& mor
 }
 
 bool DidNotStart(const std::optional<sandbox::Exit>& exit) {
-  return exit && exit->code == kExitCannotRun;
+  return exit && exit->code == sandbox::kExitCannotRun;
 }
 
 absl::StatusOr<CompilerSandbox> CompilerSandbox::Create(const sandbox::Sandbox& sandbox,

@@ -14,9 +14,6 @@ namespace {
 
 using Sections = std::vector<Elf64_Shdr>;
 
-// A hostile file could point every symbol at one very long name.
-constexpr size_t kElfNameBytes = 1024;
-
 // A section counts as no larger than this, so that the sum over all of them cannot overflow.
 constexpr uint64_t kLargestSectionBytes = uint64_t{1} << 40;
 
@@ -67,7 +64,7 @@ absl::StatusOr<std::string> ReadName(absl::string_view file, const Sections& sec
   ASSIGN_OR_RETURN(const absl::string_view names, Slice(file, section.sh_offset, section.sh_size));
 
   if (offset >= names.size()) return Malformed();
-  const absl::string_view start = names.substr(offset, kElfNameBytes);
+  const absl::string_view start = names.substr(offset, limits::kElfNameBytes);
   return std::string(start.substr(0, start.find('\0')));
 }
 

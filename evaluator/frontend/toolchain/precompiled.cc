@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/limits.h"
 #include "evaluator/problem/source_text.h"
 
 namespace kernseal {
@@ -16,11 +17,6 @@ namespace {
 
 // Tells the compiler where the precompiled part of a source ends.
 constexpr char kStop[] = "#pragma nv_hdrstop\n";
-
-// A submitter chooses the list, and the worker compiles it outside that submitter's time. A source
-// beyond these is compiled without a precompiled header.
-constexpr size_t kHeadersInAList = 32;
-constexpr size_t kHeaderNameBytes = 100;
 
 // Whether it takes seconds to compile.
 bool IsHeavy(const std::string& header) {
@@ -31,7 +27,7 @@ bool IsHeavy(const std::string& header) {
 }
 
 bool IsPlainHeader(const std::string& header) {
-  if (header.empty() || header.size() > kHeaderNameBytes) return false;
+  if (header.empty() || header.size() > limits::kHeaderNameBytes) return false;
 
   const bool may_leave_folder = header[0] == '/' || header.find("..") != std::string::npos;
   const auto is_plain = [](char c) {
@@ -78,7 +74,7 @@ LeadingIncludes FindLeadingIncludes(const std::string& source) {
 }
 
 bool MayPrecompile(const std::vector<std::string>& headers) {
-  if (headers.size() > kHeadersInAList) return false;
+  if (headers.size() > limits::kHeadersInAList) return false;
   return std::ranges::all_of(headers, IsPlainHeader) && std::ranges::any_of(headers, IsHeavy);
 }
 
