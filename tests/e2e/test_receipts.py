@@ -235,6 +235,42 @@ class TestReplay:
         assert failure["launch"] == 13
         assert (result.code, result.json["failure"]) == (1, failure)
 
+    @pytest.fixture
+    def old_side_fails(self, server, write):
+        """Compares HONEST with a wrong old side. Gives the receipt's file, and the failure."""
+
+        def compare(source):
+            old, new = write("old.cu", source), write("new.cu", HONEST)
+            receipt = old.with_name("receipt.json")
+            result = server.run("compare", "vector_add", old, new, "--receipt", receipt, "--json")
+
+            assert result.json["failure"]["side"] == "old"
+            return receipt, result.json["failure"]
+
+        return compare
+
+    @pytest.mark.parametrize("given", [["old.cu"], ["new.cu", "old.cu"]])
+    def test_old_side_of_a_comparison_meets_its_own_inputs_again(
+        self, old_side_fails, local, given
+    ):
+        # It fails only after earlier launches, so the whole evaluation is replayed.
+        receipt, failure = old_side_fails(kernel("stops_after_12.cu"))
+
+        result = run("replay", receipt, *map(receipt.with_name, given), "--json", *local)
+
+        assert (result.code, result.json["failure"]) == (1, failure)
+        assert "not the receipt's sources" not in result.err
+
+    def test_new_side_can_be_tried_on_the_inputs_that_the_old_one_failed(
+        self, old_side_fails, local
+    ):
+        receipt, _ = old_side_fails(adding("if (i == 0) c[0] = 7;"))
+
+        result = run("replay", receipt, receipt.with_name("new.cu"), "--json", *local)
+
+        assert (result.code, result.json["outcome"]) == (0, "CHECKED")
+        assert "not the receipt's sources of the old side" in result.err
+
     def test_receipt_that_passed_has_nothing_to_replay(self, replay, signed):
         result = replay(signed, HONEST)
         assert result.code == 2
