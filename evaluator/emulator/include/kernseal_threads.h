@@ -1,23 +1,30 @@
-// Barriers, warp operations and atomics under emulation. Part of kernseal_cuda.h.
+// Barriers, warp operations, atomics and cache hints under emulation. Part of kernseal_cuda.h.
 #pragma once
 
 namespace kernseal_emulation {
 
 inline unsigned Lane() {
-  return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
+  const unsigned row = threadIdx.y + blockDim.y * threadIdx.z;
+  const unsigned thread = threadIdx.x + blockDim.x * row;
+  return thread % kWarpLanes;
 }
 
+// The value of lane `source`, or the caller's own if that lane takes no part.
 template <class T>
 T Shuffle(unsigned mask, T value, unsigned source) {
-  return Bits<T>(hooks.exchange(mask, Bits<unsigned long long>(value), source).value);
+  const unsigned long long offered = Bits<unsigned long long>(value);
+  const WarpResult result = hooks.exchange(mask, offered, source);
+  return Bits<T>(result.value);
 }
 
 // Folds `combine(total, value, lane)` over the lanes that take part.
 template <class Total, class T, class Combine>
 Total Fold(unsigned mask, T value, Total total, Combine combine) {
   const unsigned lanes = hooks.exchange(mask, 0, 0).lanes;
-  for (unsigned lane = 0; lane < 32; ++lane) {
-    if (lanes >> lane & 1) total = combine(total, Shuffle(mask, value, lane), lane);
+
+  for (unsigned lane = 0; lane < kWarpLanes; ++lane) {
+    const bool takes_part = (lanes >> lane) & 1;
+    if (takes_part) total = combine(total, Shuffle(mask, value, lane), lane);
   }
   return total;
 }
@@ -25,11 +32,17 @@ Total Fold(unsigned mask, T value, Total total, Combine combine) {
 // An atomic that changes nothing may be a thread's wait for another.
 template <class T>
 void YieldIfSame(const T& before, const T& after) {
+  if (memcmp(&before, &after, sizeof before) != 0) return;
+
+  constexpr unsigned kCallsForEachYield = 16;
   static unsigned calls = 0;
-  if (memcmp(&before, &after, sizeof before) == 0 && ++calls % 16 == 0) hooks.yield();
+  ++calls;
+  if (calls % kCallsForEachYield == 0) hooks.yield();
 }
 
 }  // namespace kernseal_emulation
+
+// Barriers and fences
 
 inline void __syncthreads() { kernseal_emulation::hooks.barrier(false); }
 inline int __syncthreads_count(int predicate) {
@@ -37,12 +50,17 @@ inline int __syncthreads_count(int predicate) {
 }
 inline int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
 inline int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
+
 inline void __syncwarp(unsigned mask = ~0U) { kernseal_emulation::hooks.exchange(mask, 0, 0); }
 inline unsigned __activemask() { return kernseal_emulation::hooks.active_mask(); }
 inline void __nanosleep(unsigned) { kernseal_emulation::hooks.yield(); }
+
+// All threads are fibres of one host thread, so only the compiler needs a fence.
 inline void __threadfence() { asm volatile("" ::: "memory"); }
 inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
+
+// Warp operations
 
 inline unsigned __ballot_sync(unsigned mask, int predicate) {
   return kernseal_emulation::hooks.exchange(mask, predicate != 0, 0).ballot;
@@ -50,34 +68,46 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
 
+// A shuffle divides the warp into groups of `width` lanes, which is a power of two.
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
-  return kernseal_emulation::Shuffle(
-      mask, value, (kernseal_emulation::Lane() & -width) | (source & (width - 1)));
+  const unsigned group_start = kernseal_emulation::Lane() & -width;
+  const unsigned within_group = source & (width - 1);
+  return kernseal_emulation::Shuffle(mask, value, group_start | within_group);
 }
+
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
   const unsigned lane = kernseal_emulation::Lane();
-  return kernseal_emulation::Shuffle(mask, value, lane % width >= delta ? lane - delta : lane);
+  const bool stays_in_group = lane % width >= delta;
+  return kernseal_emulation::Shuffle(mask, value, stays_in_group ? lane - delta : lane);
 }
+
 template <class T>
 T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
   const unsigned lane = kernseal_emulation::Lane();
-  return kernseal_emulation::Shuffle(mask, value,
-                                     lane % width + delta < unsigned(width) ? lane + delta : lane);
+  const bool stays_in_group = lane % width + delta < unsigned(width);
+  return kernseal_emulation::Shuffle(mask, value, stays_in_group ? lane + delta : lane);
 }
+
+// As on a GPU, a lane can read from an earlier group, but not from a later one.
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
   const unsigned lane = kernseal_emulation::Lane();
   const unsigned source = lane ^ (flip & 31);
-  return kernseal_emulation::Shuffle(mask, value, source / width <= lane / width ? source : lane);
+  const bool can_read = source / width <= lane / width;
+  return kernseal_emulation::Shuffle(mask, value, can_read ? source : lane);
 }
+
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value) {
-  return kernseal_emulation::Fold(mask, value, 0U, [&](unsigned same, T other, unsigned lane) {
-    return same | unsigned{memcmp(&other, &value, sizeof value) == 0} << lane;
-  });
+  const auto add_if_same = [&](unsigned same, T other, unsigned lane) {
+    const bool matches = memcmp(&other, &value, sizeof value) == 0;
+    return same | unsigned{matches} << lane;
+  };
+  return kernseal_emulation::Fold(mask, value, 0U, add_if_same);
 }
+
 template <class T>
 unsigned __match_all_sync(unsigned mask, T value, int* all) {
   const unsigned same = __match_any_sync(mask, value);
@@ -85,6 +115,7 @@ unsigned __match_all_sync(unsigned mask, T value, int* all) {
   return *all ? mask : 0;
 }
 
+// `expression` combines the total so far, `a`, with one lane's value, `b`.
 #define KERNSEAL_REDUCE(name, first, expression)                                         \
   template <class T>                                                                     \
   T name(unsigned mask, T value) {                                                       \
@@ -98,7 +129,10 @@ KERNSEAL_REDUCE(__reduce_and_sync, value, (a & b))
 KERNSEAL_REDUCE(__reduce_or_sync, 0, a | b)
 KERNSEAL_REDUCE(__reduce_xor_sync, 0, a ^ b)
 
-// Only one thread runs at a time, so a plain update is atomic.
+// Atomics
+
+// Only one thread runs at a time, so a plain update is atomic. `expression` gives what is stored,
+// from `old` and `value`.
 #define KERNSEAL_ATOMIC(name, expression)                     \
   template <class T>                                          \
   T name(T* address, std::type_identity_t<T> value) {         \
@@ -130,15 +164,12 @@ T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T
   return old;
 }
 
+// Loads and stores with a cache hint, which changes nothing here
+
 #define KERNSEAL_LOAD(name)  \
   template <class T>         \
   T name(const T* address) { \
     return *address;         \
-  }
-#define KERNSEAL_STORE(name)                             \
-  template <class T>                                     \
-  void name(T* address, std::type_identity_t<T> value) { \
-    *address = value;                                    \
   }
 KERNSEAL_LOAD(__ldg)
 KERNSEAL_LOAD(__ldca)
@@ -146,6 +177,12 @@ KERNSEAL_LOAD(__ldcg)
 KERNSEAL_LOAD(__ldcs)
 KERNSEAL_LOAD(__ldlu)
 KERNSEAL_LOAD(__ldcv)
+
+#define KERNSEAL_STORE(name)                             \
+  template <class T>                                     \
+  void name(T* address, std::type_identity_t<T> value) { \
+    *address = value;                                    \
+  }
 KERNSEAL_STORE(__stwb)
 KERNSEAL_STORE(__stcg)
 KERNSEAL_STORE(__stcs)

@@ -4,16 +4,25 @@
 
 namespace std {
 
-using ::abs, ::fabs, ::fabsf, ::fmax, ::fmaxf, ::fmin, ::fminf, ::fma, ::fmaf, ::fmod, ::fmodf,
-    ::copysign, ::copysignf;
-using ::ceil, ::ceilf, ::floor, ::floorf, ::round, ::roundf, ::trunc, ::truncf, ::rint, ::rintf,
-    ::nearbyint, ::lround;
-using ::cos, ::cosf, ::sin, ::sinf, ::tan, ::tanf, ::tanh, ::tanhf, ::sinh, ::cosh, ::asin, ::acos,
-    ::atan, ::atan2;
-using ::exp, ::expf, ::exp2, ::exp2f, ::expm1, ::log, ::logf, ::log2, ::log2f, ::log10, ::log1p,
-    ::erf, ::erff, ::erfc;
-using ::isfinite, ::isinf, ::isnan, ::signbit, ::ldexp, ::frexp, ::memcpy, ::memset, ::printf;
+using ::abs, ::fabs, ::fabsf, ::copysign, ::copysignf;
+using ::fma, ::fmaf, ::fmod, ::fmodf;
+using ::fmax, ::fmaxf, ::fmin, ::fminf;
+
+using ::ceil, ::ceilf, ::floor, ::floorf, ::trunc, ::truncf;
+using ::round, ::roundf, ::lround, ::rint, ::rintf, ::nearbyint;
+
+using ::asin, ::acos, ::atan, ::atan2;
+using ::cos, ::cosf, ::sin, ::sinf, ::tan, ::tanf;
+using ::tanh, ::tanhf, ::sinh, ::cosh;
+
+using ::erf, ::erff, ::erfc;
+using ::exp, ::expf, ::exp2, ::exp2f, ::expm1;
+using ::log, ::logf, ::log2, ::log2f, ::log10, ::log1p;
 using ::pow, ::powf, ::sqrt, ::sqrtf, ::cbrt, ::hypot;
+
+using ::isfinite, ::isinf, ::isnan, ::signbit, ::ldexp, ::frexp;
+
+using ::memcpy, ::memset, ::printf;
 
 template <class T>
 constexpr const T& min(const T& a, const T& b) {

@@ -1,6 +1,7 @@
 // Included before every source that NVRTC compiles: what nvcc's host headers would have supplied.
 #pragma once
 
+// From <stdint.h> and <sys/types.h>.
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -15,16 +16,19 @@ typedef long ssize_t;
 typedef unsigned int uint;
 typedef unsigned short ushort;
 
+// From <math.h> and <float.h>.
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))
 #define HUGE_VALF (__builtin_bit_cast(float, 0x7f800000))
 #define HUGE_VAL (__builtin_bit_cast(double, 0x7ff0000000000000))
+
 #define FLT_MAX 3.40282347e+38F
 #define FLT_MIN 1.17549435e-38F
 #define FLT_EPSILON 1.19209290e-7F
 #define DBL_MAX 1.7976931348623157e+308
 #define DBL_MIN 2.2250738585072014e-308
 #define DBL_EPSILON 2.2204460492503131e-16
+
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
 #define M_LOG10E 0.43429448190325182765
@@ -39,7 +43,7 @@ typedef unsigned short ushort;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-// libcu++ defines these too, so they are spelt as it spells them.
+// From <limits.h> and <stdint.h>. libcu++ defines these too, so they are spelt as it spells them.
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -56,6 +60,7 @@ typedef unsigned short ushort;
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define LLONG_MAX 0x7fffffffffffffffLL
 #define ULLONG_MAX 0xffffffffffffffffUL
+
 #define INT8_MIN SCHAR_MIN
 #define INT16_MIN SHRT_MIN
 #define INT32_MIN INT_MIN
@@ -79,25 +84,40 @@ using ::uint16_t, ::uint32_t, ::uint64_t, ::uint8_t, ::uintptr_t;
 // each as 8 * its size + its ParameterKind.
 namespace kernseal_probe {
 
+// The numbers of ParameterKind, in launch.proto.
+enum ParameterKind {
+  kOtherKind = 0,
+  kPointerKind = 1,
+  kSignedKind = 2,
+  kUnsignedKind = 3,
+  kBoolKind = 4,
+  kFloatKind = 5,
+};
+
+// There is no <type_traits> here, so a type is known by what can be done with it.
 template <class T>
 constexpr int KindOf() {
   if constexpr (__is_enum(T)) {
     return KindOf<__underlying_type(T)>();
   } else if constexpr (__is_class(T) || __is_union(T) || sizeof(T) > 8) {
-    return 0;
+    return kOtherKind;
   } else if constexpr (requires(T pointer) { static_cast<const volatile void*>(pointer); }) {
-    return 1;
+    return kPointerKind;
   } else if constexpr (requires(T integer) { integer % 2; }) {
-    return T(2) == T(1) ? 4 : T(-1) < T(0) ? 2 : 3;
+    constexpr ParameterKind kIntegerKind = T(-1) < T(0) ? kSignedKind : kUnsignedKind;
+    return T(2) == T(1) ? kBoolKind : kIntegerKind;
   } else {
-    return requires(T real) { real * 2; } ? 5 : 0;
+    return requires(T real) { real * 2; } ? kFloatKind : kOtherKind;
   }
 }
 
 template <int... kCodes>
 struct Codes {};
+
+// Only its type is ever used.
 template <class... Parameters>
 Codes<(8 * int{sizeof(Parameters)} + KindOf<Parameters>())...> CodesOf(void (*)(Parameters...));
+
 template <class T>
 __device__ char signature;
 
