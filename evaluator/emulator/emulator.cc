@@ -3,19 +3,31 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <cstring>
 #include <mutex>
+#include <string>
 
 namespace kernseal::emulator {
+namespace {
 
 using kernseal_emulation::Index;
+using kernseal_emulation::Library;
+
+// NaN in every floating-point type, so that a read of unwritten shared memory shows.
+constexpr int kSharedMemoryPoison = 0xFF;
+
+Index IndexOf(const wire::Dim3& size) { return {size.x(), size.y(), size.z()}; }
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Load(Fd library) {
-  void* handle =
-      dlopen(absl::StrCat("/proc/self/fd/", library.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* exported = handle != nullptr ? dlsym(handle, "kernseal_library") : nullptr;
+  const std::string path = absl::StrCat("/proc/self/fd/", library.get());
+  void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return Invalid(dlerror());
+
+  const auto* const exported = static_cast<const Library*>(dlsym(handle, "kernseal_library"));
   if (exported == nullptr) return Invalid(dlerror());
-  return std::unique_ptr<Kernels>(
-      new Kernels(std::move(library), handle, static_cast<kernseal_emulation::Library*>(exported)));
+  return std::unique_ptr<Kernels>(new Kernels(std::move(library), handle, exported));
 }
 
 Kernels::~Kernels() { dlclose(handle_); }
@@ -25,19 +37,21 @@ std::optional<Failure> Kernels::Launch(const wire::Launch& launch,
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   const SignalGuard guard;
+
   Arguments arguments(launch, addresses);
-  const Index grid{launch.grid().x(), launch.grid().y(), launch.grid().z()};
+  const Index grid = IndexOf(launch.grid());
   *static_cast<Index*>(library_->grid_size) = grid;
-  *static_cast<Index*>(library_->block_size) = {launch.block().x(), launch.block().y(),
-                                                launch.block().z()};
+  *static_cast<Index*>(library_->block_size) = IndexOf(launch.block());
+
   for (unsigned z = 0; z < grid.z; ++z) {
     for (unsigned y = 0; y < grid.y; ++y) {
       for (unsigned x = 0; x < grid.x; ++x) {
         *static_cast<Index*>(library_->block) = {x, y, z};
-        std::memset(library_->dynamic_shared(), 0xFF, launch.shared_bytes());
-        if (auto failure =
-                RunBlock(*library_, library_->kernels[launch.kernel()], arguments.pointers()))
-          return failure;
+        std::memset(library_->dynamic_shared(), kSharedMemoryPoison, launch.shared_bytes());
+
+        const kernseal_emulation::Entry kernel = library_->kernels[launch.kernel()];
+        std::optional<Failure> failure = RunBlock(*library_, kernel, arguments.pointers());
+        if (failure) return failure;
       }
     }
   }
@@ -45,14 +59,15 @@ std::optional<Failure> Kernels::Launch(const wire::Launch& launch,
 }
 
 absl::StatusOr<std::unique_ptr<Mapping>> Mapping::Create(int fd, uint64_t bytes, bool writable) {
-  void* range = mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  constexpr int kReserveOnly = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* const range = mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, kReserveOnly, -1, 0);
   if (range == MAP_FAILED) return SystemError("cannot reserve addresses for a tensor");
   std::unique_ptr<Mapping> mapping(new Mapping(static_cast<char*>(range), bytes));
-  if (mmap(mapping->range_ + kGuardBytes, bytes, PROT_READ | (writable ? PROT_WRITE : 0),
-           MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
-    return SystemError("cannot map a tensor");
-  }
+
+  char* const start = mapping->range_ + kGuardBytes;
+  const int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+  void* const mapped = mmap(start, bytes, protection, MAP_SHARED | MAP_FIXED, fd, 0);
+  if (mapped == MAP_FAILED) return SystemError("cannot map a tensor");
   return mapping;
 }
 
