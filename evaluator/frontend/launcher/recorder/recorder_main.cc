@@ -4,8 +4,11 @@
 #include <dlfcn.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <string>
+#include <vector>
 
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
@@ -19,115 +22,164 @@ namespace kernseal::recorder {
 namespace {
 
 using kernseal_recording::Entry;
+using kernseal_recording::kCodesForEachSize;
 
-// The processor does not report an address of this form, but a register holds it.
+// The worker hands the compiled launcher over as this descriptor.
+constexpr char kLauncherPath[] = "/proc/self/fd/4";
+
+// Explains a crash that comes from following a stand-in address. The processor does not report an
+// address of that form, but a register holds it.
 void OnBadAccess(int signal, siginfo_t* info, void* context) {
   Recording& recording = Recording::Get();
-  for (const greg_t value : static_cast<ucontext_t*>(context)->uc_mcontext.gregs) {
-    if (info->si_code == SI_KERNEL && recording.memory().Find(reinterpret_cast<void*>(value))) {
+  const bool address_unreported = info->si_code == SI_KERNEL;
+  const auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+
+  for (const greg_t value : registers) {
+    if (address_unreported && recording.memory().Find(reinterpret_cast<void*>(value))) {
       recording.Refuse(v1::FORBIDDEN,
                        "the launcher follows a device pointer on the host. It runs before any data "
-                       "exists, so it can "
-                       "depend only on shapes");
+                       "exists, so it can depend only on shapes");
     }
   }
+
+  // The default action is back, so this ends the process.
   raise(signal);
 }
 
-absl::StatusOr<std::string> Encode(const wire::Scope& scope, const std::string& name, int code) {
-  wire::Parameter parameter;
-  parameter.set_bytes(code / 8);
-  parameter.set_kind(static_cast<wire::ParameterKind>(code % 8));
-  if (const auto tensor = std::ranges::find(scope.tensors(), name, &wire::Scope::Tensor::name);
-      tensor != scope.tensors().end()) {
-    if (parameter.kind() != wire::PARAMETER_KIND_POINTER) return Invalid("it must be a pointer");
-    return BytesOf(Memory::AddressOfTensor(tensor - scope.tensors().begin()));
-  }
-  const bool is_real = scope.reals().contains(name);
-  if (parameter.kind() == wire::PARAMETER_KIND_FLOAT)
-    return EncodeReal(
-        is_real ? scope.reals().at(name) : static_cast<double>(scope.integers().at(name)),
-        parameter);
-  if (is_real) return Invalid("it must be a float or a double");
-  if (parameter.kind() <= wire::PARAMETER_KIND_POINTER) return Invalid("it must be an integer");
-  return EncodeInteger(scope.integers().at(name), parameter);
+void CatchBadAccesses() {
+  struct sigaction action{};
+  action.sa_sigaction = OnBadAccess;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  for (const int signal : {SIGSEGV, SIGBUS}) sigaction(signal, &action, nullptr);
 }
 
-// Calls the entry point with the tensors, or only the weights, and then the numbers.
-void Call(Recording& recording, const std::string& function, const Entry& entry,
-          bool only_weights) {
-  const wire::Scope& scope = recording.scope();
+// The tensors, or only the weights, and then the numbers.
+std::vector<std::string> ArgumentNames(const wire::Scope& scope, bool only_weights) {
   std::vector<std::string> names;
   for (const wire::Scope::Tensor& tensor : scope.tensors()) {
     if (tensor.weight() || !only_weights) names.push_back(tensor.name());
   }
   names.insert(names.end(), scope.numbers().begin(), scope.numbers().end());
+  return names;
+}
+
+// The bytes to pass for the scope's tensor or number `name`, to a parameter with this code.
+absl::StatusOr<std::string> EncodeArgument(const wire::Scope& scope, const std::string& name,
+                                           int code) {
+  wire::Parameter parameter;
+  parameter.set_bytes(code / kCodesForEachSize);
+  parameter.set_kind(static_cast<wire::ParameterKind>(code % kCodesForEachSize));
+
+  const auto tensor = std::ranges::find(scope.tensors(), name, &wire::Scope::Tensor::name);
+  if (tensor != scope.tensors().end()) {
+    if (parameter.kind() != wire::PARAMETER_KIND_POINTER) return Invalid("it must be a pointer");
+    return BytesOf(Memory::AddressOfTensor(tensor - scope.tensors().begin()));
+  }
+
+  const bool takes_real = parameter.kind() == wire::PARAMETER_KIND_FLOAT;
+  if (scope.reals().contains(name)) {
+    if (!takes_real) return Invalid("it must be a float or a double");
+    return EncodeReal(scope.reals().at(name), parameter);
+  }
+
+  if (takes_real) return EncodeReal(static_cast<double>(scope.integers().at(name)), parameter);
+  const bool takes_integer = parameter.kind() > wire::PARAMETER_KIND_POINTER;
+  if (!takes_integer) return Invalid("it must be an integer");
+  return EncodeInteger(scope.integers().at(name), parameter);
+}
+
+bool IsHostFunction(const Recording& recording, const Entry& entry) {
+  return entry.function != nullptr && !recording.IsKernel(entry.function);
+}
+
+// Leaves out the stream that an entry point may take last.
+int CountWithoutStream(const Entry& entry) {
+  if (entry.count <= 0) return entry.count;
+  const bool takes_stream = entry.codes[entry.count - 1] == kernseal_recording::kStream;
+  return takes_stream ? entry.count - 1 : entry.count;
+}
+
+// Calls the entry point with the scope's values of `names`, or refuses one that cannot take them.
+void Call(Recording& recording, const std::string& function, const Entry& entry,
+          const std::vector<std::string>& names) {
   const std::string wanted = absl::StrCat("void ", function, "(", absl::StrJoin(names, ", "), ")");
-  if (entry.function == nullptr || recording.IsKernel(entry.function)) {
-    recording.Refuse(v1::INVALID_PLAN,
-                     absl::StrCat("there must be a host function ", wanted,
-                                  ", in no namespace, and neither a template nor overloaded"),
-                     function);
+  if (!IsHostFunction(recording, entry)) {
+    const std::string message =
+        absl::StrCat("there must be a host function ", wanted,
+                     ", in no namespace, and neither a template nor overloaded");
+    recording.Refuse(v1::INVALID_PLAN, message, function);
   }
-  const bool takes_stream =
-      entry.count > 0 && entry.codes[entry.count - 1] == kernseal_recording::kStream;
-  if (entry.count - (takes_stream ? 1 : 0) != std::ssize(names)) {
-    recording.Refuse(v1::INVALID_PLAN,
-                     absl::StrCat(function, " takes ", entry.count,
-                                  " arguments, but this problem calls ", wanted),
-                     function);
+  if (CountWithoutStream(entry) != std::ssize(names)) {
+    const std::string message = absl::StrCat(function, " takes ", entry.count,
+                                             " arguments, but this problem calls ", wanted);
+    recording.Refuse(v1::INVALID_PLAN, message, function);
   }
+
   std::vector<std::string> values;
   for (size_t i = 0; i < names.size(); ++i) {
-    const absl::StatusOr<std::string> value = Encode(scope, names[i], entry.codes[i]);
+    const absl::StatusOr<std::string> value =
+        EncodeArgument(recording.scope(), names[i], entry.codes[i]);
     if (!value.ok()) {
-      recording.Refuse(
-          v1::INVALID_PLAN,
-          absl::StrCat("argument ", names[i], " of ", wanted, ": ", value.status().message()),
-          function);
+      const std::string message =
+          absl::StrCat("argument ", names[i], " of ", wanted, ": ", value.status().message());
+      recording.Refuse(v1::INVALID_PLAN, message, function);
     }
     values.push_back(*value);
   }
+  // The default stream, for an entry point that takes one.
   values.push_back(BytesOf(uintptr_t{0}));
+
   std::vector<void*> arguments;
   arguments.reserve(values.size());
   for (std::string& value : values) arguments.push_back(value.data());
   entry.call(entry.function, arguments.data());
 }
 
-Entry Find(void* library, const char* name) {
+// `name` is that of a function which KERNSEAL_EXPORT defines. Without one, the entry is empty.
+Entry FindEntry(void* library, const char* name) {
   Entry entry{};
-  if (void* describe = dlsym(library, name)) reinterpret_cast<void (*)(Entry*)>(describe)(&entry);
+  const auto describe = reinterpret_cast<void (*)(Entry*)>(dlsym(library, name));
+  if (describe != nullptr) describe(&entry);
   return entry;
 }
 
-absl::Status Record() {
-  sandbox::Channel channel{Fd(sandbox::kChannelFd)};
-  RETURN_IF_ERROR(sandbox::DropStartUpCalls());
+absl::StatusOr<wire::RecordRequest> ReceiveRequest(sandbox::Channel& channel) {
+  // An empty message tells the worker that this process has started.
   RETURN_IF_ERROR(channel.Send("", absl::InfiniteFuture()));
   ASSIGN_OR_RETURN(const sandbox::Packet packet,
                    channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
+
   wire::RecordRequest request;
-  if (!request.ParseFromString(packet.bytes) || request.scopes_size() != 1)
-    return Internal("unreadable request");
+  const bool parsed = request.ParseFromString(packet.bytes);
+  if (!parsed || request.scopes_size() != 1) return Internal("unreadable request");
+  return request;
+}
+
+// Returns only if the launcher could not be started. Otherwise the recording ends the process.
+absl::Status Record() {
+  sandbox::Channel channel{Fd(sandbox::kChannelFd)};
+  RETURN_IF_ERROR(sandbox::DropStartUpCalls());
+  ASSIGN_OR_RETURN(wire::RecordRequest request, ReceiveRequest(channel));
   Recording& recording = Recording::Start(std::move(request));
+
+  // Nothing flushes what the launcher prints, since the process ends by _exit or by a signal.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  struct sigaction action{};
-  action.sa_sigaction = OnBadAccess;
-  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
-  for (const int signal : {SIGSEGV, SIGBUS}) sigaction(signal, &action, nullptr);
+  CatchBadAccesses();
 
   // Lazily, so that a library call is refused only if it is made. The loader then names it and ends
   // the process.
-  void* library = dlopen("/proc/self/fd/4", RTLD_LAZY | RTLD_LOCAL);
+  void* const library = dlopen(kLauncherPath, RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return Invalid(dlerror());
-  if (const Entry prepare = Find(library, "kernseal_prepare");
-      prepare.function != nullptr && !recording.IsKernel(prepare.function)) {
+
+  const Entry prepare = FindEntry(library, "kernseal_prepare");
+  if (IsHostFunction(recording, prepare)) {
     recording.StartPreparing();
-    Call(recording, "prepare", prepare, true);
+    Call(recording, "prepare", prepare, ArgumentNames(recording.scope(), /*only_weights=*/true));
   }
+
   recording.StartTimedSteps();
-  Call(recording, "solution", Find(library, "kernseal_solution"), false);
+  const Entry solution = FindEntry(library, "kernseal_solution");
+  Call(recording, "solution", solution, ArgumentNames(recording.scope(), /*only_weights=*/false));
   recording.Finish();
 }
 
@@ -135,6 +187,7 @@ absl::Status Record() {
 }  // namespace kernseal::recorder
 
 int main() {
-  std::puts(kernseal::Message(kernseal::recorder::Record()).c_str());
+  const absl::Status failure = kernseal::recorder::Record();
+  std::puts(kernseal::Message(failure).c_str());
   return 1;
 }

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
+#include <utility>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -18,6 +20,7 @@
 namespace kernseal::recorder {
 namespace {
 
+// CUDA allows more than these only after cudaFuncSetAttribute.
 constexpr int64_t kSharedBytesWithoutAsking = 48 << 10;
 constexpr uint32_t kPortableClusterBlocks = 8;
 
@@ -25,19 +28,26 @@ Recording* the_recording = nullptr;
 
 // With its template arguments and its parameters.
 std::string Demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return Printable(symbol);
+
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
-                               : nullptr,
-      std::free);
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (demangled == nullptr) return Printable(symbol);
-  return Printable(absl::StrReplaceAll(absl::StripPrefix(demangled.get(), "void "),
-                                       {{"(anonymous namespace)::", ""}}));
+
+  const absl::string_view without_result = absl::StripPrefix(demangled.get(), "void ");
+  return Printable(absl::StrReplaceAll(without_result, {{"(anonymous namespace)::", ""}}));
 }
 
-void Set(wire::Dim3& size, uint32_t x, uint32_t y, uint32_t z) {
-  size.set_x(x);
-  size.set_y(y);
-  size.set_z(z);
+std::string ShortName(const wire::Kernel& kernel) {
+  return WithoutParameters(Demangled(kernel.symbol()));
+}
+
+// From anything with an x, a y and a z.
+template <typename Size>
+void SetSize(wire::Dim3& to, const Size& from) {
+  to.set_x(from.x);
+  to.set_y(from.y);
+  to.set_z(from.z);
 }
 
 }  // namespace
@@ -49,7 +59,8 @@ Recording::Recording(wire::RecordRequest request)
       memory_(scope(), reply_, list_) {}
 
 Recording& Recording::Start(wire::RecordRequest request) {
-  return *(the_recording = new Recording(std::move(request)));
+  the_recording = new Recording(std::move(request));
+  return *the_recording;
 }
 
 Recording& Recording::Get() { return *the_recording; }
@@ -61,9 +72,8 @@ void Recording::Refuse(v1::Outcome outcome, const std::string& message, const st
 }
 
 void Recording::Finish() {
-  sandbox::Channel(Fd(sandbox::kChannelFd))
-      .Send(reply_.SerializeAsString(), absl::InfiniteFuture())
-      .IgnoreError();
+  const std::string reply = reply_.SerializeAsString();
+  sandbox::Channel(Fd(sandbox::kChannelFd)).Send(reply, absl::InfiniteFuture()).IgnoreError();
   _exit(0);
 }
 
@@ -75,7 +85,9 @@ void Recording::StartTimedSteps() {
 void Recording::RegisterFunction(const void* stub, const std::string& symbol) {
   const auto kernel = std::ranges::find(request_.kernels(), symbol, &wire::Kernel::symbol);
   if (kernel == request_.kernels().end()) return;
-  functions_[stub] = {*kernel, kSharedBytesWithoutAsking - kernel->static_shared_bytes()};
+
+  const int64_t max_dynamic_bytes = kSharedBytesWithoutAsking - kernel->static_shared_bytes();
+  functions_[stub] = {*kernel, max_dynamic_bytes};
 }
 
 void Recording::RegisterVariable(const void* shadow, const std::string& symbol, uint64_t bytes) {
@@ -85,25 +97,31 @@ void Recording::RegisterVariable(const void* shadow, const std::string& symbol, 
   variable.set_bytes(bytes);
 }
 
+// A kernel's name has its parameters only if it is overloaded.
+std::string Recording::NameOf(const wire::Kernel& kernel) const {
+  const std::string short_name = ShortName(kernel);
+  const auto overloads = std::ranges::count(request_.kernels(), short_name, &ShortName);
+  return overloads > 1 ? Demangled(kernel.symbol()) : short_name;
+}
+
 Recording::Function& Recording::FunctionAt(const void* stub) {
   const auto found = functions_.find(stub);
-  if (found == functions_.end())
+  if (found == functions_.end()) {
     Refuse(v1::INVALID_PLAN, "the launcher uses a function that is not one of its kernels");
+  }
+
+  // A kernel gets its name at its first use.
   wire::Kernel& kernel = found->second.kernel;
-  if (!kernel.expression().empty()) return found->second;
-  const std::string name = WithoutParameters(Demangled(kernel.symbol()));
-  const auto overloads = std::ranges::count(
-      request_.kernels(), name,
-      [](const wire::Kernel& other) { return WithoutParameters(Demangled(other.symbol())); });
-  kernel.set_expression(overloads > 1 ? Demangled(kernel.symbol()) : name);
+  if (kernel.expression().empty()) kernel.set_expression(NameOf(kernel));
   return found->second;
 }
 
 const wire::Variable& Recording::VariableAt(const void* shadow, const char* call) {
   const auto found = variables_.find(shadow);
-  if (found == variables_.end())
-    Refuse(v1::INVALID_PLAN, absl::StrCat(call, " needs a __device__ or __constant__ variable"),
-           call);
+  if (found == variables_.end()) {
+    const std::string message = absl::StrCat(call, " needs a __device__ or __constant__ variable");
+    Refuse(v1::INVALID_PLAN, message, call);
+  }
   return found->second;
 }
 
@@ -117,34 +135,54 @@ uint64_t Recording::BytesOfVariable(const void* shadow, const char* call) {
 
 size_t Recording::StreamOf(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) return 0;
+
   const size_t number = reinterpret_cast<uintptr_t>(stream) - kFirstHandle;
-  if (!order_.HasStream(number))
+  if (!order_.HasStream(number)) {
     Refuse(v1::INVALID_PLAN, "the launcher uses a stream that it never created");
+  }
   return number;
 }
 
 wire::Place Recording::PlaceOf(const void* address, const char* call) {
   const std::optional<wire::Place> place = memory_.Find(address);
-  if (!place)
-    Refuse(v1::INVALID_PLAN, absl::StrCat(call, " is given an address that lies in no tensor"),
-           call);
+  if (!place) {
+    const std::string message = absl::StrCat(call, " is given an address that lies in no tensor");
+    Refuse(v1::INVALID_PLAN, message, call);
+  }
   return *place;
 }
 
 void* Recording::Allocate(uint64_t bytes, const char* call) {
   if (bytes == 0) return nullptr;
   void* const address = memory_.Allocate(bytes);
-  if (const absl::Status status = CheckScratch(list_, target()); !status.ok())
-    Refuse(v1::INVALID_PLAN, Message(status) + "; cudaFree gives nothing back here", call);
+
+  const absl::Status fits = CheckScratch(list_, target());
+  if (!fits.ok()) {
+    Refuse(v1::INVALID_PLAN, Message(fits) + "; cudaFree gives nothing back here", call);
+  }
   return address;
 }
 
+// Gives the kernel's index in the reply, which lists each kernel once.
+uint32_t Recording::AddKernel(const wire::Kernel& kernel) {
+  const auto& known = reply_.kernels();
+  const auto found = std::ranges::find(known, kernel.symbol(), &wire::Kernel::symbol);
+  const auto index = found - known.begin();
+
+  if (index == known.size()) *reply_.add_kernels() = kernel;
+  return static_cast<uint32_t>(index);
+}
+
 wire::Step& Recording::AddStep(cudaStream_t stream) {
-  if (list_.steps_size() + list_.prepare_size() >= limits::kSteps)
+  if (list_.steps_size() + list_.prepare_size() >= limits::kSteps) {
     Refuse(v1::INVALID_PLAN,
            absl::StrCat("more than ", limits::kSteps, " launches, memsets and copies"));
+  }
+
+  // Untimed steps run one after another, whatever their streams.
   wire::Step& step = *steps_->Add();
-  if (steps_ == list_.mutable_steps()) order_.Place(StreamOf(stream), step);
+  const bool is_timed = steps_ == list_.mutable_steps();
+  if (is_timed) order_.Place(StreamOf(stream), step);
   return step;
 }
 
@@ -152,22 +190,31 @@ void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& func
                       wire::Launch& launch) {
   const cudaLaunchAttributeValue& value = attribute.val;
   switch (attribute.id) {
-    case cudaLaunchAttributeClusterDimension:
-      Set(*launch.mutable_cluster(), value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
-      if (value.clusterDim.x * value.clusterDim.y * value.clusterDim.z > kPortableClusterBlocks &&
-          !function.large_clusters) {
+    case cudaLaunchAttributeClusterDimension: {
+      SetSize(*launch.mutable_cluster(), value.clusterDim);
+      const uint32_t blocks = value.clusterDim.x * value.clusterDim.y * value.clusterDim.z;
+      if (blocks > kPortableClusterBlocks && !function.large_clusters) {
         Refuse(v1::INVALID_PLAN,
                "a cluster of over 8 blocks needs cudaFuncAttributeNonPortableClusterSizeAllowed");
       }
       return;
+    }
+
     case cudaLaunchAttributeCooperative:
-      return launch.set_cooperative(value.cooperative != 0);
+      launch.set_cooperative(value.cooperative != 0);
+      return;
+
     case cudaLaunchAttributeProgrammaticStreamSerialization:
-      return launch.set_programmatic(value.programmaticStreamSerializationAllowed != 0);
+      launch.set_programmatic(value.programmaticStreamSerializationAllowed != 0);
+      return;
+
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-      return launch.set_carveout(value.sharedMemCarveout);
+      launch.set_carveout(value.sharedMemCarveout);
+      return;
+
     case cudaLaunchAttributeAccessPolicyWindow:
       Refuse(v1::FORBIDDEN, kNoPersistence, "cudaLaunchAttributeAccessPolicyWindow");
+
     // Hints, which a launch is right without.
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributePriority:
@@ -176,9 +223,11 @@ void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& func
     case cudaLaunchAttributeMemSyncDomain:
     case cudaLaunchAttributeMemSyncDomainMap:
       return;
-    default:
-      Refuse(v1::FORBIDDEN, absl::StrCat("launch attribute ", static_cast<int>(attribute.id),
-                                         " cannot be recorded"));
+
+    default: {
+      const int id = static_cast<int>(attribute.id);
+      Refuse(v1::FORBIDDEN, absl::StrCat("launch attribute ", id, " cannot be recorded"));
+    }
   }
 }
 
@@ -186,73 +235,97 @@ void Recording::Launch(const void* stub, const Configuration& configuration, voi
                        std::span<const cudaLaunchAttribute> attributes) {
   const Function& function = FunctionAt(stub);
   const wire::Kernel& kernel = function.kernel;
-  if (std::cmp_greater(configuration.shared_bytes, function.max_dynamic_shared_bytes)) {
-    Refuse(v1::INVALID_PLAN,
-           absl::StrCat(kernel.expression(), " is launched with ", configuration.shared_bytes,
-                        " bytes of dynamic shared memory, but may have ",
-                        function.max_dynamic_shared_bytes, ". cudaFuncSetAttribute raises that"));
+
+  const size_t shared_bytes = configuration.shared_bytes;
+  const int64_t allowed_bytes = function.max_dynamic_shared_bytes;
+  if (std::cmp_greater(shared_bytes, allowed_bytes)) {
+    const std::string message =
+        absl::StrCat(kernel.expression(), " is launched with ", shared_bytes,
+                     " bytes of dynamic shared memory, but may have ", allowed_bytes,
+                     ". cudaFuncSetAttribute raises that");
+    Refuse(v1::INVALID_PLAN, message);
   }
+
   wire::Launch& launch = *AddStep(configuration.stream).mutable_launch();
-  launch.set_kernel(std::ranges::find(reply_.kernels(), kernel.symbol(), &wire::Kernel::symbol) -
-                    reply_.kernels().begin());
-  if (std::cmp_equal(launch.kernel(), reply_.kernels_size())) *reply_.add_kernels() = kernel;
-  Set(*launch.mutable_grid(), configuration.grid.x, configuration.grid.y, configuration.grid.z);
-  Set(*launch.mutable_block(), configuration.block.x, configuration.block.y, configuration.block.z);
-  launch.set_shared_bytes(configuration.shared_bytes);
+  launch.set_kernel(AddKernel(kernel));
+  SetSize(*launch.mutable_grid(), configuration.grid);
+  SetSize(*launch.mutable_block(), configuration.block);
+  launch.set_shared_bytes(shared_bytes);
+
+  // The launch's own carveout, if it has one, replaces the kernel's.
   if (function.carveout >= 0) launch.set_carveout(function.carveout);
   for (const cudaLaunchAttribute& attribute : attributes) Apply(attribute, function, launch);
-  for (int i = 0; i < kernel.parameters_size(); ++i)
+
+  for (int i = 0; i < kernel.parameters_size(); ++i) {
     *launch.add_arguments() = memory_.Capture(arguments[i], kernel.parameters(i).bytes());
+  }
 }
 
 void Recording::Fill(void* to, int value, uint64_t bytes, cudaStream_t stream, const char* call) {
   if (bytes == 0) return;
+
   wire::Fill& fill = *AddStep(stream).mutable_fill();
-  memory_.Use(*fill.mutable_to() = PlaceOf(to, call));
+  *fill.mutable_to() = PlaceOf(to, call);
   fill.set_value(static_cast<uint8_t>(value));
   fill.set_bytes(bytes);
+
+  memory_.Use(fill.to());
 }
 
+// The addresses say which way a copy goes, whatever cudaMemcpyKind the launcher gave.
 void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t stream,
                      const char* call) {
   if (bytes == 0) return;
   const std::optional<wire::Place> source = memory_.Find(from);
   const std::optional<wire::Place> destination = memory_.Find(to);
+
   if (source && !destination) {
-    Refuse(v1::FORBIDDEN,
-           absl::StrCat(call, " reads ", memory_.NameOf(*source),
-                        " on the host. A launcher runs before any data exists, so it can depend "
-                        "only on shapes"),
-           call);
+    constexpr char kReason[] =
+        " on the host. A launcher runs before any data exists, so it can depend only on shapes";
+    Refuse(v1::FORBIDDEN, absl::StrCat(call, " reads ", memory_.NameOf(*source), kReason), call);
   }
   if (!destination) {
     std::memmove(to, from, bytes);
-  } else if (!source) {
-    Upload(*destination, from, bytes, stream, call);
-  } else {
-    wire::Copy& copy = *AddStep(stream).mutable_copy();
-    memory_.Use(*copy.mutable_to() = *destination);
-    memory_.Use(*copy.mutable_from() = *source);
-    copy.set_bytes(bytes);
+    return;
   }
+  if (!source) {
+    Upload(*destination, from, bytes, stream, call);
+    return;
+  }
+
+  wire::Copy& copy = *AddStep(stream).mutable_copy();
+  *copy.mutable_to() = *destination;
+  *copy.mutable_from() = *source;
+  copy.set_bytes(bytes);
+
+  memory_.Use(*destination);
+  memory_.Use(*source);
 }
 
+// Keeps the host's bytes as a table of the list, and adds a copy from that table.
 void Recording::Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
                        const char* call) {
-  if (bytes > limits::kUploadBytes - uploaded_ || list_.tables_size() >= limits::kSteps)
-    Refuse(v1::INVALID_PLAN,
-           absl::StrCat("the uploads are over the limit of ", SizeText(limits::kUploadBytes),
-                        ", or of ", limits::kSteps, " calls"),
-           call);
-  uploaded_ += bytes;
-  // Any kernel can read a variable, but only one that is given its address can read scratch.
-  const bool early =
-      to.space() == wire::SPACE_SYMBOL ? list_.steps().empty() : memory_.IsUnusedScratch(to);
-  wire::Copy& copy = *(early ? *list_.add_prepare() : AddStep(stream)).mutable_copy();
+  const uint64_t bytes_left = limits::kUploadBytes - uploaded_bytes_;
+  if (bytes > bytes_left || list_.tables_size() >= limits::kSteps) {
+    const std::string message =
+        absl::StrCat("the uploads are over the limit of ", SizeText(limits::kUploadBytes),
+                     ", or of ", limits::kSteps, " calls");
+    Refuse(v1::INVALID_PLAN, message, call);
+  }
+  uploaded_bytes_ += bytes;
+
+  // An upload is untimed unless an earlier step could tell that it was done first. Any kernel can
+  // read a variable, but only one that is given its address can read scratch.
+  const bool to_variable = to.space() == wire::SPACE_SYMBOL;
+  const bool untimed = to_variable ? list_.steps().empty() : memory_.IsUnusedScratch(to);
+  wire::Step& step = untimed ? *list_.add_prepare() : AddStep(stream);
+
+  wire::Copy& copy = *step.mutable_copy();
   *copy.mutable_to() = to;
   copy.mutable_from()->set_space(wire::SPACE_TABLE);
   copy.mutable_from()->set_index(list_.tables_size());
   copy.set_bytes(bytes);
+
   *list_.add_tables() = memory_.Capture(from, bytes);
 }
 

@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <vector>
+
 #include "evaluator/frontend/launcher/recorder/recording.h"
 
 using kernseal::recorder::kFirstHandle;
@@ -11,10 +13,12 @@ using kernseal::recorder::Recording;
 namespace {
 
 size_t EventOf(cudaEvent_t event) {
+  Recording& recording = Recording::Get();
   const size_t number = reinterpret_cast<uintptr_t>(event) - kFirstHandle;
-  if (!Recording::Get().order().HasEvent(number))
-    Recording::Get().Refuse(kernseal::v1::INVALID_PLAN,
-                            "the launcher uses an event that it never created");
+  if (!recording.order().HasEvent(number)) {
+    recording.Refuse(kernseal::v1::INVALID_PLAN,
+                     "the launcher uses an event that it never created");
+  }
   return number;
 }
 
@@ -22,6 +26,8 @@ size_t EventOf(cudaEvent_t event) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-*): these are CUDA's names.
 extern "C" {
+
+// Registration. nvcc's start-up code makes these calls as the launcher is loaded.
 
 void** __cudaRegisterFatBinary(void*) {
   static void* handle = nullptr;
@@ -46,6 +52,8 @@ void __cudaRegisterManagedVar(void**, void**, char*, const char*, int, size_t, i
                           "a __managed__ variable would share data with the host", "__managed__");
 }
 
+// Launches. nvcc turns <<<>>> into a push and a call of the kernel's stub, which pops and launches.
+
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
   Recording::Get().configurations().push_back({grid, block, shared_bytes, stream});
@@ -56,14 +64,18 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_b
                                        void* stream) {
   std::vector<Recording::Configuration>& pushed = Recording::Get().configurations();
   if (pushed.empty()) return cudaErrorMissingConfiguration;
-  *grid = pushed.back().grid;
-  *block = pushed.back().block;
-  *shared_bytes = pushed.back().shared_bytes;
-  *static_cast<cudaStream_t*>(stream) = pushed.back().stream;
+
+  const Recording::Configuration& latest = pushed.back();
+  *grid = latest.grid;
+  *block = latest.block;
+  *shared_bytes = latest.shared_bytes;
+  *static_cast<cudaStream_t*>(stream) = latest.stream;
+
   pushed.pop_back();
   return cudaSuccess;
 }
 
+// A kernel's handle is just its stub.
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
   *kernel = static_cast<cudaKernel_t>(const_cast<void*>(stub));
   return cudaSuccess;
@@ -85,9 +97,9 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void*
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub,
                                 void** arguments) {
-  Recording::Get().Launch(
-      stub, {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream},
-      arguments, {config->attrs, config->numAttrs});
+  const Recording::Configuration configuration{config->gridDim, config->blockDim,
+                                               config->dynamicSmemBytes, config->stream};
+  Recording::Get().Launch(stub, configuration, arguments, {config->attrs, config->numAttrs});
   return cudaSuccess;
 }
 
@@ -99,9 +111,12 @@ cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block,
   return cudaSuccess;
 }
 
+// Streams
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  *stream = reinterpret_cast<cudaStream_t>(
-      kFirstHandle + Recording::Get().order().AddStream((flags & cudaStreamNonBlocking) == 0));
+  const bool blocking = (flags & cudaStreamNonBlocking) == 0;
+  const size_t number = Recording::Get().order().AddStream(blocking);
+  *stream = reinterpret_cast<cudaStream_t>(kFirstHandle + number);
   return cudaSuccess;
 }
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
@@ -111,9 +126,12 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  Recording::Get().order().AwaitStream(Recording::Get().StreamOf(stream));
+  Recording& recording = Recording::Get();
+  recording.order().AwaitStream(recording.StreamOf(stream));
   return cudaSuccess;
 }
+
+// A query says that the work is done, so it orders later work as a wait does.
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 
 cudaError_t cudaDeviceSynchronize() {
@@ -122,7 +140,8 @@ cudaError_t cudaDeviceSynchronize() {
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-  Recording::Get().order().Wait(Recording::Get().StreamOf(stream), EventOf(event));
+  Recording& recording = Recording::Get();
+  recording.order().Wait(recording.StreamOf(stream), EventOf(event));
   return cudaSuccess;
 }
 
@@ -133,13 +152,17 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
 
 cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaLaunchAttributeID attribute,
                                    const cudaLaunchAttributeValue*) {
-  if (attribute == cudaLaunchAttributeAccessPolicyWindow)
+  if (attribute == cudaLaunchAttributeAccessPolicyWindow) {
     Recording::Get().Refuse(kernseal::v1::FORBIDDEN, kNoPersistence, "cudaStreamSetAttribute");
+  }
   return cudaSuccess;
 }
 
+// Events
+
 cudaError_t cudaEventCreate(cudaEvent_t* event) {
-  *event = reinterpret_cast<cudaEvent_t>(kFirstHandle + Recording::Get().order().AddEvent());
+  const size_t number = Recording::Get().order().AddEvent();
+  *event = reinterpret_cast<cudaEvent_t>(kFirstHandle + number);
   return cudaSuccess;
 }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
@@ -148,7 +171,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
 cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  Recording::Get().order().Record(EventOf(event), Recording::Get().StreamOf(stream));
+  Recording& recording = Recording::Get();
+  recording.order().Record(EventOf(event), recording.StreamOf(stream));
   return cudaSuccess;
 }
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) {
@@ -162,10 +186,9 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
 
 cudaError_t cudaEventElapsedTime(float*, cudaEvent_t, cudaEvent_t) {
-  Recording::Get().Refuse(
-      kernseal::v1::FORBIDDEN,
-      "cudaEventElapsedTime has nothing to read: a launcher is recorded, and runs no kernel",
-      "cudaEventElapsedTime");
+  constexpr char kMessage[] =
+      "cudaEventElapsedTime has nothing to read: a launcher is recorded, and runs no kernel";
+  Recording::Get().Refuse(kernseal::v1::FORBIDDEN, kMessage, "cudaEventElapsedTime");
 }
 
 }  // extern "C"

@@ -4,6 +4,8 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
+#include <optional>
+#include <utility>
 
 #include "evaluator/frontend/launcher/recorder/recording.h"
 #include "evaluator/launch/tensor_map.h"
@@ -12,12 +14,18 @@ using kernseal::recorder::Recording;
 
 namespace {
 
+// The most dimensions that the driver lets a tensor map have.
+constexpr uint32_t kMaxRank = 5;
+
+// Writes the bytes that stand for `map` over `address`, or refuses a map that no GPU would take.
 CUresult Encode(kernseal::wire::TensorMap map, void* address, CUtensorMap* bytes,
                 const char* call) {
   Recording& recording = Recording::Get();
   *map.mutable_base() = recording.PlaceOf(address, call);
-  if (const absl::Status status = kernseal::ExtentOf(map).status(); !status.ok())
-    recording.Refuse(kernseal::v1::INVALID_PLAN, kernseal::Message(status), call);
+
+  const absl::Status valid = kernseal::ExtentOf(map).status();
+  if (!valid.ok()) recording.Refuse(kernseal::v1::INVALID_PLAN, kernseal::Message(valid), call);
+
   recording.memory().Encode(map, bytes);
   return CUDA_SUCCESS;
 }
@@ -27,6 +35,8 @@ CUresult Encode(kernseal::wire::TensorMap map, void* address, CUtensorMap* bytes
 // NOLINTBEGIN(readability-*): these are CUDA's names.
 extern "C" {
 
+// Allocations
+
 cudaError_t cudaMalloc(void** address, size_t bytes) {
   *address = Recording::Get().Allocate(bytes, "cudaMalloc");
   return cudaSuccess;
@@ -34,6 +44,8 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
 cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t) {
   return cudaMalloc(address, bytes);
 }
+
+// Scratch lasts for as long as the launch list does.
 cudaError_t cudaFree(void*) { return cudaSuccess; }
 cudaError_t cudaFreeAsync(void*, cudaStream_t) { return cudaSuccess; }
 
@@ -43,9 +55,10 @@ cudaError_t cudaMallocHost(void** address, size_t bytes) {
 }
 
 cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned flags) {
-  if ((flags & cudaHostAllocMapped) != 0)
+  if ((flags & cudaHostAllocMapped) != 0) {
     Recording::Get().Refuse(kernseal::v1::FORBIDDEN,
                             "mapped host memory would share data with the host", "cudaHostAlloc");
+  }
   return cudaMallocHost(address, bytes);
 }
 
@@ -55,10 +68,13 @@ cudaError_t cudaFreeHost(void* address) {
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  *free = Recording::Get().target().max_scratch_bytes();
-  *total = Recording::Get().target().memory_bytes();
+  const kernseal::wire::Target& target = Recording::Get().target();
+  *free = target.max_scratch_bytes();
+  *total = target.memory_bytes();
   return cudaSuccess;
 }
+
+// Memsets and copies. Those that take no stream go in the default one.
 
 cudaError_t cudaMemset(void* to, int value, size_t bytes) {
   Recording::Get().Fill(to, value, bytes, nullptr, "cudaMemset");
@@ -84,8 +100,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
                                     size_t offset, cudaMemcpyKind, cudaStream_t stream) {
   constexpr char kCall[] = "cudaMemcpyToSymbol";
-  Recording::Get().Copy(Recording::Get().AddressOfVariable(symbol, kCall) + offset, from, bytes,
-                        stream, kCall);
+  Recording& recording = Recording::Get();
+  char* const to = recording.AddressOfVariable(symbol, kCall) + offset;
+  recording.Copy(to, from, bytes, stream, kCall);
   return cudaSuccess;
 }
 
@@ -98,8 +115,9 @@ cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t byte
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
                                       cudaMemcpyKind, cudaStream_t stream) {
   constexpr char kCall[] = "cudaMemcpyFromSymbol";
-  Recording::Get().Copy(to, Recording::Get().AddressOfVariable(symbol, kCall) + offset, bytes,
-                        stream, kCall);
+  Recording& recording = Recording::Get();
+  const char* const from = recording.AddressOfVariable(symbol, kCall) + offset;
+  recording.Copy(to, from, bytes, stream, kCall);
   return cudaSuccess;
 }
 
@@ -119,18 +137,23 @@ cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
   return cudaSuccess;
 }
 
+// Tensor maps
+
 CUresult cuTensorMapEncodeTiled(CUtensorMap* bytes, CUtensorMapDataType type, cuuint32_t rank,
                                 void* address, const cuuint64_t* sizes, const cuuint64_t* strides,
                                 const cuuint32_t* box, const cuuint32_t* element_strides,
                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  // With too high a rank no array is read, and Encode refuses the map for having no dimensions.
+  const uint32_t dimensions = rank <= kMaxRank ? rank : 0;
   kernseal::wire::TensorMap map;
-  for (uint32_t i = 0; i < rank && rank <= 5; ++i) {
+  for (uint32_t i = 0; i < dimensions; ++i) {
     map.add_sizes(sizes[i]);
     if (i > 0) map.add_strides(strides[i - 1]);
     map.add_box(box[i]);
     map.add_element_strides(element_strides[i]);
   }
+
   map.set_type(type);
   map.set_interleave(interleave);
   map.set_swizzle(swizzle);
@@ -141,7 +164,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* bytes, CUtensorMapDataType type, cu
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* bytes, void* address) {
   const std::optional<kernseal::wire::TensorMap> map = Recording::Get().memory().Decode(bytes);
-  return map ? Encode(*map, address, bytes, "cuTensorMapReplaceAddress") : CUDA_ERROR_INVALID_VALUE;
+  if (!map) return CUDA_ERROR_INVALID_VALUE;
+  return Encode(*map, address, bytes, "cuTensorMapReplaceAddress");
 }
 
 }  // extern "C"

@@ -21,27 +21,34 @@ void StreamOrder::Merge(Clock& into, const Clock& other) {
 }
 
 StreamOrder::Clock StreamOrder::Frontier(size_t stream) const {
-  Clock clock = host_;
+  Clock frontier = host_;
   for (size_t other = 0; other < blocking_.size(); ++other) {
-    const bool legacy = (stream == 0 || other == 0) && blocking_[stream] && blocking_[other];
-    if (other == stream || legacy) Merge(clock, needed_[other % limits::kStreams]);
+    const bool one_is_default = stream == 0 || other == 0;
+    const bool block_each_other = one_is_default && blocking_[stream] && blocking_[other];
+    if (other == stream || block_each_other) Merge(frontier, needed_[QueueOf(other)]);
   }
-  return clock;
+  return frontier;
 }
 
 void StreamOrder::Place(size_t stream, wire::Step& step) {
-  const size_t queue = stream % limits::kStreams;
+  const size_t queue = QueueOf(stream);
   Clock clock = Frontier(stream);
+
+  // A step follows those before it in its queue, and so all that they have waited for.
   for (size_t other = 0; other < limits::kStreams; ++other) {
-    if (other != queue && clock[other] > awaited_[queue][other]) step.add_after(clock[other] - 1);
+    const bool must_wait = other != queue && clock[other] > awaited_[queue][other];
+    if (must_wait) step.add_after(clock[other] - 1);
   }
   step.set_stream(queue);
-  clock[queue] = ++steps_;
-  needed_[queue] = awaited_[queue] = clock;
+
+  ++steps_;
+  clock[queue] = steps_;
+  awaited_[queue] = clock;
+  needed_[queue] = clock;
 }
 
 void StreamOrder::Wait(size_t stream, size_t event) {
-  Merge(needed_[stream % limits::kStreams], events_[event]);
+  Merge(needed_[QueueOf(stream)], events_[event]);
 }
 
 void StreamOrder::AwaitDevice() {
@@ -50,7 +57,8 @@ void StreamOrder::AwaitDevice() {
 
 void StreamOrder::StartList() {
   std::ranges::fill(events_, Clock{});
-  needed_ = awaited_ = {};
+  needed_ = {};
+  awaited_ = {};
   host_ = {};
   steps_ = 0;
 }
