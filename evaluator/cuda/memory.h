@@ -1,4 +1,7 @@
 // GPU memory that two processes can share, and host memory that the GPU can address.
+//
+// Each class releases what it holds when it is destroyed, so no queued work may still use that.
+// None changes once it is made. Errors of the driver come as from cuda::Check.
 #pragma once
 
 #include <cstddef>
@@ -15,14 +18,17 @@ namespace kernseal::cuda {
 uint64_t TensorAddress(size_t index);
 inline constexpr uint64_t kTensorRangeBytes = uint64_t{256} << 30;
 
-// Reserved device addresses, with a guard on both sides that is never mapped.
+// Reserved device addresses, with a guard on both sides that is never mapped. Regions share
+// in owning it, so a runner can map one case after another at the same address.
 class AddressRange {
  public:
   // At `address` if that is free, and otherwise where the driver likes.
   static absl::StatusOr<std::shared_ptr<AddressRange>> Reserve(uint64_t address, uint64_t bytes);
+
   AddressRange(const AddressRange&) = delete;
   ~AddressRange();
 
+  // Just after the lower guard.
   uint64_t address() const { return start_ + kGuardBytes; }
 
  private:
@@ -30,26 +36,34 @@ class AddressRange {
 
   AddressRange(CUdeviceptr start, uint64_t bytes) : start_(start), bytes_(bytes) {}
 
+  // Both include the guards.
   CUdeviceptr start_;
   uint64_t bytes_;
 };
 
-// Device memory at the start of an AddressRange.
+// Device memory at the start of an AddressRange. The judge creates it, and a runner imports it by
+// its descriptor. The driver frees it once no process has a mapping or a descriptor of it.
 class Region {
  public:
-  // At a random address. Rounds `bytes` up to the allocation granularity.
+  // At a random address, and not cleared. Rounds `bytes` up as RoundUp does.
   static absl::StatusOr<std::unique_ptr<Region>> Create(const Context& context, uint64_t bytes,
                                                         bool shareable);
+
+  // Maps another process's region, of which `bytes` is the size. `range` must be large enough, and
+  // hold no other region. The caller keeps `descriptor`.
   static absl::StatusOr<std::unique_ptr<Region>> Import(const Context& context, int descriptor,
                                                         uint64_t bytes, bool writable,
                                                         std::shared_ptr<AddressRange> range);
+
+  // To a multiple of the driver's granularity.
   static uint64_t RoundUp(const Context& context, uint64_t bytes);
+
   Region(const Region&) = delete;
   ~Region();
 
   uint64_t address() const { return range_->address(); }
   uint64_t bytes() const { return bytes_; }
-  // Valid if it was created shareable.
+  // Valid if it was created shareable. It belongs to the region.
   int descriptor() const { return descriptor_.get(); }
 
  private:
@@ -63,10 +77,13 @@ class Region {
   Fd descriptor_;
 };
 
-// A memory file, mapped at a random address for this process and for the GPU.
+// A memory file, mapped at a random address for this process and for the GPU of the current
+// context. Its pages are pinned.
 class HostPages {
  public:
+  // The caller keeps `descriptor`, and may close it afterwards.
   static absl::StatusOr<std::unique_ptr<HostPages>> Map(int descriptor, size_t bytes);
+
   HostPages(const HostPages&) = delete;
   ~HostPages();
 
@@ -84,6 +101,7 @@ class HostPages {
 // What the judge and one runner share in host memory. The flags are apart, since each is polled by
 // another side. evaluator/runner/gate.py has the same offsets.
 struct GatePages {
+  // The judge sets `go` to the turn's token, and the runner then sets `done` to it.
   alignas(4096) uint32_t go;
   alignas(4096) uint32_t done;
   // The runner's stamps, once its turn has ended.
