@@ -1,4 +1,6 @@
 // The arguments and results of the judge's kernels. Compiled for the host and for the device.
+//
+// The host passes these structs to kernels as bytes. None owns the memory at its addresses.
 #pragma once
 
 #include <cstdint>
@@ -10,20 +12,24 @@ namespace kernseal {
 // A device address.
 using Address = uint64_t;
 
+// Every block of the judge's kernels has this many.
 inline constexpr unsigned kBlockThreads = 256;
 // Elements that one thread draws from one ChaCha block.
 inline constexpr unsigned kDrawsForEachThread = 16;
 // Rows are compared in segments of this many elements.
 inline constexpr unsigned kSegment = 1024;
+
 // NaN in every floating-point type.
 inline constexpr uint8_t kPoison = 0xFF;
 // Lies around writable tensors. Unlike NaN, no computation on poison gives it back.
 inline constexpr uint8_t kSlackByte = 0xFB;
 
+// A ChaCha key.
 struct Key {
   uint32_t words[8];
 };
 
+// A tensor as rows of `columns` elements. The last row may be short.
 struct TensorView {
   Address address;
   uint32_t elements;
@@ -31,13 +37,18 @@ struct TensorView {
   DataType type;
 };
 
+// Fills a tensor with random values.
 struct DrawArguments {
   TensorView tensor;
   Key key;
   // For choices that can be read off the values anyway, such as a row's scale.
   uint64_t salt;
+
+  // For a floating-point type. Each value is multiplied by `scale`.
   Distribution distribution;
   float scale;
+
+  // For an integer type: the values are uniform in [low, low + span).
   int64_t low;
   uint64_t span;
 };
@@ -45,6 +56,7 @@ struct DrawArguments {
 // Picks one row from each of `samples` equal stretches of the rows, and a sign for each column.
 struct SampleArguments {
   Key key;
+  // The results: a uint32_t for each sample, and a float for each column, which is 1 or -1.
   Address rows_to_check;
   Address signs;
   uint32_t samples;
@@ -52,16 +64,36 @@ struct SampleArguments {
   uint32_t columns;
 };
 
-enum class Measure : uint8_t { kBeyondRounding, kExact, kAllClose, kRowL2, kItems, kProjection };
+// What a comparison takes for an error.
+enum class Measure : uint8_t {
+  // The difference that rounding to the output's type does not explain, over the element's scale.
+  kBeyondRounding,
+  // 0 for the expected value as the type stores it, and otherwise infinite.
+  kExact,
+  // The difference over `atol + rtol * |expected|`.
+  kAllClose,
+  // For each row, the L2 norm of the differences over that of the expected values.
+  kRowL2,
+  // The tensor itself holds the errors, as a checker found them.
+  kItems,
+  // For each row, how far its sum under random signs is from the expected one.
+  kProjection,
+};
 
+// The result of one comparison, which must start as zeros.
+//
 // A worst error is packed with its index: the float's bits above, the complement of the index
 // below.
 struct Report {
   unsigned long long worst_element;
   unsigned long long worst_row;
   unsigned long long misses;
+
+  // Under kBeyondRounding, sums of the scaled differences. The first counts those upwards as
+  // positive, and the second those away from zero.
   double signed_sum;
   double outward_sum;
+
   // Of the worst element, with its index within the whole tensor.
   double value;
   double expected;
@@ -69,6 +101,7 @@ struct Report {
   uint32_t element_index;
 };
 
+// For Compare, and then FinishRows.
 struct CompareArguments {
   // With `elements` counting only the rows that are compared.
   TensorView actual;
@@ -77,10 +110,15 @@ struct CompareArguments {
   Address scale;
   // If set, the rows of `actual` to compare.
   Address rows_to_check;
+  // Under kProjection, as Sample drew them.
   Address signs;
+
   // Two doubles for each row, zero between uses.
   Address sums;
+  // A Report.
   Address report;
+
+  // Under kAllClose.
   double atol;
   double rtol;
   // Errors beyond this count as misses.
@@ -107,6 +145,7 @@ struct SlackArguments {
   Address result;
 };
 
+// Adds a hash of the tensor to the 64 bits at `result`.
 struct FingerprintArguments {
   TensorView tensor;
   uint64_t salt;
@@ -131,15 +170,25 @@ struct Magnitude {
   double elements;
 };
 
-enum class Damage : uint8_t { kCoarsen, kBroadcastFirst, kZeroTile };
+// How Spoil changes a tensor.
+enum class Damage : uint8_t {
+  // Rounds every element to fewer bits.
+  kCoarsen,
+  // Copies the first element to all the others.
+  kBroadcastFirst,
+  // Clears one tile in the middle.
+  kZeroTile,
+};
 
+// For Spoil.
 struct DamageArguments {
   TensorView tensor;
   Damage damage;
+  // Those that kCoarsen leaves.
   int mantissa_bits;
 };
 
-// For the kernels of gpu.cu.
+// For the kernels of gpu.cu, each of which says what `data` and `count` mean to it.
 struct ProbeArguments {
   Address data;
   uint64_t count;
