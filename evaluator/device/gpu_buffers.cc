@@ -1,20 +1,27 @@
 #include "evaluator/device/gpu_buffers.h"
 
-#include <algorithm>
 #include <bit>
-#include <ranges>
+#include <utility>
 
 #include "base/limits.h"
 
 namespace kernseal {
 namespace {
 
+// Drawn cases are small and of every size, so up to here sizes are rounded to a power of two.
+constexpr uint64_t kLargestRoundedBytes = 32 << 20;
+
 bool IsForRunners(Sharing sharing) {
   return sharing == Sharing::kReadOnly || sharing == Sharing::kWritable;
 }
 
+bool MayReuse(Sharing last, Sharing next) {
+  return last == next || (IsForRunners(last) && IsForRunners(next));
+}
+
 }  // namespace
 
+// A buffer that gives its memory back to the pool when it is destroyed.
 class GpuBuffers::Loan : public Buffer {
  public:
   Loan(GpuBuffers& owner, std::unique_ptr<cuda::Region> region, Sharing sharing)
@@ -33,41 +40,53 @@ class GpuBuffers::Loan : public Buffer {
 };
 
 absl::StatusOr<std::unique_ptr<Buffer>> GpuBuffers::Allocate(uint64_t bytes, Sharing sharing) {
-  const bool shared = sharing != Sharing::kPrivate;
-  // Drawn cases are small and of every size, so those come in few classes.
-  bytes = cuda::Region::RoundUp(context_, bytes <= 32 << 20 ? std::bit_ceil(bytes) : bytes);
-  // Always the lowest that fits, so that while the pool stays the same, a case gets the same
-  // memory.
-  auto fitting =
-      free_ | std::views::filter([&](const Kept& kept) {
-        return kept.region->bytes() == bytes &&
-               (kept.sharing == sharing || (IsForRunners(kept.sharing) && IsForRunners(sharing)));
-      });
-  const auto found = std::ranges::min_element(fitting, {}, [](const Kept& kept) {
-                       return kept.region->address();
-                     }).base();
-  if (found != free_.end()) {
-    auto loan = std::make_unique<Loan>(*this, std::move(found->region), sharing);
-    free_.erase(found);
+  if (bytes <= kLargestRoundedBytes) bytes = std::bit_ceil(bytes);
+  bytes = cuda::Region::RoundUp(context_, bytes);
+
+  const auto kept = FindKept(bytes, sharing);
+  if (kept != free_.end()) {
+    auto loan = std::make_unique<Loan>(*this, std::move(kept->region), sharing);
+    free_.erase(kept);
     return loan;
   }
+
+  ASSIGN_OR_RETURN(std::unique_ptr<cuda::Region> region, CreateRegion(bytes, sharing));
+  return std::make_unique<Loan>(*this, std::move(region), sharing);
+}
+
+// Always the lowest that fits, so that while the pool stays the same, a case gets the same memory.
+std::list<GpuBuffers::Kept>::iterator GpuBuffers::FindKept(uint64_t bytes, Sharing sharing) {
+  auto lowest = free_.end();
+  for (auto kept = free_.begin(); kept != free_.end(); ++kept) {
+    const bool fits = kept->region->bytes() == bytes && MayReuse(kept->sharing, sharing);
+    if (!fits) continue;
+
+    if (lowest == free_.end() || kept->region->address() < lowest->region->address()) lowest = kept;
+  }
+  return lowest;
+}
+
+absl::StatusOr<std::unique_ptr<cuda::Region>> GpuBuffers::CreateRegion(uint64_t bytes,
+                                                                       Sharing sharing) {
   // Scratch of another size for each case must not pile up and starve the runners.
   RETURN_IF_ERROR(CU(cuStreamSynchronize, context_.stream()));
   Trim(limits::kKeptGpuBytes);
-  auto region = cuda::Region::Create(context_, bytes, shared);
-  if (absl::IsResourceExhausted(region.status())) {
-    Trim(0);
-    region = cuda::Region::Create(context_, bytes, shared);
-  }
-  RETURN_IF_ERROR(region.status());
-  return std::make_unique<Loan>(*this, *std::move(region), sharing);
+
+  const bool shareable = sharing != Sharing::kPrivate;
+  auto region = cuda::Region::Create(context_, bytes, shareable);
+  if (!absl::IsResourceExhausted(region.status())) return region;
+
+  Trim(0);
+  return cuda::Region::Create(context_, bytes, shareable);
 }
 
 void GpuBuffers::Trim(uint64_t bytes) {
-  uint64_t total = 0;
-  size_t count = 0;
+  uint64_t bytes_so_far = 0;
+  size_t buffers_so_far = 0;
   free_.remove_if([&](const Kept& kept) {
-    return (total += kept.region->bytes()) > bytes || ++count > limits::kKeptGpuBuffers;
+    bytes_so_far += kept.region->bytes();
+    ++buffers_so_far;
+    return bytes_so_far > bytes || buffers_so_far > limits::kKeptGpuBuffers;
   });
 }
 
