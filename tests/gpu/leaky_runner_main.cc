@@ -10,14 +10,23 @@ namespace {
 class LeakyExecutor : public GpuExecutor {
  public:
   Reply Arm(const wire::Arm& arm) override {
-    CUdeviceptr global = 0;
-    if (arm.part() != wire::PART_NOTHING && module().handle() != nullptr &&
-        CU(cuModuleGetGlobal, &global, nullptr, module().handle(), "leaked_clock").ok()) {
-      const uint64_t clock[] = {stamps(), done(), arm.token()};
-      RETURN_IF_ERROR(CU(cuMemcpyHtoDAsync, global, clock, sizeof clock, stream()));
-      RETURN_IF_ERROR(CU(cuStreamSynchronize, stream()));
-    }
+    if (arm.part() != wire::PART_NOTHING) RETURN_IF_ERROR(LeakClock(arm));
     return GpuExecutor::Arm(arm);
+  }
+
+ private:
+  // Does nothing for a module that does not ask.
+  absl::Status LeakClock(const wire::Arm& arm) {
+    CUmodule cubin = module().handle();
+    if (cubin == nullptr) return absl::OkStatus();
+
+    CUdeviceptr variable = 0;
+    const absl::Status declared = CU(cuModuleGetGlobal, &variable, nullptr, cubin, "leaked_clock");
+    if (!declared.ok()) return absl::OkStatus();
+
+    const uint64_t clock[] = {stamps(), done(), arm.token()};
+    RETURN_IF_ERROR(CU(cuMemcpyHtoDAsync, variable, clock, sizeof clock, stream()));
+    return CU(cuStreamSynchronize, stream());
   }
 };
 

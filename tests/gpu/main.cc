@@ -8,6 +8,10 @@
 namespace kernseal {
 namespace {
 
+constexpr absl::Duration kHogTime = absl::Seconds(30);
+constexpr int kHogLaunchesAtOnce = 4;
+
+// Null until a test asks for the rig.
 std::unique_ptr<Rig>& OpenedRig() {
   static std::unique_ptr<Rig> rig;
   return rig;
@@ -17,13 +21,18 @@ std::unique_ptr<Rig>& OpenedRig() {
 absl::Status Hog() {
   ASSIGN_OR_RETURN(const auto uuids, ListGpus());
   ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuids.at(0)));
+
   wire::Module source;
   source.add_cubins(TestKernel("hog.ptx"));
   source.add_kernels()->set_symbol("hog");
   ASSIGN_OR_RETURN(const auto module, cuda::Module::Load(source, context));
   RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, "\n"));
-  for (const absl::Time end = absl::Now() + absl::Seconds(30); absl::Now() < end;) {
-    for (int i = 0; i < 4; ++i) RETURN_IF_ERROR(module->LaunchOne(0, {}, context.stream()));
+
+  const absl::Time end = absl::Now() + kHogTime;
+  while (absl::Now() < end) {
+    for (int i = 0; i < kHogLaunchesAtOnce; ++i) {
+      RETURN_IF_ERROR(module->LaunchOne(0, {}, context.stream()));
+    }
     RETURN_IF_ERROR(CU(cuStreamSynchronize, context.stream()));
   }
   return absl::OkStatus();
@@ -40,9 +49,12 @@ Rig* TheRig() {
 }  // namespace kernseal
 
 int main(int argc, char** argv) {
-  if (argc == 2 && std::string(argv[1]) == "--hog") return kernseal::Hog().ok() ? 0 : 1;
+  const bool is_hog = argc == 2 && std::string(argv[1]) == "--hog";
+  if (is_hog) return kernseal::Hog().ok() ? 0 : 1;
+
   testing::InitGoogleTest(&argc, argv);
   const int code = RUN_ALL_TESTS();
+
   kernseal::OpenedRig().reset();
   return kernseal::Summarize("gpu", code);
 }
