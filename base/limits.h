@@ -38,7 +38,6 @@ inline constexpr int kIncludeFolders = 16;
 inline constexpr int kCards = 16;
 // The range that ptxas takes for a cap on each thread's registers.
 inline constexpr int kLeastRegisters = 16;
-inline constexpr uint32_t kMostRegisters = 1024;
 inline constexpr int kMostRegisters = 255;
 
 // Problems
@@ -228,6 +227,11 @@ inline constexpr size_t kRunnerReplyBytes = 64 * kKiB;
 // Under emulation, most of a runner's address space is the unmapped ranges around its tensors.
 inline constexpr uint64_t kEmulatedRunnerAddressSpace = 14 * kGiB;
 inline constexpr uint64_t kEmulatedRunnerMemory = 1 * kGiB;
+// For each emulated thread. It holds the thread's local memory, and the host's own calls.
+inline constexpr size_t kEmulatedStackBytes = 256 * kKiB;
+// An emulated block that has yielded more often is taken to wait for another block, which would
+// never come.
+inline constexpr unsigned kEmulatedYields = 1 << 21;
 // The judge reads results from the GPU through one page that it keeps pinned.
 inline constexpr size_t kReadBackBytes = 4096;
 

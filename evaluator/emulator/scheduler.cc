@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 
 namespace kernseal::emulator {
 namespace {
@@ -17,20 +18,18 @@ using kernseal_emulation::Index;
 using kernseal_emulation::kWarpLanes;
 using kernseal_emulation::WarpResult;
 
-constexpr size_t kStackBytes = 256 << 10;
 // Lies below each stack, so that an overflow is a bad access.
 constexpr size_t kStackGuardBytes = 64 << 10;
-// A block that has yielded more often than this is taken to wait for another block.
-constexpr unsigned kMaxYields = 1 << 21;
 
 // Gives the stack's lowest address. It is never unmapped.
 char* MapStack() {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void* const range = mmap(nullptr, kStackGuardBytes + kStackBytes, PROT_NONE, kFlags, -1, 0);
+  void* const range =
+      mmap(nullptr, kStackGuardBytes + limits::kEmulatedStackBytes, PROT_NONE, kFlags, -1, 0);
   if (range == MAP_FAILED) std::abort();
 
   char* const stack = static_cast<char*>(range) + kStackGuardBytes;
-  if (mprotect(stack, kStackBytes, PROT_READ | PROT_WRITE) != 0) std::abort();
+  if (mprotect(stack, limits::kEmulatedStackBytes, PROT_READ | PROT_WRITE) != 0) std::abort();
   return stack;
 }
 
@@ -68,7 +67,7 @@ void Scheduler::Start(const kernseal_emulation::Library& library, kernseal_emula
 
 std::optional<Failure> Scheduler::Run(bool has_other_blocks) {
   while (alive_ > 0) {
-    if (has_other_blocks && yields_ > kMaxYields) {
+    if (has_other_blocks && yields_ > limits::kEmulatedYields) {
       constexpr char kMessage[] =
           "a block seems to wait for another, and emulation runs blocks one after another";
       return Failure{Failure::Kind::kNeedsGpu, kMessage};
@@ -136,7 +135,7 @@ char* Scheduler::StackTop(unsigned index) {
   // Stacks are staggered so that their tops do not share cache sets.
   constexpr unsigned kStaggerSteps = 64;
   constexpr size_t kStaggerBytes = 320;
-  return stacks[index] + kStackBytes - (index % kStaggerSteps) * kStaggerBytes;
+  return stacks[index] + limits::kEmulatedStackBytes - (index % kStaggerSteps) * kStaggerBytes;
 }
 
 void Scheduler::ResumeReadyThread() {
@@ -150,7 +149,7 @@ void Scheduler::ResumeReadyThread() {
 void Scheduler::StartFibre() {
   yielded_ = false;
   char* const stack_top = StackTop(fibres_++);
-  SwitchTo(context::make_fcontext(stack_top, kStackBytes / 2, &FibreMain));
+  SwitchTo(context::make_fcontext(stack_top, limits::kEmulatedStackBytes / 2, &FibreMain));
 }
 
 // The fibre comes back with the thread that it suspended, or with null once it has none to run.

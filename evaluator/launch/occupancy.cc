@@ -5,13 +5,12 @@
 
 #include <algorithm>
 
-#include "base/limits.h"
-
 namespace kernseal {
 namespace {
 
 // A kernel's figures may be hostile, and the calculator counts in int. No real kernel has more.
 constexpr uint32_t kMostThreads = 1024;
+constexpr uint32_t kMostRegisters = 1024;
 constexpr uint32_t kMostBarriers = 16;
 
 cudaOccDeviceProp DescribeDevice(const wire::Target& target) {
@@ -42,7 +41,7 @@ cudaOccFuncAttributes DescribeFunction(const wire::Kernel& kernel, uint64_t dyna
 
   cudaOccFuncAttributes function;
   function.maxThreadsPerBlock = static_cast<int>(std::min(max_threads, kMostThreads));
-  function.numRegs = static_cast<int>(std::min(kernel.registers(), limits::kMostRegisters));
+  function.numRegs = static_cast<int>(std::min(kernel.registers(), kMostRegisters));
   function.numBlockBarriers = static_cast<int>(std::min(kernel.barriers(), kMostBarriers));
 
   function.sharedSizeBytes = kernel.static_shared_bytes();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 #include "evaluator/launch/relocation.h"
 
 namespace kernseal::recorder {
@@ -20,6 +21,7 @@ constexpr int64_t kMiddle = kAreaBytes / 2;
 
 // The case's tensors come first, then scratch, and from here on the variables.
 constexpr uint32_t kFirstSymbolArea = 64;
+static_assert(kFirstSymbolArea >= limits::kTensors + limits::kScratchTensors);
 
 // How far outside its tensor, beyond the tensor's own size, a pointer is still taken for one.
 constexpr int64_t kReach = 1 << 20;
