@@ -7,13 +7,14 @@ import select
 import shutil
 import subprocess
 
-from harness import PATIENCE
+from harness import MIB, PATIENCE
 
 PROGRAMS = ["chromium-headless-shell", "google-chrome", "chromium"]
 OPTIONS = [
     "--headless",
     "--remote-debugging-pipe",
-    # Its sandbox starts neither as root nor in most containers, and it is shown only the tests' own pages.
+    # Its sandbox starts neither as root nor in most containers, and it is shown only the tests'
+    # own pages.
     "--no-sandbox",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -25,35 +26,42 @@ OPTIONS = [
 
 
 def find():
-    """The path of a browser, or None. A snap has a /tmp of its own, and would not see the tests' files."""
-    paths = [path for path in map(shutil.which, PROGRAMS) if path and not path.startswith("/snap/")]
-    return os.environ.get("KERNSEAL_CHROMIUM") or next(iter(paths), None)
+    """The path of a browser, or None."""
+    chosen = os.environ.get("KERNSEAL_CHROMIUM")
+    if chosen:
+        return chosen
+
+    for name in PROGRAMS:
+        path = shutil.which(name)
+        # A snap has a /tmp of its own, and would not see the tests' files.
+        if path and not path.startswith("/snap/"):
+            return path
+    return None
 
 
 class Browser:
-    """One tab. It ignores a page's Content-Security-Policy, so that the policy cannot hide a failure to escape."""
+    """One tab, whose log and profile are in `folder`. Whoever makes it must `close` it.
+
+    It ignores a page's Content-Security-Policy, so that the policy cannot hide a failure to escape.
+    An error in the browser, or its silence, fails an assertion. It is not thread-safe.
+    """
 
     def __init__(self, program, folder):
         self.log = folder / "log"
-        # Chromium reads descriptor 3 and writes 4.
-        redirect = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh"]
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [
-                    *redirect,
-                    program,
-                    *OPTIONS,
-                    f"--user-data-dir={folder / 'profile'}",
-                    "about:blank",
-                ],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            )
         self.unread = b""
-        self.count = 0
+        self.last_id = 0
         self.events = []
         self.session = {}
+
+        # Chromium reads descriptor 3 and writes 4.
+        redirect = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh"]
+        profile = folder / "profile"
+        command = [*redirect, program, *OPTIONS, f"--user-data-dir={profile}", "about:blank"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log
+            )
+
         target = self.call("Target.createTarget", url="about:blank")["targetId"]
         self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)
         self.call("Page.enable")
@@ -70,11 +78,13 @@ class Browser:
             self.process.stdout.close()
 
     def receive(self):
+        """The next message. If it is an event, it is also kept for `seen`."""
         while b"\0" not in self.unread:
-            ready = select.select([self.process.stdout], [], [], PATIENCE)[0]
-            more = os.read(self.process.stdout.fileno(), 1 << 20) if ready else b""
+            ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE)
+            more = os.read(self.process.stdout.fileno(), MIB) if ready else b""
             assert more, f"the browser does not answer: {self.log.read_text()}"
             self.unread += more
+
         text, _, self.unread = self.unread.partition(b"\0")
         message = json.loads(text)
         if "method" in message:
@@ -82,32 +92,32 @@ class Browser:
         return message
 
     def call(self, method, **parameters):
-        self.count += 1
-        request = {"id": self.count, "method": method, "params": parameters} | self.session
+        """Calls a method of the protocol, and waits for its result."""
+        self.last_id += 1
+        request = {"id": self.last_id, "method": method, "params": parameters} | self.session
         self.process.stdin.write(json.dumps(request).encode() + b"\0")
         self.process.stdin.flush()
-        while (reply := self.receive()).get("id") != self.count:
-            pass
+
+        reply = self.receive()
+        while reply.get("id") != self.last_id:
+            reply = self.receive()
+
         assert "error" not in reply, reply
         return reply["result"]
 
     def seen(self, method):
+        """The parameters of each event of this name since `open`."""
         return [event["params"] for event in self.events if event["method"] == method]
 
     def resize(self, width, scheme="light"):
-        self.call(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=800,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
-        self.call(
-            "Emulation.setEmulatedMedia",
-            features=[{"name": "prefers-color-scheme", "value": scheme}],
-        )
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **screen)
+
+        colours = {"name": "prefers-color-scheme", "value": scheme}
+        self.call("Emulation.setEmulatedMedia", features=[colours])
 
     def open(self, url):
+        """Returns once the page has loaded."""
         self.events.clear()
         assert not self.call("Page.navigate", url=url).get("errorText")
         while not self.seen("Page.loadEventFired"):
@@ -125,13 +135,11 @@ class Browser:
 
     def each(self, selector, expression="e.innerText"):
         """The expression's value for each element `e` that matches."""
-        return self.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})"
-        )
+        elements = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{elements}.map(e => {expression})")
 
     def screenshot(self):
         """The whole page, as PNG."""
         clip = self.call("Page.getLayoutMetrics")["cssContentSize"] | {"scale": 1}
-        return base64.b64decode(
-            self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)["data"]
-        )
+        image = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
+        return base64.b64decode(image["data"])

@@ -8,13 +8,15 @@ import select
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
+from processes import Process as Process
+from processes import descendants
 from stubs import board_grpc, service, service_grpc, worker_grpc
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +29,16 @@ PYTHON = REPOSITORY / ".deps/triton/bin/python"
 PATIENCE = 120
 MIB = 1 << 20
 
+# The exit codes of a command, other than 0.
+EXIT_REJECTED = 1
+EXIT_USAGE = 2
+EXIT_NO_JUDGEMENT = 3
+
+_POLL_SECONDS = 0.02
+# A runner that has used more processor time than this is taken to be in its kernel.
+_BUSY_SECONDS = 0.2
+
+# Submissions to vector_add, and their parts.
 PLAN = "/* kernseal\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)\n*/\n"
 ADD = """\
 __global__ void add(const float* a, const float* b, float* c, int n) {
@@ -40,10 +52,8 @@ WRONG = HONEST.replace("a[i] + b[i]", "a[i] - b[i]")
 
 def kernel(name, **macros):
     """A source from kernels/, below definitions of these macros."""
-    return (
-        "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-        + (HERE / "kernels" / name).read_text()
-    )
+    definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
+    return definitions + (HERE / "kernels" / name).read_text()
 
 
 def with_add(name, **macros):
@@ -52,6 +62,7 @@ def with_add(name, **macros):
 
 
 def planned(plan, source=ADD):
+    """The source, below a comment that holds this plan."""
     return f"/* kernseal\n{plan}\n*/\n{source}"
 
 
@@ -61,23 +72,41 @@ def adding(statement, above=""):
 
 
 def line_of(text, source):
+    """The number, from 1, of the line on which the text first appears."""
     return source[: source.index(text)].count("\n") + 1
 
 
 def statement_of(receipt):
-    return json.loads(base64.b64decode(json.loads(receipt)["payload"]))
+    """What a receipt or an export says. Its signature is not checked."""
+    envelope = json.loads(receipt)
+    return json.loads(base64.b64decode(envelope["payload"]))
 
 
 def wait_for(condition, what, patience=PATIENCE):
+    """Calls `condition` until it gives a true value, and returns that. `what` is for a failure."""
     deadline = time.monotonic() + patience
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
+
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return result
+        time.sleep(_POLL_SECONDS)
+
+
+def missing_options(defaults, given):
+    """The words of each option in the dictionary `defaults` that is not among the words `given`."""
+    words = []
+    for option, value in defaults.items():
+        if option not in given:
+            words += [option, value]
+    return words
 
 
 @dataclass
 class Result:
+    """How a command ended, and what it printed."""
+
     code: int
     out: str
     err: str
@@ -89,9 +118,16 @@ class Result:
 
 
 def run(*arguments, stdin="", env=None, without_call=None, timeout=PATIENCE):
-    prefix = [sys.executable, HERE / "without_call.py", without_call] if without_call else []
+    """Runs a kernseal command to its end, and gives its Result whatever its exit code.
+
+    `env` is added to the environment. `without_call` names a system call that is to fail.
+    """
+    command = [BINARY, *map(str, arguments)]
+    if without_call:
+        command = [sys.executable, HERE / "without_call.py", without_call, *command]
+
     done = subprocess.run(
-        [*prefix, BINARY, *map(str, arguments)],
+        command,
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -102,22 +138,21 @@ def run(*arguments, stdin="", env=None, without_call=None, timeout=PATIENCE):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
+def _source_file(name, content):
+    if isinstance(content, str):
+        content = content.encode()
+    return service.SourceFile(name=name, content=content)
+
+
 def submission(source=HONEST, problem="vector_add", **fields):
     """`source` is one file's content, or a dictionary of contents by name."""
-    files = source if isinstance(source, dict) else {"kernel.cu": source}
-    return service.Submission(
-        problem=problem,
-        files=[
-            service.SourceFile(
-                name=name, content=content.encode() if isinstance(content, str) else content
-            )
-            for name, content in files.items()
-        ],
-        **fields,
-    )
+    contents = source if isinstance(source, dict) else {"kernel.cu": source}
+    files = [_source_file(name, content) for name, content in contents.items()]
+    return service.Submission(problem=problem, files=files, **fields)
 
 
 def bearer(token):
+    """The metadata of a call that carries the token, if there is one."""
     return [("authorization", f"Bearer {token}")] if token else []
 
 
@@ -141,6 +176,7 @@ def expect(outcome, evaluation):
 
 @contextmanager
 def refused(code, text=""):
+    """Asserts that the block ends in a gRPC error with the code of this name, and this text."""
     with pytest.raises(grpc.RpcError) as caught:
         yield caught
     assert caught.value.code().name == code, caught.value.details()
@@ -156,58 +192,40 @@ def code_of(call):
     return "OK"
 
 
-@dataclass(frozen=True)
-class Process:
-    pid: int
-    # With the pid, this tells a process from a later one that has its number.
-    start_time: str
-
-    @staticmethod
-    def status(pid):
-        """The fields of /proc/PID/stat after the name, or None once the process has ended."""
-        with suppress(OSError):
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            return None if fields[0] in "ZX" else fields
-        return None
-
-    def alive(self):
-        fields = self.status(self.pid)
-        return fields is not None and fields[19] == self.start_time
-
-    def cpu_seconds(self):
-        fields = self.status(self.pid)
-        return int(fields[11]) / os.sysconf("SC_CLK_TCK") if fields else 0
-
-    def program(self):
-        with suppress(OSError):
-            return Path(Path(f"/proc/{self.pid}/cmdline").read_text().split("\0")[0]).name
-        return ""
-
-
-def descendants(pid):
-    table = {
-        int(path.name): fields
-        for path in Path("/proc").glob("[0-9]*")
-        if (fields := Process.status(path.name))
-    }
-    found = [pid]
-    for parent in found:
-        found.extend(child for child, fields in table.items() if int(fields[1]) == parent)
-    return [Process(child, table[child][19]) for child in found[1:]]
-
-
 def open_channel(address, ca=None):
     # Without a pool of its own, a channel inherits the back-off of an earlier one to the same port.
+    """With `ca`, the path of a certificate, the channel uses TLS."""
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
     if ca:
         return grpc.secure_channel(address, grpc.ssl_channel_credentials(ca.read_bytes()), options)
     return grpc.insecure_channel(address, options)
 
 
+def _store_of(state, options):
+    """The options that name the store of a server with this state folder and these options."""
+    if "--database" in options:
+        url = options[options.index("--database") + 1]
+        return ["--database", url]
+    return ["--state", state]
+
+
+def _serve_command(state, options):
+    if "--config" in options:
+        # Any other default would override the file.
+        defaults = {"--listen": "127.0.0.1:0"}
+    else:
+        defaults = {"--device": "cpu", "--listen": "127.0.0.1:0", "--drain": "0", "--state": state}
+
+    words = [*missing_options(defaults, options), *options]
+    return [BINARY, "serve", *map(str, words)]
+
+
 class Server:
     """`kernseal serve`, under emulation and on a free port unless the options say otherwise.
 
-    With `ca`, the path of a certificate, it is called over TLS.
+    It listens by the time that it is made, or the test fails. Whoever makes it must `stop` it.
+    Its standard error goes to the file `log`. With `ca`, the path of a certificate, it is called
+    over TLS. A call that the server refuses raises grpc.RpcError. Threads may call at once.
     """
 
     def __init__(self, state, log, *options, ca=None):
@@ -215,35 +233,35 @@ class Server:
         self.log = log
         self.ca = ca
         self.token = None
-        self.store = ["--state", state]
-        if "--database" in options:
-            self.store = ["--database", options[options.index("--database") + 1]]
-        defaults = {"--device": "cpu", "--listen": "127.0.0.1:0", "--drain": "0", "--state": state}
-        if "--config" in options:
-            defaults = {"--listen": "127.0.0.1:0"}
-        defaults = [
-            word for option in defaults.items() if option[0] not in options for word in option
-        ]
+        self.store = _store_of(state, options)
+
         with log.open("w") as errors:
             self.process = subprocess.Popen(
-                [BINARY, "serve", *map(str, [*defaults, *options])],
+                _serve_command(state, options),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
             )
-        ready = select.select([self.process.stdout], [], [], PATIENCE)[0]
-        line = self.process.stdout.readline() if ready else ""
-        if not line.startswith("listening on "):
-            self.process.kill()
-            pytest.fail(f"the server did not start: {log.read_text()}")
-        self.address = line.split()[-1]
+        self.address = self._await_address()
+
         self.channel = open_channel(self.address, ca)
         self.api = service_grpc.EvaluationServiceStub(self.channel)
         self.worker_api = worker_grpc.WorkerServiceStub(self.channel)
         self.board_api = board_grpc.BoardServiceStub(self.channel)
 
+    def _await_address(self):
+        """Reads only the first line. The next ones have the URLs of --web and --metrics."""
+        ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE)
+        line = self.process.stdout.readline() if ready else ""
+
+        if not line.startswith("listening on "):
+            self.process.kill()
+            pytest.fail(f"the server did not start: {self.log.read_text()}")
+        return line.split()[-1]
+
     def stop(self):
+        """Ends it with SIGTERM, and returns its exit code. It may have ended already."""
         self.channel.close()
         self.process.terminate()
         try:
@@ -271,82 +289,79 @@ class Server:
         return self.using(create_token(name, role, *self.store))
 
     def call(self, method, timeout=PATIENCE, **fields):
+        """Calls a method of EvaluationService. `fields` are those of its request."""
         request = getattr(service, method + "Request")(**fields)
         return getattr(self.api, method)(request, timeout=timeout, metadata=bearer(self.token))
 
     def evaluate(self, *arguments, **fields):
-        return self.call("Evaluate", submission=submission(*arguments, **fields)).evaluation
+        """Waits for the verdict, and returns the evaluation. The arguments go to `submission`."""
+        response = self.call("Evaluate", submission=submission(*arguments, **fields))
+        return response.evaluation
 
     def submit(self, *arguments, request_id="", **fields):
-        return self.call(
-            "Submit", submission=submission(*arguments, **fields), request_id=request_id
-        ).evaluation.id
+        """Returns the evaluation's id at once. The other arguments go to `submission`."""
+        message = submission(*arguments, **fields)
+        response = self.call("Submit", submission=message, request_id=request_id)
+        return response.evaluation.id
 
     def get(self, id):
         return self.call("GetEvaluation", id=id).evaluation
+
+    def listed(self, **fields):
+        """The ids on one page of ListEvaluations, newest first."""
+        page = self.call("ListEvaluations", **fields)
+        return [evaluation.id for evaluation in page.evaluations]
 
     def cancel(self, id):
         return self.call("CancelEvaluation", id=id).evaluation
 
     def watch(self, id):
+        """Waits for the evaluation to end, and returns every update of it."""
         return [response.evaluation for response in self.call("WatchEvaluation", id=id)]
 
     def finished(self, id):
         return self.watch(id)[-1]
 
     def await_kernel(self, id):
+        """Waits until the evaluation has been compiled, and its checks have begun."""
         wait_for(lambda: self.get(id).progress.startswith("checking"), "the kernel to run")
 
     def run(self, *arguments, **options):
         """A command that uses this server."""
         env = {"KERNSEAL_TOKEN": self.token} if self.token else {}
+        env |= options.pop("env", {})
+
         trust = ["--ca", self.ca] if self.ca else []
-        return run(
-            *arguments,
-            "--server",
-            self.address,
-            *trust,
-            env=env | options.pop("env", {}),
-            **options,
-        )
+        return run(*arguments, "--server", self.address, *trust, env=env, **options)
 
     def processes(self, program):
-        return [
-            process for process in descendants(self.process.pid) if process.program() == program
-        ]
+        """Those of the server's descendants that run this program."""
+        started = descendants(self.process.pid)
+        return [process for process in started if process.program() == program]
 
     def busy_runner(self):
         """Waits for a runner whose kernel spins."""
 
-        def busy():
-            return [
-                runner
-                for runner in self.processes("kernseal-cpu-runner")
-                if runner.cpu_seconds() > 0.2
-            ]
+        def busy_runners():
+            runners = self.processes("kernseal-cpu-runner")
+            return [runner for runner in runners if runner.cpu_seconds() > _BUSY_SECONDS]
 
-        return wait_for(busy, "a busy runner")[0]
+        return wait_for(busy_runners, "a busy runner")[0]
 
 
 class Worker:
-    """`kernseal worker` under emulation."""
+    """`kernseal worker` under emulation, with all its output in the file `log`.
+
+    It may not have reached its server by the time that it is made. Whoever makes it must `kill` it.
+    """
 
     def __init__(self, address, state, log, *options):
         self.log = log
-        with log.open("w") as errors:
-            command = [
-                BINARY,
-                "worker",
-                "--device",
-                "cpu",
-                "--server",
-                address,
-                "--state",
-                state,
-                *options,
-            ]
+
+        command = [BINARY, "worker", "--device", "cpu", "--server", address, "--state", state]
+        with log.open("w") as output:
             self.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors
+                [*command, *options], stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
 
     def kill(self):

@@ -14,9 +14,13 @@ def interval(value, spread=0.01):
 
 
 class StandIn:
-    """Registers with `server`, which must be started with `--no-workers --device gpu` unless `emulated`.
+    """Registers with `server` as it is made. A call that the server refuses raises grpc.RpcError.
 
-    The rates are for each microsecond. The token is that of the server's state folder, unless one is given.
+    The server must be started with `--no-workers`, and with `--device gpu` unless `emulated`.
+    A test may set `server` to another one. Nothing renews a lease unless the test does.
+
+    The rates are for each microsecond. The token is that of the server's state folder, unless one
+    is given.
     """
 
     def __init__(
@@ -35,19 +39,22 @@ class StandIn:
         self.server = server
         self.name = name or f"stand-in-{uuids.uuid4().hex[:12]}"
         self.token = token or server.worker_token
+
         self.device = verdicts.Device(
             name=model, uuid=uuid or f"GPU-{uuids.uuid4()}", software=software, emulated=emulated
         )
         self.rates = {"bytes_rate": bytes_rate, "flops_rates": flops_rates or {}}
+
         self.register()
 
     def call(self, method, timeout=PATIENCE, **fields):
+        """Calls a method of WorkerService. `fields` are those of its request."""
         request = getattr(worker, method + "Request")(**fields)
-        return getattr(self.server.worker_api, method)(
-            request, metadata=bearer(self.token), timeout=timeout
-        )
+        send = getattr(self.server.worker_api, method)
+        return send(request, metadata=bearer(self.token), timeout=timeout)
 
     def register(self):
+        """If it has registered before, the server takes its job to be lost."""
         self.call("Register", worker=self.name, device=self.device, **self.rates)
 
     def lease(self, timeout=PATIENCE):
@@ -68,4 +75,5 @@ class StandIn:
         self.finish(job, "SCORED", speedup=interval(speedup, spread), **fields)
 
     def leave(self, failure=""):
+        """`failure` says what went wrong with its GPU, if anything did."""
         self.call("Leave", worker=self.name, failure=failure)

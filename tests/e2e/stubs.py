@@ -11,11 +11,10 @@ from pathlib import Path
 _protos = Path(__file__).resolve().parents[2] / "proto"
 _folder = tempfile.mkdtemp(prefix="kernseal-stubs-")
 atexit.register(shutil.rmtree, _folder)
+
 _options = [f"-I{_protos}", f"--python_out={_folder}", f"--grpc_python_out={_folder}"]
-subprocess.run(
-    [sys.executable, "-m", "grpc_tools.protoc", *_options, *_protos.glob("kernseal/v1/*.proto")],
-    check=True,
-)
+_files = _protos.glob("kernseal/v1/*.proto")
+subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *_options, *_files], check=True)
 sys.path.insert(0, _folder)
 
 service = importlib.import_module("kernseal.v1.service_pb2")
