@@ -14,10 +14,11 @@ from contest import (
     measured,
     passed,
     payload_of,
+    source_of,
     verdict_of,
 )
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from harness import HONEST, adding, statement_of
+from harness import EXIT_REJECTED, HONEST, adding, statement_of
 
 OTHER = adding("(void)0;")
 
@@ -28,19 +29,24 @@ def digest_of(receipt):
 
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):
-    """Of a closed board that team-a won from team-b, and whose server has stopped. `held` has receipts by name."""
+    """Of a closed board that team-a won from team-b, and whose server has stopped.
+
+    `held` has receipts by name. `csv` and `standings` are what the server showed.
+    """
     with Contest(tmp_path_factory.mktemp("export")) as contest:
         held = {"early": contest.attempt("team-b").receipt}
+
         passed(contest.create("--attempts", 2, "--opens", from_now(days=-2)))
         held["team-a"] = contest.enter("team-a", **measured(1.5)).receipt
         held["team-b"] = contest.enter("team-b", OTHER, **measured(1.2)).receipt
         held["spare"] = contest.attempt("team-b", outcome="WRONG_ANSWER").receipt
+
         contest.order("close")
         for _ in range(2):
             job = contest.gpu.lease()
-            contest.gpu.finish(
-                job, **measured(1.4 if job.submission.files[0].content.decode() == HONEST else 1.1)
-            )
+            speedup = 1.4 if source_of(job) == HONEST else 1.1
+            contest.gpu.finish(job, **measured(speedup))
+
         export = Export(contest)
         export.csv = contest.order("show", "--csv").out
         export.standings = contest.record()["standings"]
@@ -50,19 +56,23 @@ def export(tmp_path_factory):
 
 
 def final_of(record, entrant):
+    """Where the receipt of the entrant's final is among the record's receipts."""
     runs = [verdict_of(receipt).get("run", {}) for receipt in record["receipts"]]
     return next(i for i, run in enumerate(runs) if run.get("final") and run["entrant"] == entrant)
 
 
-def without_team_b(record):
-    def owner(receipt):
-        return verdict_of(receipt).get("run", {}).get("entrant") or verdict_of(receipt)["submitter"]
+def owner_of(receipt):
+    """The entrant of a board's run, or the submitter of an attempt."""
+    verdict = verdict_of(receipt)
+    return verdict.get("run", {}).get("entrant") or verdict["submitter"]
 
+
+def without_team_b(record):
     return record | {
         "standings": record["standings"][:1],
         "events": [event for event in record["events"] if event["actor"] != "team-b"],
         "attempts": [attempt for attempt in record["attempts"] if attempt["entrant"] != "team-b"],
-        "receipts": [receipt for receipt in record["receipts"] if owner(receipt) != "team-b"],
+        "receipts": [receipt for receipt in record["receipts"] if owner_of(receipt) != "team-b"],
     }
 
 
@@ -71,6 +81,7 @@ def test_audit_gives_the_standings_without_a_server(export):
     assert "follow from the export's 6 receipts" in passed(export.audit()).err
     assert export.audit("--json").json["standings"] == export.standings
     assert export.audit("--csv").out == export.csv
+
     rows = list(csv.reader(io.StringIO(export.csv)))
     assert [",".join(row[:9]) for row in rows] == [
         "rank,entrant,low,score,high,witness_score,too_close_to_call,attempts,note",
@@ -81,16 +92,21 @@ def test_audit_gives_the_standings_without_a_server(export):
 
 def test_export_that_the_key_did_not_sign_fails(export):
     passed(export.audit(record=export.record))
-    changed = json.loads(export.signed(export.text, without_team_b(export.record)))["payload"]
-    for text in [
-        json.dumps(json.loads(export.text) | {"payload": changed}),
-        export.signed(export.text, export.record, Ed25519PrivateKey.generate()),
-        export.text[:-100],
-        export.held["team-a"],
-    ]:
+
+    changed = export.signed(export.text, without_team_b(export.record))
+    changed_payload = json.loads(changed)["payload"]
+    with_the_old_signature = json.dumps(json.loads(export.text) | {"payload": changed_payload})
+    by_another_key = export.signed(export.text, export.record, Ed25519PrivateKey.generate())
+    cut_short = export.text[:-100]
+    only_a_receipt = export.held["team-a"]
+
+    for text in [with_the_old_signature, by_another_key, cut_short, only_a_receipt]:
         result = export.audit(text=text)
-        assert (result.code, result.out) == (1, "")
+        assert (result.code, result.out) == (EXIT_REJECTED, "")
         assert "AUDIT FAILED" in result.err
+
+
+# Each of these changes the record as a dishonest operator might, and returns what the audit says.
 
 
 def swap_the_ranks(export, record):
@@ -116,7 +132,8 @@ def leave_out_a_final(export, record):
 
 def roll_a_final_again(export, record):
     final = export.held["final"]
-    record["receipts"].append(export.signed(final, verdict_of(final) | {"evaluation_id": "again"}))
+    again = verdict_of(final) | {"evaluation_id": "again"}
+    record["receipts"].append(export.signed(final, again))
     return "run twice"
 
 
@@ -129,9 +146,8 @@ def run_the_final_on_another_card(export, record):
 
 def run_other_files(export, record):
     other = record["receipts"][final_of(record, "team-a")]
-    record["receipts"][final_of(record, "team-b")] = export.signed(
-        other, verdict_of(export.held["final"])
-    )
+    verdict = verdict_of(export.held["final"])
+    record["receipts"][final_of(record, "team-b")] = export.signed(other, verdict)
     return "not of the files"
 
 
@@ -177,51 +193,63 @@ def credit_the_nominated_attempt_to_another(export, record):
 def test_dishonest_operator_is_caught(export, cheat):
     record = export.record
     cause = cheat(export, record)
+
     result = export.audit(record=record)
-    assert (result.code, result.out) == (1, "")
+
+    assert (result.code, result.out) == (EXIT_REJECTED, "")
     assert cause in result.err
 
 
 def test_held_receipts_are_found(export):
-    for name, fate in [
-        ("team-a", "as an attempt"),
-        ("spare", "as an attempt"),
-        ("final", "as a run"),
-        ("early", "never counted"),
-    ]:
-        assert fate in passed(export.audit(held=export.held[name])).err
+    fates = {
+        "team-a": "as an attempt",
+        "spare": "as an attempt",
+        "final": "as a run",
+        "early": "never counted",
+    }
+
+    for name, fate in fates.items():
+        result = passed(export.audit(held=export.held[name]))
+        assert fate in result.err
 
 
 @pytest.mark.parametrize("name", ["team-b", "spare", "final"])
 def test_only_a_held_receipt_shows_that_an_entrant_was_dropped(export, name):
     record = without_team_b(export.record) | {"time": from_now(minutes=1)}
     passed(export.audit(record=record))
+
     result = export.audit(record=record, held=export.held[name])
-    assert result.code == 1
+    assert result.code == EXIT_REJECTED
     assert "DROPPED" in result.err
 
 
 def test_backdated_export_cannot_excuse_a_dropped_receipt(export):
     record = without_team_b(export.record) | {"time": from_now(days=-1)}
-    assert export.audit(record=record, held=export.held["team-b"]).code == 1
+    assert export.audit(record=record, held=export.held["team-b"]).code == EXIT_REJECTED
 
 
 def test_receipt_from_after_an_export_is_not_called_dropped(tmp_path):
     with Contest(tmp_path) as contest:
         passed(contest.create())
         export = Export(contest)
-        assert (
-            "newer than this export"
-            in passed(export.audit(held=contest.attempt("team-a").receipt)).err
-        )
+        later = contest.attempt("team-a")
+
+        result = passed(export.audit(held=later.receipt))
+
+        assert "newer than this export" in result.err
 
 
 def test_only_a_held_receipt_shows_that_a_run_was_altered(export):
-    record, verdict = export.record, verdict_of(export.held["final"])
-    verdict["speedup"]["low"] = record["standings"][1]["score"]["low"] = 1
-    record["receipts"][final_of(record, "team-b")] = export.signed(export.held["final"], verdict)
+    final = export.held["final"]
+    verdict = verdict_of(final)
+    verdict["speedup"]["low"] = 1
+
+    record = export.record
+    record["standings"][1]["score"]["low"] = 1
+    record["receipts"][final_of(record, "team-b")] = export.signed(final, verdict)
+
     passed(export.audit(record=record))
-    assert_refused(export.audit(record=record, held=export.held["final"]), "ALTERED")
+    assert_refused(export.audit(record=record, held=final), "ALTERED")
 
 
 def test_held_receipt_of_an_altered_attempt(export):
