@@ -17,6 +17,8 @@ from stand_in import StandIn
 
 # PostgreSQL would compress anything else.
 SOURCE = random.Random(0).randbytes(MIB // 4)
+# It is enough for a few submissions.
+ROOM_LEFT = 2 * MIB
 
 
 @pytest.fixture
@@ -27,35 +29,44 @@ def disk():
         mount = ["mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", folder]
         if subprocess.run(mount, capture_output=True, check=False).returncode != 0:
             pytest.skip("this user cannot mount a tmpfs")
+
         yield folder
         subprocess.run(["umount", "--lazy", folder], check=True)
     finally:
         folder.rmdir()
 
 
+def submit_until_refused(server, cause):
+    """The ids of the submissions that were accepted first."""
+    accepted = []
+    with pytest.raises(grpc.RpcError) as caught:
+        while len(accepted) < 100:
+            accepted.append(server.submit(SOURCE))
+
+    assert (caught.value.code().name, caught.value.details()) == ("RESOURCE_EXHAUSTED", cause)
+    return accepted
+
+
 def fill_and_recover(start, take_room, give_room, cause="the store's disk is full"):
+    """`start` starts a server, always on the same store. The other two are given the server."""
     server = start()
     card = StandIn(server)
     done = server.submit()
     card.finish(card.lease())
     before = server.get(done)
+
     take_room(server)
-    accepted = []
-    with pytest.raises(grpc.RpcError) as caught:
-        while len(accepted) < 100:
-            accepted.append(server.submit(SOURCE))
-    assert (caught.value.code().name, caught.value.details()) == ("RESOURCE_EXHAUSTED", cause)
+    accepted = submit_until_refused(server, cause)
     assert accepted
     assert server.get(done) == before
 
     give_room(server)
     accepted.append(server.submit(SOURCE))
     server.kill()
-    server = card.server = start()
-    assert [evaluation.id for evaluation in server.call("ListEvaluations").evaluations] == [
-        *accepted[::-1],
-        done,
-    ]
+
+    server = start()
+    card.server = server
+    assert server.listed() == [*accepted[::-1], done]
     for id in accepted:
         job = card.lease()
         assert job.submission == submission(SOURCE)
@@ -66,11 +77,15 @@ def fill_and_recover(start, take_room, give_room, cause="the store's disk is ful
 
 def fill_disk_and_recover(start, disk):
     filler = disk / "filler"
-    fill_and_recover(
-        start,
-        lambda _: filler.write_bytes(bytes(shutil.disk_usage(disk).free - 2 * MIB)),
-        lambda _: filler.unlink(),
-    )
+
+    def take_room(_):
+        size = shutil.disk_usage(disk).free - ROOM_LEFT
+        filler.write_bytes(bytes(size))
+
+    def give_room(_):
+        filler.unlink()
+
+    fill_and_recover(start, take_room, give_room)
 
 
 def assert_whole(state):
@@ -79,21 +94,20 @@ def assert_whole(state):
 
 
 def test_limit_on_the_size_of_files(serve, tmp_path):
-    hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+    _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    def limit(size):
-        return lambda server: resource.prlimit(
-            server.process.pid, resource.RLIMIT_FSIZE, (size, hard)
-        )
+    def start():
+        return serve("--no-workers", "--device", "gpu", state=tmp_path)
+
+    def take_room(server):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (ROOM_LEFT, hard))
+
+    def give_room(server):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
 
     # SQLite reports this as it does any failed write.
     cause = "the store cannot be written: its disk is full, or failing"
-    fill_and_recover(
-        lambda: serve("--no-workers", "--device", "gpu", state=tmp_path),
-        limit(2 * MIB),
-        limit(hard),
-        cause,
-    )
+    fill_and_recover(start, take_room, give_room, cause)
     assert_whole(tmp_path)
 
 
@@ -107,12 +121,13 @@ def test_postgres(disk, serve, postgres, tmp_path):
     os.chown(disk, owner.st_uid, owner.st_gid)
     postgres.sql(postgres.url("postgres"), f"CREATE TABLESPACE small LOCATION '{disk}'")
     url = postgres.new_database("TABLESPACE small")
+
+    def start():
+        return serve("--no-workers", "--device", "gpu", "--database", url, state=tmp_path)
+
     try:
         assert run("key", "--state", tmp_path).code == 0
-        fill_disk_and_recover(
-            lambda: serve("--no-workers", "--device", "gpu", "--database", url, state=tmp_path),
-            disk,
-        )
+        fill_disk_and_recover(start, disk)
     finally:
         postgres.drop_database(url)
         postgres.sql(postgres.url("postgres"), "DROP TABLESPACE small")

@@ -10,10 +10,12 @@ def test_measurement_is_signed_once_with_what_only_the_server_knows(fleet):
     server = fleet()
     card = StandIn(server)
     id = server.submit(nonce="the caller's")
+
     job = card.lease()
     assert job.submission == submission(nonce="the caller's")
     card.renew(job, "pretending")
     assert (server.get(id).state, server.get(id).progress) == (service.STATE_RUNNING, "pretending")
+
     forged = {
         "evaluation_id": "another",
         "problem": "softmax",
@@ -21,13 +23,12 @@ def test_measurement_is_signed_once_with_what_only_the_server_knows(fleet):
         "boards": ["cup"],
     }
     card.finish(job, "WRONG_ANSWER", nonce="the worker's", **forged)
+
     verdict = expect("WRONG_ANSWER", server.get(id))
-    assert (verdict.nonce, verdict.evaluation_id, verdict.problem) == (
-        "the caller's",
-        id,
-        "vector_add",
-    )
+    assert verdict.nonce == "the caller's"
+    assert (verdict.evaluation_id, verdict.problem) == (id, "vector_add")
     assert (verdict.submitter, verdict.boards) == ("local", [])
+
     with refused("FAILED_PRECONDITION"):
         card.finish(job)
     assert server.get(id).verdict == verdict
@@ -38,7 +39,9 @@ def test_pack_is_fetched_by_its_digest(fleet):
     card = StandIn(server)
     server.submit()
     digest = card.lease().problem_digest
+
     assert "reference.cu" in card.call("GetPack", problem="vector_add", digest=digest).files
+
     for problem, other in [("vector_add", ""), ("vector_add", "0" * 64), ("softmax", digest)]:
         with refused("NOT_FOUND"):
             card.call("GetPack", problem=problem, digest=other)
@@ -49,6 +52,7 @@ def test_only_a_registered_worker_leases(fleet):
     server.submit()
     card = StandIn(server)
     card.leave()
+
     for name in ("stranger", card.name):
         with refused("NOT_FOUND", "not registered"):
             card.call("Lease", worker=name)
@@ -58,7 +62,9 @@ def test_long_progress_is_cut_between_characters(fleet):
     server = fleet()
     card = StandIn(server)
     id = server.submit()
+
     card.renew(card.lease(), "a" + "ü" * 300 + "\0")
+
     assert server.get(id).progress.startswith("aü")
     assert len(server.get(id).progress) < 200
 
@@ -70,14 +76,17 @@ def test_late_worker_cannot_overwrite_a_result(fleet):
     stale = late.lease()
     wait_for(lambda: first.get(id).state == service.STATE_QUEUED, "the lease to end")
     first.stop()
+
     server = late.server = fleet()
     card = StandIn(server)
     fresh = card.lease()
+
     for job in (stale, worker.Job()):
         with refused("FAILED_PRECONDITION"):
             late.renew(job)
         with refused("FAILED_PRECONDITION"):
             late.score(job, 9)
+
     card.finish(fresh, "WRONG_ANSWER")
     evaluation = server.get(id)
     with refused("FAILED_PRECONDITION"):
@@ -91,9 +100,11 @@ def test_lease_outlives_a_killed_server(fleet):
     id = first.submit()
     card = StandIn(first)
     job = card.lease()
+
     first.kill()
     server = card.server = fleet()
     assert server.get(id).state == service.STATE_RUNNING
+
     card.score(job, 2)
     expect("SCORED", server.get(id))
 
@@ -102,9 +113,11 @@ def test_cancelled_job_is_neither_leased_nor_finished(fleet):
     server = fleet()
     card = StandIn(server)
     server.cancel(server.submit(nonce="cancelled while queued"))
+
     id = server.submit(nonce="cancelled while leased")
     job = card.lease()
     assert job.submission.nonce == "cancelled while leased"
+
     server.cancel(id)
     with refused("FAILED_PRECONDITION"):
         card.finish(job)
@@ -121,6 +134,7 @@ def test_emulating_server_takes_no_score(serve):
     server.submit()
     with refused("FAILED_PRECONDITION"):
         StandIn(server)
+
     card = StandIn(server, emulated=True)
     with refused("INVALID_ARGUMENT", "cannot score"):
         card.score(card.lease(), 2)
@@ -138,11 +152,13 @@ def test_job_that_keeps_losing_its_worker_ends(fleet, begun, losses, outcome, ca
     server = fleet()
     card = StandIn(server)
     id = server.submit()
+
     for _ in range(losses):
         job = card.lease()
         if begun:
             card.renew(job)
         card.register()
+
     assert server.get(id).state != service.STATE_QUEUED
     assert cause in expect(outcome, server.finished(id)).feedback.message
 
@@ -150,10 +166,13 @@ def test_job_that_keeps_losing_its_worker_ends(fleet, begun, losses, outcome, ca
 def test_workers_that_stop_are_not_held_against_a_job(fleet):
     server = fleet()
     id = server.submit()
+
+    # That is one more than the losses that would end it.
     for _ in range(11):
         card = StandIn(server)
         card.renew(card.lease())
         card.leave()
+
     card = StandIn(server)
     card.score(card.lease(), 2)
     expect("SCORED", server.get(id))
@@ -164,6 +183,7 @@ def test_gpu_that_fails_leaves_service_until_it_registers_again(fleet):
     broken, sound = StandIn(server), StandIn(server)
     id = server.submit()
     job = broken.lease()
+
     broken.leave("uncorrectable ECC error")
     with refused("NOT_FOUND"):
         broken.lease()
@@ -171,9 +191,11 @@ def test_gpu_that_fails_leaves_service_until_it_registers_again(fleet):
         broken.finish(job, "WRONG_ANSWER")
     with refused("FAILED_PRECONDITION", "1 x NVIDIA H100"):
         server.submit(cards=2)
+
     sound.score(sound.lease(), 2)
     assert expect("SCORED", server.get(id)).device == sound.device
     assert "uncorrectable ECC error" in server.log.read_text()
+
     StandIn(server, uuid=broken.device.uuid)
     server.submit(cards=2)
 

@@ -16,17 +16,17 @@ class Monitor:
     """Calls the --metrics listener of a server that has just started."""
 
     def __init__(self, server):
-        self.url = server.process.stdout.readline().split()[-1].removesuffix("/metrics")
-        trust = (
-            urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=server.ca))
-            if server.ca
-            else None
-        )
-        self.opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), *filter(None, [trust])
-        )
+        announcement = server.process.stdout.readline()
+        self.url = announcement.split()[-1].removesuffix("/metrics")
+
+        handlers = [urllib.request.ProxyHandler({})]
+        if server.ca:
+            trust = ssl.create_default_context(cafile=server.ca)
+            handlers.append(urllib.request.HTTPSHandler(context=trust))
+        self.opener = urllib.request.build_opener(*handlers)
 
     def get(self, path, token=None):
+        """The status and the text of the reply."""
         request = urllib.request.Request(self.url + path, headers=dict(bearer(token)))
         try:
             with self.opener.open(request, timeout=PATIENCE) as reply:
@@ -36,42 +36,44 @@ class Monitor:
                 return error.code, error.read().decode()
 
     def value(self, name, **labels):
+        """Of the one sample that has this name and exactly these labels."""
         status, text = self.get("/metrics")
         assert status == 200
-        samples = [
-            sample for family in text_string_to_metric_families(text) for sample in family.samples
-        ]
-        (value,) = [
-            sample.value for sample in samples if (sample.name, sample.labels) == (name, labels)
-        ]
-        return value
+
+        families = text_string_to_metric_families(text)
+        samples = [sample for family in families for sample in family.samples]
+        (found,) = [sample for sample in samples if (sample.name, sample.labels) == (name, labels)]
+        return found.value
 
 
 def test_metrics_follow_the_queue_the_verdicts_and_the_gpus(fleet):
     server = fleet("--metrics", "127.0.0.1:0")
     value = Monitor(server).value
     odd = 'a "quoted\\ model'
-    card, broken = StandIn(server, uuid="GPU-1"), StandIn(server, uuid="GPU-2", model=odd)
+    card = StandIn(server, uuid="GPU-1")
+    broken = StandIn(server, uuid="GPU-2", model=odd)
     for _ in range(5):
         server.submit()
-    phases = [
-        verdicts.Phase(name=f"timing {case}", milliseconds=250) for case in ("small", "large")
-    ]
+
+    cases = ("small", "large")
+    phases = [verdicts.Phase(name=f"timing {case}", milliseconds=250) for case in cases]
     card.score(card.lease(), 2, phases=phases)
     card.finish(card.lease(), "WRONG_ANSWER")
     card.lease()
     broken.leave("it fell off the bus")
     with refused("NOT_FOUND"):
         server.get("absent")
-    assert [value("kernseal_jobs", state=state) for state in ("queued", "leased")] == [2, 1]
-    assert [
-        value("kernseal_verdicts_total", outcome=outcome) for outcome in ("SCORED", "WRONG_ANSWER")
-    ] == [1, 1]
-    assert [
-        value("kernseal_stage_seconds_count", stage=stage)
-        for stage in ("queued", "total", "timing")
-    ] == [2, 2, 1]
+
+    assert value("kernseal_jobs", state="queued") == 2
+    assert value("kernseal_jobs", state="leased") == 1
+    assert value("kernseal_verdicts_total", outcome="SCORED") == 1
+    assert value("kernseal_verdicts_total", outcome="WRONG_ANSWER") == 1
+
+    assert value("kernseal_stage_seconds_count", stage="queued") == 2
+    assert value("kernseal_stage_seconds_count", stage="total") == 2
+    assert value("kernseal_stage_seconds_count", stage="timing") == 1
     assert value("kernseal_stage_seconds_sum", stage="timing") == 0.5
+
     assert value("kernseal_gpu_healthy", model=MODEL, uuid="GPU-1") == 1
     assert value("kernseal_gpu_healthy", model=odd, uuid="GPU-2") == 0
     assert value("kernseal_call_errors_total", code="NOT_FOUND") == 1
@@ -82,32 +84,24 @@ def test_job_that_was_never_measured_has_a_sane_time_in_the_queue(fleet):
     value = Monitor(server).value
     card = StandIn(server)
     id = server.submit()
+
     for _ in range(10):
         card.lease()
         card.register()
     expect("INTERNAL_ERROR", server.finished(id))
     wait_for(lambda: id in server.log.read_text(), "the verdict to be counted")
-    assert (
-        0
-        < value("kernseal_stage_seconds_sum", stage="queued")
-        < value("kernseal_stage_seconds_sum", stage="total")
-    )
+
+    queued = value("kernseal_stage_seconds_sum", stage="queued")
+    total = value("kernseal_stage_seconds_sum", stage="total")
+    assert 0 < queued < total
 
 
 def test_metrics_need_a_token_and_probes_do_not(serve, certify, tmp_path):
     token = create_token("prometheus", "submitter", "--state", tmp_path)
     ca, tls = certify()
-    monitor = Monitor(
-        serve(
-            "--no-workers",
-            "--require-tokens",
-            "--metrics",
-            "127.0.0.1:0",
-            *tls,
-            state=tmp_path,
-            ca=ca,
-        )
-    )
+    options = ["--no-workers", "--require-tokens", "--metrics", "127.0.0.1:0", *tls]
+    monitor = Monitor(serve(*options, state=tmp_path, ca=ca))
+
     assert monitor.url.startswith("https://")
     assert [monitor.get("/metrics", each)[0] for each in (None, "wrong", token)] == [401, 401, 200]
     assert [monitor.get(path)[0] for path in ("/livez", "/readyz", "/")] == [200, 200, 404]
@@ -117,6 +111,7 @@ def test_server_outlives_its_database(serve, shared, postgres):
     server = serve("--no-workers", "--metrics", "127.0.0.1:0", *shared, state=shared[1])
     monitor = Monitor(server)
     id = server.submit()
+
     postgres.kill()
     try:
         with refused("UNAVAILABLE"):
@@ -125,12 +120,14 @@ def test_server_outlives_its_database(serve, shared, postgres):
         assert (monitor.get("/livez")[0], monitor.value("kernseal_store_up")) == (200, 0)
     finally:
         postgres.start()
+
     wait_for(lambda: monitor.get("/readyz")[0] == 200, "the server to recover")
     assert monitor.value("kernseal_store_up") == 1
-    assert [evaluation.id for evaluation in server.call("ListEvaluations").evaluations] == [id]
+    assert server.listed() == [id]
 
 
 def events_of(server):
+    """Stops a server whose log is JSON, and returns the log's events."""
     assert server.stop() == 0
     events = [json.loads(line) for line in server.log.read_text().splitlines()]
     assert all(datetime.strptime(event["time"], "%Y-%m-%dT%H:%M:%S.%fZ") for event in events)
@@ -142,37 +139,38 @@ def test_json_log_has_verdicts_and_neither_sources_nor_secrets(serve, shared, ne
     assert run("key", "--state", state).code == 0
     server = serve("--log", "json", "--database", shared[-1] + "&password=hunter2", state=state)
     team_a = server.user("team_a")
+
     evaluation = team_a.evaluate(HONEST.replace("b[i]", "trade_secret"))
     assert "trade_secret" in expect("COMPILE_ERROR", evaluation).feedback.compiler_log
     odd = 'a "quoted\\ größe'
     StandIn(server, emulated=True, model=odd).leave("one\n\ttwo\x1b")
+
     events = events_of(server)
     (verdict,) = [event for event in events if event["event"] == "verdict"]
-    assert (verdict["evaluation"], verdict["submitter"], verdict["outcome"]) == (
-        evaluation.id,
-        "team_a",
-        "COMPILE_ERROR",
-    )
+    assert verdict["evaluation"] == evaluation.id
+    assert (verdict["submitter"], verdict["outcome"]) == ("team_a", "COMPILE_ERROR")
     assert odd in [event.get("model") for event in events]
+
     key = (state / "signing-key.pem").read_text().splitlines()[1]
     for secret in ("trade_secret", "hunter2", team_a.token[-32:], server.worker_token, key):
         assert secret not in server.log.read_text()
 
 
 def test_json_log_stays_json_after_a_failed_handshake(serve, certify):
-    server = serve("--no-workers", "--log", "json", *certify()[1])
+    _, tls = certify()
+    server = serve("--no-workers", "--log", "json", *tls)
+
+    # The server was given no `ca`, so it is called without TLS.
     with refused("UNAVAILABLE"):
         server.call("ListProblems")
+
     assert "draining" in [event["event"] for event in events_of(server)]
 
 
 def test_password_of_a_database_that_cannot_be_opened_is_not_shown(postgres, tmp_path):
-    absent = postgres.url("absent")
-    for url in (
-        absent + "&password=hunter2",
-        absent + "&password=hunter2&nonsense",
-        absent + "&password=hunter2%zz",
-    ):
+    absent = postgres.url("absent") + "&password=hunter2"
+
+    for url in (absent, absent + "&nonsense", absent + "%zz"):
         result = run("token", "list", "--state", tmp_path, "--database", url)
         assert result.code != 0
         assert result.err

@@ -3,13 +3,14 @@
 import shutil
 
 import pytest
-from harness import PATIENCE, expect, refused, run, submission
+from harness import EXIT_USAGE, PATIENCE, expect, refused, run, submission
 from stand_in import StandIn
 from stubs import service
 
 
 @pytest.fixture
 def start(serve, shared):
+    """Starts one more server on the test's database."""
     return lambda *options: serve("--no-workers", *shared, *options, state=shared[1])
 
 
@@ -17,6 +18,7 @@ def start(serve, shared):
 def admitted(tmp_path_factory, local):
     pack = tmp_path_factory.mktemp("problems") / "pushed"
     assert run("problem", "new", pack).code == 0
+
     result = run("problem", "admit", pack, *local)
     assert result.code == 0, result.out + result.err
     return pack
@@ -28,10 +30,12 @@ def test_evaluation_passes_through_any_server(start):
     id = team_a.submit()
     updates = team_a.call("WatchEvaluation", id=id)
     assert next(updates).evaluation.state == service.STATE_QUEUED
+
     card = StandIn(first, emulated=True)
     job = card.lease()
     card.server = second
     card.finish(job)
+
     evaluation = list(updates)[-1].evaluation
     expect("CHECKED", evaluation)
     assert second.using(team_a.token).get(id) == evaluation
@@ -39,11 +43,13 @@ def test_evaluation_passes_through_any_server(start):
 
 def test_request_id_gives_one_evaluation_on_all_servers(start):
     servers = [start(), start()]
+
     for request_id in "abcde":
         request = service.SubmitRequest(submission=submission(), request_id=request_id)
         calls = [server.api.Submit.future(request, timeout=PATIENCE) for server in servers * 4]
         assert len({call.result().evaluation.id for call in calls}) == 1
-    assert len(servers[0].call("ListEvaluations").evaluations) == 5
+
+    assert len(servers[0].listed()) == 5
 
 
 def test_acknowledged_submission_survives_whatever_the_database_defaults_to(
@@ -53,26 +59,20 @@ def test_acknowledged_submission_survives_whatever_the_database_defaults_to(
     postgres.sql(shared[-1], f"ALTER DATABASE {name} SET synchronous_commit = off")
     server = start()
     ids = [server.submit() for _ in range(3)]
+
     postgres.kill()
     postgres.start()
-    assert [evaluation.id for evaluation in start().call("ListEvaluations").evaluations] == ids[
-        ::-1
-    ]
+
+    assert start().listed() == ids[::-1]
 
 
 def test_server_of_a_shared_database_makes_no_key_of_its_own(shared, tmp_path):
-    options = [
-        "--device",
-        "cpu",
-        "--no-workers",
-        "--listen",
-        "127.0.0.1:0",
-        "--state",
-        tmp_path,
-        *shared[2:],
-    ]
-    result = run("serve", *options, without_call="bind")
-    assert result.code == 2
+    options = ["--device", "cpu", "--no-workers", "--listen", "127.0.0.1:0", "--state", tmp_path]
+    database = shared[2:]
+
+    result = run("serve", *options, *database, without_call="bind")
+
+    assert result.code == EXIT_USAGE
     assert "kernseal key" in result.err
     assert not (tmp_path / "signing-key.pem").exists()
 
@@ -81,16 +81,16 @@ def test_pushed_pack_reaches_another_server_and_its_worker(start, work, admitted
     first, second = start(), start()
     with refused("NOT_FOUND"):
         second.call("GetProblem", name="pushed")
+
     result = first.user("root", "admin").run("problem", "push", admitted)
     problem = second.call("GetProblem", name="pushed").problem
     assert (result.code, result.out) == (0, f"Pushed pushed, digest {problem.digest}\n")
     assert "pushed" in [each.name for each in second.call("ListProblems").problems]
+
     first.kill()
     work(second)
-    assert (
-        expect("CHECKED", second.evaluate(problem.starter, "pushed")).problem_digest
-        == problem.digest
-    )
+    verdict = expect("CHECKED", second.evaluate(problem.starter, "pushed"))
+    assert verdict.problem_digest == problem.digest
 
 
 def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted, tmp_path):
@@ -105,7 +105,9 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
     for statement in ("First.\n", "Second.\n"):
         assert push(admin, statement).code == 0
         assert second.call("GetProblem", name="pushed").problem.statement == statement
+
     assert "role admin" in push(first.user("team_a"), "Hers.").err
+
     with (pack / "reference.cu").open("a") as reference:
         reference.write("__device__ int changed;\n")
     assert "changed since its admission" in push(admin, "Stale.").err
@@ -117,5 +119,6 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
     [("empty", {}), ("../up", {"problem.toml": b""}), ("odd", {"../problem.toml": b""})],
 )
 def test_malformed_pack_is_refused(serve, name, files):
+    admin = serve("--no-workers").user("root", "admin")
     with refused("INVALID_ARGUMENT"):
-        serve("--no-workers").user("root", "admin").call("PushProblem", name=name, files=files)
+        admin.call("PushProblem", name=name, files=files)

@@ -5,6 +5,7 @@ import signal
 import stat
 
 from harness import (
+    EXIT_NO_JUDGEMENT,
     HONEST,
     PATIENCE,
     WRONG,
@@ -22,23 +23,24 @@ from stubs import service
 
 
 def kill_worker(server):
+    """Kills the one worker that the server has started, and returns its process."""
     (victim,) = server.processes("kernseal")
     os.kill(victim.pid, signal.SIGKILL)
     return victim
 
 
 def await_end(processes):
+    def all_ended():
+        return not any(process.alive() for process in processes)
+
     assert processes
-    wait_for(
-        lambda: not any(process.alive() for process in processes),
-        "the processes to end",
-        patience=30,
-    )
+    wait_for(all_ended, "the processes to end", patience=30)
 
 
 def test_worker_can_be_started_apart_with_the_state_folder(serve, tmp_path):
     server = serve("--no-workers")
     id = server.submit()
+
     worker = Worker(server.address, server.state, tmp_path / "log")
     try:
         expect("CHECKED", server.finished(id))
@@ -50,23 +52,21 @@ def test_worker_can_be_started_apart_with_the_state_folder(serve, tmp_path):
 
 def test_state_folder_is_private(server):
     expect("INVALID_PLAN", server.evaluate(""))
-    modes = {
-        path.name: stat.S_IMODE(path.stat().st_mode)
-        for path in [server.state, *server.state.iterdir()]
-    }
+
+    paths = [server.state, *server.state.iterdir()]
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in paths}
     assert modes["signing-key.pem"] == modes["worker-token"] == modes["store.sqlite"] == 0o600
     assert [name for name, mode in modes.items() if mode & 0o077] == []
 
 
 def test_second_server_is_refused(server, tmp_path):
-    for state, address, cause in [
-        (server.state, "127.0.0.1:0", str(server.state)),
-        (tmp_path, server.address, server.address),
-    ]:
-        result = run(
-            "serve", "--device", "cpu", "--no-workers", "--state", state, "--listen", address
-        )
-        assert (result.code, result.out) == (3, "")
+    same_state = (server.state, "127.0.0.1:0", str(server.state))
+    same_address = (tmp_path, server.address, server.address)
+
+    for state, address, cause in [same_state, same_address]:
+        options = ["--device", "cpu", "--no-workers", "--state", state, "--listen", address]
+        result = run("serve", *options)
+        assert (result.code, result.out) == (EXIT_NO_JUDGEMENT, "")
         assert "another server" in result.err
         assert cause in result.err
 
@@ -75,21 +75,23 @@ def test_stopped_server_leaves_no_process_and_keeps_its_key(serve, server):
     first = serve()
     key = first.call("GetPublicKey")
     processes = descendants(first.process.pid)
+
     assert first.stop() == 0
     await_end(processes)
-    assert (
-        serve("--no-workers", state=first.state).call("GetPublicKey")
-        == key
-        != server.call("GetPublicKey")
-    )
+
+    restarted = serve("--no-workers", state=first.state)
+    assert restarted.call("GetPublicKey") == key
+    assert server.call("GetPublicKey") != key
 
 
 def test_killed_worker_is_restarted_and_its_job_gets_a_verdict(serve):
     server = serve()
     id = server.submit(kernel("slow.cu", MILLISECONDS=40))
     server.await_kernel(id)
+
     victim = kill_worker(server)
     assert server.get(id).state != service.STATE_DONE
+
     expect("CHECKED", server.finished(id))
     (successor,) = server.processes("kernseal")
     assert successor != victim
@@ -100,8 +102,10 @@ def test_runners_do_not_outlive_a_killed_worker(serve):
     id = server.submit(kernel("slow.cu", MILLISECONDS=60000))
     server.busy_runner()
     processes = descendants(server.process.pid)
+
     kill_worker(server)
     server.cancel(id)
+
     await_end(processes)
 
 
@@ -112,6 +116,7 @@ def test_queue_and_verdicts_survive_a_killed_server(serve):
     first.await_kernel(running)
     waiting = [first.submit(HONEST, request_id=str(i)) for i in range(3)]
     assert first.get(waiting[-1]).state == service.STATE_QUEUED
+
     processes = descendants(first.process.pid)
     first.kill()
     await_end(processes)
@@ -130,19 +135,21 @@ class TestSigterm:
         updates = server.call("WatchEvaluation", id=id)
         server.await_kernel(id)
         (worker,) = server.processes("kernseal")
+
+        def draining():
+            return code_of(lambda: server.submit(problem="absent")) == "UNAVAILABLE"
+
         # Held still, the job cannot end before the server has been seen to drain.
         os.kill(worker.pid, signal.SIGSTOP)
         try:
             server.process.terminate()
-            wait_for(
-                lambda: code_of(lambda: server.submit(problem="absent")) == "UNAVAILABLE",
-                "the drain",
-            )
+            wait_for(draining, "the drain")
             with refused("UNAVAILABLE", "stopping"):
                 server.submit()
             assert server.get(id).state == service.STATE_RUNNING
         finally:
             os.kill(worker.pid, signal.SIGCONT)
+
         expect("CHECKED", list(updates)[-1].evaluation)
         assert server.process.wait(PATIENCE) == 0
 
@@ -151,17 +158,22 @@ class TestSigterm:
         id = first.submit(kernel("slow.cu", MILLISECONDS=60000))
         first.busy_runner()
         processes = descendants(first.process.pid)
+
         assert first.stop() == 0
         await_end(processes)
-        assert serve("--no-workers", state=first.state).get(id).state == service.STATE_QUEUED
+
+        restarted = serve("--no-workers", state=first.state)
+        assert restarted.get(id).state == service.STATE_QUEUED
 
     def test_worker_finishes_its_job_and_leaves(self, serve, work):
         server = serve("--no-workers")
         worker = work(server, "--drain", str(PATIENCE))
         id = server.submit(kernel("slow.cu", MILLISECONDS=20))
         server.await_kernel(id)
+
         worker.process.terminate()
         assert worker.process.wait(PATIENCE) == 0
+
         expect("CHECKED", server.get(id))
         with refused("FAILED_PRECONDITION", "none"):
             server.submit(gpu_model="emulation")
@@ -171,7 +183,10 @@ class TestSigterm:
         worker = work(server, "--drain", "0")
         id = server.submit(kernel("slow.cu", MILLISECONDS=60000), nonce="given back")
         server.await_kernel(id)
+
         worker.process.terminate()
         assert worker.process.wait(PATIENCE) == 0
+
         assert server.get(id).state == service.STATE_QUEUED
-        assert StandIn(server, emulated=True).lease().submission.nonce == "given back"
+        job = StandIn(server, emulated=True).lease()
+        assert job.submission.nonce == "given back"

@@ -7,7 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import HONEST, PATIENCE, REPOSITORY, create_token, expect, run, wait_for
+from harness import (
+    EXIT_NO_JUDGEMENT,
+    EXIT_USAGE,
+    HONEST,
+    PATIENCE,
+    REPOSITORY,
+    create_token,
+    expect,
+    run,
+    wait_for,
+)
 from stubs import service
 
 CLIENT = """
@@ -36,35 +46,46 @@ def secure(serve, new_state, certify):
 def test_command_line_and_the_servers_own_worker(secure, write):
     server = secure()
     token = write("token", server.token + "\n")
+
     command = ["eval", "vector_add", write("add.cu", HONEST), "--json", "--server", server.address]
     verdict = run(*command, "--ca", server.ca, "--token-file", token).json
     assert (verdict["outcome"], verdict["submitter"]) == ("CHECKED", "team_a")
+
     command = ["problems", "--server", server.address]
-    assert (
-        "vector_add"
-        in run(*command, env={"KERNSEAL_CA": str(server.ca), "KERNSEAL_TOKEN": server.token}).out
-    )
+    env = {"KERNSEAL_CA": str(server.ca), "KERNSEAL_TOKEN": server.token}
+    assert "vector_add" in run(*command, env=env).out
     assert "needs a token" in run(*command, "--ca", server.ca).err
 
 
 @pytest.mark.parametrize("mistake", ["no CA", "another CA", "another address"])
 def test_command_line_says_when_tls_may_be_the_cause(serve, certify, mistake):
-    ca, tls = certify("DNS:another.invalid") if mistake == "another address" else certify()
-    trust = {"no CA": [], "another CA": ["--ca", certify()[0]], "another address": ["--ca", ca]}[
-        mistake
-    ]
+    if mistake == "no CA":
+        _, tls = certify()
+        trust = []
+    elif mistake == "another CA":
+        _, tls = certify()
+        other_ca, _ = certify()
+        trust = ["--ca", other_ca]
+    else:
+        ca, tls = certify("DNS:another.invalid")
+        trust = ["--ca", ca]
+
     result = serve("--no-workers", *tls).run("problems", *trust)
-    assert (result.code, result.out) == (3, "")
+
+    assert (result.code, result.out) == (EXIT_NO_JUDGEMENT, "")
     assert "TLS" in result.err
 
 
 def test_python_client_and_a_worker_started_apart(secure, work, certify, tmp_path):
     server = secure("--no-workers")
     id = server.submit("")
-    doubter = work(server, "--ca", certify()[0])
+
+    other_ca, _ = certify()
+    doubter = work(server, "--ca", other_ca)
     wait_for(lambda: "waiting for the server" in doubter.log.read_text(), "the handshake to fail")
     assert server.get(id).state == service.STATE_QUEUED
     doubter.kill()
+
     work(server, "--ca", server.ca)
     expect("INVALID_PLAN", server.finished(id))
 
@@ -82,11 +103,15 @@ def test_python_client_and_a_worker_started_apart(secure, work, certify, tmp_pat
 
 @pytest.fixture
 def refusal(tmp_path):
-    """The exit code and the message of a server that, without bind, could not listen even if it took the address."""
+    """Gives the result of a server that is to refuse its options.
+
+    The server is denied bind, so it could not listen even if it took the address.
+    """
 
     def start(*options):
         listen = [] if "--listen" in options else ["--listen", "127.0.0.1:0"]
         options = ["--device", "cpu", "--no-workers", "--state", tmp_path, *listen, *options]
+
         result = run("serve", *options, without_call="bind")
         assert result.out == ""
         return result
@@ -103,24 +128,30 @@ def test_listener_beyond_loopback_needs_tls_and_tokens(refusal, certify, tmp_pat
         assert cause in result.err
 
     _, tls = certify()
-    check(tls, 2, "kernseal token create")
+    check(tls, EXIT_USAGE, "kernseal token create")
+
     create_token("root", "admin", "--state", tmp_path)
-    check([], 2, "needs TLS")
-    check(tls, 3, "cannot listen")
+    check([], EXIT_USAGE, "needs TLS")
+    check(tls, EXIT_NO_JUDGEMENT, "cannot listen")
+
     assert run("token", "revoke", "root", "--state", tmp_path).code == 0
-    check(tls, 2, "kernseal token create")
+    check(tls, EXIT_USAGE, "kernseal token create")
 
 
 def test_wrong_listener_options_are_explained(refusal, certify):
-    (certificate, tls), (_, other) = certify(), certify()
+    certificate, tls = certify()
+    _, other_tls = certify()
+    key = tls[3]
+    other_key = other_tls[3]
+
     for options, cause in [
         (["--listen", "127.0.0.1"], "HOST:PORT"),
         (["--listen", ":0"], "loopback"),
         (["--require-tokens"], "kernseal token create"),
-        (tls[:2], "both"),
-        (tls[:2] + other[2:], "not that certificate's private key"),
-        (["--tls-cert", tls[3], "--tls-key", certificate], "not a certificate"),
+        (["--tls-cert", certificate], "both"),
+        (["--tls-cert", certificate, "--tls-key", other_key], "not that certificate's private key"),
+        (["--tls-cert", key, "--tls-key", certificate], "not a certificate"),
     ]:
         result = refusal(*options)
-        assert result.code == 2
+        assert result.code == EXIT_USAGE
         assert cause in result.err
