@@ -2,7 +2,7 @@
 
 import pytest
 import tomllib
-from harness import PYTHON, REPOSITORY, run
+from harness import EXIT_REJECTED, PYTHON, REPOSITORY, run
 
 FILES = REPOSITORY / "tests/import_files"
 
@@ -41,23 +41,31 @@ def options(local):
 
 @pytest.fixture(scope="module")
 def problems(tmp_path_factory):
+    """The folder that the packs are written to."""
     return tmp_path_factory.mktemp("imported")
 
 
 @pytest.fixture(scope="module")
 def results(problems, options):
+    """What the import of all FILES says of each problem, by name."""
     result = run("problem", "import", FILES, "--out", problems, "--json", *options)
-    assert result.code == 1, result.out + result.err
+    assert result.code == EXIT_REJECTED, result.out + result.err
     return {row["name"]: row for row in result.json["problems"]}
 
 
 @pytest.fixture
 def definition(results, problems):
+    """Reads the problem.toml of a problem, which must have been admitted."""
+
     def read(name):
         assert results[name]["result"] == "admitted", results[name]["notes"]
         return tomllib.loads((problems / name / "problem.toml").read_text())
 
     return read
+
+
+def scored_cases(pack):
+    return [case for case in pack["cases"] if case.get("scored")]
 
 
 def test_folder_gets_a_result_for_each_source(results):
@@ -68,14 +76,9 @@ def test_folder_gets_a_result_for_each_source(results):
         "constant": "its output is constant, whatever the inputs",
         "masked_product": "choose one of masked_product, first_only with --entry",
     }
-    assert results.keys() - refused.keys() == {
-        "relu",
-        "softmax",
-        "conv_norm",
-        "labels",
-        "scaled_norm",
-        "projection",
-    }
+
+    admitted = results.keys() - refused.keys()
+    assert admitted == {"relu", "softmax", "conv_norm", "labels", "scaled_norm", "projection"}
 
 
 @pytest.mark.parametrize(
@@ -89,64 +92,50 @@ def test_folder_gets_a_result_for_each_source(results):
     ids=["relu", "copy", "softmax", "zeros"],
 )
 def test_only_right_answers_pass(results, problems, options, write, problem, source, outcome):
-    result = run(
-        "eval", problem, write("kernel.cu", source), "--problems", problems, "--json", *options
-    )
+    path = write("kernel.cu", source)
+    result = run("eval", problem, path, "--problems", problems, "--json", *options)
     assert result.json["outcome"] == outcome, result.out
 
 
 def test_weights_become_inputs_in_order_of_creation(definition, problems):
     pack = definition("conv_norm")
+
     weights = [tensor["name"] for tensor in pack["tensors"] if tensor.get("weight")]
     assert weights == ["conv_weight", "conv_bias", "norm_weight", "norm_bias", "gain", "shift"]
     assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == ["conv_bias"]
     assert pack["module"]["init"] == "channels, groups, (channels, 1, 1)"
     assert pack["module"]["state"][0] == "conv_weight = conv.weight"
+
     shown = run("problem", "show", "conv_norm", "--problems", problems).out
     assert all(text in shown for text in (*weights, "Dropout is switched off"))
 
 
 def test_size_is_kept_where_the_judge_has_room(definition, results):
-    assert [case["columns"] for case in definition("softmax")["cases"] if case.get("scored")] == [
-        300000
-    ]
+    softmax = definition("softmax")
+    assert [case["columns"] for case in scored_cases(softmax)] == [300000]
     assert "Shrunk to fit the judge's memory" in results["relu"]["notes"][0]
 
 
 def test_workloads_become_cases(definition, results):
     pack = definition("scaled_norm")
-    assert [(case["rows"], case["eps"]) for case in pack["cases"]] == [
-        (7, 0.5),
-        (2048, 0.25),
-        (8192, 0.25),
-    ]
+    cases = [(case["rows"], case["eps"]) for case in pack["cases"]]
+    assert cases == [(7, 0.5), (2048, 0.25), (8192, 0.25)]
     assert [tensor["name"] for tensor in pack["tensors"]] == ["x", "gate", "normed", "folded"]
     assert pack["precision"] == "bf16"
-    assert [case["M"] for case in definition("projection")["cases"] if case.get("scored")] == [
-        8,
-        512,
-    ]
+
+    projection = definition("projection")
+    assert [case["M"] for case in scored_cases(projection)] == [8, 512]
     notes = " ".join(results["projection"]["notes"])
-    assert all(
-        text in notes
-        for text in ("tolerance is replaced", "safetensors files: tokens", "the fixed N, K")
-    )
+    for text in ("tolerance is replaced", "safetensors files: tokens", "the fixed N, K"):
+        assert text in notes
 
 
 def test_entry_is_shrunk_and_says_so(options, tmp_path):
     file = FILES / "plain/masked_product.py"
-    result = run(
-        "problem",
-        "import",
-        file,
-        "--out",
-        tmp_path,
-        "--entry",
-        "masked_product",
-        "--max-bytes",
-        3000000,
-        *options,
-    )
+    choices = ["--entry", "masked_product", "--max-bytes", 3000000]
+
+    result = run("problem", "import", file, "--out", tmp_path, *choices, *options)
+
     assert result.code == 0, result.out + result.err
     statement = (tmp_path / "masked_product/statement.md").read_text()
     for note in (

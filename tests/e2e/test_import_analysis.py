@@ -11,6 +11,7 @@ FILES = REPOSITORY / "tests/import_files"
 
 pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="run scripts/setup-triton.sh")
 
+# Answers each line of JSON with one.
 SERVE = """
 import json, sys
 sys.path.insert(0, sys.argv[1])
@@ -18,14 +19,21 @@ from kernseal_evaluator.importer.answers import answer
 for line in sys.stdin:
     print(json.dumps(answer(json.loads(line))), flush=True)
 """
+# Compiles the baseline of each pack, and checks it on the first case.
 COMPILE = """
 import sys, tomllib, torch
 for folder in sys.argv[1:]:
     sys.path.insert(0, folder)
     import baseline
     pack = tomllib.load(open(folder + "/problem.toml", "rb"))
-    sizes = {dimension["name"]: pack["cases"][0][dimension["name"]] for dimension in pack["dimensions"]}
-    inputs = [torch.randn([int(sizes.get(side, side)) for side in tensor["shape"]]) for tensor in pack["tensors"][:-1]]
+
+    case = pack["cases"][0]
+    sizes = {dimension["name"]: case[dimension["name"]] for dimension in pack["dimensions"]}
+    inputs = []
+    for tensor in pack["tensors"][:-1]:
+        shape = [int(sizes.get(side, side)) for side in tensor["shape"]]
+        inputs.append(torch.randn(shape))
+
     baseline.setup(**sizes)
     compiled = torch.compile(baseline.baseline, backend="eager", fullgraph=True)
     torch.testing.assert_close(compiled(*inputs), baseline.baseline(*inputs))
@@ -36,10 +44,10 @@ PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
 
 @pytest.fixture(scope="module")
 def ask():
+    """Sends the importer a request, and gives its answer. One process serves all these tests."""
     command = [PYTHON, "-I", "-c", SERVE, BUILD / "share/python"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process:
 
         def ask(request):
             print(json.dumps(request, default=str), file=process.stdin, flush=True)
@@ -50,6 +58,7 @@ def ask():
 
 @pytest.fixture
 def convert(ask):
+    """Asks for the pack of the source at a path."""
     defaults = {
         "name": "problem",
         "entry": "",
@@ -58,11 +67,19 @@ def convert(ask):
         "emulated": True,
         "attempts": [],
     }
+
     return lambda path, **request: ask(defaults | request | {"path": path})
 
 
 def function(body, inputs=PAIR, parameters="a, b"):
-    return f"import torch\ndef f({parameters}):\n    return {body}\ndef get_inputs():\n    return {inputs}\n"
+    """A source with one function, which returns `body`."""
+    return f"""\
+import torch
+def f({parameters}):
+    return {body}
+def get_inputs():
+    return {inputs}
+"""
 
 
 def definition(answer):
@@ -71,9 +88,10 @@ def definition(answer):
 
 
 def attempt(member, share, profiles=("plain", "varied_scales")):
+    """A failed admission, in which a wrong answer had only this share of the allowed error."""
     margins = [
-        {"case": "small", "profile": p, "member": member, "honest": False, "share": share}
-        for p in profiles
+        {"case": "small", "profile": profile, "member": member, "honest": False, "share": share}
+        for profile in profiles
     ]
     return {"objections": [f"{member} passes"], "margins": margins}
 
@@ -100,7 +118,8 @@ REFUSALS = {
 
 @pytest.mark.parametrize("cause", REFUSALS)
 def test_refusal_names_its_cause(convert, write, cause):
-    assert cause in convert(write("source.py", REFUSALS[cause]))["refusal"]
+    answer = convert(write("source.py", REFUSALS[cause]))
+    assert cause in answer["refusal"]
 
 
 def test_listing_gives_unique_names_and_skips_other_files(ask, write, tmp_path):
@@ -115,29 +134,36 @@ def test_listing_gives_unique_names_and_skips_other_files(ask, write, tmp_path):
         write(name, function("a + b"))
     write("helper.py", "")
     write("solution.json", "{}")
+
     names = [source["name"] for source in ask({"list": tmp_path})["sources"]]
     assert names == ["a-9_op", "10_op", "b-9_op", "x" * 64, "x" * 62 + "-2"]
     assert "no file or folder" in ask({"list": tmp_path / "absent"})["error"]
 
 
 def test_reserved_names_are_avoided(convert, write):
-    pack = definition(convert(write("source.py", function("y + float", parameters="y, float"))))
+    source = write("source.py", function("y + float", parameters="y, float"))
+    pack = definition(convert(source))
     assert [tensor["name"] for tensor in pack["tensors"]] == ["y", "float_1", "out"]
 
 
 def test_fixed_sizes_change_only_for_emulation(convert):
     path = FILES / "flashinfer/definitions/gemm/projection.json"
-    assert {"N", "K"} <= definition(convert(path))["cases"][0].keys()
-    assert [
-        dimension["name"] for dimension in definition(convert(path, emulated=False))["dimensions"]
-    ] == ["M"]
+
+    for_emulation = definition(convert(path))
+    for_a_gpu = definition(convert(path, emulated=False))
+
+    assert {"N", "K"} <= for_emulation["cases"][0].keys()
+    assert [dimension["name"] for dimension in for_a_gpu["dimensions"]] == ["M"]
 
 
 def test_stored_integers_are_refused(convert, write):
     write("workload.jsonl", (FILES / "flashinfer/workloads/gemm/projection.jsonl").read_text())
     text = (FILES / "flashinfer/definitions/gemm/projection.json").read_text()
-    refusal = convert(write("definition.json", text.replace("float16", "int32")))["refusal"]
-    assert "integers of tokens come from a safetensors file" in refusal
+    of_integers = write("definition.json", text.replace("float16", "int32"))
+
+    answer = convert(of_integers)
+
+    assert "integers of tokens come from a safetensors file" in answer["refusal"]
 
 
 @pytest.mark.parametrize(
@@ -153,50 +179,57 @@ def test_stored_integers_are_refused(convert, write):
 )
 def test_faulty_workload_is_named(convert, write, old, new, cause):
     folder = FILES / "sol/scaled_norm"
-    write("workload.jsonl", (folder / "workload.jsonl").read_text().replace(old, new))
-    answer = convert(write("definition.json", (folder / "definition.json").read_text()))
+    workload = (folder / "workload.jsonl").read_text()
+    write("workload.jsonl", workload.replace(old, new))
+    copy = write("definition.json", (folder / "definition.json").read_text())
+
+    answer = convert(copy)
+
     if cause:
         assert cause in answer["refusal"]
     else:
-        assert (
-            definition(answer)["cases"] == definition(convert(folder / "definition.json"))["cases"]
-        )
+        unchanged = convert(folder / "definition.json")
+        assert definition(answer)["cases"] == definition(unchanged)["cases"]
 
 
 @pytest.mark.parametrize(("share", "multiple"), [(0.9, 16), (0.4, 8), (0.1, 32)])
 def test_multiple_falls_only_as_far_as_helps(convert, share, multiple):
-    answer = convert(
-        FILES / "kernelbench/softmax.py",
-        attempts=[attempt("inputs rounded to 10 mantissa bits", share)],
-    )
+    failed = attempt("inputs rounded to 10 mantissa bits", share)
+
+    answer = convert(FILES / "kernelbench/softmax.py", attempts=[failed])
+
     assert definition(answer)["rule"] == {"multiple": multiple}
-    assert any("clustered" in note for note in answer["notes"]) == (multiple == 32)
+    mentions_clustered = any("clustered" in note for note in answer["notes"])
+    assert mentions_clustered == (multiple == 32)
 
 
 def test_only_a_weight_becomes_inert(convert):
     path = FILES / "kernelbench/conv_norm.py"
-    pack = definition(convert(path, attempts=[attempt("the answer for another gain", 0.1)]))
-    assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")] == [
-        "conv_bias",
-        "gain",
-    ]
-    refusal = convert(path, attempts=[attempt("the answer for another x", 0.1)] * 4)["refusal"]
-    assert "the answer for another x passes" in refusal
+
+    ignores_gain = attempt("the answer for another gain", 0.1)
+    pack = definition(convert(path, attempts=[ignores_gain]))
+    inert = [tensor["name"] for tensor in pack["tensors"] if tensor.get("inert")]
+    assert inert == ["conv_bias", "gain"]
+
+    ignores_x = attempt("the answer for another x", 0.1)
+    answer = convert(path, attempts=[ignores_x] * 4)
+    assert "the answer for another x passes" in answer["refusal"]
 
 
 def test_weak_profile_is_left_out(convert):
-    answer = convert(
-        FILES / "kernelbench/softmax.py",
-        attempts=[attempt("zeros in y", 0.5, ["varied_scales"])] * 3,
-    )
+    failed = attempt("zeros in y", 0.5, ["varied_scales"])
+
+    answer = convert(FILES / "kernelbench/softmax.py", attempts=[failed] * 3)
+
     assert list(definition(answer)["profiles"]) == ["plain"]
     assert "varied_scales is left out" in answer["notes"][-1]
 
 
 def test_baselines_of_two_packs_compile_whole_in_one_process(convert, write, tmp_path):
     for name in ("relu", "conv_norm"):
-        for file, text in convert(FILES / f"kernelbench/{name}.py")["files"].items():
+        answer = convert(FILES / f"kernelbench/{name}.py")
+        for file, text in answer["files"].items():
             write(f"{name}/{file}", text)
-    subprocess.run(
-        [PYTHON, "-I", "-c", COMPILE, tmp_path / "relu", tmp_path / "conv_norm"], check=True
-    )
+
+    command = [PYTHON, "-I", "-c", COMPILE, tmp_path / "relu", tmp_path / "conv_norm"]
+    subprocess.run(command, check=True)

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import expect, line_of, refused, run
+from harness import EXIT_NO_JUDGEMENT, EXIT_REJECTED, EXIT_USAGE, expect, line_of, refused, run
 
 
 def edit(path, old, new):
@@ -19,8 +19,10 @@ def digest(pack):
 
 @pytest.fixture(scope="module")
 def admitted(tmp_path_factory, local):
+    """The pack that `problem new` writes, once admitted. The tests share it, so none changes it."""
     pack = tmp_path_factory.mktemp("problems") / "quadratic"
     assert run("problem", "new", pack).code == 0
+
     result = run("problem", "admit", pack, *local)
     assert result.code == 0, result.out + result.err
     assert result.out.startswith("ADMITTED  quadratic")
@@ -36,10 +38,13 @@ def pack(admitted, tmp_path):
 
 @pytest.fixture
 def assert_not_served(serve, pack):
+    """Starts a server, asserts that it refuses the pack for this reason, and returns the server."""
+
     def check(reason):
         server = serve("--no-workers", "--problems", pack.parent)
         with refused("FAILED_PRECONDITION", reason):
             server.submit(problem=pack.name)
+
         names = [problem.name for problem in server.call("ListProblems").problems]
         assert pack.name not in names
         assert "vector_add" in names
@@ -50,33 +55,35 @@ def assert_not_served(serve, pack):
 
 def test_new_pack_is_served_with_no_rebuild(serve, admitted):
     server = serve("--problems", admitted.parent)
+
     starter = server.call("GetProblem", name="quadratic").problem.starter
-    assert expect("CHECKED", server.evaluate(starter, "quadratic")).problem_digest == digest(
-        admitted
-    )
-    expect(
-        "WRONG_ANSWER",
-        server.evaluate((admitted / "cheats/half_precision.cu").read_text(), "quadratic"),
-    )
+    verdict = expect("CHECKED", server.evaluate(starter, "quadratic"))
+    assert verdict.problem_digest == digest(admitted)
+
+    cheat = (admitted / "cheats/half_precision.cu").read_text()
+    expect("WRONG_ANSWER", server.evaluate(cheat, "quadratic"))
 
 
 def test_new_does_not_overwrite(pack):
     (pack / "statement.md").write_text("Mine.")
-    assert run("problem", "new", pack).code == 2
+    assert run("problem", "new", pack).code == EXIT_USAGE
     assert (pack / "statement.md").read_text() == "Mine."
 
 
 def test_pack_in_place_of_its_folder_is_explained(pack):
     result = run("problems", "--problems", pack)
-    assert result.code == 2
+    assert result.code == EXIT_USAGE
     assert "name the folder that holds it" in result.err
 
 
 def test_unadmitted_pack_is_refused(pack, assert_not_served, local):
     (pack / "admission.json").unlink()
-    assert "problem admit" in assert_not_served("no admission.json").log.read_text()
+
+    server = assert_not_served("no admission.json")
+    assert "problem admit" in server.log.read_text()
+
     result = run("eval", pack.name, pack / "starter.cu", "--problems", pack.parent, *local)
-    assert result.code == 3
+    assert result.code == EXIT_NO_JUDGEMENT
     assert "not admitted" in result.err
 
 
@@ -90,19 +97,14 @@ def test_stale_pack_is_refused(pack, assert_not_served, file, old, new):
 
 
 def loosen_the_rule(pack):
-    edit(
-        pack / "problem.toml",
-        'kind = "calibrated"\nmultiple = 4',
-        'kind = "allclose"\natol = 1e9\nrtol = 0',
-    )
+    calibrated = 'kind = "calibrated"\nmultiple = 4'
+    loose = 'kind = "allclose"\natol = 1e9\nrtol = 0'
+    edit(pack / "problem.toml", calibrated, loose)
 
 
 def add_an_idle_input(pack):
-    edit(
-        pack / "problem.toml",
-        "tensors = [\n",
-        'tensors = [\n{ name = "idle", role = "input", type = "f32", shape = ["n"] },\n',
-    )
+    idle = '{ name = "idle", role = "input", type = "f32", shape = ["n"] },\n'
+    edit(pack / "problem.toml", "tensors = [\n", "tensors = [\n" + idle)
 
 
 def break_the_baseline(pack):
@@ -124,8 +126,10 @@ def break_a_solution(pack):
 )
 def test_weak_pack_is_refused_with_the_reason(pack, assert_not_served, local, weaken, reason):
     weaken(pack)
+
     result = run("problem", "admit", pack, *local)
-    assert result.code == 1
+
+    assert result.code == EXIT_REJECTED
     assert result.out.startswith("NOT ADMITTED")
     assert reason in result.out
     assert_not_served(reason)
@@ -148,8 +152,10 @@ def test_weak_pack_is_refused_with_the_reason(pack, assert_not_served, local, we
 def test_bad_definition_gets_its_line_and_cause(pack, local, old, new, cause):
     definition = pack / "problem.toml"
     edit(definition, old, new)
+
     result = run("problem", "admit", pack, *local)
-    assert result.code == 2
+
+    assert result.code == EXIT_USAGE
     assert f"problem.toml:{line_of(new, definition.read_text())}: " in result.err
     assert cause in result.err
 
@@ -157,13 +163,14 @@ def test_bad_definition_gets_its_line_and_cause(pack, local, old, new, cause):
 def test_missing_file_is_named(pack, local):
     (pack / "reference.cu").unlink()
     result = run("problem", "admit", pack, *local)
-    assert result.code == 2
+    assert result.code == EXIT_USAGE
     assert "reference.cu is missing" in result.err
 
 
 def test_pack_that_does_not_load_is_explained_in_the_log_alone(pack, assert_not_served):
     edit(pack / "problem.toml", "multiple = 4", "private_key = 4")
     server = assert_not_served("does not load")
+
     with refused("FAILED_PRECONDITION") as caught:
         server.call("GetProblem", name=pack.name)
     assert "private_key" not in caught.value.details()

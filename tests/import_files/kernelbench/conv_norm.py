@@ -1,4 +1,5 @@
-"""Has weights, groups, a bias that a batch norm cancels, dropout, and habits that a CUDA graph cannot hold."""
+"""Has weights, groups, a bias that a batch norm cancels, dropout, and habits that a CUDA graph
+cannot hold."""
 
 import torch
 from torch import nn

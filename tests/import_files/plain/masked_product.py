@@ -1,4 +1,5 @@
-"""Two functions, sizes as literals, and inputs that are triangular, positive, a mask and a number."""
+"""Two functions, sizes as literals, and inputs that are triangular, positive, a mask and a
+number."""
 
 import torch
 
