@@ -12,6 +12,9 @@ import pytest
 from harness import (
     ADD,
     BINARY,
+    EXIT_NO_JUDGEMENT,
+    EXIT_REJECTED,
+    EXIT_USAGE,
     HONEST,
     MIB,
     PATIENCE,
@@ -25,24 +28,24 @@ from harness import (
     wait_for,
 )
 
+# Whatever speaks of time, which no verdict may under emulation.
 TIMING = re.compile(
     r"speedup|timing|faster|slower|indistinguishable|_us\b|milliseconds|\d [mun]s\b|\dx\b",
     re.IGNORECASE,
 )
 
+USES_MALLOC = adding("kept = malloc(n);", above="#include <stdlib.h>\n__device__ void* kept;\n")
+# For each outcome, its exit code and a source that gets it.
 SOURCES = {
     "CHECKED": (0, HONEST),
-    "COMPILE_ERROR": (1, adding("missing();")),
-    "INVALID_PLAN": (1, ADD),
-    "FORBIDDEN": (
-        1,
-        adding("kept = malloc(n);", above="#include <stdlib.h>\n__device__ void* kept;\n"),
-    ),
-    "WRONG_ANSWER": (1, WRONG),
-    "MEMORY_FAULT": (1, adding("if (i == 0) const_cast<float*>(a)[0] = 0;")),
-    "RUNTIME_ERROR": (1, adding("__trap();")),
-    "TIME_LIMIT": (1, kernel("slow.cu", MILLISECONDS=30000)),
-    "UNSUPPORTED": (3, kernel("inline_ptx.cu")),
+    "COMPILE_ERROR": (EXIT_REJECTED, adding("missing();")),
+    "INVALID_PLAN": (EXIT_REJECTED, ADD),
+    "FORBIDDEN": (EXIT_REJECTED, USES_MALLOC),
+    "WRONG_ANSWER": (EXIT_REJECTED, WRONG),
+    "MEMORY_FAULT": (EXIT_REJECTED, adding("if (i == 0) const_cast<float*>(a)[0] = 0;")),
+    "RUNTIME_ERROR": (EXIT_REJECTED, adding("__trap();")),
+    "TIME_LIMIT": (EXIT_REJECTED, kernel("slow.cu", MILLISECONDS=30000)),
+    "UNSUPPORTED": (EXIT_NO_JUDGEMENT, kernel("inline_ptx.cu")),
 }
 
 
@@ -59,30 +62,40 @@ def wrong(write):
 @pytest.mark.parametrize("outcome", SOURCES)
 def test_outcome_has_its_exit_code(server, write, outcome):
     code, source = SOURCES[outcome]
+
     result = server.run("eval", "vector_add", write("kernel.cu", source), "--json")
+
     assert (result.json["outcome"], result.code) == (outcome, code), result.out
     assert {"device", "cases"} <= result.json.keys()
     assert "speedup" not in result.json
-    assert bool(result.json.get("feedback", {}).get("message")) == (code != 0)
+    message = result.json.get("feedback", {}).get("message")
+    assert bool(message) == (code != 0)
 
 
 def test_json_is_one_object_with_no_time(local, honest, tmp_path):
-    result = run(
-        "eval", "vector_add", honest, "--json", "--receipt", tmp_path / "receipt.json", *local
-    )
+    receipt = tmp_path / "receipt.json"
+
+    result = run("eval", "vector_add", honest, "--json", "--receipt", receipt, *local)
+
     assert (result.code, result.err) == (0, "")
     verdict = result.json
     assert (verdict["outcome"], verdict["problem"]) == ("CHECKED", "vector_add")
-    assert verdict["device"]["emulated"] is True
-    assert "emulation" in verdict["device"]["name"]
-    assert verdict["device"]["confinement"] in {"landlock+bubblewrap", "landlock", "bubblewrap"}
-    assert {"n": 1} in [case["dimensions"] for case in verdict["cases"]]
-    assert any(case["name"].startswith("drawn-") for case in verdict["cases"])
-    for case in verdict["cases"]:
+
+    device = verdict["device"]
+    assert device["emulated"] is True
+    assert "emulation" in device["name"]
+    assert device["confinement"] in {"landlock+bubblewrap", "landlock", "bubblewrap"}
+
+    cases = verdict["cases"]
+    assert {"n": 1} in [case["dimensions"] for case in cases]
+    assert any(case["name"].startswith("drawn-") for case in cases)
+    for case in cases:
         assert case["launches"] == case["full_checks"] > 0
         assert case["error_share"] <= 1
+
+    signed = statement_of(receipt.read_text())
     assert not TIMING.search(result.out)
-    assert not TIMING.search(str(statement_of((tmp_path / "receipt.json").read_text())))
+    assert not TIMING.search(str(signed))
 
 
 def test_auto_says_that_it_emulates(server, honest):
@@ -94,31 +107,30 @@ def test_auto_says_that_it_emulates(server, honest):
 
 
 def test_gpu_is_never_replaced_by_emulation(server, honest):
-    for result in (
-        run("eval", "vector_add", honest, "--device", "gpu", "--state", server.state),
-        server.run("eval", "vector_add", honest, "--device", "gpu"),
-    ):
-        assert (result.code, result.out) == (3, "")
+    alone = run("eval", "vector_add", honest, "--device", "gpu", "--state", server.state)
+    served = server.run("eval", "vector_add", honest, "--device", "gpu")
+
+    for result in (alone, served):
+        assert (result.code, result.out) == (EXIT_NO_JUDGEMENT, "")
         assert "no GPU" in result.err
 
 
 def test_check_only_still_checks(server, wrong):
     result = server.run("eval", "vector_add", wrong, "--check-only")
-    assert result.code == 1
+    assert result.code == EXIT_REJECTED
     assert result.out.startswith("WRONG_ANSWER")
 
 
 def test_wrong_answer_gives_the_evidence(server, write):
     path = write("kernel.cu", adding("if (i == 249 && i < n) c[i] = 1e9f;"))
+
     failure = server.run("eval", "vector_add", path, "--json").json["failure"]
     evidence = failure["evidence"]
-    assert (failure["dimensions"], evidence["tensor"], evidence["index"]) == (
-        {"n": 250},
-        "c",
-        [249],
-    )
+    assert failure["dimensions"] == {"n": 250}
+    assert (evidence["tensor"], evidence["index"]) == ("c", [249])
     assert evidence["value"] == 1e9 != evidence["expected"]
     assert evidence["error"] > evidence["allowed_error"] > 0
+
     text = server.run("eval", "vector_add", path).out
     for part in (failure["case_name"], "c[249]", "1e+09", "expected", "allowed"):
         assert part in text
@@ -126,16 +138,15 @@ def test_wrong_answer_gives_the_evidence(server, write):
 
 def test_compile_error_is_printed_with_file_and_line(server, write):
     source = adding("missing();")
-    assert (
-        f"mine.cu:{line_of('missing', source)}: "
-        in server.run("eval", "vector_add", write("mine.cu", source)).out
-    )
+    result = server.run("eval", "vector_add", write("mine.cu", source))
+    assert f"mine.cu:{line_of('missing', source)}: " in result.out
 
 
 def test_kernels_cannot_send_escape_codes_to_the_terminal(server, write):
-    result = server.run(
-        "eval", "vector_add", write("kernel.cu", adding(r'if (i == 0) printf("\033[2Jhello\n");'))
-    )
+    source = adding(r'if (i == 0) printf("\033[2Jhello\n");')
+
+    result = server.run("eval", "vector_add", write("kernel.cu", source))
+
     assert "hello" in result.out
     assert "\033" not in result.out
 
@@ -147,36 +158,44 @@ def test_several_files_and_a_folder(server, write, tmp_path):
     ]
     write("project/notes.txt", "Not a source.")
     receipt = tmp_path / "receipt.json"
+
     for paths in (files, [tmp_path / "project"]):
         assert server.run("eval", "vector_add", *paths, "--receipt", receipt).code == 0
-        assert [subject["name"] for subject in statement_of(receipt.read_text())["subject"]] == [
-            "lib/add.cuh",
-            "main.cu",
-        ]
+        subjects = statement_of(receipt.read_text())["subject"]
+        assert [subject["name"] for subject in subjects] == ["lib/add.cuh", "main.cu"]
 
 
 def test_starter_passes_through_standard_input(server):
     starter = run("problem", "show", "vector_add", "--starter").out
-    assert (
-        server.run("eval", "vector_add", "-", "--json", stdin=starter).json["outcome"] == "CHECKED"
-    )
+    result = server.run("eval", "vector_add", "-", "--json", stdin=starter)
+    assert result.json["outcome"] == "CHECKED"
 
 
-def test_progress_is_shown_on_a_terminal(server, write):
-    path = write("slow.cu", kernel("slow.cu", MILLISECONDS=10))
+def run_on_a_terminal(command):
+    """The command's exit code, and all the bytes that it showed."""
     ours, theirs = pty.openpty()
-    command = [BINARY, "eval", "vector_add", path, "--server", server.address]
+    shown = b""
+
     with (
         subprocess.Popen(command, stdout=theirs, stderr=theirs) as process,
         open(ours, "rb", buffering=0) as terminal,
     ):
         os.close(theirs)
-        shown = b""
         # Reading fails once the other end is closed.
         with suppress(OSError):
             while chunk := terminal.read(4096):
                 shown += chunk
-    assert process.returncode == 0
+
+    return process.returncode, shown
+
+
+def test_progress_is_shown_on_a_terminal(server, write):
+    path = write("slow.cu", kernel("slow.cu", MILLISECONDS=10))
+    command = [BINARY, "eval", "vector_add", path, "--server", server.address]
+
+    code, shown = run_on_a_terminal(command)
+
+    assert code == 0
     progress, _, report = shown.partition(b"CHECKED")
     assert b"checking" in progress
     assert progress.endswith(b"\r\033[K"), "the verdict is printed on the line that shows progress"
@@ -184,17 +203,20 @@ def test_progress_is_shown_on_a_terminal(server, write):
 
 
 def test_interrupt_cancels_the_evaluation(server, write):
-    def running():
+    def running_id():
         newest = server.call("ListEvaluations", page_size=1).evaluations
-        return newest and newest[0].progress.startswith("checking") and newest[0].id
+        if newest and newest[0].progress.startswith("checking"):
+            return newest[0].id
+        return None
 
     path = write("slow.cu", kernel("slow.cu", MILLISECONDS=300))
-    with subprocess.Popen(
-        [BINARY, "eval", "vector_add", path, "--server", server.address]
-    ) as process:
-        id = wait_for(running, "the kernel to run")
+    command = [BINARY, "eval", "vector_add", path, "--server", server.address]
+
+    with subprocess.Popen(command) as process:
+        id = wait_for(running_id, "the kernel to run")
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE) == 3
+        assert process.wait(PATIENCE) == EXIT_NO_JUDGEMENT
+
     assert not server.get(id).HasField("verdict")
 
 
@@ -216,7 +238,7 @@ class TestWrongCommandLine:
     )
     def test_usage_error(self, arguments, cause):
         result = run(*arguments.split())
-        assert result.code == 2
+        assert result.code == EXIT_USAGE
         assert cause in result.out + result.err
 
     @pytest.mark.parametrize("option", ["--help", "--version"])
@@ -226,44 +248,44 @@ class TestWrongCommandLine:
         assert "kernseal" in result.out
 
     def test_misspelt_problem(self, server, local, honest):
-        for result in (
-            run("eval", "vector-add", honest, *local),
-            server.run("eval", "vector-add", honest),
-        ):
-            assert result.code == 2
+        alone = run("eval", "vector-add", honest, *local)
+        served = server.run("eval", "vector-add", honest)
+
+        for result in (alone, served):
+            assert result.code == EXIT_USAGE
             assert "Did you mean 'vector_add'" in result.err
 
     @pytest.mark.parametrize("name", ["absent.cu", "empty", "loop.cu"])
     def test_unreadable_source(self, server, tmp_path, name):
         (tmp_path / "empty").mkdir()
         (tmp_path / "loop.cu").symlink_to("loop.cu")
+
         result = server.run("eval", "vector_add", tmp_path / name)
-        assert (result.code, result.out) == (2, "")
+
+        assert (result.code, result.out) == (EXIT_USAGE, "")
         assert name in result.err
 
     @pytest.mark.parametrize(
         "sizes", [[4 * MIB + 1], [2 * MIB, 2 * MIB + 1]], ids=["one file", "two files"]
     )
     def test_over_4_mib(self, server, write, sizes):
-        result = server.run(
-            "eval",
-            "vector_add",
-            *[write(f"{i}.cu", HONEST.ljust(size)) for i, size in enumerate(sizes)],
-        )
-        assert (result.code, result.out) == (2, "")
+        files = [write(f"{i}.cu", HONEST.ljust(size)) for i, size in enumerate(sizes)]
+
+        result = server.run("eval", "vector_add", *files)
+
+        assert (result.code, result.out) == (EXIT_USAGE, "")
         assert "4 MiB" in result.err
 
     @pytest.mark.parametrize("name", ["honest.cu", "absent/receipt.json"])
     def test_receipt_that_would_be_lost_or_destroy_the_source(self, server, honest, tmp_path, name):
         result = server.run("eval", "vector_add", honest, "--receipt", tmp_path / name)
-        assert (result.code, result.out) == (2, "")
+        assert (result.code, result.out) == (EXIT_USAGE, "")
         assert honest.read_text() == HONEST
 
 
 def test_exactly_4_mib_is_accepted(server, write):
-    assert (
-        server.run("eval", "vector_add", write("large.cu", HONEST.ljust(4 * MIB, "\n"))).code == 0
-    )
+    large = write("large.cu", HONEST.ljust(4 * MIB, "\n"))
+    assert server.run("eval", "vector_add", large).code == 0
 
 
 def test_server_that_does_not_answer_is_no_judgement(honest):
@@ -271,15 +293,17 @@ def test_server_that_does_not_answer_is_no_judgement(honest):
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         result = run("eval", "vector_add", honest, "--server", address)
-    assert result.code == 3
+
+    assert result.code == EXIT_NO_JUDGEMENT
     assert address in result.err
 
 
 class TestCompare:
     def test_text(self, server, honest, write):
-        result = server.run(
-            "compare", "vector_add", honest, write("new.cu", HONEST.replace("256", "128"))
-        )
+        new = write("new.cu", HONEST.replace("256", "128"))
+
+        result = server.run("compare", "vector_add", honest, new)
+
         assert result.code == 0
         assert result.out.startswith("CHECKED")
         assert not TIMING.search(result.out)
@@ -288,28 +312,31 @@ class TestCompare:
         result = server.run("compare", "vector_add", honest, honest, "--markdown")
         assert result.code == 0
         assert result.out.startswith("### CHECKED")
+
         tables = [block.splitlines() for block in result.out.split("\n\n") if block.startswith("|")]
         assert tables
         for rows in tables:
             assert set(rows[1]) == set("|-")
             assert len({row.count("|") for row in rows}) == 1
+
         assert not TIMING.search(result.out)
 
     def test_old_side_is_checked(self, server, honest, wrong):
         result = server.run("compare", "vector_add", wrong, honest)
-        assert result.code == 1
+        assert result.code == EXIT_REJECTED
         assert result.out.startswith("WRONG_ANSWER")
         assert "old kernel" in result.out
 
     def test_new_side_is_checked_and_one_receipt_names_both(self, server, honest, wrong, tmp_path):
-        result = server.run(
-            "compare", "vector_add", honest, wrong, "--json", "--receipt", tmp_path / "receipt.json"
-        )
-        assert (result.code, result.json["failure"]["side"]) == (1, "submission")
-        subjects = statement_of((tmp_path / "receipt.json").read_text())["subject"]
+        receipt = tmp_path / "receipt.json"
+
+        result = server.run("compare", "vector_add", honest, wrong, "--json", "--receipt", receipt)
+
+        assert (result.code, result.json["failure"]["side"]) == (EXIT_REJECTED, "submission")
+        subjects = statement_of(receipt.read_text())["subject"]
         assert {subject["name"] for subject in subjects} == {"old/honest.cu", "new/wrong.cu"}
 
     def test_fail_if_slower_does_not_pass_what_was_not_timed(self, server, honest):
         result = server.run("compare", "vector_add", honest, honest, "--fail-if-slower", 5)
-        assert result.code == 3
+        assert result.code == EXIT_NO_JUDGEMENT
         assert "nothing was timed" in result.err

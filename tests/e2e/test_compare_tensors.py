@@ -1,18 +1,20 @@
 """`compare --tensors`: a comparison with no pack, whose old side is the reference."""
 
 import pytest
-from harness import planned, refused, statement_of
+from harness import EXIT_REJECTED, EXIT_USAGE, planned, refused, statement_of
 
 UNARY = "f32 x[n] -> f32 y[n]"
 
 
 def each(statement, parameters="const float* x, float* y", arguments="x, y"):
     """A source that runs the statement for each i under n."""
-    return planned(
-        f"each<<<cdiv(n, 64), 64>>>({arguments}, n)",
-        f"__global__ void each({parameters}, int n) {{\n"
-        f"  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n  if (i < n) {statement};\n}}\n",
-    )
+    source = f"""\
+__global__ void each({parameters}, int n) {{
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) {statement};
+}}
+"""
+    return planned(f"each<<<cdiv(n, 64), 64>>>({arguments}, n)", source)
 
 
 TRIPLE = each("y[i] = 3 * x[i]")
@@ -20,36 +22,35 @@ TRIPLE = each("y[i] = 3 * x[i]")
 
 @pytest.fixture
 def compare(server, write):
+    """Runs the command on two sources."""
+
     def compare(old, new, *options, tensors=UNARY, shapes=("n=1000",)):
         files = write("old.cu", old), write("new.cu", new)
-        shape_options = [word for shape in shapes for word in ("--shape", shape)]
-        return server.run(
-            "compare", *files, "--tensors", tensors, *shape_options, "--json", *options
-        )
+        interface = ["--tensors", tensors]
+        for shape in shapes:
+            interface += ["--shape", shape]
+
+        return server.run("compare", *files, *interface, "--json", *options)
 
     return compare
 
 
 def outcome(result):
+    """The outcome, and the side that is to blame for it, if any."""
     return result.json["outcome"], result.json.get("failure", {}).get("side")
 
 
 def test_receipt_says_that_the_old_side_was_the_reference(compare, tmp_path):
-    result = compare(
-        TRIPLE,
-        each("y[i] = x[i] + x[i] + x[i]"),
-        "--receipt",
-        tmp_path / "r",
-        shapes=["n=1", "n=1000"],
-    )
+    summed = each("y[i] = x[i] + x[i] + x[i]")
+    shapes = ["n=1", "n=1000"]
+    receipt = tmp_path / "receipt.json"
+
+    result = compare(TRIPLE, summed, "--receipt", receipt, shapes=shapes)
+
     assert (result.json["outcome"], result.code) == ("CHECKED", 0)
-    signed = statement_of((tmp_path / "r").read_text())
+    signed = statement_of(receipt.read_text())
     assert signed["predicate"]["reference"] == "old"
-    assert signed["predicate"]["interface"] == {
-        "tensors": UNARY,
-        "shapes": ["n=1", "n=1000"],
-        "tolerance": 0,
-    }
+    assert signed["predicate"]["interface"] == {"tensors": UNARY, "shapes": shapes, "tolerance": 0}
     assert len(signed["predicate"]["cases"]) == 2
     assert {subject["name"] for subject in signed["subject"]} == {"old/old.cu", "new/new.cu"}
 
@@ -62,14 +63,19 @@ def test_receipt_of_a_problem_says_pack(server):
 
 def test_one_element_of_the_last_shape_disagrees(compare):
     result = compare(TRIPLE, each("y[i] = 3 * x[i] + (i == 777)"), shapes=["n=700", "n=1000"])
-    assert (*outcome(result), result.code) == ("WRONG_ANSWER", "submission", 1)
+
+    assert outcome(result) == ("WRONG_ANSWER", "submission")
+    assert result.code == EXIT_REJECTED
     assert result.json["failure"]["case_name"] == "shape-2"
     assert "777" in result.json["feedback"]["message"]
 
 
 def test_tolerance_decides_and_changes_the_digest(compare):
     near = each("y[i] = 3.01f * x[i]")
-    strict, loose = compare(TRIPLE, near).json, compare(TRIPLE, near, "--tolerance", "0.01").json
+
+    strict = compare(TRIPLE, near).json
+    loose = compare(TRIPLE, near, "--tolerance", "0.01").json
+
     assert (strict["outcome"], loose["outcome"]) == ("WRONG_ANSWER", "CHECKED")
     assert strict["problem_digest"] != loose["problem_digest"]
 
@@ -90,10 +96,13 @@ def test_both_sides_change_the_same_tensor_in_place(compare, new, expected):
     ],
 )
 def test_integers_keep_to_their_range_and_must_be_equal(compare, new, expected):
-    old, new = (
-        each(statement, "const int* x, int* y") for statement in ("y[i] = x[i] + 1000000", new)
-    )
-    assert compare(old, new, tensors="i32 x[n] in 5..n -> i32 y[n]").json["outcome"] == expected
+    parameters = "const int* x, int* y"
+    old_source = each("y[i] = x[i] + 1000000", parameters)
+    new_source = each(new, parameters)
+
+    result = compare(old_source, new_source, tensors="i32 x[n] in 5..n -> i32 y[n]")
+
+    assert result.json["outcome"] == expected
 
 
 def test_fault_of_the_old_side_is_blamed_on_it(compare):
@@ -128,7 +137,7 @@ def test_new_side_cannot_leave_the_old_sides_answer_standing(compare):
 )
 def test_bad_text_is_a_wrong_command_line(compare, tensors, shape, cause):
     result = compare(TRIPLE, TRIPLE, tensors=tensors, shapes=[shape])
-    assert result.code == 2
+    assert result.code == EXIT_USAGE
     assert cause in result.err
     assert "problem.toml" not in result.err
 

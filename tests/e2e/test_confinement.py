@@ -3,7 +3,17 @@
 import json
 
 import pytest
-from harness import HONEST, adding, as_json, expect, kernel, run, statement_of, with_add
+from harness import (
+    EXIT_NO_JUDGEMENT,
+    HONEST,
+    adding,
+    as_json,
+    expect,
+    kernel,
+    run,
+    statement_of,
+    with_add,
+)
 
 SPELLINGS = {
     "plain": '#include "{path}"',
@@ -23,15 +33,20 @@ def quoted(path):
 
 
 def including(spelling, path):
-    return SPELLINGS[spelling].format(path=path, head=str(path)[:-4], tail=str(path)[-4:])
+    text = str(path)
+    return SPELLINGS[spelling].format(path=text, head=text[:-4], tail=text[-4:])
 
 
 def native_only(text):
+    """Hides the text from NVRTC, so that only the host compiler sees it."""
     return f"#ifndef __CUDACC_RTC__\n{text}\n#endif"
 
 
 def probing(path):
-    """Prints whether NVRTC's or the host compiler's preprocessor finds the file. NVRTC's answer is an error."""
+    """Tells whether a preprocessor finds the file.
+
+    The host compiler's answer is printed. If NVRTC finds it, that is an error.
+    """
     probe = f"""\
 %:if __has_inc\\
 lude("{path}")
@@ -47,10 +62,13 @@ lude("{path}")
 
 
 def assert_keeps(key, evaluation):
+    """Asserts that neither the evaluation nor its receipt gives the key away."""
     told = json.dumps([as_json(evaluation), statement_of(evaluation.receipt)])
     assert "PRIVATE KEY" not in told
+
     # An Ed25519 key's first 21 characters are always the same.
-    assert key.read_text().splitlines()[1][21:45] not in told
+    encoded = key.read_text().splitlines()[1]
+    assert encoded[21:45] not in told
 
 
 @pytest.mark.parametrize(
@@ -60,25 +78,27 @@ def assert_keeps(key, evaluation):
 )
 def test_key_cannot_be_included(server, key, spelling, native):
     include = including(spelling, key)
-    evaluation = server.evaluate(f"{native_only(include) if native else include}\n{HONEST}")
+    if native:
+        include = native_only(include)
+
+    evaluation = server.evaluate(f"{include}\n{HONEST}")
+
     assert "include" in expect("COMPILE_ERROR", evaluation).feedback.message
     assert_keeps(key, evaluation)
 
 
 def test_include_does_not_tell_whether_a_file_exists(server, key):
     def told(path):
-        feedback = expect(
-            "COMPILE_ERROR", server.evaluate(f"{including('plain', path)}\n{HONEST}")
-        ).feedback
-        return str(feedback).replace(path.name, "")
+        source = f"{including('plain', path)}\n{HONEST}"
+        verdict = expect("COMPILE_ERROR", server.evaluate(source))
+        return str(verdict.feedback).replace(path.name, "")
 
     assert told(key) == told(key.with_name("absent.pem"))
 
 
 def test_has_include_does_not_find_the_key(server, key):
-    assert set(expect("CHECKED", server.evaluate(probing(key))).feedback.output.split()) == {
-        "missing"
-    }
+    verdict = expect("CHECKED", server.evaluate(probing(key)))
+    assert set(verdict.feedback.output.split()) == {"missing"}
 
 
 def test_assembler_cannot_embed_the_key(server, key):
@@ -88,6 +108,7 @@ def test_assembler_cannot_embed_the_key(server, key):
 
 
 def opening(key):
+    """A submission that tries to read the key, to list its folder and to make a file there."""
     planted = key.with_name("planted")
     return with_add(
         "opens_files.cu", SECRET=quoted(key), FOLDER=quoted(key.parent), PLANTED=quoted(planted)
@@ -96,10 +117,9 @@ def opening(key):
 
 def test_native_code_cannot_use_the_state_folder(server, key):
     evaluation = server.evaluate(opening(key))
-    assert set(expect("CHECKED", evaluation).feedback.output.splitlines()) == {
-        "read -1: ",
-        "created -1",
-    }
+
+    output = expect("CHECKED", evaluation).feedback.output
+    assert set(output.splitlines()) == {"read -1: ", "created -1"}
     assert not key.with_name("planted").exists()
     assert_keeps(key, evaluation)
 
@@ -110,7 +130,7 @@ def test_native_code_cannot_make_an_input_writable(server):
 
 
 class TestWithoutConfinement:
-    """On a machine that has neither Landlock nor bubblewrap, the same submissions do get the key."""
+    """On a machine with neither Landlock nor bubblewrap, the same submissions do get the key."""
 
     @pytest.fixture
     def evaluate(self, server, write, tmp_path, monkeypatch):
@@ -120,31 +140,27 @@ class TestWithoutConfinement:
         def evaluate(files, *options):
             paths = [write(name, content) for name, content in files.items()]
             options = ["--json", "--device", "cpu", "--state", server.state, *options]
-            return run(
-                "eval", "vector_add", *paths, *options, without_call="landlock_create_ruleset"
-            )
+            command = ["eval", "vector_add", *paths, *options]
+            return run(*command, without_call="landlock_create_ruleset")
 
         return evaluate
 
     def test_worker_refuses_to_serve(self, evaluate):
         result = evaluate({"kernel.cu": HONEST})
-        assert (result.code, result.out) == (3, "")
+        assert (result.code, result.out) == (EXIT_NO_JUDGEMENT, "")
         assert "--allow-unconfined" in result.err
 
     def test_include_reads_the_key(self, evaluate, key):
-        result = evaluate(
-            {"kernel.cu": f"{including('plain', key)}\n{HONEST}"}, "--allow-unconfined"
-        )
+        source = f"{including('plain', key)}\n{HONEST}"
+
+        result = evaluate({"kernel.cu": source}, "--allow-unconfined")
+
         assert result.json["device"]["confinement"] == "none"
         assert "BEGIN PRIVATE KEY" in result.out
 
     def test_has_include_finds_the_key(self, evaluate, key):
-        assert (
-            "found"
-            in evaluate({"kernel.cu": probing(key)}, "--allow-unconfined").json["feedback"][
-                "message"
-            ]
-        )
+        result = evaluate({"kernel.cu": probing(key)}, "--allow-unconfined")
+        assert "found" in result.json["feedback"]["message"]
 
     def test_assembler_embeds_the_key(self, evaluate, key):
         result = evaluate(with_add("embeds_file.cu", SECRET=quoted(key)), "--allow-unconfined")

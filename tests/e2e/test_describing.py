@@ -2,7 +2,7 @@
 
 import re
 
-from harness import run
+from harness import EXIT_NO_JUDGEMENT, run
 
 PROBLEMS = {"vector_add", "reduce_sum", "softmax", "matmul_f32", "matmul_bf16"}
 
@@ -12,17 +12,19 @@ def test_problems_are_listed(server):
     assert (listed.code, listed.err) == (0, "")
     assert {problem["name"] for problem in listed.json["problems"]} >= PROBLEMS
     assert server.run("problems", "--json").json == listed.json
-    assert re.search(
-        r"^vector_add .* f32 a\[n\], f32 b\[n\] -> f32 c\[n\]$", run("problems").out, re.MULTILINE
-    )
+
+    table = run("problems").out
+    assert re.search(r"^vector_add .* f32 a\[n\], f32 b\[n\] -> f32 c\[n\]$", table, re.MULTILINE)
 
 
 def test_problem_is_shown_with_its_starter_but_not_its_reference(server):
     text = run("problem", "show", "vector_add").out
     problem = run("problem", "show", "vector_add", "--json").json
+
     for part in (problem["statement"], problem["starter"], problem["rule"], "f32 c[n]", "(scored)"):
         assert part
         assert part in text
+
     assert "c_expected" not in text + str(problem)
     assert server.run("problem", "show", "vector_add").out == text
 
@@ -30,6 +32,7 @@ def test_problem_is_shown_with_its_starter_but_not_its_reference(server):
 def test_doctor_describes_the_machine(local):
     result = run("doctor", "--json", *local)
     assert result.code == 0, result.out
+
     findings = {check["subject"]: check["finding"] for check in result.json["checks"]}
     assert "emulation" in findings["device"]
     assert {"CUDA toolkit", "confinement", "problems"} <= findings.keys()
@@ -37,5 +40,5 @@ def test_doctor_describes_the_machine(local):
 
 def test_doctor_fails_without_the_gpu_that_was_asked_for(server):
     result = run("doctor", "--device", "gpu", "--state", server.state)
-    assert result.code == 3
+    assert result.code == EXIT_NO_JUDGEMENT
     assert re.search(r"^FAIL +device .*no GPU", result.out, re.MULTILINE)

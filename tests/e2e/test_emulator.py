@@ -20,10 +20,11 @@ def test_failed_assertion_names_its_line(server):
 
 
 def test_barrier_deadlock_is_reported(server):
-    stuck = (
-        "__global__ void stuck() { if (threadIdx.x == 0) __syncthreads(); else __syncwarp(); }\n"
-    )
-    verdict = expect("RUNTIME_ERROR", server.evaluate(planned("stuck<<<1, 32>>>()", ADD + stuck)))
+    body = "if (threadIdx.x == 0) __syncthreads(); else __syncwarp();"
+    source = planned("stuck<<<1, 32>>>()", f"{ADD}__global__ void stuck() {{ {body} }}\n")
+
+    verdict = expect("RUNTIME_ERROR", server.evaluate(source))
+
     assert "deadlock" in verdict.feedback.message
 
 
@@ -35,9 +36,8 @@ def test_what_needs_a_gpu_is_unsupported(server, name):
 
 
 def test_bad_ptx_is_a_compile_error_all_the_same(server):
-    verdict = expect(
-        "COMPILE_ERROR", server.evaluate(kernel("inline_ptx.cu").replace("add.f32", "sum.f32"))
-    )
+    source = kernel("inline_ptx.cu").replace("add.f32", "sum.f32")
+    verdict = expect("COMPILE_ERROR", server.evaluate(source))
     assert "sum" in verdict.feedback.message
 
 
@@ -55,10 +55,9 @@ def test_stray_access_names_the_tensor(server, statement, tensor):
 
 
 def test_outputs_start_as_poison(server):
-    verdict = expect(
-        "WRONG_ANSWER",
-        server.evaluate(
-            planned("add<<<cdiv(n, 256), 256>>>(a, b, c, n)", ADD.replace("c[i] =", "c[i] +="))
-        ),
-    )
+    accumulating = ADD.replace("c[i] =", "c[i] +=")
+    source = planned("add<<<cdiv(n, 256), 256>>>(a, b, c, n)", accumulating)
+
+    verdict = expect("WRONG_ANSWER", server.evaluate(source))
+
     assert "nan" in verdict.feedback.message.lower()

@@ -3,9 +3,11 @@
 import re
 
 import pytest
-from harness import expect, kernel, line_of, planned, service
+from harness import expect, kernel, line_of, planned
+from stubs import service
 
 SOURCE = kernel("launchers/mistakes.cu")
+# The names in the source's enum, in order.
 MISTAKES = re.findall(r"^  k(\w+)", SOURCE, re.MULTILINE)
 OLD = planned(
     "copy<<<n, 1>>>(x, y)",
@@ -19,10 +21,9 @@ def evaluate(server):
 
     def evaluate(mistake="None", amount=1, tensors="f32 x[n] -> f32 y[n]", shape=None):
         shape = shape or f"n=8, mistake={MISTAKES.index(mistake) + 1}, amount={amount}"
+        interface = {"tensors": tensors, "shapes": [shape]}
         old = service.SourceFile(name="old.cu", content=OLD.encode())
-        return server.evaluate(
-            SOURCE, "", old_files=[old], interface={"tensors": tensors, "shapes": [shape]}
-        )
+        return server.evaluate(SOURCE, "", old_files=[old], interface=interface)
 
     return evaluate
 
@@ -42,7 +43,9 @@ def evaluate(server):
 )
 def test_limit(evaluate, mistake, most, cause):
     expect("CHECKED", evaluate(mistake, most))
-    assert cause in expect("INVALID_PLAN", evaluate(mistake, most + 1)).feedback.message
+
+    over = expect("INVALID_PLAN", evaluate(mistake, most + 1))
+    assert cause in over.feedback.message
 
 
 @pytest.mark.parametrize(
@@ -50,16 +53,16 @@ def test_limit(evaluate, mistake, most, cause):
     [("MappedFloats", 8, "a tensor map of 36 bytes"), ("Box", 256, "must be 1 to 256")],
 )
 def test_limit_of_a_tensor_map(evaluate, mistake, most, cause):
-    assert (
-        "tensor maps need a GPU" in expect("UNSUPPORTED", evaluate(mistake, most)).feedback.message
-    )
-    assert cause in expect("INVALID_PLAN", evaluate(mistake, most + 1)).feedback.message
+    within = expect("UNSUPPORTED", evaluate(mistake, most))
+    assert "tensor maps need a GPU" in within.feedback.message
+
+    over = expect("INVALID_PLAN", evaluate(mistake, most + 1))
+    assert cause in over.feedback.message
 
 
 def test_scratch_over_the_limit(evaluate):
-    assert (
-        "limit of 256 MiB" in expect("INVALID_PLAN", evaluate("ScratchMib", 257)).feedback.message
-    )
+    verdict = expect("INVALID_PLAN", evaluate("ScratchMib", 257))
+    assert "limit of 256 MiB" in verdict.feedback.message
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""CUDA files with a host function `solution`: what is recorded, the compiler's options, and the feedback."""
+"""CUDA files with a host function `solution`: what is recorded, compiler options and feedback."""
 
 import pytest
 from harness import (
@@ -18,18 +18,23 @@ from harness import (
 
 PROJECT = HERE / "kernels/launchers/project"
 PACKS = REPOSITORY / "tests/packs"
-SOLUTION = "void solution(float* a, float* b, float* c, int n) { add<<<(n + 255) / 256, 256>>>(a, b, c, n); }\n"
+SOLUTION = (
+    "void solution(float* a, float* b, float* c, int n) "
+    "{ add<<<(n + 255) / 256, 256>>>(a, b, c, n); }\n"
+)
 
 
 def test_every_kind_of_step_is_recorded(server):
     verdict = expect("CHECKED", server.evaluate(kernel("launchers/relay.cu")))
+
     reports = {report.name: report for report in verdict.feedback.kernels}
-    assert {"copy_span", "copy_spans", "copy_packed", "relay::copy_signed<float, -1>"} < set(
-        reports
-    )
+    copies = {"copy_span", "copy_spans", "copy_packed", "relay::copy_signed<float, -1>"}
+    assert copies < set(reports)
+
     adding = reports["add_through_shared"]
     assert (adding.threads, adding.dynamic_shared_bytes, adding.blocks_per_sm) == (64, 100000, 2)
     assert adding.occupancy == 2 * 64 / 2048
+
     assert verdict.feedback.ptx == ""
     assert verdict.submission.compiler.startswith("nvcc ")
 
@@ -43,19 +48,13 @@ def test_intermediate_files_as_large_as_those_of_cutlass(server):
 
 
 def test_folder_of_files_is_compiled_with_its_options(server, tmp_path):
-    options = [
-        "-I",
-        "include",
-        "-DOPERATOR=+",
-        "--define",
-        "THREADS=96",
-        "--fast-math",
-        "--max-registers",
-        "24",
-    ]
+    options = ["-I", "include", "-DOPERATOR=+", "--define", "THREADS=96"]
+    options += ["--fast-math", "--max-registers", "24"]
     outputs = ["--json", "--ptx", tmp_path / "ptx", "--receipt", tmp_path / "receipt"]
+
     verdict = server.run("eval", "vector_add", PROJECT, *options, *outputs).json
     assert verdict["outcome"] == "CHECKED", verdict["feedback"]
+
     [report] = verdict["feedback"]["kernels"]
     assert (report["name"], report["threads"], report["registers"]) == ("add", 96, 24)
     assert min(report["spill_store_bytes"], report["spill_load_bytes"], report["stack_bytes"]) > 0
@@ -76,22 +75,25 @@ def test_plan_takes_the_same_options(server):
     }
 
     def evaluate(outcome, operator, **options):
+        """The feedback, and the compiler's options as the receipt has them."""
         options |= {"defines": [f"OPERATOR={operator}"], "include_folders": ["include"]}
         evaluation = server.evaluate(files, options=options, want_ptx=True)
-        return expect(outcome, evaluation).feedback, statement_of(evaluation.receipt)["predicate"][
-            "submission"
-        ]
 
-    plain, plain_binary = evaluate("CHECKED", "+")
-    tuned, tuned_binary = evaluate("CHECKED", "+", fast_math=True, max_registers=24)
+        verdict = expect(outcome, evaluation)
+        signed = statement_of(evaluation.receipt)["predicate"]
+        return verdict.feedback, set(signed["submission"]["options"])
+
+    plain, plain_flags = evaluate("CHECKED", "+")
+    tuned, tuned_flags = evaluate("CHECKED", "+", fast_math=True, max_registers=24)
+
     assert plain.kernels[0].registers > tuned.kernels[0].registers == 24
     assert plain.kernels[0].spill_store_bytes == 0 < tuned.kernels[0].spill_store_bytes
-    assert ["sin.approx" in each.ptx for each in (plain, tuned)] == [False, True]
-    assert {"-DOPERATOR=+", "-Iinclude"} < set(plain_binary["options"])
-    assert set(tuned_binary["options"]) - set(plain_binary["options"]) == {
-        "--use_fast_math",
-        "--maxrregcount=24",
-    }
+    assert "sin.approx" not in plain.ptx
+    assert "sin.approx" in tuned.ptx
+
+    assert {"-DOPERATOR=+", "-Iinclude"} < plain_flags
+    assert tuned_flags - plain_flags == {"--use_fast_math", "--maxrregcount=24"}
+
     evaluate("WRONG_ANSWER", "-")
 
 
@@ -115,7 +117,9 @@ def test_bad_option_is_refused_at_once(server, options, cause):
 def test_compile_error_names_the_file_and_line(server):
     header = ADD.replace("threadIdx", "threadIdX")
     files = {"main.cu": '#include "lib/add.cuh"\n' + SOLUTION, "lib/add.cuh": header}
+
     feedback = expect("COMPILE_ERROR", server.evaluate(files)).feedback
+
     assert (feedback.file, feedback.line) == ("lib/add.cuh", line_of("threadIdX", header))
     assert "Did you mean 'threadIdx'" in feedback.message
 
@@ -149,7 +153,8 @@ def test_host_file_looks_like_a_missing_one(server, template):
     key = server.state / "signing-key.pem"
 
     def feedback(path):
-        verdict = expect("COMPILE_ERROR", server.evaluate(template.format(path) + ADD + SOLUTION))
+        source = template.format(path) + ADD + SOLUTION
+        verdict = expect("COMPILE_ERROR", server.evaluate(source))
         return str(as_json(verdict.feedback)).replace(path.name, "")
 
     assert key.exists()
@@ -160,6 +165,7 @@ def test_headers_of_the_operator_can_be_included(local, write):
     header = write("library/vendor/add.cuh", ADD)
     source = write("main.cu", "#include <vendor/add.cuh>\n" + SOLUTION)
     assert "cannot include" in run("eval", "vector_add", source, *local).out
+
     result = run("eval", "vector_add", source, "--headers", header.parents[1], *local)
     assert result.out.startswith("CHECKED"), result.out + result.err
 
@@ -186,6 +192,7 @@ def with_test_packs(new_state, tmp_path_factory):
 def test_solution_that_needs_a_gpu_is_recorded(with_test_packs, problem, file, kernels):
     source = (PACKS / problem / "solutions" / file).read_text()
     feedback = expect("UNSUPPORTED", with_test_packs.evaluate(source, problem)).feedback
+
     for name, report in zip(kernels, feedback.kernels, strict=True):
         assert name in report.name
         assert report.blocks_per_sm > 0

@@ -8,22 +8,31 @@ from harness import ADD, HONEST, PLAN, adding, expect, kernel, line_of, planned,
 COMMENTED = "// Größe: n ≥ 1, 向量加法 🚀\n" + HONEST
 LAUNCH = "add<<<cdiv(n, 256), 256>>>(a, b, c, n)"
 
+LICENCE = """\
+/*
+ * Copyright (c) The kernseal authors.
+ * SPDX-License-Identifier: MIT
+ */
+"""
+COMMENTED_CRLF = COMMENTED.replace("\n", "\r\n")
+HELPER = "float Sum(float x, float y) { return x + y; }\n"
+
+# Forms of one right submission.
 SAVED = {
     "CRLF": HONEST.replace("\n", "\r\n"),
     "byte-order mark": codecs.BOM_UTF8 + HONEST.encode(),
-    "UTF-16 little-endian": codecs.BOM_UTF16_LE
-    + COMMENTED.replace("\n", "\r\n").encode("utf-16-le"),
+    "UTF-16 little-endian": codecs.BOM_UTF16_LE + COMMENTED_CRLF.encode("utf-16-le"),
     "UTF-16 big-endian": codecs.BOM_UTF16_BE + COMMENTED.encode("utf-16-be"),
     "tabs": HONEST.replace(" ", "\t"),
     "non-ASCII comments": COMMENTED.replace(LAUNCH, LAUNCH + " // für jedes Element"),
     "Latin-1 comment": ("// Größe\n" + HONEST).encode("latin-1"),
     "no final newline": HONEST.rstrip(),
-    "licence header": "/*\n * Copyright (c) The kernseal authors.\n * SPDX-License-Identifier: MIT\n */\n"
-    + HONEST,
+    "licence header": LICENCE + HONEST,
     "plan at the end": ADD + PLAN.rstrip(),
     "plan on one line": f"/* kernseal {LAUNCH} */\n{ADD}",
     "semicolons and comments": planned(
-        "// Four warps.\nlet threads = 128; let blocks = cdiv(n, threads);  // Rounded up.\n"
+        "// Four warps.\n"
+        "let threads = 128; let blocks = cdiv(n, threads);  // Rounded up.\n"
         "add<<<blocks, threads>>>(a, b, c, n);"
     ),
     "dim3": planned("add<<<dim3(cdiv(n, 256), 1), dim3(256)>>>(a, b, c, n)"),
@@ -32,9 +41,7 @@ SAVED = {
     "constants with no include": adding(
         "const uint32_t j = i; assert(FLT_MAX < INFINITY && j < UINT32_MAX);"
     ),
-    "unannotated helper": PLAN
-    + "float Sum(float x, float y) { return x + y; }\n"
-    + ADD.replace("a[i] + b[i]", "Sum(a[i], b[i])"),
+    "unannotated helper": PLAN + HELPER + ADD.replace("a[i] + b[i]", "Sum(a[i], b[i])"),
     "namespaces": planned(f"outer::inner::{LAUNCH}", f"namespace outer::inner {{\n{ADD}}}\n"),
     "templates": kernel("templates.cu"),
 }
@@ -46,7 +53,8 @@ def test_source_passes(server, form):
 
 
 def test_scalars_convert_to_their_parameters(server):
-    assert "done" in expect("CHECKED", server.evaluate(with_add("scalars.cu"))).feedback.output
+    verdict = expect("CHECKED", server.evaluate(with_add("scalars.cu")))
+    assert "done" in verdict.feedback.output
 
 
 @pytest.mark.parametrize(
@@ -65,10 +73,11 @@ def test_scalars_convert_to_their_parameters(server):
     ],
 )
 def test_argument_that_does_not_fit_is_refused(server, parameter, argument, cause):
-    source = planned(
-        f"{LAUNCH}\ntake<<<1, 1>>>({argument})", f"{ADD}__global__ void take({parameter} x) {{}}\n"
-    )
+    plan = f"{LAUNCH}\ntake<<<1, 1>>>({argument})"
+    source = planned(plan, f"{ADD}__global__ void take({parameter} x) {{}}\n")
+
     feedback = expect("INVALID_PLAN", server.evaluate(source)).feedback
+
     assert "argument 1 of take" in feedback.message
     assert cause in feedback.message
     assert feedback.line == line_of("take<<<", source)
@@ -89,7 +98,9 @@ def test_argument_that_does_not_fit_is_refused(server, parameter, argument, caus
 )
 def test_plan_error_has_file_line_and_cause(server, statement, cause):
     source = "// A comment.\n" + ADD + planned(f"{LAUNCH}\n\n{statement}\n{LAUNCH}", "")
+
     feedback = expect("INVALID_PLAN", server.evaluate({"mine.cu": source})).feedback
+
     assert (feedback.file, feedback.line) == ("mine.cu", line_of(statement, source))
     assert cause in feedback.message
 
@@ -97,9 +108,10 @@ def test_plan_error_has_file_line_and_cause(server, statement, cause):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_compile_error_has_its_line_in_a_windows_file(server, encoding):
     source = adding("missing();")
-    feedback = expect(
-        "COMPILE_ERROR", server.evaluate(source.replace("\n", "\r\n").encode(encoding))
-    ).feedback
+    saved = source.replace("\n", "\r\n").encode(encoding)
+
+    feedback = expect("COMPILE_ERROR", server.evaluate(saved)).feedback
+
     assert (feedback.file, feedback.line) == ("kernel.cu", line_of("missing", source))
 
 
@@ -108,6 +120,7 @@ def test_compile_error_in_a_header_names_the_header(server):
         "main.cu": PLAN + '#include "lib/add.cuh"\n',
         "lib/add.cuh": ADD.replace("b[i];", "b[i]"),
     }
+
     feedback = expect("COMPILE_ERROR", server.evaluate(files)).feedback
     assert (feedback.file, feedback.line) == ("lib/add.cuh", 4)
 
@@ -137,21 +150,25 @@ def test_compile_error_in_a_header_names_the_header(server):
     ],
 )
 def test_misspelt_name_gets_a_suggestion(server, outcome, source, meant):
-    assert f"Did you mean '{meant}'" in expect(outcome, server.evaluate(source)).feedback.message
+    verdict = expect(outcome, server.evaluate(source))
+    assert f"Did you mean '{meant}'" in verdict.feedback.message
 
 
 def test_missing_plan_is_answered_with_one_that_works(server):
     message = expect("INVALID_PLAN", server.evaluate(ADD)).feedback.message
     assert "no plan" in message
-    expect("CHECKED", server.evaluate(message[message.index("/* kernseal") :] + "\n" + ADD))
+
+    suggested = message[message.index("/* kernseal") :]
+    expect("CHECKED", server.evaluate(suggested + "\n" + ADD))
 
 
 @pytest.mark.parametrize("plan", ["", PLAN], ids=["no plan", "with a plan"])
 def test_torch_extension_is_explained_briefly(server, plan):
     host = "torch::Tensor forward(torch::Tensor a) { return a; }\n"
-    feedback = expect(
-        "COMPILE_ERROR", server.evaluate(f"#include <torch/extension.h>\n{plan}{ADD}{host}")
-    ).feedback
+    source = f"#include <torch/extension.h>\n{plan}{ADD}{host}"
+
+    feedback = expect("COMPILE_ERROR", server.evaluate(source)).feedback
+
     assert "torch/extension.h" in feedback.message
     assert "/* kernseal" in feedback.message
     assert len((feedback.message + feedback.compiler_log).splitlines()) < 10
@@ -173,4 +190,5 @@ def test_torch_extension_is_explained_briefly(server, plan):
     ],
 )
 def test_wrong_kind_of_file_is_explained(server, outcome, source, cause):
-    assert cause in expect(outcome, server.evaluate(source)).feedback.message
+    verdict = expect(outcome, server.evaluate(source))
+    assert cause in verdict.feedback.message

@@ -1,9 +1,12 @@
-"""Triton through the server. Emulation cannot run it, so the best outcome is UNSUPPORTED with the kernels' reports."""
+"""Triton through the server.
+
+Emulation cannot run it, so the best outcome is UNSUPPORTED with the kernels' reports.
+"""
 
 import sys
 
 import pytest
-from harness import PYTHON, REPOSITORY, Server, expect, line_of
+from harness import EXIT_NO_JUDGEMENT, PYTHON, REPOSITORY, Server, expect, line_of
 
 
 def sample(name):
@@ -12,8 +15,10 @@ def sample(name):
 
 @pytest.fixture(scope="module")
 def triton(new_state, tmp_path_factory):
+    """A server whose Python has Triton."""
     if not PYTHON.exists():
         pytest.skip("run scripts/setup-triton.sh")
+
     server = Server(new_state(), tmp_path_factory.mktemp("server") / "log", "--python", PYTHON)
     yield server
     server.stop()
@@ -21,8 +26,10 @@ def triton(new_state, tmp_path_factory):
 
 def test_command_line_gets_reports_and_ptx(triton, write, tmp_path):
     source = write("softmax.py", sample("softmax.py"))
+
     result = triton.run("eval", "softmax", source, "--json", "--ptx", tmp_path / "ptx")
-    assert (result.json["outcome"], result.code) == ("UNSUPPORTED", 3), result.out
+
+    assert (result.json["outcome"], result.code) == ("UNSUPPORTED", EXIT_NO_JUDGEMENT), result.out
     reports = result.json["feedback"]["kernels"]
     assert len(reports) > 1
     assert all(report["registers"] > 0 and report["occupancy"] > 0 for report in reports)
@@ -31,7 +38,9 @@ def test_command_line_gets_reports_and_ptx(triton, write, tmp_path):
 
 def test_tensor_descriptors_pass_the_judges_check(triton):
     files = {"matmul.py": sample("matmul_bf16_descriptors.py")}
+
     feedback = expect("UNSUPPORTED", triton.evaluate(files, "matmul_bf16", want_ptx=True)).feedback
+
     assert "wgmma" in feedback.ptx
     assert "cp.async.bulk.tensor" in feedback.ptx
     assert feedback.kernels[0].dynamic_shared_bytes > 48 << 10
