@@ -1,31 +1,23 @@
-"""deploy/ against real validators, and its command lines against the binary in $KERNSEAL_BUILD, or in build/.
+"""deploy/ against real validators, and its command lines against the binary.
 
-No container runs. A folder stands for each one's file system, 127.0.0.1 for its addresses, emulation for the GPU and
-SQLite for PostgreSQL.
+No container runs: deploy_host.py says what stands for one.
 """
 
 import configparser
 import json
 import os
 import re
-import select
 import shlex
 import shutil
-import ssl
-import subprocess
 import sys
-import time
-import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import yaml
+from deploy_host import BINARY, REPOSITORY, Host, join, output_of
 
-REPOSITORY = Path(__file__).resolve().parents[1]
 DEPLOY = REPOSITORY / "deploy"
-BINARY = Path(os.environ.get("KERNSEAL_BUILD", REPOSITORY / "build")).resolve() / "bin/kernseal"
-PATIENCE = 120
 # A stopping worker has 3 s after --drain, and a server gives its own 5 s.
 STOPPING_SECONDS = 10
 
@@ -34,43 +26,57 @@ UNIT = (DEPLOY / "kernseal.service").read_text()
 CONFIGURATION = (DEPLOY / "kernseal.toml").read_text()
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 MANIFESTS = sorted((DEPLOY / "kubernetes").glob("*.yaml"))
+# Every Kubernetes object, by kind and name.
 OBJECTS = {
-    (o["kind"], o["metadata"]["name"]): o
+    (document["kind"], document["metadata"]["name"]): document
     for path in MANIFESTS
-    for o in yaml.safe_load_all(path.read_text())
+    for document in yaml.safe_load_all(path.read_text())
 }
 ROLES = ["server", "worker"]
 
 
 def program(name):
+    """Its path, beside this Python or in $PATH. If there is none, the test is skipped."""
     found = shutil.which(name, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    return found or pytest.skip(f"{name} is not installed")
-
-
-def output_of(*command, **options):
-    done = subprocess.run(
-        command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
+    if not found:
+        pytest.skip(f"{name} is not installed")
+    return found
 
 
 def stage(name):
+    """The text of one stage of the Dockerfile."""
     return re.search(rf"^FROM \S+ AS {name}\n.*?(?=^FROM|\Z)", DOCKERFILE, re.M | re.S)[0]
 
 
+def instruction(stage_name, word):
+    """What follows the first instruction of this kind in a stage."""
+    return re.search(rf"^{word} (.*)", stage(stage_name), re.M)[1]
+
+
+def pod_template(role):
+    return OBJECTS["Deployment", f"kernseal-{role}"]["spec"]["template"]
+
+
 def pod(role):
-    return OBJECTS["Deployment", f"kernseal-{role}"]["spec"]["template"]["spec"]
+    return pod_template(role)["spec"]
+
+
+def containers(role):
+    """All those of a pod, in the order in which they start."""
+    return pod(role).get("initContainers", []) + pod(role)["containers"]
 
 
 def unit():
+    """The settings under [Service] in the systemd unit."""
     parser = configparser.ConfigParser(strict=False, interpolation=None)
     parser.read_string(UNIT)
     return parser["Service"]
 
 
 def option(arguments, name):
-    return dict(argument.split("=", 1) for argument in arguments if "=" in argument)[name]
+    """The value of an option that is written NAME=VALUE."""
+    values = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
+    return values[name]
 
 
 def port_of(arguments, name):
@@ -82,17 +88,15 @@ def test_hadolint_accepts_the_dockerfile():
 
 
 def test_compose_accepts_its_file_and_demands_a_password(tmp_path):
-    command = [
-        program("docker-compose"),
-        "-f",
-        shutil.copy(DEPLOY / "compose.yaml", tmp_path),
-        "config",
-        "--quiet",
-    ]
+    file = shutil.copy(DEPLOY / "compose.yaml", tmp_path)
+    command = [program("docker-compose"), "-f", file, "config", "--quiet"]
     (tmp_path / "secrets").mkdir()
     for name in ["tls.crt", "tls.key", "worker.token"]:
         (tmp_path / "secrets" / name).touch()
-    assert output_of(*command, env=os.environ | {"DATABASE_PASSWORD": "secret"}).stderr == ""
+
+    done = output_of(*command, env=os.environ | {"DATABASE_PASSWORD": "secret"})
+    assert done.stderr == ""
+
     with pytest.raises(AssertionError, match="DATABASE_PASSWORD"):
         output_of(*command, env=os.environ | {"DATABASE_PASSWORD": ""})
 
@@ -100,6 +104,7 @@ def test_compose_accepts_its_file_and_demands_a_password(tmp_path):
 def test_systemd_accepts_the_unit(tmp_path):
     path = tmp_path / "kernseal.service"
     path.write_text(UNIT.replace("/opt/kernseal/bin/kernseal", str(BINARY)))
+
     # An unknown setting is only a warning.
     assert path.name not in output_of(program("systemd-analyze"), "verify", path).stderr
     output_of(program("systemd-analyze"), "security", "--offline=true", "--threshold=45", path)
@@ -121,6 +126,7 @@ def test_the_unit_leaves_the_sandbox_and_the_gpu_working():
         "ProtectKernelTunables",
     ]:
         assert name not in settings
+
     calls = {
         "@mount",
         "seccomp",
@@ -133,19 +139,17 @@ def test_the_unit_leaves_the_sandbox_and_the_gpu_working():
 
 
 def test_grace_periods_outlast_draining():
-    periods = [
-        (unit()["TimeoutStopSec"], re.search(r"^drain = (\d+)", CONFIGURATION, re.M)[1]),
-        (
-            COMPOSE["worker"]["stop_grace_period"].removesuffix("s"),
-            option(COMPOSE["worker"]["command"], "--drain"),
-        ),
-        (
-            pod("worker")["terminationGracePeriodSeconds"],
-            option(pod("worker")["containers"][0]["args"], "--drain"),
-        ),
-    ]
-    for grace, drain in periods:
+    def assert_outlasts(grace, drain):
         assert int(grace) >= int(drain) + STOPPING_SECONDS
+
+    drain = re.search(r"^drain = (\d+)", CONFIGURATION, re.M)[1]
+    assert_outlasts(unit()["TimeoutStopSec"], drain)
+
+    drain = option(COMPOSE["worker"]["command"], "--drain")
+    assert_outlasts(COMPOSE["worker"]["stop_grace_period"].removesuffix("s"), drain)
+
+    drain = option(pod("worker")["containers"][0]["args"], "--drain")
+    assert_outlasts(pod("worker")["terminationGracePeriodSeconds"], drain)
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -153,12 +157,14 @@ def test_nothing_has_privileges(role):
     user = int(re.findall(r"^USER (\d+)", stage(role), re.M)[-1])
     assert pod(role)["securityContext"]["runAsUser"] == user != 0
     assert not {"hostNetwork", "hostPID", "hostIPC"} & pod(role).keys()
-    for container in pod(role)["containers"] + pod(role).get("initContainers", []):
+
+    for container in containers(role):
         assert container["securityContext"] == {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
             "capabilities": {"drop": ["ALL"]},
         }
+
     assert COMPOSE[role]["cap_drop"] == ["ALL"]
     assert not {"privileged", "user", "cap_add"} & COMPOSE[role].keys()
 
@@ -166,9 +172,11 @@ def test_nothing_has_privileges(role):
 def test_images_have_the_version_of_the_binary_and_no_registry():
     version = output_of(BINARY, "--version").stdout.split()[-1]
     for role in ROLES:
-        containers = [COMPOSE[role], *pod(role)["containers"], *pod(role).get("initContainers", [])]
-        assert {container["image"] for container in containers} == {f"kernseal-{role}:{version}"}
-    for image in [*re.findall(r"^FROM (\S+)", DOCKERFILE, re.M), COMPOSE["database"]["image"]]:
+        images = {container["image"] for container in [COMPOSE[role], *containers(role)]}
+        assert images == {f"kernseal-{role}:{version}"}
+
+    base_images = re.findall(r"^FROM (\S+)", DOCKERFILE, re.M)
+    for image in [*base_images, COMPOSE["database"]["image"]]:
         assert re.fullmatch(r"(\w+/)?\w+(:[\w.-]+)?", image)
 
 
@@ -176,9 +184,10 @@ def test_a_worker_has_one_gpu_and_no_secret_but_its_token():
     (container,) = pod("worker")["containers"]
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "1"
     assert not {"env", "envFrom"} & container.keys()
-    assert [v["secret"]["secretName"] for v in pod("worker")["volumes"] if "emptyDir" not in v] == [
-        "kernseal-worker"
-    ]
+
+    filled = [volume for volume in pod("worker")["volumes"] if "emptyDir" not in volume]
+    assert [volume["secret"]["secretName"] for volume in filled] == ["kernseal-worker"]
+
     worker = COMPOSE["worker"]
     assert not {"environment", "env_file"} & worker.keys()
     assert worker["secrets"] == ["tls.crt", "worker.token"]
@@ -187,144 +196,63 @@ def test_a_worker_has_one_gpu_and_no_secret_but_its_token():
 
 
 def test_a_worker_reaches_only_the_servers_and_dns():
-    labels = {
-        role: OBJECTS["Deployment", f"kernseal-{role}"]["spec"]["template"]["metadata"]["labels"]
-        for role in ROLES
-    }
+    labels = {role: pod_template(role)["metadata"]["labels"] for role in ROLES}
     policy = OBJECTS["NetworkPolicy", "kernseal-worker"]["spec"]
     assert policy["podSelector"]["matchLabels"] == labels["worker"]
-    assert policy["policyTypes"] == ["Ingress", "Egress"] and "ingress" not in policy
-    reached = [
-        (
-            [peer["podSelector"]["matchLabels"] for peer in rule["to"]],
-            {port["port"] for port in rule["ports"]},
-        )
-        for rule in policy["egress"]
-    ]
-    port = port_of(pod("server")["containers"][0]["args"], "--listen")
-    assert reached == [([labels["server"]], {port}), ([{"k8s-app": "kube-dns"}], {53})]
+    assert policy["policyTypes"] == ["Ingress", "Egress"]
+    assert "ingress" not in policy
 
+    reached = []
+    for rule in policy["egress"]:
+        peers = [peer["podSelector"]["matchLabels"] for peer in rule["to"]]
+        ports = {port["port"] for port in rule["ports"]}
+        reached.append((peers, ports))
 
-class Host:
-    """Runs command lines from deploy/ with a folder for their root."""
-
-    def __init__(self, root, stack, environment):
-        self.root = root
-        self.stack = stack
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith("KERNSEAL_")
-        }
-        self.environment = inherited | {
-            name: self.localise(value) for name, value in environment.items()
-        }
-        self.state = root / "var/lib/kernseal"
-        self.state.mkdir(parents=True)
-
-    def localise(self, text):
-        text = re.sub(r"(?<![\w/])/(?=etc/|run/|var/)", f"{self.root}/", text)
-        text = re.sub(r"((?:listen|metrics|web)(?:=| = \"))[^\"\s]+", r"\g<1>127.0.0.1:0", text)
-        return re.sub(r"(device(?:=| = \"))gpu", r"\1cpu", text)
-
-    def mount(self, folder, files):
-        folder = self.root / folder.lstrip("/")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text)
-            (folder / name).chmod(0o444)
-
-    def run(self, *command):
-        return output_of(
-            *(self.localise(str(word)) for word in command), env=self.environment
-        ).stdout
-
-    def start(self, arguments):
-        assert not {"--listen", "--metrics", "--web"} & set(arguments), (
-            "only --option=ADDRESS is moved to loopback"
-        )
-        command = [BINARY, *map(self.localise, arguments)]
-        self.process = self.stack.enter_context(
-            subprocess.Popen(command, env=self.environment, stdout=subprocess.PIPE, text=True)
-        )
-        self.stack.callback(self.process.kill)
-
-    def serve(self, arguments):
-        self.start(arguments)
-        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "the server did not start"
-        self.address = self.process.stdout.readline().removeprefix("listening on ").strip()
-        assert self.address.startswith("127.0.0.1:")
-        self.metrics = self.process.stdout.readline().split()[-1].removesuffix("/metrics")
-
-    def get(self, path, certificate, token=None):
-        handlers = [
-            urllib.request.ProxyHandler({}),
-            urllib.request.HTTPSHandler(context=ssl.create_default_context(cadata=certificate)),
-        ]
-        request = urllib.request.Request(
-            self.metrics + path, headers={"Authorization": f"Bearer {token}"} if token else {}
-        )
-        with urllib.request.build_opener(*handlers).open(request, timeout=PATIENCE) as response:
-            return response.read().decode()
-
-    def stop(self):
-        self.process.terminate()
-        assert self.process.wait(PATIENCE) == 0
+    server_port = port_of(pod("server")["containers"][0]["args"], "--listen")
+    servers = ([labels["server"]], {server_port})
+    dns = ([{"k8s-app": "kube-dns"}], {53})
+    assert reached == [servers, dns]
 
 
 @pytest.fixture(scope="module")
 def tls(tmp_path_factory):
-    """Made by the manual's own command."""
+    """A certificate and its key, by file name. They are made by the manual's own command."""
+    manual = (REPOSITORY / "docs/fleet.md").read_text()
+    command = re.search(r"^openssl req .*?[^\\]$", manual, re.M | re.S)[0]
+
     folder = tmp_path_factory.mktemp("tls")
-    command = re.search(
-        r"^openssl req .*?[^\\]$", (REPOSITORY / "docs/fleet.md").read_text(), re.M | re.S
-    )[0]
     output_of("sh", "-c", command, cwd=folder)
     return {name: (folder / name).read_text() for name in ["tls.crt", "tls.key"]}
 
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
+    """The compiled code that all hosts share."""
     return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture
 def host(tmp_path, cache):
-    """Makes a host, with the environment of a stage of the Dockerfile if there is one of its name."""
+    """Makes a host. One that is named for a role has the environment of that role's image."""
     with ExitStack() as stack:
 
         def make(name):
-            words = re.search(r"^ENV (.*)", stage(name), re.M)[1].split() if name in ROLES else []
+            words = instruction(name, "ENV").split() if name in ROLES else []
             environment = dict(word.split("=") for word in words if not word.startswith("PATH="))
-            made = Host(tmp_path / name, stack, environment | {"TMPDIR": str(tmp_path)})
+            environment["TMPDIR"] = str(tmp_path)
+
+            made = Host(tmp_path / name, stack, environment)
             (made.state / "cache").symlink_to(cache)
             return made
 
         yield make
 
 
-def join(worker, arguments, server, certificate, token):
-    worker.start(
-        [
-            f"--server={server.address}" if word.startswith("--server=") else word
-            for word in arguments
-        ]
-    )
-    deadline = time.monotonic() + PATIENCE
-    while not re.search(
-        r"^kernseal_gpu_healthy.* 1$", server.get("/metrics", certificate, token), re.M
-    ):
-        # Its output ends when it does.
-        assert not select.select([worker.process.stdout], [], [], 0.1)[0], "the worker ended"
-        assert time.monotonic() < deadline, "the worker did not join"
-    worker.stop()
-    server.stop()
-
-
 @pytest.mark.parametrize("role", ROLES)
 def test_the_command_of_an_image_runs(role):
-    entry, arguments = (
-        json.loads(re.search(rf"^{word} (.*)", stage(role), re.M)[1])
-        for word in ["ENTRYPOINT", "CMD"]
-    )
+    entry = json.loads(instruction(role, "ENTRYPOINT"))
+    arguments = json.loads(instruction(role, "CMD"))
+
     assert entry == [BINARY.name]
     output_of(BINARY, *arguments)
 
@@ -333,10 +261,11 @@ def test_the_unit_serves_with_the_example_configuration(host, tls):
     machine = host("machine")
     machine.mount("/etc/kernseal", tls | {"kernseal.toml": machine.localise(CONFIGURATION)})
     arguments = shlex.split(unit()["ExecStart"])[1:]
-    token = machine.run(
-        BINARY, "token", "create", "monitor", "--config", option(arguments, "--config")
-    ).strip()
+    config = option(arguments, "--config")
+    token = machine.run(BINARY, "token", "create", "monitor", "--config", config).strip()
+
     machine.serve(arguments)
+
     assert machine.get("/readyz", tls["tls.crt"]) == "serving\n"
     assert "kernseal_gpu_healthy{" in machine.get("/metrics", tls["tls.crt"], token)
     assert (machine.root / "var/lib" / unit()["StateDirectory"] / "signing-key.pem").exists()
@@ -344,18 +273,34 @@ def test_the_unit_serves_with_the_example_configuration(host, tls):
 
 
 def test_the_worker_of_compose_joins_its_server(host, tls):
-    hosts = {role: host(role) for role in ROLES}
-    token = hosts["server"].run(BINARY, "token", "create", "gpus", "--role", "worker").strip()
+    server, worker = host("server"), host("worker")
+    token = server.run(BINARY, "token", "create", "gpus", "--role", "worker").strip()
     secrets = tls | {"worker.token": token}
-    for role in ROLES:
-        hosts[role].mount(
-            "/run/secrets", {name: secrets[name] for name in COMPOSE[role]["secrets"]}
-        )
-    serving, working = (COMPOSE[role]["command"] for role in ROLES)
+    for role, machine in [("server", server), ("worker", worker)]:
+        files = {name: secrets[name] for name in COMPOSE[role]["secrets"]}
+        machine.mount("/run/secrets", files)
+
+    serving = COMPOSE["server"]["command"]
+    working = COMPOSE["worker"]["command"]
     (alias,) = COMPOSE["server"]["networks"]["workers"]["aliases"]
     assert option(working, "--server") == f"{alias}:{port_of(serving, '--listen')}"
-    hosts["server"].serve(serving)
-    join(hosts["worker"], working, hosts["server"], tls["tls.crt"], token)
+
+    server.serve(serving)
+    join(worker, working, server, tls["tls.crt"], token)
+
+
+def mount_volumes(machine, role, secrets):
+    """Mounts all that the pod's containers do. `secrets` has the files of each secret, by name."""
+    files = {}
+    for volume in pod(role)["volumes"]:
+        if "secret" in volume:
+            files[volume["name"]] = secrets[volume["secret"]["secretName"]]
+        else:
+            files[volume["name"]] = {}
+
+    for container in containers(role):
+        for mount in container["volumeMounts"]:
+            machine.mount(mount["mountPath"], files[mount["name"]])
 
 
 def test_the_pods_share_a_key_answer_their_probes_and_join(host, tls):
@@ -363,42 +308,32 @@ def test_the_pods_share_a_key_answer_their_probes_and_join(host, tls):
     operator.run(BINARY, "key", "--state", operator.state)
     operator.run(BINARY, "key", "--state", operator.state, "--rotate")
     token = server.run(BINARY, "token", "create", "gpus", "--role", "worker").strip()
+
     secrets = {
         "kernseal-keys": {path.name: path.read_text() for path in operator.state.glob("*.pem")},
         "kernseal-tls": tls,
         "kernseal-worker": {"ca.crt": tls["tls.crt"], "token": token},
     }
-    for machine, spec in [(server, pod("server")), (worker, pod("worker"))]:
-        files = {
-            v["name"]: secrets[v["secret"]["secretName"]] if "secret" in v else {}
-            for v in spec["volumes"]
-        }
-        for container in spec.get("initContainers", []) + spec["containers"]:
-            for mount in container["volumeMounts"]:
-                machine.mount(mount["mountPath"], files[mount["name"]])
+    mount_volumes(server, "server", secrets)
+    mount_volumes(worker, "worker", secrets)
+
+    serving = pod("server")["containers"][0]
+    working = pod("worker")["containers"][0]
     for container in pod("server")["initContainers"]:
         server.run(*container["command"])
-    serving, working = (pod(role)["containers"][0] for role in ROLES)
     server.serve(serving["args"])
 
-    asking = [
-        "--server",
-        server.address,
-        "--ca",
-        "/run/worker/ca.crt",
-        "--token-file",
-        "/run/worker/token",
-    ]
-    assert worker.run(BINARY, "key", "--all", *asking) == operator.run(
-        BINARY, "key", "--all", "--state", operator.state
-    )
+    credentials = ["--ca", "/run/worker/ca.crt", "--token-file", "/run/worker/token"]
+    served_keys = worker.run(BINARY, "key", "--all", "--server", server.address, *credentials)
+    assert served_keys == operator.run(BINARY, "key", "--all", "--state", operator.state)
+
     ports = {port["name"]: port["containerPort"] for port in serving["ports"]}
-    for probe in (
-        serving[f"{kind}Probe"]["httpGet"] for kind in ["startup", "liveness", "readiness"]
-    ):
+    for kind in ["startup", "liveness", "readiness"]:
+        probe = serving[f"{kind}Probe"]["httpGet"]
         assert ports[probe["port"]] == port_of(serving["args"], "--metrics")
         assert server.metrics.startswith(probe["scheme"].lower() + "://")
         server.get(probe["path"], tls["tls.crt"])
+
     (offered,) = OBJECTS["Service", "kernseal"]["spec"]["ports"]
     assert ports[offered["targetPort"]] == port_of(serving["args"], "--listen")
     assert option(working["args"], "--server") == f"kernseal:{offered['port']}"
