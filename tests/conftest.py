@@ -39,7 +39,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def local(server):
-    """The options of a command that needs no server. It shares the server's key and compiled code."""
+    """The options of a command that needs no server. It shares the server's key and cache."""
     return ["--device", "cpu", "--state", server.state]
 
 
@@ -72,7 +72,7 @@ def serve(new_state, tmp_path_factory):
 
 @pytest.fixture
 def work(new_state, tmp_path_factory):
-    """Starts a worker for a server. It has a token, and neither the server's state folder nor its database."""
+    """Starts a worker for a server. It has a token, but not the server's state or database."""
     with ExitStack() as stack:
 
         def start(server, *options, token=None):
@@ -90,8 +90,8 @@ def work(new_state, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
-    # A killed process loses nothing that it has written, so only a failure of the machine would need fsync.
-    # With the long delay, a kill loses the commits that did not wait for the log.
+    # A killed process loses nothing that it has written, so only a failure of the machine would
+    # need fsync. With the long delay, a kill loses the commits that did not wait for the log.
     with closing(Postgres(fsync="off", wal_writer_delay="10s", shared_buffers="16MB")) as postgres:
         yield postgres
 
@@ -124,7 +124,10 @@ def fleet(serve, store):
 
 @pytest.fixture(scope="session")
 def certify(tmp_path_factory):
-    """Makes a self-signed certificate for a subjectAltName. Gives its path, and the options of a server that has it."""
+    """Makes a self-signed certificate for a subjectAltName.
+
+    Gives its path, and the options of a server that has it.
+    """
 
     def make(name="IP:127.0.0.1"):
         folder = tmp_path_factory.mktemp("tls")

@@ -47,7 +47,7 @@ def assert_hidden(*things):
 
 
 def evaluate(server, source):
-    """Also asserts that nothing on the way tells the shape, and that the hidden cases take their whole time."""
+    """Also asserts that nothing tells the shape, and that hidden cases take their whole time."""
     start = time.monotonic()
     updates = server.watch(server.submit(source))
     assert time.monotonic() - start >= SECONDS, updates[-1]
@@ -114,7 +114,8 @@ FAILURES = {
     "slow to load": with_add("slow_to_load.cu", MILLISECONDS=f"n == {IN_SOURCE} ? n / 10 : 0"),
     "compile error": planned(
         "refuse<n><<<1, 1>>>()\nadd<<<cdiv(n, 256), 256>>>(a, b, c, n)",
-        f"template <int kN> __global__ void refuse() {{ static_assert(kN != {IN_SOURCE}); }}\n{ADD}",
+        f"template <int kN> __global__ void refuse() {{ static_assert(kN != {IN_SOURCE}); }}\n"
+        + ADD,
     ),
     "launcher that gives up": launcher("std::abort()"),
 }
