@@ -19,12 +19,14 @@ const kernseal::fuzz::Target& TheTarget() {
 // Puts the target's seed into the corpus, which is the first argument.
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   google::protobuf::SetLogHandler(nullptr);
-  if (*argc > 1)
-    kernseal::ReplaceFile(kernseal::fs::path((*argv)[1]) / "seed", TheTarget().seed).IgnoreError();
+  if (*argc < 2) return 0;
+
+  const kernseal::fs::path corpus = (*argv)[1];
+  kernseal::ReplaceFile(corpus / "seed", TheTarget().seed).IgnoreError();
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  if (!TheTarget().holds({data, size})) std::abort();
+  if (TheTarget().run({data, size}) == kernseal::fuzz::Result::kBroken) std::abort();
   return 0;
 }

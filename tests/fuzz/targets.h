@@ -1,33 +1,44 @@
-// Each target takes any bytes, and returns false if an invariant broke. libFuzzer and the property
+// Each target takes any bytes, and says whether an invariant broke. libFuzzer and the property
 // tests share them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "kernseal/wire/child.pb.h"
 
 namespace kernseal::fuzz {
 
-// A case with x (an input), y and n = 1000, on 4 SMs, and a kernel k(pointer, short, float).
+// A case with x (an input) and y, of 4,000 bytes each, and n = 1000. The target has 4 SMs, and the
+// module a kernel k(pointer, short, float).
 struct Setting {
   Setting();
+
   wire::Scope scope;
   wire::Target target;
   wire::Module module;
 };
 
+// An input that the code refuses says nothing of the invariant, so that is told apart.
+enum class Result : uint8_t { kRefused, kHolds, kBroken };
+
 // Whatever a plan resolves to passes the judge's check.
-bool PlanHolds(const std::string& text);
-// A problem.toml that loads has cases that can be drawn and shown.
-bool ProblemHolds(const std::string& text);
-// A list that passes the check can be relocated, and no bytes crash the audit.
-bool LaunchListHolds(const std::string& bytes);
+Result TryPlan(const std::string& text);
+// A problem.toml that loads has cases within its own ranges, which can be shown.
+Result TryProblem(const std::string& text);
+// A list that passes the check can be relocated, and its fills and copies stay within bounds. No
+// bytes crash the audit.
+Result TryLaunchList(const std::string& bytes);
 // Only the payload that was signed verifies.
-bool ReceiptHolds(const std::string& text);
+Result TryReceipt(const std::string& text);
+
+// Whether a fill or a copy stays within its tensors, and writes to no input. This is worked out
+// apart from CheckLaunchList, for a list in the Setting.
+bool StaysWithinBounds(const wire::Step& step, const wire::LaunchList& list);
 
 struct Target {
-  bool (*holds)(const std::string&);
-  // An input that gets far.
+  Result (*run)(const std::string&);
+  // An input for which the invariant holds.
   std::string seed;
 };
 
