@@ -1,24 +1,23 @@
 #include "base/text_file.h"
 
-#include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 namespace kernseal {
 namespace {
 
-// ICU reads the byte-order mark, and decodes what follows it. A file without one needs no decoding,
-// and must get none: a pack's digest covers its bytes, valid UTF-8 or not.
+// Only UTF-16 is decoded. Any other file keeps its bytes, valid UTF-8 or not, because a pack's
+// digest covers them. ICU's own detection would let a submitter pick among rare decoders, such as
+// UTF-7's.
 std::string ToUtf8(absl::string_view bytes) {
-  const auto size = static_cast<int32_t>(bytes.size());
-  int32_t mark_size = 0;
-  UErrorCode status = U_ZERO_ERROR;
-  const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, &mark_size, &status);
-  if (encoding == nullptr) return std::string(bytes);
+  const bool is_utf16 = absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF");
+  if (!is_utf16) return std::string(absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
 
   std::string text;
-  return icu::UnicodeString(bytes.data() + mark_size, size - mark_size, encoding)
+  return icu::UnicodeString(bytes.data(), static_cast<int32_t>(bytes.size()), "UTF-16")
       .toUTF8String(text);
 }
 

@@ -18,8 +18,13 @@ TEST(NormalizeText, DecodesWhatAByteOrderMarkAnnounces) {
   EXPECT_EQ(NormalizeText("\xFE\xFF\x00\xE9\xD8\x35\xDE\xFC"s), expected);
 }
 
-TEST(NormalizeText, KeepsTheBytesOfAFileWithoutAMark) {
-  EXPECT_EQ(NormalizeText("caf\xE9\0!\n"s), "caf\xE9\0!\n"s);
+TEST(NormalizeText, KeepsTheBytesOfAFileThatIsNotUtf16) {
+  const std::string invalid_utf8 = "caf\xE9\0!\n"s;
+  EXPECT_EQ(NormalizeText(invalid_utf8), invalid_utf8);
+  EXPECT_EQ(NormalizeText("\xEF\xBB\xBF" + invalid_utf8), invalid_utf8);
+
+  const std::string like_utf7 = "+/v8-+AGE-\n";
+  EXPECT_EQ(NormalizeText(like_utf7), like_utf7);
 }
 
 TEST(NormalizeText, EndsEveryLineAlike) {
