@@ -76,13 +76,13 @@ std::optional<Files> AsSubmitted(const Files& given, const std::vector<Subject>&
 Files FilesToReplay(const Receipt& receipt, const Files& given) {
   const std::vector<Subject> own = SubjectsOfFailedSide(receipt);
 
-  // Both sides of a comparison may be given. The other one takes no part, unless it is all there
-  // is.
+  // Both sides of a comparison may be given, and then the other one takes no part. But if too few
+  // files would be left, those of the other side are the fix to try.
   Files files = given;
   std::erase_if(files, [&](const v1::SourceFile& file) {
     return IsAmong(file, receipt.subjects) && !IsAmong(file, own);
   });
-  if (files.empty()) files = given;
+  if (files.size() < own.size()) files = given;
 
   if (std::optional<Files> original = AsSubmitted(files, own)) return *original;
 

@@ -57,9 +57,11 @@ absl::StatusOr<Flow> JudgeOneTurn(Judge& judge, const Turn& turn) {
   return judge.Pass();
 }
 
-// A verdict that failed keeps no timing, and a comparison has an opponent even if it is only
-// checked. But the phases tell. If it failed before the first of those, timing changed nothing.
-bool ReachedTiming(const v1::Verdict& verdict) {
+// A verdict that failed keeps no timing, but only a timed one names a baseline. A comparison always
+// does, so there the phases must tell. If it failed before any timing, that changed nothing.
+bool WasTimed(const v1::Verdict& verdict) {
+  if (!verdict.compared()) return verdict.has_baseline();
+
   return std::ranges::any_of(
       verdict.phases(), [](const v1::Phase& phase) { return phase.name().starts_with("timing"); });
 }
@@ -98,7 +100,7 @@ absl::StatusOr<v1::Verdict> Evaluator::ReplayTurn(const Problem& problem,
 
 v1::Verdict Evaluator::ReplayEvaluation(const Problem& problem, v1::Submission submission,
                                         const v1::Verdict& original) {
-  submission.set_check_only(!ReachedTiming(original));
+  submission.set_check_only(!WasTimed(original));
 
   const Control control;
   const std::string seed = absl::HexStringToBytes(original.seed());

@@ -271,6 +271,23 @@ class TestReplay:
         assert (result.code, result.json["outcome"]) == (0, "CHECKED")
         assert "not the receipt's sources of the old side" in result.err
 
+    def test_a_file_of_the_other_side_can_be_part_of_the_fix(self, server, write, local):
+        main = '#include "part.h"\n' + adding("if (i == 0) c[0] += ERROR;")
+        old_header = write("old/part.h", "#define ERROR 0\n")
+        new_header = write("new/part.h", "#define ERROR 7\n")
+        write("old/kernel.cu", main)
+        new_main = write("new/kernel.cu", "// The new side.\n" + main)
+
+        receipt = new_main.parent.with_name("receipt.json")
+        sides = old_header.parent, new_header.parent
+        compared = server.run("compare", "vector_add", *sides, "--receipt", receipt, "--json")
+        assert compared.json["outcome"] == "WRONG_ANSWER"
+
+        new_header.write_text(old_header.read_text())
+        result = run("replay", receipt, new_main, new_header, "--json", *local)
+
+        assert (result.code, result.json["outcome"]) == (0, "CHECKED")
+
     def test_receipt_that_passed_has_nothing_to_replay(self, replay, signed):
         result = replay(signed, HONEST)
         assert result.code == 2
