@@ -22,6 +22,7 @@ PublicCosts CostsOf(Judge& judge) {
   PublicCosts costs{
       .slowest_mean_turn = judge.SlowestMeanTurn(),
       .slowest_python_time = judge.SlowestPythonTime(),
+      .total_limit = judge.total_limit(),
       .untrusted_sides = static_cast<int>(untrusted.size()),
   };
 

@@ -13,7 +13,14 @@ namespace {
 // A hidden case may cost this many times what the slowest public one did.
 constexpr int kHeadroom = 2;
 
-void SleepUntil(absl::Time time) { absl::SleepFor(time - absl::Now()); }
+// Asking `control` shows a worker that the job is not stuck. The answer is ignored, because the
+// wait must be equally long whatever happens.
+void SleepUntil(absl::Time time, const Control& control) {
+  while (absl::Now() < time) {
+    control.cancelled();
+    absl::SleepFor(std::min(time - absl::Now(), absl::Seconds(1)));
+  }
+}
 
 absl::Status JudgeCompiled(Device& device, CompiledEvaluation& compiled, const HiddenBudget& budget,
                            v1::Verdict& verdict) {
@@ -37,7 +44,7 @@ HiddenBudget BudgetFor(const Problem& problem, size_t cases, const PublicCosts& 
 
   HiddenBudget budget;
   budget.compiling = quarter + kHeadroom * costs.compiling;
-  budget.turns = quarter + kHeadroom * turns * costs.slowest_mean_turn;
+  budget.turns = quarter + std::min(kHeadroom * turns * costs.slowest_mean_turn, costs.total_limit);
 
   // A side can overrun its limit by one turn, which may be as long again. And ending its runner
   // takes a while.
@@ -57,7 +64,7 @@ absl::StatusOr<HiddenResult> JudgeInSecret(FrontEnd& front_end, SharedDevice& de
   absl::StatusOr<CompiledEvaluation> compiled = CompileEvaluation(
       front_end, problem, submission, cases, settings, /*timed=*/false, device.emulated());
   // A compiler that ran into the deadline takes a moment to end.
-  SleepUntil(settings.deadline + problem.hidden_time / 8);
+  SleepUntil(settings.deadline + problem.hidden_time / 8, control);
 
   // The device is held for the whole time, or the next evaluation's wait would tell.
   v1::Verdict verdict;
@@ -70,7 +77,7 @@ absl::StatusOr<HiddenResult> JudgeInSecret(FrontEnd& front_end, SharedDevice& de
     result.Update(held.DiscardMemory());
 
     // A pack's Python can overrun, and is then seen only to the next multiple.
-    SleepUntil(start + absl::Ceil(absl::Now() - start, budget.on_device));
+    SleepUntil(start + absl::Ceil(absl::Now() - start, budget.on_device), control);
     return result;
   });
 

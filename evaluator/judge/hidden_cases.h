@@ -17,6 +17,7 @@ struct PublicCosts {
   // As the Judge's functions of these names give them.
   absl::Duration slowest_mean_turn;
   absl::Duration slowest_python_time;
+  absl::Duration total_limit = absl::InfiniteDuration();
   int untrusted_sides = 1;
 };
 

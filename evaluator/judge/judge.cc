@@ -91,6 +91,8 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
   const absl::Duration own_time = elapsed - turn.load - result.check.python_time;
   const absl::Duration spent = std::max(own_time, absl::Microseconds(result.clocks.witness_us));
   side.spent += spent;
+
+  const bool fully_checked = turn.full_check || !IsSampled(problem(), shape());
   side.played.push_back({
       .case_index = case_index_,
       .turn = turn,
@@ -99,12 +101,13 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
       .fingerprint = result.check.fingerprint,
       .python_time = result.check.python_time,
       .spent = spent,
+      .fully_checked = fully_checked,
   });
   if (&side != &submission_) return;
 
   v1::CaseResult& counts = case_result();
   counts.set_launches(counts.launches() + 1);
-  if (turn.full_check || !IsSampled(problem(), shape())) {
+  if (fully_checked) {
     counts.set_full_checks(counts.full_checks() + 1);
   } else {
     counts.set_sampled_rows(static_cast<int32_t>(problem().sampled_rows));
@@ -200,6 +203,8 @@ absl::Duration Judge::SlowestMeanTurn() const {
     std::vector<absl::Duration> totals(case_count());
     std::vector<int> counts(case_count());
     for (const PlayedTurn& played : side->played) {
+      if (!played.fully_checked) continue;
+
       totals[played.case_index] += played.spent;
       ++counts[played.case_index];
     }

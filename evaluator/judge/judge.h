@@ -25,6 +25,8 @@ struct PlayedTurn {
   absl::Duration python_time;
   // What counted towards the side's total limit.
   absl::Duration spent;
+  // False if only sampled rows were compared with the reference.
+  bool fully_checked = true;
 };
 
 // The submission or its opponent, while it is judged.
@@ -81,6 +83,7 @@ class Judge {
   // The key of the side's next turn, which no other turn has.
   std::string NewKey(const Side& side) const;
   absl::Duration turn_limit() const;
+  absl::Duration total_limit() const { return compiled_.total_limit; }
   // The old side's runner where that is the reference, and otherwise null.
   Runner* old_as_reference() const;
   void Record(Side& side, const Turn& turn, const TurnResult& result, absl::Duration elapsed);
@@ -100,7 +103,8 @@ class Judge {
   // Sets the outcome, and any score, of a submission that nothing has stopped.
   Flow Pass();
 
-  // The longest that a turn of any side took in any case, on average over the case.
+  // The longest that a turn of any side took in any case, on average over the case. Only turns with
+  // the full check count, since a hidden turn has it, and its reference can be costly.
   absl::Duration SlowestMeanTurn() const;
   // The longest that the pack's Python took on one turn.
   absl::Duration SlowestPythonTime() const;

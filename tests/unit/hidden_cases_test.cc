@@ -29,10 +29,14 @@ class HiddenTime : public testing::TestWithParam<bool> {
   }
 
   v1::Verdict Evaluate(double public_us, double hidden_us) {
-    auto device = std::make_unique<ScriptedDevice>();
-    device->script = [=](const ScriptedDevice::Call& call) {
+    return Evaluate([=](const ScriptedDevice::Call& call) {
       return ScriptedDevice::Took(call.case_name == "hidden-1" ? hidden_us : public_us);
-    };
+    });
+  }
+
+  v1::Verdict Evaluate(const decltype(ScriptedDevice::script)& script) {
+    auto device = std::make_unique<ScriptedDevice>();
+    device->script = script;
     Evaluator evaluator(std::make_unique<ScriptedFrontEnd>(), std::move(device));
 
     v1::Submission submission = SubmissionOf("anything");
@@ -59,6 +63,17 @@ TEST_P(HiddenTime, AKernelThatIsSlowOnlyInSecretFails) {
   EXPECT_EQ(verdict.hidden_cases(), "failed");
 }
 
+TEST_P(HiddenTime, ACostlyFullCheckIsAllowedForThoughMostPublicTurnsAreSampled) {
+  problem_.sampled_rows = 1;
+
+  const v1::Verdict verdict = Evaluate([](const ScriptedDevice::Call& call) {
+    const bool is_costly = call.case_name != "small" && call.turn.full_check;
+    return ScriptedDevice::Took(is_costly ? 60000 : 100);
+  });
+
+  EXPECT_EQ(verdict.hidden_cases(), "passed");
+}
+
 TEST_P(HiddenTime, TheDeviceIsHeldForTheWholeBudgetThoughNothingTakesThatLong) {
   Evaluate(40000, 100);
 
@@ -68,6 +83,13 @@ TEST_P(HiddenTime, TheDeviceIsHeldForTheWholeBudgetThoughNothingTakesThatLong) {
 
 INSTANTIATE_TEST_SUITE_P(Timing, HiddenTime, testing::Bool(),
                          [](const auto& info) { return info.param ? "check_only" : "timed"; });
+
+TEST(HiddenBudget, ASlowPublicTurnBuysNoMoreThanThePublicTotal) {
+  const Problem problem = Must(ParseProblem("twice", SmallPack()));
+  const PublicCosts costs{.slowest_mean_turn = absl::Seconds(1), .total_limit = absl::Seconds(30)};
+
+  EXPECT_EQ(BudgetFor(problem, 100, costs).turns, absl::Seconds(30));
+}
 
 TEST(HiddenBudget, CountsTheRepeatsOfAProblemThatDemandsThem) {
   Problem problem = Must(ParseProblem("twice", SmallPack()));
