@@ -44,10 +44,10 @@ std::string VersionOfHeaders(const FrontEndSetting& setting) {
   return digest.Hex();
 }
 
-std::string CacheKey(const FrontEndSetting& setting, const std::string& compiler,
+std::string CacheKey(const std::string& compiler, const std::string& headers,
                      const BuildRequest& request) {
   Digest digest;
-  digest.Add(compiler).Add(VersionOfHeaders(setting));
+  digest.Add(compiler).Add(headers);
   digest.Add(request.origin == Origin::kTrusted ? "trusted" : "submitted");
 
   digest.Add(request.options.SerializeAsString());

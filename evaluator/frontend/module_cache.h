@@ -19,9 +19,9 @@ std::string VersionOf(const fs::path& path);
 // they can change while a worker runs.
 std::string VersionOfHeaders(const FrontEndSetting& setting);
 
-// Covers the request's files, options and trust, and the operator's headers. `compiler` stands for
-// all else that goes into a module.
-std::string CacheKey(const FrontEndSetting& setting, const std::string& compiler,
+// Covers the request's files, options and trust. `headers` comes from VersionOfHeaders, and
+// `compiler` stands for all else that goes into a module.
+std::string CacheKey(const std::string& compiler, const std::string& headers,
                      const BuildRequest& request);
 
 // Modules by their CacheKey. The least recently used go first. Nothing here fails: what cannot be

@@ -125,7 +125,7 @@ absl::StatusOr<Build> LauncherFrontEnd::Compile(const BuildRequest& request) {
 
   // With weights, the same source also exports `prepare`.
   const std::string compiler = absl::StrCat(nvcc_->Identity(), HasWeights(request));
-  const std::string key = CacheKey(setting_, compiler, request);
+  const std::string key = CacheKey(compiler, VersionOfHeaders(setting_), request);
 
   std::shared_ptr<const wire::Module> whole = cache_.Find(key);
   if (whole == nullptr) {

@@ -107,7 +107,9 @@ class PlanFrontEnd : public FrontEnd {
                                   Build build) const;
 
   // A precompiled header may hold some of the operator's, so each version of those has a folder.
-  fs::path PrecompiledFolder() const { return precompiled_.path() / VersionOfHeaders(setting_); }
+  fs::path PrecompiledFolder(const std::string& version) const {
+    return precompiled_.path() / version;
+  }
   // Starts on the headers that the reply asks for, unless others are still being precompiled.
   void PrecompileInBackground(const wire::FrontEndReply& reply);
   absl::Status Precompile(const std::vector<std::string>& headers);
@@ -148,10 +150,12 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + limits::kPlanCompileTime);
 
-  const std::string key = CacheKey(setting_, identity_, request);
+  const std::string headers_version = VersionOfHeaders(setting_);
+  const std::string key = CacheKey(identity_, headers_version, request);
   Build build{.module = FindKnownModule(key)};
 
   wire::FrontEndRequest question = QuestionFor(request, build.module.get());
+  question.set_precompiled_folder(PrecompiledFolder(headers_version));
   ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), deadline));
   if (reply.has_fault()) return AcceptRefusal(reply.fault());
 
@@ -194,7 +198,6 @@ void PlanFrontEnd::AddSetting(wire::FrontEndRequest& question) const {
 
   question.set_cuda_headers(setting_.toolkit.headers);
   question.set_standin_headers(setting_.sandbox.installation().Data("nvrtc"));
-  question.set_precompiled_folder(PrecompiledFolder());
 
   const std::vector<std::string>& folders = setting_.header_folders;
   question.mutable_header_folders()->Assign(folders.begin(), folders.end());
@@ -275,11 +278,13 @@ void PlanFrontEnd::PrecompileInBackground(const wire::FrontEndReply& reply) {
 }
 
 absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {
-  const fs::path path = PrecompiledFolder() / PrecompiledFileName(headers);
+  const fs::path folder = PrecompiledFolder(VersionOfHeaders(setting_));
+  const fs::path path = folder / PrecompiledFileName(headers);
   if (Exists(path)) return absl::OkStatus();
 
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
   wire::FrontEndRequest question;
+  question.set_precompiled_folder(folder);
   question.mutable_precompile()->Assign(headers.begin(), headers.end());
 
   const absl::Time deadline = absl::Now() + limits::kPlanCompileTime;
