@@ -127,9 +127,9 @@ inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 
 inline unsigned __brev(unsigned x) {
   unsigned reversed = 0;
-  for (int place = 0; place < 32; ++place) {
-    const unsigned bit = (x >> place) & 1;
-    reversed |= bit << (31 - place);
+  for (int bit_place = 0; bit_place < 32; ++bit_place) {
+    const unsigned bit = (x >> bit_place) & 1;
+    reversed |= bit << (31 - bit_place);
   }
   return reversed;
 }
@@ -143,23 +143,23 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
 }
 
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
-  const uint64_t joined = uint64_t{high} << 32 | low;
-  return (joined << (shift & 31)) >> 32;
+  const uint64_t joined_words = uint64_t{high} << 32 | low;
+  return (joined_words << (shift & 31)) >> 32;
 }
 
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
-  const uint64_t joined = uint64_t{high} << 32 | low;
-  return joined >> (shift & 31);
+  const uint64_t joined_words = uint64_t{high} << 32 | low;
+  return joined_words >> (shift & 31);
 }
 
 // Each of the selector's low four nibbles picks one of the eight bytes.
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
-  const uint64_t joined = uint64_t{high} << 32 | low;
+  const uint64_t joined_words = uint64_t{high} << 32 | low;
 
   unsigned result = 0;
   for (int i = 0; i < 4; ++i) {
-    const unsigned picked = (selector >> (4 * i)) & 7;
-    const unsigned picked_byte = (joined >> (8 * picked)) & 255;
+    const unsigned picked_index = (selector >> (4 * i)) & 7;
+    const unsigned picked_byte = (joined_words >> (8 * picked_index)) & 255;
     result |= picked_byte << (8 * i);
   }
   return result;

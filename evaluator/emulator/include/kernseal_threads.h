@@ -4,16 +4,16 @@
 namespace kernseal_emulation {
 
 inline unsigned Lane() {
-  const unsigned row = threadIdx.y + blockDim.y * threadIdx.z;
-  const unsigned thread = threadIdx.x + blockDim.x * row;
-  return thread % kWarpLanes;
+  const unsigned row_in_block = threadIdx.y + blockDim.y * threadIdx.z;
+  const unsigned thread_in_block = threadIdx.x + blockDim.x * row_in_block;
+  return thread_in_block % kWarpLanes;
 }
 
 // The value of lane `source`, or the caller's own if that lane takes no part.
 template <class T>
 T Shuffle(unsigned mask, T value, unsigned source) {
-  const unsigned long long offered = Bits<unsigned long long>(value);
-  const WarpResult result = hooks.exchange(mask, offered, source);
+  const unsigned long long offered_bits = Bits<unsigned long long>(value);
+  const WarpResult result = hooks.exchange(mask, offered_bits, source);
   return Bits<T>(result.value);
 }
 
@@ -102,8 +102,8 @@ T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value) {
   const auto add_if_same = [&](unsigned same, T other, unsigned lane) {
-    const bool matches = memcmp(&other, &value, sizeof value) == 0;
-    return same | unsigned{matches} << lane;
+    const bool is_match = memcmp(&other, &value, sizeof value) == 0;
+    return same | unsigned{is_match} << lane;
   };
   return kernseal_emulation::Fold(mask, value, 0U, add_if_same);
 }

@@ -72,8 +72,9 @@ Entry DescribeFunction(Result (*function)(Parameters...)) {
   static constexpr int kCodes[] = {CodeOf<std::decay_t<Parameters>>()..., 0};
 
   const auto call = [](const void* address, void* const* arguments) {
-    const auto typed = reinterpret_cast<Result (*)(Parameters...)>(const_cast<void*>(address));
-    Call(typed, arguments, std::index_sequence_for<Parameters...>());
+    const auto typed_function =
+        reinterpret_cast<Result (*)(Parameters...)>(const_cast<void*>(address));
+    Call(typed_function, arguments, std::index_sequence_for<Parameters...>());
   };
   return {reinterpret_cast<const void*>(function), sizeof...(Parameters), kCodes, call};
 }
