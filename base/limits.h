@@ -2,7 +2,7 @@
 //
 // They stand together because they depend on each other across folders: more tensors need more
 // descriptors in a message, and a larger submission needs a larger gRPC message. What a GPU cannot
-// do is not here, nor are the constants of the statistics, which evaluator/stats has.
+// do is not here, nor are the constants of the statistics and of noise, which stand by their use.
 //
 // A limit that users can meet is stated in docs/. evaluator/problem/limits.py repeats the few that
 // Python needs, and a test holds the two together.
@@ -73,7 +73,8 @@ inline constexpr int64_t kMostTurnMs = 60000;
 // The range of `max_pairs`. The first stage of timing alone has 20, and a receipt lists every pair.
 inline constexpr int64_t kLeastPairs = 20;
 inline constexpr int64_t kMostPairs = 2000;
-// The range of `time_ms` for hidden cases, for part of which every evaluation holds the GPU.
+// The range of `time_ms` for hidden cases. Every evaluation holds the GPU for about that long, or
+// longer if its kernel is slow.
 inline constexpr int64_t kLeastHiddenMs = 100;
 inline constexpr int64_t kMostHiddenMs = 600000;
 // A shorter salt would let the hidden cases be found by trial.
@@ -209,8 +210,8 @@ inline constexpr unsigned kSpareInterpreters = 4;
 
 // Turns and runners
 
-// All the turns of one side may take this many times the limit of one, so that no submission holds
-// the GPU for minutes.
+// All the turns of one side may take this many times the limit of one, so that with the default
+// limit a slow submission ends in half a minute.
 inline constexpr int kTurnLimitsInAll = 30;
 // Emulation is slow, so a turn gets at least this, whatever the problem says.
 inline constexpr absl::Duration kEmulatedTurnTime = absl::Seconds(5);
@@ -275,7 +276,7 @@ inline constexpr int kWorkerLanes = 3;
 // How long a call for a job waits at the server. The worker's deadline for any call must be longer.
 inline constexpr absl::Duration kLeaseWaitTime = absl::Seconds(10);
 inline constexpr absl::Duration kWorkerCallTime = absl::Seconds(25);
-// Longer than any limit on a submission. Only a call that is stuck in the driver takes this long.
+// Longer than any one turn or compilation. Only a call that is stuck in the driver takes this long.
 inline constexpr absl::Duration kStallTime = absl::Minutes(20);
 // How long a measurement waits for an operator to make room in a store whose disk is full.
 inline constexpr absl::Duration kFullStoreWait = absl::Minutes(10);

@@ -19,7 +19,7 @@ struct Cards {
 };
 
 // All the cards of one model. That is the model called `wanted`, or else the one whose name holds
-// `wanted`, in either case. With none wanted, it is the model with the most cards. An empty
+// `wanted`, ignoring letter case. With none wanted, it is the model with the most cards. An empty
 // `software` means any.
 //
 // INVALID_ARGUMENT if `wanted` could mean several models. FAILED_PRECONDITION, which says what

@@ -27,8 +27,8 @@ struct CompiledCase {
   Routine projection;
 };
 
-// Draws the inputs of one case and checks its outputs, in memory that no runner has. It must be
-// destroyed before that case's tensors. Not thread-safe.
+// Draws the inputs of one case, and checks a copy of its outputs that no runner can reach. It must
+// be destroyed before that case's tensors. Not thread-safe.
 class Oracle {
  public:
   virtual ~Oracle() = default;

@@ -37,9 +37,9 @@ class Runner {
   virtual absl::StatusOr<Clocks> ReadClocks() = 0;
   virtual std::vector<double> StepTimes() const = 0;
 
-  // Whether it runs a pack's own baseline in PyTorch. Such a runner alone runs once unchecked as it
-  // is bound, and keeps its results in its own memory until it is asked for them. Being written in
-  // Python earns a runner neither.
+  // Whether it runs a pack's own baseline in PyTorch. Such a runner runs once unchecked as it is
+  // bound, and keeps its results in its own memory until it is asked for them. Being written in
+  // Python earns a submission neither.
   virtual bool is_pytorch_baseline() const = 0;
   // For such a runner: copies the results of its last launch to the outputs.
   virtual MaybeFault DeliverResults() = 0;

@@ -8,8 +8,9 @@
 //   5. A speedup is a paired measurement with an interval.
 //   6. Our failure is never the submitter's, and theirs is never ours.
 //
-// Rule 6 is in the types. What a submission did is a fault, which stops the evaluation with an
-// outcome. A Status is a failure of ours, and gives no judgement.
+// Rule 6 has no step of its own. A Status is a failure of ours, and gives no judgement. A fault
+// stops the evaluation with an outcome, which may blame nobody, as for noise. RunnerConnection
+// decides what a runner's end means, and Judge::Reject decides whose fault it is.
 
 #include "evaluator/judge/protocol.h"
 
@@ -27,7 +28,7 @@ absl::StatusOr<Flow> RunEvaluation(Evaluation& evaluation) {
   RETURN_IF_STOPPED(evaluation.DrawCases());
 
   // Rule 1. Confined children reduce the source to device code and launch lists. Nothing else of it
-  // goes further.
+  // reaches a GPU. Emulation builds the kernels for the CPU instead, and so never scores.
   RETURN_IF_STOPPED(evaluation.Compile());
 
   // Each of these takes the device, and calls JudgeCases.
@@ -41,7 +42,10 @@ absl::StatusOr<Flow> JudgeCases(Judge& judge) {
     RETURN_IF_STOPPED(judge.IsTimed(i) ? TimeCase(judge, i) : CheckCase(judge, i));
   }
 
+  // Rule 3. A kernel can count its launches, so an untimed evaluation has as many as a timed one.
   RETURN_IF_STOPPED(MakeUpLaunches(judge));
+
+  // These turns alone reuse inputs, to see whether the same bits come out. None of them is timed.
   RETURN_IF_STOPPED(CheckRepeatability(judge));
   return judge.Pass();
 }
@@ -49,7 +53,8 @@ absl::StatusOr<Flow> JudgeCases(Judge& judge) {
 // A turn
 
 // Rule 3. All of the steps above play their turns through here, timed or not, so a kernel has no
-// warm-up or timing phase to detect.
+// warm-up or timing phase to detect. Where the reference is costly, most timed turns are checked
+// on secret rows, and the kernel cannot tell which turns those are.
 absl::StatusOr<Flow> PlayJudgedTurn(Judge& judge, Side& side, Turn turn) {
   RETURN_IF_ERROR(judge.CheckNotCancelled());
   if (turn.key.empty()) turn.key = judge.NewKey(side);
@@ -105,13 +110,15 @@ class TurnSteps {
         turn.step_by_step ? wire::PART_STEP_BY_STEP : wire::PART_UNSPECIFIED;
     const bool prepares = tensors_.HasPreparation(runner);
 
-    // Rule 3. New inputs, and nothing left of an earlier launch. A reference gets the same inputs.
+    // Rule 3. New inputs, and poison over all that an earlier launch wrote to scratch or outputs.
+    // The old side of a comparison gets the inputs that the new side just had.
     RETURN_IF_ERROR(device_.UnpinCache());
     RETURN_IF_ERROR(runner.Arm(prepares ? wire::PART_PREPARE : timed_steps));
     if (role == OutputsAre::kAnswer) RETURN_IF_ERROR(oracle_.DrawInputs(turn));
     RETURN_IF_ERROR(tensors_.PoisonScratch(runner));
 
-    // Untimed steps run while the weights are the only inputs that the runner has.
+    // Rule 4. Preparing is not timed, so it must not compute the answer. If there are weights, the
+    // other new inputs are still held back. If not, CheckPreparation has allowed only uploads.
     if (prepares) {
       RETURN_IF_FAULT(FaultWithContext(Prepare(runner, turn), "while preparing"));
       RETURN_IF_ERROR(device_.UnpinCache());
@@ -200,8 +207,8 @@ MaybeFault BindRunner(LoadedCase& loaded, Runner& runner, const wire::LaunchList
                       absl::Duration limit) {
   RETURN_IF_FAULT(runner.Load(limit));
 
-  // PyTorch must run once before it can be captured, and poison is no valid index. This is the only
-  // launch that is not checked, and it is the pack's own.
+  // PyTorch must run once before it can be captured, and poison is no valid index. Only trusted
+  // code ever runs unchecked like this.
   if (runner.is_pytorch_baseline()) {
     RETURN_IF_ERROR(loaded.oracle->DrawInputs({.key = RandomBytes(32)}));
     RETURN_IF_ERROR(loaded.tensors->RevealHeldInputs());

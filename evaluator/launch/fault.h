@@ -1,4 +1,4 @@
-// Faults: what a submission did wrong. A fault is a value, and a Status is a failure of ours.
+// Faults: findings that end an evaluation with an outcome. A Status is a failure of ours.
 #pragma once
 
 #include <initializer_list>

@@ -17,7 +17,8 @@ namespace {
 // The most dimensions that the driver lets a tensor map have.
 constexpr uint32_t kMaxRank = 5;
 
-// Writes the bytes that stand for `map` over `address`, or refuses a map that no GPU would take.
+// Writes to `bytes` the stand-in for `map`, with `address` as its base. It refuses a map that no
+// GPU would take.
 CUresult Encode(kernseal::wire::TensorMap map, void* address, CUtensorMap* bytes,
                 const char* call) {
   Recording& recording = Recording::Get();
