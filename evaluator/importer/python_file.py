@@ -3,9 +3,13 @@
 import ast
 from pathlib import Path
 
-from .refusal import Refusal, blaming
-from .rewriting import program_of, size_named
+from .literal_arithmetic import value_of
+from .pruning import without_trial_runs
+from .refusal import Refusal
+from .rewriting import is_main_guard, program_of, size_named
 from .source import Sizes, Source
+from .source_places import instead_of, parse_python
+from .user_files import read_python
 
 INPUT_FUNCTIONS = ("get_inputs", "get_init_inputs")
 USUAL_ENTRIES = ("Model", "model")
@@ -16,20 +20,34 @@ LEAST_LITERAL = 16
 
 def positive_integer(node: ast.expr) -> int | None:
     """The value of arithmetic on literals, if it is a positive integer."""
-    parts = ast.walk(node)
-    if not all(isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in parts):
+    try:
+        value = value_of(node, {})
+    except OverflowError:
         return None
+    return value if isinstance(value, int) and value > 0 else None
 
-    value = eval(ast.unparse(node))
-    return value if type(value) is int and value > 0 else None
+
+def is_huge(node: ast.expr) -> bool:
+    """Whether it is arithmetic on literals alone, whose value no size could have."""
+    if not all(
+        isinstance(part, ast.Constant | ast.BinOp | ast.operator) for part in ast.walk(node)
+    ):
+        return False
+
+    try:
+        value_of(node, {})
+    except OverflowError:
+        return True
+    return False
 
 
 def split(statement: ast.stmt) -> list[ast.stmt]:
     """Gives each name in `height = width = 8` its own assignment, and drops annotations."""
     if isinstance(statement, ast.AnnAssign) and statement.value:
-        return [ast.Assign([statement.target], statement.value)]
+        return [instead_of(statement, ast.Assign([statement.target], statement.value))]
     if isinstance(statement, ast.Assign) and positive_integer(statement.value):
-        return [ast.Assign([target], statement.value) for target in statement.targets]
+        assignments = [ast.Assign([target], statement.value) for target in statement.targets]
+        return [instead_of(statement, assignment) for assignment in assignments]
     return [statement]
 
 
@@ -64,6 +82,11 @@ class Constants:
             value.elts = [self._replace(part, item, found) for part, item in pairs]
             return value
 
+        # In `widths = [1024] * 16` the width is a size, and the count of layers is not.
+        if isinstance(value, ast.BinOp) and isinstance(value.left, ast.Tuple | ast.List):
+            value.left = self._replace(target, value.left, found)
+            return value
+
         if not isinstance(target, ast.Name) or not target.id.isidentifier():
             return value
         if target.id in self._seen:
@@ -84,6 +107,9 @@ class Literals(ast.NodeTransformer):
         self.sizes: Sizes = {}
 
     def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.pattern) or (isinstance(node, ast.expr) and is_huge(node)):
+            return node
+
         number = positive_integer(node) if isinstance(node, ast.expr) else None
         if number is None or number < LEAST_LITERAL:
             return self.generic_visit(node)
@@ -111,17 +137,19 @@ def replace_literals(statements: list[ast.stmt]) -> tuple[Sizes, Sizes]:
     return of_inputs.sizes, of_model.sizes
 
 
-def choose_entry(statements: list[ast.stmt], wanted: str) -> str:
+def choose_entry(statements: list[ast.stmt], wanted: str, file: str) -> str:
     """The name of the operation: `wanted` if it is given, else a usual one, else the only one."""
     defined = [node.name for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     if "get_inputs" not in defined:
-        raise Refusal("it does not define get_inputs(), which must return the example inputs")
+        raise Refusal(
+            f"{file}: it does not define get_inputs(), which must return the example inputs"
+        )
 
     assigned = [ast.unparse(node.targets[0]) for node in statements if isinstance(node, ast.Assign)]
     known = defined + assigned
     if wanted:
         if wanted not in known:
-            raise Refusal(f"it does not define {wanted}")
+            raise Refusal(f"{file}: it does not define {wanted}")
         return wanted
 
     for name in USUAL_ENTRIES:
@@ -130,33 +158,38 @@ def choose_entry(statements: list[ast.stmt], wanted: str) -> str:
 
     public = [name for name in defined if name not in INPUT_FUNCTIONS and not name.startswith("_")]
     if not public:
-        raise Refusal("it has no function or module")
+        raise Refusal(f"{file}: it has no function or module")
     if len(public) > 1:
-        raise Refusal(f"choose one of {', '.join(public)} with --entry")
+        raise Refusal(f"{file}: choose one of {', '.join(public)} with --entry")
     return public[0]
 
 
 def read_python_file(path: Path, entry: str) -> Source:
-    """`entry` may be empty. The file is not yet executed. Raises Refusal."""
-    text = path.read_text(encoding="utf-8")
+    """`entry` may be empty. The file is not executed. Raises Refusal."""
+    text = read_python(path)
 
-    with blaming("it is not valid Python"):
-        statements = []
-        for statement in ast.parse(text, path.name).body:
+    statements = []
+    for statement in parse_python(text, path.name):
+        if not is_main_guard(statement):
             statements += split(statement)
 
-        entry = choose_entry(statements, entry)
-        constants = Constants(statements)
-        input_sizes, model_sizes = replace_literals(statements)
+    entry = choose_entry(statements, entry, path.name)
+    statements = without_trial_runs(statements, {entry, *INPUT_FUNCTIONS})
 
+    constants = Constants(statements)
+    input_sizes, model_sizes = replace_literals(statements)
     sizes = constants.sizes | input_sizes | model_sizes
+
+    program = program_of(statements)
     words = path.stem.replace("_", " ").split()
     return Source(
         title=" ".join(words),
         text=text,
-        program=program_of(statements),
+        program=program.text,
         entry=entry,
         workloads=[sizes],
         shrinkable=list(sizes),
-        firm=set(model_sizes),
+        firm=list(model_sizes),
+        notes=program.notes,
+        places=program.places,
     )
