@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 home=.deps/triton
 # Triton's interpreter, which the tests use, needs a NumPy that turns an array of one element into an integer.
 wanted=(torch==2.11.0 triton==3.6.0 numpy==2.3.5)
+# The importer reads tasks and stored inputs with the first two, and many sources import the third.
+wanted+=(pyyaml==6.0.5 safetensors==0.8.0 einops==0.8.2)
 [ -x $home/bin/python ] && [ "$(cat $home/installed 2>/dev/null)" = "${wanted[*]}" ] && exit 0
 
 python=$(PATH=/usr/bin:$PATH command -v python3 || true)

@@ -2,104 +2,85 @@
 
 import ast
 import json
+import keyword
 import re
 from pathlib import Path
-from typing import Any
-
-import torch
 
 from ..launch.channel import Json
-from ..problem.data_types import NAME_OF_DTYPE
+from .definition_workloads import Workload, checked_length, parse, read_workloads, shape_in
+from .named_inputs import FP4_TYPE, TYPES, RandomInput, draw_code
+from .pruning import names_in, names_set_by
 from .refusal import Refusal, blaming
-from .rewriting import program_of
-from .source import Sizes, Source
+from .rewriting import expression, program_of
+from .source import Source
+from .source_places import parse_python
+from .stored_inputs import StoredInputs, read_stored_inputs
+from .user_files import read_text
 
-# For each input, the ways in which the workloads give it: random, scalar, custom or safetensors.
-Kinds = dict[str, set[str]]
+ENTRY = "run"
+OTHER_TYPE_NAMES = {"float4_e2m1": FP4_TYPE}
 
-WEIGHT_NAME = re.compile(r"(weights?|proj)\d*$")
 # Other constraints are prose, or speak of the tensors' values.
 ARITHMETIC_CONSTRAINT = re.compile(r"[\w\s+*/%()<>=!-]+")
 
-# For random integers, without the upper end.
-NARROW_RANGES = {torch.bool: (0, 2), torch.uint8: (0, 256), torch.int8: (-128, 128)}
-WIDE_RANGE = (-1024, 1024)
+
+class DefinitionFile:
+    """A definition whose axes and tensors are checked. Making one raises Refusal."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._text = read_text(path, ".json")
+        self.content = parse(self._text, path)
+
+        with blaming(f"{path.name}: it is not a valid definition"):
+            for name, axis in self.content["axes"].items():
+                self._check_axis(name, axis)
+            for group in ("inputs", "outputs"):
+                for name, tensor in self.content[group].items():
+                    self._check_tensor(group, name, tensor)
+
+    def place(self, *keys: str) -> str:
+        """The line of the last key, where each is looked for after the one before."""
+        position = 0
+        for key in keys:
+            found = re.compile(re.escape(json.dumps(key)) + r"\s*:").search(self._text, position)
+            position = found.end() if found else position
+
+        line = self._text.count("\n", 0, position) + 1
+        return f"{self._path.name}:{line}"
+
+    def _check_axis(self, name: str, axis: Json) -> None:
+        place = self.place("axes", name)
+        if not name.isidentifier() or keyword.iskeyword(name):
+            raise Refusal(f"{place}: the axis {json.dumps(name)} needs a name that Python allows")
+
+        with blaming(f"{place}: the axis {name} is not valid"):
+            if axis["type"] == "const":
+                checked_length(name, axis.get("value"), place)
+            elif axis["type"] == "expr":
+                expression(axis["expression"].strip())
+            elif axis["type"] != "var":
+                raise Refusal(f"{place}: the axis {name} must be const, var or expr")
+
+    def _check_tensor(self, group: str, name: str, tensor: Json) -> None:
+        place = self.place(group, name)
+        with blaming(f"{place}: the tensor {name} is not valid"):
+            dtype = tensor["dtype"] = OTHER_TYPE_NAMES.get(tensor["dtype"], tensor["dtype"])
+            if dtype not in TYPES:
+                raise Refusal(f"{place}: {name} has the type {dtype}, which problems do not have")
+
+            for side in map(str, tensor["shape"] or []):
+                if side not in self.content["axes"] and not side.isdecimal():
+                    raise Refusal(f"{place}: {name} has the side {side}, which is not an axis")
 
 
-def workload_file(path: Path) -> Path | None:
-    """Beside the definition, or at the same place in a sibling of a folder `definitions`."""
-    places = [path.with_suffix(".jsonl"), path.with_name("workload.jsonl")]
-    for folder in path.resolve().parents:
-        if folder.name == "definitions":
-            below = path.resolve().relative_to(folder).with_suffix(".jsonl")
-            places.append(folder.with_name("workloads") / below)
-            places.append(folder.with_name("traces") / below)
-
-    return next((place for place in places if place.is_file()), None)
-
-
-def parse(text: str, file: Path, first_line: int = 1) -> Json:
-    try:
-        content = json.loads(text)
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise Refusal(f"{file.name}:{line}: it is not JSON: {error.msg}") from None
-
-    if not isinstance(content, dict):
-        raise Refusal(f"{file.name}:{first_line}: it must be a JSON object")
-    return content
-
-
-def read_lines(file: Path) -> list[Json]:
-    lines = file.read_text(encoding="utf-8-sig").split("\n")
-    return [parse(line, file, number) for number, line in enumerate(lines, 1) if line.strip()]
-
-
-def read_workloads(path: Path, definition: Json) -> list[Json]:
-    """A definition whose axes are all constant needs none, and gets an empty one."""
-    file = workload_file(path)
-    lines = read_lines(file) if file else []
-
-    # A line is a workload, or a trace that holds one and names its definition.
-    name = definition.get("name")
-    own_lines = [line for line in lines if line.get("definition", name) == name]
-    if own_lines:
-        return [line.get("workload", line) for line in own_lines]
-
-    if any(axis["type"] == "var" for axis in definition["axes"].values()):
-        raise Refusal(
-            "it has no workloads: they belong in workload.jsonl beside it, or under ../workloads"
-        )
-    return [{"axes": {}, "inputs": {}}]
-
-
-def kinds_of_inputs(definition: Json, workloads: list[Json]) -> Kinds:
-    unmentioned = {"type": "random"}
-
-    kinds = {}
-    for name in definition["inputs"]:
-        kinds[name] = {workload["inputs"].get(name, unmentioned)["type"] for workload in workloads}
-    return kinds
-
-
-def type_of(name: str, tensor: Json) -> Any:
-    dtype = getattr(torch, tensor["dtype"], None)
-    if dtype not in NAME_OF_DTYPE:
-        raise Refusal(f"{name} has the type {tensor['dtype']}, which problems do not have")
-    return dtype
-
-
-def draw_code(name: str, tensor: Json) -> str:
-    dtype = type_of(name, tensor)
+def is_square(definition: Json, tensor: Json, workloads: list[Workload]) -> bool:
     sides = tensor["shape"]
-    shape = f"[{', '.join(map(str, sides))}]"
+    if len(sides) < 2:
+        return False
 
-    if not dtype.is_floating_point:
-        low, high = NARROW_RANGES.get(dtype, WIDE_RANGE)
-        return f"torch.randint({low}, {high}, {shape}, dtype={dtype})"
-    if WEIGHT_NAME.search(name) and len(sides) > 1:
-        return f"(torch.randn({shape}) * {sides[-1]} ** -0.5).to({dtype})"
-    return f"torch.randn({shape}).to({dtype})"
+    shapes = (shape_in(workload, definition, tensor) for workload in workloads)
+    return sides[-1] == sides[-2] or all(shape[-1] and shape[-1] == shape[-2] for shape in shapes)
 
 
 def python_type_of(scalar: Json) -> str:
@@ -108,26 +89,48 @@ def python_type_of(scalar: Json) -> str:
     return "float" if "float" in scalar["dtype"] else "int"
 
 
-def input_code(name: str, tensor: Json, kinds: set[str]) -> str:
+def scalar_code(name: str, scalar: Json, workloads: list[Workload]) -> str:
+    for workload in workloads:
+        if workload.kinds[name] != "scalar":
+            raise Refusal(f"{workload.place}: it gives no value for the scalar {name}")
+    return f"{python_type_of(scalar)}(_sizes[{name!r}])"
+
+
+def is_custom(name: str, workloads: list[Workload]) -> bool:
+    return any(workload.kinds[name] == "custom" for workload in workloads)
+
+
+def input_code(definition: Json, name: str, stored: StoredInputs) -> str:
     """The expression for one input, within `_get_inputs`."""
-    if "custom" in kinds:
+    tensor = definition["inputs"][name]
+    if is_custom(name, stored.workloads):
         return f"_custom[{name!r}]"
-
     if tensor["shape"] is None:
-        if kinds != {"scalar"}:
-            raise Refusal(f"not every workload gives a value for the scalar {name}")
-        return f"{python_type_of(tensor)}(_sizes[{name!r}])"
+        return scalar_code(name, tensor, stored.workloads)
 
-    if "safetensors" in kinds and not type_of(name, tensor).is_floating_point:
-        raise Refusal(
-            f"the integers of {name} come from a safetensors file, and random ones would lack "
-            "their structure"
-        )
-    return draw_code(name, tensor)
+    sides = [str(side) for side in tensor["shape"]]
+    if name in stored.names:
+        return f"_stored({name!r}, [{', '.join(sides)}], torch.{tensor['dtype']})"
+
+    random_input = RandomInput(
+        name=name,
+        dtype=tensor["dtype"],
+        sides=sides,
+        description=str(tensor.get("description") or "").lower(),
+        is_square=is_square(definition, tensor, stored.workloads),
+        operation=str(definition.get("op_type")),
+    )
+    return draw_code(random_input)
 
 
-def names_in(text: str) -> set[str]:
-    return {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}
+def is_checkable(constraint: str, axes: Json) -> bool:
+    if not ARITHMETIC_CONSTRAINT.fullmatch(constraint):
+        return False
+
+    try:
+        return names_in(expression(constraint.strip())) <= axes.keys()
+    except SyntaxError:
+        return False
 
 
 def axes_code(definition: Json) -> list[str]:
@@ -140,32 +143,32 @@ def axes_code(definition: Json) -> list[str]:
             lines.append(f"{name} = _sizes[{name!r}]")
     for name, axis in axes.items():
         if axis["type"] == "expr":
-            lines.append(f"{name} = int({axis['expression']})")
+            lines.append(f"{name} = int({ast.unparse(expression(axis['expression'].strip()))})")
 
     for constraint in definition.get("constraints") or []:
-        if ARITHMETIC_CONSTRAINT.fullmatch(constraint) and names_in(constraint) <= axes.keys():
-            lines.append(f"assert {constraint}, {constraint!r}")
+        if is_checkable(constraint, axes):
+            lines.append(f"assert ({constraint}), {constraint!r}")
     return lines
 
 
-def custom_inputs_code(definition: Json, kinds: Kinds, inputs: dict[str, str]) -> str:
+def custom_inputs_code(definition: Json, inputs: dict[str, str], workloads: list[Workload]) -> str:
     """The call of the definition's own function, which gets the axes and the scalars."""
-    axes = {name: name for name in definition["axes"]}
-    scalars = {name: code for name, code in inputs.items() if kinds[name] == {"scalar"}}
-    numbers = ", ".join(f"{name!r}: {code}" for name, code in (axes | scalars).items())
+    numbers = {name: name for name in definition["axes"]}
+    for name, code in inputs.items():
+        if all(workload.kinds[name] == "scalar" for workload in workloads):
+            numbers[name] = code
+    items = ", ".join(f"{name!r}: {code}" for name, code in numbers.items())
 
     function = definition["custom_inputs_entrypoint"]
-    return f"_custom = {function}({{{numbers}}}, torch.device(_device))"
+    return f"_custom = {function}({{{items}}}, torch.device(_device))"
 
 
-def get_inputs_code(definition: Json, kinds: Kinds) -> str:
+def get_inputs_code(definition: Json, stored: StoredInputs) -> str:
     body = axes_code(definition)
 
-    inputs = {}
-    for name, tensor in definition["inputs"].items():
-        inputs[name] = input_code(name, tensor, kinds[name])
-    if any("custom" in kind for kind in kinds.values()):
-        body.append(custom_inputs_code(definition, kinds, inputs))
+    inputs = {name: input_code(definition, name, stored) for name in definition["inputs"]}
+    if any(is_custom(name, stored.workloads) for name in inputs):
+        body.append(custom_inputs_code(definition, inputs, stored.workloads))
     body.append(f"return [{', '.join(inputs.values())}]")
 
     # The function for custom inputs may itself be called get_inputs.
@@ -179,64 +182,58 @@ class WithoutAssertions(ast.NodeTransformer):
         return ast.Pass()
 
 
-def checked_length(axis: str, value: Any) -> int:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not is_number or value < 0 or value % 1 != 0:
-        raise Refusal(f"the axis {axis} is {json.dumps(value)}, but must be a whole number")
-    return int(value)
+def reference_of(file: DefinitionFile, name: str, workloads: list[Workload]) -> list[ast.stmt]:
+    """`name` is the file's. The places count the lines of the reference, not of the JSON."""
+    definition = file.content
+    statements = parse_python(definition["reference"], f"{name}:reference")
+
+    defined = set().union(*map(names_set_by, statements))
+    if ENTRY not in defined:
+        raise Refusal(f"{file.place('reference')}: the reference does not define {ENTRY}")
+
+    has_custom = any(is_custom(name, workloads) for name in definition["inputs"])
+    if has_custom and definition.get("custom_inputs_entrypoint") not in defined:
+        raise Refusal(
+            f"{file.place('custom_inputs_entrypoint')}: it has custom inputs, but "
+            "custom_inputs_entrypoint names no function of the reference"
+        )
+    return [WithoutAssertions().visit(statement) for statement in statements]
 
 
-def checked_scalar(name: str, value: Any) -> Any:
-    if not isinstance(value, int | float):
-        raise Refusal(f"the scalar {name} is {json.dumps(value)}, but must be a number")
-    return value
-
-
-def sizes_of(definition: Json, workload: Json) -> Sizes:
-    sizes: Sizes = {}
-    for name, axis in definition["axes"].items():
-        if axis["type"] == "const":
-            sizes[name] = checked_length(name, axis.get("value"))
-        elif axis["type"] != "expr":
-            sizes[name] = checked_length(name, workload["axes"].get(name))
-
-    inputs = workload["inputs"]
-    scalars = [name for name, given in inputs.items() if given["type"] == "scalar"]
-    for name in scalars:
-        sizes[name] = checked_scalar(name, inputs[name].get("value"))
-    return sizes
-
-
-def notes_for(kinds: Kinds) -> list[str]:
+def notes_for(definition: Json, stored: StoredInputs) -> list[str]:
     notes = ["The definition's tolerance is replaced by a measured one."]
 
-    stored = [name for name in kinds if "safetensors" in kinds[name]]
-    if stored:
-        notes.append(f"Drawn at random, and not read from safetensors files: {', '.join(stored)}.")
-    return notes
+    in_files = {name for workload in stored.workloads for name in workload.stored}
+    drawn = [name for name in definition["inputs"] if name in in_files - set(stored.names)]
+    if drawn:
+        notes.append(f"Drawn at random, and not read from safetensors files: {', '.join(drawn)}.")
+    return notes + stored.notes
 
 
 def read_definition(path: Path) -> Source:
     """Raises Refusal, also for a missing key or a value of the wrong type."""
-    with blaming("it is not a valid definition with workloads"):
-        definition = parse(path.read_text(encoding="utf-8-sig"), path)
-        workloads = read_workloads(path, definition)
-        kinds = kinds_of_inputs(definition, workloads)
+    file = DefinitionFile(path)
+    definition = file.content
 
-        reference = WithoutAssertions().visit(ast.parse(definition["reference"]))
-        get_inputs = ast.parse(get_inputs_code(definition, kinds))
+    with blaming(f"{path.name}: it is not a valid definition"):
+        stored = read_stored_inputs(path, definition, read_workloads(path, definition))
+        reference = reference_of(file, path.name, stored.workloads)
+        generated = ast.parse(stored.code + get_inputs_code(definition, stored)).body
+        program = program_of(reference + generated)
 
-        axes = definition["axes"]
-        return Source(
-            title=definition.get("name") or path.stem,
-            text=definition["reference"],
-            program=program_of(reference.body + get_inputs.body),
-            entry="run",
-            workloads=[sizes_of(definition, workload) for workload in workloads],
-            shrinkable=[name for name in axes if axes[name]["type"] != "expr"],
-            firm={name for name in axes if axes[name]["type"] == "const"},
-            description=definition.get("description") or "",
-            notes=notes_for(kinds),
-            arguments=list(definition["inputs"]),
-            outputs={name: type_of(name, tensor) for name, tensor in definition["outputs"].items()},
-        )
+    axes = definition["axes"]
+    free = [name for name in axes if axes[name]["type"] != "expr" and name not in stored.pinned]
+    return Source(
+        title=str(definition.get("name") or path.stem),
+        text=definition["reference"],
+        program=program.text,
+        entry=ENTRY,
+        workloads=[workload.sizes for workload in stored.workloads],
+        shrinkable=free,
+        firm=[name for name in free if axes[name]["type"] == "const"],
+        description=str(definition.get("description") or ""),
+        notes=notes_for(definition, stored) + program.notes,
+        arguments=list(definition["inputs"]),
+        outputs={name: tensor["dtype"] for name, tensor in definition["outputs"].items()},
+        places=program.places,
+    )
