@@ -153,7 +153,8 @@ def axes_code(definition: Json) -> list[str]:
 
 def custom_inputs_code(definition: Json, inputs: dict[str, str], workloads: list[Workload]) -> str:
     """The call of the definition's own function, which gets the axes and the scalars."""
-    numbers = {name: name for name in definition["axes"]}
+    numbers = {name: f"_sizes[{name!r}]" for name in workloads[0].sizes}
+    numbers |= {name: name for name in definition["axes"]}
     for name, code in inputs.items():
         if all(workload.kinds[name] == "scalar" for workload in workloads):
             numbers[name] = code

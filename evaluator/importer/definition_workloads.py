@@ -83,6 +83,11 @@ def checked_workload(definition: Json, content: Json, place: str) -> Workload:
         elif axis["type"] == "var":
             workload.sizes[name] = checked_length(name, content["axes"].get(name), place)
 
+    # The function for custom inputs also gets the axes that only the workloads have.
+    for name, value in content.get("axes", {}).items():
+        if name not in definition["axes"] and is_number(value):
+            workload.sizes[name] = value
+
     for name in definition["inputs"]:
         given = content["inputs"].get(name, {"type": "random"})
         kind = workload.kinds[name] = given["type"]
@@ -118,6 +123,10 @@ def read_workloads(path: Path, definition: Json) -> list[Workload]:
     file = workload_file(path)
     workloads = workloads_in(file, definition) if file else []
     if workloads:
+        # Every case of a problem has the same numbers.
+        common = set.intersection(*(set(workload.sizes) for workload in workloads))
+        for workload in workloads:
+            workload.sizes = {name: size for name, size in workload.sizes.items() if name in common}
         return workloads
 
     if any(axis["type"] == "var" for axis in definition["axes"].values()):
