@@ -23,6 +23,32 @@ def parts_in_scope(node: ast.AST) -> Iterator[ast.AST]:
             yield from parts_in_scope(child)
 
 
+def local_names(function: ast.FunctionDef) -> set[str]:
+    names = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)}
+
+    parts = [part for statement in function.body for part in parts_in_scope(statement)]
+    for part in parts:
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+            names.add(part.id)
+    return names.difference(*(part.names for part in parts if isinstance(part, ast.Global)))
+
+
+def outer_names(node: ast.AST) -> set[str]:
+    """The names in it, but for the parameters and variables of its functions."""
+    if isinstance(node, ast.Name):
+        return {node.id}
+    if isinstance(node, ast.Global):
+        return set(node.names)
+
+    body = node.body if isinstance(node, ast.FunctionDef) else []
+    names = set().union(*map(outer_names, body))
+    if isinstance(node, ast.FunctionDef):
+        names -= local_names(node)
+
+    others = (child for child in ast.iter_child_nodes(node) if child not in body)
+    return names.union(*map(outer_names, others))
+
+
 def names_set_by(statement: ast.stmt) -> set[str]:
     """Those that it binds, and those whose items or attributes it assigns."""
     names = set()
@@ -40,7 +66,7 @@ def dependencies(statements: list[ast.stmt], roots: Iterable[str]) -> set[str]:
     """`roots`, and all the names that their values may depend on."""
     mentioned_by: dict[str, list[set[str]]] = {}
     for statement in statements:
-        mentioned = names_in(statement)
+        mentioned = outer_names(statement)
         for name in names_set_by(statement):
             mentioned_by.setdefault(name, []).append(mentioned)
 
@@ -64,7 +90,7 @@ def only_defines(statement: ast.stmt) -> bool:
 def needed_for(statements: list[ast.stmt], roots: Iterable[str]) -> list[ast.stmt]:
     """Leaves out the definitions, assignments and imports that nothing needs. Changes imports."""
     always_run = [statement for statement in statements if not only_defines(statement)]
-    needed = dependencies(statements, set(roots).union(*map(names_in, always_run)))
+    needed = dependencies(statements, set(roots).union(*map(outer_names, always_run)))
 
     kept = []
     for statement in statements:
@@ -92,7 +118,7 @@ def without_trial_runs(statements: list[ast.stmt], roots: set[str]) -> list[ast.
     for statement in statements:
         names = names_set_by(statement)
         may_go = not isinstance(statement, DEFINITIONS) and not names & needed
-        if may_go and (calls(statement, roots) or names_in(statement) & results):
+        if may_go and (calls(statement, roots) or outer_names(statement) & results):
             results |= names
         else:
             kept.append(statement)
