@@ -20,6 +20,7 @@ constexpr size_t kLongestComparedName = 100;
 size_t PrintableLength(absl::string_view text) {
   size_t length = 0;
   UChar32 character = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): it lies within ICU's macro.
   U8_NEXT(text.data(), length, text.size(), character);
 
   const bool is_valid = character >= 0;
