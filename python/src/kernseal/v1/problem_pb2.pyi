@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Problem(_message.Message):
-    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call")
+    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call", "skeleton", "has_control")
     class Tensor(_message.Message):
         __slots__ = ("name", "role", "type", "shape", "hot", "weight")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -35,7 +35,7 @@ class Problem(_message.Message):
         multiple_of: int
         def __init__(self, name: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., multiple_of: _Optional[int] = ...) -> None: ...
     class Case(_message.Message):
-        __slots__ = ("name", "dimensions", "scored")
+        __slots__ = ("name", "dimensions", "scored", "emulation_only")
         class DimensionsEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -46,10 +46,12 @@ class Problem(_message.Message):
         NAME_FIELD_NUMBER: _ClassVar[int]
         DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
         SCORED_FIELD_NUMBER: _ClassVar[int]
+        EMULATION_ONLY_FIELD_NUMBER: _ClassVar[int]
         name: str
         dimensions: _containers.ScalarMap[str, int]
         scored: bool
-        def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ...) -> None: ...
+        emulation_only: bool
+        def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., emulation_only: bool = ...) -> None: ...
     class ScalarsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +76,8 @@ class Problem(_message.Message):
     LAUNCHER_FIELD_NUMBER: _ClassVar[int]
     LISTED_CASES_ONLY_FIELD_NUMBER: _ClassVar[int]
     MODULE_CALL_FIELD_NUMBER: _ClassVar[int]
+    SKELETON_FIELD_NUMBER: _ClassVar[int]
+    HAS_CONTROL_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     digest: str
@@ -91,4 +95,6 @@ class Problem(_message.Message):
     launcher: str
     listed_cases_only: bool
     module_call: str
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ...) -> None: ...
+    skeleton: str
+    has_control: bool
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ..., skeleton: _Optional[str] = ..., has_control: bool = ...) -> None: ...

@@ -43,7 +43,7 @@ class SourceFile(_message.Message):
     def __init__(self, name: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class Submission(_message.Message):
-    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards")
+    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control")
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     OLD_FILES_FIELD_NUMBER: _ClassVar[int]
@@ -56,6 +56,7 @@ class Submission(_message.Message):
     WANT_STEP_TIMES_FIELD_NUMBER: _ClassVar[int]
     GPU_MODEL_FIELD_NUMBER: _ClassVar[int]
     CARDS_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_FIELD_NUMBER: _ClassVar[int]
     problem: str
     files: _containers.RepeatedCompositeFieldContainer[SourceFile]
     old_files: _containers.RepeatedCompositeFieldContainer[SourceFile]
@@ -68,7 +69,8 @@ class Submission(_message.Message):
     want_step_times: bool
     gpu_model: str
     cards: int
-    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ...) -> None: ...
+    control: bool
+    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ..., control: bool = ...) -> None: ...
 
 class Evaluation(_message.Message):
     __slots__ = ("id", "problem", "state", "progress", "create_time", "outcome", "verdict", "receipt", "submitter")
@@ -236,3 +238,15 @@ class PushProblemResponse(_message.Message):
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     problem: _problem_pb2.Problem
     def __init__(self, problem: _Optional[_Union[_problem_pb2.Problem, _Mapping]] = ...) -> None: ...
+
+class WithdrawProblemRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class WithdrawProblemResponse(_message.Message):
+    __slots__ = ("digest",)
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    def __init__(self, digest: _Optional[str] = ...) -> None: ...

@@ -86,6 +86,11 @@ class EvaluationServiceStub(object):
                 request_serializer=kernseal_dot_v1_dot_service__pb2.PushProblemRequest.SerializeToString,
                 response_deserializer=kernseal_dot_v1_dot_service__pb2.PushProblemResponse.FromString,
                 _registered_method=True)
+        self.WithdrawProblem = channel.unary_unary(
+                '/kernseal.v1.EvaluationService/WithdrawProblem',
+                request_serializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.SerializeToString,
+                response_deserializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.FromString,
+                _registered_method=True)
 
 
 class EvaluationServiceServicer(object):
@@ -158,6 +163,14 @@ class EvaluationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WithdrawProblem(self, request, context):
+        """For admins. Stops serving a pushed pack, so that a folder's pack of that name is served again. Evaluations that
+        were accepted go on. FAILED_PRECONDITION while a board that has not closed has the problem.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvaluationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -210,6 +223,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.PushProblem,
                     request_deserializer=kernseal_dot_v1_dot_service__pb2.PushProblemRequest.FromString,
                     response_serializer=kernseal_dot_v1_dot_service__pb2.PushProblemResponse.SerializeToString,
+            ),
+            'WithdrawProblem': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawProblem,
+                    request_deserializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.FromString,
+                    response_serializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -484,6 +502,33 @@ class EvaluationService(object):
             '/kernseal.v1.EvaluationService/PushProblem',
             kernseal_dot_v1_dot_service__pb2.PushProblemRequest.SerializeToString,
             kernseal_dot_v1_dot_service__pb2.PushProblemResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawProblem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kernseal.v1.EvaluationService/WithdrawProblem',
+            kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.SerializeToString,
+            kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -249,7 +249,7 @@ class StepTime(_message.Message):
     def __init__(self, case_name: _Optional[str] = ..., name: _Optional[str] = ..., time_us: _Optional[float] = ..., share: _Optional[float] = ...) -> None: ...
 
 class Feedback(_message.Message):
-    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times")
+    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times", "notes")
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     LINE_FIELD_NUMBER: _ClassVar[int]
@@ -258,6 +258,7 @@ class Feedback(_message.Message):
     KERNELS_FIELD_NUMBER: _ClassVar[int]
     PTX_FIELD_NUMBER: _ClassVar[int]
     STEP_TIMES_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     message: str
     file: str
     line: int
@@ -266,7 +267,8 @@ class Feedback(_message.Message):
     kernels: _containers.RepeatedCompositeFieldContainer[KernelReport]
     ptx: str
     step_times: _containers.RepeatedCompositeFieldContainer[StepTime]
-    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ...) -> None: ...
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CompilerOptions(_message.Message):
     __slots__ = ("fast_math", "defines", "max_registers", "include_folders")
@@ -344,7 +346,7 @@ class BoardRun(_message.Message):
     def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run")
+    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -371,6 +373,7 @@ class Verdict(_message.Message):
     CARDS_FIELD_NUMBER: _ClassVar[int]
     BOARDS_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     problem: str
     problem_digest: str
@@ -397,4 +400,5 @@ class Verdict(_message.Message):
     cards: _containers.RepeatedCompositeFieldContainer[Verdict]
     boards: _containers.RepeatedScalarFieldContainer[str]
     run: BoardRun
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ...) -> None: ...
+    control: bool
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ...) -> None: ...

@@ -3,13 +3,13 @@ from kernseal.v1 import verdict_pb2 as _verdict_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Mapping as _Mapping
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RegisterRequest(_message.Message):
-    __slots__ = ("worker", "device", "bytes_rate", "flops_rates")
+    __slots__ = ("worker", "device", "bytes_rate", "flops_rates", "features", "memory_bytes")
     class FlopsRatesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -21,11 +21,15 @@ class RegisterRequest(_message.Message):
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     BYTES_RATE_FIELD_NUMBER: _ClassVar[int]
     FLOPS_RATES_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     worker: str
     device: _verdict_pb2.Device
     bytes_rate: float
     flops_rates: _containers.ScalarMap[str, float]
-    def __init__(self, worker: _Optional[str] = ..., device: _Optional[_Union[_verdict_pb2.Device, _Mapping]] = ..., bytes_rate: _Optional[float] = ..., flops_rates: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    features: _containers.RepeatedScalarFieldContainer[str]
+    memory_bytes: int
+    def __init__(self, worker: _Optional[str] = ..., device: _Optional[_Union[_verdict_pb2.Device, _Mapping]] = ..., bytes_rate: _Optional[float] = ..., flops_rates: _Optional[_Mapping[str, float]] = ..., features: _Optional[_Iterable[str]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
 
 class RegisterResponse(_message.Message):
     __slots__ = ()
