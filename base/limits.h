@@ -47,10 +47,21 @@ inline constexpr size_t kNameBytes = 64;
 // A pack is text that people read, and that every worker holds in memory.
 inline constexpr size_t kPackFileBytes = 1 * kMiB;
 inline constexpr size_t kPackFiles = 256;
-// The oracle reads its reports on all outputs back at once, within kReadBackBytes.
-inline constexpr size_t kTensors = 16;
-// The judge's kernels count elements in 32 bits, and a launcher takes each dimension as an int.
-inline constexpr int64_t kElements = 2'147'483'647;
+// Whole networks have some hundred. Each takes descriptors and a range of addresses, and the oracle
+// reads its reports on all outputs back at once, within kReadBackBytes.
+inline constexpr size_t kTensors = 512;
+// A runner has this many addresses for one tensor, and a launcher's stand-in pointers reach as far.
+inline constexpr int64_t kTensorBytes = 128 * kGiB;
+// The judge's kernels count elements in 32 bits, so they take a larger tensor in pieces.
+inline constexpr int64_t kPieceElements = 2'147'483'647;
+// Each piece costs a call of the reference on every turn.
+inline constexpr int64_t kPieces = 4096;
+// A launcher takes each dimension as an int, and the API has it in 32 bits.
+inline constexpr int64_t kDimensionValue = 2'147'483'647;
+// Admission plays each of a pack's variants on every profile.
+inline constexpr size_t kVariants = 64;
+// Admission changes at most this many weights one by one, to see that the outputs depend on them.
+inline constexpr size_t kWeightsTried = 16;
 // A launcher gets every dimension as an argument.
 inline constexpr size_t kDimensions = 32;
 // Every evaluation runs all cases, and a launcher is recorded in a new process for each.
@@ -64,6 +75,9 @@ inline constexpr size_t kExpressionOperators = 256;
 // Emulation runs one thread at a time, so only a case within both of these ends in seconds.
 inline constexpr int64_t kEmulatedElements = 524'288;
 inline constexpr double kEmulatedFlops = 67'108'864;
+// Where no case is that small, a pack that is all PyTorch is still admitted on one within these.
+inline constexpr int64_t kRehearsedElements = 33'554'432;
+inline constexpr double kRehearsedFlops = 17'179'869'184;
 // A title is one line in a list of problems.
 inline constexpr size_t kTitleBytes = 200;
 // The range of a turn's time limit. A shorter one could be missed by the hand-over alone, and a
@@ -103,9 +117,11 @@ inline constexpr int64_t kInterfaceOutputElements = 1 << 28;
 
 // Each attempt is a whole admission. A source that still has objections by then is refused.
 inline constexpr int kImportAttempts = 6;
-// Converting runs the source on the CPU, at many sizes.
-inline constexpr absl::Duration kConversionTime = absl::Minutes(5);
-// The reply holds a whole pack.
+// For one source, unless --time-limit says otherwise. The slowest networks take a few minutes.
+inline constexpr int kImportSeconds = 600;
+// A source is only traced at its own sizes, which allocates nothing, and is run at small ones.
+inline constexpr uint64_t kConverterMemory = 16 * kGiB;
+// A reply holds a whole source or pack, or names every file in a folder.
 inline constexpr size_t kImporterReplyBytes = 16 * kMiB;
 
 // Launch lists
@@ -117,8 +133,10 @@ inline constexpr int kSteps = 256;
 inline constexpr int kScratchTensors = 32;
 // A scratch tensor's name appears in messages.
 inline constexpr size_t kScratchNameBytes = 100;
-// Scratch is poisoned before every turn, and must leave the card's memory to the judge.
-inline constexpr uint64_t kScratchBytes = 4 * kGiB;
+// A case's tensors and a side's scratch may together take this share of the card. The rest is for
+// the judge's copies, the reference and the baseline. A side may always have the second.
+inline constexpr double kShareOfCardForASide = 0.5;
+inline constexpr uint64_t kAssuredScratchBytes = 4 * kGiB;
 // Under emulation it is the host's memory.
 inline constexpr uint64_t kEmulatedScratchBytes = 256 * kMiB;
 // A runner keeps every stream that it has made. A step waits for at most as many others.
@@ -226,23 +244,27 @@ inline constexpr absl::Duration kPythonRunnerSetUpTime = absl::Minutes(5);
 // A runner reports a few times, or one fault.
 inline constexpr size_t kRunnerReplyBytes = 64 * kKiB;
 // Under emulation, most of a runner's address space is the unmapped ranges around its tensors.
-inline constexpr uint64_t kEmulatedRunnerAddressSpace = 14 * kGiB;
+inline constexpr uint64_t kEmulatedRunnerAddressSpace = 140 * kGiB;
 inline constexpr uint64_t kEmulatedRunnerMemory = 1 * kGiB;
 // For each emulated thread. It holds the thread's local memory, and the host's own calls.
 inline constexpr size_t kEmulatedStackBytes = 256 * kKiB;
 // An emulated block that has yielded more often is taken to wait for another block, which would
 // never come.
 inline constexpr unsigned kEmulatedYields = 1 << 21;
-// The judge reads results from the GPU through one page that it keeps pinned.
-inline constexpr size_t kReadBackBytes = 4096;
+// The judge reads results from the GPU through pages that it keeps pinned.
+inline constexpr size_t kReadBackBytes = 64 * kKiB;
+// For any one file that a pack's Python or its compilers write.
+inline constexpr uint64_t kPackPythonFileBytes = 1 * kGiB;
 
 // Child processes
 
 // The largest request holds a submission or a binary, with every case.
 inline constexpr size_t kChildRequestBytes = 64 * kMiB;
-// A runner gets one descriptor for each tensor, all in one message.
-inline constexpr size_t kDescriptors = 64;
+// A runner gets one descriptor for each tensor, all in one message. The oracle gets up to four.
+inline constexpr size_t kDescriptors = 4 * kTensors + 1;
 static_assert(kDescriptors >= kTensors + kScratchTensors);
+// Linux passes at most 253 at once, so a message's descriptors go in batches.
+inline constexpr size_t kDescriptorsInABatch = 250;
 // Confining a child takes milliseconds, so only a stuck machine takes this long.
 inline constexpr absl::Duration kSandboxTestTime = absl::Seconds(30);
 // Logs, and what kernels print, go into the store and into a model's prompt.
@@ -254,7 +276,9 @@ inline constexpr size_t kShownKernelNameBytes = 200;
 // exit and not of our signal.
 inline constexpr absl::Duration kChildExitTime = absl::Seconds(1);
 // A child could otherwise use up the descriptors of the whole machine.
-inline constexpr uint64_t kOpenDescriptors = 1024;
+inline constexpr uint64_t kOpenDescriptors = 8192;
+// A worker holds several for each tensor, and Linux starts it with room for only 1,024.
+inline constexpr uint64_t kWorkerDescriptors = 65536;
 
 // What a worker keeps between evaluations. Beyond these, it makes the thing again.
 

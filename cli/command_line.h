@@ -92,6 +92,7 @@ class CommandLine {
   void AddProblemAdmit(CLI::App& parent);
   void AddProblemImport(CLI::App& parent);
   void AddProblemPush(CLI::App& parent);
+  void AddProblemWithdraw(CLI::App& parent);
   void AddProblemCommands();
   void AddDoctor();
 

@@ -178,6 +178,8 @@ ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, b
 // Stops at the first pack that fails. Those before it stay pushed.
 ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& remote);
 
+ExitCode WithdrawProblem(const std::string& name, const Remote& remote);
+
 // The folder must be new or empty. Its name becomes the problem's.
 ExitCode NewProblem(const std::string& folder);
 

@@ -164,7 +164,7 @@ void CommandLine::AddProblemShow(CLI::App& parent) {
   CLI::App& command = AddCommand(parent, "show", "Print a problem, fit for a prompt", run);
 
   command.add_option("NAME", subject_)->required();
-  command.add_flag("--starter", starter_, "Print only the starter");
+  command.add_flag("--starter", starter_, "Print only the starter, or a skeleton to fill in");
   AddJsonOption(command);
   AddProblemSourceOptions(command);
 }
@@ -204,6 +204,16 @@ void CommandLine::AddProblemImport(CLI::App& parent) {
                                      "Shrink a problem until its tensors fit, such as 256MiB");
   max_bytes->transform(Undescribed(CLI::AsSizeValue(/*kb_is_1000=*/true)));
 
+  AddOption(command, "--shapes", "varied|source", import_.shapes,
+            "With source, only the source's sizes are promised and checked")
+      ->check(Undescribed(CLI::IsMember({"varied", "source"})));
+  AddOption(command, "--precision", "source|tf32", import_.precision,
+            "With tf32, products of fp32 operands may be in TF32")
+      ->check(Undescribed(CLI::IsMember({"source", "tf32"})));
+  AddOption(command, "--time-limit", "SECONDS", import_.seconds,
+            absl::StrCat("For each problem; ", limits::kImportSeconds, " by default"))
+      ->check(Undescribed(CLI::PositiveNumber));
+
   command.add_flag("--compile", import_.compile,
                    "Make torch.compile the baseline, not eager PyTorch");
   command.add_flag("--replace", import_.replace,
@@ -220,13 +230,22 @@ void CommandLine::AddProblemPush(CLI::App& parent) {
   command.add_option("DIR", paths_, "The packs' folders")->required();
 }
 
+void CommandLine::AddProblemWithdraw(CLI::App& parent) {
+  const auto run = [this] { return WithdrawProblem(subject_, remote_); };
+  CLI::App& command = AddClientCommand(parent, "withdraw", "Stop serving a pushed pack", run);
+
+  command.add_option("NAME", subject_)->required();
+}
+
 void CommandLine::AddProblemCommands() {
-  CLI::App& problem = AddCommandGroup("problem", "Show, start, admit, import or push a problem");
+  CLI::App& problem =
+      AddCommandGroup("problem", "Show, start, admit, import, push or withdraw a problem");
   AddProblemShow(problem);
   AddProblemNew(problem);
   AddProblemAdmit(problem);
   AddProblemImport(problem);
   AddProblemPush(problem);
+  AddProblemWithdraw(problem);
 }
 
 void CommandLine::AddDoctor() {

@@ -89,7 +89,7 @@ fs::path Machine::Interpreter() const {
   return python.empty() ? FindProgram("python3") : fs::absolute(python);
 }
 
-absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
+absl::StatusOr<EvaluatorOptions> Machine::ForEvaluator() const {
   ASSIGN_OR_RETURN(const std::vector<std::string> gpus, ChooseGpus());
   RETURN_IF_ERROR(MakePrivateFolder(state.path));
 
@@ -101,7 +101,11 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
                            .allow_pageable_access = allow_pageable_access};
   for (const fs::path& folder : header_folders) options.header_folders.push_back(RealPath(folder));
   options.secrets.insert(options.secrets.end(), {state.path, state.SigningKey()});
+  return options;
+}
 
+absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
+  ASSIGN_OR_RETURN(const EvaluatorOptions options, ForEvaluator());
   return kernseal::OpenEvaluator(options);
 }
 

@@ -10,6 +10,7 @@
 namespace kernseal {
 
 class Evaluator;
+struct EvaluatorOptions;
 struct ServerOptions;
 
 // It holds only settings, so it can be copied, and each call finds things out anew.
@@ -43,8 +44,9 @@ struct Machine {
   // Empty if none was named and there is no python3.
   fs::path Interpreter() const;
 
-  // In this process, on the first GPU that would be chosen. Creates the state folder, and keeps
-  // it and the operator's problems secret from confined children.
+  // For an evaluator in this process, on the first GPU that would be chosen. Creates the state
+  // folder, and keeps it and the operator's problems secret from confined children.
+  absl::StatusOr<EvaluatorOptions> ForEvaluator() const;
   absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator() const;
 };
 

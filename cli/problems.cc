@@ -1,4 +1,4 @@
-// kernseal problems, and kernseal problem show, new, admit and push.
+// kernseal problems, and kernseal problem show, new, admit, push and withdraw.
 
 #include <map>
 #include <utility>
@@ -191,6 +191,7 @@ std::string ProblemListJson(const std::vector<v1::Problem>& problems) {
     listed = problem;
     listed.clear_statement();
     listed.clear_starter();
+    listed.clear_skeleton();
   }
   return ToJson(list) + "\n";
 }
@@ -223,14 +224,26 @@ ExitCode PushProblems(const std::vector<std::string>& folders, const Remote& rem
   return kExitPassed;
 }
 
+ExitCode WithdrawProblem(const std::string& name, const Remote& remote) {
+  ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));
+
+  v1::WithdrawProblemRequest request;
+  request.set_name(Printable(name));
+  ASSIGN_OR_RETURN(const auto response, client->Call<v1::WithdrawProblemResponse>(request));
+
+  Print(absl::StrCat("Withdrew ", request.name(), ", digest ", response.digest(), "\n"));
+  return kExitPassed;
+}
+
 ExitCode ShowProblem(const std::string& name, const Remote& remote, bool json, bool starter,
                      const Machine& machine) {
   ASSIGN_OR_RETURN(const v1::Problem problem, remote.server.empty() ? LocalProblem(name, machine)
                                                                     : ServedProblem(name, remote));
 
   if (starter) {
-    if (problem.starter().empty()) return Invalid(problem.name(), " has no starter");
-    Print(problem.starter());
+    const std::string& text = problem.starter().empty() ? problem.skeleton() : problem.starter();
+    if (text.empty()) return Invalid(problem.name(), " has no starter");
+    Print(text);
   } else if (json) {
     Print(ToJson(problem) + "\n");
   } else {

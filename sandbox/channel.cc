@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "absl/time/clock.h"
 #include "base/limits.h"
@@ -16,16 +17,15 @@ namespace {
 // A later deadline, or none, is waited for in pieces of this length.
 constexpr absl::Duration kLongestPoll = absl::Hours(1);
 
-// Room for the most descriptors that a message may have.
+// Room for one batch of descriptors.
 struct alignas(cmsghdr) ControlBuffer {
-  char bytes[CMSG_SPACE(limits::kDescriptors * sizeof(int))] = {};
+  char bytes[CMSG_SPACE(limits::kDescriptorsInABatch * sizeof(int))] = {};
 };
 
 absl::Status Closed() { return absl::UnavailableError("the other process closed its channel"); }
 
 // `message` then points into `control`.
-void AttachDescriptors(const std::vector<int>& descriptors, ControlBuffer& control,
-                       msghdr& message) {
+void AttachDescriptors(std::span<const int> descriptors, ControlBuffer& control, msghdr& message) {
   const size_t length = descriptors.size() * sizeof(int);
   message.msg_control = control.bytes;
   message.msg_controllen = CMSG_SPACE(length);
@@ -78,24 +78,28 @@ absl::StatusOr<std::pair<Channel, Channel>> Channel::Pair() {
 
 absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline,
                            const std::vector<int>& descriptors) {
-  if (descriptors.size() > limits::kDescriptors) {
-    return Internal("too many descriptors for one message");
-  }
-
   const uint64_t size = bytes.size();
   std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
   frame.append(bytes.data(), bytes.size());
 
+  const size_t room = std::min(limits::kDescriptors, frame.size() * limits::kDescriptorsInABatch);
+  if (descriptors.size() > room) return Internal("too many descriptors for one message");
+
   size_t sent = 0;
+  std::span<const int> unsent = descriptors;
   while (sent < frame.size()) {
-    iovec rest{.iov_base = frame.data() + sent, .iov_len = frame.size() - sent};
+    const size_t batch = std::min(unsent.size(), limits::kDescriptorsInABatch);
+    const bool is_last_batch = batch == unsent.size();
+
+    iovec rest{.iov_base = frame.data() + sent, .iov_len = is_last_batch ? frame.size() - sent : 1};
     msghdr message{.msg_iov = &rest, .msg_iovlen = 1};
     ControlBuffer control;
-    if (sent == 0 && !descriptors.empty()) AttachDescriptors(descriptors, control, message);
+    if (batch > 0) AttachDescriptors(unsent.first(batch), control, message);
 
     const ssize_t count = sendmsg(fd(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count >= 0) {
       sent += count;
+      unsent = unsent.subspan(batch);
     } else if (errno == EAGAIN || errno == EINTR) {
       RETURN_IF_ERROR(AwaitReady(fd(), POLLOUT, deadline));
     } else if (errno == EPIPE || errno == ECONNRESET) {

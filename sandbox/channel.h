@@ -1,7 +1,7 @@
 // Messages, with descriptors, between a parent and its child.
 //
 // On the socket a message is its size, as 64 bits in the host's byte order, and then its bytes. Its
-// descriptors travel with its first byte.
+// descriptors travel with its first bytes, one batch with each.
 #pragma once
 
 #include <cstddef>

@@ -91,7 +91,7 @@ absl::Status ConfineAndExecute(const std::vector<std::string>& arguments, char**
   if (!names_level || !names_program) return Invalid("only kernseal starts this");
 
   const bool landlock = arguments[0] == "landlock";
-  ASSIGN_OR_RETURN(const Policy policy, FromArguments({arguments.begin() + 1, separator}));
+  ASSIGN_OR_RETURN(Policy policy, FromArguments({arguments.begin() + 1, separator}));
 
   // Under bubblewrap the parent cannot otherwise name this process.
   const Fd self = OpenProcess(getpid());
@@ -101,9 +101,13 @@ absl::Status ConfineAndExecute(const std::vector<std::string>& arguments, char**
   Channel channel{Fd(fcntl(kChannelFd, F_DUPFD_CLOEXEC, 0))};
   RETURN_IF_ERROR(channel.Send("", absl::InfiniteFuture(), {self.get()}));
 
+  std::vector<char*> variables;
+  variables.reserve(policy.environment.size() + 1);
+  for (std::string& variable : policy.environment) variables.push_back(variable.data());
+  variables.push_back(nullptr);
+
   char** const program = argv + (separator - arguments.begin()) + 1;
-  char* no_variables = nullptr;
-  execve(program[0], program, &no_variables);
+  execve(program[0], program, variables.data());
   return SystemError(absl::StrCat("cannot run ", program[0]));
 }
 

@@ -18,6 +18,13 @@ constexpr uint64_t kExecute = LANDLOCK_ACCESS_FS_EXECUTE;
 // Every right of Landlock's first version, of which MAKE_SYM is the highest bit.
 constexpr uint64_t kFirstVersionRights = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
 
+// Without this right, no file can be moved to another folder.
+constexpr long kFirstVersionWithRefer = 2;
+
+// Not even in its own folders may a child make these.
+constexpr uint64_t kMakeSpecialFiles =
+    LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SOCK;
+
 // This right is newer than Debian 12's headers.
 constexpr uint64_t kTruncate = 1 << 14;
 constexpr long kFirstVersionWithTruncate = 3;
@@ -57,13 +64,18 @@ absl::Status ApplyLandlock(const Policy& policy) {
 
   // A right that the ruleset handles is refused wherever no rule grants it.
   const uint64_t truncate = version >= kFirstVersionWithTruncate ? kTruncate : 0;
-  const uint64_t handled = kFirstVersionRights | truncate;
+  const uint64_t refer = version >= kFirstVersionWithRefer ? LANDLOCK_ACCESS_FS_REFER : 0;
+  const uint64_t handled = kFirstVersionRights | refer | truncate;
+
   const long descriptor = syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
   const Fd rules(static_cast<int>(descriptor));
   if (!rules.valid()) return SystemError("Landlock");
 
   for (const std::string& path : ReadablePaths(policy)) {
     RETURN_IF_ERROR(Allow(rules, path, kRead | kExecute));
+  }
+  for (const std::string& folder : policy.writable) {
+    RETURN_IF_ERROR(Allow(rules, folder, handled & ~kMakeSpecialFiles));
   }
   for (const std::string& path : policy.devices) {
     RETURN_IF_ERROR(Allow(rules, path, kRead | kWrite));

@@ -13,7 +13,10 @@ std::vector<std::string> ToArguments(const Policy& policy) {
 
   for (const std::string& path : policy.readable) arguments.push_back("read=" + path);
   for (const std::string& path : policy.devices) arguments.push_back("device=" + path);
+  for (const std::string& path : policy.writable) arguments.push_back("write=" + path);
+  for (const std::string& variable : policy.environment) arguments.push_back("set=" + variable);
 
+  if (policy.may_start_programs) arguments.emplace_back("programs");
   if (policy.may_reopen_descriptors) arguments.emplace_back("reopen");
   if (policy.fixed_addresses) arguments.emplace_back("fixed");
   return arguments;
@@ -33,6 +36,12 @@ absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments) 
       policy.readable.emplace_back(argument);
     } else if (absl::ConsumePrefix(&argument, "device=")) {
       policy.devices.emplace_back(argument);
+    } else if (absl::ConsumePrefix(&argument, "write=")) {
+      policy.writable.emplace_back(argument);
+    } else if (absl::ConsumePrefix(&argument, "set=")) {
+      policy.environment.emplace_back(argument);
+    } else if (argument == "programs") {
+      policy.may_start_programs = true;
     } else if (argument == "reopen") {
       policy.may_reopen_descriptors = true;
     } else if (argument == "fixed") {
@@ -50,6 +59,7 @@ std::vector<std::string> ReadablePaths(const Policy& policy) {
   std::vector<std::string> paths = {"/usr/lib/x86_64-linux-gnu", "/usr/lib64",
                                     "/lib/x86_64-linux-gnu", "/lib64", "/etc/ld.so.cache"};
   paths.insert(paths.end(), policy.readable.begin(), policy.readable.end());
+  paths.insert(paths.end(), policy.writable.begin(), policy.writable.end());
   return paths;
 }
 

@@ -1,5 +1,5 @@
 // What a child may do. By default: compute, and talk over the descriptors that it was given. No
-// policy lets it start a process, reach the network, signal another process or create a file.
+// policy lets it reach the network or signal another process.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,16 @@ struct Policy {
   // Files and folders to read and execute, beside the system's libraries. Those that do not exist
   // are skipped.
   std::vector<std::string> readable;
+
+  // Folders in which it may also create, change and remove files. One that is missing is made.
+  std::vector<std::string> writable;
+
+  // Lets it start threads and programs, such as a compiler. They are confined as it is, and end
+  // with it.
+  bool may_start_programs = false;
+
+  // All of its environment variables, each as NAME=VALUE.
+  std::vector<std::string> environment;
 
   // Device nodes to read, write and control. Having any also allows what a driver's library needs:
   // threads, ioctl, a local socket that cannot connect, and parts of /proc.
@@ -43,7 +53,7 @@ struct Policy {
 std::vector<std::string> ToArguments(const Policy& policy);
 absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments);
 
-// All that the child can read: the policy's own list and the system's libraries.
+// All that the child can read: the policy's own lists and the system's libraries.
 std::vector<std::string> ReadablePaths(const Policy& policy);
 
 }  // namespace kernseal::sandbox

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -176,6 +177,15 @@ std::string Exit::Describe() const {
   return absl::StrCat("exit code ", code);
 }
 
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+
+  const rlim_t wanted = std::min<rlim_t>(limits::kWorkerDescriptors, limit.rlim_max);
+  limit.rlim_cur = std::max(limit.rlim_cur, wanted);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 Fd OpenProcess(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 void SignalProcess(const Fd& handle, int signal) {
@@ -211,7 +221,11 @@ std::optional<Exit> Process::Wait(absl::Time deadline) {
 
   // The handle becomes readable when the process ends.
   const bool ended = AwaitReady(handle_.get(), POLLIN, deadline).ok();
-  if (ended) exit_ = Reap(pid_);
+  if (!ended) return std::nullopt;
+
+  // What it started goes with it. Until it is reaped, no other group can have its number.
+  kill(-pid_, SIGKILL);
+  exit_ = Reap(pid_);
   return exit_;
 }
 

@@ -31,8 +31,8 @@ struct Exit {
 // Whether a child gets this process's environment variables.
 enum class Environment { kEmpty, kInherited };
 
-// Owns a child process, and kills and reaps it when destroyed. Not thread-safe, except that
-// Signal() may be called while another thread waits.
+// Owns a child process, and kills and reaps it when destroyed. Its process group ends with it. Not
+// thread-safe, except that Signal() may be called while another thread waits.
 class Process {
  public:
   // arguments[0] is the program's path, which is not looked for on $PATH. FAILED_PRECONDITION if
@@ -64,6 +64,9 @@ class Process {
   // Set once the process is reaped.
   std::optional<Exit> exit_;
 };
+
+// Lets this process open limits::kWorkerDescriptors, or as many as the system allows it.
+void RaiseDescriptorLimit();
 
 // A descriptor that names the process even after its id is reused. Invalid, with errno set, if
 // there is none to be had.

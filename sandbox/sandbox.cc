@@ -36,6 +36,9 @@ absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy)
     const char* mount = path == "/dev/urandom" ? "--dev-bind-try" : "--ro-bind-try";
     command.insert(command.end(), {mount, path, path});
   }
+  for (const std::string& folder : policy.writable) {
+    command.insert(command.end(), {"--bind", folder, folder});
+  }
   for (const std::string& path : policy.devices) {
     command.insert(command.end(), {"--dev-bind", path, path});
   }
@@ -62,7 +65,7 @@ absl::StatusOr<std::vector<std::string>> ConfinedCommand(const std::string& conf
   return arguments;
 }
 
-// Whether `path` is the folder or lies in it. Both must be real paths.
+// Whether `path` is the folder or lies in it. It follows no links.
 bool Contains(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
@@ -152,8 +155,16 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy,
                                                       const std::vector<std::string>& command,
                                                       const std::vector<int>& descriptors) const {
   const std::string confine = installation_.Helper("kernseal-confine");
-  policy.readable.insert(policy.readable.end(), {installation_.Libraries(), confine, command[0]});
+  policy.readable.insert(policy.readable.end(), {installation_.Libraries(), confine});
+
+  // Bubblewrap cannot bind the program over a symbolic link in a folder that it has bound.
+  const auto holds_program = [&](const std::string& path) { return Contains(path, command[0]); };
+  const bool is_bound = std::ranges::any_of(policy.readable, holds_program);
+  policy.readable.push_back(is_bound ? RealPath(command[0]).string() : command[0]);
+
   RETURN_IF_ERROR(CheckSecretsHidden(policy));
+  for (const std::string& folder : policy.writable) RETURN_IF_ERROR(MakePrivateFolder(folder));
+
   ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
                    ConfinedCommand(confine, level_, policy, command));
 

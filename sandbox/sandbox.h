@@ -1,5 +1,5 @@
-// Starts confined children. Each gets a seccomp allow-list, resource limits, no capabilities, an
-// empty environment and no stray descriptors, and dies with this process.
+// Starts confined children. Each gets a seccomp allow-list, resource limits, no capabilities, none
+// of this process's environment and no stray descriptors, and dies with this process.
 #pragma once
 
 #include <memory>

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -18,10 +19,12 @@ namespace {
 constexpr unsigned kCloneFlags = 0;
 constexpr unsigned kFcntlCommand = 1;
 constexpr unsigned kMmapFlags = 3;
+constexpr unsigned kIoctlRequest = 1;
 constexpr unsigned kOpenatFlags = 2;
 constexpr unsigned kPrctlOption = 0;
 constexpr unsigned kPrlimitProcess = 0;
 constexpr unsigned kSocketDomain = 0;
+constexpr unsigned kSocketType = 1;
 constexpr unsigned kTgkillProcess = 0;
 
 // Gathers rules, and then loads them. The first rule that cannot be added makes Load fail.
@@ -33,16 +36,29 @@ class Filter {
   ~Filter() { seccomp_release(filter_); }
 
   void Allow(std::initializer_list<const char*> calls) {
-    for (const char* call : calls) Add(SCMP_ACT_ALLOW, call, nullptr);
+    for (const char* call : calls) Add(SCMP_ACT_ALLOW, call, {});
   }
 
   // Allows the call when the bits `mask` of its argument equal `value`.
   void AllowIf(const char* call, unsigned argument, uint64_t value, uint64_t mask = UINT32_MAX) {
-    const scmp_arg_cmp condition{argument, SCMP_CMP_MASKED_EQ, mask, value};
-    Add(SCMP_ACT_ALLOW, call, &condition);
+    Add(SCMP_ACT_ALLOW, call, {{argument, SCMP_CMP_MASKED_EQ, mask, value}});
   }
 
-  void Fail(const char* call, int error) { Add(SCMP_ACT_ERRNO(error), call, nullptr); }
+  void AllowSocket(uint64_t domain, uint64_t type) {
+    constexpr uint64_t kTypeWithoutFlags = 0xF;
+    Add(SCMP_ACT_ALLOW, "socket",
+        {{kSocketDomain, SCMP_CMP_MASKED_EQ, UINT32_MAX, domain},
+         {kSocketType, SCMP_CMP_MASKED_EQ, kTypeWithoutFlags, type}});
+  }
+
+  void Fail(const char* call, int error) { Add(SCMP_ACT_ERRNO(error), call, {}); }
+
+  void FailIf(const char* call, unsigned argument, uint64_t value) {
+    Add(SCMP_ACT_ERRNO(EPERM), call, {{argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value}});
+  }
+
+  // The call succeeds, and does nothing.
+  void Ignore(const char* call) { Fail(call, 0); }
 
   // For every thread of this process.
   absl::Status Load() {
@@ -54,12 +70,11 @@ class Filter {
   }
 
  private:
-  void Add(uint32_t action, const char* call, const scmp_arg_cmp* condition) {
+  void Add(uint32_t action, const char* call, std::initializer_list<scmp_arg_cmp> conditions) {
     if (error_ != 0) return;
 
     const int number = seccomp_syscall_resolve_name(call);
-    const unsigned condition_count = condition != nullptr ? 1 : 0;
-    error_ = seccomp_rule_add_array(filter_, action, number, condition_count, condition);
+    error_ = seccomp_rule_add_array(filter_, action, number, conditions.size(), conditions.begin());
   }
 
   scmp_filter_ctx filter_;
@@ -112,7 +127,11 @@ void AllowReadingFiles(Filter& filter) {
 void AllowUsingDevices(Filter& filter) {
   filter.Allow({"mmap", "ioctl", "dup", "eventfd2", "pipe2", "get_mempolicy", "bind", "listen",
                 "setsockopt", "recvfrom", "sendto"});
-  filter.AllowIf("socket", kSocketDomain, AF_UNIX);
+
+  // Not a datagram socket, which could send to another process without connecting.
+  filter.AllowSocket(AF_UNIX, SOCK_STREAM);
+  filter.AllowSocket(AF_UNIX, SOCK_SEQPACKET);
+
   for (const int command : {F_SETFL, F_DUPFD, F_GETLK, F_SETLK, F_SETLKW}) {
     filter.AllowIf("fcntl", kFcntlCommand, command);
   }
@@ -122,27 +141,71 @@ void AllowUsingDevices(Filter& filter) {
   filter.AllowIf("clone", kCloneFlags, CLONE_THREAD, CLONE_THREAD);
 }
 
+// Landlock or the mounts decide where.
+void AllowChangingFiles(Filter& filter) {
+  filter.Allow({"open", "creat", "mkdir", "mkdirat", "rmdir", "unlink", "unlinkat", "rename",
+                "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat"});
+  filter.Allow({"pwrite64", "readv", "ftruncate", "fallocate", "fsync", "fdatasync", "msync",
+                "flock", "sendfile", "fadvise64", "umask", "statfs", "fstatfs"});
+
+  // Landlock does not govern these, so they could reach any of the user's files.
+  for (const char* call : {"chmod", "fchmod", "fchmodat", "utimensat"}) filter.Ignore(call);
+}
+
+// What an interpreter and a compiler's driver need. Without setsid and setpgid, every program stays
+// in the child's process group, which ends with the child.
+void AllowStartingPrograms(Filter& filter) {
+  constexpr uint64_t kNewNamespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
+                                      CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+  filter.AllowIf("clone", kCloneFlags, 0, kNewNamespaces);
+  filter.Allow({"fork", "vfork", "wait4", "waitid", "getppid", "getpgrp", "chdir", "fchdir"});
+
+  filter.Allow({"mmap", "ioctl", "pipe", "pipe2", "dup", "dup2", "dup3", "close_range"});
+  filter.Allow({"select", "pselect6", "epoll_create1", "epoll_ctl", "epoll_wait", "nanosleep"});
+  filter.Allow({"memfd_create", "membarrier", "mincore", "mbind", "set_mempolicy", "getcpu"});
+  filter.Allow({"getrlimit", "getgroups", "getpriority", "sched_getparam", "sched_getscheduler"});
+
+  // Python asks these of the channel, before it uses that as a socket.
+  filter.Allow({"getsockname", "getsockopt"});
+}
+
+// The owner of a socket gets its signals, and could be any process. One filter cannot both allow a
+// call and make exceptions, so this is one of its own.
+absl::Status RefuseSettingOwners() {
+  Filter filter(SCMP_ACT_ALLOW);
+  for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {
+    filter.FailIf("ioctl", kIoctlRequest, request);
+  }
+  return filter.Load();
+}
+
 }  // namespace
 
 absl::Status ApplySeccomp(const Policy& policy) {
+  RETURN_IF_ERROR(RefuseSettingOwners());
+
   Filter filter(SCMP_ACT_ERRNO(EPERM));
   AllowComputing(filter);
   AllowGivenDescriptors(filter);
   AllowReadingFiles(filter);
 
   const bool uses_devices = !policy.devices.empty();
-  const bool may_open_for_writing = policy.may_reopen_descriptors || uses_devices;
+  const bool changes_files = !policy.writable.empty();
+  const bool may_open_for_writing = policy.may_reopen_descriptors || uses_devices || changes_files;
   if (may_open_for_writing) {
     filter.Allow({"openat"});
   } else {
     filter.AllowIf("openat", kOpenatFlags, 0, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC);
   }
+
   if (uses_devices) AllowUsingDevices(filter);
+  if (changes_files) AllowChangingFiles(filter);
+  if (policy.may_start_programs) AllowStartingPrograms(filter);
 
   // A filter cannot read clone3's flags. This error makes the C library fall back to clone.
   filter.Fail("clone3", ENOSYS);
   // NVIDIA's driver unlinks a path that does not exist, and gives up on any other error than this.
-  filter.Fail("unlink", ENOENT);
+  if (!changes_files) filter.Fail("unlink", ENOENT);
 
   return filter.Load();
 }

@@ -6,6 +6,8 @@
 
 #include <cstdlib>
 
+#include "base/limits.h"
+
 namespace kernseal::cuda {
 namespace {
 
@@ -18,7 +20,19 @@ constexpr size_t kUsualGranularity = 2 << 20;
 // come first, then tensors.
 constexpr uint64_t kFirstRandomAddress = uint64_t{2} << 40;
 constexpr uint64_t kRandomAddresses = uint64_t{64} << 40;
+constexpr uint64_t kFirstSmallTensorAddress = uint64_t{66} << 40;
 constexpr uint64_t kFirstTensorAddress = uint64_t{67} << 40;
+
+// There are not enough addresses to give every tensor a large range. So after the first few, only
+// those get one that need it.
+constexpr size_t kAssuredLargeRanges = 48;
+constexpr uint64_t kLargeRangeBytes = uint64_t{256} << 30;
+constexpr uint64_t kSmallRangeBytes = uint64_t{1} << 30;
+// It holds the guards, and is odd, so that the tensors do not share their low bits.
+constexpr uint64_t kGapBytes = 27 * kRegionAlignment;
+
+static_assert((limits::kTensors + limits::kScratchTensors) * (kSmallRangeBytes + kGapBytes) <
+              kFirstTensorAddress - kFirstSmallTensorAddress);
 
 // `alignment` is a power of two.
 uint64_t RandomAddress(uint64_t alignment) {
@@ -42,9 +56,23 @@ CUmemAllocationProp Properties(const Context& context, bool shareable) {
 }  // namespace
 
 uint64_t TensorAddress(size_t index) {
-  // The gap holds the guards. It is odd, so that the tensors do not share their low bits.
-  constexpr uint64_t kStride = kTensorRangeBytes + 27 * kRegionAlignment;
-  return kFirstTensorAddress + index * kStride;
+  return kFirstTensorAddress + index * (kLargeRangeBytes + kGapBytes);
+}
+
+std::vector<TensorRange> TensorRanges(const std::vector<uint64_t>& region_bytes) {
+  std::vector<TensorRange> ranges;
+  size_t large_ranges = 0;
+
+  for (size_t i = 0; i < region_bytes.size(); ++i) {
+    if (i < kAssuredLargeRanges || region_bytes[i] > kSmallRangeBytes) {
+      ranges.push_back({TensorAddress(large_ranges), kLargeRangeBytes});
+      ++large_ranges;
+    } else {
+      const uint64_t address = kFirstSmallTensorAddress + i * (kSmallRangeBytes + kGapBytes);
+      ranges.push_back({address, kSmallRangeBytes});
+    }
+  }
+  return ranges;
 }
 
 absl::StatusOr<std::shared_ptr<AddressRange>> AddressRange::Reserve(uint64_t address,

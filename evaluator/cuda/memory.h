@@ -7,16 +7,25 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "base/file.h"
 #include "evaluator/cuda/driver.h"
 
 namespace kernseal::cuda {
 
-// Where every runner maps a case's tensor of this index, and the most that it may map there.
-// Addresses can move a kernel's time by half a per cent, so no side and no evaluation has its own.
+// Where a runner maps one tensor, and the most that it may map there.
+struct TensorRange {
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+};
+
+// For a case's tensors and then a side's scratch, by the sizes of their regions. Addresses can move
+// a kernel's time by half a per cent, so no side and no evaluation has its own.
+std::vector<TensorRange> TensorRanges(const std::vector<uint64_t>& region_bytes);
+
+// The address of one of the first few tensors, which does not depend on any size.
 uint64_t TensorAddress(size_t index);
-inline constexpr uint64_t kTensorRangeBytes = uint64_t{256} << 30;
 
 // Reserved device addresses, with a guard on both sides that is never mapped. Regions share
 // in owning it, so a runner can map one case after another at the same address.

@@ -19,6 +19,7 @@ class BackendDevice : public Device {
         pool_(sandbox, backend_->Recipe()),
         pytorch_(*backend_, sandbox, pytorch) {
     info_.pytorch = pytorch.found;
+    info_.has_triton = pytorch.has_triton;
     if (pytorch.found.ok()) {
       absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
     }

@@ -14,6 +14,7 @@ constexpr uint64_t kVectorBytes = 16;
 constexpr uint64_t kSlackBytesForEachThread = 32;
 constexpr size_t kSlackResultBytes =
     (limits::kTensors + limits::kScratchTensors) * sizeof(uint64_t);
+static_assert(kSlackResultBytes <= limits::kReadBackBytes);
 
 }  // namespace
 
@@ -123,17 +124,23 @@ MaybeFault CaseMemory::Bind(Runner& runner, const wire::LaunchList& list) {
   // overwritten.
   RETURN_IF_ERROR(backend_.Finish());
 
+  const std::vector<const SharedTensor*> tensors = TensorsOf(runner);
+  std::vector<uint64_t> region_bytes;
+  region_bytes.reserve(tensors.size());
+  for (const SharedTensor* tensor : tensors) region_bytes.push_back(tensor->buffer->bytes());
+  const std::vector<cuda::TensorRange> ranges = cuda::TensorRanges(region_bytes);
+
   wire::Bind bind;
   *bind.mutable_list() = list;
   std::vector<int> descriptors;
-  for (const SharedTensor* tensor : TensorsOf(runner)) {
-    const size_t index = descriptors.size();
+  for (const SharedTensor* tensor : tensors) {
+    const cuda::TensorRange& range = ranges[descriptors.size()];
     descriptors.push_back(tensor->buffer->descriptor());
 
     wire::Bind::Tensor& place = *bind.add_tensors();
     place.set_name(tensor->name);
-    place.set_address(cuda::TensorAddress(index));
-    place.set_reserved_bytes(cuda::kTensorRangeBytes);
+    place.set_address(range.address);
+    place.set_reserved_bytes(range.bytes);
     place.set_region_bytes(tensor->buffer->bytes());
     place.set_offset(tensor->offset());
     place.set_bytes(tensor->bytes);

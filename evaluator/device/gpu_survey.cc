@@ -193,11 +193,14 @@ absl::StatusOr<wire::Target> DescribeTarget(const cuda::Context& context) {
   target.set_sm_count(context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   target.set_max_shared_bytes(
       context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
-  target.set_max_scratch_bytes(limits::kScratchBytes);
 
   size_t memory_bytes = 0;
   RETURN_IF_ERROR(CU(cuDeviceTotalMem, &memory_bytes, context.device()));
   target.set_memory_bytes(memory_bytes);
+
+  const auto share = static_cast<double>(memory_bytes) * limits::kShareOfCardForASide;
+  target.set_max_scratch_bytes(
+      std::max(static_cast<uint64_t>(share), limits::kAssuredScratchBytes));
 
   CopyAttributes(context, target);
   return target;

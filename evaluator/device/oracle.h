@@ -22,6 +22,7 @@ struct CompiledCase {
   Routine generator;
   Routine reference;
   Routine checker;
+  Routine variants;
   // Set only where some turns check a sample of the rows.
   Routine sampled_reference;
   Routine projection;

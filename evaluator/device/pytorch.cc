@@ -1,49 +1,33 @@
 #include "evaluator/device/pytorch.h"
 
-#include "base/limits.h"
-#include "base/text.h"
+#include <algorithm>
+#include <iterator>
 
 namespace kernseal {
 namespace {
 
 RunnerPool PoolOf(const std::string& module, const Backend& backend,
                   const sandbox::Sandbox& sandbox, const PyTorchSetting& setting) {
+  const RunnerRecipe native = backend.Recipe();
   RunnerRecipe recipe{
       .command = sandbox.installation().PythonCommand(setting.python, module),
-      .start = backend.Recipe().start,
+      .start = native.start,
       .is_python = true,
-      .is_unconfined = true,
+      .policy = setting.policy,
   };
-  if (!setting.cache_folder.empty()) {
-    recipe.start.set_cache_folder(fs::absolute(setting.cache_folder / "pytorch"));
-  }
 
+  // It reaches the GPU as any runner does.
+  std::ranges::copy(native.policy.readable, std::back_inserter(recipe.policy.readable));
+  std::ranges::copy(native.policy.devices, std::back_inserter(recipe.policy.devices));
   return {sandbox, std::move(recipe)};
-}
-
-absl::StatusOr<std::string> AskVersion(const Installation& installation, const fs::path& python) {
-  if (python.empty()) return Unmet("there is no python3");
-
-  const auto command = installation.PythonCommand(python, "runner.pytorch_version");
-  return sandbox::OutputOf(command, limits::kPythonQueryTime);
 }
 
 }  // namespace
 
-PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python,
-                           const fs::path& cache_folder) {
-  const absl::StatusOr<std::string> version = AskVersion(installation, python);
-  if (version.ok()) return {absl::OkStatus(), python, Printable(*version, 100), cache_folder};
-
-  const std::string cause = Printable(Message(version.status()), 300);
-  return {absl::UnimplementedError(absl::StrCat(
-      "this needs PyTorch, but ", cause, ". Name an interpreter that has it with --python"))};
-}
-
 PyTorchProcesses::PyTorchProcesses(Backend& backend, const sandbox::Sandbox& sandbox,
                                    const PyTorchSetting& setting)
     : backend_(backend),
-      found_(setting.found),
+      setting_(setting),
       oracle_{PoolOf("oracle.main", backend, sandbox, setting)},
       baseline_{PoolOf("runner.main", backend, sandbox, setting)} {}
 
@@ -58,7 +42,7 @@ void PyTorchProcesses::Quiesce() {
 }
 
 PyTorchProcesses::Connection PyTorchProcesses::Connect(Kept& kept) {
-  RETURN_IF_ERROR(found_);
+  RETURN_IF_ERROR(setting_.found);
   std::shared_ptr<RunnerConnection>& connection = kept.connection;
   if (connection != nullptr && connection->alive() && !connection->ended()) return connection;
 

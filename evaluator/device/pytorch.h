@@ -5,27 +5,15 @@
 #include <memory>
 #include <string>
 
+#include "evaluator/device/pytorch_setting.h"
 #include "evaluator/device/runner_connection.h"
 
 namespace kernseal {
 
-// The worker's PyTorch, as FindPyTorch gives it.
-struct PyTorchSetting {
-  // Whether there is one, or why not. The rest is set only if there is.
-  absl::Status found = absl::UnimplementedError("there is no Python");
-  fs::path python;
-  std::string version;
-  // Where torch.compile keeps its work. Empty for its own default.
-  fs::path cache_folder;
-};
-
-// Asks the interpreter, which does not import PyTorch for that. `python` may be empty.
-PyTorchSetting FindPyTorch(const Installation& installation, const fs::path& python,
-                           const fs::path& cache_folder);
-
 // Keeps both processes. They start at the first use of either, stay warm, and are replaced if they
-// die. They are not confined: a pack's author is trusted, and no submitted code ever reaches them.
-// The backend must outlive this, and this the connections that it gives. Not thread-safe.
+// die. They are confined as the setting says, with the backend's GPU. No submitted code ever
+// reaches them. The backend must outlive this, and this the connections that it gives. Not
+// thread-safe.
 class PyTorchProcesses {
  public:
   // Fails with the setting's reason if the worker has no PyTorch.
@@ -50,7 +38,7 @@ class PyTorchProcesses {
   Connection Connect(Kept& kept);
 
   Backend& backend_;
-  const absl::Status found_;
+  const PyTorchSetting setting_;
   bool used_ = false;
   Kept oracle_;
   Kept baseline_;

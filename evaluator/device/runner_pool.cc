@@ -14,8 +14,7 @@ bool HasEnded(const std::future<void>& ending) {
 
 RunnerPool::Started RunnerPool::Start() const {
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
-                   recipe_.is_unconfined ? sandbox::Sandbox::StartTrusted(recipe_.command)
-                                         : sandbox_.Start(recipe_.policy, recipe_.command));
+                   sandbox_.Start(recipe_.policy, recipe_.command));
 
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;

@@ -12,7 +12,7 @@
 
 namespace kernseal {
 
-// A runner's language and its confinement are independent. By default it is native and confined.
+// Every runner is confined, whatever its language. By default it is native.
 struct RunnerRecipe {
   std::vector<std::string> command;
   // The first request.
@@ -24,9 +24,6 @@ struct RunnerRecipe {
   bool is_python = false;
 
   sandbox::Policy policy;
-  // It has this process's rights and environment, and `policy` is ignored. Only for a runner that
-  // never meets submitted code.
-  bool is_unconfined = false;
 
   Encoding encoding() const { return is_python ? Encoding::kJson : Encoding::kBinary; }
 

@@ -12,7 +12,8 @@
 
 namespace kernseal {
 
-// Has the oracle turn an honest side's answer into a wrong one. Only admission uses it.
+// Has the oracle turn an honest side's answer into another, mostly a wrong one. Only admission uses
+// it.
 struct Flaw {
   enum class Kind : uint8_t {
     kNone,
@@ -22,6 +23,7 @@ struct Flaw {
     kDroppedTile,
     kOtherInput,
     kCoarseInputs,
+    kVariant,
   };
 
   Kind kind = Kind::kNone;
@@ -30,6 +32,8 @@ struct Flaw {
   size_t output = 0;
   // What kCoarseInputs leaves of each input.
   int mantissa_bits = 0;
+  // For kVariant, an index among the problem's variants. That one's answer replaces the side's.
+  size_t variant = 0;
 };
 
 // One run of one side's launch list, as the judge asks for it.

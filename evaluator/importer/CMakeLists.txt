@@ -1,1 +1,1 @@
-kernseal_library(importer importer.cc USES evaluator)
+kernseal_library(importer importer.cc python_child.cc USES evaluator)

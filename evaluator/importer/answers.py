@@ -1,56 +1,40 @@
-"""The Python half of `kernseal problem import`, which answers the questions of importer.cc.
+"""The converter's half of `kernseal problem import`: a Source in, the files of a pack out.
 
-A file is read into a Source (python_file.py, definition.py). It is traced at many sizes to choose
-its cases (cases.py), and run on the CPU to choose its profiles (screening.py). That Analysis, and
-the repairs for the admissions that have failed so far (repairs.py), give the pack (pack.py).
+The source is traced at many sizes to choose its cases (cases.py), and run on the CPU to find what
+it leaves open (choices.py) and to choose its profiles (screening.py, exercising.py). That Analysis,
+and the repairs for the admissions that have failed so far (repairs.py), give the pack (pack.py).
 """
 
-import contextlib
-import functools
-import sys
-from pathlib import Path
-
 from ..launch.channel import Json
-from .analysis import Analysis, analyse
-from .listing import list_sources
+from .analysis import Analysis, Report, analyse
+from .options import Options
 from .pack import write_pack
-from .refusal import Refusal, summary
+from .refusal import Refusal
 from .repairs import tune
+from .source import Source
+
+# Each attempt at admission asks for the same source again.
+_latest: list[Analysis] = []
 
 
-@functools.lru_cache(maxsize=1)
-def cached_analysis(
-    path: Path, _modified: int, entry: str, max_bytes: int, emulated: bool
-) -> Analysis:
-    """Each attempt at admission asks for the same source again."""
-    return analyse(path, entry, max_bytes, emulated)
+def analysis_of(source: Source, options: Options, report: Report) -> Analysis:
+    if not _latest or (_latest[0].source, _latest[0].options) != (source, options):
+        _latest.clear()
+        _latest.append(analyse(source, options, report))
+    return _latest[0]
 
 
-def make_pack(request: Json) -> Json:
-    path = Path(request["path"])
-    entry = request.get("entry", "")
-    max_bytes = int(request.get("max_bytes", 0))
-    emulated = request.get("emulated", False)
-    analysis = cached_analysis(path, path.stat().st_mtime_ns, entry, max_bytes, emulated)
+def answer(request: Json, report: Report = lambda step, share: None) -> Json:
+    source = Source(**request["source"])
+    options = Options(**request["options"])
 
-    tuning = tune(analysis, request.get("attempts", []))
-    notes = analysis.notes + tuning.notes(analysis)
-
-    files = write_pack(analysis, tuning, notes, request.get("compile", False))
-    return {"files": files, "notes": notes}
-
-
-def answer(request: Json) -> Json:
-    """Lists the sources under a path, or gives the pack for one of them."""
-    is_listing = "list" in request
-    failure = "error" if is_listing else "refusal"
-
+    report("repairing the pack" if request["attempts"] else "analysing it", 0)
     try:
-        with contextlib.redirect_stdout(sys.stderr):
-            if is_listing:
-                return {"sources": list_sources(Path(request["list"]))}
-            return make_pack(request)
+        analysis = analysis_of(source, options, report)
+        tuning = tune(analysis, request["attempts"])
     except Refusal as refusal:
-        return {failure: str(refusal)}
-    except (OSError, UnicodeError) as error:
-        return {failure: summary(error)}
+        place = source.place_of(refusal)
+        return {"refusal": f"{place}: {refusal}" if place else str(refusal)}
+
+    notes = analysis.notes + tuning.notes(analysis)
+    return {"files": write_pack(analysis, tuning, notes), "notes": notes}

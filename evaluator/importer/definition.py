@@ -11,6 +11,7 @@ from .definition_workloads import Workload, checked_length, parse, read_workload
 from .named_inputs import FP4_TYPE, TYPES, RandomInput, draw_code
 from .pruning import names_in, names_set_by
 from .refusal import Refusal, blaming
+from .restated_axes import RestatedAxes
 from .rewriting import expression, program_of
 from .source import Source
 from .source_places import parse_python
@@ -220,6 +221,9 @@ def read_definition(path: Path) -> Source:
         stored = read_stored_inputs(path, definition, read_workloads(path, definition))
         reference = reference_of(file, path.name, stored.workloads)
         generated = ast.parse(stored.code + get_inputs_code(definition, stored)).body
+
+        restated = RestatedAxes(definition["axes"])
+        reference = [restated.visit(statement) for statement in reference]
         program = program_of(reference + generated)
 
     axes = definition["axes"]

@@ -1,12 +1,13 @@
 """The part of a profile that the importer uses, and a draw like the judge's."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from .tracing import Tensor
+from .tensor import Tensor
 
 
 def within_one(shape: tuple[int, ...]) -> Any:
@@ -36,10 +37,10 @@ class Distribution:
 
     def draw(self, tensor: Tensor) -> Any:
         """From PyTorch's default generator. Integers are uniform within their bounds."""
-        shape = tensor.shape
-        if not tensor.dtype.is_floating_point:
+        shape = tensor.held_shape
+        if not tensor.is_float:
             low, high = tensor.origin.integer_range
-            return torch.randint(low, high, shape).to(tensor.dtype)
+            return torch.randint(low, high, shape).to(tensor.held_dtype)
 
         standard = within_one(shape) if self.uniform else torch.randn(shape)
         if self.clusters:
@@ -47,10 +48,12 @@ class Distribution:
             chosen = torch.randint(self.clusters, shape)
             standard = centres[chosen] + self.cluster_width * standard
 
-        one_for_each_row = (*shape[:-1], 1) if shape else ()
-        row_octaves = self.row_octaves * within_one(one_for_each_row)
-        element_octaves = self.element_octaves * within_one(shape)
+        values = self.mean + self.std * standard
+        if self.row_octaves or self.element_octaves:
+            row_octaves = self.row_octaves * within_one((*shape[:-1], 1))
+            element_octaves = self.element_octaves * within_one(shape)
+            values *= 2 ** (row_octaves + element_octaves)
 
-        scales = 2 ** (row_octaves + element_octaves)
-        values = scales * (self.mean + self.std * standard)
-        return values.to(tensor.dtype)
+        # As the judge's draw does, this stays within the type.
+        largest = torch.finfo(tensor.dtype).max if tensor.dtype.itemsize < 4 else math.inf
+        return values.clamp(-largest, largest).to(tensor.dtype)

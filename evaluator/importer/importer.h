@@ -1,14 +1,15 @@
 // Makes admitted packs of PyTorch code. docs/importing.md says what it takes.
 #pragma once
 
-#include <memory>
-#include <nlohmann/json_fwd.hpp>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "evaluator/device/pytorch_setting.h"
 #include "evaluator/importer/options.h"
+#include "evaluator/importer/python_child.h"
 #include "evaluator/judge/evaluator.h"
-#include "sandbox/sandbox.h"
 
 namespace kernseal {
 
@@ -18,36 +19,51 @@ struct ImportSource {
   std::string name;
 };
 
+// All that lies under the path that was named.
+struct ImportListing {
+  std::vector<ImportSource> sources;
+  // The files that are no part of any source, by the cause.
+  std::map<std::string, std::vector<std::string>> skipped;
+};
+
 struct ImportResult {
   // "admitted", "kept" or "refused".
   std::string state;
   // What was changed, or why it is refused.
   std::vector<std::string> notes;
+  // For a refusal, what was being done, such as "tracing it at its own sizes".
+  std::string step;
 };
 
-// Has the Python in this folder turn each source into a pack, and repair the pack for as long as
-// admission objects. It owns that Python process, and starts another if it ends. A source that
-// cannot be imported is a result; a Status is what would fail the next source too. Not thread-safe.
+// Turns each source into a pack, and repairs the pack for as long as admission objects.
+//
+// It owns two Python processes. The reader sees the user's files, and runs none of their code. The
+// converter runs that code, confined as a pack's Python is.
+//
+// A source that cannot be imported is a result; a Status is what would fail the next source too.
+// Not thread-safe.
 class Importer {
  public:
-  // `python` must have PyTorch. The evaluator must outlive the importer.
-  Importer(ImportOptions options, fs::path python, Evaluator& evaluator)
-      : options_(std::move(options)), python_(std::move(python)), evaluator_(evaluator) {}
+  // Gets each step as it begins, and roughly what share of the source's import is done.
+  using Progress = std::function<void(const std::string& step, double share)>;
 
-  absl::StatusOr<std::vector<ImportSource>> ListSources();
-  absl::StatusOr<ImportResult> Import(const ImportSource& source, const Control& control);
+  // PyTorch must have been found. The evaluator must outlive the importer.
+  Importer(ImportOptions options, const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch,
+           Evaluator& evaluator);
+
+  absl::StatusOr<ImportListing> ListSources();
+  absl::StatusOr<ImportResult> Import(const ImportSource& source, const Progress& progress);
 
  private:
-  bool emulated() const { return evaluator_.info().target.emulated(); }
+  class Run;
 
-  absl::StatusOr<nlohmann::json> AskPython(const nlohmann::json& question);
-  absl::StatusOr<ImportResult> ConvertAndAdmit(const ImportSource& source, const Control& control);
+  bool emulated() const { return evaluator_.info().target.emulated(); }
   ImportResult KeepExisting(const fs::path& folder) const;
 
   const ImportOptions options_;
-  const fs::path python_;
   Evaluator& evaluator_;
-  std::unique_ptr<sandbox::Child> child_;
+  PythonChild reader_;
+  PythonChild converter_;
 };
 
 }  // namespace kernseal

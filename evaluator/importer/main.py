@@ -1,8 +1,8 @@
-"""The process that importer.cc starts. It answers each question that comes over its channel."""
+"""The converter: the confined process in which importer.cc has a source's code run."""
 
 import os
 
-from ..launch.channel import answer_all, prepare_process
+from ..launch.channel import Channel, prepare_process
 
 
 def main() -> None:
@@ -12,4 +12,11 @@ def main() -> None:
     # This imports PyTorch, which reads the environment as it loads.
     from .answers import answer
 
-    answer_all(answer)
+    channel = Channel()
+
+    def report(step: str, share: float) -> None:
+        channel.send({"step": step, "share": share})
+
+    while True:
+        request, _ = channel.receive()
+        channel.send(answer(request, report))

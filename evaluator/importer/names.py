@@ -8,7 +8,7 @@ RESERVED_BY_KERNSEAL = """
     name scored sm_count max_shared let scratch zero errors signs samples flops bytes cdiv min max
     stream solution prepare mean std uniform clusters cancel cluster_width row_shift rare_share
     rare_scale rare_value rows_to_check row_octaves column_octaves element_octaves torch model
-    support target names made self
+    support target names made self results pieces emulation_only variant
 """
 
 # Keywords, built-in names and macros. Those that Python has too are left to `keyword`.
@@ -22,7 +22,7 @@ RESERVED_BY_CUDA = """
 """
 
 # An output also takes these names, which the oracle makes from its own.
-OUTPUT_SUFFIXES = ("", "_expected", "_scale", "_actual")
+OUTPUT_SUFFIXES = ("", "_expected", "_scale", "_actual", "_unchecked")
 
 # A long path keeps its end, which says the most.
 MAX_STEM_CHARACTERS = 48

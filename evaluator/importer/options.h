@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "base/limits.h"
+
 namespace kernseal {
 
 struct ImportOptions {
@@ -15,6 +17,12 @@ struct ImportOptions {
   std::string entry;
   // 0 for full size.
   uint64_t max_bytes = 0;
+  // "varied" or "source".
+  std::string shapes = "varied";
+  // "source" or "tf32".
+  std::string precision = "source";
+  // For each source.
+  int seconds = limits::kImportSeconds;
   bool compile = false;
   bool replace = false;
 };

@@ -10,7 +10,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from .support import DRAWS
+from ..problem.data_types import PACKED_AS
+from .runtime.support import DRAWS, NEW_DRAWS
 
 # A plain draw is still one after these.
 CASTS = {
@@ -27,6 +28,20 @@ CASTS = {
     "detach",
 }
 
+ALLOCATIONS = (torch.empty, torch.empty_like, torch.empty_strided, torch.Tensor.new_empty)
+
+# These only set values, which takes long on the meta device although it has none.
+INITIALISERS = (
+    torch.nn.init.kaiming_uniform_,
+    torch.nn.init.uniform_,
+    torch.nn.init.normal_,
+    torch.nn.init.constant_,
+    torch.Tensor.uniform_,
+    torch.Tensor.normal_,
+    torch.Tensor.fill_,
+    torch.Tensor.zero_,
+)
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -38,6 +53,8 @@ class Origin:
     call: int | None = None
     # Those of torch.randint, without the upper one.
     bounds: tuple[int, int] | None = None
+    # It is memory that was never written.
+    uninitialised: bool = False
 
     @property
     def integer_range(self) -> tuple[int, int]:
@@ -50,6 +67,11 @@ def bounds_of(args: Any, kwargs: dict[str, Any]) -> tuple[int, int]:
     high = kwargs["high"] if "high" in kwargs else given.pop()
     low = kwargs.get("low", given[0] if given else 0)
     return low, high
+
+
+def is_dense(tensor: Any) -> bool:
+    by_stride = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+    return bool(tensor.permute(by_stride).is_contiguous())
 
 
 class Origins(TorchFunctionMode):  # type: ignore[misc]
@@ -65,6 +87,8 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         # it depends on.
         self._cast_of: dict[Any, int] = {}
         self._made_from: dict[Any, set[int]] = {}
+        # The storages that were allocated without values.
+        self._allocated: set[Any] = set()
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -74,6 +98,10 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
 
         if function in DRAWS:
             self._note_draw(function, args, kwargs, result)
+        elif function in ALLOCATIONS:
+            self._allocated.add(result.untyped_storage())
+        elif function is torch.Tensor.__setitem__:
+            self._note_result(function, args, kwargs, args[0])
         elif isinstance(result, torch.Tensor):
             self._note_result(function, args, kwargs, result)
         return result
@@ -85,6 +113,10 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
 
         origins = []
         for tensor in tensors:
+            if self._is_uninitialised(tensor):
+                origins.append(Origin(plain=False, uninitialised=True))
+                continue
+
             if self._is_plain(tensor):
                 own_call = self._cast_of[tensor]
                 origins.append(Origin(plain=True, call=own_call, bounds=self._bounds.get(own_call)))
@@ -102,7 +134,8 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         if function is torch.randint:
             self._bounds[call] = bounds_of(args, kwargs)
 
-        self._cast_of[result] = call
+        if function in NEW_DRAWS:
+            self._cast_of[result] = call
         self._made_from[result] = {call}
 
     def _note_result(self, function: Any, args: Any, kwargs: Any, result: Any) -> None:
@@ -115,9 +148,19 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         is_cast = getattr(function, "__name__", "") in CASTS
         if is_cast and self._is_plain(args[0]):
             self._cast_of[result] = self._cast_of[args[0]]
+        if is_cast and self._is_uninitialised(args[0]):
+            self._allocated.add(result.untyped_storage())
+
+    def _is_uninitialised(self, tensor: Any) -> bool:
+        is_unchanged = tensor.layout == torch.strided and tensor._version == 0
+        return bool(is_unchanged and tensor.untyped_storage() in self._allocated)
 
     def _is_plain(self, tensor: Any) -> bool:
         if tensor not in self._cast_of:
+            return False
+        # The judge would draw its bits, or for a bool more than 0 and 1.
+        bounds = self._bounds.get(self._cast_of[tensor])
+        if tensor.dtype in PACKED_AS and (tensor.dtype, bounds) != (torch.bool, (0, 2)):
             return False
         # It was changed in place.
         if tensor._version > 0:
@@ -129,7 +172,10 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
 
     def _free_call_for(self, tensor: Any, taken: set[int]) -> int | None:
         """The first call that the tensor depends on, and whose result has as many elements."""
-        if not tensor.is_floating_point():
+        if not tensor.is_floating_point() or tensor.dtype in PACKED_AS:
+            return None
+        # The problem holds its gaps too.
+        if tensor.layout != torch.strided or not is_dense(tensor):
             return None
 
         free = self._made_from.get(tensor, set()) - taken
@@ -153,8 +199,12 @@ class Creations(TorchFunctionMode):  # type: ignore[misc]
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        result = function(*args, **kwargs)
+        if function in INITIALISERS:
+            tensor = args[0] if args else kwargs["tensor"]
+            if tensor.is_meta:
+                return tensor
 
+        result = function(*args, **kwargs)
         if isinstance(result, torch.Tensor):
             self.place(result)
         return result

@@ -1,18 +1,16 @@
-"""Writes the files of a pack. Its digest covers them, so their text must not change lightly."""
+"""Writes the files of a pack."""
 
 from pathlib import Path
 
-import torch
-
 from .analysis import Analysis
-from .layout import Layout
+from .choices import is_open
+from .functions import compute_code, dict_code, generate_code, is_replayed, number_names
+from .layout import Layout, sequence_code
 from .problem_toml import problem_toml
 from .repairs import Tuning
 from .statement import statement
-from .tracing import Tensor
 
-# reference.py and baseline.py, which differ only in the name of their function.
-CALLER = """\
+OPERATION = """\
 import model
 import support
 import torch
@@ -23,14 +21,13 @@ def setup({numbers}):
     target = support.build(model.load({sizes}), {entry!r}, {paths})
 
 
-def {function}({parameters}):
-    return support.call(target, [{arguments}], {{{state}}})
 """
 
 # The start of a generator.py that runs the source's own `get_inputs`.
 REPLAY_SETUP = """\
 import model
 import support
+import torch
 
 
 def setup({numbers}):
@@ -40,102 +37,132 @@ def setup({numbers}):
 
 """
 
+# reference.py and baseline.py, where they have nothing to add.
+PLAIN_CALLER = """\
+from operation import compute, setup
 
-def dict_code(entries: dict[str, str]) -> str:
-    """The inside of a dict's braces, from its keys and the code for its values."""
-    return ", ".join(f"{key!r}: {code}" for key, code in entries.items())
+{function} = compute
+"""
+
+REFERENCE_WITH_CHOICES = """\
+from operation import compute, setup
+from selections import Choices
+
+CHOICES = {choices!r}
 
 
-def number_names(layout: Layout) -> list[str]:
-    return [*layout.dimensions, *layout.scalars]
+def reference(**given):
+    return CHOICES.reference(compute, given)
+"""
+
+BASELINE_WITH_HOST_READS = """\
+import operation
+from host_reads import HostReads
+
+# For each case, the numbers that the source reads on the host.
+KNOWN = {known}
+
+
+def setup({numbers}):
+    global known
+    known = KNOWN[{case}]
+    operation.setup({numbers})
+
+
+def baseline(**given):
+    with HostReads(known):
+        return operation.compute(**given)
+"""
+
+VARIANTS = """\
+from operation import compute, setup
+from orders import ORDERS
+from removal import Without
+
+# The line of model.py, the operator, which one on that line, the argument that replaces its result,
+# and whether it works in place.
+REMOVALS = {{
+{removals}}}
+
+
+def variant(variant, **given):
+    with Without(REMOVALS[variant]) if variant in REMOVALS else ORDERS[variant]():
+        return compute(**given)
+"""
+
+
+def copies_of(*names: str) -> dict[str, str]:
+    """Of files of the folder runtime."""
+    folder = Path(__file__).with_name("runtime")
+    return {name: (folder / name).read_text(encoding="utf-8") for name in names}
 
 
 def setup_fields(layout: Layout) -> dict[str, str]:
-    """What both templates need for their `setup`."""
-    return {"numbers": ", ".join(number_names(layout)), "sizes": f"{{{dict_code(layout.sizes)}}}"}
+    """What the templates need for their `setup`."""
+    return {"numbers": ", ".join(number_names(layout)), "sizes": dict_code(layout.sizes)}
 
 
-def as_the_source_takes(layout: Layout, tensor: Tensor) -> str:
-    """The code for one of the judge's tensors, which are read-only, and have no bool or rank 0."""
-    code = layout.names[tensor.key]
-    if tensor.dtype == torch.bool:
-        code += ".view(torch.bool)"
-    if not tensor.shape:
-        code += ".view(())"
-    if tensor.written:
-        code += ".clone()"
-    return code
-
-
-def caller(analysis: Analysis, function: str) -> str:
+def operation_files(analysis: Analysis) -> dict[str, str]:
     layout = analysis.layout
-    weights = layout.having("weight")
-    state = {tensor.label: as_the_source_takes(layout, tensor) for tensor in weights}
+    paths = [tensor.label for tensor in layout.having("weight")]
+    setup = OPERATION.format(**setup_fields(layout), entry=analysis.source.entry, paths=paths)
 
-    parameters = [layout.names[tensor.key] for tensor in layout.having("input", "weight")]
-    if layout.plain_arguments:
-        parameters += number_names(layout)
-
-    arguments = []
-    for name, value in analysis.cases[0].trace.arguments.items():
-        arguments.append(layout.plain_arguments.get(name) or as_the_source_takes(layout, value))
-
-    return CALLER.format(
-        **setup_fields(layout),
-        entry=analysis.source.entry,
-        paths=[tensor.label for tensor in weights],
-        function=function,
-        parameters=", ".join(parameters),
-        arguments=", ".join(arguments),
-        state=dict_code(state),
-    )
+    files = {"model.py": analysis.source.program, "operation.py": setup + compute_code(layout)}
+    return files | copies_of("support.py")
 
 
-def replay_lines(analysis: Analysis, answering: list[Tensor], made: list[Tensor]) -> list[str]:
-    """Runs `get_inputs` with the judge's draws as its random numbers, and returns `made`."""
-    names = analysis.layout.names
-    answers = ", ".join(f"{tensor.origin.call}: {names[tensor.key]}" for tensor in answering)
-
-    labels = list(analysis.cases[0].trace.arguments)
-    results = {names[tensor.key]: f"made[{labels.index(tensor.label)}]" for tensor in made}
-    return [f"made = support.replay(names, {{{answers}}})", f"return {{{dict_code(results)}}}"]
-
-
-def generator(analysis: Analysis) -> str | None:
+def generator_files(analysis: Analysis) -> dict[str, str]:
     """None if the judge can draw every input and weight unaided."""
     layout = analysis.layout
-    inputs = layout.having("input")
-    made = [tensor for tensor in inputs if not tensor.origin.plain]
-    scaled = [layout.names[key] for key, weight in analysis.weights.items() if weight.by_fan_in]
-    if not made and not scaled:
-        return None
+    function = generate_code(layout, analysis.weights)
+    if not function:
+        return {}
 
-    setup = ""
-    parameters = scaled
-    body = [f"{name}.mul_({name}[0].numel() ** -0.5)" for name in scaled]
-    if made:
-        answering = [tensor for tensor in inputs if tensor.origin.call is not None]
-        setup = REPLAY_SETUP.format(**setup_fields(layout))
-        parameters = [layout.names[tensor.key] for tensor in answering] + scaled
-        body += replay_lines(analysis, answering, made)
-
-    header = f"def generate({', '.join(parameters)}):"
-    return setup + "\n    ".join([header, *body]) + "\n"
+    setup = REPLAY_SETUP.format(**setup_fields(layout)) if is_replayed(layout) else ""
+    return {"generator.py": setup + function}
 
 
-def write_pack(
-    analysis: Analysis, tuning: Tuning, notes: list[str], compiled: bool
-) -> dict[str, str]:
-    """The text of each file, by its name. With `compiled`, the baseline is under torch.compile."""
-    files = {
-        "problem.toml": problem_toml(analysis, tuning, compiled),
-        "statement.md": statement(analysis, notes, compiled),
-        "model.py": analysis.source.program,
-        "support.py": Path(__file__).with_name("support.py").read_text(encoding="utf-8"),
-        "reference.py": caller(analysis, "reference"),
-        "baseline.py": caller(analysis, "baseline"),
+def reference_files(analysis: Analysis) -> dict[str, str]:
+    widening = "" if analysis.widens else "\nWIDEN = False\n"
+    if not is_open(analysis.choices):
+        return {"reference.py": PLAIN_CALLER.format(function="reference") + widening}
+
+    text = REFERENCE_WITH_CHOICES.format(choices=analysis.choices)
+    return {"reference.py": text + widening} | copies_of("selections.py")
+
+
+def baseline_files(analysis: Analysis) -> dict[str, str]:
+    if not any(case.trace.host_reads for case in analysis.cases):
+        return {"baseline.py": PLAIN_CALLER.format(function="baseline")}
+
+    layout = analysis.layout
+    known = {}
+    for i, case in enumerate(analysis.cases):
+        known[tuple(values[i] for values in layout.dimensions.values())] = case.trace.host_reads
+
+    numbers = ", ".join(number_names(layout))
+    this_case = sequence_code(list(layout.dimensions))
+    text = BASELINE_WITH_HOST_READS.format(known=known, numbers=numbers, case=this_case)
+    return {"baseline.py": text} | copies_of("host_reads.py")
+
+
+def variant_files(tuning: Tuning) -> dict[str, str]:
+    if not tuning.orders and not tuning.removals:
+        return {}
+
+    lines = [f"    {name!r}: {tuple(removal)},\n" for name, removal in tuning.removals.items()]
+    text = VARIANTS.format(removals="".join(lines))
+    return {"variants.py": text} | copies_of("orders.py", "removal.py")
+
+
+def write_pack(analysis: Analysis, tuning: Tuning, notes: list[str]) -> dict[str, str]:
+    """The text of each file, by its name."""
+    return {
+        "problem.toml": problem_toml(analysis, tuning),
+        "statement.md": statement(analysis, notes),
+        **operation_files(analysis),
+        **generator_files(analysis),
+        **reference_files(analysis),
+        **baseline_files(analysis),
+        **variant_files(tuning),
     }
-
-    if code := generator(analysis):
-        files["generator.py"] = code
-    return files

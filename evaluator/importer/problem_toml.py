@@ -6,13 +6,19 @@ from typing import Any
 from ..problem import limits
 from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
+from .choices import is_open
 from .layout import Layout
-from .repairs import Tuning
+from .numbers import as_expression
+from .repairs import Tuning, multiple_of_order
+from .tensor import Tensor
 
 # Keys and their values.
 Row = dict[str, Any]
 
-UNIT_OF_PRECISION = {"fp64": "fp64", "fp32": "fp32", "fp16": "bf16", "bf16": "bf16"}
+UNIT_OF_PRECISION = {"fp64": "fp64", "fp32": "fp32", "tf32": "tf32", "fp16": "bf16", "bf16": "bf16"}
+
+# The expression for the bytes of more tensors could be too long, so each case then has its count.
+MAX_TENSORS_IN_AN_EXPRESSION = 16
 
 # A turn may take as long as a kernel of 1 TFLOP/s would.
 FLOPS_PER_MS = 1e9
@@ -42,18 +48,32 @@ def array(name: str, rows: list[Row]) -> list[str]:
     return [f"{name} = [", *items, "]"]
 
 
+def bytes_moved(tensor: Tensor) -> int:
+    """For each element."""
+    return int(tensor.dtype.itemsize) * (2 if role_of(tensor) == "inout" else 1)
+
+
+def role_of(tensor: Tensor) -> str:
+    if tensor.role == "output":
+        return "output"
+    return "inout" if tensor.is_checked else "input"
+
+
 def bytes_of(layout: Layout) -> str:
     """An expression for the size of all tensors."""
+    if len(layout.tensors) > MAX_TENSORS_IN_AN_EXPRESSION:
+        return "1"
+
     terms = []
     for tensor in layout.tensors:
-        factors = [str(tensor.dtype.itemsize), *layout.shapes[tensor.key]]
+        factors = [str(bytes_moved(tensor)), *layout.shapes[tensor.key]]
         terms.append(" * ".join(factors))
-    return " + ".join(terms)
+    return as_expression(" + ".join(terms))
 
 
 def head(analysis: Analysis) -> Row:
     return {
-        "format": 1,
+        "format": 2,
         "title": analysis.source.title,
         "precision": analysis.precision,
         "unit": UNIT_OF_PRECISION[analysis.precision],
@@ -80,13 +100,15 @@ def tensor_rows(analysis: Analysis, tuning: Tuning) -> list[Row]:
     for tensor in layout.tensors:
         row: Row = {
             "name": layout.names[tensor.key],
-            "role": "output" if tensor.role == "output" else "input",
+            "role": role_of(tensor),
             "type": NAME_OF_DTYPE[tensor.dtype],
-            "shape": layout.shapes[tensor.key],
+            "shape": list(map(as_expression, layout.shapes[tensor.key])),
         }
 
+        if tensor.key in analysis.batch:
+            row["batch"] = True
         if tensor.key in layout.ranges:
-            row["range"] = layout.ranges[tensor.key]
+            row["range"] = list(map(as_expression, layout.ranges[tensor.key]))
         if tensor.role == "weight":
             row["weight"] = True
         if tensor.key in inert:
@@ -105,12 +127,37 @@ def case_rows(analysis: Analysis) -> list[Row]:
         row: Row = {"name": case.name}
         if case.scored:
             row["scored"] = True
+        if case.emulation_only:
+            row["emulation_only"] = True
 
         for name, values in numbers.items():
             row[name] = values[i]
         row["flops"] = float(case.trace.flops)
+
+        if len(layout.tensors) > MAX_TENSORS_IN_AN_EXPRESSION:
+            held = [tensor for tensor in case.trace.tensors if tensor.key in layout.names]
+            row["bytes"] = float(sum(tensor.elements * bytes_moved(tensor) for tensor in held))
+        if case.pieces > 1:
+            row["pieces"] = case.pieces
         rows.append(row)
     return rows
+
+
+def variant_rows(tuning: Tuning) -> list[Row]:
+    honest = [
+        {"name": name, "honest": True, "multiple": multiple_of_order(name)}
+        for name in tuning.orders
+    ]
+    return honest + [{"name": name} for name in tuning.removals]
+
+
+def rule_table(analysis: Analysis, tuning: Tuning) -> list[str]:
+    row: Row = {"multiple": tuning.multiple}
+    if is_open(analysis.choices):
+        row["choices"] = True
+    if analysis.fits_lower_precision:
+        row["allow_lower_precision"] = True
+    return table("rule", row)
 
 
 def scalars_table(layout: Layout) -> list[str]:
@@ -138,29 +185,27 @@ def module_table(layout: Layout) -> list[str]:
 
 
 def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
-    of_weights = {key: weight.distribution for key, weight in analysis.weights.items()}
-
     lines = []
-    for profile, variants in tuning.profiles.items():
+    for profile, filling in tuning.fillings(analysis).items():
         lines += ["", f"[profiles.{profile}]"]
 
-        distributions = variants[0].distributions | of_weights
-        for key, distribution in distributions.items():
+        for key, distribution in filling.with_weights(analysis.weights).items():
             if row := distribution.keys():
                 lines.append(f"{analysis.layout.names[key]} = {inline_table(row)}")
     return lines
 
 
-def problem_toml(analysis: Analysis, tuning: Tuning, compiled: bool) -> str:
+def problem_toml(analysis: Analysis, tuning: Tuning) -> str:
     lines = [*assignments(head(analysis)), ""]
     lines += array("dimensions", dimension_rows(analysis))
     lines += array("tensors", tensor_rows(analysis, tuning))
     lines += array("cases", case_rows(analysis))
+    lines += array("variants", variant_rows(tuning))
 
     lines += scalars_table(analysis.layout)
-    lines += table("rule", {"multiple": tuning.multiple})
+    lines += rule_table(analysis, tuning)
     lines += timing_table(analysis)
-    if compiled:
+    if analysis.options.compile:
         lines += table("baseline.pytorch", {"compile": True})
     lines += module_table(analysis.layout)
     lines += profile_tables(analysis, tuning)

@@ -1,7 +1,9 @@
 """Reads a .py file with `get_inputs`: KernelBench's format, extended to any function or module."""
 
 import ast
+import re
 from pathlib import Path
+from typing import Any
 
 from .literal_arithmetic import value_of
 from .pruning import without_trial_runs
@@ -16,6 +18,8 @@ USUAL_ENTRIES = ("Model", "model")
 
 # A smaller literal is more likely an axis, a stride or a count of colours than a size.
 LEAST_LITERAL = 16
+
+COUNTING_NAME = re.compile(r"(layers|blocks|depths)$")
 
 
 def positive_integer(node: ast.expr) -> int | None:
@@ -100,21 +104,41 @@ class Constants:
         return size_named(target.id)
 
 
+def counts_layers(node: ast.Assign) -> bool:
+    """As `num_layers = [6, 12, 48, 32]` does, whose 32 is not a width that is also 32."""
+    if not isinstance(node.value, ast.List | ast.Tuple):
+        return False
+
+    numbers = [item.value for item in node.value.elts if isinstance(item, ast.Constant)]
+    has_small_number = any(type(number) is int and number < LEAST_LITERAL for number in numbers)
+    return has_small_number and bool(COUNTING_NAME.search(ast.unparse(node.targets[0])))
+
+
 class Literals(ast.NodeTransformer):
     """Makes one size of all the large literals of one value, in whatever it visits."""
 
     def __init__(self) -> None:
         self.sizes: Sizes = {}
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST, stem: str = "size") -> Any:
         if isinstance(node, ast.pattern) or (isinstance(node, ast.expr) and is_huge(node)):
+            return node
+
+        # A parameter's default is named after it, since an equal literal may count layers.
+        if isinstance(node, ast.arguments) and node.defaults:
+            parameters = [*node.posonlyargs, *node.args][-len(node.defaults) :]
+            pairs = zip(parameters, node.defaults, strict=True)
+            node.defaults = [self.visit(default, parameter.arg) for parameter, default in pairs]
+            return node
+
+        if isinstance(node, ast.Assign) and counts_layers(node):
             return node
 
         number = positive_integer(node) if isinstance(node, ast.expr) else None
         if number is None or number < LEAST_LITERAL:
             return self.generic_visit(node)
 
-        name = f"size_{number}"
+        name = f"{stem}_{number}"
         self.sizes[name] = number
         return size_named(name)
 

@@ -71,6 +71,17 @@ def keep_on_host(node: ast.expr) -> None:
         node.keywords.append(ast.keyword("device", ast.Constant("cpu")))
 
 
+def is_literal(node: ast.expr) -> bool:
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
+def as_index(part: ast.expr) -> ast.expr:
+    items = part.elts if isinstance(part, ast.List) else []
+    if items and all(re.fullmatch(r"-?\d+", ast.unparse(item)) for item in items):
+        return ast.Call(expression("_constant"), [part], [])
+    return part
+
+
 class Portable(ast.NodeTransformer):
     """Makes a top-level statement fit to run within `load`, on the judge's device."""
 
@@ -104,6 +115,13 @@ class Portable(ast.NodeTransformer):
             return instead_of(node, ast.Pass())
         return self.generic_visit(node)
 
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        """PyTorch would upload the list in x[:, [0, 2]], which a CUDA graph cannot hold."""
+        self.generic_visit(node)
+        if isinstance(node.slice, ast.Tuple):
+            node.slice.elts = [as_index(part) for part in node.slice.elts]
+        return node
+
     def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
         self.generic_visit(node)
         if method_called(node.elt) == "item":
@@ -119,7 +137,11 @@ class Portable(ast.NodeTransformer):
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "generator"]
         self.generic_visit(node)
 
-        if function == "torch.tensor" and len(node.args) == 1:
+        is_constant = len(node.args) == 1 and (
+            function == "torch.tensor"
+            or (function == "torch.as_tensor" and is_literal(node.args[0]))
+        )
+        if is_constant:
             node.func = expression("_constant")
         elif function == "torch._scaled_mm" and self._has_fp4:
             node.func = expression("_scaled_mm")
@@ -128,8 +150,12 @@ class Portable(ast.NodeTransformer):
         return node
 
     def _method_call(self, node: ast.Call, method: ast.Attribute) -> ast.expr:
-        if method.attr in ("cuda", "cpu"):
+        if method.attr == "cpu":
             return method.value
+        if method.attr == "cuda":
+            # Older constructors, such as torch.LongTensor, ignore the default device.
+            moved = ast.Attribute(method.value, "to")
+            return ast.Call(moved, [expression("_device")], [])
 
         if method.attr == "tolist":
             keep_on_host(method.value)

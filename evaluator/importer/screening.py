@@ -1,16 +1,20 @@
 """Chooses profiles by trying them on the CPU, so that few admissions are spent on weak ones."""
 
 import dataclasses
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
+from .choices import MOST_UNCHECKED_SHARE, has_hidden_ties
 from .distribution import Distribution
+from .measures import NOISE, VISIBLE, distance, error_of, is_sound, is_sparse, limit_for
 from .refusal import Refusal
-from .rehearsal import Profile, Rehearsal, Values, coarse
-from .tracing import Tensor
+from .rehearsal import INPUT_ERRORS, Filling, Profile, Rehearsal, Values
+from .tensor import Tensor
+from .tracing import seeded_on
+from .weights import weights_to_try
 
 SIGNED = Distribution()
 POSITIVE = Distribution(mean=0.5, std=0.49, uniform=True)
@@ -21,146 +25,165 @@ NEAR_TIES = Distribution(clusters=8)
 CLUSTERED = Distribution(clusters=16, cluster_width=1e-5)
 
 GAINS = (4, 1 / 4, 16, 1 / 16)
-VARIANTS_KEPT = 4
-DRAWS_OF_EACH_VARIANT = 3
-
-# Errors as shares of an element's scale: the least that a rule can see, and what float64 makes of
-# no change at all.
-VISIBLE = 1e-5
-NOISE = 1e-9
-
-# The rule's limit before any repair, in units of the honest set's error. That set is PyTorch alone,
-# and other orders of summation have several times its error.
-FIRST_MULTIPLE = 32
+# With PyTorch's usual weights, each layer and its ReLU shrink the signal by this, so that a deep
+# network's output is all bias.
+WEIGHT_GAINS = (2.5, 4)
+DRAWS_OF_EACH_FILLING = 3
 
 # An output with no larger element counts as zero.
 NEGLIGIBLE = 1e-12
-# Of an output's elements, at least this share must be large enough to be seen.
-LEAST_VISIBLE_SHARE = 0.1
-# Keeps an output of zeros from being divided by.
-LEAST_SCALE = 1e-300
-
-# What a source raises over inputs that it cannot take.
-INPUT_ERRORS = (RuntimeError, ValueError, AssertionError)
-
-
-@dataclass(frozen=True)
-class Variant:
-    """One way to fill a profile."""
-
-    # By the keys of the floating-point inputs that are not weights.
-    distributions: Profile
-    # How it differs from the profile's first variant.
-    change: str = ""
 
 
 @dataclass
 class Finding:
-    """What came of trying one variant."""
+    """What came of trying one filling."""
 
     # Why it is of no use. Empty if it can be used.
     fault: str = ""
-    # It would probably let a wrong answer pass.
-    weak: bool = False
-    # The keys of the weights that had no effect on the output.
+    # How many reasons there are to think that a wrong answer would pass.
+    weaknesses: int = 0
+    # The keys of the inputs and weights that had no effect on the output.
     ignored: frozenset[str] = frozenset()
-
-
-@dataclass
-class Screening:
-    """The profiles with which admission starts."""
-
-    # For each profile, the best variants first.
-    profiles: dict[str, list[Variant]]
-    # The keys of the inputs that must not be negative.
-    positive: list[str]
-    # The keys of the weights that had no effect in any usable variant.
-    inert: set[str]
-
-
-def distance(actual: list[Any], expected: list[Any]) -> float:
-    """The largest error in any output, as a share of its element's scale."""
-    worst = 0.0
-    for values, wanted in zip(actual, expected, strict=True):
-        squares = wanted.square()
-        scales = (squares + squares.mean()).sqrt().clamp_min(LEAST_SCALE)
-
-        errors = (values - wanted).abs() / scales
-        worst = max(worst, errors.nan_to_num(math.inf).max().item())
-    return worst
-
-
-def is_finite(results: list[Any]) -> bool:
-    return all(result.isfinite().all() for result in results)
-
-
-def is_sparse(result: Any) -> bool:
-    """So much of it is next to nothing, or its rows so die away, that a dropped tile could pass."""
-    typical = result.square().mean().sqrt()
-    visible = torch.atleast_1d(result.abs() > VISIBLE * typical)
-
-    middle = visible.shape[-1] // 2
-    ends_of_rows = visible[..., middle:]
-    return bool(visible.double().mean() < LEAST_VISIBLE_SHARE or not ends_of_rows.any())
 
 
 def is_constant(rehearsal: Rehearsal, others: list[Values], expected: list[Any]) -> bool:
     """Whether other inputs give `expected` too, or it is all next to zero."""
-    change = max(distance(rehearsal.run_wide(other), expected) for other in others)
-    return change < VISIBLE or all(result.abs().max() < NEGLIGIBLE for result in expected)
+    if all(result.abs().max() < NEGLIGIBLE for result in expected):
+        return True
+    return all(distance(rehearsal.run_wide(other), expected) < VISIBLE for other in others)
 
 
 def effect_of(
     tensor: Tensor, rehearsal: Rehearsal, values: Values, others: list[Values], expected: list[Any]
 ) -> float:
     """How far the output moves when this input alone is taken from another draw."""
-    distances = []
+    effect = 0.0
     for other in others:
         swapped = values | {tensor.key: other[tensor.key]}
-        distances.append(distance(rehearsal.run_wide(swapped), expected))
-    return max(distances)
+        effect = max(effect, distance(rehearsal.run_wide(swapped), expected))
+        if effect > 100 * VISIBLE:
+            break
+    return effect
 
 
-def hides_lower_precision(rehearsal: Rehearsal, draws: list[Values], honest_error: float) -> bool:
+def hides_lower_precision(rehearsal: Rehearsal, draws: list[Values], limit: float) -> bool:
     """Whether inputs that are rounded to the next lower precision would stay within the limit."""
-    errors = [distance(rehearsal.run(coarse(values)), rehearsal.run(values)) for values in draws]
-    limit = max(FIRST_MULTIPLE * honest_error, VISIBLE)
+    if any(tensor.is_float and tensor.dtype.itemsize < 4 for tensor in rehearsal.inputs):
+        return False
+    if not any(tensor.is_float for tensor in rehearsal.inputs):
+        return False
 
-    types = [tensor.dtype for tensor in rehearsal.inputs]
-    has_narrow_operands = any(dtype.is_floating_point and dtype.itemsize < 4 for dtype in types)
-    return not has_narrow_operands and max(errors) < limit
+    errors = (error_of(rehearsal, each, rehearsal.run(rehearsal.coarse(each))) for each in draws)
+    return all(error < limit for error in errors)
 
 
-def examine(rehearsal: Rehearsal, variant: Variant, fixed: set[str]) -> Finding:
-    draws = [rehearsal.make_inputs(variant.distributions) for _ in range(DRAWS_OF_EACH_VARIANT)]
+def has_too_many_ties(rehearsal: Rehearsal, values: Values, honest: list[Any]) -> bool:
+    if not has_hidden_ties(rehearsal.choices) or rehearsal.choices.leaves_unwritten:
+        return False
+
+    _, unchecked = rehearsal.expected_for(values, honest)
+    return any(mask.double().mean() > MOST_UNCHECKED_SHARE for mask in unchecked)
+
+
+def examine_draws(rehearsal: Rehearsal, draws: list[Values], fixed: set[str]) -> Finding:
     values, *others = draws
     honest = rehearsal.run(values)
     expected = rehearsal.run_wide(values)
 
-    if not is_finite(honest + expected):
+    if not is_sound(honest, expected):
         return Finding("its output is not finite")
     if is_constant(rehearsal, others, expected):
         return Finding("its output is constant, whatever the inputs")
+    if has_too_many_ties(rehearsal, values, honest):
+        return Finding("too much of its output depends on how ties are decided")
 
-    varying = [tensor for tensor in rehearsal.inputs if tensor.key not in fixed]
-    effects = {tensor: effect_of(tensor, rehearsal, values, others, expected) for tensor in varying}
-    for tensor, effect in effects.items():
-        if effect < VISIBLE and tensor.role == "input":
-            return Finding(f"its output ignores the input {tensor.label}")
+    arguments = [
+        each for each in rehearsal.inputs if each.role == "input" and each.key not in fixed
+    ]
+    weights = weights_to_try([each for each in rehearsal.inputs if each.role == "weight"])
+    effects = {}
+    for tensor in arguments + weights:
+        effects[tensor.key] = effect_of(tensor, rehearsal, values, others, expected)
 
-    hides_rounding = hides_lower_precision(rehearsal, draws, distance(honest, expected))
-    has_sparse_output = any(map(is_sparse, expected))
-    has_faint_weight = any(NOISE < effect < VISIBLE for effect in effects.values())
+    if all(effects[tensor.key] < VISIBLE for tensor in arguments):
+        return Finding(f"its output ignores the input {arguments[0].label}")
 
-    ignored = frozenset(tensor.key for tensor, effect in effects.items() if effect <= NOISE)
-    return Finding(weak=has_sparse_output or has_faint_weight or hides_rounding, ignored=ignored)
+    limit = limit_for(rehearsal, values)
+    weaknesses = [
+        hides_lower_precision(rehearsal, draws, limit),
+        any(map(is_sparse, expected)),
+        any(NOISE < effect < limit for effect in effects.values()),
+        any(effects[tensor.key] < VISIBLE for tensor in arguments),
+    ]
+    ignored = frozenset(key for key, effect in effects.items() if effect <= NOISE)
+    return Finding(weaknesses=sum(weaknesses), ignored=ignored)
 
 
-def stays_finite(rehearsal: Rehearsal, profile: Profile) -> bool:
+def examine(rehearsal: Rehearsal, filling: Filling, fixed: set[str]) -> Finding:
+    """`fixed` holds the keys of the inputs that are not expected to matter."""
     try:
-        for _ in range(DRAWS_OF_EACH_VARIANT):
-            results = rehearsal.run(rehearsal.make_inputs(profile))
-            if not is_finite(results):
+        with seeded_on("cpu"):
+            draws = [rehearsal.make_inputs(filling) for _ in range(DRAWS_OF_EACH_FILLING)]
+            return examine_draws(rehearsal, draws, fixed)
+    except Refusal as refusal:
+        return Finding(str(refusal))
+    except INPUT_ERRORS as error:
+        return Finding(f"it fails on random inputs: {error}")
+
+
+class Candidates:
+    """The usable fillings of one profile: the strong ones in order, and then the least weak.
+
+    Each is tried only when it is asked for, since most sources need no more than the first.
+    """
+
+    def __init__(self, rehearsal: Rehearsal, fillings: list[Filling], fixed: set[str]) -> None:
+        # Of those tried so far.
+        self.findings: list[Finding] = []
+        self._found: list[Filling] = []
+        self._search = self._best_first(rehearsal, fillings, fixed)
+
+    def get(self, index: int) -> Filling | None:
+        while len(self._found) <= index and (filling := next(self._search, None)):
+            self._found.append(filling)
+        return self._found[index] if index < len(self._found) else None
+
+    def _best_first(
+        self, rehearsal: Rehearsal, fillings: list[Filling], fixed: set[str]
+    ) -> Iterator[Filling]:
+        weak = []
+        for filling in fillings:
+            finding = examine(rehearsal, filling, fixed)
+            self.findings.append(finding)
+
+            if finding.weaknesses:
+                weak.append((finding.weaknesses, filling))
+            elif not finding.fault:
+                yield filling
+
+        weak.sort(key=lambda entry: entry[0])
+        yield from (filling for _, filling in weak)
+
+
+@dataclass
+class Screening:
+    """The profiles with which admission starts."""
+
+    profiles: dict[str, Candidates]
+    # The keys of the inputs that must not be negative.
+    positive: list[str]
+    # The keys of the inputs and weights that had no effect in any usable filling.
+    inert: set[str]
+
+
+def stays_sound(rehearsal: Rehearsal, profile: Profile) -> bool:
+    try:
+        for _ in range(DRAWS_OF_EACH_FILLING):
+            values = rehearsal.make_inputs(Filling(profile))
+            results = rehearsal.run(values)
+
+            is_finite = all(result.isfinite().all() for result in results)
+            if not is_finite and not is_sound(results, rehearsal.run_wide(values)):
                 return False
     except INPUT_ERRORS:
         return False
@@ -169,18 +192,16 @@ def stays_finite(rehearsal: Rehearsal, profile: Profile) -> bool:
 
 def choose_signs(rehearsal: Rehearsal) -> Profile:
     """Gives both signs to as many inputs as can have them, and makes the others positive."""
-    keys = []
-    for tensor in rehearsal.probe.having("input"):
-        if tensor.dtype.is_floating_point and tensor.origin.call is not None:
-            keys.append(tensor.key)
+    inputs = rehearsal.probe.having("input")
+    keys = [each.key for each in inputs if each.is_float and each.origin.call is not None]
 
     all_signed = dict.fromkeys(keys, SIGNED)
-    if stays_finite(rehearsal, all_signed):
+    if stays_sound(rehearsal, all_signed):
         return all_signed
 
     profile = dict.fromkeys(keys, POSITIVE)
     for key in keys:
-        if stays_finite(rehearsal, profile | {key: SIGNED}):
+        if stays_sound(rehearsal, profile | {key: SIGNED}):
             profile[key] = SIGNED
     return profile
 
@@ -190,34 +211,45 @@ def with_signed_as(base: Profile, distribution: Distribution) -> Profile:
     return {key: distribution if own == SIGNED else own for key, own in base.items()}
 
 
-def variants_of(profile: Profile, clustered: Profile) -> list[Variant]:
-    variants = [Variant(profile), Variant(clustered, "clustered")]
-    for gain in GAINS:
-        scaled = {key: own.times(gain) for key, own in profile.items()}
-        variants.append(Variant(scaled, f"scaled by {gain:g}"))
-    return variants
+def scaled(profile: Profile, gain: float) -> Filling:
+    return Filling({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}")
 
 
-def candidates(base: Profile, has_only_integer_outputs: bool) -> dict[str, list[Variant]]:
+def fillings_of(rehearsal: Rehearsal, profile: Profile, clustered: Profile) -> list[Filling]:
+    fillings = [Filling(profile)]
+    if any(weight.by_fan_in for weight in rehearsal.weights.values()):
+        for gain in WEIGHT_GAINS:
+            fillings.append(Filling(profile, f"met by weights of {gain:g} times the size", gain))
+
+    if profile:
+        fillings.append(Filling(clustered, "clustered"))
+        fillings += [scaled(profile, gain) for gain in GAINS]
+    return fillings
+
+
+def candidates(rehearsal: Rehearsal, base: Profile) -> dict[str, list[Filling]]:
     """For each profile, in order of preference."""
-    if has_only_integer_outputs:
-        # An index shows a lower precision only where values nearly tie, whatever their scale.
-        near_ties = with_signed_as(base, NEAR_TIES)
-        return {"plain": [Variant(base)], "near_ties": [Variant(near_ties)]}
+    # An index shows a lower precision only where values nearly tie, whatever their scale.
+    near_ties = [Filling(with_signed_as(base, NEAR_TIES))]
+    if not any(tensor.is_float for tensor in rehearsal.outputs):
+        return {"plain": [Filling(base)]} | ({"near_ties": near_ties} if base else {})
 
-    plain = variants_of(base, with_signed_as(base, CLUSTERED))
-    plain.append(Variant(dict.fromkeys(base, NEAR_ONE), "close to 1"))
+    plain = fillings_of(rehearsal, base, with_signed_as(base, CLUSTERED))
+    if not base:
+        return {"plain": plain}
+    plain.append(Filling(dict.fromkeys(base, NEAR_ONE), "close to 1"))
 
     varied = {}
     for key, own in base.items():
         varied[key] = dataclasses.replace(own, row_octaves=2, element_octaves=1)
-    varied_scales = variants_of(varied, with_signed_as(base, CLUSTERED.times(4)))
+    varied_scales = fillings_of(rehearsal, varied, with_signed_as(base, CLUSTERED.times(4)))
 
-    return {"plain": plain, "varied_scales": varied_scales}
+    profiles = {"plain": plain, "varied_scales": varied_scales}
+    return profiles | ({"near_ties": near_ties} if rehearsal.choices.shown_in else {})
 
 
 def check_repeatable(rehearsal: Rehearsal, profile: Profile) -> None:
-    values = rehearsal.make_inputs(profile)
+    values = rehearsal.make_inputs(Filling(profile))
     first = rehearsal.run(values)
     second = rehearsal.run(values)
 
@@ -226,43 +258,16 @@ def check_repeatable(rehearsal: Rehearsal, profile: Profile) -> None:
             raise Refusal("its output is random: it differs between two calls with the same inputs")
 
 
-def best_variants(
-    rehearsal: Rehearsal, variants: list[Variant], fixed: set[str], findings: list[Finding]
-) -> list[Variant]:
-    """The strong ones, and then the weak. Appends to `findings` for each that it tries."""
-    strong: list[Variant] = []
-    weak: list[Variant] = []
-
-    for variant in variants:
-        if len(strong) == VARIANTS_KEPT:
-            break
-
-        try:
-            finding = examine(rehearsal, variant, fixed)
-        except INPUT_ERRORS as error:
-            finding = Finding(f"it fails on random inputs: {error}")
-        findings.append(finding)
-
-        if not finding.fault:
-            group = weak if finding.weak else strong
-            group.append(variant)
-
-    return (strong + weak)[:VARIANTS_KEPT]
-
-
-def screen(rehearsal: Rehearsal, fixed: set[str]) -> Screening:
-    """`fixed` is as Rehearsal.fixed_inputs gives it. Raises Refusal if no profile is usable."""
-    base = choose_signs(rehearsal)
+def screen(rehearsal: Rehearsal, base: Profile, fixed: set[str]) -> Screening:
+    """`base` is from choose_signs. Raises Refusal if no profile is usable."""
     check_repeatable(rehearsal, base)
 
-    outputs = rehearsal.probe.having("output")
-    has_only_integer_outputs = not any(tensor.dtype.is_floating_point for tensor in outputs)
+    tried = {}
+    for name, fillings in candidates(rehearsal, base).items():
+        tried[name] = Candidates(rehearsal, fillings, fixed)
 
-    profiles = {}
-    findings: list[Finding] = []
-    for name, variants in candidates(base, has_only_integer_outputs).items():
-        if best := best_variants(rehearsal, variants, fixed, findings):
-            profiles[name] = best
+    profiles = {name: each for name, each in tried.items() if each.get(0)}
+    findings = [finding for each in tried.values() for finding in each.findings]
     if not profiles:
         raise Refusal(findings[0].fault)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from .refusal import Refusal
 from .source import Sizes, Source
@@ -27,15 +28,41 @@ LEAST_BATCH = 2
 # When only the batch is shrunk.
 LEAST_BATCH_ALONE = 4
 
+# A size is left alone where halving it saves less than this share.
+LEAST_GAIN = 0.1
+
+# A norm of fewer values magnifies rounding errors, until no limit can tell right from wrong.
+LEAST_NORM = 16
+
+# The judge runs the reference many times over for an output of fewer elements.
+LEAST_OUTPUT = 64
+
+# A source with more weights is a network, which takes long to trace. Its widths are changed all
+# together, and one by one only if it is still this far over its budget.
+MANY_WEIGHTS = 24
+FAR_OVER = 50
+NARROWING_FACTORS = (2, 4, 8, 16, 32)
+
 
 def excess(budget: Budget, case: Trace) -> float:
     """0 for a case that is within the budget."""
     return sum(max(share - 1, 0) for share in budget(case))
 
 
+def helps(budget: Budget, before: Trace, after: Trace) -> bool:
+    """Whether a cost that is over its limit has fallen within it, or by much."""
+    shares = zip(budget(before), budget(after), strict=True)
+    has_fallen = any(old > 1 and new <= max(1, (1 - LEAST_GAIN) * old) for old, new in shares)
+    return has_fallen and excess(budget, after) < excess(budget, before)
+
+
 def half(value: int) -> int:
     """An odd value stays odd."""
     return (value // 2) | (value % 2)
+
+
+def narrower(value: int, factor: int) -> int:
+    return max(value // factor, min(value, LEAST_SIZE))
 
 
 def next_to_shrink(sizes: Sizes, names: list[str]) -> str:
@@ -52,14 +79,22 @@ class Shrinker:
     def __init__(self, source: Source, original: Trace) -> None:
         self._source = source
         self._original = original
+        # None where the source fails.
         self._tried: dict[str, Trace | None] = {}
+        self._least_output = LEAST_OUTPUT
+
+    @contextmanager
+    def allowing_small_outputs(self) -> Iterator[None]:
+        self._least_output = 1
+        try:
+            yield
+        finally:
+            self._least_output = LEAST_OUTPUT
 
     def attempt(self, sizes: Sizes) -> Trace | None:
         """None if the source fails at these sizes, or loses a side."""
-        key = repr(sizes)
-        if key not in self._tried:
-            self._tried[key] = self._trace(sizes)
-        return self._tried[key]
+        case = self._trace(sizes)
+        return case if case and self._is_alike(case) else None
 
     def shrink(
         self, case: Trace, budget: Budget, firm_too: bool = False, least: int = LEAST_SIZE
@@ -68,7 +103,9 @@ class Shrinker:
 
         It stops early if nothing helps, or if only a size under `least` would.
         """
-        firm = set() if firm_too else self._source.firm
+        is_network = len(case.having("weight")) > MANY_WEIGHTS
+        spares_firm = is_network and excess(budget, case) < FAR_OVER
+        firm = [] if firm_too and not spares_firm else self._source.firm
         free = [name for name in self._source.shrinkable if name not in firm]
         promising = [name for name in free if not SETTING.search(name)]
 
@@ -76,11 +113,26 @@ class Shrinker:
             name = next_to_shrink(case.sizes, promising)
             smaller = self._shrink_one(case.sizes, name, free, least)
 
-            if smaller and excess(budget, smaller) < excess(budget, case):
+            if smaller and helps(budget, case, smaller):
                 case = smaller
             else:
                 promising.remove(name)
         return case
+
+    def narrow(self, case: Trace, budget: Budget) -> Trace:
+        """Divides all the firm sizes by one factor: the least that fits, or the most that runs."""
+        widths = self._widths(case)
+
+        best = case
+        for factor in NARROWING_FACTORS:
+            if not excess(budget, best):
+                break
+
+            narrowed = {name: narrower(case.sizes[name], factor) for name in widths}
+            candidate = self.attempt(case.sizes | narrowed)
+            if candidate and excess(budget, candidate) < excess(budget, best):
+                best = candidate
+        return best
 
     def smaller_batch(self, case: Trace, budget: Budget) -> Trace | None:
         """A case within the budget that differs only in its batch, if that need not become tiny."""
@@ -110,15 +162,34 @@ class Shrinker:
         return case
 
     def _trace(self, sizes: Sizes) -> Trace | None:
-        try:
-            case = trace(self._source, sizes)
-        except Refusal:
-            return None
-        return case if self._is_alike(case) else None
+        key = repr(sizes)
+        if key not in self._tried:
+            try:
+                self._tried[key] = trace(self._source, sizes)
+            except Refusal:
+                self._tried[key] = None
+        return self._tried[key]
+
+    def _widths(self, case: Trace) -> list[str]:
+        """The firm sizes, without any that counts layers."""
+
+        def keeps_form(names: list[str]) -> bool:
+            halved = self._trace(case.sizes | {name: half(case.sizes[name]) for name in names})
+            return halved is None or halved.form == case.form
+
+        firm = self._source.firm
+        return firm if keeps_form(firm) else [name for name in firm if keeps_form([name])]
 
     def _is_alike(self, case: Trace) -> bool:
         if case.form != self._original.form:
             return False
+
+        if case.shortest_norm < min(self._original.shortest_norm, LEAST_NORM):
+            return False
+
+        for now, before in zip(case.checked, self._original.checked, strict=True):
+            if now.elements < self._least_output <= before.elements:
+                return False
 
         # A side that shrinks to 1 is as good as lost.
         for now, before in zip(case.tensors, self._original.tensors, strict=True):

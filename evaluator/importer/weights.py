@@ -6,10 +6,13 @@ from typing import Any
 
 import torch
 
-from . import support
+from ..problem import limits
+from .cases import spread
 from .distribution import Distribution
+from .runtime import support
 from .source import Source
-from .tracing import Tensor, Trace, state_of
+from .tensor import Tensor
+from .tracing import Trace, state_of
 
 INSTANCES = 4
 
@@ -44,14 +47,14 @@ def rounded(value: float) -> float:
 
 def around(value: float) -> Distribution:
     """Keeps the sign, so that a variance stays positive."""
-    spread = abs(value) / 2 or 0.5
-    return Distribution(rounded(value), rounded(spread), uniform=True)
+    reach = abs(value) / 2 or 0.5
+    return Distribution(rounded(value), rounded(reach), uniform=True)
 
 
 def positive_like(mean: float, std: float) -> Distribution:
     # A uniform distribution reaches this far from its mean.
-    spread = min(std * math.sqrt(3), MAX_POSITIVE_SPREAD * mean)
-    return Distribution(rounded(mean), rounded(spread), uniform=True)
+    reach = min(std * math.sqrt(3), MAX_POSITIVE_SPREAD * mean)
+    return Distribution(rounded(mean), rounded(reach), uniform=True)
 
 
 def normal_like(tensor: Tensor, mean: float, std: float, count: int) -> Weight:
@@ -101,3 +104,8 @@ def learn_weights(source: Source, probe: Trace) -> dict[str, Weight]:
         if weight := weight_like(tensor, instances):
             weights[tensor.key] = weight
     return weights
+
+
+def weights_to_try(weights: list[Tensor]) -> list[Tensor]:
+    """Those that admission changes one by one. See InputsToTry in wrong_set.cc."""
+    return spread(weights, limits.WEIGHTS_TRIED)

@@ -99,10 +99,13 @@ class Admitter {
   absl::StatusOr<Flow> Compile() {
     Random random(RandomBytes(32));
     const int64_t drawn = problem_.drawn_cases > 0 ? kDrawnCases : 0;
-    const std::vector<Case> shapes = CasesToRun(problem_, drawn, emulated_, random);
+    ASSIGN_OR_RETURN(const std::vector<Sample> samples, SamplesToRun(problem_, emulated_));
+
+    std::vector<Case> shapes = CasesToRun(problem_, drawn, emulated_, random);
+    const bool emulates_no_kernel = samples.empty() && problem_.pack.contains("reference.py");
+    if (shapes.empty() && emulates_no_kernel) shapes = CaseToRehearse(problem_);
     if (shapes.empty()) return Object("no case is small enough to emulate");
 
-    ASSIGN_OR_RETURN(const std::vector<Sample> samples, SamplesToRun(problem_, emulated_));
     std::vector<std::future<absl::StatusOr<CompiledSide>>> builds;
     builds.reserve(samples.size());
     for (const Sample& sample : samples) {
@@ -211,6 +214,8 @@ class Admitter {
       }
     }
 
+    RETURN_IF_STOPPED(ObserveVariants(about, /*honest=*/true, launches));
+
     const std::optional<Flaw> rounding = DeclaredRounding(problem_);
     if (!rounding) return Flow::kContinue;
 
@@ -234,6 +239,22 @@ class Admitter {
       about.objection = member.code.name + " passes";
       RETURN_IF_STOPPED(Observe(member, about, {}, launches));
     }
+
+    // Each has every profile in which to fail, so one launch is enough.
+    return ObserveVariants(about, /*honest=*/false, /*launches=*/1);
+  }
+
+  absl::StatusOr<Flow> ObserveVariants(Observation about, bool honest, int launches) {
+    for (size_t i = 0; i < problem_.variants.size(); ++i) {
+      const Variant& variant = problem_.variants[i];
+      if (variant.honest != honest) continue;
+
+      about.member = variant.name;
+      about.variant = &variant;
+      about.objection = honest ? "" : "the variant '" + variant.name + "' passes in every profile";
+      const Flaw flaw{.kind = Flaw::Kind::kVariant, .variant = i};
+      RETURN_IF_STOPPED(Observe(members_[0], about, {.flaw = flaw}, launches));
+    }
     return Flow::kContinue;
   }
 
@@ -245,6 +266,8 @@ class Admitter {
 
     std::set<uint64_t> fingerprints;
     for (int i = 0; i < launches; ++i) {
+      if (control_.cancelled()) return absl::CancelledError("the admission was cancelled");
+
       if (!repeated) turn.key = RandomBytes(32);
       ASSIGN_OR_RETURN(TurnResult result,
                        PlayTurn(device_, *loaded_, *member.runner, nullptr, turn));

@@ -18,7 +18,7 @@ void MakeRoom(const Problem& problem, const Observation& seen, const Tensor& out
 
   // No limit is under a few last bits, even if the honest set happens to be exact.
   const double unit = AccumulationUnit(problem.precision);
-  const double multiple = problem.rule.multiple;
+  const double multiple = seen.variant != nullptr ? seen.variant->multiple : problem.rule.multiple;
   const double element = std::max(multiple * errors.element, 4 * unit);
 
   // Rows of any length and count are among the other cases, so only their elements are bounded.
@@ -35,6 +35,11 @@ void MakeRoom(const Problem& problem, const Observation& seen, const Tensor& out
 
 bool IsSameRow(const Margin& a, const Margin& b) {
   return a.case_name == b.case_name && a.profile == b.profile && a.member == b.member;
+}
+
+bool FailsSomewhere(const std::vector<Margin>& margins, const std::string& member) {
+  const auto fails = [&](const Margin& each) { return each.member == member && each.share > 1; };
+  return std::ranges::any_of(margins, fails);
 }
 
 }  // namespace
@@ -88,9 +93,14 @@ absl::StatusOr<std::vector<Margin>> FindMargins(const Problem& problem,
   }
 
   for (size_t i = 0; i < margins.size(); ++i) {
-    const bool wrongly_passes = !margins[i].honest && margins[i].share <= 1;
-    if (wrongly_passes)
-      objections.push_back({first_seen[i]->objection, PlaceOf(problem, *first_seen[i])});
+    if (margins[i].honest || margins[i].share > 1) continue;
+
+    const Observation& seen = *first_seen[i];
+    if (seen.variant == nullptr) {
+      objections.push_back({seen.objection, PlaceOf(problem, seen)});
+    } else if (!FailsSomewhere(margins, seen.member)) {
+      objections.push_back({seen.objection, ""});
+    }
   }
   return margins;
 }

@@ -19,6 +19,8 @@ struct Observation {
   std::string member;
   // What it means if this member passes. Empty for one of the honest set.
   std::string objection;
+  // Set if the member is one of the problem's variants. It must outlive the observation.
+  const Variant* variant = nullptr;
   std::vector<Errors> errors;
 
   bool honest() const { return objection.empty(); }
@@ -50,6 +52,7 @@ std::map<std::string, Tolerance> Calibrate(const Problem& problem,
 
 // Holds each observation against the problem's rule and tolerances. Adds an objection for an honest
 // launch that fails, and for a wrong member that passes on every launch of a case and profile.
+// A wrong variant is an objection only if it passes everywhere.
 absl::StatusOr<std::vector<Margin>> FindMargins(const Problem& problem,
                                                 const std::vector<Observation>& observations,
                                                 std::vector<Objection>& objections);

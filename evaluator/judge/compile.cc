@@ -37,8 +37,8 @@ ModulePointer PyTorchModule() {
 }
 
 // A list whose one step calls one of the pack's Python files, which may import the others.
-wire::LaunchList ScriptList(const Problem& problem, const std::string& file, wire::Scope scope,
-                            bool compile = false) {
+wire::LaunchList ScriptList(const Problem& problem, const Case& shape, const std::string& file,
+                            wire::Scope scope, bool compile = false) {
   wire::LaunchList list;
   wire::Script& script = *list.add_steps()->mutable_script();
 
@@ -51,6 +51,13 @@ wire::LaunchList ScriptList(const Problem& problem, const std::string& file, wir
   *script.mutable_scope() = std::move(scope);
   script.set_precision(kPrecisionNames[static_cast<size_t>(problem.precision)]);
   script.set_compile(compile);
+  script.set_pieces(shape.pieces);
+  script.set_choices(problem.rule.choices);
+
+  const wire::Scope whole = SubmissionScope(problem, shape);
+  for (const wire::Scope::Tensor& tensor : whole.tensors()) {
+    if (tensor.writable()) *script.add_outputs() = tensor;
+  }
   return list;
 }
 
@@ -93,18 +100,21 @@ absl::Status CompilePackFile(FrontEnd& front_end, const Problem& problem, const 
 
   BuildRequest request = PackFiles(problem, file.name);
   std::vector<Routine*> routines;
+  std::vector<const Case*> shapes;
   for (CompiledCase& compiled : cases) {
     for (const Use& use : file.uses) {
       if (use.sampled_only && !IsSampled(problem, compiled.shape)) continue;
       request.scopes.push_back(PackScope(problem, compiled.shape, use.kernel));
       routines.push_back(&(compiled.*use.routine));
+      shapes.push_back(&compiled.shape);
     }
   }
   if (routines.empty()) return absl::OkStatus();
 
   if (file.name.ends_with(".py")) {
     for (size_t i = 0; i < routines.size(); ++i) {
-      *routines[i] = {PyTorchModule(), ScriptList(problem, file.name, request.scopes[i])};
+      *routines[i] = {PyTorchModule(),
+                      ScriptList(problem, *shapes[i], file.name, request.scopes[i])};
     }
     return absl::OkStatus();
   }
@@ -114,6 +124,19 @@ absl::Status CompilePackFile(FrontEnd& front_end, const Problem& problem, const 
     *routines[i] = {build.module, std::move(build.lists[i])};
   }
   return absl::OkStatus();
+}
+
+// The starter, or else the baseline. A pack has the one, or the other in PyTorch.
+absl::StatusOr<CompiledSide> CompileControl(FrontEnd& front_end, const Problem& problem,
+                                            const std::vector<Case>& cases, BuildRequest settings) {
+  if (problem.pack.contains("starter.cu")) {
+    settings.files = {MakeSource("starter.cu", problem.pack.at("starter.cu"))};
+    return CompileSide(front_end, problem, cases, kSubmissionSide, std::move(settings));
+  }
+
+  ASSIGN_OR_RETURN(CompiledSide control, CompileBaseline(front_end, problem, cases));
+  control.name = kSubmissionSide;
+  return control;
 }
 
 }  // namespace
@@ -143,7 +166,12 @@ absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const 
   compiled.turn_limit = TurnLimit(problem, emulated);
   compiled.total_limit = limits::kTurnLimitsInAll * compiled.turn_limit;
 
-  ASSIGN_OR_RETURN(compiled.submission, compile_files(kSubmissionSide, submission.files()));
+  if (submission.control()) {
+    ASSIGN_OR_RETURN(compiled.submission, CompileControl(front_end, problem, cases, settings));
+  } else {
+    ASSIGN_OR_RETURN(compiled.submission, compile_files(kSubmissionSide, submission.files()));
+  }
+
   ASSIGN_OR_RETURN(compiled.cases, pack.get());
   if (opponent.valid()) {
     ASSIGN_OR_RETURN(compiled.opponent, opponent.get());
@@ -161,12 +189,14 @@ absl::StatusOr<std::vector<CompiledCase>> CompileCases(FrontEnd& front_end, cons
   const Use sampled{PackKernel::kSampledReference, &CompiledCase::sampled_reference, true};
   const Use generator{PackKernel::kGenerator, &CompiledCase::generator};
   const Use checker{PackKernel::kChecker, &CompiledCase::checker};
+  const Use variants{PackKernel::kVariant, &CompiledCase::variants};
   const Use projection{PackKernel::kProjection, &CompiledCase::projection, true};
   const PackFile files[] = {
       {FileOf(problem, "reference"), {reference, sampled}},
       {FileOf(problem, "generator"), {generator}},
       {FileOf(problem, "checker"), {checker}},
       {"projection.cu", {projection}},
+      {problem.variants.empty() ? "" : "variants.py", {variants}},
   };
 
   std::vector<std::future<absl::Status>> compilations;
@@ -197,7 +227,7 @@ absl::StatusOr<CompiledSide> CompileBaseline(FrontEnd& front_end, const Problem&
     for (const Case& shape : cases) {
       const bool compile = problem.compiles_baseline && shape.scored;
       build.lists.push_back(
-          ScriptList(problem, "baseline.py", SubmissionScope(problem, shape), compile));
+          ScriptList(problem, shape, "baseline.py", SubmissionScope(problem, shape), compile));
     }
     return baseline;
   }

@@ -17,6 +17,10 @@ namespace {
 // About as many as the shortest timed evaluation has.
 constexpr int kUntimedLaunches = 48;
 
+constexpr char kAboutReducedShapes[] =
+    "This problem's own sizes are too large to emulate, so a reduced shape stands in for them. A "
+    "kernel that takes those sizes for granted can be judged only on a GPU.";
+
 PublicCosts CostsOf(Judge& judge) {
   const std::vector<Side*> untrusted = judge.untrusted_sides();
   PublicCosts costs{
@@ -67,6 +71,9 @@ absl::StatusOr<Flow> Evaluation::CheckRequest() {
 Flow Evaluation::DrawCases() {
   Random random(DeriveKey(request_.seed, "cases"));
   cases_ = CasesToRun(problem(), problem().drawn_cases, device_.emulated(), random);
+  if (std::ranges::any_of(cases_, &Case::emulation_only)) {
+    verdict_.mutable_feedback()->add_notes(kAboutReducedShapes);
+  }
   if (!cases_.empty()) return Flow::kContinue;
 
   const std::string message = "none of this problem's cases is small enough to emulate";
@@ -77,7 +84,7 @@ absl::StatusOr<Flow> Evaluation::Compile() {
   EnterPhase("compiling");
   const v1::Submission& submission = request_.submission;
   const bool emulated = device_.emulated();
-  const bool timed = !emulated && !submission.check_only();
+  const bool timed = !emulated && !submission.check_only() && !submission.control();
 
   const BuildRequest settings{.cancelled = request_.control.cancelled};
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
@@ -114,7 +121,7 @@ absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
 
 absl::StatusOr<Flow> Evaluation::JudgeHiddenCases() {
   std::vector<Case> cases = problem().hidden_cases;
-  if (cases.empty()) return Flow::kContinue;
+  if (cases.empty() || request_.submission.control()) return Flow::kContinue;
   EnterPhase("hidden cases");
 
   if (device_.emulated()) std::erase_if(cases, std::not_fn(IsSmall));

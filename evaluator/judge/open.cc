@@ -39,9 +39,12 @@ absl::StatusOr<GpuBackend*> AddBackend(const EvaluatorOptions& options, const To
 }  // namespace
 
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
+  sandbox::RaiseDescriptorLimit();
+
   // Nothing below needs the answer, so Python gives it meanwhile.
   auto finding_pytorch = std::async(std::launch::async, [&] {
-    return FindPyTorch(options.installation, options.python, options.cache_folder);
+    const fs::path cache_folder = options.keeps_python_files ? options.cache_folder : fs::path();
+    return FindPyTorch(options.installation, options.python, cache_folder);
   });
 
   ASSIGN_OR_RETURN(const Toolkit toolkit, FindToolkit());
@@ -68,11 +71,15 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
   return parts;
 }
 
-absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {
-  ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
+absl::StatusOr<std::unique_ptr<Evaluator>> Assemble(EvaluatorParts parts) {
   ASSIGN_OR_RETURN(auto device, MakeDevice(std::move(parts.backend), parts.sandbox,
                                            parts.judge_kernels, parts.pytorch, MakePackOracle));
   return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device));
+}
+
+absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {
+  ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
+  return Assemble(std::move(parts));
 }
 
 }  // namespace kernseal

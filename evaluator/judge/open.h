@@ -26,6 +26,9 @@ struct EvaluatorOptions {
   // For Triton and PyTorch. Empty for none.
   fs::path python;
 
+  // What a pack's Python writes goes to the cache, and so reaches later evaluators.
+  bool keeps_python_files = true;
+
   // Go on even if no sandbox works on this machine.
   bool allow_unconfined = false;
   // Go on even if the GPU can address a runner's ordinary memory.
@@ -45,7 +48,10 @@ struct EvaluatorParts {
 // GPU, for which it may wait. A lack of PyTorch is no failure: `pytorch` has the reason.
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options);
 
-// Opens the parts, and puts them together with the oracle of packs.
+// Puts the parts together, with the oracle of packs.
+absl::StatusOr<std::unique_ptr<Evaluator>> Assemble(EvaluatorParts parts);
+
+// Both of the above.
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options);
 
 }  // namespace kernseal

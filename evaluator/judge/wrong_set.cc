@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/limits.h"
+
 namespace kernseal {
 namespace {
 
@@ -32,6 +34,26 @@ int WidestInputBits(const Problem& problem) {
   return bits;
 }
 
+// The inputs, in order. Of a whole network's weights, only a few from its first to its last, since
+// each costs several launches. importer/weights.py picks the same.
+std::vector<size_t> InputsToTry(const Problem& problem) {
+  std::vector<size_t> inputs;
+  std::vector<size_t> weights;
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const Tensor& tensor = problem.tensors[i];
+    if (tensor.is_input()) (tensor.weight ? weights : inputs).push_back(i);
+  }
+
+  const size_t count = std::min(weights.size(), limits::kWeightsTried);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t place = count == weights.size() ? i : i * (weights.size() - 1) / (count - 1);
+    inputs.push_back(weights[place]);
+  }
+
+  std::ranges::sort(inputs);
+  return inputs;
+}
+
 void AddSpoiltOutputs(const Problem& problem, const CompiledCase& compiled, size_t output,
                       std::vector<WrongAnswer>& set) {
   const std::string& name = problem.tensors[output].name;
@@ -55,10 +77,10 @@ void AddSpoiltOutputs(const Problem& problem, const CompiledCase& compiled, size
 void AddCopiedInputs(const Problem& problem, const Case& shape, size_t output,
                      std::vector<WrongAnswer>& set) {
   const Tensor& to = problem.tensors[output];
-  for (size_t input = 0; input < problem.tensors.size(); ++input) {
+  for (const size_t input : InputsToTry(problem)) {
     const Tensor& from = problem.tensors[input];
     const bool is_long_enough = shape.extents[input].elements >= shape.extents[output].elements;
-    if (!from.is_input() || from.type != to.type || !is_long_enough) continue;
+    if (from.type != to.type || !is_long_enough) continue;
 
     const std::string name = absl::StrCat("a copy of ", from.name, " as ", to.name);
     const Flaw flaw{.kind = Kind::kCopyOfInput, .input = input, .output = output};
@@ -68,9 +90,9 @@ void AddCopiedInputs(const Problem& problem, const Case& shape, size_t output,
 
 // The right answer, but for other values of one input.
 void AddOtherInputs(const Problem& problem, std::vector<WrongAnswer>& set) {
-  for (size_t input = 0; input < problem.tensors.size(); ++input) {
+  for (const size_t input : InputsToTry(problem)) {
     const Tensor& tensor = problem.tensors[input];
-    if (!tensor.is_input() || tensor.inert) continue;
+    if (tensor.inert) continue;
 
     set.push_back({.name = "the answer for another " + tensor.name,
                    .objection = "the output ignores the input " + tensor.name,

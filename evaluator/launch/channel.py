@@ -1,4 +1,4 @@
-"""A trusted Python child's end of its channel: JSON and descriptors, as in sandbox/channel.cc."""
+"""A Python child's end of its channel: JSON and descriptors, as in sandbox/channel.cc."""
 
 import ctypes
 import faulthandler
@@ -77,7 +77,9 @@ class Channel:
         received = bytearray()
         while len(received) < count:
             missing = count - len(received)
-            part, arrived, _, _ = socket.recv_fds(self._socket, missing, limits.DESCRIPTORS)
+            part, arrived, _, _ = socket.recv_fds(
+                self._socket, missing, limits.DESCRIPTORS_IN_A_BATCH
+            )
             if not part:
                 os._exit(0)
 

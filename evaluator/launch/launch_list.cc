@@ -84,7 +84,7 @@ class ListChecker {
       : list_(list), module_(module), scope_(scope), target_(target) {}
 
   absl::Status Run() {
-    RETURN_IF_ERROR(CheckScratch(list_, target_));
+    RETURN_IF_ERROR(CheckScratch(list_, ScratchLimit(target_, scope_)));
     if (list_.steps_size() + list_.prepare_size() > limits::kSteps) {
       return Invalid("more than ", limits::kSteps, " steps");
     }
@@ -312,13 +312,21 @@ absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& targe
   return CheckCluster(launch.cluster(), launch.grid());
 }
 
-absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& target) {
+uint64_t ScratchLimit(const wire::Target& target, const wire::Scope& scope) {
+  uint64_t left = target.max_scratch_bytes();
+  for (const wire::Scope::Tensor& tensor : scope.tensors()) left -= std::min(left, tensor.bytes());
+
+  const uint64_t assured = std::min(target.max_scratch_bytes(), limits::kAssuredScratchBytes);
+  return std::max(left, assured);
+}
+
+absl::Status CheckScratch(const wire::LaunchList& list, uint64_t limit) {
   if (list.scratch_size() > limits::kScratchTensors) {
     return Invalid("more than ", limits::kScratchTensors, " scratch tensors");
   }
 
   // Counted down, since a sum could overflow.
-  uint64_t bytes_left = target.max_scratch_bytes();
+  uint64_t bytes_left = limit;
   for (const wire::Scratch& scratch : list.scratch()) {
     const std::string& name = scratch.name();
     if (!IsIdentifier(name) || name.size() > limits::kScratchNameBytes) {
@@ -327,8 +335,7 @@ absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& targ
     if (scratch.bytes() == 0) return Invalid("the scratch tensor ", name, " is empty");
 
     if (scratch.bytes() > bytes_left) {
-      const uint64_t limit_mib = target.max_scratch_bytes() / limits::kMiB;
-      return Invalid("the scratch is over the limit of ", limit_mib, " MiB");
+      return Invalid("the scratch is over the limit of ", limit / limits::kMiB, " MiB");
     }
     bytes_left -= scratch.bytes();
   }

@@ -15,9 +15,12 @@ namespace kernseal {
 // Whether the target could perform a launch with this grid, block, cluster and shared memory.
 absl::Status CheckGeometry(const wire::Launch& launch, const wire::Target& target);
 
+// The most scratch that a list may have beside the tensors of its case.
+uint64_t ScratchLimit(const wire::Target& target, const wire::Scope& scope);
+
 // Whether the list's scratch tensors are few enough, well named, not empty, and together within the
 // target's limit.
-absl::Status CheckScratch(const wire::LaunchList& list, const wire::Target& target);
+absl::Status CheckScratch(const wire::LaunchList& list, uint64_t limit);
 
 // Checks every index and size of a list that came from a child, and that each memset, copy and
 // tensor map lies within its tensor. An address that a kernel is given must name a tensor or a

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/pieces.h"
 #include "evaluator/problem/type_names.h"
 
 namespace kernseal {
@@ -39,7 +40,8 @@ void AddInputs(wire::Scope& scope, const Problem& problem, const Case& shape, bo
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const Tensor& tensor = problem.tensors[i];
     if (!tensor.is_input()) continue;
-    AddTensor(scope, tensor.name, tensor.type, shape.extents[i].shape, writable);
+    AddTensor(scope, tensor.name, tensor.type, shape.extents[i].shape, writable)
+        .set_batch(tensor.batch);
   }
 }
 
@@ -50,25 +52,37 @@ void AddProjectionTensors(wire::Scope& scope, const Extent& extent) {
   AddTensor(scope, "projection_scale", DataType::kF32, {extent.rows()}, /*writable=*/true);
 }
 
-// What a reference or the checker has for one output.
-void AddOutputTensors(wire::Scope& scope, const Problem& problem, const Tensor& output,
-                      const Extent& extent, PackKernel kernel) {
+// The shape of what a reference writes for one output.
+std::vector<int64_t> ExpectedSides(const Problem& problem, const Case& shape, size_t output,
+                                   PackKernel kernel) {
+  const Extent& extent = shape.extents[output];
+  if (kernel == PackKernel::kSampledReference) return {problem.sampled_rows, extent.columns};
+  if (WritesPieces(problem, shape)) return {PieceToCheck(problem, shape, output, 0).elements};
+  return extent.shape;
+}
+
+// What a reference, the checker or a variant has for one output.
+void AddOutputTensors(wire::Scope& scope, const Problem& problem, const Case& shape, size_t index,
+                      PackKernel kernel) {
+  const Tensor& output = problem.tensors[index];
+  const Extent& extent = shape.extents[index];
   const bool is_checker = kernel == PackKernel::kChecker;
   const bool is_sampled = kernel == PackKernel::kSampledReference;
+  const bool is_variant = kernel == PackKernel::kVariant;
 
   const bool has_reference = !FileOf(problem, "reference").empty();
-  if (has_reference) {
-    const std::vector<int64_t> sample_sides = {problem.sampled_rows, extent.columns};
-    const std::vector<int64_t>& sides = is_sampled ? sample_sides : extent.shape;
+  if (has_reference && !is_variant) {
+    const std::vector<int64_t> sides = ExpectedSides(problem, shape, index, kernel);
     AddTensor(scope, output.name + "_expected", DataType::kF64, sides, /*writable=*/!is_checker);
     AddTensor(scope, output.name + "_scale", DataType::kF32, sides, /*writable=*/!is_checker);
   }
 
-  if (is_checker) {
-    AddTensor(scope, output.name + "_actual", output.type, extent.shape, /*writable=*/false);
+  if (is_checker || is_variant || problem.rule.choices) {
+    AddTensor(scope, output.name + "_actual", output.type, extent.shape, /*writable=*/is_variant)
+        .set_batch(output.batch);
   }
 
-  if (problem.sampled_rows > 0) {
+  if (problem.sampled_rows > 0 && !is_variant) {
     const int64_t samples = is_sampled ? problem.sampled_rows : extent.rows();
     (*scope.mutable_integers())["samples"] = samples;
     AddTensor(scope, "rows_to_check", DataType::kI32, {samples}, /*writable=*/false);
@@ -85,6 +99,7 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
     wire::Scope::Tensor& added =
         AddTensor(scope, tensor.name, tensor.type, shape.extents[i].shape, tensor.is_output());
     added.set_weight(tensor.weight);
+    added.set_batch(tensor.batch);
     added.set_in_place(tensor.role == Role::kInOut);
   }
 
@@ -109,7 +124,7 @@ wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kern
     if (kernel == PackKernel::kProjection) {
       AddProjectionTensors(scope, shape.extents[i]);
     } else {
-      AddOutputTensors(scope, problem, problem.tensors[i], shape.extents[i], kernel);
+      AddOutputTensors(scope, problem, shape, i, kernel);
     }
   }
 
@@ -117,6 +132,10 @@ wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kern
     AddTensor(scope, "errors", DataType::kF32, {shape.items}, /*writable=*/true);
   }
   return scope;
+}
+
+bool WritesPieces(const Problem& problem, const Case& shape) {
+  return shape.pieces > 1 && problem.pack.contains("reference.py");
 }
 
 bool IsSampled(const Problem& problem, const Case& shape) {

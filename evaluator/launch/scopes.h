@@ -16,7 +16,8 @@ enum class PackKernel : uint8_t {
   kReference,
   kSampledReference,
   kChecker,
-  kProjection
+  kProjection,
+  kVariant
 };
 
 // The case's numbers, and the problem's tensors in their order. Only outputs are writable.
@@ -25,6 +26,9 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape);
 // The case's numbers and its inputs, which only the generator may write. After the inputs come the
 // oracle's tensors that this kernel reads or writes.
 wire::Scope PackScope(const Problem& problem, const Case& shape, PackKernel kernel);
+
+// Whether the reference is asked for one piece of the outputs at a time, and has room for only one.
+bool WritesPieces(const Problem& problem, const Case& shape);
 
 // Whether some turns of the case check only a sample of the rows.
 bool IsSampled(const Problem& problem, const Case& shape);

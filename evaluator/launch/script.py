@@ -42,6 +42,7 @@ class DeclaredTensor:
     bytes: int
     writable: bool
     in_place: bool
+    batch: bool
 
     @staticmethod
     def parse(message: Json) -> "DeclaredTensor":
@@ -52,6 +53,7 @@ class DeclaredTensor:
             bytes=int(message["bytes"]),
             writable=message.get("writable", False),
             in_place=message.get("in_place", False),
+            batch=message.get("batch", False),
         )
 
 
@@ -122,6 +124,10 @@ class Script:
         self.file: str = message["files"][0]["name"]
         self.precision: str = message["precision"]
         self.compiles: bool = message.get("compile", False)
+        self.pieces = int(message.get("pieces", 1))
+        self.has_choices: bool = message.get("choices", False)
+        # In their whole shapes.
+        self.outputs = [DeclaredTensor.parse(tensor) for tensor in message.get("outputs", [])]
 
         scope = message["scope"]
         self.tensors = [DeclaredTensor.parse(tensor) for tensor in scope["tensors"]]
@@ -185,6 +191,9 @@ class LoadedScript:
 
     def has(self, name: str) -> bool:
         return callable(getattr(self._module, name, None))
+
+    def constant(self, name: str, default: Any) -> Any:
+        return getattr(self._module, name, default)
 
     def function(self, name: str) -> Any:
         if not self.has(name):

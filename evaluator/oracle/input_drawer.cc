@@ -19,7 +19,10 @@ absl::Status InputDrawer::Draw(const Turn& turn) const {
     if (!problem_.tensors[i].is_input()) continue;
 
     const std::string key = ReplacesInput(turn.flaw, i) ? DeriveKey(turn.key, "other") : turn.key;
-    RETURN_IF_ERROR(DrawOne(i, key, turn.profile));
+    const std::vector<TensorView> views = ViewsOfInput(i);
+    for (size_t view = 0; view < views.size(); ++view) {
+      RETURN_IF_ERROR(DrawView(i, views[view], KeyOfView(key, view), turn.profile));
+    }
   }
 
   RETURN_IF_ERROR(routines_.Run(PackKernel::kGenerator));
@@ -28,14 +31,15 @@ absl::Status InputDrawer::Draw(const Turn& turn) const {
   return absl::OkStatus();
 }
 
-TensorView InputDrawer::ViewOfInput(size_t input) const {
-  return ViewOf(problem_, shape_, input, tensors_.inputs[input]);
+std::vector<TensorView> InputDrawer::ViewsOfInput(size_t input) const {
+  return ViewsOf(problem_, shape_, input, tensors_.inputs[input]);
 }
 
-absl::Status InputDrawer::DrawOne(size_t input, const std::string& key, size_t profile) const {
+absl::Status InputDrawer::DrawView(size_t input, const TensorView& view, const std::string& key,
+                                   size_t profile) const {
   const Extent& extent = shape_.extents[input];
   const DrawArguments arguments{
-      .tensor = ViewOfInput(input),
+      .tensor = view,
       .key = DeriveValue<Key>(key, absl::StrCat("values ", input)),
       .salt = DeriveValue<uint64_t>(key, absl::StrCat("structure ", input)),
       .distribution = problem_.profiles[profile].distributions[input],
@@ -44,7 +48,7 @@ absl::Status InputDrawer::DrawOne(size_t input, const std::string& key, size_t p
       .span = static_cast<uint64_t>(extent.high - extent.low),
   };
 
-  return kernels_.Run("Draw", extent.elements / kDrawsForEachThread, arguments);
+  return kernels_.Run("Draw", view.elements / kDrawsForEachThread, arguments);
 }
 
 // Rounds every floating-point input to so many bits.
@@ -53,8 +57,10 @@ absl::Status InputDrawer::Coarsen(int mantissa_bits) const {
     const Tensor& tensor = problem_.tensors[i];
     if (!tensor.is_input() || !IsFloat(tensor.type)) continue;
 
-    const DamageArguments arguments{ViewOfInput(i), Damage::kCoarsen, mantissa_bits};
-    RETURN_IF_ERROR(kernels_.Run("Spoil", arguments.tensor.elements, arguments));
+    for (const TensorView& view : ViewsOfInput(i)) {
+      const DamageArguments arguments{view, Damage::kCoarsen, mantissa_bits};
+      RETURN_IF_ERROR(kernels_.Run("Spoil", view.elements, arguments));
+    }
   }
   return absl::OkStatus();
 }

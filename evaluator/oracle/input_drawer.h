@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "evaluator/device/oracle_tools.h"
 #include "evaluator/oracle/pack_routines.h"
@@ -26,8 +27,9 @@ class InputDrawer {
   absl::Status Draw(const Turn& turn) const;
 
  private:
-  TensorView ViewOfInput(size_t input) const;
-  absl::Status DrawOne(size_t input, const std::string& key, size_t profile) const;
+  std::vector<TensorView> ViewsOfInput(size_t input) const;
+  absl::Status DrawView(size_t input, const TensorView& view, const std::string& key,
+                        size_t profile) const;
   absl::Status Coarsen(int mantissa_bits) const;
 
   const JudgeKernels& kernels_;

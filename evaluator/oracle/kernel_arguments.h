@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "base/crypto.h"
 #include "evaluator/device/kernels/arguments.h"
-#include "evaluator/problem/problem.h"
+#include "evaluator/problem/pieces.h"
 
 namespace kernseal {
 
@@ -23,14 +24,29 @@ T DeriveValue(const std::string& key, const std::string& purpose) {
   return value;
 }
 
-// The problem's tensor of that index, with its size in this case, at `address`.
-inline TensorView ViewOf(const Problem& problem, const Case& shape, size_t tensor,
-                         Address address) {
-  const Extent& extent = shape.extents[tensor];
-  return {.address = address,
-          .elements = static_cast<uint32_t>(extent.elements),
-          .columns = static_cast<uint32_t>(extent.columns),
-          .type = problem.tensors[tensor].type};
+// One piece of the problem's tensor of that index. The whole tensor lies at `address`.
+inline TensorView ViewOf(const Problem& problem, const Case& shape, size_t tensor, Address address,
+                         const Piece& piece) {
+  const DataType type = problem.tensors[tensor].type;
+  return {.address = address + piece.first * SizeOf(type),
+          .elements = static_cast<uint32_t>(piece.elements),
+          .columns = static_cast<uint32_t>(shape.extents[tensor].columns),
+          .type = type};
+}
+
+// The whole tensor, in as few views as the kernels can take.
+inline std::vector<TensorView> ViewsOf(const Problem& problem, const Case& shape, size_t tensor,
+                                       Address address) {
+  std::vector<TensorView> views;
+  for (const Piece& piece : PiecesForKernels(shape.extents[tensor])) {
+    views.push_back(ViewOf(problem, shape, tensor, address, piece));
+  }
+  return views;
+}
+
+// Each view of a tensor has a key of its own. The first has the turn's.
+inline std::string KeyOfView(const std::string& key, size_t view) {
+  return view == 0 ? key : DeriveKey(key, absl::StrCat("view ", view));
 }
 
 }  // namespace kernseal

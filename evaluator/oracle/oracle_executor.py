@@ -19,7 +19,8 @@ class OracleExecutor:
             script, tensors = self._memory.bind(request["bind"], descriptors)
             self._by_file[script.file] = Oracle(script, tensors)
         elif "run" in request:
-            self._by_file[request["run"]].run()
+            run = request["run"]
+            self._by_file[run["file"]].run(run)
         elif "release" in request:
             self._by_file.clear()
             self._memory.release()

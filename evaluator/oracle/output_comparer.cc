@@ -17,15 +17,19 @@ constexpr uint32_t kElementsForEachThread = 16;
 constexpr uint64_t kColumnsForAWarp = 128;
 constexpr uint32_t kWarpLanes = 32;
 
-// All that the kernels find in one turn. It lies together, so that one read brings it back.
+// All that the kernels find in one piece. It lies together, so that one read brings it back.
 struct Results {
-  // One for each comparison.
-  Report reports[limits::kTensors];
   Report projection;
   uint64_t fingerprint;
   // How many elements of the old side's outputs are still poison.
   uint64_t unwritten;
+  // One for each comparison. Only those in use are cleared and read.
+  Report reports[limits::kTensors];
 };
+
+size_t ResultBytes(size_t comparisons) {
+  return offsetof(Results, reports) + comparisons * sizeof(Report);
+}
 
 static_assert(sizeof(Results) <= limits::kReadBackBytes);
 
@@ -50,22 +54,26 @@ uint32_t Counted(const CompareArguments& comparison) {
   return (tensor.elements - 1) / tensor.columns + 1;
 }
 
-Errors ToErrors(const CompareArguments& comparison, const Report& report,
-                const Report& projection) {
-  const double total_bias = std::max(std::abs(report.signed_sum), std::abs(report.outward_sum));
+// Adds what one comparison found. Its piece begins at the output's element `first`.
+void AddToErrors(const CompareArguments& comparison, int64_t first, const Report& report,
+                 Errors& errors) {
+  const bool is_first_piece = first == 0;
 
-  return {.element = ErrorOf(report.worst_element),
-          .element_index = report.element_index,
-          .value = report.value,
-          .expected = report.expected,
-          .scale = report.scale,
-          .row = ErrorOf(report.worst_row),
-          .row_index = IndexOf(report.worst_row),
-          .projection = ErrorOf(projection.worst_row),
-          .projection_index = IndexOf(projection.worst_row),
-          .bias = total_bias / comparison.actual.elements,
-          .misses = static_cast<int64_t>(report.misses),
-          .counted = Counted(comparison)};
+  if (is_first_piece || ErrorOf(report.worst_element) > errors.element) {
+    errors.element = ErrorOf(report.worst_element);
+    errors.element_index = first + report.element_index;
+    errors.value = report.value;
+    errors.expected = report.expected;
+    errors.scale = report.scale;
+  }
+
+  if (is_first_piece || ErrorOf(report.worst_row) > errors.row) {
+    errors.row = ErrorOf(report.worst_row);
+    errors.row_index = first / comparison.actual.columns + IndexOf(report.worst_row);
+  }
+
+  errors.misses += static_cast<int64_t>(report.misses);
+  errors.counted += Counted(comparison);
 }
 
 }  // namespace
@@ -73,7 +81,11 @@ Errors ToErrors(const CompareArguments& comparison, const Report& report,
 absl::Status OutputComparer::AllocateWorkspace() {
   // A checker's items are compared in rows of one segment.
   int64_t rows = shape_.items / kSegment + 1;
-  for (const size_t output : outputs_) rows = std::max(rows, shape_.extents[output].rows());
+  for (const size_t output : outputs_) {
+    const int64_t elements = PieceToCheck(problem_, shape_, output, 0).elements;
+    rows = std::max(rows, elements / shape_.extents[output].columns + 1);
+  }
+
   ASSIGN_OR_RETURN(sums_, routines_.Allocate(2 * sizeof(double) * rows, /*fill=*/0));
   ASSIGN_OR_RETURN(results_, routines_.Allocate(sizeof(Results), /*fill=*/0));
 
@@ -104,21 +116,31 @@ absl::Status OutputComparer::AllocateForOldOutput(size_t output) {
 
 absl::Status OutputComparer::Check(const Turn& turn, TurnResult& result) {
   const bool sampled = !turn.full_check && routines_.Has(PackKernel::kSampledReference);
-  RETURN_IF_ERROR(backend_.Fill(results_, 0, sizeof(Results)));
-  RETURN_IF_ERROR(ComputeReference(turn.key, sampled));
+  const size_t comparisons = problem_.rule.kind == RuleKind::kChecker ? 1 : outputs_.size();
+  result.check.errors.assign(comparisons, {});
+  drifts_.assign(comparisons, {});
 
-  if (problem_.rule.kind == RuleKind::kChecker) {
-    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault, RunChecker());
-    if (fault) {
-      result.fault = fault;
-      return absl::OkStatus();
-    }
+  for (int64_t piece = 0; piece < shape_.pieces && !result.fault; ++piece) {
+    RETURN_IF_ERROR(CheckPiece(turn.key, sampled, piece, result));
   }
 
-  const std::vector<CompareArguments> comparisons = Comparisons(sampled);
+  result.check.python_time = routines_.TakePythonTime();
+  return absl::OkStatus();
+}
+
+absl::Status OutputComparer::CheckPiece(const std::string& key, bool sampled, int64_t piece,
+                                        TurnResult& result) {
+  RETURN_IF_ERROR(backend_.Fill(results_, 0, ResultBytes(result.check.errors.size())));
+  RETURN_IF_ERROR(ComputeReference(key, sampled, piece));
+
+  if (problem_.rule.kind == RuleKind::kChecker) {
+    ASSIGN_OR_RETURN(result.fault, RunChecker());
+    if (result.fault) return absl::OkStatus();
+  }
+
+  const std::vector<Comparison> comparisons = Comparisons(sampled, piece);
   for (size_t i = 0; i < comparisons.size(); ++i) {
-    const size_t report_offset = offsetof(Results, reports) + i * sizeof(Report);
-    RETURN_IF_ERROR(Compare(comparisons[i], report_offset));
+    RETURN_IF_ERROR(Compare(comparisons[i].arguments, /*report_offset=*/ResultBytes(i)));
   }
 
   if (sampled && routines_.Has(PackKernel::kProjection)) {
@@ -126,15 +148,27 @@ absl::Status OutputComparer::Check(const Turn& turn, TurnResult& result) {
     RETURN_IF_ERROR(Compare(ProjectionComparison(), offsetof(Results, projection)));
   }
 
-  if (problem_.rule.repeatable) RETURN_IF_ERROR(Fingerprint(turn.key));
+  if (problem_.rule.repeatable && piece == 0) RETURN_IF_ERROR(Fingerprint(key));
   return ReadResults(comparisons, result);
 }
 
-absl::Status OutputComparer::ComputeReference(const std::string& key, bool sampled) const {
+absl::Status OutputComparer::ComputeReference(const std::string& key, bool sampled,
+                                              int64_t piece) const {
+  // A reference in CUDA writes all the pieces at once.
+  if (piece > 0 && !WritesPieces(problem_, shape_)) return absl::OkStatus();
   if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(key, sampled));
 
+  wire::Run details;
+  details.set_piece_index(piece);
+  for (const size_t output : outputs_) {
+    const Piece place = PieceToCheck(problem_, shape_, output, piece);
+    wire::Run::Piece& wanted = *details.add_pieces();
+    wanted.set_first(place.first);
+    wanted.set_elements(place.elements);
+  }
+
   const PackKernel reference = sampled ? PackKernel::kSampledReference : PackKernel::kReference;
-  RETURN_IF_ERROR(routines_.Run(reference));
+  RETURN_IF_ERROR(routines_.Run(reference, details));
 
   if (problem_.judged_by_old) RETURN_IF_ERROR(AdoptOldOutputs());
   return absl::OkStatus();
@@ -160,7 +194,8 @@ absl::Status OutputComparer::PickRows(const std::string& key, bool sampled) cons
 absl::Status OutputComparer::AdoptOldOutputs() const {
   for (const size_t output : outputs_) {
     const std::string& name = problem_.tensors[output].name;
-    const TensorView old = ViewOf(problem_, shape_, output, tensors_.references[output]);
+    // A comparison without a pack has outputs of one piece.
+    const TensorView old = ViewsOf(problem_, shape_, output, tensors_.references[output]).front();
     const AdoptArguments arguments{.old = old,
                                    .expected = routines_.Find(name + "_expected"),
                                    .scale = routines_.Find(name + "_scale"),
@@ -191,34 +226,35 @@ MaybeFault OutputComparer::RunChecker() const {
   return checked;
 }
 
-TensorView OutputComparer::ViewOfOutput(size_t output) const {
-  return ViewOf(problem_, shape_, output, tensors_.outputs[output]);
-}
-
 // One for each of OutputCheck::errors.
-std::vector<CompareArguments> OutputComparer::Comparisons(bool sampled) const {
-  std::vector<CompareArguments> comparisons;
-  if (problem_.rule.kind == RuleKind::kChecker) {
-    comparisons.push_back(ItemComparison());
-  } else {
-    for (const size_t output : outputs_) comparisons.push_back(OutputComparison(output, sampled));
+std::vector<OutputComparer::Comparison> OutputComparer::Comparisons(bool sampled,
+                                                                    int64_t piece) const {
+  if (problem_.rule.kind == RuleKind::kChecker) return {{.arguments = ItemComparison()}};
+
+  std::vector<Comparison> comparisons;
+  for (const size_t output : outputs_) {
+    const Piece place = PieceToCheck(problem_, shape_, output, piece);
+    comparisons.push_back({OutputComparison(output, sampled, place), place.first});
   }
   return comparisons;
 }
 
-CompareArguments OutputComparer::OutputComparison(size_t output, bool sampled) const {
+CompareArguments OutputComparer::OutputComparison(size_t output, bool sampled,
+                                                  const Piece& piece) const {
   const Rule& rule = problem_.rule;
   const Tensor& tensor = problem_.tensors[output];
 
   // The calibrated rule counts no misses: Assess holds its worst errors against the tolerances.
   const double limit = rule.kind == RuleKind::kCalibrated ? INFINITY : rule.limit;
-  CompareArguments arguments{.actual = ViewOfOutput(output),
-                             .expected = routines_.Find(tensor.name + "_expected"),
-                             .scale = routines_.Find(tensor.name + "_scale"),
-                             .atol = rule.atol,
-                             .rtol = rule.rtol,
-                             .limit = limit,
-                             .measure = MeasureFor(rule, tensor)};
+  const int64_t skipped = WritesPieces(problem_, shape_) ? 0 : piece.first;
+  CompareArguments arguments{
+      .actual = ViewOf(problem_, shape_, output, tensors_.outputs[output], piece),
+      .expected = routines_.Find(tensor.name + "_expected") + skipped * sizeof(double),
+      .scale = routines_.Find(tensor.name + "_scale") + skipped * sizeof(float),
+      .atol = rule.atol,
+      .rtol = rule.rtol,
+      .limit = limit,
+      .measure = MeasureFor(rule, tensor)};
 
   if (sampled) {
     const auto rows = static_cast<uint32_t>(problem_.sampled_rows);
@@ -238,8 +274,10 @@ CompareArguments OutputComparer::ItemComparison() const {
   return {.actual = errors, .limit = problem_.rule.limit, .measure = Measure::kItems};
 }
 
+// A problem with sampling has one output, of one piece.
 CompareArguments OutputComparer::ProjectionComparison() const {
-  return {.actual = ViewOfOutput(outputs_[0]),
+  const size_t output = outputs_[0];
+  return {.actual = ViewsOf(problem_, shape_, output, tensors_.outputs[output]).front(),
           .expected = routines_.Find("projection_expected"),
           .scale = routines_.Find("projection_scale"),
           .signs = signs_,
@@ -248,6 +286,8 @@ CompareArguments OutputComparer::ProjectionComparison() const {
 
 // `report_offset` is that of a Report within Results.
 absl::Status OutputComparer::Compare(CompareArguments arguments, size_t report_offset) const {
+  if (arguments.actual.elements == 0) return absl::OkStatus();
+
   const uint64_t columns = arguments.actual.columns;
   const uint64_t rows = (arguments.actual.elements + columns - 1) / columns;
   const uint64_t segments_in_a_row = (columns + kSegment - 1) / kSegment;
@@ -264,29 +304,44 @@ absl::Status OutputComparer::Compare(CompareArguments arguments, size_t report_o
 // All the outputs add to one sum.
 absl::Status OutputComparer::Fingerprint(const std::string& key) const {
   for (const size_t output : outputs_) {
-    const FingerprintArguments arguments{
-        .tensor = ViewOfOutput(output),
-        .salt = DeriveValue<uint64_t>(key, absl::StrCat("fingerprint ", output)),
-        .result = results_ + offsetof(Results, fingerprint),
-    };
+    const std::vector<TensorView> views =
+        ViewsOf(problem_, shape_, output, tensors_.outputs[output]);
 
-    const uint64_t threads = arguments.tensor.elements / kElementsForEachThread;
-    RETURN_IF_ERROR(kernels_.Run("Fingerprint", threads, arguments));
+    for (size_t i = 0; i < views.size(); ++i) {
+      const FingerprintArguments arguments{
+          .tensor = views[i],
+          .salt = DeriveValue<uint64_t>(KeyOfView(key, i), absl::StrCat("fingerprint ", output)),
+          .result = results_ + offsetof(Results, fingerprint),
+      };
+      RETURN_IF_ERROR(
+          kernels_.Run("Fingerprint", views[i].elements / kElementsForEachThread, arguments));
+    }
   }
   return absl::OkStatus();
 }
 
-absl::Status OutputComparer::ReadResults(const std::vector<CompareArguments>& comparisons,
+absl::Status OutputComparer::ReadResults(const std::vector<Comparison>& comparisons,
                                          TurnResult& result) {
   Results results{};
-  RETURN_IF_ERROR(backend_.Read(results_, &results, sizeof results));
+  RETURN_IF_ERROR(backend_.Read(results_, &results, ResultBytes(comparisons.size())));
 
-  OutputCheck& check = result.check;
   for (size_t i = 0; i < comparisons.size(); ++i) {
-    check.errors.push_back(ToErrors(comparisons[i], results.reports[i], results.projection));
+    const auto& [arguments, first] = comparisons[i];
+    if (arguments.actual.elements == 0) continue;
+
+    Errors& errors = result.check.errors[i];
+    const Report& report = results.reports[i];
+    AddToErrors(arguments, first, report, errors);
+    errors.projection = ErrorOf(results.projection.worst_row);
+    errors.projection_index = IndexOf(results.projection.worst_row);
+
+    Drift& drift = drifts_[i];
+    drift.upward += report.signed_sum;
+    drift.outward += report.outward_sum;
+    const auto elements_so_far = static_cast<double>(first + arguments.actual.elements);
+    errors.bias = std::max(std::abs(drift.upward), std::abs(drift.outward)) / elements_so_far;
   }
-  check.fingerprint = results.fingerprint;
-  check.python_time = routines_.TakePythonTime();
+  result.check.fingerprint += results.fingerprint;
 
   if (results.unwritten > 0) {
     const std::string message =

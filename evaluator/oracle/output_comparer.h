@@ -9,6 +9,7 @@
 #include "evaluator/device/oracle_tools.h"
 #include "evaluator/launch/fault.h"
 #include "evaluator/oracle/pack_routines.h"
+#include "evaluator/problem/pieces.h"
 
 namespace kernseal {
 
@@ -35,25 +36,37 @@ class OutputComparer {
   absl::Status Check(const Turn& turn, TurnResult& result);
 
  private:
+  // Of one piece of an output, which begins at the element `first`.
+  struct Comparison {
+    CompareArguments arguments;
+    int64_t first = 0;
+  };
+
+  // The two sums of a Report, over a turn's pieces so far.
+  struct Drift {
+    double upward = 0;
+    double outward = 0;
+  };
+
   absl::Status AllocateForOldOutput(size_t output);
+  absl::Status CheckPiece(const std::string& key, bool sampled, int64_t piece, TurnResult& result);
 
   // What the outputs should be.
-  absl::Status ComputeReference(const std::string& key, bool sampled) const;
+  absl::Status ComputeReference(const std::string& key, bool sampled, int64_t piece) const;
   absl::Status PickRows(const std::string& key, bool sampled) const;
   absl::Status AdoptOldOutputs() const;
   MaybeFault RunChecker() const;
 
   // What is to be compared with what.
-  TensorView ViewOfOutput(size_t output) const;
-  std::vector<CompareArguments> Comparisons(bool sampled) const;
-  CompareArguments OutputComparison(size_t output, bool sampled) const;
+  std::vector<Comparison> Comparisons(bool sampled, int64_t piece) const;
+  CompareArguments OutputComparison(size_t output, bool sampled, const Piece& piece) const;
   CompareArguments ItemComparison() const;
   CompareArguments ProjectionComparison() const;
 
   // Measuring, and reading back.
   absl::Status Compare(CompareArguments arguments, size_t report_offset) const;
   absl::Status Fingerprint(const std::string& key) const;
-  absl::Status ReadResults(const std::vector<CompareArguments>& comparisons, TurnResult& result);
+  absl::Status ReadResults(const std::vector<Comparison>& comparisons, TurnResult& result);
 
   Backend& backend_;
   const JudgeKernels& kernels_;
@@ -70,6 +83,8 @@ class OutputComparer {
   Address signs_ = 0;
   // All that one turn reads back.
   Address results_ = 0;
+  // One for each comparison of the present turn.
+  std::vector<Drift> drifts_;
   // A Magnitude for each output, if the old side is the reference.
   std::map<size_t, Address> magnitudes_;
 };

@@ -12,6 +12,11 @@
 namespace kernseal {
 namespace {
 
+bool ChangesInputs(const Flaw& flaw) {
+  using enum Flaw::Kind;
+  return flaw.kind == kConstant || flaw.kind == kOtherInput || flaw.kind == kCoarseInputs;
+}
+
 // Owns what the drawer and the comparer share. Between them, it spoils the outputs of a turn that
 // has a flaw.
 class PackOracle : public Oracle {
@@ -36,7 +41,7 @@ class PackOracle : public Oracle {
     if (turn.flaw.kind != Flaw::Kind::kNone) {
       // The side may have had other inputs, but the reference must have the true ones.
       const Turn without_flaw{.key = turn.key, .profile = turn.profile};
-      RETURN_IF_ERROR(drawer_.Draw(without_flaw));
+      if (ChangesInputs(turn.flaw)) RETURN_IF_ERROR(drawer_.Draw(without_flaw));
       RETURN_IF_ERROR(SpoilOutputs(turn.flaw));
     }
 
@@ -60,6 +65,8 @@ class PackOracle : public Oracle {
           RETURN_IF_ERROR(Spoil(output, Damage::kBroadcastFirst));
         }
         break;
+      case Flaw::Kind::kVariant:
+        return RunVariant(problem_.variants[flaw.variant]);
       // The last two lie wholly in the inputs that the side had.
       case Flaw::Kind::kNone:
       case Flaw::Kind::kOtherInput:
@@ -69,10 +76,22 @@ class PackOracle : public Oracle {
     return absl::OkStatus();
   }
 
+  absl::Status RunVariant(const Variant& variant) const {
+    wire::Run run;
+    run.set_variant(variant.name);
+    return routines_.Run(PackKernel::kVariant, run);
+  }
+
   absl::Status Spoil(size_t output, Damage damage) const {
-    const TensorView tensor = ViewOf(problem_, shape_, output, tensors_.outputs[output]);
-    const DamageArguments arguments{.tensor = tensor, .damage = damage, .mantissa_bits = 0};
-    return kernels_.Run("Spoil", tensor.elements, arguments);
+    std::vector<TensorView> views = ViewsOf(problem_, shape_, output, tensors_.outputs[output]);
+    // One tile in all, and in the last view, which a count in 32 bits would never reach.
+    if (damage == Damage::kZeroTile) views = {views.back()};
+
+    for (const TensorView& view : views) {
+      const DamageArguments arguments{.tensor = view, .damage = damage, .mantissa_bits = 0};
+      RETURN_IF_ERROR(kernels_.Run("Spoil", view.elements, arguments));
+    }
+    return absl::OkStatus();
   }
 
   Backend& backend_;

@@ -27,6 +27,7 @@ absl::StatusOr<PackRoutines> PackRoutines::Bind(const OracleTools& tools, const 
       {PackKernel::kSampledReference, &compiled.sampled_reference},
       {PackKernel::kChecker, &compiled.checker},
       {PackKernel::kProjection, &compiled.projection},
+      {PackKernel::kVariant, &compiled.variants},
   };
   for (const auto& [kernel, routine] : in_order) {
     if (routine->module == nullptr) continue;
@@ -83,11 +84,11 @@ Address PackRoutines::Find(const std::string& name) const {
   return found != named_.end() ? found->second : 0;
 }
 
-absl::Status PackRoutines::Run(PackKernel kernel) const {
+absl::Status PackRoutines::Run(PackKernel kernel, const wire::Run& details) const {
   if (!Has(kernel)) return absl::OkStatus();
 
   const BoundRoutine& bound = bound_.at(kernel);
-  if (bound.library == nullptr) return scripts_->Run(*bound.list);
+  if (bound.library == nullptr) return scripts_->Run(*bound.list, details);
 
   for (const wire::Step& step : bound.list->steps()) {
     const absl::Status queued = RunStep(bound, step);

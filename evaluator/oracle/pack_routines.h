@@ -28,8 +28,9 @@ class PackRoutines {
 
   bool Has(PackKernel kernel) const { return bound_.contains(kernel); }
 
-  // Queues its kernels, or waits for its script. Does nothing if the pack lacks it.
-  absl::Status Run(PackKernel kernel) const;
+  // Queues its kernels, or waits for its script. Does nothing if the pack lacks it. `details` is
+  // for a script, and need not name its file.
+  absl::Status Run(PackKernel kernel, const wire::Run& details = {}) const;
 
   // The time that scripts have taken since the last call.
   absl::Duration TakePythonTime() const {

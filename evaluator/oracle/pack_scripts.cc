@@ -51,7 +51,7 @@ absl::Status PackScripts::Bind(const wire::LaunchList& list, std::span<const Add
   return Ask(request, descriptors);
 }
 
-absl::Status PackScripts::Run(const wire::LaunchList& list) {
+absl::Status PackScripts::Run(const wire::LaunchList& list, const wire::Run& details) {
   const std::vector<WritableCopy>& copies = copies_[&list];
   for (const WritableCopy& copy : copies) {
     RETURN_IF_ERROR(kernels_.Copy(copy.buffer->address(), copy.original, copy.bytes));
@@ -61,7 +61,9 @@ absl::Status PackScripts::Run(const wire::LaunchList& list) {
   RETURN_IF_ERROR(backend_.Finish());
 
   wire::RunnerRequest request;
-  request.set_run(ScriptOf(list).files(0).name());
+  *request.mutable_run() = details;
+  request.mutable_run()->set_file(ScriptOf(list).files(0).name());
+
   const absl::Time start = absl::Now();
   RETURN_IF_ERROR(Ask(request));
   time_ += absl::Now() - start;

@@ -33,7 +33,7 @@ class PackScripts {
 
   // Waits for the judge's queue, and then for the script. `list` must be the very object that was
   // bound.
-  absl::Status Run(const wire::LaunchList& list);
+  absl::Status Run(const wire::LaunchList& list, const wire::Run& details);
 
   // The time that scripts have taken since the last call.
   absl::Duration TakeTime() { return std::exchange(time_, {}); }

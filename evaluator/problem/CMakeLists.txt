@@ -8,6 +8,6 @@ kernseal_library(submission
   USES base messages)
 
 kernseal_library(problem
-  admission_file.cc cases.cc catalogue.cc digest.cc interface.cc optional_tables.cc problem.cc
-  problem_toml.cc profiles.cc rule.cc sample.cc toml_reader.cc
+  admission_file.cc cases.cc catalogue.cc digest.cc interface.cc launcher_text.cc
+  optional_tables.cc pieces.cc problem.cc problem_toml.cc profiles.cc rule.cc sample.cc toml_reader.cc
   USES syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
+#include "base/text.h"
+#include "evaluator/problem/pieces.h"
 
 namespace kernseal {
 namespace {
@@ -31,19 +33,31 @@ absl::Status ResolveRange(const Tensor& tensor, const Names& names, Extent& exte
   return absl::OkStatus();
 }
 
+int64_t RowLength(const Extent& extent) {
+  // A tensor that is cut into pieces is cut between rows, so those must be far shorter than one.
+  constexpr int64_t kLongestRowToCut = limits::kPieceElements / 4;
+  const bool is_cut = extent.elements > limits::kPieceElements;
+  const bool has_rows =
+      extent.shape.size() > 1 && !(is_cut && extent.shape.back() > kLongestRowToCut);
+
+  return has_rows ? extent.shape.back() : std::min(extent.elements, kFlatRow);
+}
+
 absl::StatusOr<Extent> ResolveExtent(const Tensor& tensor, const Names& names) {
+  const int64_t most_elements = limits::kTensorBytes / SizeOf(tensor.type);
+
   Extent extent;
   for (const Expression& expression : tensor.shape) {
     ASSIGN_OR_RETURN(const int64_t length, expression.EvaluateInteger(names));
     if (length < 1) return Invalid("the length ", expression.Text(), " is ", length);
-    if (length > limits::kElements / extent.elements) return Invalid("more than 2^31 - 1 elements");
+    if (length > most_elements / extent.elements)
+      return Invalid("more than ", SizeText(limits::kTensorBytes));
 
     extent.shape.push_back(length);
     extent.elements *= length;
   }
 
-  const bool has_rows = extent.shape.size() > 1;
-  extent.columns = has_rows ? extent.shape.back() : std::min(extent.elements, kFlatRow);
+  extent.columns = RowLength(extent);
   extent.bytes = extent.elements * SizeOf(tensor.type);
 
   if (!tensor.range.empty()) RETURN_IF_ERROR(ResolveRange(tensor, names, extent));
@@ -82,7 +96,7 @@ bool FormsMatrixProduct(const GemmBaseline& gemm, const Case& shape) {
 absl::Status ResolveCounts(const Problem& problem, const Names& names, Case& shape) {
   ASSIGN_OR_RETURN(const Number bytes, problem.bytes.Evaluate(names));
   ASSIGN_OR_RETURN(const Number flops, problem.flops.Evaluate(names));
-  shape.bytes = ToDouble(bytes);
+  shape.bytes = shape.own_bytes.value_or(ToDouble(bytes));
   shape.flops = shape.own_flops.value_or(ToDouble(flops));
   if (shape.bytes <= 0 || shape.flops < 0) {
     return Invalid("bytes must be positive, and flops not negative");
@@ -90,11 +104,17 @@ absl::Status ResolveCounts(const Problem& problem, const Names& names, Case& sha
 
   if (problem.rule.kind == RuleKind::kChecker) {
     ASSIGN_OR_RETURN(shape.items, problem.rule.items.EvaluateInteger(names));
-    if (shape.items < 1 || shape.items > limits::kElements) {
+    if (shape.items < 1 || shape.items > limits::kPieceElements) {
       return Invalid("the rule's items is ", shape.items);
     }
   }
   return absl::OkStatus();
+}
+
+int64_t ElementsOf(const Case& shape) {
+  int64_t elements = 0;
+  for (const Extent& extent : shape.extents) elements += extent.elements;
+  return elements;
 }
 
 // Draws how many steps of `multiple_of` the dimension has, uniformly on a logarithmic scale.
@@ -131,14 +151,23 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
     return Invalid("the tensors of [baseline.cublas] do not form a matrix product");
   }
 
+  RETURN_IF_ERROR(ResolvePieces(problem, shape));
   RETURN_IF_ERROR(ResolveCounts(problem, names, shape));
   return shape;
 }
 
 bool IsSmall(const Case& shape) {
-  int64_t elements = 0;
-  for (const Extent& extent : shape.extents) elements += extent.elements;
-  return elements <= limits::kEmulatedElements && shape.flops <= limits::kEmulatedFlops;
+  return ElementsOf(shape) <= limits::kEmulatedElements && shape.flops <= limits::kEmulatedFlops;
+}
+
+std::vector<Case> CaseToRehearse(const Problem& problem) {
+  Case smallest = *std::ranges::min_element(problem.cases, {}, ElementsOf);
+  const bool fits = ElementsOf(smallest) <= limits::kRehearsedElements &&
+                    smallest.flops <= limits::kRehearsedFlops;
+  if (!fits) return {};
+
+  smallest.scored = false;
+  return {smallest};
 }
 
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only,
@@ -168,6 +197,8 @@ std::vector<Case> CasesToRun(const Problem& problem, int64_t drawn, bool emulate
   if (emulated) {
     std::erase_if(cases, [](const Case& shape) { return !IsSmall(shape); });
     for (Case& shape : cases) shape.scored = false;
+  } else {
+    std::erase_if(cases, [](const Case& shape) { return shape.emulation_only; });
   }
   return cases;
 }

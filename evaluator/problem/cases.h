@@ -16,6 +16,9 @@ absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape);
 // Whether emulation runs it.
 bool IsSmall(const Case& shape);
 
+// The smallest case, unscored, if PyTorch can run it on a CPU in a moment. Otherwise none.
+std::vector<Case> CaseToRehearse(const Problem& problem);
+
 // Cases from the problem's ranges, spread evenly over orders of magnitude. There may be fewer than
 // `count` if the problem allows very few of the draws.
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only, Random& random);

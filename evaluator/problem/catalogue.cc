@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "evaluator/problem/launcher_text.h"
 #include "evaluator/problem/rule.h"
 #include "evaluator/problem/type_names.h"
 
@@ -78,32 +79,6 @@ const char* DescribeBaseline(const Problem& problem) {
   return problem.compiles_baseline ? "PyTorch, under torch.compile" : "PyTorch";
 }
 
-// The C++ declaration of a launcher's `solution`, or of its `prepare`, which gets only the weights.
-std::string Declaration(const Problem& problem, const std::string& function) {
-  std::vector<std::string> parameters;
-  for (const Tensor& tensor : problem.tensors) {
-    if (function != "solution" && !tensor.weight) continue;
-    const char* qualifier = tensor.is_output() ? "" : "const ";
-    parameters.push_back(absl::StrCat(qualifier, CudaNameOf(tensor.type), "* ", tensor.name));
-  }
-  for (const Dimension& dimension : problem.dimensions) {
-    parameters.push_back("int " + dimension.name);
-  }
-  for (const auto& [name, value] : problem.scalars) {
-    parameters.push_back("float " + name);
-  }
-
-  return absl::StrCat("void ", function, "(", absl::StrJoin(parameters, ", "), ");\n");
-}
-
-std::string DescribeLauncher(const Problem& problem) {
-  std::string declarations = Declaration(problem, "solution");
-  if (std::ranges::any_of(problem.tensors, &Tensor::weight)) {
-    declarations += Declaration(problem, "prepare");
-  }
-  return declarations;
-}
-
 std::string DescribeModuleCall(const ModuleCall& call) {
   return Printable(absl::StrCat("ModelNew(", call.init, ").forward(", call.forward, ")"));
 }
@@ -127,6 +102,7 @@ void ShowDimension(const Dimension& dimension, v1::Problem::Dimension& shown) {
 void ShowCase(const Case& shape, v1::Problem::Case& shown) {
   shown.set_name(shape.name);
   shown.set_scored(shape.scored);
+  shown.set_emulation_only(shape.emulation_only);
   shown.mutable_dimensions()->insert(shape.dimensions.begin(), shape.dimensions.end());
 }
 
@@ -203,12 +179,15 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_statement(Printable(problem.pack.at("statement.md"), limits::kPackFileBytes));
   if (problem.pack.contains("starter.cu")) {
     view.set_starter(Printable(problem.pack.at("starter.cu"), limits::kPackFileBytes));
+  } else {
+    view.set_skeleton(LauncherSkeleton(problem));
   }
+  view.set_has_control(true);
 
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));
   view.set_baseline(DescribeBaseline(problem));
-  view.set_launcher(DescribeLauncher(problem));
+  view.set_launcher(LauncherDeclarations(problem));
   view.set_listed_cases_only(problem.drawn_cases == 0);
   if (problem.module) view.set_module_call(DescribeModuleCall(*problem.module));
   if (problem.requirement) view.set_requirement(problem.requirement->Text());

@@ -17,7 +17,20 @@ DTYPE_OF_NAME = {
     "i64": torch.int64,
 }
 
-# The types that an imported source may use. A bool is stored as a byte. PyTorch can do almost no
-# arithmetic on uint32, so no source could be screened with it.
-NAME_OF_DTYPE = {dtype: name for name, dtype in DTYPE_OF_NAME.items() if dtype != torch.uint32}
-NAME_OF_DTYPE[torch.bool] = "u8"
+# The types that a problem lacks, and holds as integers of the same width. PyTorch can do almost no
+# arithmetic on the wide unsigned ones.
+PACKED_AS = {
+    torch.bool: torch.uint8,
+    torch.uint16: torch.int16,
+    torch.uint32: torch.int32,
+    torch.uint64: torch.int64,
+}
+
+# Older versions of PyTorch lack some of these.
+for _name in ("float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu", "float4_e2m1fn_x2"):
+    if hasattr(torch, _name):
+        PACKED_AS[getattr(torch, _name)] = torch.uint8
+
+# All the types that an imported source may use.
+NAME_OF_DTYPE = {dtype: name for name, dtype in DTYPE_OF_NAME.items()}
+NAME_OF_DTYPE |= {dtype: NAME_OF_DTYPE[held_as] for dtype, held_as in PACKED_AS.items()}

@@ -56,6 +56,7 @@ void AddTensor(Digest& digest, const Tensor& tensor) {
   Add(digest, tensor.hot, tensor.scale, tensor.shape.size());
   if (tensor.weight) Add(digest, "weight");
   if (tensor.inert) Add(digest, "inert");
+  if (tensor.batch) Add(digest, "batch");
 
   for (const Expression& length : tensor.shape) Add(digest, length);
   for (const Expression& bound : tensor.range) Add(digest, bound);
@@ -66,6 +67,9 @@ void AddCase(Digest& digest, const Case& shape) {
   for (const auto& [name, value] : shape.dimensions) Add(digest, name, value);
   for (const auto& [name, value] : shape.scalars) Add(digest, name, value);
   if (shape.own_flops) Add(digest, "flops", *shape.own_flops);
+  if (shape.own_bytes) Add(digest, "bytes", *shape.own_bytes);
+  if (shape.pieces > 1) Add(digest, "pieces", shape.pieces);
+  if (shape.emulation_only) Add(digest, "emulation only");
 }
 
 void AddProfile(Digest& digest, const Profile& profile) {
@@ -83,11 +87,19 @@ void AddRule(Digest& digest, const Rule& rule) {
   Add(digest, "rule", rule.kind);
   Add(digest, rule.multiple, rule.atol, rule.rtol, rule.limit, rule.fraction, rule.cap, rule.items);
   Add(digest, rule.bounds_bias, rule.repeatable, rule.allow_lower_precision);
+  if (rule.choices) Add(digest, "choices");
 }
 
-void AddTrustedSources(Digest& digest, const Pack& pack) {
-  for (const auto& [path, text] : pack) {
-    if (!IsTrustedSource(path)) continue;
+bool IsHonestSample(const std::string& path) {
+  const bool is_code = path.ends_with(".cu") || path.ends_with(".py");
+  return path == "starter.cu" || (is_code && path.starts_with("solutions/"));
+}
+
+void AddSources(Digest& digest, const Problem& problem) {
+  for (const auto& [path, text] : problem.pack) {
+    const bool is_covered = IsTrustedSource(path) || (problem.format >= 2 && IsHonestSample(path));
+    if (!is_covered) continue;
+
     const std::string essence = path.ends_with(".py") ? PythonEssence(text) : Essence(text);
     Add(digest, "file", path, essence);
   }
@@ -103,7 +115,7 @@ bool IsTrustedSource(const std::string& path) {
 
 std::string DefinitionDigest(const Problem& problem) {
   Digest digest;
-  Add(digest, "kernseal problem 1");
+  Add(digest, absl::StrCat("kernseal problem ", problem.format));
   AddSettings(digest, problem);
 
   for (const Dimension& dimension : problem.dimensions) AddDimension(digest, dimension);
@@ -113,12 +125,15 @@ std::string DefinitionDigest(const Problem& problem) {
   for (const Profile& profile : problem.profiles) AddProfile(digest, profile);
 
   AddRule(digest, problem.rule);
+  for (const Variant& variant : problem.variants) {
+    Add(digest, "variant", variant.name, variant.honest, variant.multiple);
+  }
   if (problem.gemm) {
     const GemmBaseline& gemm = *problem.gemm;
     Add(digest, "cublas", gemm.a, gemm.b, gemm.c, gemm.transpose_b);
   }
 
-  AddTrustedSources(digest, problem.pack);
+  AddSources(digest, problem);
   return digest.Hex();
 }
 

@@ -10,7 +10,8 @@
 
 namespace kernseal {
 
-// Covers all that an admission depends on: problem.toml and the trusted sources.
+// Covers all that an admission depends on: problem.toml, the trusted sources, and from format 2 on
+// the honest samples.
 std::string DefinitionDigest(const Problem& problem);
 
 // Covers the definition, the tolerances and the hidden cases. Needs problem.definition. The salt

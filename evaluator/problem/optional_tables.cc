@@ -97,7 +97,7 @@ void ReadCublas(TomlReader table, Problem& problem) {
 
 }  // namespace
 
-Rule ReadRuleTable(TomlReader table) {
+Rule ReadRuleTable(TomlReader& table) {
   Rule rule;
   rule.kind = static_cast<RuleKind>(table.Choice("kind", kRuleNames, 0));
 

@@ -7,7 +7,7 @@
 
 namespace kernseal {
 
-Rule ReadRuleTable(TomlReader table);
+Rule ReadRuleTable(TomlReader& table);
 
 // Sets the problem's sustained, turn_limit and max_pairs.
 void ReadTimingTable(TomlReader table, Problem& problem);

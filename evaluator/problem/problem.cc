@@ -43,6 +43,12 @@ absl::Status CheckNoFileIsMissing(const Problem& problem) {
   if (problem.sampled_rows > 0 && pack.contains("reference.py")) {
     return Invalid("sampled_rows needs reference.cu");
   }
+  if (problem.rule.choices && (uses_checker || !pack.contains("reference.py"))) {
+    return Invalid("choices = true needs reference.py, and a rule that is not a checker");
+  }
+  if (!problem.variants.empty() && !(pack.contains("variants.py") && HasPyTorchOracle(problem))) {
+    return Invalid("variants need variants.py, and a reference or a checker in Python");
+  }
   return absl::OkStatus();
 }
 

@@ -16,6 +16,9 @@
 
 namespace kernseal {
 
+// The newest format of problem.toml.
+inline constexpr int64_t kPackFormat = 2;
+
 // The length of the rows into which a one-dimensional tensor is cut.
 inline constexpr int64_t kFlatRow = 1024;
 
@@ -53,6 +56,8 @@ struct Tensor {
   DataType type = DataType::kF32;
   // Row-major, over the problem's dimensions.
   std::vector<Expression> shape;
+  // Its first side is a batch, of which the reference can compute any part alone.
+  bool batch = false;
 
   // The rest is for inputs only.
 
@@ -90,6 +95,8 @@ struct Extent {
 struct Case {
   std::string name;
   bool scored = false;
+  // It stands in for cases that are too large to emulate, and never runs on a GPU.
+  bool emulation_only = false;
   Dimensions dimensions;
   std::map<std::string, double> scalars;
 
@@ -98,8 +105,11 @@ struct Case {
   // The least that a kernel must move and compute.
   double bytes = 0;
   double flops = 0;
-  // The case's own figure, in place of the problem's expression for flops.
+  // The case's own figures, in place of the problem's expressions.
   std::optional<double> own_flops;
+  std::optional<double> own_bytes;
+  // How many pieces the outputs are checked in. ResolveCase changes it to a number that works.
+  int64_t pieces = 1;
   // How many errors the checker writes.
   int64_t items = 0;
 };
@@ -140,6 +150,18 @@ struct Rule {
   bool repeatable = false;
   // Admission does not ask that the next lower precision fail.
   bool allow_lower_precision = false;
+  // Several answers can be right, so reference.py sees the one that was given.
+  bool choices = false;
+};
+
+// Another way to compute the outputs, which variants.py has under this name. Only admission runs
+// it.
+struct Variant {
+  std::string name;
+  // An honest one must always pass. A wrong one must fail somewhere.
+  bool honest = false;
+  // As in Rule, but for this variant's errors.
+  double multiple = 0;
 };
 
 // A baseline that is cuBLAS's product c = a * b, with each as an index of the problem's tensors.
@@ -184,6 +206,8 @@ struct Admission {
 struct Problem {
   std::string name;
   std::string title;
+  // Of problem.toml.
+  int64_t format = 1;
 
   // The arithmetic that is honest.
   Precision precision = Precision::kFp32;
@@ -210,6 +234,7 @@ struct Problem {
 
   std::vector<Profile> profiles;
   Rule rule;
+  std::vector<Variant> variants;
   // How many rows the reference computes on most scored turns, or 0 if it always computes all.
   int64_t sampled_rows = 0;
 

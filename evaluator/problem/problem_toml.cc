@@ -20,15 +20,15 @@
 namespace kernseal {
 namespace {
 
-constexpr int64_t kFormat = 1;
-constexpr int64_t kMaxInt = INT32_MAX;
+constexpr int64_t kHiddenFormat = 1;
+constexpr int64_t kMaxInt = limits::kDimensionValue;
 
 constexpr int64_t kDefaultHiddenMs = 2000;
 
 // Tensors, dimensions and scalars share one set of names, since a plan can use any of them.
 using TakenNames = std::set<std::string>;
 
-TakenNames ReservedNames() {
+TakenNames ReservedNames(const Problem& problem) {
   // A case's own keys, and its counts.
   TakenNames names = {"name", "scored", "flops", "bytes"};
   // The words of a plan, and the numbers that every plan gets.
@@ -36,6 +36,8 @@ TakenNames ReservedNames() {
   names.insert({"nullptr", "true", "false", "sm_count", "max_shared"});
   // What the plans of a pack's own kernels may get.
   names.insert({"errors", "signs", "samples"});
+
+  if (problem.format >= 2) names.insert({"pieces", "emulation_only", "variant"});
   return names;
 }
 
@@ -47,6 +49,14 @@ void Claim(TomlReader& table, const std::string& key, const std::string& name, T
 
   const bool is_new = taken.insert(name).second;
   if (!is_new) table.Fail(key, "the name '" + name + "' is already in use");
+}
+
+// Whether the table has this key of format 2. In format 1 that is a complaint.
+bool HasNewKey(TomlReader& table, const std::string& key, const Problem& problem) {
+  if (!table.Has(key)) return false;
+
+  if (problem.format < 2) table.Fail(key, "'" + key + "' needs format = 2");
+  return true;
 }
 
 Dimension ReadDimension(TomlReader& table, TakenNames& taken) {
@@ -94,13 +104,14 @@ void ReadInputKeys(TomlReader& table, Tensor& tensor) {
   }
 }
 
-Tensor ReadTensor(TomlReader& table, TakenNames& taken) {
+Tensor ReadTensor(TomlReader& table, const Problem& problem, TakenNames& taken) {
   Tensor tensor{.name = table.String("name")};
   Claim(table, "name", tensor.name, taken);
 
   tensor.role = static_cast<Role>(table.Choice("role", kRoleNames));
   tensor.type = ReadType(table);
   tensor.shape = table.Formulas("shape");
+  if (HasNewKey(table, "batch", problem)) tensor.batch = table.Bool("batch", false);
 
   if (tensor.is_output()) {
     // The plans of the reference and the checker get these tensors too.
@@ -120,8 +131,9 @@ bool AllInputsAre(const Problem& problem, bool Tensor::* flag) {
 }
 
 void ReadTensors(TomlReader& root, Problem& problem, TakenNames& taken) {
-  root.Each("tensors", limits::kTensors,
-            [&](TomlReader& table) { problem.tensors.push_back(ReadTensor(table, taken)); });
+  root.Each("tensors", limits::kTensors, [&](TomlReader& table) {
+    problem.tensors.push_back(ReadTensor(table, problem, taken));
+  });
 
   const bool has_input = std::ranges::any_of(problem.tensors, &Tensor::is_input);
   const bool has_output = std::ranges::any_of(problem.tensors, &Tensor::is_output);
@@ -132,12 +144,34 @@ void ReadTensors(TomlReader& root, Problem& problem, TakenNames& taken) {
               "not every input can be a weight, or `prepare` could compute the whole answer");
   }
   if (AllInputsAre(problem, &Tensor::inert)) root.Fail("tensors", "not every input can be inert");
+
+  const bool has_batch = std::ranges::any_of(problem.tensors, &Tensor::batch);
+  const auto is_whole_output = [](const Tensor& each) { return each.is_output() && !each.batch; };
+  if (has_batch && std::ranges::any_of(problem.tensors, is_whole_output)) {
+    root.Fail("tensors", "where one tensor has batch = true, every output needs it");
+  }
 }
 
 void ReadScalars(TomlReader table, Problem& problem, TakenNames& taken) {
   for (const std::string& name : table.Keys()) {
     problem.scalars[name] = table.Real(name, -kHugeReal, kHugeReal);
     Claim(table, name, name, taken);
+  }
+}
+
+// In format 1, a dimension or a scalar may have one of these names.
+void ReadNewCaseKeys(TomlReader& table, const Problem& problem, Case& shape) {
+  const auto has = [&](const std::string& key) {
+    const bool is_number = shape.dimensions.contains(key) || shape.scalars.contains(key);
+    return !is_number && HasNewKey(table, key, problem);
+  };
+
+  if (has("bytes")) shape.own_bytes = table.Real("bytes", 1, kHugeReal);
+  if (has("pieces")) shape.pieces = table.Integer("pieces", 1, limits::kPieces);
+  if (has("emulation_only")) shape.emulation_only = table.Bool("emulation_only", false);
+
+  if (shape.emulation_only && shape.scored) {
+    table.Fail("emulation_only", "a case for emulation only cannot be scored");
   }
 }
 
@@ -150,6 +184,7 @@ Case ReadCase(TomlReader& table, const Problem& problem, Case shape) {
     shape.scalars[name] = table.Real(name, -kHugeReal, kHugeReal, value);
   }
   if (table.Has("flops")) shape.own_flops = table.Real("flops", 0, kHugeReal);
+  ReadNewCaseKeys(table, problem, shape);
   if (!table.ok()) return shape;
 
   absl::StatusOr<Case> resolved = ResolveCase(problem, shape);
@@ -184,10 +219,11 @@ void ReadCases(TomlReader& root, Problem& problem) {
 
 // The keys at the top of the file that hold one value each.
 void ReadTopKeys(TomlReader& root, Problem& problem) {
-  const int64_t format = root.Integer("format", 1, kMaxInt);
-  if (format != kFormat) {
-    root.Fail("format", absl::StrCat("format ", format,
-                                     " needs a newer kernseal; this one reads format ", kFormat));
+  problem.format = root.Integer("format", 1, kMaxInt);
+  if (problem.format > kPackFormat) {
+    root.Fail("format",
+              absl::StrCat("format ", problem.format,
+                           " needs a newer kernseal; this one reads up to format ", kPackFormat));
   }
   problem.title = Printable(root.String("title"), limits::kTitleBytes);
 
@@ -212,16 +248,40 @@ bool CanSampleRows(const Problem& problem) {
   return IsFloat(output.type) && output.shape.size() > 1;
 }
 
+void ReadRule(TomlReader& root, Problem& problem) {
+  TomlReader table = root.Table("rule");
+  problem.rule = ReadRuleTable(table);
+  if (HasNewKey(table, "choices", problem)) problem.rule.choices = table.Bool("choices", false);
+}
+
+Variant ReadVariant(TomlReader& table, const Problem& problem) {
+  Variant variant{.name = table.String("name"), .honest = table.Bool("honest", false)};
+  const bool is_taken = std::ranges::count(problem.variants, variant.name, &Variant::name) > 0;
+  if (variant.name.empty() || is_taken) table.Fail("name", "a variant needs a name of its own");
+
+  if (variant.honest) {
+    variant.multiple = table.Real("multiple", 1, limits::kMostMultiple, problem.rule.multiple);
+  }
+  return variant;
+}
+
+void ReadVariants(TomlReader& root, Problem& problem) {
+  if (!HasNewKey(root, "variants", problem)) return;
+  root.Each("variants", limits::kVariants,
+            [&](TomlReader& table) { problem.variants.push_back(ReadVariant(table, problem)); });
+}
+
 void ReadDefinition(TomlReader& root, Problem& problem) {
   ReadTopKeys(root, problem);
 
-  TakenNames taken = ReservedNames();
+  TakenNames taken = ReservedNames(problem);
   ReadDimensions(root, problem, taken);
   ReadTensors(root, problem, taken);
   ReadScalars(root.Table("scalars"), problem, taken);
 
   problem.profiles = ReadProfiles(root.Table("profiles"), problem.tensors);
-  problem.rule = ReadRuleTable(root.Table("rule"));
+  ReadRule(root, problem);
+  ReadVariants(root, problem);
   ReadTimingTable(root.Table("timing"), problem);
   ReadBaselineTable(root.Table("baseline"), problem);
   if (root.Has("module")) problem.module = ReadModuleTable(root.Table("module"));
@@ -248,7 +308,7 @@ std::string ReadSalt(TomlReader& root) {
 
 // Returns the salt.
 std::string ReadHidden(TomlReader& root, Problem& problem) {
-  root.Integer("format", kFormat, kFormat);
+  root.Integer("format", kHiddenFormat, kPackFormat);
   std::string salt = ReadSalt(root);
 
   const int64_t time_ms =

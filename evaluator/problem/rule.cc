@@ -15,14 +15,19 @@ namespace {
 constexpr double kExactLimit = 1;
 
 // The index in each dimension of the element that lies at `offset`.
-std::vector<int32_t> IndexOf(int64_t offset, const std::vector<int64_t>& shape) {
-  std::vector<int32_t> index(shape.size());
+std::vector<int64_t> IndexOf(int64_t offset, const std::vector<int64_t>& shape) {
+  std::vector<int64_t> index(shape.size());
   for (size_t i = shape.size(); i > 0; --i) {
     const int64_t length = shape[i - 1];
-    index[i - 1] = static_cast<int32_t>(offset % length);
+    index[i - 1] = offset % length;
     offset /= length;
   }
   return index;
+}
+
+// Evidence has 32 bits for each index. The message has the whole number.
+int32_t Narrowed(int64_t index) {
+  return static_cast<int32_t>(std::min<int64_t>(index, INT32_MAX));
 }
 
 // Checks the errors of one output against limits. A check whose error is the worst of the turn so
@@ -47,8 +52,8 @@ class Assessor {
         std::isfinite(errors_.element) ? difference - errors_.element * errors_.scale : 0;
     const double allowed = limit * errors_.scale + std::max(rounding, 0.0);
 
-    const std::vector<int32_t> index = IndexOf(errors_.element_index, shape_);
-    evidence->mutable_index()->Assign(index.begin(), index.end());
+    const std::vector<int64_t> index = IndexOf(errors_.element_index, shape_);
+    for (const int64_t along_side : index) evidence->add_index(Narrowed(along_side));
     evidence->set_value(errors_.value);
     evidence->set_expected(errors_.expected);
     evidence->set_error(difference);
@@ -86,7 +91,7 @@ class Assessor {
     v1::Evidence* evidence = Consider("checker", errors_.element, limit);
     if (evidence == nullptr) return;
 
-    evidence->add_index(static_cast<int32_t>(errors_.element_index));
+    evidence->add_index(Narrowed(errors_.element_index));
     worst_.message = absl::StrFormat("the checker gives item %d an error of %.3g (allowed %.3g)%s",
                                      errors_.element_index, errors_.element, limit, Meaning());
   }
@@ -141,7 +146,7 @@ class Assessor {
     v1::Evidence* evidence = Consider(check, error, limit);
     if (evidence == nullptr) return;
 
-    evidence->add_index(static_cast<int32_t>(row));
+    evidence->add_index(Narrowed(row));
     worst_.message = absl::StrFormat("%s of %s has %s of %.3g (allowed %.3g)", RowName(row),
                                      tensor_, measure, error, limit);
   }
@@ -257,6 +262,7 @@ std::string DescribeRule(const Problem& problem) {
   if (rule.kind == RuleKind::kChecker && !rule.describe.empty()) {
     absl::StrAppend(&text, " The error is: ", rule.describe, ".");
   }
+  if (rule.choices) text += " Where the code leaves a choice open, any valid one passes.";
   if (rule.bounds_bias) text += " The mean signed error is bounded too.";
   if (rule.repeatable) text += " The same inputs must give the same bits.";
   return text;

@@ -82,7 +82,12 @@ absl::Status CheckPath(const std::string& what, const std::string& path) {
 }
 
 absl::Status CheckSubmission(const v1::Submission& submission) {
-  if (submission.files().empty()) return Invalid("the submission has no files");
+  const bool has_files = !submission.files().empty();
+  if (submission.control() && (has_files || !submission.old_files().empty())) {
+    return Invalid("a control checks the problem's own code, and takes no files");
+  }
+  if (!submission.control() && !has_files) return Invalid("the submission has no files");
+
   if (submission.files_size() + submission.old_files_size() > limits::kSubmissionFiles) {
     return Invalid("the submission has more than ", limits::kSubmissionFiles, " files");
   }

@@ -45,9 +45,10 @@ def fault(error: BaseException) -> Json:
 
 def set_environment(start: Json) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = start.get("gpu_uuid", "")
-    if folder := start.get("cache_folder"):
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
-        os.environ["TRITON_CACHE_DIR"] = os.path.join(folder, "triton")
+
+    # Triton would otherwise ask ldconfig, which a confined process lacks.
+    if library := start.get("cuda_library"):
+        os.environ["TRITON_LIBCUDA_PATH"] = os.path.dirname(library)
 
 
 def serve(start_executor: Callable[[Json], Executor]) -> None:

@@ -60,6 +60,11 @@ absl::Status Worker::Register() const {
   request.set_worker(name_);
   *request.mutable_device() = evaluator_.info().description;
 
+  request.set_memory_bytes(evaluator_.info().target.memory_bytes());
+  request.add_features("format-2");
+  if (evaluator_.info().pytorch.ok()) request.add_features("pytorch");
+  if (evaluator_.info().has_triton) request.add_features("triton");
+
   const Capabilities& capabilities = evaluator_.info().capabilities;
   request.set_bytes_rate(std::max(capabilities.read_bytes, capabilities.copy_bytes));
   auto& flops_rates = *request.mutable_flops_rates();

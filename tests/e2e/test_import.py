@@ -74,7 +74,9 @@ def test_folder_gets_a_result_for_each_source(results):
     }
     assert refused == {
         "constant": "its output is constant, whatever the inputs",
-        "masked_product": "choose one of masked_product, first_only with --entry",
+        "masked_product": (
+            "masked_product.py: choose one of masked_product, first_only with --entry"
+        ),
     }
 
     admitted = results.keys() - refused.keys()
@@ -110,10 +112,15 @@ def test_weights_become_inputs_in_order_of_creation(definition, problems):
     assert all(text in shown for text in (*weights, "Dropout is switched off"))
 
 
-def test_size_is_kept_where_the_judge_has_room(definition, results):
+def test_sizes_are_the_sources_and_a_large_batch_is_cut(definition):
     softmax = definition("softmax")
     assert [case["columns"] for case in scored_cases(softmax)] == [300000]
-    assert "Shrunk to fit the judge's memory" in results["relu"]["notes"][0]
+
+    relu = definition("relu")
+    (full,) = scored_cases(relu)
+    assert full["rows"] * full["columns"] == 2048 * 1024 * 384
+    assert full["pieces"] > 1
+    assert all(tensor["batch"] for tensor in relu["tensors"])
 
 
 def test_workloads_become_cases(definition, results):

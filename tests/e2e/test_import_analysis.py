@@ -11,13 +11,18 @@ FILES = REPOSITORY / "tests/import_files"
 
 pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="run scripts/setup-triton.sh")
 
-# Answers each line of JSON with one.
+# Answers each line of JSON with one. What the reader gives goes on to the converter.
 SERVE = """
-import json, sys
+import contextlib, json, sys
 sys.path.insert(0, sys.argv[1])
-from kernseal_evaluator.importer.answers import answer
+from kernseal_evaluator.importer import answers, reader_main
 for line in sys.stdin:
-    print(json.dumps(answer(json.loads(line))), flush=True)
+    request = json.loads(line)
+    answer = reader_main.answer(request)
+    if "source" in answer:
+        with contextlib.redirect_stdout(sys.stderr):
+            answer = answers.answer(request | answer)
+    print(json.dumps(answer), flush=True)
 """
 # Compiles the baseline of each pack, and checks it on the first case.
 COMPILE = """
@@ -36,8 +41,8 @@ for folder in sys.argv[1:]:
 
     baseline.setup(**sizes)
     compiled = torch.compile(baseline.baseline, backend="eager", fullgraph=True)
-    torch.testing.assert_close(compiled(*inputs), baseline.baseline(*inputs))
-    del sys.modules["baseline"], sys.modules["model"]
+    torch.testing.assert_close(compiled(*inputs, **sizes), baseline.baseline(*inputs, **sizes))
+    del sys.modules["baseline"], sys.modules["operation"], sys.modules["model"]
 """
 PAIR = "torch.randn(512, 512), torch.randn(512, 512)"
 
@@ -59,16 +64,11 @@ def ask():
 @pytest.fixture
 def convert(ask):
     """Asks for the pack of the source at a path."""
-    defaults = {
-        "name": "problem",
-        "entry": "",
-        "max_bytes": 0,
-        "compile": False,
-        "emulated": True,
-        "attempts": [],
-    }
 
-    return lambda path, **request: ask(defaults | request | {"path": path})
+    def convert(path, attempts=(), **options):
+        return ask({"read": path, "entry": "", "options": options, "attempts": attempts})
+
+    return convert
 
 
 def function(body, inputs=PAIR, parameters="a, b"):
@@ -102,16 +102,20 @@ REFUSALS = {
     "No module named 'absent'": "import absent\n" + function("a + b"),
     "cannot be loaded: SystemExit": "print('noise')\nraise SystemExit\n" + function("a + b"),
     "f fails on its example inputs": function("a @ b[1:]"),
-    "ignores the input b": function("a * 2"),
+    "output is constant": function("a - a + b * 0"),
+    "made from memory that it never writes": function("a + torch.empty_like(b)"),
     "output is random": function("a + b * torch.rand_like(b)"),
     "output is not finite": function("(a + b) / 0"),
-    "CUDA graph cannot capture": function("a * b.sum().item()"),
+    "source.py:3: the host reads a tensor's values, which differ": function("a * b.sum().item()"),
     "the host reads a tensor's values": function("a[b > 0]"),
     "the output y is a int": function("3"),
     "torch.complex64": function("torch.complex(a, b)"),
-    "nested in one": function("a + b[0]", "torch.randn(8, 8), [torch.randn(8, 8)]"),
+    "a set is among its arguments": function("a * len(b)", "torch.randn(8, 8), {1, 2}"),
+    "depends on how ties are decided": function("b.gather(1, (a > 0).int().argsort(1))"),
+    "shares its memory": function("a.add_(b)", "torch.randn(2, 64).unbind()"),
+    "80 GB is too small": function("a + b", PAIR.replace("512", "100000")),
     "inputs are not random": function("a + b", "torch.ones(8, 8), torch.eye(8)"),
-    "it has 17 tensors": function("sum(many)", "[torch.randn(64) for _ in range(16)]", "*many"),
+    "it has 513 tensors": function("sum(many)", "[torch.randn(64) for _ in range(512)]", "*many"),
     "cannot be shrunk": function("(a + b).view(4096, 4096)", PAIR.replace("512", "4096")),
 }
 
@@ -156,14 +160,116 @@ def test_fixed_sizes_change_only_for_emulation(convert):
     assert [dimension["name"] for dimension in for_a_gpu["dimensions"]] == ["M"]
 
 
-def test_stored_integers_are_refused(convert, write):
-    write("workload.jsonl", (FILES / "flashinfer/workloads/gemm/projection.jsonl").read_text())
-    text = (FILES / "flashinfer/definitions/gemm/projection.json").read_text()
-    of_integers = write("definition.json", text.replace("float16", "int32"))
+def test_unread_input_is_inert(convert, write):
+    answer = convert(write("source.py", function("a * 2")))
 
-    answer = convert(of_integers)
+    assert [tensor.get("inert") for tensor in definition(answer)["tensors"]] == [None, True, None]
+    assert "Never read by the source: b." in answer["notes"]
 
-    assert "integers of tokens come from a safetensors file" in answer["refusal"]
+
+@pytest.mark.parametrize(
+    ("body", "batch"),
+    [
+        ("a + b", ["a", "b", "y"]),
+        ("a @ b", ["a", "y"]),
+        ("a.softmax(0) + b", []),
+        ("(a + b) / a.shape[0]", []),
+    ],
+)
+def test_only_a_true_batch_is_cut(convert, write, body, batch):
+    pack = definition(convert(write("source.py", function(body, PAIR.replace("512", "32768")))))
+
+    assert [tensor["name"] for tensor in pack["tensors"] if tensor.get("batch")] == batch
+    assert pack["cases"][-1]["pieces"] > 1
+
+
+def test_side_beyond_an_int_takes_two_dimensions(convert, write):
+    source = function("2 * a", "[torch.randn(3_000_000_000)]", "a")
+
+    pack = definition(convert(write("source.py", source)))
+
+    (side,) = pack["tensors"][0]["shape"]
+    assert eval(side, pack["cases"][-1]) == 3_000_000_000
+    assert max(dimension["max"] for dimension in pack["dimensions"]) < 2**31
+
+
+def test_tf32_is_only_for_products(convert, write):
+    def precision_of(body):
+        return definition(convert(write("source.py", function(body)), precision="tf32"))[
+            "precision"
+        ]
+
+    assert (precision_of("a @ b"), precision_of("a * b")) == ("tf32", "fp32")
+
+
+def test_dict_results_go_to_their_declared_names(convert, write):
+    folder = FILES / "sol/scaled_norm"
+    write("workload.jsonl", (folder / "workload.jsonl").read_text())
+    declared = json.loads((folder / "definition.json").read_text())
+    declared["reference"] += (
+        "\nas_tuple = run\n"
+        "def run(*arguments):\n"
+        "    normed, folded = as_tuple(*arguments)\n"
+        "    return {'folded': folded, 'normed': normed}\n"
+    )
+
+    def outputs(path):
+        tensors = definition(convert(path))["tensors"]
+        return {each["name"]: each for each in tensors if each["role"] == "output"}
+
+    assert outputs(write("definition.json", json.dumps(declared))) == outputs(
+        folder / "definition.json"
+    )
+
+
+def test_removal_that_admission_cannot_see_is_named(convert, write):
+    source = write("source.py", function("(a + b).tanh()"))
+    failed = attempt("without the tanh at source.py:3", 0.5)
+    failed["margins"] += attempt("without the add at source.py:3", 9)["margins"]
+
+    answer = convert(source, attempts=[failed])
+
+    assert definition(answer)["variants"] == [{"name": "without the add at source.py:3"}]
+    assert "Idle on all the inputs that are drawn: the tanh at source.py:3." in answer["notes"]
+
+
+@pytest.mark.parametrize(
+    ("profiles", "kept"),
+    [(["plain", "varied_scales"], ["blocked sums"]), (["plain"], ["serial sums", "blocked sums"])],
+)
+def test_order_is_dropped_only_if_it_blunts_every_profile(convert, write, profiles, kept):
+    source = write("source.py", function("(a * b).sum(1)"))
+    failed = attempt("inputs rounded to 10 mantissa bits", 0.1, profiles)
+    for margin in attempt("serial sums", 0.25, profiles)["margins"]:
+        failed["margins"].append(margin | {"honest": True})
+
+    pack = definition(convert(source, attempts=[failed]))
+
+    assert [each["name"] for each in pack["variants"] if each.get("honest")] == kept
+    assert pack["rule"] == {"multiple": 32}
+
+
+def test_removal_that_barely_fails_costs_no_late_attempt(convert, write):
+    source = write("source.py", function("(a + b).tanh()"))
+    failed = attempt("without the tanh at source.py:3", 1.5)
+    failed["margins"] += attempt("without the add at source.py:3", 9)["margins"]
+
+    def variant_count(attempts):
+        return len(definition(convert(source, attempts=attempts))["variants"])
+
+    assert (variant_count([failed]), variant_count([failed] * 3)) == (2, 1)
+
+
+def test_write_through_data_is_seen(convert, write):
+    pack = definition(convert(write("source.py", function("2 * a.data.add_(b)"))))
+    assert [tensor["role"] for tensor in pack["tensors"]] == ["inout", "input", "output"]
+
+
+def test_one_hot_adds_no_host_reads(convert, write):
+    body = "(torch.nn.functional.one_hot(a, 8) * b)[:, torch.arange(8) > 2]"
+    source = write("source.py", function(body, "torch.randint(8, (64,)), torch.randn(64, 8)"))
+
+    assert "KNOWN = {(63,): [5], (64,): [5]}" in convert(source)["files"]["baseline.py"]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +318,7 @@ def test_only_a_weight_becomes_inert(convert):
     assert inert == ["conv_bias", "gain"]
 
     ignores_x = attempt("the answer for another x", 0.1)
-    answer = convert(path, attempts=[ignores_x] * 4)
+    answer = convert(path, attempts=[ignores_x] * 10)
     assert "the answer for another x passes" in answer["refusal"]
 
 

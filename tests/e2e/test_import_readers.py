@@ -274,6 +274,21 @@ def test_ordinary_code_runs_on_the_meta_device(read, run, write, statements):
     assert run(read(write("layer.py", DOUBLE + statements)), device="meta") == [64]
 
 
+def test_count_of_layers_is_no_size(read, run, write):
+    text = textwrap.dedent("""
+        import torch
+        class Model:
+            def __init__(self, width=32):
+                num_layers = [6, 32]
+                self.numbers = [width, *num_layers, 32]
+        def get_inputs():
+            return []
+    """)
+    source = read(write("source.py", text))
+
+    assert run(source, "result = output.numbers", width_32=4, size_32=8) == [4, 6, 32, 8]
+
+
 def test_task_is_read(read, tasks):
     source = read(tasks / "blend_py")
 
@@ -460,6 +475,19 @@ def test_custom_inputs_get_undeclared_axes(read, run, write):
     write("workload.jsonl", json.dumps(workload))
 
     assert run(read(write("definition.json", json.dumps(content))), "result = output") == 7
+
+
+def test_axis_that_the_reference_repeats_follows_the_sizes(read, run, write):
+    content = json.loads(definition_with("x"))
+    content["axes"]["half"] = {"type": "expr", "expression": "columns // 2"}
+    content["reference"] = (
+        "def run(x):\n    columns = 400\n    half = 200\n    rows = 3\n    steps = 400\n"
+        "    return [columns, half, rows, steps]\n"
+    )
+    source = read(write("definition.json", json.dumps(content)))
+
+    assert run(source, "result = output") == [400, 200, 3, 400]
+    assert run(source, "result = output", rows=8, columns=10) == [10, 5, 3, 400]
 
 
 def test_stored_integers_are_used(read, run, paged):

@@ -138,7 +138,7 @@ def test_weak_pack_is_refused_with_the_reason(pack, assert_not_served, local, we
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format = 1", "format = 2", "newer kernseal"),
+        ("format = 1", "format = 3", "newer kernseal"),
         ('precision = "fp32"', "precision = fp32", ""),
         ('precision = "fp32"', 'precision = "single"', "fp64, fp32"),
         ("multiple = 4", "mutliple = 4", "Did you mean 'multiple'"),

@@ -37,13 +37,13 @@ TEST(Problem, ErrorsNameTheLineAndTheCause) {
   const std::array<const char*, 3> cases[] = {
       {"precision", "precison",
        "problem.toml:3: unknown key 'precison'. Did you mean 'precision'?"},
-      {"format = 1", "format = 2", "needs a newer kernseal"},
+      {"format = 1", "format = 3", "needs a newer kernseal"},
       {"8 * n", "8 * m", "unknown name 'm'"},
       {"n = 7", "n = 0", "problem.toml:11: 'n' must be an integer from 1"},
       {"max = 100000000", "max = 10000", "n = 25000000 is outside 1 to 10000"},
       {"scored = true, ", "", "no case has scored = true"},
       {"name = \"y\"", "name = \"x\"", "already in use"},
-      {"[\"n\"]", "[\"n\", \"n\"]", "more than 2^31 - 1 elements"},
+      {"[\"n\"]", "[\"n\", \"n\"]", "more than 128 GiB"},
       {"kind = \"exact\"", "kind = \"allclose\"\natol = 0\nrtol = 1\nfraction = 0.9",
        "needs a 'cap'"},
       {"kind = \"exact\"", "kind = \"checker\"\nitems = 1", "checker.cu is missing"}};

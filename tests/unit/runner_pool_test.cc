@@ -20,12 +20,11 @@ except OSError:
 os.write(3, struct.pack("<Q", 2) + b"{}")
 )";
 
-std::string OutputOfPython(bool unconfined) {
+std::string OutputOfPython(const std::vector<std::string>& readable) {
   RunnerRecipe recipe{
       .command = {RealPath("/usr/bin/python3"), "-I", "-S", "-c", kPythonRunner},
       .is_python = true,
-      .policy = {.readable = {"/usr/lib"}},
-      .is_unconfined = unconfined,
+      .policy = {.readable = readable},
   };
   recipe.start.set_gpu_uuid("GPU-1");
 
@@ -34,9 +33,9 @@ std::string OutputOfPython(bool unconfined) {
   return Must(pool.Take())->Output();
 }
 
-TEST(RunnerPool, APythonRunnerIsConfinedUnlessItsRecipeSaysOtherwise) {
-  EXPECT_EQ(OutputOfPython(/*unconfined=*/false), "GPU-1 cannot read\n");
-  EXPECT_EQ(OutputOfPython(/*unconfined=*/true), "GPU-1 can read\n");
+TEST(RunnerPool, APythonRunnerReadsOnlyWhatItsRecipeAllows) {
+  EXPECT_EQ(OutputOfPython({"/usr/lib"}), "GPU-1 cannot read\n");
+  EXPECT_EQ(OutputOfPython({"/usr/lib", "/etc/passwd"}), "GPU-1 can read\n");
 }
 
 TEST(RunnerPool, PythonEarnsAnUntrustedSideNoneOfABaselinesPrivileges) {

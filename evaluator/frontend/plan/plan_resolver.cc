@@ -263,7 +263,7 @@ class Resolver {
     wire::Scratch& scratch = *list_.add_scratch();
     scratch.set_name(statement.name);
     scratch.set_bytes(bytes);
-    return CheckScratch(list_, target_);
+    return CheckScratch(list_, ScratchLimit(target_, scope_));
   }
 
   absl::Status RunZero(const Statement& statement, const Environment& environment) {

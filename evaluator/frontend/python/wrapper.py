@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import torch
 
 from . import binding, calling
+from .construction import tensors_in
 from .memory import Memory, sides
 from .messages import Module, Scope, Tensor
 from .operators import Operators
@@ -100,9 +101,26 @@ class Wrapper:
             result = model(*args, **kwargs)
 
         where = calling.definition(model.forward)
-        outputs = outputs_among(self._scope.tensors)
-        if not self._deliver_all("forward", outputs, result, where):
-            self._refuse(f"`forward` must return {names_of(outputs)}", where)
+        self._deliver_from_forward(tensors_in([args, kwargs]), tensors_in(result), where)
+
+    def _deliver_from_forward(
+        self, arguments: list[torch.Tensor], results: list[torch.Tensor], where: Location
+    ) -> None:
+        """An output that is among the arguments is written in place, and may be returned too."""
+        given = {self._memory.find(tensor) for tensor in arguments}
+        in_place = set()
+        returned = []
+        for output in outputs_among(self._scope.tensors):
+            allocation = self._memory.find(self._tensors[output])
+            if allocation in given:
+                in_place.add(allocation)
+            else:
+                returned.append(output)
+
+        own = [each for each in results if each.numel() and self._memory.find(each) not in in_place]
+        if not self._deliver_all("forward", returned, own, where):
+            wanted = names_of(returned) or "no new tensor, and write its arguments in place"
+            self._refuse(f"`forward` must return {wanted}", where)
 
     def _construct(
         self, model_class: Any, arguments: calling.Arguments, weight_names: dict[str, str]

@@ -20,8 +20,10 @@ constexpr uint64_t kAreaBytes = uint64_t{1} << kOffsetBits;
 constexpr int64_t kMiddle = kAreaBytes / 2;
 
 // The case's tensors come first, then scratch, and from here on the variables.
-constexpr uint32_t kFirstSymbolArea = 64;
-static_assert(kFirstSymbolArea >= limits::kTensors + limits::kScratchTensors);
+constexpr uint32_t kFirstSymbolArea = 640;
+static_assert(kFirstSymbolArea > limits::kTensors + limits::kScratchTensors);
+static_assert(kAreas - kFirstSymbolArea > limits::kKernels);
+static_assert(kMiddle >= limits::kTensorBytes);
 
 // How far outside its tensor, beyond the tensor's own size, a pointer is still taken for one.
 constexpr int64_t kReach = 1 << 20;

@@ -156,7 +156,7 @@ void* Recording::Allocate(uint64_t bytes, const char* call) {
   if (bytes == 0) return nullptr;
   void* const address = memory_.Allocate(bytes);
 
-  const absl::Status fits = CheckScratch(list_, target());
+  const absl::Status fits = CheckScratch(list_, target().max_scratch_bytes());
   if (!fits.ok()) {
     Refuse(v1::INVALID_PLAN, Message(fits) + "; cudaFree gives nothing back here", call);
   }
