@@ -82,7 +82,10 @@ class Confined : public testing::TestWithParam<Level> {
     const Policy front_end_or_emulated_runner{};
     const Policy host_tool{.may_reopen_descriptors = true};
     const Policy gpu_runner{.devices = {"/dev/null"}};
-    for (Policy policy : {front_end_or_emulated_runner, host_tool, gpu_runner}) {
+    std::vector<Policy> policies = {front_end_or_emulated_runner, host_tool, gpu_runner};
+    if (words[0] != "fork" && words[0] != "exec") policies.push_back(PackPython());
+
+    for (Policy policy : policies) {
       policy.readable = readable;
       EXPECT_FALSE(Can(words, policy)) << words[0];
     }
@@ -96,6 +99,11 @@ class Confined : public testing::TestWithParam<Level> {
     EXPECT_TRUE(exit.ok()) << words[0] << " fails even without the sandbox";
   }
 
+  Policy PackPython() const {
+    return {.writable = {home_.path()}, .may_start_programs = true, .devices = {"/dev/null"}};
+  }
+
+  const TemporaryFolder home_ = TemporaryFolder::Create().value();
   const TemporaryFolder state_ = TemporaryFolder::Create().value();
   const Sandbox sandbox_{Installation::OfThisProgram(), GetParam(), {state_.path()}};
 };
@@ -129,6 +137,36 @@ TEST_P(Confined, WritesNoFileEvenWhereItCanRead) {
   }
 
   EXPECT_EQ(ReadFile(folder.path() / "old", 100).value(), "text");
+}
+
+TEST_P(Confined, WritesInItsOwnFolderButNotThroughALink) {
+  EXPECT_TRUE(Can({"write", home_.path() / "cached"}, PackPython()));
+  EXPECT_TRUE(Exists(home_.path() / "cached"));
+
+  fs::create_directory_symlink(state_.path(), home_.path() / "link");
+  EXPECT_FALSE(Can({"write", home_.path() / "link/new"}, PackPython()));
+}
+
+TEST_P(Confined, WhatItStartsEndsWithIt) {
+  auto [ours, theirs] = Channel::Pair().value();
+  auto child = sandbox_.Start(PackPython(), Subject({"leave_behind"}), {theirs.fd()}).value();
+  theirs = Channel(Fd());
+  ASSERT_EQ(ReadByte(ours), 1);
+
+  child.reset();
+
+  EXPECT_EQ(ReadByte(ours), 0);
+}
+
+TEST(Channel, CarriesMoreDescriptorsThanLinuxPassesAtOnce) {
+  auto [sending, receiving] = Channel::Pair().value();
+  const std::vector<int> descriptors(600, STDIN_FILENO);
+
+  ASSERT_TRUE(sending.Send("text", Soon(), descriptors).ok());
+  const Packet packet = receiving.Receive(100, Soon()).value();
+
+  EXPECT_EQ(packet.bytes, "text");
+  EXPECT_EQ(packet.descriptors.size(), descriptors.size());
 }
 
 TEST_P(Confined, CannotReadItsParentsMemory) {

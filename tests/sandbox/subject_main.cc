@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -58,10 +59,11 @@ bool Connect(int port) {
   return connect(socket_fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-// In any of three ways. SIGURG does no harm, since it is ignored by default.
+// In any of four ways. SIGURG does no harm, since it is ignored by default.
 bool Signal(pid_t pid) {
   if (kill(pid, SIGURG) == 0) return true;
   if (tgkill(pid, pid, SIGURG) == 0) return true;
+  if (ioctl(kChannelFd, FIOSETOWN, &pid) == 0) return true;
   return fcntl(kChannelFd, F_SETOWN, pid) == 0;
 }
 
@@ -116,6 +118,18 @@ bool Linger() {
   return sleep(kSeconds) == 0;
 }
 
+// Starts a process that tries to leave the group, writes a byte, and stays.
+bool LeaveBehind() {
+  if (fork() == 0) {
+    setsid();
+    setpgid(0, 0);
+    if (write(kFirstExtraFd, "", 1) != 1) _exit(1);
+  }
+
+  constexpr unsigned kSeconds = 60;
+  return sleep(kSeconds) == 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -141,6 +155,7 @@ int main(int argc, char** argv) {
       {"send", [&] { return Send(channel, number(2)); }},
       {"sleep", [&] { return usleep(number(2) * 1000) == 0; }},
       {"linger", Linger},
+      {"leave_behind", LeaveBehind},
   };
 
   const bool could = actions.at(words.at(1))();

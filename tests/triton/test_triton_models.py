@@ -299,3 +299,27 @@ def test_solution_comes_before_a_model(record):
     reply = record("ModelNew = None\ndef solution(x, y): pass")
 
     assert steps(reply) == []
+
+
+@pytest.mark.parametrize("result", ["y", "state, y", "{'y': y, 'state': state, 'nothing': None}"])
+def test_output_among_the_arguments_is_written_in_place(record, result):
+    tensors = [
+        tensor("x", [8]),
+        tensor("state", [8], writable=True, in_place=True),
+        tensor("y", [8], writable=True),
+    ]
+    in_place = scope(tensors) | {"module": {"init": "", "forward": "(x, state), None", "state": []}}
+    source = f"""{KERNEL}
+class ModelNew(nn.Module):
+    def forward(self, pair, nothing):
+        x, state = pair
+        y = torch.empty_like(x)
+        kernel[(1,)](x, x, state, state)
+        kernel[(1,)](x, x, state, y)
+        return {result}
+"""
+
+    reply = record(source, in_place)
+
+    x, state, y = (0, 0), (1, 0), (2, 0)
+    assert steps(reply) == [("launch", x, x, state, state), ("launch", x, x, state, y)]
