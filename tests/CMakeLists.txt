@@ -40,6 +40,7 @@ kernseal_program(bin/kernseal-sandbox-tests sandbox/sandbox_test.cc USES sandbox
 add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-sandbox-subject)
 
 kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
-kernseal_program(bin/kernseal-gpu-tests gpu/main.cc gpu/service_test.cc gpu/timing_test.cc gpu/triton_test.cc
+kernseal_program(bin/kernseal-gpu-tests
+  gpu/import_test.cc gpu/main.cc gpu/service_test.cc gpu/timing_test.cc gpu/triton_test.cc
   USES device_tests)
 add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)

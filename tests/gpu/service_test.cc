@@ -10,6 +10,7 @@
 #include "absl/time/clock.h"
 #include "evaluator/cuda/memory.h"
 #include "evaluator/problem/catalogue.h"
+#include "tests/gpu/command.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -18,30 +19,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
-
-// Ample for any file or output of these tests.
-constexpr size_t kTextBytes = 4 << 20;
-
-struct Finished {
-  // -1 if the command was killed, or did not end.
-  int code = -1;
-  // Standard output and standard error together.
-  std::string output;
-};
-
-// Runs the command to its end.
-Finished Kernseal(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), Installation::OfThisProgram().Command());
-  const Fd output = Must(MemoryFile());
-  const std::vector<int> descriptors = {output.get(), output.get(), output.get()};
-
-  auto process =
-      Must(sandbox::Process::Start(arguments, descriptors, sandbox::Environment::kInherited));
-  const auto exit = process.Wait(absl::Now() + absl::Minutes(10));
-
-  const bool exited = exit && exit->signal == 0;
-  return {exited ? exit->code : -1, ReadStart(output.get(), kTextBytes)};
-}
 
 std::string Shipped(const std::string& path) {
   return Installation::OfThisProgram().Data("kernels") / path;
