@@ -12,7 +12,7 @@ kernseal_library(service
   boards/runs.cc
   cards.cc
   coordinator.cc
-  dispatcher.cc
+  dispatcher.cc equipment.cc
   metrics.cc
   problems.cc
   USES attest problem store PkgConfig::PROMETHEUS)

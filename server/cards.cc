@@ -113,6 +113,7 @@ void ClearServerFields(v1::Verdict& verdict) {
   verdict.clear_run();
   verdict.clear_nonce();
   verdict.clear_compared();
+  verdict.clear_control();
   verdict.clear_interface();
   verdict.clear_sign_time();
 }

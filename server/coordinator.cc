@@ -13,6 +13,7 @@
 #include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
 #include "server/cards.h"
+#include "server/equipment.h"
 #include "server/paging.h"
 
 namespace kernseal {
@@ -51,6 +52,7 @@ v1::Verdict KnownOfVerdict(const Caller& caller, const v1::Submission& submissio
 
   known.set_submitter(caller.name);
   known.set_nonce(submission.nonce());
+  known.set_control(submission.control());
   known.set_compared(!submission.old_files().empty());
   if (submission.has_interface()) *known.mutable_interface() = submission.interface();
   return known;
@@ -99,6 +101,7 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
 
   Order order{.submission = submission, .request_id = request_id, .limits = limits_};
   order.known = KnownOfVerdict(caller, submission, *problem);
+  order.needs = NeedsOf(*problem, submission);
   order.cards.resize(card_count);
   ASSIGN_OR_RETURN(order.model, ChooseModel(submission, card_count, now));
 
@@ -265,6 +268,7 @@ absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(
     v1::Problem summary = PublicView(**problem);
     summary.clear_statement();
     summary.clear_starter();
+    summary.clear_skeleton();
     *response.add_problems() = std::move(summary);
   }
   return response;
@@ -289,6 +293,17 @@ absl::StatusOr<v1::PushProblemResponse> Coordinator::PushProblem(
 
   v1::PushProblemResponse response;
   *response.mutable_problem() = PublicView(*problem);
+  return response;
+}
+
+absl::StatusOr<v1::WithdrawProblemResponse> Coordinator::WithdrawProblem(
+    const Call& call, const v1::WithdrawProblemRequest& request) {
+  ASSIGN_OR_RETURN(const std::string digest, problems_.Withdraw(request.name(), absl::Now()));
+  LogEvent("withdrawn",
+           {{"problem", request.name()}, {"digest", digest}, {"admin", call.caller.name}});
+
+  v1::WithdrawProblemResponse response;
+  response.set_digest(digest);
   return response;
 }
 

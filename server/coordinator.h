@@ -63,6 +63,9 @@ class Coordinator {
   absl::StatusOr<v1::PushProblemResponse> PushProblem(const Call& call,
                                                       const v1::PushProblemRequest& request);
 
+  absl::StatusOr<v1::WithdrawProblemResponse> WithdrawProblem(
+      const Call& call, const v1::WithdrawProblemRequest& request);
+
   absl::StatusOr<v1::GetPublicKeyResponse> GetPublicKey(
       const Call& call, const v1::GetPublicKeyRequest& request) const;
 

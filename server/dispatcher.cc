@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "server/attest/receipt.h"
 #include "server/cards.h"
+#include "server/equipment.h"
 
 namespace kernseal {
 namespace {
@@ -52,7 +53,7 @@ absl::Status CheckMeasurement(const v1::Verdict& measurement, bool server_emulat
 absl::StatusOr<v1::RegisterResponse> Dispatcher::Register(const Call& /*call*/,
                                                           const v1::RegisterRequest& request) {
   RETURN_IF_ERROR(CheckRegistration(request, emulated_));
-  RETURN_IF_ERROR(store_.jobs.Register(request, absl::Now()));
+  RETURN_IF_ERROR(store_.jobs.Register(request, absl::Now(), EquipmentOf(request)));
 
   const std::string& worker = request.worker();
   const v1::Device& device = request.device();

@@ -118,6 +118,7 @@ class EvaluationService final : public v1::EvaluationService::Service {
   KERNSEAL_RPC(GetProblem, kSubmitter, coordinator)
   KERNSEAL_RPC(GetPublicKey, kAnyone, coordinator)
   KERNSEAL_RPC(PushProblem, kAdmin, coordinator)
+  KERNSEAL_RPC(WithdrawProblem, kAdmin, coordinator)
 
   grpc::Status WatchEvaluation(ServerContext* context, const v1::WatchEvaluationRequest* request,
                                grpc::ServerWriter<v1::WatchEvaluationResponse>* writer) override {

@@ -37,6 +37,29 @@ absl::Status StorePushed(Session& session, const std::string& name, const Proble
   return session.Run(kSql, {name, problem.digest});
 }
 
+// Gives the digest that was served. The row stays, with no digest, so that the revisions of later
+// pushes are new to every server.
+absl::StatusOr<std::string> StoreWithdrawn(Session& session, const std::string& name,
+                                           absl::Time now) {
+  constexpr char kSelect[] =
+      "SELECT digest FROM pushed_problems WHERE name = $1 AND digest <> '' {lock}";
+  ASSIGN_OR_RETURN(const Rows pushed, session.Query(kSelect, {name}));
+  if (pushed.empty()) return absl::NotFoundError("no pack is pushed under the name '" + name + "'");
+
+  constexpr char kSelectBoards[] =
+      "SELECT name FROM board_problems JOIN boards ON name = board "
+      "WHERE problem = $1 AND $2 < closes_us ORDER BY name";
+  ASSIGN_OR_RETURN(const Rows boards, session.Query(kSelectBoards, {name, Micros(now)}));
+  if (!boards.empty()) {
+    return Unmet("the board ", boards[0][0].bytes, " has the problem ", name, "; close it first");
+  }
+
+  constexpr char kWithdraw[] =
+      "UPDATE pushed_problems SET digest = '', revision = revision + 1 WHERE name = $1";
+  RETURN_IF_ERROR(session.Run(kWithdraw, {name}));
+  return pushed[0][0].bytes;
+}
+
 // Checks the file names and the size of a pack as it was sent, and normalises its text.
 absl::Status CheckAndNormalize(Pack& pack) {
   size_t bytes = 0;
@@ -76,7 +99,8 @@ absl::StatusOr<Problems::Pointer> Problems::Find(const std::string& name) {
 }
 
 absl::StatusOr<Problems::Pointer> Problems::Load(const std::string& name) {
-  constexpr char kSql[] = "SELECT digest, revision FROM pushed_problems WHERE name = $1";
+  constexpr char kSql[] =
+      "SELECT digest, revision FROM pushed_problems WHERE name = $1 AND digest <> ''";
 
   // The name may hold bytes that the store would refuse.
   const std::string printable_name = Printable(name, kLookedUpNameBytes);
@@ -121,7 +145,8 @@ absl::StatusOr<Problems::Pointer> Problems::LoadPushed(const std::string& name,
 }
 
 absl::StatusOr<std::set<std::string>> Problems::Names() {
-  ASSIGN_OR_RETURN(const Rows pushed, database_.Read("SELECT name FROM pushed_problems"));
+  constexpr char kSql[] = "SELECT name FROM pushed_problems WHERE digest <> ''";
+  ASSIGN_OR_RETURN(const Rows pushed, database_.Read(kSql));
 
   std::set<std::string> names;
   for (const Row& row : pushed) names.insert(row[0].bytes);
@@ -136,7 +161,7 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
 
   ASSIGN_OR_RETURN(Problem problem, ParseProblem(name, std::move(pack)));
   if (NeedsPyTorch(problem) && !allow_pushed_python_) {
-    return Unmet("the pack has Python, which workers run unconfined; ",
+    return Unmet("the pack has Python, which would run on the workers; ",
                  "the server needs --allow-pushed-python");
   }
   RETURN_IF_ERROR(CheckAdmitted(problem, emulated_));
@@ -144,6 +169,17 @@ absl::StatusOr<Problems::Pointer> Problems::Push(const std::string& name, Pack p
   const auto store = [&](Session& session) { return StorePushed(session, name, problem); };
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, store));
   return std::make_shared<Problem>(std::move(problem));
+}
+
+absl::StatusOr<std::string> Problems::Withdraw(const std::string& name, absl::Time now) {
+  const std::string printable_name = Printable(name, kLookedUpNameBytes);
+
+  std::string digest;
+  RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {
+    ASSIGN_OR_RETURN(digest, StoreWithdrawn(session, printable_name, now));
+    return absl::OkStatus();
+  }));
+  return digest;
 }
 
 absl::Status Problems::Pin(const Problem& problem) {

@@ -43,6 +43,10 @@ class Problems {
   // the problem that it replaces.
   absl::StatusOr<Pointer> Push(const std::string& name, Pack pack);
 
+  // Stops serving a pushed problem, and gives its digest. The pack stays in the store. NOT_FOUND if
+  // none is pushed, and FAILED_PRECONDITION while a board that has not closed has the problem.
+  absl::StatusOr<std::string> Withdraw(const std::string& name, absl::Time now);
+
   // Puts the pack in the store for good, so that any server can give it to a worker by its digest.
   absl::Status Pin(const Problem& problem);
 

@@ -18,7 +18,7 @@ struct ServiceOptions {
   bool emulated = false;
   // Otherwise a call with no token is the local submitter's.
   bool require_tokens = false;
-  // Workers run a pack's Python unconfined, so this lets an admin run code on them.
+  // This lets an admin run Python on the workers, confined but beside other packs' references.
   bool allow_pushed_python = false;
   QueueLimits limits;
   // How long a lease lasts unless it is renewed. Also the pause before a board's first retry.

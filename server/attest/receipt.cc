@@ -51,6 +51,9 @@ absl::StatusOr<std::string> SignReceipt(const SigningKey& key, const v1::Submiss
   for (const v1::SourceFile& file : submission.old_files()) {
     subjects.push_back(SubjectOf(file, kOldPrefix));
   }
+  if (verdict.control()) {
+    subjects.push_back({.name = verdict.problem(), .sha256 = verdict.problem_digest()});
+  }
 
   return SignStatement(key, subjects, kPredicateType, WithoutFeedback(verdict));
 }

@@ -121,6 +121,7 @@ Object ProblemView(const v1::Problem& problem) {
       {"statement", Text(problem.statement())},
       {"paragraphs", ParagraphsView(problem.statement())},
       {"starter", Text(problem.starter())},
+      {"skeleton", Text(problem.skeleton())},
       {"launcher", Text(problem.launcher())},
 
       {"rule", Text(problem.rule())},

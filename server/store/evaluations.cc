@@ -99,15 +99,16 @@ absl::Status InsertEvaluation(Session& session, const Order& order, const v1::Ve
 
 absl::Status InsertJobs(Session& session, const Order& order, const std::string& id) {
   constexpr char kInsert[] =
-      "INSERT INTO jobs (evaluation, submitter, digest, model, software, wanted_card, thorough) "
-      "VALUES ($1, $2, $3, $4, $5, $6, $7)";
+      "INSERT INTO jobs (evaluation, submitter, digest, model, software, wanted_card, thorough, "
+      "needed_features, needed_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
   const std::string& submitter = order.known.submitter();
   const std::string& digest = order.known.problem_digest();
   const int64_t thorough = order.thorough ? 1 : 0;
 
   for (const std::string& card : order.cards) {
     RETURN_IF_ERROR(
-        session.Run(kInsert, {id, submitter, digest, order.model, order.software, card, thorough}));
+        session.Run(kInsert, {id, submitter, digest, order.model, order.software, card, thorough,
+                              order.needs.features, order.needs.memory_bytes}));
   }
   session.Announce(kJobsTopic);
   return absl::OkStatus();
@@ -123,7 +124,8 @@ absl::Status QueueEvaluation(Session& session, const Order& order, const std::st
 
   v1::Verdict known = order.known;
   known.set_evaluation_id(id);
-  if (!known.has_run()) RETURN_IF_ERROR(CountAttempt(session, known, now));
+  const bool is_entry = !known.has_run() && !known.control();
+  if (is_entry) RETURN_IF_ERROR(CountAttempt(session, known, now));
 
   RETURN_IF_ERROR(InsertEvaluation(session, order, known, body, now));
   RETURN_IF_ERROR(InsertJobs(session, order, id));

@@ -8,6 +8,7 @@
 
 #include "kernseal/v1/service.pb.h"
 #include "server/store/database.h"
+#include "server/store/equipment.h"
 #include "server/store/submitters.h"
 
 namespace kernseal {
@@ -26,6 +27,8 @@ struct Order {
   // A worker must have these, unless they are empty.
   std::string model;
   std::string software;
+  // A worker that has less gets the job only while none in service has this.
+  Equipment needs;
   // One job for each: a GPU's UUID, or empty for any that no other job of the evaluation has.
   std::vector<std::string> cards = {""};
 
@@ -78,8 +81,8 @@ class Evaluations {
   // Queues an evaluation and its jobs. RESOURCE_EXHAUSTED beyond one of the order's limits.
   //
   // A request that was made before gives its first evaluation again, or fails as FindRequest does.
-  // Unless a board asked for it, a new evaluation counts as an attempt on each open board of its
-  // problem, and fails as CountAttempt does.
+  // Unless it is a control or a board asked for it, a new evaluation counts as an attempt on each
+  // open board of its problem, and fails as CountAttempt does.
   absl::StatusOr<v1::Evaluation> Submit(const Order& order, absl::Time now);
 
   // With its verdict and its receipt, if it is done. NOT_FOUND if there is none. With a

@@ -35,6 +35,7 @@ struct AskingWorker {
   std::string software;
   std::string card;
   int64_t seen_us = 0;
+  Equipment equipment;
 };
 
 struct QueuedJob {
@@ -87,7 +88,7 @@ absl::Status ReclaimFromStoppedWorker(Session& session, const std::string& worke
 // The lock makes the calls of one worker take turns.
 absl::StatusOr<AskingWorker> LockWorker(Session& session, const std::string& name) {
   constexpr char kSelect[] =
-      "SELECT model, software, card, seen_us FROM workers "
+      "SELECT model, software, card, seen_us, features, memory_bytes FROM workers "
       "WHERE name = $1 AND failure = '' {lock}";
   ASSIGN_OR_RETURN(const Rows rows, session.Query(kSelect, {name}));
   if (rows.empty()) return absl::NotFoundError("this worker is not registered");
@@ -99,11 +100,13 @@ absl::StatusOr<AskingWorker> LockWorker(Session& session, const std::string& nam
   worker.software = row[1].bytes;
   worker.card = row[2].bytes;
   worker.seen_us = row[3].integer;
+  worker.equipment = {.features = row[4].integer, .memory_bytes = row[5].integer};
   return worker;
 }
 
 // Finds and locks the job that is next for the worker, if there is one.
-absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingWorker& worker) {
+absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingWorker& worker,
+                                                 absl::Time now) {
   constexpr char kSelectSubmitters[] =
       "SELECT name FROM submitters WHERE pending > 0 ORDER BY used_us, due_us";
   ASSIGN_OR_RETURN(const Rows submitters, session.Query(kSelectSubmitters));
@@ -115,10 +118,24 @@ absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingW
       // No card gets two jobs of one evaluation.
       "AND (SELECT 1 FROM jobs AS other "
       "WHERE other.evaluation = jobs.evaluation AND other.card = $4) IS NULL "
+      // This worker has what the job needs, or else no other that could take it has.
+      "AND ((needed_features & $5) = needed_features AND (needed_bytes <= $6 OR $6 = 0) "
+      "OR NOT EXISTS (SELECT 1 FROM workers AS able "
+      "WHERE failure = '' AND seen_us > $7 "
+      "AND (needed_features & features) = needed_features "
+      "AND (needed_bytes <= memory_bytes OR memory_bytes = 0) "
+      "AND jobs.model IN ('', able.model) AND jobs.software IN ('', able.software) "
+      "AND wanted_card IN ('', able.card) "
+      "AND NOT EXISTS (SELECT 1 FROM jobs AS sibling "
+      "WHERE sibling.evaluation = jobs.evaluation AND sibling.card = able.card))) "
       "ORDER BY sequence LIMIT 1 {skip}";
+  const Equipment& has = worker.equipment;
+  const int64_t silent_since = Micros(now - limits::kWorkerSilence);
+
   for (const Row& row : submitters) {
     const std::string& submitter = row[0].bytes;
-    const std::vector<Value> values = {submitter, worker.model, worker.software, worker.card};
+    const std::vector<Value> values = {submitter,    worker.model,     worker.software, worker.card,
+                                       has.features, has.memory_bytes, silent_since};
     ASSIGN_OR_RETURN(const Rows jobs, session.Query(kSelectOldestJob, values));
     if (jobs.empty()) continue;
 
@@ -168,7 +185,8 @@ int64_t MicrosToCharge(absl::Duration device_time, int64_t held_us) {
 
 }  // namespace
 
-absl::Status Jobs::Register(const v1::RegisterRequest& registration, absl::Time now) {
+absl::Status Jobs::Register(const v1::RegisterRequest& registration, absl::Time now,
+                            const Equipment& equipment) {
   const std::string& worker = registration.worker();
   const v1::Device& device = registration.device();
   const std::string& model = device.name();
@@ -183,8 +201,9 @@ absl::Status Jobs::Register(const v1::RegisterRequest& registration, absl::Time 
         "DELETE FROM workers WHERE name = $1 OR (card = $2 AND failure <> '')";
     RETURN_IF_ERROR(session.Run(kDeleteEarlier, {worker, card}));
 
-    constexpr char kInsert[] = "INSERT INTO workers VALUES ($1, $2, $3, $4, $5, $6, '')";
-    return session.Run(kInsert, {worker, model, card, device.software(), body, Micros(now)});
+    constexpr char kInsert[] = "INSERT INTO workers VALUES ($1, $2, $3, $4, $5, $6, '', $7, $8)";
+    return session.Run(kInsert, {worker, model, card, device.software(), body, Micros(now),
+                                 equipment.features, equipment.memory_bytes});
   });
 }
 
@@ -212,7 +231,7 @@ absl::StatusOr<std::optional<v1::Job>> Jobs::Lease(const std::string& worker, ab
     const bool seen_lately = asking.seen_us >= Micros(now - kSeenInterval);
     if (!seen_lately) RETURN_IF_ERROR(MarkSeen(session, worker, now));
 
-    ASSIGN_OR_RETURN(const std::optional<QueuedJob> next, NextJob(session, asking));
+    ASSIGN_OR_RETURN(const std::optional<QueuedJob> next, NextJob(session, asking, now));
     if (!next.has_value()) return absl::OkStatus();
 
     ASSIGN_OR_RETURN(job, LeaseJob(session, asking, *next, now, until));

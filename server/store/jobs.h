@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "kernseal/v1/worker.pb.h"
 #include "server/store/database.h"
+#include "server/store/equipment.h"
 
 namespace kernseal {
 
@@ -39,13 +40,17 @@ class Jobs {
 
   // Puts the worker in service, and its GPU too if that had failed. An earlier worker of the same
   // name is taken to have died.
-  absl::Status Register(const v1::RegisterRequest& registration, absl::Time now);
+  absl::Status Register(const v1::RegisterRequest& registration, absl::Time now,
+                        const Equipment& equipment = {});
 
   // In order of name, with those that have failed or fallen silent.
   absl::StatusOr<std::vector<KnownWorker>> Workers();
 
   // Leases the oldest job that the worker can do, of the submitter who has had the least GPU time.
   // A job that has lost a worker shares the next with no other job, in case it was the cause.
+  //
+  // A job waits for a worker that has what it needs. While none in service has, any worker gets it,
+  // and gives no judgement.
   //
   // Empty if the worker can have no job now. NOT_FOUND for a worker that is not registered, or
   // whose GPU is out of service.

@@ -104,8 +104,16 @@ constexpr char kBoardTables[] = R"sql(
     PRIMARY KEY (board, entrant, problem, number));
 )sql";
 
+// As in Equipment.
+constexpr char kEquipmentColumns[] = R"sql(
+  ALTER TABLE jobs ADD COLUMN needed_features BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN needed_bytes BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE workers ADD COLUMN features BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE workers ADD COLUMN memory_bytes BIGINT NOT NULL DEFAULT 0;
+)sql";
+
 // Entry i takes a store from version i to i + 1. A released entry is never edited.
-constexpr std::array kMigrations = {kServiceTables, kBoardTables};
+constexpr std::array kMigrations = {kServiceTables, kBoardTables, kEquipmentColumns};
 
 absl::Status RunMissingMigrations(Session& session) {
   constexpr char kCreateVersions[] =

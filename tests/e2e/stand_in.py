@@ -20,7 +20,7 @@ class StandIn:
     A test may set `server` to another one. Nothing renews a lease unless the test does.
 
     The rates are for each microsecond. The token is that of the server's state folder, unless one
-    is given.
+    is given. `equipment` holds further fields of its registration.
     """
 
     def __init__(
@@ -35,6 +35,7 @@ class StandIn:
         emulated=False,
         name=None,
         token=None,
+        **equipment,
     ):
         self.server = server
         self.name = name or f"stand-in-{uuids.uuid4().hex[:12]}"
@@ -44,6 +45,7 @@ class StandIn:
             name=model, uuid=uuid or f"GPU-{uuids.uuid4()}", software=software, emulated=emulated
         )
         self.rates = {"bytes_rate": bytes_rate, "flops_rates": flops_rates or {}}
+        self.equipment = equipment
 
         self.register()
 
@@ -55,7 +57,7 @@ class StandIn:
 
     def register(self):
         """If it has registered before, the server takes its job to be lost."""
-        self.call("Register", worker=self.name, device=self.device, **self.rates)
+        self.call("Register", worker=self.name, device=self.device, **self.rates, **self.equipment)
 
     def lease(self, timeout=PATIENCE):
         """Fails if no job comes in the ten seconds that the server waits."""

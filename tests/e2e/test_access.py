@@ -36,7 +36,7 @@ ALLOWED = {
     **open_to({"submitter", "admin"}, "Evaluation", "GetEvaluation WatchEvaluation"),
     **open_to({"submitter", "admin"}, "Evaluation", "ListEvaluations ListProblems GetProblem"),
     **open_to(ROLES, "Evaluation", "GetPublicKey"),
-    **open_to({"admin"}, "Evaluation", "PushProblem"),
+    **open_to({"admin"}, "Evaluation", "PushProblem WithdrawProblem"),
     **open_to({"submitter", "admin"}, "Board", "ListBoards GetBoard SubmitEntry ExportBoard"),
     **open_to({"admin"}, "Board", "CreateBoard CloseBoard DisqualifyEntry RejudgeBoard"),
     **open_to({"worker"}, "Worker", "Register Lease GetPack Renew Finish Leave"),

@@ -3,7 +3,8 @@
 import shutil
 
 import pytest
-from harness import EXIT_USAGE, PATIENCE, expect, refused, run, submission
+from contest import BOARD, Contest, passed
+from harness import EXIT_USAGE, PATIENCE, REPOSITORY, expect, refused, run, submission
 from stand_in import StandIn
 from stubs import service
 
@@ -112,6 +113,55 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
         reference.write("__device__ int changed;\n")
     assert "changed since its admission" in push(admin, "Stale.").err
     assert second.call("GetProblem", name="pushed").problem.statement == "Second.\n"
+
+
+def test_withdrawn_pack_is_gone_from_every_server_but_its_jobs_go_on(start, work, admitted):
+    first, second = start(), start()
+    admin = first.user("root", "admin")
+    admin.run("problem", "push", admitted)
+    problem = second.call("GetProblem", name="pushed").problem
+    accepted = second.submit(problem.starter, "pushed")
+
+    result = admin.run("problem", "withdraw", "pushed")
+
+    assert (result.code, result.out) == (0, f"Withdrew pushed, digest {problem.digest}\n")
+    assert "pushed" not in [each.name for each in second.call("ListProblems").problems]
+    with refused("NOT_FOUND"):
+        second.submit(problem.starter, "pushed")
+    with refused("NOT_FOUND", "no pack is pushed"):
+        admin.call("WithdrawProblem", name="pushed")
+
+    work(second)
+    expect("CHECKED", second.finished(accepted))
+
+
+def test_withdrawal_uncovers_a_folders_pack_and_a_new_push_is_seen(start, admitted, tmp_path):
+    first, second = start(), start("--problems", admitted.parent)
+    admin = first.user("root", "admin")
+    pack = shutil.copytree(admitted, tmp_path / admitted.name)
+
+    def served():
+        return second.call("GetProblem", name="pushed").problem.statement
+
+    for statement in ("First.\n", "Second.\n"):
+        (pack / "statement.md").write_text(statement)
+        admin.run("problem", "push", pack)
+        assert served() == statement
+
+        admin.run("problem", "withdraw", "pushed")
+        assert served() == (admitted / "statement.md").read_text()
+
+
+def test_problem_of_an_open_board_is_not_withdrawn(tmp_path):
+    with Contest(tmp_path) as contest:
+        passed(contest.admin.run("problem", "push", REPOSITORY / "kernels/vector_add"))
+        passed(contest.create())
+
+        with refused("FAILED_PRECONDITION", f"the board {BOARD} has the problem"):
+            contest.admin.call("WithdrawProblem", name="vector_add")
+
+        contest.order("close")
+        passed(contest.admin.run("problem", "withdraw", "vector_add"))
 
 
 @pytest.mark.parametrize(

@@ -143,12 +143,16 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
   const std::string waiting = Submit("waiting");
   const v1::Evaluation before = Get(done);
 
-  // Back to the first version, which had no boards.
+  // Back to the first version, which had no boards and did not route jobs.
   RunSql(
       "DROP TABLE attempts; "
       "DROP TABLE board_events; "
       "DROP TABLE board_problems; "
       "DROP TABLE boards; "
+      "ALTER TABLE jobs DROP COLUMN needed_features; "
+      "ALTER TABLE jobs DROP COLUMN needed_bytes; "
+      "ALTER TABLE workers DROP COLUMN features; "
+      "ALTER TABLE workers DROP COLUMN memory_bytes; "
       "DELETE FROM schema_versions WHERE version > 1");
   Restart();
 

@@ -1,0 +1,56 @@
+#include "server/equipment.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+
+namespace kernseal {
+namespace {
+
+bool IsPython(const v1::SourceFile& file) { return file.name().ends_with(".py"); }
+
+// The tensors, and the judge's copy of each output. The reference needs more.
+int64_t LeastBytes(const Problem& problem, const Case& shape) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const int copies = problem.tensors[i].is_output() ? 2 : 1;
+    bytes += copies * shape.extents[i].bytes;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
+  const bool has_python = std::ranges::any_of(submission.files(), IsPython) ||
+                          std::ranges::any_of(submission.old_files(), IsPython);
+
+  Equipment needs;
+  // Controls came with format 2.
+  if (problem.format >= 2 || submission.control()) needs.features |= kHasFormat2;
+  if (NeedsPyTorch(problem)) needs.features |= kHasPyTorch;
+  if (has_python) needs.features |= kHasTriton;
+
+  for (const Case& shape : problem.cases) {
+    needs.memory_bytes = std::max(needs.memory_bytes, LeastBytes(problem, shape));
+  }
+  return needs;
+}
+
+Equipment EquipmentOf(const v1::RegisterRequest& worker) {
+  const auto has = [&](const char* name) {
+    return std::ranges::count(worker.features(), name) > 0;
+  };
+
+  Equipment equipment{.memory_bytes = static_cast<int64_t>(worker.memory_bytes())};
+  if (has("format-2")) equipment.features |= kHasFormat2;
+  if (has("pytorch")) equipment.features |= kHasPyTorch;
+  if (has("triton")) equipment.features |= kHasTriton;
+
+  // A worker of the first release lists no features.
+  const bool names_pytorch = absl::StrContains(worker.device().software(), "PyTorch");
+  if (worker.features().empty() && names_pytorch) equipment.features |= kHasPyTorch | kHasTriton;
+  return equipment;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,20 @@
+// What a job needs of a worker beyond a kind of GPU, and what a worker has.
+#pragma once
+
+#include <cstdint>
+
+namespace kernseal {
+
+// The store keeps these bits, so their values never change.
+inline constexpr int64_t kHasFormat2 = 1;
+inline constexpr int64_t kHasPyTorch = 2;
+inline constexpr int64_t kHasTriton = 4;
+
+struct Equipment {
+  // A sum of the bits above.
+  int64_t features = 0;
+  // Of the GPU. A worker with 0 has not said, and is taken to have enough.
+  int64_t memory_bytes = 0;
+};
+
+}  // namespace kernseal
