@@ -85,13 +85,18 @@ std::string ScalarsText(const v1::Problem& problem) {
   return absl::StrCat("\nScalars, which a case may change: ", values, "\n");
 }
 
+const char* MarkOf(const v1::Problem::Case& listed) {
+  if (listed.emulation_only()) return " (only where there is no GPU)";
+  return listed.scored() ? " (scored)" : "";
+}
+
 std::string CasesText(const v1::Problem& problem) {
   std::string text =
       absl::StrCat("\nCases. The scored ones are timed against ", problem.baseline(), ":\n");
   for (const v1::Problem::Case& listed : problem.cases()) {
     const bool has_shape = !listed.dimensions().empty();
     const std::string label = has_shape ? ShapeText(listed.dimensions()) : listed.name();
-    absl::StrAppend(&text, "- ", label, listed.scored() ? " (scored)" : "", "\n");
+    absl::StrAppend(&text, "- ", label, MarkOf(listed), "\n");
   }
 
   const std::string profiles = absl::StrJoin(problem.profiles(), ", ");
@@ -109,6 +114,11 @@ std::string SubmissionText(const v1::Problem& problem) {
   }
 
   absl::StrAppend(&text, "\n", kAboutLaunchers, "\n\n", CodeBlock(problem.launcher()));
+  if (!problem.skeleton().empty()) {
+    absl::StrAppend(&text, "\nThis skeleton is yours to fill in:\n\n",
+                    CodeBlock(problem.skeleton()));
+  }
+
   const bool has_weights = std::ranges::any_of(problem.tensors(), &v1::Problem::Tensor::weight);
   if (has_weights) absl::StrAppend(&text, "\n", kAboutPrepare, "\n");
 

@@ -244,6 +244,7 @@ std::string VerdictText(const v1::Verdict& verdict) {
   for (const Table& table : Details(verdict)) paragraphs.push_back(table.Text());
 
   const v1::Feedback& feedback = verdict.feedback();
+  paragraphs.push_back(absl::StrJoin(feedback.notes(), "\n"));
   paragraphs.push_back(feedback.compiler_log());
   if (!feedback.output().empty()) {
     paragraphs.push_back("The kernels printed:\n" + feedback.output());

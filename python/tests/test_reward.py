@@ -4,8 +4,8 @@ import math
 
 import grpc
 import pytest
-from common import HONEST, TRITON, WRONG
-from stand_ins import failed, scored, text_of
+from common import HONEST, PACKAGE, TRITON, WRONG
+from stand_ins import Gpu, failed, scored, text_of
 
 import kernseal
 from kernseal import NoJudgement, NotTimed, Outcome, extract_code, reward
@@ -219,3 +219,16 @@ class TestNoSubmissionEscapes:
         verdict = connect(front.address, attempts=2).evaluate("vector_add", PROVOKING_SOURCE)
 
         assert reward(verdict) == 0
+
+
+def test_problem_without_a_starter_has_the_servers_control():
+    options = ["--no-workers", "--problems", str(PACKAGE.parent / "tests/packs")]
+    with kernseal.LocalServer(options) as server, Gpu(server) as gpu:
+        gpu.measure = lambda sent: failed("CHECKED" if sent.control else "INCONCLUSIVE")
+
+        verdict = gpu.client.evaluate("pytorch_mode", PROVOKING_SOURCE)
+        problem = gpu.client.problem("pytorch_mode")
+
+    assert verdict.provoked
+    assert "void solution(" in problem.skeleton
+    assert problem.skeleton.strip() in problem.prompt("cuda")

@@ -10,7 +10,6 @@ import pytest
 from harness import (
     EXIT_NO_JUDGEMENT,
     EXIT_REJECTED,
-    EXIT_USAGE,
     PYTHON,
     REPOSITORY,
     Server,
@@ -112,7 +111,7 @@ def served(admitted, new_state, tmp_path_factory):
 def oracles(server):
     def is_oracle(process):
         command_line = Path(f"/proc/{process.pid}/cmdline").read_text()
-        return command_line.endswith(".oracle.main\0")
+        return command_line.endswith(".oracle.main\0") and process.program() != "bwrap"
 
     started = descendants(server.process.pid)
     return [process for process in started if process.alive() and is_oracle(process)]
@@ -274,10 +273,11 @@ def test_the_digest_covers_the_python_but_not_its_comments(tmp_path):
     assert digest("indented", STEP + "    mark = '#a'\n") != plain
 
 
-def test_a_problem_without_a_starter_says_so(admitted):
+def test_a_problem_without_a_starter_has_a_skeleton(admitted):
     shown = run("problem", "show", "step", "--problems", admitted.parent).out
     assert "timed against PyTorch" in shown
     assert "starter" not in shown
 
     result = run("problem", "show", "step", "--starter", "--problems", admitted.parent)
-    assert (result.code, result.err) == (EXIT_USAGE, "kernseal: step has no starter\n")
+    assert result.out in shown
+    assert "float* total,\n    float* sum,\n    int n,\n    float weight) {" in result.out

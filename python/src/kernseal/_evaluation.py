@@ -145,6 +145,13 @@ class Evaluation:
         if self._control_files is None and not control.old_files:
             control.ClearField("options")  # They were not meant for the starter.
 
+        if self._control_files is None and not control.HasField("interface"):
+            problem = yield from self._calls.problem(control.problem)
+            if not problem.starter and problem.proto.has_control:
+                control.ClearField("files")
+                control.ClearField("old_files")
+                control.control = True
+
         request_id = derive_id(self._request_id, f"control {when}")
         verdict = yield from self._attempt(control, request_id)
         return verdict.passed

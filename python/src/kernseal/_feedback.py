@@ -35,6 +35,7 @@ def describe(outcome: Outcome, verdict: verdict_pb2.Verdict, provoked: bool) -> 
     elif not outcome.judged:
         lines.append("This is no judgement of the kernel.")
     lines += _failure_lines(verdict.failure)
+    lines += feedback.notes
 
     timed_cases = [case for case in verdict.cases if case.HasField("timing")]
     slowest_steps = sorted(feedback.step_times, key=lambda step: -step.time_us)

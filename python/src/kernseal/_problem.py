@@ -29,6 +29,11 @@ class Problem:
         """A correct, plain submission. It is empty for an imported problem."""
         return self.proto.starter
 
+    @property
+    def skeleton(self) -> str:
+        """Where there is no starter: a CUDA launcher with the right signature, to fill in."""
+        return self.proto.skeleton
+
     def prompt(self, language: Language = "plan") -> str:
         """All that a model needs to write a submission, in Markdown.
 

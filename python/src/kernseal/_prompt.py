@@ -148,6 +148,8 @@ def _case_list(problem: Problem) -> str:
     for case in problem.cases:
         label = format_dimensions(case.dimensions) or case.name
         mark = " (scored)" if case.scored else ""
+        if case.emulation_only:
+            mark = " (only where there is no GPU)"
         lines.append(f"- {label}{mark}")
 
     return "\n".join(lines)
@@ -164,6 +166,9 @@ def _submission_paragraphs(problem: Problem, language: Language) -> Iterator[str
     if problem.starter:
         yield _ABOUT_STARTER[language]
         yield _fenced("cuda", problem.starter)
+    elif problem.skeleton and language == "cuda":
+        yield "This skeleton is yours to fill in:"
+        yield _fenced("cuda", problem.skeleton)
 
     fence_language = "python" if language == "triton" else "cuda"
     yield f"End your reply with the whole file, in one fenced `{fence_language}` block."
