@@ -162,9 +162,8 @@ def analyse(source: Source, options: Options, report: Report) -> Analysis:
     with blaming("it fails on the CPU at a small size"), seeded_on("cpu"):
         report("running it at a small size", 0.4)
         weights = learn_weights(source, probe)
-        constants = {tensor.key for tensor in probe.having("weight")} - weights.keys()
         traces = [case.trace for case in cases]
-        layout = Layout(source, traces, [probe, *chosen.neighbours], constants)
+        layout = Layout(source, traces, [probe, *chosen.neighbours], weights)
 
         rehearsal = Rehearsal(source, probe, weights, precision)
         fixed = fixed_inputs(rehearsal)

@@ -1,6 +1,7 @@
 """Plans how a case that is too large for a reference in float64 is checked in pieces."""
 
 import math
+from typing import Any
 
 import torch
 
@@ -45,10 +46,8 @@ def first_sides(layout: Layout, tensor: Tensor) -> list[int]:
     return [other.held_shape[0] for other in layout.in_each_trace(tensor)]
 
 
-def is_separable(rehearsal: Rehearsal, values: Values, keys: set[str]) -> bool:
-    """Whether the outputs for parts of these inputs are the parts of the whole outputs."""
-    whole = rehearsal.run_wide(values)
-
+def is_separable(rehearsal: Rehearsal, values: Values, whole: list[Any], keys: set[str]) -> bool:
+    """Whether the outputs for parts of these inputs are the parts of the `whole` outputs."""
     results = []
     try:
         for part in (slice(0, 1), slice(1, None)):
@@ -79,9 +78,11 @@ def find_batch(rehearsal: Rehearsal, layout: Layout, filling: Filling) -> set[st
     keys = [tensor.key for tensor in inputs if first_sides(layout, tensor) == batch]
     changed = {tensor.key for tensor in layout.having("input") if tensor.written}
 
-    # Of two square matrices, only one holds the rows of their product.
     values = rehearsal.make_inputs(filling)
+    whole = rehearsal.run_wide(values)
+
+    # Of two square matrices, only one holds the rows of their product.
     for chosen in [set(keys), *({key} | changed for key in keys)]:
-        if chosen and is_separable(rehearsal, values, chosen):
+        if chosen and is_separable(rehearsal, values, whole, chosen):
             return chosen | {tensor.key for tensor in layout.checked}
     return set()

@@ -26,9 +26,6 @@ DRAWS = 3
 SLACK_OF_PRECISION = {"fp64": 32, "fp32": 32}
 SLACK_OF_NARROW_TYPES = 4
 
-# A profile in which ties leave more of an output unchecked would come near the reference's limit.
-MOST_UNCHECKED_SHARE = 0.05
-
 
 @dataclass
 class Seen:
@@ -141,20 +138,12 @@ def surveyed_widely(rehearsal: Rehearsal, values: Values) -> Survey:
     return surveys[-1]
 
 
-def is_open(choices: Choices) -> bool:
-    return bool(choices.slack) or choices.leaves_unwritten
-
-
-def has_hidden_ties(choices: Choices) -> bool:
-    return choices.slack.keys() != choices.shown_in.keys()
-
-
 def choice_notes(choices: Choices) -> list[str]:
     notes = []
     if choices.shown_in:
         names = ", ".join(choices.shown_in.values())
         notes.append(f"Where values tie, any valid choice of indices passes in {names}.")
-    if has_hidden_ties(choices):
+    if choices.has_hidden_ties:
         notes.append("An element that depends on how a tie is decided is not checked.")
     if choices.leaves_unwritten:
         notes.append("The elements that the source never writes are not checked.")

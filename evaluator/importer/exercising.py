@@ -16,7 +16,7 @@ from .measures import distance, is_sound, limit_for
 from .refusal import Refusal
 from .rehearsal import INPUT_ERRORS, Filling, Rehearsal
 from .runtime.removal import Removal, Site, Sites, Without, can_stand_for
-from .screening import Candidates, scaled
+from .screening import Candidates, scaled, with_larger_weights
 from .source import Source
 from .watching import storage_of
 
@@ -139,11 +139,7 @@ def harsher_fillings(rehearsal: Rehearsal, plain: Filling) -> list[Filling]:
         changed = scaled(plain.distributions, gain)
         fillings.append(dataclasses.replace(changed, weight_gain=plain.weight_gain))
 
-    if any(weight.by_fan_in for weight in rehearsal.weights.values()):
-        for gain in WEIGHT_GAINS:
-            change = f"met by weights of {gain:g} times the size"
-            fillings.append(Filling(plain.distributions, change, gain))
-    return fillings
+    return fillings + with_larger_weights(rehearsal, plain.distributions, WEIGHT_GAINS)
 
 
 def without(removals: list[Removal], others: list[Removal]) -> list[Removal]:

@@ -1,5 +1,6 @@
 """Names a problem's tensors, and writes the code with which its source is called."""
 
+from collections.abc import Container
 from typing import Any
 
 from ..problem import limits
@@ -34,15 +35,20 @@ class Layout:
     """
 
     def __init__(
-        self, source: Source, cases: list[Trace], others: list[Trace], constants: set[str]
+        self, source: Source, cases: list[Trace], others: list[Trace], weights: Container[str]
     ) -> None:
-        """The `others` show which sides go together. The tensors in `constants` are left out."""
+        """The `others` show which sides go together.
+
+        Of the module's tensors, those whose keys are not in `weights` stay constants of it.
+        """
         self._source = source
         self._traces = cases + others
         self._by_key = [{each.key: each for each in trace.tensors} for trace in self._traces]
         first = cases[0]
 
-        self.tensors = [tensor for tensor in first.tensors if tensor.key not in constants]
+        self.tensors = [
+            each for each in first.tensors if each.role != "weight" or each.key in weights
+        ]
         check_count(self.tensors)
 
         # By the tensors' keys.

@@ -69,9 +69,11 @@ def bounds_of(args: Any, kwargs: dict[str, Any]) -> tuple[int, int]:
     return low, high
 
 
-def is_dense(tensor: Any) -> bool:
-    by_stride = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
-    return bool(tensor.permute(by_stride).is_contiguous())
+def memory_order(tensor: Any) -> tuple[int, ...] | None:
+    """Its sides from the outermost in memory to the innermost. None if it has gaps or overlaps."""
+    sides = range(tensor.dim())
+    order = sorted(sides, key=lambda side: (-tensor.stride(side), -tensor.shape[side]))
+    return tuple(order) if tensor.permute(order).is_contiguous() else None
 
 
 class Origins(TorchFunctionMode):  # type: ignore[misc]
@@ -175,7 +177,7 @@ class Origins(TorchFunctionMode):  # type: ignore[misc]
         if not tensor.is_floating_point() or tensor.dtype in PACKED_AS:
             return None
         # The problem holds its gaps too.
-        if tensor.layout != torch.strided or not is_dense(tensor):
+        if tensor.layout != torch.strided or memory_order(tensor) is None:
             return None
 
         free = self._made_from.get(tensor, set()) - taken

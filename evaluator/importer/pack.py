@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from .analysis import Analysis
-from .choices import is_open
 from .functions import compute_code, dict_code, generate_code, is_replayed, number_names
 from .layout import Layout, sequence_code
 from .problem_toml import problem_toml
@@ -124,7 +123,7 @@ def generator_files(analysis: Analysis) -> dict[str, str]:
 
 def reference_files(analysis: Analysis) -> dict[str, str]:
     widening = "" if analysis.widens else "\nWIDEN = False\n"
-    if not is_open(analysis.choices):
+    if not analysis.choices.leaves_anything_open:
         return {"reference.py": PLAIN_CALLER.format(function="reference") + widening}
 
     text = REFERENCE_WITH_CHOICES.format(choices=analysis.choices)

@@ -6,7 +6,6 @@ from typing import Any
 from ..problem import limits
 from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
-from .choices import is_open
 from .layout import Layout
 from .numbers import as_expression
 from .repairs import Tuning, multiple_of_order
@@ -153,7 +152,7 @@ def variant_rows(tuning: Tuning) -> list[Row]:
 
 def rule_table(analysis: Analysis, tuning: Tuning) -> list[str]:
     row: Row = {"multiple": tuning.multiple}
-    if is_open(analysis.choices):
+    if analysis.choices.leaves_anything_open:
         row["choices"] = True
     if analysis.fits_lower_precision:
         row["allow_lower_precision"] = True

@@ -68,8 +68,7 @@ class Rehearsal:
         self.weights = weights
         self.precision = precision_class
 
-        constants = {tensor.key for tensor in probe.having("weight")} - weights.keys()
-        layout = Layout(source, [probe], [], constants)
+        layout = Layout(source, [probe], [], weights)
         self._names = layout.names
         self._scalars = {name: values[0] for name, values in layout.scalars.items()}
         # All that the judge draws: the arguments, and then the weights.

@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
+from .pruning import names_in
 from .refusal import Refusal
 from .source import PROGRAM_FILE
 from .source_places import instead_of, not_python, places_of_lines
@@ -71,10 +72,6 @@ def keep_on_host(node: ast.expr) -> None:
         node.keywords.append(ast.keyword("device", ast.Constant("cpu")))
 
 
-def is_literal(node: ast.expr) -> bool:
-    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
-
-
 def as_index(part: ast.expr) -> ast.expr:
     items = part.elts if isinstance(part, ast.List) else []
     if items and all(re.fullmatch(r"-?\d+", ast.unparse(item)) for item in items):
@@ -139,7 +136,7 @@ class Portable(ast.NodeTransformer):
 
         is_constant = len(node.args) == 1 and (
             function == "torch.tensor"
-            or (function == "torch.as_tensor" and is_literal(node.args[0]))
+            or (function == "torch.as_tensor" and not names_in(node.args[0]))
         )
         if is_constant:
             node.func = expression("_constant")

@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 
-from .choices import MOST_UNCHECKED_SHARE, has_hidden_ties
 from .distribution import Distribution
 from .measures import NOISE, VISIBLE, distance, error_of, is_sound, is_sparse, limit_for
 from .refusal import Refusal
 from .rehearsal import INPUT_ERRORS, Filling, Profile, Rehearsal, Values
+from .runtime.selections import MOST_UNCHECKED_SHARE
 from .tensor import Tensor
 from .tracing import seeded_on
 from .weights import weights_to_try
@@ -29,6 +29,9 @@ GAINS = (4, 1 / 4, 16, 1 / 16)
 # network's output is all bias.
 WEIGHT_GAINS = (2.5, 4)
 DRAWS_OF_EACH_FILLING = 3
+
+# A profile in which ties leave more of an output unchecked would come near the reference's limit.
+MOST_SCREENED_TIES = MOST_UNCHECKED_SHARE / 2
 
 # An output with no larger element counts as zero.
 NEGLIGIBLE = 1e-12
@@ -78,11 +81,11 @@ def hides_lower_precision(rehearsal: Rehearsal, draws: list[Values], limit: floa
 
 
 def has_too_many_ties(rehearsal: Rehearsal, values: Values, honest: list[Any]) -> bool:
-    if not has_hidden_ties(rehearsal.choices) or rehearsal.choices.leaves_unwritten:
+    if not rehearsal.choices.has_hidden_ties or rehearsal.choices.leaves_unwritten:
         return False
 
     _, unchecked = rehearsal.expected_for(values, honest)
-    return any(mask.double().mean() > MOST_UNCHECKED_SHARE for mask in unchecked)
+    return any(mask.double().mean() > MOST_SCREENED_TIES for mask in unchecked)
 
 
 def examine_draws(rehearsal: Rehearsal, draws: list[Values], fixed: set[str]) -> Finding:
@@ -215,12 +218,17 @@ def scaled(profile: Profile, gain: float) -> Filling:
     return Filling({key: own.times(gain) for key, own in profile.items()}, f"scaled by {gain:g}")
 
 
-def fillings_of(rehearsal: Rehearsal, profile: Profile, clustered: Profile) -> list[Filling]:
-    fillings = [Filling(profile)]
-    if any(weight.by_fan_in for weight in rehearsal.weights.values()):
-        for gain in WEIGHT_GAINS:
-            fillings.append(Filling(profile, f"met by weights of {gain:g} times the size", gain))
+def with_larger_weights(
+    rehearsal: Rehearsal, profile: Profile, gains: tuple[float, ...]
+) -> list[Filling]:
+    """One for each gain, or none if no weight is drawn by its fan-in."""
+    if not any(weight.by_fan_in for weight in rehearsal.weights.values()):
+        return []
+    return [Filling(profile, f"met by weights of {gain:g} times the size", gain) for gain in gains]
 
+
+def fillings_of(rehearsal: Rehearsal, profile: Profile, clustered: Profile) -> list[Filling]:
+    fillings = [Filling(profile), *with_larger_weights(rehearsal, profile, WEIGHT_GAINS)]
     if profile:
         fillings.append(Filling(clustered, "clustered"))
         fillings += [scaled(profile, gain) for gain in GAINS]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..problem.data_types import NAME_OF_DTYPE, PACKED_AS
-from .origins import Origin
+from .origins import Origin, memory_order
 from .refusal import Refusal
 
 
@@ -85,17 +85,13 @@ def describe(label: str, role: str, value: Any, dtype: Any = None, **more: Any) 
         raise Refusal(
             f"{subject} is a {value.layout} tensor of {dtype}, which problems do not have"
         )
-    if role == "weight" and value.numel() == 0:
-        raise Refusal(f"{subject} is empty")
 
     return Tensor(label, role, tuple(value.shape), dtype, **more)
 
 
 def layout_of(value: Any) -> dict[str, Any]:
     """The `order` or the `strides` of a Tensor, or neither."""
-    sides = range(value.dim())
-    order = sorted(sides, key=lambda side: (-value.stride(side), -value.shape[side]))
-
-    if not value.permute(order).is_contiguous():
+    order = memory_order(value)
+    if order is None:
         return {"strides": value.stride()}
-    return {} if order == list(sides) else {"order": tuple(order)}
+    return {} if order == tuple(range(value.dim())) else {"order": order}

@@ -120,6 +120,15 @@ class Choices:
     shown_in: dict[int, str] = field(default_factory=dict)
     leaves_unwritten: bool = False
 
+    @property
+    def leaves_anything_open(self) -> bool:
+        return bool(self.slack) or self.leaves_unwritten
+
+    @property
+    def has_hidden_ties(self) -> bool:
+        """Whether a selection matters whose indices no output holds."""
+        return self.slack.keys() != self.shown_in.keys()
+
     def reference(self, compute: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
         """`given` has the inputs, the numbers, and each output as NAME_actual."""
 
@@ -132,7 +141,7 @@ class Choices:
         first = Deciding(self, given)
         results = decided(first)
         answer = dict(zip(self.outputs, results, strict=True))
-        if self.slack.keys() == self.shown_in.keys() and not self.leaves_unwritten:
+        if not self.has_hidden_ties and not self.leaves_unwritten:
             return answer
 
         masks = [torch.zeros_like(result, dtype=torch.bool) for result in results]
