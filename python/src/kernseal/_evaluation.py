@@ -122,8 +122,11 @@ class Evaluation:
         outcome = Outcome.of(evaluation.verdict)
         return Verdict(outcome, evaluation.verdict, evaluation.receipt)
 
-    def _control(self) -> Steps[service_pb2.Submission]:
-        """The same request with the caller's control, an interface's old side, or the starter."""
+    def _control(self, must_pass: bool = False) -> Steps[service_pb2.Submission]:
+        """The same request with the caller's control, an interface's old side, or the starter.
+
+        Where there is no starter, only the server's own control can pass.
+        """
         control = service_pb2.Submission()
         control.CopyFrom(self._submission)
         del control.files[:]
@@ -134,23 +137,19 @@ class Evaluation:
             control.files.extend(control.old_files)
         else:
             problem = yield from self._calls.problem(control.problem)
-            source = problem.starter or _EMPTY_KERNEL
-            control.files.extend(files_of(source, "plan"))
+            if must_pass and not problem.starter and problem.proto.has_control:
+                control.ClearField("old_files")
+                control.control = True
+            else:
+                control.files.extend(files_of(problem.starter or _EMPTY_KERNEL, "plan"))
 
         return control
 
     def _control_passes(self, when: str) -> Steps[bool]:
-        control = yield from self._control()
+        control = yield from self._control(must_pass=True)
         control.ClearField("nonce")  # Its receipt must not pass for the submission's.
         if self._control_files is None and not control.old_files:
             control.ClearField("options")  # They were not meant for the starter.
-
-        if self._control_files is None and not control.HasField("interface"):
-            problem = yield from self._calls.problem(control.problem)
-            if not problem.starter and problem.proto.has_control:
-                control.ClearField("files")
-                control.ClearField("old_files")
-                control.control = True
 
         request_id = derive_id(self._request_id, f"control {when}")
         verdict = yield from self._attempt(control, request_id)
