@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Problem(_message.Message):
-    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call", "skeleton", "has_control")
+    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call", "skeleton", "has_control", "libraries", "function_call")
     class Tensor(_message.Message):
         __slots__ = ("name", "role", "type", "shape", "hot", "weight")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,15 @@ class Problem(_message.Message):
         scored: bool
         emulation_only: bool
         def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., emulation_only: bool = ...) -> None: ...
+    class Libraries(_message.Message):
+        __slots__ = ("all", "operators", "min_own_share")
+        ALL_FIELD_NUMBER: _ClassVar[int]
+        OPERATORS_FIELD_NUMBER: _ClassVar[int]
+        MIN_OWN_SHARE_FIELD_NUMBER: _ClassVar[int]
+        all: bool
+        operators: _containers.RepeatedScalarFieldContainer[str]
+        min_own_share: float
+        def __init__(self, all: bool = ..., operators: _Optional[_Iterable[str]] = ..., min_own_share: _Optional[float] = ...) -> None: ...
     class ScalarsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -78,6 +87,8 @@ class Problem(_message.Message):
     MODULE_CALL_FIELD_NUMBER: _ClassVar[int]
     SKELETON_FIELD_NUMBER: _ClassVar[int]
     HAS_CONTROL_FIELD_NUMBER: _ClassVar[int]
+    LIBRARIES_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_CALL_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     digest: str
@@ -97,4 +108,6 @@ class Problem(_message.Message):
     module_call: str
     skeleton: str
     has_control: bool
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ..., skeleton: _Optional[str] = ..., has_control: bool = ...) -> None: ...
+    libraries: Problem.Libraries
+    function_call: str
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ..., skeleton: _Optional[str] = ..., has_control: bool = ..., libraries: _Optional[_Union[Problem.Libraries, _Mapping]] = ..., function_call: _Optional[str] = ...) -> None: ...

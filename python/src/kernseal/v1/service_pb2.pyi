@@ -42,6 +42,26 @@ class SourceFile(_message.Message):
     content: bytes
     def __init__(self, name: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
+class ProblemSource(_message.Message):
+    __slots__ = ("file", "entry", "shapes", "precision", "libraries", "min_own_share", "max_bytes", "compile")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_FIELD_NUMBER: _ClassVar[int]
+    LIBRARIES_FIELD_NUMBER: _ClassVar[int]
+    MIN_OWN_SHARE_FIELD_NUMBER: _ClassVar[int]
+    MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
+    COMPILE_FIELD_NUMBER: _ClassVar[int]
+    file: SourceFile
+    entry: str
+    shapes: str
+    precision: str
+    libraries: str
+    min_own_share: float
+    max_bytes: int
+    compile: bool
+    def __init__(self, file: _Optional[_Union[SourceFile, _Mapping]] = ..., entry: _Optional[str] = ..., shapes: _Optional[str] = ..., precision: _Optional[str] = ..., libraries: _Optional[str] = ..., min_own_share: _Optional[float] = ..., max_bytes: _Optional[int] = ..., compile: bool = ...) -> None: ...
+
 class Submission(_message.Message):
     __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control")
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
@@ -250,3 +270,15 @@ class WithdrawProblemResponse(_message.Message):
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     digest: str
     def __init__(self, digest: _Optional[str] = ...) -> None: ...
+
+class ImportProblemRequest(_message.Message):
+    __slots__ = ("source",)
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    source: ProblemSource
+    def __init__(self, source: _Optional[_Union[ProblemSource, _Mapping]] = ...) -> None: ...
+
+class ImportProblemResponse(_message.Message):
+    __slots__ = ("problem",)
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    problem: _problem_pb2.Problem
+    def __init__(self, problem: _Optional[_Union[_problem_pb2.Problem, _Mapping]] = ...) -> None: ...

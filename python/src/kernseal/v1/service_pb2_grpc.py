@@ -91,6 +91,11 @@ class EvaluationServiceStub(object):
                 request_serializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.SerializeToString,
                 response_deserializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.FromString,
                 _registered_method=True)
+        self.ImportProblem = channel.unary_unary(
+                '/kernseal.v1.EvaluationService/ImportProblem',
+                request_serializer=kernseal_dot_v1_dot_service__pb2.ImportProblemRequest.SerializeToString,
+                response_deserializer=kernseal_dot_v1_dot_service__pb2.ImportProblemResponse.FromString,
+                _registered_method=True)
 
 
 class EvaluationServiceServicer(object):
@@ -171,6 +176,15 @@ class EvaluationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportProblem(self, request, context):
+        """For tokens that may bring problems, and otherwise PERMISSION_DENIED. Gives the problem that this PyTorch source and
+        these options make, whose name can then be submitted to. The first call waits while a worker imports it, and the
+        import goes on if the call ends early. INVALID_ARGUMENT, with the cause, if the source cannot be a problem.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvaluationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -228,6 +242,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.WithdrawProblem,
                     request_deserializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.FromString,
                     response_serializer=kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.SerializeToString,
+            ),
+            'ImportProblem': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportProblem,
+                    request_deserializer=kernseal_dot_v1_dot_service__pb2.ImportProblemRequest.FromString,
+                    response_serializer=kernseal_dot_v1_dot_service__pb2.ImportProblemResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -529,6 +548,33 @@ class EvaluationService(object):
             '/kernseal.v1.EvaluationService/WithdrawProblem',
             kernseal_dot_v1_dot_service__pb2.WithdrawProblemRequest.SerializeToString,
             kernseal_dot_v1_dot_service__pb2.WithdrawProblemResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportProblem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kernseal.v1.EvaluationService/ImportProblem',
+            kernseal_dot_v1_dot_service__pb2.ImportProblemRequest.SerializeToString,
+            kernseal_dot_v1_dot_service__pb2.ImportProblemResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -119,7 +119,7 @@ class SpeedOfLight(_message.Message):
     def __init__(self, time_us: _Optional[float] = ..., bound: _Optional[str] = ..., share: _Optional[float] = ..., best_speedup: _Optional[float] = ...) -> None: ...
 
 class Timing(_message.Message):
-    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us")
+    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us")
     SUBMISSION_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     SPEEDUP_FIELD_NUMBER: _ClassVar[int]
@@ -130,6 +130,8 @@ class Timing(_message.Message):
     SPEED_OF_LIGHT_FIELD_NUMBER: _ClassVar[int]
     TELEMETRY_FIELD_NUMBER: _ClassVar[int]
     HAND_OVER_SAMPLES_US_FIELD_NUMBER: _ClassVar[int]
+    PREPARE_US_FIELD_NUMBER: _ClassVar[int]
+    LIBRARY_US_FIELD_NUMBER: _ClassVar[int]
     submission: SideTiming
     baseline: SideTiming
     speedup: Interval
@@ -140,7 +142,9 @@ class Timing(_message.Message):
     speed_of_light: SpeedOfLight
     telemetry: Telemetry
     hand_over_samples_us: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ...) -> None: ...
+    prepare_us: float
+    library_us: float
+    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ...) -> None: ...
 
 class CaseResult(_message.Message):
     __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing")
@@ -346,7 +350,7 @@ class BoardRun(_message.Message):
     def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control")
+    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -374,6 +378,8 @@ class Verdict(_message.Message):
     BOARDS_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
     CONTROL_FIELD_NUMBER: _ClassVar[int]
+    OWN_SHARE_FIELD_NUMBER: _ClassVar[int]
+    LIBRARY_OPERATORS_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     problem: str
     problem_digest: str
@@ -401,4 +407,6 @@ class Verdict(_message.Message):
     boards: _containers.RepeatedScalarFieldContainer[str]
     run: BoardRun
     control: bool
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ...) -> None: ...
+    own_share: float
+    library_operators: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ...) -> None: ...
