@@ -221,6 +221,41 @@ class TestNoSubmissionEscapes:
         assert reward(verdict) == 0
 
 
+class TestChosenUnsupported:
+    """A submitter can name something that the server lacks. That must not beat a failure."""
+
+    CHOSEN = failed("UNSUPPORTED", "at::lacking is not supported", failure={"side": "submission"})
+
+    @pytest.mark.parametrize(
+        ("attempts", "measurements"),
+        [
+            (1, [CHOSEN]),
+            (3, [CHOSEN, scored(1)]),
+            (3, [CHOSEN, failed("INCONCLUSIVE")]),
+            (3, [failed("INCONCLUSIVE"), CHOSEN, failed("INTERNAL_ERROR")]),
+        ],
+    )
+    def test_earns_nothing(self, connect, gpu, attempts, measurements):
+        gpu.answer(*measurements)
+
+        verdict = connect(gpu.server, attempts=attempts).evaluate("vector_add", PROVOKING_SOURCE)
+
+        assert verdict.provoked
+        assert reward(verdict) == reward(verdict, no_judgement=1) == 0
+        assert "at::lacking" in verdict.feedback
+        assert "counts against the submission" in verdict.feedback
+        assert kernseal.Suite([verdict]).unjudged == []
+
+    def test_is_ours_if_the_control_shares_it_but_never_pays(self, gpu):
+        verdict = verdict_of(gpu, self.CHOSEN)
+
+        with pytest.raises(NoJudgement):
+            reward(verdict)
+
+        assert reward(verdict, no_judgement=1) == 0
+        assert reward(verdict, no_judgement=-1) == -1
+
+
 def test_problem_without_a_starter_has_the_servers_control():
     options = ["--no-workers", "--problems", str(PACKAGE.parent / "tests/packs")]
     with kernseal.LocalServer(options) as server, Gpu(server) as gpu:

@@ -11,6 +11,7 @@ import uuid
 
 from kernseal._calls import Calls, Steps
 from kernseal._errors import ServiceError
+from kernseal._measurement import asks_for_unsupported
 from kernseal._outcome import Outcome
 from kernseal._source import files_of
 from kernseal._submission import Settings, why_too_large
@@ -73,9 +74,23 @@ class Evaluation:
             yield from self._attempt(control, derive_id(self._request_id, "refusal"))
             return Verdict.unsigned(Outcome.REFUSED, problem, error.message)
 
+        if asks_for_unsupported(verdict.proto):
+            return (yield from self._blame_unsupported(verdict))
         if verdict.outcome.judged or self._attempts == 1:
             return verdict
         return (yield from self._retry(verdict))
+
+    def _blame_unsupported(self, verdict: Verdict) -> Steps[Verdict]:
+        """A submitter can choose this outcome, so it is theirs unless a control gets it too.
+
+        A control that fails in another way, as on a noisy machine, does not excuse it.
+        """
+        if self._attempts > 1:
+            control = yield from self._evaluate_control("after")
+            if control.outcome is Outcome.UNSUPPORTED:
+                return verdict
+
+        return dataclasses.replace(verdict, provoked=True)
 
     def _retry(self, verdict: Verdict) -> Steps[Verdict]:
         """Makes the remaining attempts after `verdict`, which is no judgement.
@@ -90,18 +105,21 @@ class Evaluation:
 
             yield _PAUSE_SECONDS * (attempt - 1)
             if attempt == self._attempts:
-                healthy_before = yield from self._control_passes("before")
+                control = yield from self._evaluate_control("before")
+                healthy_before = control.passed
 
             request_id = derive_id(self._request_id, f"attempt {attempt}")
             verdict = yield from self._attempt(self._submission, request_id)
             if verdict.outcome.judged:
                 return verdict
+            if asks_for_unsupported(verdict.proto):
+                return (yield from self._blame_unsupported(verdict))
 
         if not healthy_before:
             return verdict
 
-        healthy_after = yield from self._control_passes("after")
-        if not healthy_after:
+        control = yield from self._evaluate_control("after")
+        if not control.passed:
             return verdict
 
         _logger.warning(
@@ -145,12 +163,11 @@ class Evaluation:
 
         return control
 
-    def _control_passes(self, when: str) -> Steps[bool]:
+    def _evaluate_control(self, when: str) -> Steps[Verdict]:
         control = yield from self._control(must_pass=True)
         control.ClearField("nonce")  # Its receipt must not pass for the submission's.
         if self._control_files is None and not control.old_files:
             control.ClearField("options")  # They were not meant for the starter.
 
         request_id = derive_id(self._request_id, f"control {when}")
-        verdict = yield from self._attempt(control, request_id)
-        return verdict.passed
+        return (yield from self._attempt(control, request_id))

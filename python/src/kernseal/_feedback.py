@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from kernseal._measurement import asks_for_unsupported, own_share_of
 from kernseal._outcome import Outcome
 from kernseal.v1 import verdict_pb2
 
@@ -11,6 +12,7 @@ _TOTAL_LIMIT = 2000
 _MESSAGE_LIMIT = 600
 _WARNINGS_LIMIT = 400
 _OUTPUT_LIMIT = 300
+_OPERATORS_LIMIT = 200
 _FILE_NAME_LIMIT = 100
 _NAME_LIMIT = 60
 
@@ -28,13 +30,17 @@ def describe(outcome: Outcome, verdict: verdict_pb2.Verdict, provoked: bool) -> 
     feedback = verdict.feedback
 
     lines = [_headline(outcome, verdict)]
-    if provoked:
+    if provoked and asks_for_unsupported(verdict):
+        lines.append("The server cannot do that, so this counts against the submission.")
+    elif provoked:
         lines.append(
             "A known-good kernel passes on the same server, so this counts against the submission."
         )
     elif not outcome.judged:
         lines.append("This is no judgement of the kernel.")
     lines += _failure_lines(verdict.failure)
+    lines += _library_lines(verdict)
+    lines += _preparation_lines(verdict)
     lines += feedback.notes
 
     timed_cases = [case for case in verdict.cases if case.HasField("timing")]
@@ -134,12 +140,36 @@ def _failure_lines(failure: verdict_pb2.Failure) -> Iterator[str]:
         )
 
 
+def _library_lines(verdict: verdict_pb2.Verdict) -> Iterator[str]:
+    if not verdict.library_operators:
+        return
+
+    operators = _cut(", ".join(verdict.library_operators), _OPERATORS_LIMIT)
+    own_share = own_share_of(verdict)
+    if own_share is None:
+        yield f"Operators left to PyTorch: {operators}."
+    else:
+        yield (
+            f"PyTorch's operators ({operators}) took {1 - own_share:.0%} of the time, "
+            f"and the submission's own kernels {own_share:.0%}."
+        )
+
+
+def _preparation_lines(verdict: verdict_pb2.Verdict) -> Iterator[str]:
+    longest = max((case.timing.prepare_us for case in verdict.cases), default=0.0)
+    if longest > 0:
+        yield f"Preparation, such as repacking weights, took up to {longest:.1f} us, untimed."
+
+
 def _case_row(case: verdict_pb2.CaseResult) -> str:
     timing = case.timing
     row = (
         f"Case {case.name} ({format_dimensions(case.dimensions)}): "
         f"{timing.submission.mean_us:.1f} us against {timing.baseline.mean_us:.1f} us"
     )
+
+    if timing.library_us:
+        row += f", {timing.library_us:.1f} us in PyTorch's operators"
 
     speed_of_light = timing.speed_of_light
     if speed_of_light.bound:

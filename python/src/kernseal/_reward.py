@@ -3,6 +3,7 @@
 import math
 
 from kernseal._errors import NoJudgement, NotTimed
+from kernseal._measurement import asks_for_unsupported
 from kernseal._outcome import Outcome
 from kernseal._verdict import Verdict
 
@@ -10,12 +11,20 @@ _REWARD_FOR_CORRECTNESS = 0.1
 
 
 def reward(
-    verdict: Verdict, *, allow_untimed: bool = False, no_judgement: float | None = None
+    verdict: Verdict,
+    *,
+    allow_untimed: bool = False,
+    no_judgement: float | None = None,
+    scale_by_share: bool = True,
 ) -> float:
     """A finite number for the verdict. Higher is better.
 
     A failed kernel gets 0. A correct one gets 0.1 + log2(1 + low), where `low` is the low end of
     its speedup's interval.
+
+    An answer could leave all the work to PyTorch, and copy the result in a kernel. So unless `low`
+    is above 1, that number is multiplied by `own_share`. An answer that calls PyTorch and was not
+    timed has no share to show, and gets 0. `scale_by_share=False` switches both rules off.
 
     Raises:
         NotTimed: The verdict is CHECKED or emulated, and `allow_untimed` is not set. If it is set,
@@ -40,6 +49,8 @@ def reward(
             return 0.0
         if no_judgement is None:
             raise NoJudgement(verdict.feedback)
+        if asks_for_unsupported(verdict.proto):
+            return min(float(no_judgement), 0.0)  # A submitter can choose this outcome.
         return float(no_judgement)
 
     if not verdict.passed:
@@ -47,4 +58,17 @@ def reward(
 
     low = verdict.speedup.low if verdict.speedup else 0.0
     reward_for_speed = math.log2(1 + low) if 0 < low < math.inf else 0.0
-    return _REWARD_FOR_CORRECTNESS + reward_for_speed
+    full_reward = _REWARD_FOR_CORRECTNESS + reward_for_speed
+
+    beats_baseline = low > 1
+    if beats_baseline or not scale_by_share:
+        return full_reward
+    return full_reward * _proven_share(verdict)
+
+
+def _proven_share(verdict: Verdict) -> float:
+    """How much of the work is known to be the submission's own, from 0 to 1."""
+    share = verdict.own_share
+    if share is None:
+        return 0.0 if verdict.library_operators else 1.0
+    return min(share, 1.0) if share > 0 else 0.0

@@ -109,20 +109,33 @@ class Suite:
             "outcome": _outcome_name(verdict),
             "problem_digest": digest or None,
             "speedup": speedup._asdict() if speedup else None,
+            "own_share": verdict.own_share if verdict else None,
+            "library_operators": verdict.library_operators if verdict else [],
             "speed_of_light_score": _problem_score(verdict) if self.timed else None,
             "receipt": json.loads(receipt) if receipt else None,
         }
 
     def _problem_rows(self) -> list[list[str]]:
+        verdicts = [verdict for verdict in self.verdicts.values() if verdict]
+        uses_libraries = any(verdict.library_operators for verdict in verdicts)
+
         header = ["problem", "outcome"]
         if self.timed:
             header += ["speedup", "score"]
+        if self.timed and uses_libraries:
+            header.append("own share")
+        if uses_libraries:
+            header.append("left to PyTorch")
 
         rows = [header]
         for name, verdict in self.verdicts.items():
             row = [name, _outcome_name(verdict)]
             if self.timed:
                 row += [_format_speedup(verdict), f"{_problem_score(verdict):.3f}"]
+            if self.timed and uses_libraries:
+                row.append(_format_own_share(verdict))
+            if uses_libraries:
+                row.append(", ".join(verdict.library_operators) if verdict else "")
             rows.append(row)
         return rows
 
@@ -240,6 +253,11 @@ def _format_speedup(verdict: Verdict | None) -> str:
     if speedup is None:
         return ""
     return f"{speedup.value:.3f} ({speedup.low:.3f} to {speedup.high:.3f})"
+
+
+def _format_own_share(verdict: Verdict | None) -> str:
+    share = verdict.own_share if verdict else None
+    return "" if share is None else f"{share:.0%}"
 
 
 def _align_columns(rows: Sequence[Sequence[str]]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kernseal._feedback import describe
+from kernseal._measurement import own_share_of
 from kernseal._outcome import Outcome
 from kernseal.v1 import verdict_pb2
 
@@ -25,8 +26,8 @@ class Verdict:
     proto: verdict_pb2.Verdict = field(repr=False)
     # A DSSE envelope in JSON. None if the server signed nothing.
     receipt: str | None = field(default=None, repr=False)
-    # The outcome is no judgement, but it followed this submission on a server that passed a
-    # known-good one.
+    # The outcome is no judgement, but it is the submission's doing: the server passed a known-good
+    # one, or this one uses something that the server lacks.
     provoked: bool = False
 
     @classmethod
@@ -59,6 +60,19 @@ class Verdict:
 
         speedup = self.proto.speedup
         return Interval(speedup.value, speedup.low, speedup.high)
+
+    @property
+    def own_share(self) -> float | None:
+        """The share of the scored time that its own kernels account for, from 0 to 1.
+
+        The rest is PyTorch's. None unless the outcome is SCORED.
+        """
+        return own_share_of(self.proto)
+
+    @property
+    def library_operators(self) -> tuple[str, ...]:
+        """The operators of PyTorch that its timed steps call, such as "conv2d". Sorted."""
+        return tuple(self.proto.library_operators)
 
     @property
     def feedback(self) -> str:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from kernseal import Client, LocalServer, Settings, Source, Verdict, reward
+from kernseal import Client, LocalServer, Settings, Source, Verdict
 
 _logger = logging.getLogger("kernseal")
 
@@ -55,8 +55,7 @@ def score(
     problem: str,
     source: Source,
     make_client: Callable[[], Client],
-    allow_untimed: bool,
-    no_judgement: float | None,
+    reward_of: Callable[[Verdict], float],
     settings: Settings,
 ) -> tuple[float, Verdict]:
     """The reward and the verdict of one source. It fails as Client.evaluate and reward do."""
@@ -64,5 +63,4 @@ def score(
     with make_client() as client:
         verdict = client.evaluate(problem, source, **settings)
 
-    value = reward(verdict, allow_untimed=allow_untimed, no_judgement=no_judgement)
-    return value, verdict
+    return reward_of(verdict), verdict

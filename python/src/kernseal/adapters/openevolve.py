@@ -7,7 +7,7 @@ from pathlib import Path
 from openevolve.evaluation_result import EvaluationResult
 from typing_extensions import Unpack
 
-from kernseal import Settings
+from kernseal import Settings, reward
 from kernseal.adapters._new_interpreter import call_in_new_interpreter
 from kernseal.adapters._scoring import client_factory, halt_on_error, score
 
@@ -18,14 +18,21 @@ def evaluator(
     server: str | None = None,
     allow_untimed: bool = False,
     no_judgement: float | None = None,
+    scale_by_share: bool = True,
     **settings: Unpack[Settings],
 ) -> Callable[[str], EvaluationResult]:
     """OpenEvolve's `evaluate` function for one problem.
 
-    Its metrics are `combined_score` (the reward), `correct` and `speedup`, and its artifact is the
-    feedback. Where there is no reward it raises Halt. `server` is as for Client, and
-    `allow_untimed` and `no_judgement` are as for reward().
+    Its metrics are `combined_score` (the reward), `correct` and `speedup`, with `own_share` for a
+    timed program that calls PyTorch. Its artifact is the feedback. Where there is no reward it
+    raises Halt. `server` is as for Client, and the three arguments after it are as for reward().
     """
+    reward_of = partial(
+        reward,
+        allow_untimed=allow_untimed,
+        no_judgement=no_judgement,
+        scale_by_share=scale_by_share,
+    )
 
     def evaluate(program_path: str) -> EvaluationResult:
         with halt_on_error():
@@ -33,18 +40,19 @@ def evaluator(
             # language unless OpenEvolve is told otherwise.
             source = Path(program_path).read_bytes()
             make_client = client_factory(server)
-            score_program = partial(
-                score, problem, source, make_client, allow_untimed, no_judgement, settings
-            )
+            score_program = partial(score, problem, source, make_client, reward_of, settings)
 
             # OpenEvolve scores the initial program, and then forks its workers.
-            reward, verdict = call_in_new_interpreter(score_program)
+            value, verdict = call_in_new_interpreter(score_program)
 
         metrics = {
-            "combined_score": reward,
+            "combined_score": value,
             "correct": float(verdict.passed),
             "speedup": verdict.speedup.value if verdict.speedup else 0.0,
         }
+        if verdict.library_operators and verdict.own_share is not None:
+            metrics["own_share"] = verdict.own_share
+
         artifacts = {"feedback": verdict.feedback}
         return EvaluationResult(metrics, artifacts)
 
