@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from kernseal._errors import KernsealError
 from kernseal._feedback import format_dimensions
-from kernseal._source import Language, check_language
+from kernseal._prompt_python import python_format
+from kernseal._prompt_rules import fenced, precision_rule
+from kernseal._source import PYTHON_LANGUAGES, Language, check_language
 from kernseal.v1.problem_pb2 import Problem
 
 _PLAN_FORMAT = """\
@@ -33,38 +35,21 @@ device copies. It may not read device memory or call a library such as cuBLAS. W
 
 _ABOUT_PREPARE = "`prepare` is optional. It may repack the weights into scratch, and is not timed."
 
-_TRITON_FORMAT = """\
-Write one Python file with `@triton.jit` kernels, and a function that launches them and writes the \
-outputs in place:
-
-{skeleton}
-
-Tensors are contiguous PyTorch tensors, dimensions are ints and scalars are floats. `solution` is \
-run once for each case, on tensors that have shapes and no data, and what it launches is recorded \
-and timed. It may allocate (`torch.empty`, `torch.zeros`), take views and fill with zeros. Any \
-PyTorch computation, and reading a tensor's values, is forbidden: do all the arithmetic in Triton \
-kernels. `triton.autotune` measures nothing, and takes its first configuration that fits."""
-
-_TRITON_SKELETON = """\
-import torch
-import triton
-import triton.language as tl
-
-
-def solution({parameters}):
-    ...
-"""
-
 _ABOUT_STARTER = {
     "plan": "This starter is correct:",
     "cuda": (
         "This starter is correct. Its `kernseal` comment says what it launches: "
         "write `solution` in its place."
     ),
-    "triton": (
-        "For reference, this CUDA starter is correct. Its `kernseal` comment says what it launches."
-    ),
 }
+_ABOUT_STARTER_IN_PYTHON = (
+    "For reference, this CUDA starter is correct. Its `kernseal` comment says what it launches."
+)
+
+_ABOUT_EMULATION = (
+    "A server without a GPU checks smaller sizes in their place, so take the sizes from the "
+    "arguments where you can."
+)
 
 
 def render_prompt(problem: Problem, language: Language) -> str:
@@ -76,6 +61,7 @@ def render_prompt(problem: Problem, language: Language) -> str:
         problem.statement.strip(),
         "## Interface",
         *_interface_paragraphs(problem),
+        precision_rule(problem, language),
         "## Submission",
         *_submission_paragraphs(problem, language),
     ]
@@ -99,6 +85,8 @@ def _interface_paragraphs(problem: Problem) -> Iterator[str]:
         yield "Scalars, which a case may change: " + ", ".join(scalars)
 
     yield _case_list(problem)
+    if _has_emulation_case(problem):
+        yield _ABOUT_EMULATION
 
     profiles = ", ".join(problem.profiles)
     yield (
@@ -132,24 +120,41 @@ def _dimension_list(problem: Problem) -> str:
         ]
 
     for dimension in problem.dimensions:
-        line = f"- `{dimension.name}`: {dimension.min} to {dimension.max}"
-        if dimension.multiple_of > 1:
-            line += f", a multiple of {dimension.multiple_of}"
-        lines.append(line)
+        lines.append(f"- `{dimension.name}`: {_values_of(dimension, problem)}")
 
     if problem.requirement:
         lines.append(f"- always `{problem.requirement}`")
     return "\n".join(lines)
 
 
+def _values_of(dimension: Problem.Dimension, problem: Problem) -> str:
+    least, most = dimension.min, dimension.max
+
+    # The declared range also covers the case that only emulation runs.
+    if problem.listed_cases_only and _has_emulation_case(problem):
+        sizes = [case.dimensions[dimension.name] for case in _real_cases(problem)]
+        least, most = min(sizes, default=least), max(sizes, default=most)
+        if least == most:
+            return str(least)
+
+    multiple = f", a multiple of {dimension.multiple_of}" if dimension.multiple_of > 1 else ""
+    return f"{least} to {most}{multiple}"
+
+
+def _has_emulation_case(problem: Problem) -> bool:
+    return any(case.emulation_only for case in problem.cases)
+
+
+def _real_cases(problem: Problem) -> list[Problem.Case]:
+    return [case for case in problem.cases if not case.emulation_only]
+
+
 def _case_list(problem: Problem) -> str:
     lines = [f"Cases. The scored ones are timed against {problem.baseline}, and faster is better:"]
 
-    for case in problem.cases:
+    for case in _real_cases(problem):
         label = format_dimensions(case.dimensions) or case.name
         mark = " (scored)" if case.scored else ""
-        if case.emulation_only:
-            mark = " (only where there is no GPU)"
         lines.append(f"- {label}{mark}")
 
     return "\n".join(lines)
@@ -161,16 +166,16 @@ def _submission_paragraphs(problem: Problem, language: Language) -> Iterator[str
     elif language == "cuda":
         yield _cuda_format(problem)
     else:
-        yield from _triton_format(problem)
+        yield from python_format(problem, language)
 
     if problem.starter:
-        yield _ABOUT_STARTER[language]
-        yield _fenced("cuda", problem.starter)
+        yield _ABOUT_STARTER.get(language, _ABOUT_STARTER_IN_PYTHON)
+        yield fenced("cuda", problem.starter)
     elif problem.skeleton and language == "cuda":
         yield "This skeleton is yours to fill in:"
-        yield _fenced("cuda", problem.skeleton)
+        yield fenced("cuda", problem.skeleton)
 
-    fence_language = "python" if language == "triton" else "cuda"
+    fence_language = "python" if language in PYTHON_LANGUAGES else "cuda"
     yield f"End your reply with the whole file, in one fenced `{fence_language}` block."
 
 
@@ -180,26 +185,7 @@ def _cuda_format(problem: Problem) -> str:
             f"the server declares no launcher for {problem.name}; use the language 'plan'"
         )
 
-    text = _CUDA_FORMAT.format(launcher=_fenced("cuda", problem.launcher))
+    text = _CUDA_FORMAT.format(launcher=fenced("cuda", problem.launcher))
     if any(tensor.weight for tensor in problem.tensors):
         text += "\n" + _ABOUT_PREPARE
     return text
-
-
-def _triton_format(problem: Problem) -> Iterator[str]:
-    parameters = [tensor.name for tensor in problem.tensors]
-    parameters += [dimension.name for dimension in problem.dimensions]
-    parameters += sorted(problem.scalars)
-
-    skeleton = _TRITON_SKELETON.format(parameters=", ".join(parameters))
-    yield _TRITON_FORMAT.format(skeleton=_fenced("python", skeleton))
-
-    if problem.module_call:
-        yield (
-            "In place of `solution`, the file may have a module, "
-            f"which is called as `{problem.module_call}`."
-        )
-
-
-def _fenced(language: str, code: str) -> str:
-    return f"```{language}\n{code.strip()}\n```"

@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias, get_args
 
 from kernseal.v1 import service_pb2
 
-Language: TypeAlias = Literal["plan", "cuda", "triton"]
+Language: TypeAlias = Literal["plan", "cuda", "triton", "load_inline"]
+PYTHON_LANGUAGES = ("triton", "load_inline")
 
 # A str is always source text, so that no reply of a model can name a file to be read.
 Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, str | bytes]
@@ -17,13 +18,16 @@ Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, str | bytes]
 _logger = logging.getLogger("kernseal")
 
 _SOURCE_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
+# Beside a Python file, these may be the sources of its cpp_extension.load().
+_EXTENSION_SUFFIXES = {".cpp", ".cc", ".cxx"}
 _UTF8_BOM = b"\xef\xbb\xbf"
 _LOOKS_LIKE_A_PATH = re.compile(r"[\w./-]{1,200}\.(cu|py)")
 
 # The start of a line that is plainly Python, or plainly CUDA.
 _LANGUAGE_SIGN = re.compile(
-    rb'^(?:(?P<python>import \w|from [\w.]+ import |def \w+\(|@triton\.|""")'
-    rb"|[ \t]*(?:#include|#define|/[/*]|template\b|extern |__global__|__device__))",
+    rb"^(?:(?P<python>import \w|from [\w.]+ import\b|def \w+\(|class \w+(?:\(|:\s*$)|@\w|try:"
+    rb"""|r?"{3}|r?'{3}|\w+(?:: ?str)? ?= ?(?:[(\\]|[rRfF]{0,2}["']))"""
+    rb'|[ \t]*(?:#include ?[<"]|#define [A-Z_]|/[/*]|template\b|extern |__global__|__device__))',
     re.MULTILINE,
 )
 
@@ -31,7 +35,15 @@ _LANGUAGE_SIGN = re.compile(
 def check_language(language: str) -> None:
     """Raises ValueError unless it is a Language."""
     if language not in get_args(Language):
-        raise ValueError(f"language must be 'plan', 'cuda' or 'triton', not {language!r}")
+        raise ValueError(
+            f"language must be 'plan', 'cuda', 'triton' or 'load_inline', not {language!r}"
+        )
+
+
+def warn_if_path(source: object) -> None:
+    """Logs a warning for a str that the caller may have meant as a file's name."""
+    if isinstance(source, str) and _LOOKS_LIKE_A_PATH.fullmatch(source):
+        _logger.warning("%r is taken as source text. For a file, pass a pathlib.Path", source)
 
 
 def files_of(source: Source, language: Language | None = None) -> list[service_pb2.SourceFile]:
@@ -42,8 +54,7 @@ def files_of(source: Source, language: Language | None = None) -> list[service_p
     """
     if language is not None:
         check_language(language)
-    if isinstance(source, str) and _LOOKS_LIKE_A_PATH.fullmatch(source):
-        _logger.warning("%r is taken as source text. For a file, pass a pathlib.Path", source)
+    warn_if_path(source)
 
     files = []
     for name, content in _contents_by_name(source, language).items():
@@ -56,7 +67,7 @@ def files_of(source: Source, language: Language | None = None) -> list[service_p
 def _contents_by_name(source: Source, language: Language | None) -> Mapping[str, str | bytes]:
     if isinstance(source, str | bytes):
         content = _encode(source)
-        is_python = (language == "triton") if language else _looks_like_python(content)
+        is_python = (language in PYTHON_LANGUAGES) if language else _looks_like_python(content)
         name = "kernel.py" if is_python else "kernel.cu"
         return {name: content}
 
@@ -86,13 +97,11 @@ def _looks_like_python(content: bytes) -> bool:
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
     """Every source file at any depth that is not hidden, by its path within the folder."""
-    contents = {}
-    for file in sorted(folder.rglob("*")):
-        if file.suffix not in _SOURCE_SUFFIXES or not file.is_file():
-            continue
+    names = [file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file()]
+    visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
 
-        name = file.relative_to(folder)
-        hidden = any(part.startswith(".") for part in name.parts)
-        if not hidden:
-            contents[name.as_posix()] = file.read_bytes()
-    return contents
+    has_python = any(name.suffix == ".py" for name in visible)
+    suffixes = _SOURCE_SUFFIXES | _EXTENSION_SUFFIXES if has_python else _SOURCE_SUFFIXES
+
+    sources = [name for name in visible if name.suffix in suffixes]
+    return {name.as_posix(): (folder / name).read_bytes() for name in sources}

@@ -51,7 +51,8 @@ def make_server(client: AsyncClient) -> MCPServer:
     async def show_problem(problem: str, language: Language = "plan") -> str:
         """Gives a problem's statement, tensors, rule, submission format and starter.
 
-        The language is "plan" (CUDA device code), "cuda" (with a host launcher) or "triton".
+        The language is "plan" (CUDA device code), "cuda" (with a host launcher), "load_inline"
+        (CUDA in a Python file, beside PyTorch) or "triton".
         """
         with _errors_shown_to_model():
             found = await client.problem(problem)
