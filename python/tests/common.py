@@ -33,6 +33,56 @@ def solution(a, b, c, n):
     add[(1,)](a, b, c, n)
 """
 
+# A problem in KernelBench's form, and an answer that leaves its linear layer to PyTorch.
+REFERENCE = """\
+import torch
+
+rows, width = 24, 40
+
+class Model(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.linear = torch.nn.Linear(width, width)
+
+    def forward(self, x):
+        return self.linear(x) * x
+
+def get_inputs():
+    return [torch.randn(rows, width)]
+
+def get_init_inputs():
+    return [width]
+"""
+INLINE_ANSWER = """\
+import torch
+from torch.utils.cpp_extension import load_inline
+
+gate_source = r'''
+#include <torch/extension.h>
+
+__global__ void gate_kernel(float* h, const float* x, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) h[i] = h[i] * x[i];
+}
+
+torch::Tensor gate(torch::Tensor h, torch::Tensor x) {
+  const int n = h.numel();
+  gate_kernel<<<(n + 127) / 128, 128>>>(h.data_ptr<float>(), x.data_ptr<float>(), n);
+  return h;
+}
+'''
+declaration = "torch::Tensor gate(torch::Tensor h, torch::Tensor x);"
+extension = load_inline("gate", declaration, gate_source, functions=["gate"])
+
+class ModelNew(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.linear = torch.nn.Linear(width, width)
+
+    def forward(self, x):
+        return extension.gate(self.linear(x), x)
+"""
+
 
 def run(*command, check=True, **options):
     """Runs a command, and captures its output as text. With `check`, it must succeed."""

@@ -1,4 +1,4 @@
-"""What stands around the real server: a GPU worker that reports what a test says, and a proxy."""
+"""Stand-ins that do what a test says: a GPU worker, a proxy, and a server that imports."""
 
 import asyncio
 import threading
@@ -9,7 +9,7 @@ import grpc
 from common import PATIENCE
 
 import kernseal
-from kernseal.v1 import verdict_pb2, worker_pb2, worker_pb2_grpc
+from kernseal.v1 import service_pb2, service_pb2_grpc, verdict_pb2, worker_pb2, worker_pb2_grpc
 
 DEVICE = verdict_pb2.Device(name="Stand-in GPU", uuid="GPU-stand-in", architecture="sm_90a")
 NO_HTTP_PROXY = [("grpc.enable_http_proxy", 0)]
@@ -161,6 +161,54 @@ class Proxy(grpc.GenericRpcHandler):
     def __exit__(self, *_):
         self._server.stop(None).wait()
         self._upstream.close()
+
+
+class ImportingServer(service_pb2_grpc.EvaluationServiceServicer):
+    """A server that makes a problem of any source, and gives any answer to it a speedup of 2.
+
+    Attributes:
+        before_import: Gets the context of each ImportProblem call, and may wait or abort it.
+        sources: Of every such call, in order.
+        submissions: Those that it evaluated, in order.
+        names: The name of each problem that it has, by its serialised source.
+        client: A client of this server, which this object owns.
+    """
+
+    def __init__(self):
+        self.before_import = lambda context: None
+        self.sources = []
+        self.submissions = []
+        self.names = {}
+
+        self._server = grpc.server(ThreadPoolExecutor(8))
+        service_pb2_grpc.add_EvaluationServiceServicer_to_server(self, self._server)
+        self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+        self._server.start()
+        self.client = kernseal.Client(self.address)
+
+    def ImportProblem(self, request, context):
+        self.sources.append(request.source)
+        self.before_import(context)
+
+        stem = request.source.file.name.removesuffix(".py")
+        new_name = f"{stem}-{len(self.names) + 1}"
+        name = self.names.setdefault(request.source.SerializeToString(), new_name)
+        return service_pb2.ImportProblemResponse(problem={"name": name})
+
+    def Evaluate(self, request, context):
+        if request.submission.problem not in self.names.values():
+            context.abort(grpc.StatusCode.NOT_FOUND, "there is no such problem")
+
+        self.submissions.append(request.submission)
+        evaluation = {"state": "STATE_DONE", "verdict": scored(2.0)}
+        return service_pb2.EvaluateResponse(evaluation=evaluation)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.client.close()
+        self._server.stop(None).wait()
 
 
 class BlockingAsyncClient:

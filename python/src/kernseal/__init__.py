@@ -14,6 +14,7 @@ from kernseal._extract import extract_code
 from kernseal._local_server import LocalServer
 from kernseal._outcome import Outcome
 from kernseal._problem import Problem
+from kernseal._problem_source import ImportOptions
 from kernseal._receipt import Receipt, sigstore_bundle, verify_receipt
 from kernseal._reward import reward
 from kernseal._source import Language, Source
@@ -25,6 +26,7 @@ __all__ = [
     "AsyncClient",
     "BadReceipt",
     "Client",
+    "ImportOptions",
     "Interface",
     "Interval",
     "KernsealError",

@@ -15,6 +15,7 @@ from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError, ServiceError
 from kernseal._local_server import LocalServer
 from kernseal._problem import Problem
+from kernseal._problem_source import ImportAndSettings, ImportOptions, Reference
 from kernseal._source import Source
 from kernseal._submission import Interface, Settings
 from kernseal._verdict import Verdict
@@ -60,6 +61,12 @@ class AsyncClient(BaseClient):
         steps = self._evaluation(problem, source, old=None, settings=settings)
         return await self._run(steps)
 
+    async def evaluate_against(
+        self, reference: Reference, answer: Source, **options: Unpack[ImportAndSettings]
+    ) -> Verdict:
+        """Checks and times `answer` against a reference in PyTorch. See Client.evaluate_against."""
+        return await self._run(self._import_and_evaluation(reference, answer, options))
+
     async def compare(
         self,
         problem: str | Problem | Interface,
@@ -102,6 +109,10 @@ class AsyncClient(BaseClient):
     async def problem(self, name: str) -> Problem:
         """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""
         return await self._run(self._calls.problem(name))
+
+    async def import_problem(self, source: Reference, **options: Unpack[ImportOptions]) -> Problem:
+        """The problem that a PyTorch file makes. See Client.import_problem."""
+        return await self._run(self._import(source, options))
 
     async def problems(self) -> list[Problem]:
         """All of the server's problems, each with its statement and starter."""
@@ -177,6 +188,8 @@ class AsyncClient(BaseClient):
         except StopIteration as end:
             result: T = end.value
             return result
+        finally:
+            steps.close()  # Steps that were cancelled may hold a lock.
 
 
 def _open_channel(endpoint: Endpoint) -> grpc.aio.Channel:

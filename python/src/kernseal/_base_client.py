@@ -6,14 +6,23 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from kernseal._calls import Calls, Steps
+from kernseal._errors import ServiceError
 from kernseal._evaluation import Evaluation, derive_id
+from kernseal._imports import Imports
 from kernseal._problem import Problem
+from kernseal._problem_source import (
+    ImportAndSettings,
+    ImportOptions,
+    Reference,
+    build_problem_source,
+    split_options,
+)
 from kernseal._source import Source
 from kernseal._submission import Interface, Settings, build_submission
 from kernseal._verdict import Verdict
 
 _MAX_WAITING_CALLS = 256
-_MAX_QUEUE_SECONDS = 1e6
+_MAX_TIMEOUT_SECONDS = 1e6
 
 
 class BaseClient:
@@ -22,13 +31,11 @@ class BaseClient:
     def __init__(self, attempts: int, retry_for: float, queue_timeout: float) -> None:
         if attempts < 1:
             raise ValueError(f"attempts must be 1 or more, not {attempts}")
-        if not 0 < queue_timeout <= _MAX_QUEUE_SECONDS:
-            raise ValueError(
-                f"queue_timeout must be above 0 and at most a million seconds, not {queue_timeout}"
-            )
+        _check_timeout("queue_timeout", queue_timeout)
 
         self._attempts = attempts
         self._calls = Calls(retry_for, queue_timeout)
+        self._imports = Imports(self._calls)
 
     def _evaluation(
         self,
@@ -40,6 +47,44 @@ class BaseClient:
         submission = build_submission(problem, source, old, settings)
         evaluation = Evaluation(self._calls, self._attempts, submission, settings)
         return evaluation.run()
+
+    def _import(self, reference: Reference, options: ImportOptions) -> Steps[Problem]:
+        source = build_problem_source(reference, options)
+        return self._imports.problem(source, self._import_timeout(options))
+
+    def _import_and_evaluation(
+        self, reference: Reference, answer: Source, options: ImportAndSettings
+    ) -> Steps[Verdict]:
+        """Checks every argument first, since the import can take minutes."""
+        import_options, settings = split_options(options)
+        source = build_problem_source(reference, import_options)
+        timeout = self._import_timeout(import_options)
+
+        submission = build_submission("", answer, old=None, settings=settings)
+        evaluation = Evaluation(self._calls, self._attempts, submission, settings)
+
+        def import_and_evaluate() -> Steps[Verdict]:
+            problem = yield from self._imports.problem(source, timeout)
+            submission.problem = problem.name
+            return (yield from evaluation.run())
+
+        try:
+            return (yield from import_and_evaluate())
+        except ServiceError as error:
+            if error.code != "NOT_FOUND":
+                raise
+
+        # The server has lost the problem, as one with a temporary store does when it restarts.
+        self._imports.forget(source)
+        return (yield from import_and_evaluate())
+
+    def _import_timeout(self, options: ImportOptions) -> float:
+        timeout = options.get("timeout")
+        if timeout is None:
+            return self._calls.queue_timeout
+
+        _check_timeout("timeout", timeout)
+        return timeout
 
     def _batch(
         self,
@@ -64,6 +109,11 @@ class BaseClient:
             steps = self._evaluation(problem, source, old=None, settings=item_settings)
             batch.append(steps)
         return batch
+
+
+def _check_timeout(name: str, seconds: float) -> None:
+    if not 0 < seconds <= _MAX_TIMEOUT_SECONDS:
+        raise ValueError(f"{name} must be above 0 and at most a million seconds, not {seconds}")
 
 
 def progress_bar(total: int, shown: bool | None) -> "tqdm[NoReturn]":

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from kernseal._errors import ServiceError
 from kernseal._problem import Problem
-from kernseal.v1 import service_pb2
+from kernseal.v1 import problem_pb2, service_pb2
 
 _logger = logging.getLogger("kernseal")
 
@@ -68,6 +68,16 @@ class Calls:
             page_token = page.next_page_token
             if not page_token:
                 return problems
+
+    def import_problem(
+        self, source: service_pb2.ProblemSource, timeout: float
+    ) -> Steps[problem_pb2.Problem]:
+        """Waits for the problem that `source` makes. The server imports it only once."""
+        request = service_pb2.ImportProblemRequest(source=source)
+        response = yield from self._with_retries(Call("ImportProblem", request, timeout))
+
+        problem: problem_pb2.Problem = response.problem
+        return problem
 
     def public_keys(self) -> Steps[list[str]]:
         """Fetches the signing key and those before it, as PEM."""

@@ -14,6 +14,7 @@ from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError
 from kernseal._local_server import LocalServer
 from kernseal._problem import Problem
+from kernseal._problem_source import ImportAndSettings, ImportOptions, Reference
 from kernseal._source import Source
 from kernseal._submission import Interface, Settings
 from kernseal._verdict import Verdict
@@ -75,6 +76,16 @@ class Client(BaseClient):
         steps = self._evaluation(problem, source, old=None, settings=settings)
         return self._run(steps)
 
+    def evaluate_against(
+        self, reference: Reference, answer: Source, **options: Unpack[ImportAndSettings]
+    ) -> Verdict:
+        """Checks `answer` against a reference in PyTorch, and times it against the same.
+
+        It is import_problem() and then evaluate(), and takes the keyword arguments of both. A
+        failed import is raised, and never becomes the answer's verdict.
+        """
+        return self._run(self._import_and_evaluation(reference, answer, options))
+
     def compare(
         self,
         problem: str | Problem | Interface,
@@ -123,6 +134,18 @@ class Client(BaseClient):
         """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""
         return self._run(self._calls.problem(name))
 
+    def import_problem(self, source: Reference, **options: Unpack[ImportOptions]) -> Problem:
+        """The problem that a PyTorch file makes, such as one of KernelBench's.
+
+        A str is source text, and a file is a pathlib.Path. The first import can take minutes. This
+        client then remembers the problem, or the refusal of the source.
+
+        A wrong option raises TypeError or ValueError. ServiceError has INVALID_ARGUMENT if the
+        source cannot be a problem, PERMISSION_DENIED if the token may not bring problems,
+        UNIMPLEMENTED if the server is too old, and DEADLINE_EXCEEDED after `timeout`.
+        """
+        return self._run(self._import(source, options))
+
     def problems(self) -> list[Problem]:
         """All of the server's problems, each with its statement and starter."""
         return self._run(self._calls.problems())
@@ -167,6 +190,8 @@ class Client(BaseClient):
         except StopIteration as end:
             result: T = end.value
             return result
+        finally:
+            steps.close()  # Steps that were interrupted may hold a lock.
 
         raise KernsealError("the client is closed")
 
