@@ -3,6 +3,8 @@
 import re
 import textwrap
 
+from kernseal._python_answer import find_python_answer
+
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _ANSWER_TAG = re.compile(r"</?answer>", re.IGNORECASE)
@@ -11,7 +13,8 @@ _ANSWER_TAG = re.compile(r"</?answer>", re.IGNORECASE)
 _OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})(?![`~])[^`]*")
 _OPENING_AFTER_PROSE = re.compile(r"[^`]*(`{3,})[\w+]*")
 
-# A whole submission has a kernel, and an entry point: a plan, or a function `solution`.
+# A whole submission has a kernel, and an entry point: a plan, or a function `solution`. The other
+# entry points are Python's alone, and find_python_answer() knows them.
 _KERNEL = re.compile(r"__global__|@triton\.jit")
 _ENTRY_POINT = re.compile(r"/\*\s*kernseal\b|\b(?:def|void)\s+solution\s*\(")
 
@@ -83,10 +86,18 @@ def _choose(blocks: list[str]) -> str:
     """The last whole submission; else the last kernel and entry point; else the longest block."""
     with_kernel = [index for index, block in enumerate(blocks) if _KERNEL.search(block)]
     with_entry_point = [index for index, block in enumerate(blocks) if _ENTRY_POINT.search(block)]
+    last_whole = max(set(with_kernel) & set(with_entry_point), default=-1)
 
-    with_both = set(with_kernel) & set(with_entry_point)
-    if with_both:
-        return blocks[max(with_both)]
+    python = find_python_answer(blocks)
+    if python and python.entry_point == "run" and with_entry_point:
+        python = None  # That name is too common to outrank a plan or a `solution`.
+
+    if python and python.has_kernel and python.last_block >= last_whole:
+        return python.code
+    if last_whole >= 0:
+        return blocks[last_whole]
+    if python and not with_entry_point:
+        return python.code
 
     last_of_each = sorted(with_kernel[-1:] + with_entry_point[-1:])
     if last_of_each:
