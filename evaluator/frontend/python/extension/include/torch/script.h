@@ -1,0 +1,3 @@
+#pragma once
+
+#include <kernseal/core.h>
