@@ -36,6 +36,14 @@ UNDEFINED_SYMBOL = re.compile(r"(?:undefined|hidden) (?:symbol:? |reference to )
 DEFINED_TWICE = re.compile(r"multiple definition of [`']([^'\n]+)")
 
 
+# What answers often use without the header that declares it.
+FORGOTTEN_HEADERS = {
+    r"C10_CUDA_(KERNEL_LAUNCH_)?CHECK": "c10/cuda/CUDAException.h",
+    r"(Optional)?CUDAGuard": "c10/cuda/CUDAGuard.h",
+    r"getCurrentCUDAStream|getCurrentDeviceProperties|AT_CUDA_CHECK": "ATen/cuda/CUDAContext.h",
+}
+
+
 @dataclass
 class Error:
     message: str
@@ -99,19 +107,20 @@ class Failure:
         if "Assembler messages" in log:
             self._refuse([Error("the host code has inline assembly that does not assemble")])
 
-        errors = parse(log) or [self._link_error(log)]
-        straight = [re.sub("[‘’']", '"', error.message) for error in errors]
+        errors = parse(re.sub("[‘’]", "'", log)) or [self._link_error(log)]
+        straight = [error.message.replace("'", '"') for error in errors]
         lacking = missing.what_we_lack(straight, "\n".join(self._sources.values()))
         self._refuse(errors, lacking)
 
     def _refuse(self, errors: list[Error], lacking: str | None = None) -> NoReturn:
         outcome: Outcome = "COMPILE_ERROR"
         message = presentable(errors[0].message)
+        message += self._forgotten_header(errors[0])
         blamed = errors[0]
 
         if lacking:
             outcome = "UNSUPPORTED"
-            message = f"an extension cannot use {lacking} here"
+            message = f"{lacking} is not supported in an extension"
             name = re.split(r"[ :]", lacking)[-1]
             uses = Error("", self._places_of(rf"\b{name}\b"))
             blamed = next((error for error in errors if name in error.message), uses)
@@ -123,6 +132,20 @@ class Failure:
         location = self._locate(blamed)
         self._report.refuse(outcome, message, location, log=log, exact=location != NOWHERE)
 
+    def _forgotten_header(self, error: Error) -> str:
+        place = self._own_place(error)
+        if place is None or re.search(r"include\s*.(ATen|c10)/cuda/", self._sources[place[0]]):
+            return ""
+
+        for pattern, header in FORGOTTEN_HEADERS.items():
+            if re.search(pattern, self._quoted(place)):
+                return f". Include <{header}>"
+        return ""
+
+    def _quoted(self, place: Location) -> str:
+        file, line = place
+        return "".join(self._sources[file].split("\n")[line - 1 : line]).strip()
+
     def _link_error(self, log: str) -> Error:
         if found := UNDEFINED_SYMBOL.search(log):
             name = demangled(found[1].strip())
@@ -131,7 +154,9 @@ class Failure:
             name = demangled(found[1])
             message = f"{name} is defined twice"
         else:
-            return Error(log.strip().partition("\n")[0] or "the compiler failed")
+            return Error(
+                log.strip().partition("\n")[0].removeprefix("error: ") or "the compiler failed"
+            )
 
         if name.startswith("PyInit_"):
             message = "there are two PYBIND11_MODULEs: `functions` makes one too"
@@ -168,8 +193,7 @@ class Failure:
         text += f"error: {presentable(error.message)}\n"
 
         if place := self._own_place(error):
-            quoted = self._sources[place[0]].split("\n")[place[1] - 1 : place[1]]
-            text += "".join(f"  {cut(each.strip(), SHOWN_LINE_CHARACTERS)}\n" for each in quoted)
+            text += f"  {cut(self._quoted(place), SHOWN_LINE_CHARACTERS)}\n"
         if error.detail:
             text += f"  {presentable(error.detail)}\n"
         return text

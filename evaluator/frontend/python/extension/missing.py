@@ -96,9 +96,9 @@ def what_we_lack(messages: list[str], text: str) -> str | None:
     headers = Headers(cpp_text.included(text) if distinct else ())
     for qualified, (scope, name) in list(distinct.items())[:MAX_LOOKUPS]:
         if headers.has(scope, name) or (not scope and headers.has_macro(name)):
-            return f"PyTorch's {qualified}"
+            return qualified
 
     partly_there = PARTLY_THERE.search(messages[0]) if messages else None
     if partly_there and NO_OVERLOAD.search(messages[0]):
-        return f"this form of PyTorch's {partly_there[0]}"
+        return f"this form of {partly_there[0]}"
     return None

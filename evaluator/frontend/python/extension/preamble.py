@@ -73,8 +73,7 @@ FEATURE_SIGNS = {
 }
 # The same, for CUDA's headers of 16-bit numbers. Each takes as long as all the rest.
 CUDA_FEATURE_SIGNS = {
-    "FP16": r"\b(__(nv_)?half\w*|half2|__\w+2half\w*|make_half2|cuda_fp16)\b"
-    r"|\bhalf\s*[*&>(]|\bhalf\s+[A-Za-z_]|\(\s*half\s*\)|<\s*half\b|(=|typedef)\s*half\s*;",
+    "FP16": r"\b(half2?|(__)?nv_half\w*|__\w*half\w*|make_half2|cuda_fp16)\b",
     "BF16": r"\b(\w*nv_bfloat16\w*|__\w*bfloat16\w+|__\w+2bfloat16|cuda_bf16)\b",
 }
 

@@ -81,7 +81,7 @@ def copy_from_host(
 
 def basic_services(host: Host, report: Report) -> Services:
     def unsupported(what: str) -> NoReturn:
-        report.refuse("UNSUPPORTED", f"an extension cannot use {what}")
+        report.refuse("UNSUPPORTED", f"{what} is not supported in an extension")
 
     def unsupported_type(signature: str) -> NoReturn:
         name = signature.partition("T = ")[2].removesuffix("]")

@@ -44,10 +44,12 @@ def stand_in(header: str) -> str | None:
     if not torch_headers.read(header) or (OUR_HEADERS / header).exists():
         return None
 
-    is_for_cuda = re.search(r"cuda|\.cuh|THC", header, re.IGNORECASE)
-    if is_for_cuda:
-        return "#include <ATen/cuda/Atomic.cuh>\n#include <ATen/cuda/CUDAContext.h>\n"
-    return "#include <torch/extension.h>\n"
+    ours = ["torch/extension.h"]
+    if re.search(r"cuda|THC", header):
+        ours.append("ATen/cuda/CUDAContext.h")
+    if header.endswith(".cuh"):
+        ours.append("ATen/cuda/Atomic.cuh")
+    return "".join(f"#include <{name}>\n" for name in ours)
 
 
 def reached_from(units: Iterable[str], files: dict[str, str]) -> dict[str, str]:

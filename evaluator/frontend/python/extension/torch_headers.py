@@ -64,7 +64,8 @@ def has_method(name: str) -> bool:
 def has_function(name: str) -> bool:
     """Whether at:: has a function of this name for an operator."""
     operator = re.sub(r"(_symint)?(_outf?)?$", "", name).removesuffix("_")
-    return f" {name}(" in read(f"ATen/ops/{operator}.h")
+    header = read(f"ATen/ops/{operator}.h")
+    return re.search(rf"^\S.* {name}\(", header, re.MULTILINE) is not None
 
 
 def reached_from(headers: Iterable[str]) -> list[str]:
@@ -141,6 +142,9 @@ class Headers:
         inner = scope[-1] if scope else ""
         if inner.endswith("Options") and inner != "TensorOptions":
             return self._contains(name, rf"TORCH_ARG\([^;]*,\s*{name}\)")
+
+        if scope == ["torch", "nn"]:
+            return self._contains(name, rf"TORCH_MODULE\({name}\)")
 
         is_constant = re.match(r"k[A-Z]", name) is not None
         if is_constant or inner in ("ScalarType", "DispatchKey"):

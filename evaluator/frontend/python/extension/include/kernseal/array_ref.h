@@ -119,10 +119,13 @@ using std::string_view;
 
 namespace kernseal {
 
+// Unlike a parameter of the type const char*, this does not take the number 0.
+template <class T>
+concept IsAnyText = IsText<T> || std::is_convertible_v<const T&, const char*>;
+
 // A parameter that takes any kind of string.
 struct Text {
-  Text(const char* text) : value(text) {}
-  template <IsText String>
+  template <IsAnyText String>
   Text(const String& text) : value(text) {}
 
   friend Value ToValue(const Text& text) { return text.value; }

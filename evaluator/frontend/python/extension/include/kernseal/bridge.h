@@ -183,6 +183,10 @@ inline Object CallMethod(const Value& object, const char* name,
   return Call("method", {object, name, Call("tuple", arguments), keywords});
 }
 
+inline Object Item(const Object& sequence, int64_t index) {
+  return Call("item", {sequence, index});
+}
+
 inline void Object::Free() const {
   const Value address(Value::kInteger, reinterpret_cast<int64_t>(handle_));
   bool raised = false;

@@ -10,10 +10,6 @@ inline Object Convert(const Object& object, const char* kind) {
   return Call("convert", {object, kind});
 }
 
-inline Object Item(const Object& sequence, int64_t index) {
-  return Call("item", {sequence, index});
-}
-
 template <class T>
 T IntegerFromObject(const Object& object) {
   const int64_t integer = Convert(object, "int")->integer;

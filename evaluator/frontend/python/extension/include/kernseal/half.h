@@ -130,7 +130,7 @@ struct alignas(2) BFloat16 {
 
 #ifdef KERNSEAL_USES_BF16
   KERNSEAL_HOST_DEVICE BFloat16(const __nv_bfloat16& value) : x(__nv_bfloat16_raw(value).x) {}
-  KERNSEAL_HOST_DEVICE operator __nv_bfloat16() const { return __nv_bfloat16_raw{x}; }
+  KERNSEAL_HOST_DEVICE explicit operator __nv_bfloat16() const { return __nv_bfloat16_raw{x}; }
 #endif
 };
 

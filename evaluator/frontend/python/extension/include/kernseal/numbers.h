@@ -12,6 +12,40 @@
 #define C10_UNLIKELY(condition) (condition)
 #define CUDA_KERNEL_ASSERT(condition) assert(condition);
 
+#define TORCH_API
+
+namespace c10 {
+
+// The integers from `begin` up to `end`, for a loop.
+template <class T>
+struct integer_range {
+  struct Iterator {
+    T operator*() const { return value; }
+    void operator++() { ++value; }
+    bool operator!=(const Iterator& end) const { return value < end.value; }
+
+    T value;
+  };
+
+  Iterator begin() const { return {first}; }
+  Iterator end() const { return {after_last}; }
+
+  T first;
+  T after_last;
+};
+
+template <class T>
+integer_range<T> irange(std::type_identity_t<T> begin, T end) {
+  return {begin, end};
+}
+
+template <class T>
+integer_range<T> irange(T end) {
+  return {0, end};
+}
+
+}  // namespace c10
+
 namespace at {
 
 // The type in which one operation is done.

@@ -20,7 +20,8 @@ class Device {
   using Type = DeviceType;
 
   Device(DeviceType type, DeviceIndex index = -1) : type_(type), index_(index) {}
-  Device(kernseal::Text name) {
+  template <kernseal::IsAnyText String>
+  Device(const String& name) {
     const kernseal::Object device = kernseal::Call("convert", {name, "device"});
     type_ = device->is_cuda ? kCUDA : kCPU;
     index_ = device->integer;
@@ -70,7 +71,8 @@ class TensorOptions {
   TensorOptions(caffe2::TypeMeta type) : type_(type.toScalarType()) {}
   TensorOptions(Device device) : device_(device) {}
   TensorOptions(DeviceType type, DeviceIndex index = -1) : device_(Device(type, index)) {}
-  TensorOptions(const char* device) : device_(Device(device)) {}
+  template <kernseal::IsAnyText String>
+  TensorOptions(const String& device) : device_(Device(device)) {}
   TensorOptions(MemoryFormat format) : format_(format) {}
   TensorOptions(Layout) {}
 

@@ -121,7 +121,10 @@ class Tensor {
   const Tensor& set_requires_grad(bool) const { return *this; }
   Tensor data() const { return *this; }
 
-  // Memory.
+  // Memory. All steps run in order, so none needs to be kept for a stream.
+  template <class Stream>
+  void record_stream(Stream) const {}
+
   void* data_ptr() const { return reinterpret_cast<void*>(Method("data_ptr")->integer); }
   void* mutable_data_ptr() const { return data_ptr(); }
   const void* const_data_ptr() const { return data_ptr(); }
