@@ -7,9 +7,10 @@ import builtins
 import io
 import itertools
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 SUFFIXES = (".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp", ".inc", ".inl")
@@ -71,17 +72,14 @@ class Files:
         replacements = [
             (builtins, "open", opener),
             (io, "open", opener),
-            (os, "mkdir", self._folder_maker(os.mkdir)),
+            (os, "mkdir", self._make_folder),
             (os, "remove", self._remover(os.remove)),
             (os, "unlink", self._remover(os.unlink)),
             (os.path, "exists", self._finder(os.path.exists)),
+            (shutil, "rmtree", lambda *_, **__: None),
             (tempfile, "tempdir", TEMPORARY_FOLDER),
             (tempfile, "mkdtemp", self._temporary_folder),
-            (
-                tempfile,
-                "TemporaryDirectory",
-                lambda *_, **__: nullcontext(self._temporary_folder()),
-            ),
+            (tempfile, "TemporaryDirectory", self._temporary_folder_context),
             (tempfile, "NamedTemporaryFile", self._temporary_file),
         ]
 
@@ -108,13 +106,8 @@ class Files:
 
         return open_file
 
-    def _folder_maker(self, original: Callable[..., None]) -> Callable[..., None]:
-        def make_folder(path: Any, *args: Any, **kwargs: Any) -> None:
-            self._folders.add(absolute(path))
-            with suppress(OSError):
-                original(path, *args, **kwargs)
-
-        return make_folder
+    def _make_folder(self, path: Any, *_: Any, **__: Any) -> None:
+        self._folders.add(absolute(path))
 
     def _remover(self, original: Callable[..., None]) -> Callable[..., None]:
         def remove(path: Any, **kwargs: Any) -> None:
@@ -131,6 +124,9 @@ class Files:
 
     def _temporary_folder(self, *_: Any, **__: Any) -> str:
         return f"{TEMPORARY_FOLDER}/temporary{next(self._numbers)}"
+
+    def _temporary_folder_context(self, *_: Any, **__: Any) -> nullcontext[str]:
+        return nullcontext(self._temporary_folder())
 
     def _temporary_file(self, mode: str = "wb", *_: Any, suffix: str = "", **__: Any) -> Any:
         return self._open(self._temporary_folder() + suffix, mode)

@@ -179,9 +179,8 @@ def definition(cpp_name: str, name: str, schema: Schema, is_method: bool) -> tup
     values = [json.dumps(name), json.dumps(schema.overload_name)]
     values.append(variables["options"] if takes_options(schema) else "nullopt")
     values += [variables[argument.name] for argument in plain_arguments(schema)]
-    result, body = returning(
-        schema, f'kernseal::Call("operator", {{{", ".join(values)}}})', variables
-    )
+    callback = 'kernseal::Call("operator", {' + ", ".join(values) + "})"
+    result, body = returning(schema, callback, variables)
 
     qualifier = " const" if is_method else ""
     text = f"inline {result} {cpp_name}({listed}){qualifier} {{ {body} }}"

@@ -49,7 +49,7 @@ ALWAYS_THERE = re.compile(
 )
 
 # For a source that uses a name which is not listed above.
-OTHER_HEADERS = "bitset complex deque fstream iterator list queue random thread variant"
+OTHER_HEADERS = "bitset complex deque fstream iterator list queue random stack thread variant"
 
 # Each header that a source may need without naming std::, with the sign of that.
 HEADER_SIGNS = {
@@ -58,8 +58,17 @@ HEADER_SIGNS = {
     + "|".join(STANDARD_NAMES["cmath"].split())
     + r")f?\s*\(",
     "string": r"\b(str|toString|string_view)\b",
+    "sys/time.h": r"\bgettimeofday\b",
+    "typeinfo": r"\btypeid\b",
+    "unistd.h": r"\b(getpid|u?sleep)\s*\(",
     "time.h": r"\b(time|clock)\s*\(",
     "vector": r"\b(vec|rbegin)\s*\(",
+}
+# The same, for the toolkit's headers that PyTorch's include under nvcc.
+CUDA_HEADER_SIGNS = {
+    "cuda_fp4.h": r"\b__nv_\w*fp4",
+    "cuda_fp8.h": r"\b__nv_\w*fp8",
+    "thrust/complex.h": r"\b(thrust|cuda::std)::",
 }
 
 # Each macro KERNSEAL_USES_*, with the sign that the source needs what it guards.
@@ -114,10 +123,12 @@ def preamble(text: str, is_cuda: bool) -> str:
 
     headers = standard_headers(code)
     headers |= standard_headers(" ".join(re.findall(r"std::\w+", " ".join(methods + functions))))
+    if is_cuda:
+        headers |= {header for header, sign in CUDA_HEADER_SIGNS.items() if re.search(sign, code)}
+
     sees_cuda = is_cuda or any(re.search("cuda|cublas", name) for name in cpp_text.included(text))
-    used = features(code, sees_cuda) + [
-        name.upper() for name in ("string", "vector") if name in headers
-    ]
+    used = features(code, sees_cuda)
+    used += [name.upper() for name in ("string", "vector") if name in headers]
 
     lines = [f"#include <{header}>" for header in sorted(headers)]
     lines += [f"#define KERNSEAL_USES_{feature}" for feature in used]

@@ -78,6 +78,7 @@ class ArrayRef {
 };
 
 using IntArrayRef = ArrayRef<int64_t>;
+using IntList = IntArrayRef;
 KERNSEAL_PRINTABLE(IntArrayRef)
 
 template <class T>

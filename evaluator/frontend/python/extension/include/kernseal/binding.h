@@ -48,18 +48,17 @@ struct Bound;
 template <class Callable, class Result, class... Parameters, size_t... kIndices>
 struct Bound<Callable, Result(Parameters...), std::index_sequence<kIndices...>> {
   static Object Invoke(void* callable, const Object& arguments) {
-    Callable& function = *static_cast<Callable*>(callable);
+    return Run(*static_cast<Callable*>(callable),
+               Argument<std::remove_cvref_t<Parameters>>(Item(arguments, kIndices)).Get()...);
+  }
 
-    // One expression, since the result may refer to an argument.
+  // The result is converted here, since it may refer to an argument.
+  static Object Run(Callable& function, std::remove_cvref_t<Parameters>&... arguments) {
     if constexpr (std::is_void_v<Result>) {
-      function(static_cast<Parameters&&>(
-          Argument<std::remove_cvref_t<Parameters>>(Item(arguments, kIndices)).Get())...);
+      function(static_cast<Parameters&&>(arguments)...);
       return Object();
     } else {
-      return Call(
-          "same",
-          {function(static_cast<Parameters&&>(
-              Argument<std::remove_cvref_t<Parameters>>(Item(arguments, kIndices)).Get())...)});
+      return Call("same", {function(static_cast<Parameters&&>(arguments)...)});
     }
   }
 };
