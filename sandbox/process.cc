@@ -139,8 +139,7 @@ Exit Reap(pid_t pid) {
     if (errno != EINTR) break;
   }
 
-  if (WIFSIGNALED(status)) return Exit{.signal = WTERMSIG(status)};
-  return Exit{.code = WEXITSTATUS(status)};
+  return Exit::Of(status);
 }
 
 std::string ReadTrimmed(const Fd& file, size_t limit) {
@@ -171,6 +170,11 @@ absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, a
 }
 
 }  // namespace
+
+Exit Exit::Of(int status) {
+  if (WIFSIGNALED(status)) return Exit{.signal = WTERMSIG(status)};
+  return Exit{.code = WEXITSTATUS(status)};
+}
 
 std::string Exit::Describe() const {
   if (signal != 0) return absl::StrCat("signal ", signal, " (", strsignal(signal), ")");

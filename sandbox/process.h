@@ -23,6 +23,9 @@ struct Exit {
   // The signal that ended the process, or 0.
   int signal = 0;
 
+  // From the status that waitpid gives.
+  static Exit Of(int status);
+
   bool ok() const { return code == 0 && signal == 0; }
   // Such as "exit code 1" or "signal 9 (Killed)".
   std::string Describe() const;

@@ -49,6 +49,7 @@ absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy)
 
 // The whole command line that runs `command` confined. `confine` is the path of kernseal-confine.
 absl::StatusOr<std::vector<std::string>> ConfinedCommand(const std::string& confine, Level level,
+                                                         const std::string& mode,
                                                          const Policy& policy,
                                                          const std::vector<std::string>& command) {
   std::vector<std::string> arguments;
@@ -57,7 +58,7 @@ absl::StatusOr<std::vector<std::string>> ConfinedCommand(const std::string& conf
   }
 
   arguments.push_back(confine);
-  arguments.emplace_back(level.landlock ? "landlock" : "no-landlock");
+  arguments.push_back(mode);
   std::ranges::move(ToArguments(policy), std::back_inserter(arguments));
 
   arguments.emplace_back("--");
@@ -70,6 +71,18 @@ bool Contains(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+Child::Waiter WaiterFor(Process started, bool under_bubblewrap) {
+  const auto process = std::make_shared<Process>(std::move(started));
+
+  return [process, under_bubblewrap](absl::Time deadline) -> std::optional<Exit> {
+    const std::optional<Exit> exit = process->Wait(deadline);
+    if (exit && under_bubblewrap && exit->code > kSignalExitBase) {
+      return Exit{.signal = exit->code - kSignalExitBase};
+    }
+    return exit;
+  };
+}
+
 }  // namespace
 
 std::string Level::Name() const {
@@ -77,20 +90,11 @@ std::string Level::Name() const {
   return bubblewrap ? "bubblewrap" : "none";
 }
 
-Child::Child(Process process, Fd program, Channel channel, Fd output, bool under_bubblewrap)
-    : process_(std::move(process)),
+Child::Child(Waiter wait, Fd program, Channel channel, Fd output)
+    : wait_(std::move(wait)),
       program_(std::move(program)),
       channel_(std::move(channel)),
-      output_(std::move(output)),
-      under_bubblewrap_(under_bubblewrap) {}
-
-std::optional<Exit> Child::Wait(absl::Time deadline) {
-  const std::optional<Exit> exit = process_.Wait(deadline);
-  if (exit && under_bubblewrap_ && exit->code > kSignalExitBase) {
-    return Exit{.signal = exit->code - kSignalExitBase};
-  }
-  return exit;
-}
+      output_(std::move(output)) {}
 
 Exit Child::Kill() {
   SignalProcess(program_, SIGKILL);
@@ -101,6 +105,36 @@ std::string Child::Output(size_t limit) const {
   // With one byte more, Printable sees that there is more, and says so.
   const std::string start = ReadStart(output_.get(), limit + 1);
   return Printable(start, limit);
+}
+
+absl::StatusOr<ChildEnds> ChildEnds::Create() {
+  ASSIGN_OR_RETURN(Fd input, MemoryFile());
+  ASSIGN_OR_RETURN(Fd output, MemoryFile());
+  ASSIGN_OR_RETURN(auto ends, Channel::Pair());
+  return ChildEnds(std::move(input), std::move(output), std::move(ends));
+}
+
+std::vector<int> ChildEnds::inherited() const {
+  return {input_.get(), output_.get(), output_.get(), ends_.second.fd()};
+}
+
+absl::StatusOr<std::unique_ptr<Child>> ChildEnds::AwaitConfined(Child::Waiter wait) && {
+  // While this process holds the child's end too, the child's death would not close the channel.
+  ends_.second = Channel(Fd());
+
+  // Once it is confined, the child sends an empty message with a handle to itself.
+  const absl::Time deadline = absl::Now() + limits::kSandboxTestTime;
+  absl::StatusOr<Packet> hello = ends_.first.Receive(/*limit=*/0, deadline);
+  if (!hello.ok() || hello->descriptors.size() != 1) {
+    const std::string complaint = Printable(ReadStart(output_.get(), kConfinementComplaintBytes));
+    return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(complaint));
+  }
+  return std::move(*this).Adopt(std::move(wait), std::move(hello->descriptors[0]));
+}
+
+std::unique_ptr<Child> ChildEnds::Adopt(Child::Waiter wait, Fd program) && {
+  return std::make_unique<Child>(std::move(wait), std::move(program), std::move(ends_.first),
+                                 std::move(output_));
 }
 
 Sandbox::Sandbox(Installation installation, Level level, std::vector<fs::path> secrets)
@@ -154,6 +188,17 @@ absl::Status Sandbox::CheckSecretsHidden(const Policy& policy) const {
 absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy,
                                                       const std::vector<std::string>& command,
                                                       const std::vector<int>& descriptors) const {
+  return StartIn(level_.landlock ? "landlock" : "no-landlock", policy, command, descriptors);
+}
+
+absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartForForking(
+    Policy& policy, const std::vector<std::string>& command) const {
+  return StartIn("forks", policy, command, {});
+}
+
+absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartIn(const std::string& mode, Policy& policy,
+                                                        const std::vector<std::string>& command,
+                                                        const std::vector<int>& descriptors) const {
   const std::string confine = installation_.Helper("kernseal-confine");
   policy.readable.insert(policy.readable.end(), {installation_.Libraries(), confine});
 
@@ -166,48 +211,25 @@ absl::StatusOr<std::unique_ptr<Child>> Sandbox::Start(Policy policy,
   for (const std::string& folder : policy.writable) RETURN_IF_ERROR(MakePrivateFolder(folder));
 
   ASSIGN_OR_RETURN(const std::vector<std::string> arguments,
-                   ConfinedCommand(confine, level_, policy, command));
+                   ConfinedCommand(confine, level_, mode, policy, command));
 
-  ASSIGN_OR_RETURN(const Fd input, MemoryFile());
-  ASSIGN_OR_RETURN(Fd output, MemoryFile());
-  ASSIGN_OR_RETURN(auto ends, Channel::Pair());
-  Channel& parent_end = ends.first;
-  Channel& child_end = ends.second;
-
-  std::vector<int> inherited = {input.get(), output.get(), output.get(), child_end.fd()};
+  ASSIGN_OR_RETURN(ChildEnds ends, ChildEnds::Create());
+  std::vector<int> inherited = ends.inherited();
   inherited.insert(inherited.end(), descriptors.begin(), descriptors.end());
+
   ASSIGN_OR_RETURN(Process process, Process::Start(arguments, inherited, Environment::kEmpty));
-
-  // While this process holds the child's end too, the child's death would not close the channel.
-  child_end = Channel(Fd());
-
-  // Once it is confined, the child sends an empty message with a handle to itself.
-  const absl::Time deadline = absl::Now() + limits::kSandboxTestTime;
-  absl::StatusOr<Packet> hello = parent_end.Receive(/*limit=*/0, deadline);
-  if (!hello.ok() || hello->descriptors.size() != 1) {
-    const std::string complaint = Printable(ReadStart(output.get(), kConfinementComplaintBytes));
-    return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(complaint));
-  }
-
-  Fd program = std::move(hello->descriptors[0]);
-  return std::make_unique<Child>(std::move(process), std::move(program), std::move(parent_end),
-                                 std::move(output), level_.bubblewrap);
+  return std::move(ends).AwaitConfined(WaiterFor(std::move(process), level_.bubblewrap));
 }
 
 absl::StatusOr<std::unique_ptr<Child>> Sandbox::StartTrusted(
     const std::vector<std::string>& command) {
-  ASSIGN_OR_RETURN(const Fd input, MemoryFile());
-  ASSIGN_OR_RETURN(Fd output, MemoryFile());
-  ASSIGN_OR_RETURN(auto ends, Channel::Pair());
-  Channel& parent_end = ends.first;
-  const Channel& child_end = ends.second;
-
-  const std::vector<int> inherited = {input.get(), output.get(), output.get(), child_end.fd()};
-  ASSIGN_OR_RETURN(Process process, Process::Start(command, inherited, Environment::kInherited));
+  ASSIGN_OR_RETURN(ChildEnds ends, ChildEnds::Create());
+  ASSIGN_OR_RETURN(Process process,
+                   Process::Start(command, ends.inherited(), Environment::kInherited));
 
   Fd program = OpenProcess(process.pid());
-  return std::make_unique<Child>(std::move(process), std::move(program), std::move(parent_end),
-                                 std::move(output), /*under_bubblewrap=*/false);
+  Child::Waiter wait = WaiterFor(std::move(process), /*under_bubblewrap=*/false);
+  return std::move(ends).Adopt(std::move(wait), std::move(program));
 }
 
 }  // namespace kernseal::sandbox

@@ -2,9 +2,11 @@
 // of this process's environment and no stray descriptors, and dies with this process.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/installation.h"
@@ -29,14 +31,17 @@ struct Level {
 // process when destroyed. It may outlive the Sandbox. Not thread-safe.
 class Child {
  public:
-  // For Sandbox to call.
-  Child(Process process, Fd program, Channel channel, Fd output, bool under_bubblewrap);
+  // Does what Wait does. It owns whatever that takes.
+  using Waiter = std::function<std::optional<Exit>(absl::Time deadline)>;
+
+  // For Sandbox and ForkServer to call.
+  Child(Waiter wait, Fd program, Channel channel, Fd output);
   ~Child() { Kill(); }
 
   Channel& channel() { return channel_; }
 
   // Empty if it still runs at the deadline.
-  std::optional<Exit> Wait(absl::Time deadline);
+  std::optional<Exit> Wait(absl::Time deadline) { return wait_(deadline); }
 
   // Returns once the program is gone, with all that it held. If it had ended already, gives that
   // exit.
@@ -46,12 +51,36 @@ class Child {
   std::string Output(size_t limit = limits::kOutputBytes) const;
 
  private:
-  Process process_;
-  // The confined program, which under bubblewrap is a descendant of `process_`.
+  Waiter wait_;
+  // The confined program, which may be only a descendant of the process that was started.
   Fd program_;
   Channel channel_;
   Fd output_;
-  bool under_bubblewrap_;
+};
+
+// The descriptors of a child that is about to start.
+class ChildEnds {
+ public:
+  static absl::StatusOr<ChildEnds> Create();
+
+  // Its standard streams and its channel, in the order of its descriptors.
+  std::vector<int> inherited() const;
+
+  // Once the child has its copies: waits until it says that it is confined. FAILED_PRECONDITION,
+  // with what it printed, if it does not.
+  absl::StatusOr<std::unique_ptr<Child>> AwaitConfined(Child::Waiter wait) &&;
+
+  // For one that is not confined, and says nothing.
+  std::unique_ptr<Child> Adopt(Child::Waiter wait, Fd program) &&;
+
+ private:
+  ChildEnds(Fd input, Fd output, std::pair<Channel, Channel> ends)
+      : input_(std::move(input)), output_(std::move(output)), ends_(std::move(ends)) {}
+
+  Fd input_;
+  Fd output_;
+  // The parent's, and the child's.
+  std::pair<Channel, Channel> ends_;
 };
 
 // Starts children at one level of confinement, and keeps some files and folders secret from them.
@@ -79,6 +108,12 @@ class Sandbox {
                                                const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {}) const;
 
+  // For ForkServer. The program sees only what the policy's mounts show, if there is bubblewrap,
+  // and has no capabilities. It gets neither Landlock nor seccomp, which its forks apply. It
+  // completes the policy for them.
+  absl::StatusOr<std::unique_ptr<Child>> StartForForking(
+      Policy& policy, const std::vector<std::string>& command) const;
+
   // For the operator's own code, which is not confined and gets this process's environment. It has
   // the same channel.
   static absl::StatusOr<std::unique_ptr<Child>> StartTrusted(
@@ -89,6 +124,10 @@ class Sandbox {
 
  private:
   absl::Status CheckSecretsHidden(const Policy& policy) const;
+  // Adds to the policy what every child needs. `mode` is kernseal-confine's first argument.
+  absl::StatusOr<std::unique_ptr<Child>> StartIn(const std::string& mode, Policy& policy,
+                                                 const std::vector<std::string>& command,
+                                                 const std::vector<int>& descriptors) const;
 
   Installation installation_;
   Level level_;

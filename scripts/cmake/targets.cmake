@@ -18,6 +18,17 @@ function(kernseal_program path)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 endfunction()
 
+# kernseal_plugin(NAME SOURCE... USES TARGET...) makes lib/libNAME.so, for the worker's Python.
+function(kernseal_plugin name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_library(${name} SHARED ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  target_link_options(${name} PRIVATE
+    LINKER:-Bsymbolic LINKER:--version-script=${PROJECT_SOURCE_DIR}/scripts/cmake/plugin.map)
+  add_dependencies(${name} layers)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
 # Makes a source folder appear as share/NAME in the build folder.
 function(kernseal_data name folder)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)

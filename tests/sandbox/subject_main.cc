@@ -4,6 +4,7 @@
 //   kernseal-sandbox-subject ACTION ARGUMENT...
 
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -12,12 +13,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 #include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
 #include "sandbox/channel.h"
 #include "sandbox/seccomp.h"
 
@@ -130,18 +133,37 @@ bool LeaveBehind() {
   return sleep(kSeconds) == 0;
 }
 
+// As the program of a ForkServer. Returns in each fork, with the words that the test sends it.
+std::vector<std::string> ServeForks(const std::string& library) {
+  void* const handle = dlopen(library.c_str(), RTLD_NOW);
+  reinterpret_cast<void (*)()>(dlsym(handle, "kernseal_serve_forks"))();
+
+  Channel channel{Fd(fcntl(kChannelFd, F_DUPFD_CLOEXEC, 0))};
+  const std::string line = channel.Receive(PATH_MAX, absl::InfiniteFuture()).value().bytes;
+  return absl::StrSplit("subject " + line, ' ');
+}
+
+// Tells its id and an address of its own, and stays.
+bool Introduce(Channel& channel) {
+  static const char kKept = 0;
+  const std::string text = absl::StrCat(getpid(), " ", reinterpret_cast<uintptr_t>(&kKept));
+  return channel.Send(text, absl::InfiniteFuture()).ok() && sleep(60) == 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv, argv + argc);
+  std::vector<std::string> words(argv, argv + argc);
+  if (words.at(1) == "forks") words = ServeForks(words.at(2));
+
   const auto number = [&](size_t i) { return std::stoll(words.at(i)); };
   const auto pid = [&] { return static_cast<pid_t>(number(2)); };
   Channel channel{Fd(kChannelFd)};
 
   const std::map<std::string, std::function<bool()>> actions = {
       {"nothing", [] { return true; }},
-      {"read", [&] { return Read(argv[2]); }},
-      {"write", [&] { return Write(argv[2]); }},
+      {"read", [&] { return Read(words.at(2).c_str()); }},
+      {"write", [&] { return Write(words.at(2).c_str()); }},
       {"peek", [&] { return Peek(pid(), number(3)); }},
       {"connect", [&] { return Connect(static_cast<int>(number(2))); }},
       {"signal", [&] { return Signal(pid()); }},
@@ -154,6 +176,7 @@ int main(int argc, char** argv) {
       {"locate", PrintOwnAddress},
       {"send", [&] { return Send(channel, number(2)); }},
       {"sleep", [&] { return usleep(number(2) * 1000) == 0; }},
+      {"introduce", [&] { return Introduce(channel); }},
       {"linger", Linger},
       {"leave_behind", LeaveBehind},
   };
