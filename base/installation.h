@@ -26,7 +26,7 @@ class Installation {
   // A program that only kernseal starts.
   fs::path Helper(const std::string& name) const { return RealPath(root_ / "libexec" / name); }
 
-  // The shared libraries that a bundle brings with it.
+  // The plugins of the worker's Python, and the shared libraries that a bundle brings with it.
   fs::path Libraries() const { return root_ / "lib"; }
 
   // A folder of shipped files, such as "kernels". In a build folder it leads into the source tree.

@@ -119,6 +119,12 @@ inline constexpr int64_t kInterfaceOutputElements = 1 << 28;
 inline constexpr int kImportAttempts = 6;
 // For one source, unless --time-limit says otherwise. The slowest networks take a few minutes.
 inline constexpr int kImportSeconds = 600;
+// A source that a submitter brings holds one of a worker's lanes for at most this long.
+inline constexpr int kMostImportSeconds = 3600;
+// How long the end of an import that failed is told again, before another is tried. The cause of a
+// refusal mostly lies in the source, and that of any other end in the machine.
+inline constexpr absl::Duration kRefusedImportTime = absl::Hours(1);
+inline constexpr absl::Duration kFailedImportTime = absl::Seconds(10);
 // A source is only traced at its own sizes, which allocates nothing, and is run at small ones.
 inline constexpr uint64_t kConverterMemory = 16 * kGiB;
 // A reply holds a whole source or pack, or names every file in a folder.
@@ -128,9 +134,17 @@ inline constexpr size_t kImporterReplyBytes = 16 * kMiB;
 
 // The runner captures each step in a graph, and keeps a stamp for each. A list has at most as many
 // tables.
-inline constexpr int kSteps = 256;
-// Each scratch tensor is a buffer with its own descriptor and range of addresses.
-inline constexpr int kScratchTensors = 32;
+inline constexpr int kSteps = 4096;
+// Each scratch tensor is a buffer with its own descriptor and range of addresses. A whole network
+// needs some tens, since its intermediates take turns in them. A workspace may come on top.
+inline constexpr int kScratchTensors = 256;
+// The worker checks every value of a library step, and the runner makes a Python object of each.
+// These are more than PyTorch's kernels take.
+inline constexpr int kViewSides = 16;
+inline constexpr int kListItems = 4096;
+inline constexpr size_t kWordBytes = 200;
+// A view with strides of 0 fits any tensor. With this many elements, no count of them overflows.
+inline constexpr int64_t kViewElements = int64_t{1} << 40;
 // A scratch tensor's name appears in messages.
 inline constexpr size_t kScratchNameBytes = 100;
 // A case's tensors and a side's scratch may together take this share of the card. The rest is for
@@ -141,7 +155,7 @@ inline constexpr uint64_t kAssuredScratchBytes = 4 * kGiB;
 inline constexpr uint64_t kEmulatedScratchBytes = 256 * kMiB;
 // A runner keeps every stream that it has made. A step waits for at most as many others.
 inline constexpr uint32_t kStreams = 16;
-// The runner has the driver encode each map. This is four for every step.
+// The runner has the driver encode each map.
 inline constexpr int kTensorMaps = 1024;
 // Uploads can be untimed, so this also bounds the scratch that a submission can have set for
 // nothing.
@@ -210,11 +224,16 @@ inline constexpr size_t kCommandOutputBytes = 1 * kMiB;
 // A launcher only chooses launches, and has no data to work on.
 inline constexpr absl::Duration kLauncherRecordTime = absl::Seconds(2);
 inline constexpr uint64_t kLauncherMemory = 1 * kGiB;
-// Triton compiles every kernel of every case within this time, and ptxas then gets as long again.
+// Triton compiles every kernel of every case within the first, and ptxas then gets the second.
+// Building extensions counts in neither: together they have kLauncherCompileTime.
 inline constexpr absl::Duration kPythonRecordTime = absl::Seconds(60);
 inline constexpr absl::Duration kPythonAssemblyTime = absl::Seconds(60);
 // Each compiled variant of a Triton kernel is one run of ptxas.
 inline constexpr int kTritonVariants = 64;
+// The different extensions of one submission, and the units of each. Each unit is one run of a
+// compiler, and those of an extension run side by side.
+inline constexpr size_t kExtensions = 32;
+inline constexpr int kExtensionUnits = 8;
 // PyTorch maps gigabytes of libraries, so its address space is limited apart from what it writes.
 inline constexpr uint64_t kPythonAddressSpace = 16 * kGiB;
 inline constexpr uint64_t kPythonMemory = 3 * kGiB;
@@ -222,9 +241,7 @@ inline constexpr uint64_t kPythonMemory = 3 * kGiB;
 inline constexpr absl::Duration kRecorderStartTime = absl::Seconds(120);
 // Parsing makes a reply many times larger. One in JSON holds PTX, and the lists of all the cases.
 inline constexpr size_t kRecorderReplyBytes = 4 * kMiB;
-inline constexpr size_t kRecorderJsonReplyBytes = 16 * kMiB;
-// Each spare interpreter holds PyTorch in memory.
-inline constexpr unsigned kSpareInterpreters = 4;
+inline constexpr size_t kRecorderJsonReplyBytes = 48 * kMiB;
 
 // Turns and runners
 
@@ -244,7 +261,7 @@ inline constexpr absl::Duration kPythonRunnerSetUpTime = absl::Minutes(5);
 // A runner reports a few times, or one fault.
 inline constexpr size_t kRunnerReplyBytes = 64 * kKiB;
 // Under emulation, most of a runner's address space is the unmapped ranges around its tensors.
-inline constexpr uint64_t kEmulatedRunnerAddressSpace = 140 * kGiB;
+inline constexpr uint64_t kEmulatedRunnerAddressSpace = 220 * kGiB;
 inline constexpr uint64_t kEmulatedRunnerMemory = 1 * kGiB;
 // For each emulated thread. It holds the thread's local memory, and the host's own calls.
 inline constexpr size_t kEmulatedStackBytes = 256 * kKiB;
@@ -262,7 +279,9 @@ inline constexpr uint64_t kPackPythonFileBytes = 1 * kGiB;
 inline constexpr size_t kChildRequestBytes = 64 * kMiB;
 // A runner gets one descriptor for each tensor, all in one message. The oracle gets up to four.
 inline constexpr size_t kDescriptors = 4 * kTensors + 1;
-static_assert(kDescriptors >= kTensors + kScratchTensors);
+// A runner's are the case's, the list's scratch and a workspace.
+inline constexpr size_t kRunnerTensors = kTensors + kScratchTensors + 1;
+static_assert(kDescriptors >= kRunnerTensors);
 // Linux passes at most 253 at once, so a message's descriptors go in batches.
 inline constexpr size_t kDescriptorsInABatch = 250;
 // Confining a child takes milliseconds, so only a stuck machine takes this long.
@@ -295,8 +314,10 @@ inline constexpr size_t kKeptGpuBuffers = 256;
 
 // Workers
 
-// Jobs that a worker holds at once, so that some compile while one has the device.
-inline constexpr int kWorkerLanes = 3;
+// Jobs that a worker holds at once, so that some compile while one has the device. Between these
+// two, it has one for every few cores.
+inline constexpr unsigned kLeastWorkerLanes = 3;
+inline constexpr unsigned kMostWorkerLanes = 6;
 // How long a call for a job waits at the server. The worker's deadline for any call must be longer.
 inline constexpr absl::Duration kLeaseWaitTime = absl::Seconds(10);
 inline constexpr absl::Duration kWorkerCallTime = absl::Seconds(25);
@@ -339,6 +360,8 @@ inline constexpr int kMostCheatRuns = 1000;
 
 // The server
 
+// Submitters can bring any number of problems. Beyond this many, a server reads them again.
+inline constexpr size_t kParsedProblems = 4096;
 // The store indexes it. A UUID has 36 bytes.
 inline constexpr size_t kRequestIdBytes = 128;
 // For each submitter on each server, since each call that waits for a verdict holds a thread.

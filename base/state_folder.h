@@ -23,6 +23,7 @@ struct StateFolder {
   fs::path OldKeys() const { return path / "old-keys.pem"; }
   fs::path WorkerToken() const { return path / "worker-token"; }
   fs::path Store() const { return path / "store.sqlite"; }
+  fs::path Imported() const { return path / "imported"; }
   fs::path Cache() const { return path / "cache"; }
 
   fs::path path = Default();

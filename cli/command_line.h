@@ -90,6 +90,8 @@ class CommandLine {
   void AddProblemShow(CLI::App& parent);
   void AddProblemNew(CLI::App& parent);
   void AddProblemAdmit(CLI::App& parent);
+  // Gives the options, of which each can be asked whether it was used.
+  std::vector<CLI::Option*> AddImportOptions(CLI::App& command, ImportOptions& options);
   void AddProblemImport(CLI::App& parent);
   void AddProblemPush(CLI::App& parent);
   void AddProblemWithdraw(CLI::App& parent);
@@ -137,6 +139,7 @@ class CommandLine {
   DoctorOptions doctor_;
   Remote remote_;
   std::string configuration_file_;
+  bool may_bring_problems_ = false;
   std::string role_ = "submitter";
   // The receipt, problem, folder or token that a command is about.
   std::string subject_;

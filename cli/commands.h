@@ -33,6 +33,11 @@ struct EvalOptions {
   std::string problem;
   std::vector<std::string> files;
 
+  // For a problem that is a Python file. It has neither `path`, `out` nor `replace`.
+  ImportOptions import{.shapes = "source", .libraries = "allowed"};
+  // Whether the command line set any of those.
+  bool has_import_options = false;
+
   // For compare.
   std::vector<std::string> old_files;
   // In percent.
@@ -111,7 +116,8 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
                    const Machine& machine);
 
 // These three open the store itself, and call no server. Only the first creates a missing one.
-ExitCode CreateToken(const std::string& name, const std::string& role, const Machine& machine);
+ExitCode CreateToken(const std::string& name, const std::string& role, bool may_bring_problems,
+                     const Machine& machine);
 ExitCode ListTokens(bool json, const Machine& machine);
 ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine);
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/brought_problem.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/report.h"
@@ -107,6 +108,9 @@ absl::Status CheckOutputPath(const std::string& what, const std::string& output,
       if (RealPath(source) == path) return Invalid(what, " would overwrite ", source);
     }
   }
+
+  if (Exists(path) && RealPath(options.problem) == path)
+    return Invalid(what, " would overwrite ", options.problem);
 
   if (!CanWriteFile(output)) return Invalid("cannot write ", what, " to ", output);
   return absl::OkStatus();
@@ -254,6 +258,9 @@ ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& m
   ASSIGN_OR_RETURN(submission, ReadSubmission(options, machine));
   request.set_request_id(RandomHex(kRequestIdRandomBytes));
 
+  ASSIGN_OR_RETURN(const std::optional<v1::ProblemSource> source, ReadProblemSource(options));
+  if (source) submission.clear_problem();
+
   RETURN_IF_ERROR(CheckOutputPath("the receipt", options.receipt, options));
   RETURN_IF_ERROR(CheckOutputPath("the PTX", options.ptx, options));
   RETURN_IF_ERROR(CheckOutputPath("the page", options.html, options));
@@ -273,6 +280,10 @@ ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& m
   }
   const std::unique_ptr<Client> client = Client::Connect(endpoint);
 
+  if (source) {
+    ASSIGN_OR_RETURN(*submission.mutable_problem(),
+                     BringProblem(*client, *source, interrupted, progress));
+  }
   if (!options.board.empty()) RETURN_IF_ERROR(PrepareForBoard(*client, options.board, submission));
   ASSIGN_OR_RETURN(const auto queued, client->Call<v1::SubmitResponse>(request));
   const std::string& id = queued.evaluation().id();

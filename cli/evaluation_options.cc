@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "cli/command_line.h"
+#include "evaluator/problem/operators.h"
 
 namespace kernseal {
 
@@ -51,6 +52,11 @@ CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::
       AddOption(command, "--cards", "N", eval_.cards, "Have this many different GPUs judge it");
   cards->check(Undescribed(CLI::PositiveNumber));
 
+  for (CLI::Option* option : AddImportOptions(command, eval_.import)) {
+    option->group("For a problem that is a Python file");
+    option->each([this](const std::string&) { eval_.has_import_options = true; });
+  }
+
   CLI::Option* server = AddServerOptions(command, "Use this server, not an embedded one");
   CLI::Option* problems = AddMachineOptions(command);
   server->excludes(problems);
@@ -59,7 +65,10 @@ CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::
 
 void CommandLine::AddEval() {
   CLI::App& command = AddEvaluationCommand("eval", "Check and score a submission");
-  command.add_option("PROBLEM", eval_.problem, "See 'kernseal problems'")->required();
+  command
+      .add_option("PROBLEM", eval_.problem,
+                  "One of 'kernseal problems', or a Python file to import")
+      ->required();
 
   CLI::Option* files = command.add_option(
       "FILE", eval_.files, "Source files, a folder of them, or - for standard input");
@@ -186,6 +195,44 @@ void CommandLine::AddProblemAdmit(CLI::App& parent) {
   AddMachineOptions(command);
 }
 
+std::vector<CLI::Option*> CommandLine::AddImportOptions(CLI::App& command, ImportOptions& options) {
+  CLI::Option* entry = AddOption(command, "--entry", "NAME", options.entry,
+                                 "The function or module, where a file has several");
+
+  CLI::Option* max_bytes = AddOption(command, "--max-bytes", "SIZE", options.max_bytes,
+                                     "Shrink a problem until its tensors fit, such as 256MiB");
+  max_bytes->transform(Undescribed(CLI::AsSizeValue(/*kb_is_1000=*/true)));
+
+  CLI::Option* shapes =
+      AddOption(command, "--shapes", "varied|source", options.shapes,
+                "With source, only the source's sizes are promised and checked; " + options.shapes +
+                    " by default");
+  shapes->check(Undescribed(CLI::IsMember({"varied", "source"})));
+
+  CLI::Option* precision = AddOption(command, "--precision", "source|tf32", options.precision,
+                                     "With tf32, products of fp32 operands may be in TF32");
+  precision->check(Undescribed(CLI::IsMember({"source", "tf32"})));
+
+  CLI::Option* libraries =
+      AddOption(command, "--libraries", "forbidden|allowed|OP,...", options.libraries,
+                "What an answer may leave to PyTorch; " + options.libraries + " by default");
+  libraries->check([](const std::string& text) { return Message(ParseLibraries(text).status()); });
+
+  CLI::Option* share =
+      AddOption(command, "--min-own-share", "SHARE", options.min_own_share,
+                "Forbid an answer whose own kernels take less of its time, from 0 to 1");
+  share->check(Undescribed(CLI::Range(0.0, 1.0)));
+
+  CLI::Option* seconds =
+      AddOption(command, "--time-limit", "SECONDS", options.seconds,
+                absl::StrCat("For each import; ", limits::kImportSeconds, " by default"));
+  seconds->check(Undescribed(CLI::PositiveNumber));
+
+  CLI::Option* compile = command.add_flag("--compile", options.compile,
+                                          "Make torch.compile the baseline, not eager PyTorch");
+  return {entry, max_bytes, shapes, precision, libraries, share, seconds, compile};
+}
+
 void CommandLine::AddProblemImport(CLI::App& parent) {
   const auto run = [this] { return ImportProblems(import_, json_, machine_); };
   CLI::App& command = AddCommand(
@@ -197,25 +244,7 @@ void CommandLine::AddProblemImport(CLI::App& parent) {
   path->check(Undescribed(CLI::ExistingPath));
 
   AddOption(command, "--out", "DIR", import_.out, "The folder that gets the packs")->required();
-  AddOption(command, "--entry", "NAME", import_.entry,
-            "The function or module, where a file has several");
-
-  CLI::Option* max_bytes = AddOption(command, "--max-bytes", "SIZE", import_.max_bytes,
-                                     "Shrink a problem until its tensors fit, such as 256MiB");
-  max_bytes->transform(Undescribed(CLI::AsSizeValue(/*kb_is_1000=*/true)));
-
-  AddOption(command, "--shapes", "varied|source", import_.shapes,
-            "With source, only the source's sizes are promised and checked")
-      ->check(Undescribed(CLI::IsMember({"varied", "source"})));
-  AddOption(command, "--precision", "source|tf32", import_.precision,
-            "With tf32, products of fp32 operands may be in TF32")
-      ->check(Undescribed(CLI::IsMember({"source", "tf32"})));
-  AddOption(command, "--time-limit", "SECONDS", import_.seconds,
-            absl::StrCat("For each problem; ", limits::kImportSeconds, " by default"))
-      ->check(Undescribed(CLI::PositiveNumber));
-
-  command.add_flag("--compile", import_.compile,
-                   "Make torch.compile the baseline, not eager PyTorch");
+  AddImportOptions(command, import_);
   command.add_flag("--replace", import_.replace,
                    "Import again what the folder has already, discarding edits");
   AddJsonOption(command);

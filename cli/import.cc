@@ -80,7 +80,7 @@ class ImportReport {
   Json skipped_ = Json::array();
 };
 
-absl::StatusOr<ImportResult> ImportWithBar(Importer& importer,
+absl::StatusOr<ImportResult> ImportWithBar(Importer& importer, const ImportOptions& options,
                                            const std::vector<ImportSource>& sources, size_t index) {
   const ImportSource& source = sources[index];
   const std::string place = absl::StrCat(index + 1, "/", sources.size());
@@ -90,7 +90,7 @@ absl::StatusOr<ImportResult> ImportWithBar(Importer& importer,
     const double done = (static_cast<double>(index) + share) / static_cast<double>(sources.size());
     line.Show(absl::StrCat(Bar(done), " ", place, " ", step, ": ", source.name));
   };
-  return importer.Import(source, show);
+  return importer.Import(source, options, show);
 }
 
 }  // namespace
@@ -110,14 +110,15 @@ ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& 
   RETURN_IF_ERROR(pytorch.found);
 
   ASSIGN_OR_RETURN(const auto evaluator, Assemble(std::move(parts)));
-  Importer importer(options, sandbox, pytorch, *evaluator);
-  ASSIGN_OR_RETURN(const ImportListing listing, importer.ListSources());
+  Importer importer(sandbox, pytorch, *evaluator);
+  ASSIGN_OR_RETURN(const ImportListing listing, importer.ListSources(options.path));
 
   ImportReport report(json);
   for (const auto& [cause, paths] : listing.skipped) report.AddSkipped(cause, paths);
 
   for (size_t i = 0; i < listing.sources.size(); ++i) {
-    ASSIGN_OR_RETURN(const ImportResult result, ImportWithBar(importer, listing.sources, i));
+    ASSIGN_OR_RETURN(const ImportResult result,
+                     ImportWithBar(importer, options, listing.sources, i));
     report.Add(listing.sources[i], result);
   }
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "evaluator/problem/operators.h"
 #include "proto/values.h"
 
 namespace kernseal {
@@ -126,6 +127,13 @@ std::string SubmissionText(const v1::Problem& problem) {
     absl::StrAppend(&text, "\n", kAboutModules);
     absl::StrAppend(&text, " It is called as `", problem.module_call(), "`.\n");
   }
+  if (!problem.function_call().empty()) {
+    absl::StrAppend(&text, "\nOr write a Python function, which is called as `",
+                    problem.function_call(), "`.\n");
+  }
+
+  absl::StrAppend(&text, "\nIn Python, kernels may be Triton's, or CUDA through `load_inline`. ",
+                  DescribeLibraries(problem.libraries()), "\n");
   return text;
 }
 

@@ -114,7 +114,10 @@ ExitCode Replay(const std::string& receipt_file, const std::vector<std::string>&
   ASSIGN_OR_RETURN(const Files given, ReadSources(sources));
   const v1::Submission submission = SubmissionToReplay(receipt, given);
 
-  ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(machine.AllProblemFolders()));
+  std::vector<fs::path> folders = machine.AllProblemFolders();
+  if (Exists(machine.state.Imported())) folders.insert(folders.begin(), machine.state.Imported());
+
+  ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Load(folders));
   ASSIGN_OR_RETURN(const Problem* problem, catalogue.Find(original.problem()));
   if (problem->digest != original.problem_digest()) {
     Log("this pack's digest differs from the receipt's, so the result may too");

@@ -178,6 +178,28 @@ std::string LaunchesLine(const v1::Verdict& verdict) {
       verdict.cases_size(), sampled, Percent(worst_error));
 }
 
+// Empty for a submission without library steps.
+std::string LibraryLine(const v1::Verdict& verdict) {
+  if (verdict.library_operators().empty()) return "";
+
+  const std::string line = "PyTorch does " + absl::StrJoin(verdict.library_operators(), ", ") + ".";
+  if (!verdict.has_own_share()) return line;
+  return absl::StrCat(line, " Your own kernels take ", Percent(verdict.own_share()),
+                      " of the time.");
+}
+
+// Empty if nothing is prepared.
+std::string PreparationLine(const v1::Verdict& verdict) {
+  double longest_us = 0;
+  for (const v1::CaseResult& result : verdict.cases()) {
+    longest_us = std::max(longest_us, result.timing().prepare_us());
+  }
+
+  if (longest_us == 0) return "";
+  return "Preparing takes up to " + Microseconds(longest_us) +
+         " before each turn, and is not timed.";
+}
+
 // The lines under the table of a verdict that passed.
 std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
   std::vector<std::string> lines;
@@ -185,7 +207,9 @@ std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
     lines.push_back(SpeedupLine(verdict));
     lines.push_back(ConditionsLine(verdict));
   }
-  lines.push_back(LaunchesLine(verdict));
+  lines.insert(lines.end(),
+               {LibraryLine(verdict), PreparationLine(verdict), LaunchesLine(verdict)});
+  std::erase(lines, "");
 
   if (verdict.reference() == "old") {
     lines.emplace_back("The old kernel was the reference: the two agree, and both could be wrong.");

@@ -16,6 +16,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "evaluator/device/gpu_backend.h"
+#include "evaluator/judge/open.h"
 #include "evaluator/worker/worker.h"
 #include "server/server.h"
 
@@ -180,8 +181,13 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
                               .drain_time = absl::Seconds(serving.drain_seconds)};
   std::thread([stopper, &interrupted] { stopper.StopWhen(interrupted); }).detach();
 
-  ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, machine.OpenEvaluator());
-  RETURN_IF_ERROR(Worker(name, *connection, *evaluator, *abort).Run());
+  ASSIGN_OR_RETURN(const EvaluatorOptions evaluator_options, machine.ForEvaluator());
+  ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(evaluator_options));
+  const sandbox::Sandbox sandbox = parts.sandbox;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, Assemble(std::move(parts)));
+
+  BroughtProblems brought(machine.state.Imported(), sandbox, evaluator_options.python, *evaluator);
+  RETURN_IF_ERROR(Worker(name, *connection, *evaluator, brought, *abort).Run());
   return kExitPassed;
 }
 

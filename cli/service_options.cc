@@ -139,12 +139,16 @@ void CommandLine::AddWorker() {
 void CommandLine::AddTokenCommands() {
   CLI::App& token = AddCommandGroup("token", "Create, list or revoke tokens");
 
-  const auto run_create = [this] { return CreateToken(subject_, role_, machine_); };
+  const auto run_create = [this] {
+    return CreateToken(subject_, role_, may_bring_problems_, machine_);
+  };
   CLI::App& create = AddCommand(token, "create", "Print a new token, this once", run_create);
   create.add_option("NAME", subject_, "Tokens of one name are one submitter")->required();
   CLI::Option* role = create.add_option("--role", role_, "What it may do");
   role->check(CLI::IsMember({"submitter", "worker", "admin"}));
   role->capture_default_str();
+  create.add_flag("--may-bring-problems", may_bring_problems_,
+                  "Let it have workers import PyTorch problems, and run their Python");
 
   const auto run_list = [this] { return ListTokens(json_, machine_); };
   CLI::App& list = AddCommand(token, "list", "List the tokens", run_list);

@@ -12,6 +12,9 @@ namespace {
 
 constexpr const char* kSourceExtensions[] = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"};
 
+// Only an answer that builds them takes these from a folder.
+bool IsHostFile(const fs::path& file) { return file.extension() == ".cpp"; }
+
 bool IsSourceFile(const fs::path& file) {
   return std::ranges::count(kSourceExtensions, file.extension().string()) > 0;
 }
@@ -20,19 +23,26 @@ bool IsCudaFile(const fs::path& file) { return file.extension() == ".cu"; }
 
 bool IsPythonFile(const fs::path& file) { return file.extension() == ".py"; }
 
+bool IsAnswerThatBuilds(const fs::path& file) {
+  return IsPythonFile(file) &&
+         BuildsCudaFiles(ReadFile(file, limits::kSubmissionBytes).value_or(""));
+}
+
 absl::StatusOr<std::vector<fs::path>> SourcesUnder(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
   fs::recursive_directory_iterator entry(folder, error);
   const fs::recursive_directory_iterator end{};
   while (!error && entry != end && files.size() < limits::kMostFilesFromFolder) {
-    if (IsSourceFile(entry->path())) files.push_back(entry->path());
+    if (IsSourceFile(entry->path()) || IsHostFile(entry->path())) files.push_back(entry->path());
     entry.increment(error);
   }
   if (error) return Invalid("cannot read ", folder.string(), ": ", error.message());
 
-  // Python beside CUDA is a project's tooling.
-  if (std::ranges::any_of(files, IsCudaFile)) std::erase_if(files, IsPythonFile);
+  if (std::ranges::none_of(files, IsAnswerThatBuilds)) {
+    std::erase_if(files, IsHostFile);
+    if (std::ranges::any_of(files, IsCudaFile)) std::erase_if(files, IsPythonFile);
+  }
   if (files.empty()) {
     return Invalid("there is no CUDA source in ", folder.string(), ", nor any Python");
   }

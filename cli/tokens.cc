@@ -31,10 +31,11 @@ std::string CreationTime(const Tokens::Listed& token) {
 }
 
 std::string TokensText(const std::vector<Tokens::Listed>& tokens) {
-  Table table({"id", "name", "role", "created", "state"});
+  Table table({"id", "name", "role", "created", "state", "may bring problems"});
   for (const Tokens::Listed& token : tokens) {
     const char* state = token.revoked ? "revoked" : "valid";
-    table.Add({token.id, token.caller.name, token.caller.role, CreationTime(token), state});
+    table.Add({token.id, token.caller.name, token.caller.role, CreationTime(token), state,
+               token.caller.may_bring_problems ? "yes" : "no"});
   }
   return table.Text();
 }
@@ -46,7 +47,8 @@ std::string TokensJson(const std::vector<Tokens::Listed>& tokens) {
                     {"name", token.caller.name},
                     {"role", token.caller.role},
                     {"created", CreationTime(token)},
-                    {"revoked", token.revoked}});
+                    {"revoked", token.revoked},
+                    {"may_bring_problems", token.caller.may_bring_problems}});
   }
 
   const nlohmann::ordered_json report{{"tokens", list}};
@@ -55,11 +57,14 @@ std::string TokensJson(const std::vector<Tokens::Listed>& tokens) {
 
 }  // namespace
 
-ExitCode CreateToken(const std::string& name, const std::string& role, const Machine& machine) {
+ExitCode CreateToken(const std::string& name, const std::string& role, bool may_bring_problems,
+                     const Machine& machine) {
+  if (may_bring_problems && role == kWorkerRole) return Invalid("a worker cannot bring problems");
   if (LacksStore(machine)) Log("creating the store ", machine.state.Store().string());
   ASSIGN_OR_RETURN(const auto store, Store::Open(machine.database, machine.state));
 
-  ASSIGN_OR_RETURN(const std::string token, store->tokens.Create({name, role}, absl::Now()));
+  ASSIGN_OR_RETURN(const std::string token,
+                   store->tokens.Create({name, role, may_bring_problems}, absl::Now()));
   Print(token + "\n");
   return kExitPassed;
 }

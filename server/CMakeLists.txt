@@ -11,7 +11,7 @@ kernseal_library(service
   boards/rules.cc
   boards/runs.cc
   cards.cc
-  coordinator.cc
+  coordinator.cc coordinator_imports.cc
   dispatcher.cc equipment.cc
   metrics.cc
   problems.cc

@@ -29,7 +29,7 @@ absl::StatusOr<Caller> Access::Check(const std::optional<std::string>& authoriza
   const char* role = RoleFor(need);
 
   if (!authorization) {
-    const Caller local{kLocalSubmitter, kSubmitterRole};
+    const Caller local{kLocalSubmitter, kSubmitterRole, /*may_bring_problems=*/true};
     if (!required_ && Satisfies(local, need)) return local;
 
     const std::string message = absl::StrCat("this call needs a token of the role ", role,

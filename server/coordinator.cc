@@ -86,6 +86,7 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
     return Invalid("the request_id is over the limit of ", limits::kRequestIdBytes, " bytes");
   }
   RETURN_IF_ERROR(CheckSubmission(submission));
+  if (submission.has_source()) return Invalid("a problem's source is for ImportProblem");
 
   // What was acknowledged once is acknowledged again, whatever has become of its problem or its
   // GPUs.

@@ -66,6 +66,10 @@ class Coordinator {
   absl::StatusOr<v1::WithdrawProblemResponse> WithdrawProblem(
       const Call& call, const v1::WithdrawProblemRequest& request);
 
+  // The import is a control of the caller's, which is queued, leased and signed as any other is.
+  absl::StatusOr<v1::ImportProblemResponse> ImportProblem(const Call& call,
+                                                          const v1::ImportProblemRequest& request);
+
   absl::StatusOr<v1::GetPublicKeyResponse> GetPublicKey(
       const Call& call, const v1::GetPublicKeyRequest& request) const;
 
@@ -79,6 +83,11 @@ class Coordinator {
   // Checks the submission and queues it. A repeated request gets its first evaluation again.
   absl::StatusOr<v1::Evaluation> Accept(const Caller& caller, const v1::Submission& submission,
                                         const std::string& request_id);
+
+  // The caller's import of a complete source: one that goes on or has just failed, or else a new
+  // one.
+  absl::StatusOr<v1::Evaluation> FindOrQueueImport(const Caller& caller,
+                                                   const v1::ProblemSource& source);
 
   // A problem with a pack is also pinned, so that a worker can get it.
   absl::StatusOr<Problems::Pointer> ResolveProblem(const v1::Submission& submission);

@@ -161,8 +161,20 @@ absl::StatusOr<v1::RenewResponse> Dispatcher::Renew(const Call& /*call*/,
 
 absl::StatusOr<v1::FinishResponse> Dispatcher::Finish(const Call& /*call*/,
                                                       const v1::FinishRequest& request) {
-  const v1::Verdict& measurement = request.measurement();
+  v1::Verdict measurement = request.measurement();
   RETURN_IF_ERROR(CheckMeasurement(measurement, emulated_));
+
+  if (!request.pack().empty()) {
+    const Pack pack(request.pack().begin(), request.pack().end());
+    const absl::Status kept = problems_.KeepBrought(measurement.problem(), pack);
+
+    // Any other failure is the store's, and the worker tries again.
+    if (!absl::IsInvalidArgument(kept) && !absl::IsFailedPrecondition(kept)) RETURN_IF_ERROR(kept);
+    if (!kept.ok()) {
+      measurement.set_outcome(v1::INVALID_PLAN);
+      measurement.mutable_feedback()->set_message(Printable(kept.message()));
+    }
+  }
 
   const absl::Duration reported_time = absl::Seconds(request.device_seconds());
   const absl::Duration device_time =

@@ -29,7 +29,12 @@ Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
   // Controls came with format 2.
   if (problem.format >= 2 || submission.control()) needs.features |= kHasFormat2;
   if (NeedsPyTorch(problem)) needs.features |= kHasPyTorch;
-  if (has_python) needs.features |= kHasTriton;
+  if (has_python) needs.features |= kHasTriton | kHasLibraries;
+
+  const Libraries& libraries = problem.libraries;
+  const bool has_new_tables = problem.function || libraries.all || !libraries.operators.empty() ||
+                              libraries.min_own_share > 0;
+  if (has_new_tables) needs.features |= kHasLibraries;
 
   for (const Case& shape : problem.cases) {
     needs.memory_bytes = std::max(needs.memory_bytes, LeastBytes(problem, shape));
@@ -45,6 +50,7 @@ Equipment EquipmentOf(const v1::RegisterRequest& worker) {
   Equipment equipment{.memory_bytes = static_cast<int64_t>(worker.memory_bytes())};
   if (has("format-2")) equipment.features |= kHasFormat2;
   if (has("pytorch")) equipment.features |= kHasPyTorch;
+  if (has("libraries")) equipment.features |= kHasLibraries;
   if (has("triton")) equipment.features |= kHasTriton;
 
   // A worker of the first release lists no features.

@@ -116,6 +116,7 @@ class EvaluationService final : public v1::EvaluationService::Service {
   KERNSEAL_RPC(CancelEvaluation, kSubmitter, coordinator)
   KERNSEAL_RPC(ListProblems, kSubmitter, coordinator)
   KERNSEAL_RPC(GetProblem, kSubmitter, coordinator)
+  KERNSEAL_RPC(ImportProblem, kSubmitter, coordinator)
   KERNSEAL_RPC(GetPublicKey, kAnyone, coordinator)
   KERNSEAL_RPC(PushProblem, kAdmin, coordinator)
   KERNSEAL_RPC(WithdrawProblem, kAdmin, coordinator)

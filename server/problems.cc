@@ -105,7 +105,13 @@ absl::StatusOr<Problems::Pointer> Problems::Load(const std::string& name) {
   // The name may hold bytes that the store would refuse.
   const std::string printable_name = Printable(name, kLookedUpNameBytes);
   ASSIGN_OR_RETURN(const Rows pushed, database_.Read(kSql, {printable_name}));
-  if (pushed.empty()) return LoadFromFolder(name);
+  if (pushed.empty()) {
+    const absl::StatusOr<Pointer> of_folder = LoadFromFolder(name);
+    if (!absl::IsNotFound(of_folder.status())) return of_folder;
+
+    const absl::StatusOr<Pointer> brought = LoadBrought(printable_name);
+    return absl::IsNotFound(brought.status()) ? of_folder : brought;
+  }
 
   const std::string& digest = pushed[0][0].bytes;
   const int64_t revision = pushed[0][1].integer;
@@ -125,10 +131,35 @@ absl::StatusOr<Problems::Pointer> Problems::LoadFromFolder(const std::string& na
   return Pointer(Pointer(), *problem);
 }
 
+absl::StatusOr<Problems::Pointer> Problems::LoadBrought(const std::string& name) {
+  constexpr char kSql[] = "SELECT digest FROM brought_problems WHERE name = $1";
+  ASSIGN_OR_RETURN(const Rows brought, database_.Read(kSql, {name}));
+  if (brought.empty()) return absl::NotFoundError("");
+
+  // It never changes, and a push's revisions start at 1.
+  return LoadPushed(name, brought[0][0].bytes, /*revision=*/0);
+}
+
+absl::Status Problems::KeepBrought(const std::string& name, Pack pack) {
+  constexpr char kSql[] =
+      "INSERT INTO brought_problems VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
+
+  RETURN_IF_ERROR(CheckAndNormalize(pack));
+  ASSIGN_OR_RETURN(const Problem problem, ParseProblem(name, std::move(pack)));
+  RETURN_IF_ERROR(CheckAdmitted(problem, emulated_));
+
+  return database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {
+    RETURN_IF_ERROR(StorePack(session, problem));
+    return session.Run(kSql, {name, problem.digest});
+  });
+}
+
 absl::StatusOr<Problems::Pointer> Problems::LoadPushed(const std::string& name,
                                                        const std::string& digest,
                                                        int64_t revision) {
   const std::scoped_lock lock(mutex_);
+  if (pushed_.size() >= limits::kParsedProblems && !pushed_.contains(name)) pushed_.clear();
+
   PushedProblem& cached = pushed_[name];
   if (cached.problem != nullptr && cached.revision == revision) return cached.problem;
 

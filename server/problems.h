@@ -1,5 +1,5 @@
-// The problems that a server serves: those in its folders, and those that admins have pushed to the
-// store.
+// The problems that a server serves: those in its folders, those that admins have pushed to the
+// store, and those that submitters have brought.
 #pragma once
 
 #include <cstdint>
@@ -36,12 +36,15 @@ class Problems {
   // FAILED_PRECONDITION if it cannot be served. The error quotes none of a pack's private files.
   absl::StatusOr<Pointer> Find(const std::string& name);
 
-  // Whether or not they can be served.
+  // Whether or not they can be served. Those that were brought are left out.
   absl::StatusOr<std::set<std::string>> Names();
 
   // Adds or replaces a problem, if the pack is admitted. A pack without hidden cases keeps those of
   // the problem that it replaces.
   absl::StatusOr<Pointer> Push(const std::string& name, Pack pack);
+
+  // Serves an admitted pack that a worker has imported, unless one of that name was brought before.
+  absl::Status KeepBrought(const std::string& name, Pack pack);
 
   // Stops serving a pushed problem, and gives its digest. The pack stays in the store. NOT_FOUND if
   // none is pushed, and FAILED_PRECONDITION while a board that has not closed has the problem.
@@ -66,6 +69,8 @@ class Problems {
   // As Find, whether or not the problem is admitted.
   absl::StatusOr<Pointer> Load(const std::string& name);
   absl::StatusOr<Pointer> LoadFromFolder(const std::string& name) const;
+  // NOT_FOUND, with no words, if there is none.
+  absl::StatusOr<Pointer> LoadBrought(const std::string& name);
   absl::StatusOr<Pointer> LoadPushed(const std::string& name, const std::string& digest,
                                      int64_t revision);
 

@@ -1,6 +1,6 @@
-kernseal_library(fuzz_targets fuzz/targets.cc USES attest executor frontend problem)
+kernseal_library(fuzz_targets fuzz/library_step.cc fuzz/targets.cc USES attest executor frontend problem)
 if(KERNSEAL_FUZZ)
-  foreach(target plan problem launch_list receipt)
+  foreach(target plan problem launch_list library_step receipt)
     kernseal_program(bin/fuzz-${target} fuzz/fuzzer.cc USES fuzz_targets -fsanitize=fuzzer)
     target_compile_definitions(fuzz-${target} PRIVATE KERNSEAL_FUZZ_TARGET="${target}")
   endforeach()
@@ -14,6 +14,7 @@ target_compile_definitions(fuzzer PRIVATE KERNSEAL_FUZZ_TARGET="plan")
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 kernseal_data(test_packs packs)
+kernseal_data(test_answers answers)
 kernseal_data(test_kernels kernels)
 kernseal_data(test_triton_kernels triton/kernels)
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
@@ -29,18 +30,25 @@ set_target_properties(mock_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_
 kernseal_program(bin/kernseal-unit-tests
   support/postgres.cc support/scripted_device.cc
   unit/front_end_test.cc unit/graph_test.cc unit/hidden_cases_test.cc unit/judge_test.cc
-  unit/launch_list_test.cc unit/lottery_test.cc unit/main.cc unit/plan_test.cc unit/problem_test.cc
+  unit/launch_list_test.cc unit/library_step_test.cc unit/lottery_test.cc unit/main.cc
+  unit/own_work_test.cc unit/plan_test.cc unit/problem_test.cc
   unit/property_test.cc unit/queue_test.cc unit/runner_pool_test.cc unit/service_test.cc
   unit/statistics_test.cc unit/text_test.cc unit/timing_test.cc unit/turn_test.cc
   USES device_tests fuzz_targets gpu_executor service stream_order ${RAPIDCHECK})
 add_dependencies(kernseal-unit-tests kernseal mock_driver)
 
 kernseal_program(libexec/kernseal-sandbox-subject sandbox/subject_main.cc USES sandbox)
-kernseal_program(bin/kernseal-sandbox-tests sandbox/sandbox_test.cc USES sandbox GTest::gmock)
-add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-sandbox-subject)
+kernseal_program(bin/kernseal-sandbox-tests
+  sandbox/fork_server_test.cc sandbox/sandbox_test.cc
+  USES sandbox GTest::gmock)
+add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-forks kernseal-sandbox-subject)
 
 kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
 kernseal_program(bin/kernseal-gpu-tests
-  gpu/import_test.cc gpu/main.cc gpu/service_test.cc gpu/timing_test.cc gpu/triton_test.cc
+  gpu/import_test.cc gpu/library_test.cc gpu/main.cc gpu/service_test.cc gpu/timing_test.cc
+  gpu/triton_test.cc
   USES device_tests)
 add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)
+
+kernseal_program(bin/kernseal-record bench/record_main.cc USES evaluator)
+add_dependencies(kernseal-record kernseal)

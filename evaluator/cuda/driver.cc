@@ -189,7 +189,8 @@ absl::StatusOr<std::unique_ptr<Module>> Module::Load(const wire::Module& source,
 absl::Status Module::AddVariable(const wire::Variable& variable) {
   CUdeviceptr address = 0;
   size_t bytes = 0;
-  RETURN_IF_ERROR(CU(cuModuleGetGlobal, &address, &bytes, handle(), variable.symbol().c_str()));
+  CUmodule cubin = cubins_.at(variable.cubin());
+  RETURN_IF_ERROR(CU(cuModuleGetGlobal, &address, &bytes, cubin, variable.symbol().c_str()));
   if (bytes < variable.bytes()) {
     return Invalid(variable.expression(), " is smaller than the launcher says");
   }

@@ -16,13 +16,17 @@ class Driver:
     Making one gives PyTorch a new current stream, `stream`, so a process should have only one.
     """
 
-    def __init__(self, library: str) -> None:
+    def __init__(self, library: str, stream: int | None = None) -> None:
+        """With a `stream`, its context must be current already."""
         if not torch.cuda.is_available():
             raise RuntimeError(f"PyTorch {torch.__version__} cannot use this GPU")
 
         # A graph cannot be captured on the default stream.
-        torch.cuda.set_stream(torch.cuda.Stream())
-        torch.zeros(1, device="cuda")  # Makes the context current.
+        if stream is None:
+            torch.cuda.set_stream(torch.cuda.Stream())
+            torch.zeros(1, device="cuda")  # Makes the context current.
+        else:
+            torch.cuda.set_stream(torch.cuda.ExternalStream(stream))
 
         self.stream = torch.cuda.current_stream().cuda_stream
         self._library = ctypes.CDLL(library)

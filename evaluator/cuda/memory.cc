@@ -19,8 +19,8 @@ constexpr size_t kUsualGranularity = 2 << 20;
 // From 2 TiB to 80 TiB, neither the driver nor the kernel puts anything unasked. Random addresses
 // come first, then tensors.
 constexpr uint64_t kFirstRandomAddress = uint64_t{2} << 40;
-constexpr uint64_t kRandomAddresses = uint64_t{64} << 40;
-constexpr uint64_t kFirstSmallTensorAddress = uint64_t{66} << 40;
+constexpr uint64_t kRandomAddresses = uint64_t{63} << 40;
+constexpr uint64_t kFirstSmallTensorAddress = uint64_t{65} << 40;
 constexpr uint64_t kFirstTensorAddress = uint64_t{67} << 40;
 
 // There are not enough addresses to give every tensor a large range. So after the first few, only
@@ -31,7 +31,7 @@ constexpr uint64_t kSmallRangeBytes = uint64_t{1} << 30;
 // It holds the guards, and is odd, so that the tensors do not share their low bits.
 constexpr uint64_t kGapBytes = 27 * kRegionAlignment;
 
-static_assert((limits::kTensors + limits::kScratchTensors) * (kSmallRangeBytes + kGapBytes) <
+static_assert(limits::kRunnerTensors * (kSmallRangeBytes + kGapBytes) <
               kFirstTensorAddress - kFirstSmallTensorAddress);
 
 // `alignment` is a power of two.

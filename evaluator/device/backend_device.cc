@@ -3,6 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "base/limits.h"
 #include "evaluator/device/case_memory.h"
+#include "evaluator/device/library_runners.h"
 #include "evaluator/device/side_runner.h"
 
 namespace kernseal {
@@ -17,7 +18,8 @@ class BackendDevice : public Device {
         info_(backend_->info()),
         libraries_(*backend_),
         pool_(sandbox, backend_->Recipe()),
-        pytorch_(*backend_, sandbox, pytorch) {
+        pytorch_(*backend_, sandbox, pytorch),
+        library_runners_(*backend_, sandbox, pytorch) {
     info_.pytorch = pytorch.found;
     info_.has_triton = pytorch.has_triton;
     if (pytorch.found.ok()) {
@@ -45,7 +47,12 @@ class BackendDevice : public Device {
   absl::Status Release() override {
     pool_.Replenish();
     pytorch_.Replenish();
+    library_runners_.Replenish();
     return backend_->Release();
+  }
+
+  void ExpectRunner(const wire::Module& module) override {
+    if (CallsLibrary(module)) library_runners_.Expect();
   }
 
   absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module, bool trusted) override {
@@ -54,8 +61,7 @@ class BackendDevice : public Device {
       return MakePyTorchBaselineRunner(*backend_, std::move(connection));
     }
 
-    ASSIGN_OR_RETURN(auto connection,
-                     trusted && !emulated() ? TrustedConnection() : NewConnection());
+    ASSIGN_OR_RETURN(auto connection, ConnectionFor(*module, trusted && !emulated()));
     return MakeSideRunner(*backend_, std::move(connection), std::move(module));
   }
 
@@ -79,6 +85,7 @@ class BackendDevice : public Device {
   void Quiesce() override {
     pool_.Quiesce();
     pytorch_.Quiesce();
+    library_runners_.Quiesce();
   }
 
   absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
@@ -95,6 +102,15 @@ class BackendDevice : public Device {
   using Connection = absl::StatusOr<std::shared_ptr<RunnerConnection>>;
 
   bool emulated() const { return info_.target.emulated(); }
+
+  static bool CallsLibrary(const wire::Module& module) {
+    return !module.library_precision().empty();
+  }
+
+  Connection ConnectionFor(const wire::Module& module, bool warm) {
+    if (!CallsLibrary(module)) return warm ? TrustedConnection() : NewConnection();
+    return warm ? library_runners_.WithoutKernels() : library_runners_.New();
+  }
 
   Connection NewConnection() { return RunnerConnection::Open(pool_, *backend_); }
 
@@ -122,6 +138,7 @@ class BackendDevice : public Device {
   LibraryCache libraries_;
   RunnerPool pool_;
   PyTorchProcesses pytorch_;
+  LibraryRunners library_runners_;
   // Stays warm, and never holds submitted code.
   std::shared_ptr<RunnerConnection> trusted_;
 };

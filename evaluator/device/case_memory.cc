@@ -12,8 +12,7 @@ constexpr uint64_t kAlignment = 256;
 // The judge's copy moves this many bytes at a time.
 constexpr uint64_t kVectorBytes = 16;
 constexpr uint64_t kSlackBytesForEachThread = 32;
-constexpr size_t kSlackResultBytes =
-    (limits::kTensors + limits::kScratchTensors) * sizeof(uint64_t);
+constexpr size_t kSlackResultBytes = limits::kRunnerTensors * sizeof(uint64_t);
 static_assert(kSlackResultBytes <= limits::kReadBackBytes);
 
 }  // namespace
@@ -112,14 +111,43 @@ absl::StatusOr<CaseMemory::SharedTensor> CaseMemory::ScratchFor(
   return AllocateShared(wanted.name(), wanted.bytes(), /*writable=*/true);
 }
 
+absl::Status CaseMemory::AddScratch(const wire::Scratch& wanted, Binding& binding) {
+  ASSIGN_OR_RETURN(SharedTensor scratch, ScratchFor(wanted, binding.scratch));
+  binding.scratch.push_back(std::move(scratch));
+  return absl::OkStatus();
+}
+
 MaybeFault CaseMemory::Bind(Runner& runner, const wire::LaunchList& list) {
   Binding& binding = bindings_[&runner];
   binding = {.prepares = !list.prepare().empty()};
-  for (const wire::Scratch& wanted : list.scratch()) {
-    ASSIGN_OR_RETURN(SharedTensor scratch, ScratchFor(wanted, binding.scratch));
-    binding.scratch.push_back(std::move(scratch));
-  }
+  for (const wire::Scratch& wanted : list.scratch()) RETURN_IF_ERROR(AddScratch(wanted, binding));
 
+  // The workspace counts as scratch, but a list always has some room for it.
+  uint64_t room = backend_.info().target.max_scratch_bytes();
+  for (const SharedTensor* tensor : TensorsOf(runner)) room -= std::min(room, tensor->bytes);
+
+  wire::Bind bind;
+  *bind.mutable_list() = list;
+  bind.set_max_workspace_bytes(std::max(room, limits::kAssuredScratchBytes));
+  RETURN_IF_FAULT(SendBinding(runner, bind));
+  if (runner.WantedWorkspace() == 0) return kNoFault;
+
+  // Only PyTorch knows how much its operators need. Under emulation, a kernel could say anything.
+  if (backend_.info().target.emulated() || runner.WantedWorkspace() > bind.max_workspace_bytes()) {
+    return MakeFault(v1::INVALID_PLAN, "the library steps need too large a workspace");
+  }
+  wire::Scratch workspace;
+  workspace.set_name("the library's workspace");
+  workspace.set_bytes(runner.WantedWorkspace());
+  RETURN_IF_ERROR(AddScratch(workspace, binding));
+
+  bind.set_has_workspace(true);
+  RETURN_IF_FAULT(SendBinding(runner, bind));
+  if (runner.WantedWorkspace() > 0) return Internal("a runner asked twice for its workspace");
+  return kNoFault;
+}
+
+MaybeFault CaseMemory::SendBinding(Runner& runner, wire::Bind bind) {
   // Buffers come back from earlier evaluations, so the runner gets them only once they have been
   // overwritten.
   RETURN_IF_ERROR(backend_.Finish());
@@ -130,8 +158,6 @@ MaybeFault CaseMemory::Bind(Runner& runner, const wire::LaunchList& list) {
   for (const SharedTensor* tensor : tensors) region_bytes.push_back(tensor->buffer->bytes());
   const std::vector<cuda::TensorRange> ranges = cuda::TensorRanges(region_bytes);
 
-  wire::Bind bind;
-  *bind.mutable_list() = list;
   std::vector<int> descriptors;
   for (const SharedTensor* tensor : tensors) {
     const cuda::TensorRange& range = ranges[descriptors.size()];
@@ -164,6 +190,13 @@ std::vector<const CaseMemory::SharedTensor*> CaseMemory::TensorsOf(const Runner&
 
 absl::Status CaseMemory::PoisonScratch(const Runner& runner) {
   return Poison(bindings_.at(&runner).scratch);
+}
+
+absl::Status CaseMemory::ZeroScratch(const Runner& runner) {
+  for (const SharedTensor& tensor : bindings_.at(&runner).scratch) {
+    RETURN_IF_ERROR(backend_.Fill(tensor.address(), 0, tensor.bytes));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CaseMemory::PoisonOutputs() { return Poison(tensors_); }

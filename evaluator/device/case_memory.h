@@ -25,6 +25,7 @@ class CaseMemory : public CaseTensors {
   MaybeFault Bind(Runner& runner, const wire::LaunchList& list) override;
   bool HasPreparation(const Runner& runner) const override;
   absl::Status PoisonScratch(const Runner& runner) override;
+  absl::Status ZeroScratch(const Runner& runner) override;
   absl::Status PoisonOutputs() override;
   absl::Status RevealHeldInputs() override;
   absl::Status WarmHotInputs() override;
@@ -59,6 +60,10 @@ class CaseMemory : public CaseTensors {
   absl::StatusOr<Address> AllocatePrivate(uint64_t bytes, uint8_t slack = kSlackByte);
   absl::StatusOr<SharedTensor> ScratchFor(const wire::Scratch& wanted,
                                           const std::vector<SharedTensor>& taken);
+
+  absl::Status AddScratch(const wire::Scratch& wanted, Binding& binding);
+  // `bind` lacks only its tensors.
+  MaybeFault SendBinding(Runner& runner, wire::Bind bind);
 
   bool IsHeldBack(const Tensor& tensor) const;
   // The case's tensors and then the runner's scratch, as its list numbers them.

@@ -170,7 +170,7 @@ class CpuBackend : public Backend {
   absl::Status DiscardMemory() override { return absl::OkStatus(); }
 
   absl::StatusOr<std::unique_ptr<Library>> Load(const wire::Module& module) override {
-    ASSIGN_OR_RETURN(Fd file, MemoryFile(module.host_library()));
+    ASSIGN_OR_RETURN(Fd file, MemoryFile(module.host_libraries(0)));
     ASSIGN_OR_RETURN(auto kernels, emulator::Kernels::Load(std::move(file)));
     return std::make_unique<CpuLibrary>(std::move(kernels));
   }

@@ -57,6 +57,8 @@ class CaseTensors {
   virtual bool HasPreparation(const Runner& runner) const = 0;
 
   virtual absl::Status PoisonScratch(const Runner& runner) = 0;
+  // In place of poison, for library steps that lack the kernels before them. 0 is a valid index.
+  virtual absl::Status ZeroScratch(const Runner& runner) = 0;
   virtual absl::Status PoisonOutputs() = 0;
   // Copies to the runners those inputs that the oracle draws in private: any that is changed in
   // place, and on a problem with weights, all that are not weights.
@@ -88,7 +90,11 @@ class Device {
   // Fails if the device is of no more use to this process.
   virtual absl::Status Release() = 0;
 
-  // Only one trusted runner is in use at a time. An untrusted one is new, and is never used again.
+  // Does ahead what would make StartRunner slow for this module. It alone needs no Acquire, and may
+  // be called from any thread.
+  virtual void ExpectRunner(const wire::Module& /*module*/) {}
+  // Only one trusted runner of each kind is in use at a time: native, PyTorch baseline and library.
+  // An untrusted one is new, and is never used again.
   virtual absl::StatusOr<std::unique_ptr<Runner>> StartRunner(ModulePointer module,
                                                               bool trusted) = 0;
   // Both arguments must outlive the result.

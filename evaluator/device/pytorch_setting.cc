@@ -26,8 +26,8 @@ absl::Status ReadDescription(const std::string& text, PyTorchSetting& setting) {
     setting.python = found.at("executable").get<std::string>();
     setting.version = Printable(found.at("version").get<std::string>(), kVersionBytes);
     setting.has_triton = found.at("has_triton").get<bool>();
-    setting.policy.readable = found.at("readable").get<std::vector<std::string>>();
-    setting.policy.environment = found.at("environment").get<std::vector<std::string>>();
+    setting.interpreter.readable = found.at("readable").get<std::vector<std::string>>();
+    setting.interpreter.environment = found.at("environment").get<std::vector<std::string>>();
   } catch (const nlohmann::json::exception& error) {
     return Unmet("the interpreter gave no description of itself: ", error.what());
   }
@@ -43,12 +43,9 @@ absl::StatusOr<fs::path> ChooseHome(const fs::path& cache_folder, PyTorchSetting
   return RealPath(cache_folder / "pytorch");
 }
 
-void CompletePolicy(const Installation& installation, const fs::path& home,
-                    sandbox::Policy& policy) {
+sandbox::Policy PolicyForPacks(sandbox::Policy policy, const fs::path& home) {
   std::vector<std::string>& readable = policy.readable;
-  readable.push_back(installation.Data("python"));
   readable.insert(readable.end(), std::begin(kCompilerPaths), std::end(kCompilerPaths));
-  readable.insert(readable.end(), std::begin(kMachinePaths), std::end(kMachinePaths));
 
   policy.writable = {home};
   policy.devices = {"/dev/null"};
@@ -59,6 +56,7 @@ void CompletePolicy(const Installation& installation, const fs::path& home,
   for (const char* variable : {"HOME", "TMPDIR", "TORCHINDUCTOR_CACHE_DIR"}) {
     policy.environment.push_back(absl::StrCat(variable, "=", home.string()));
   }
+  return policy;
 }
 
 absl::StatusOr<PyTorchSetting> Describe(const Installation& installation, const fs::path& python,
@@ -71,8 +69,12 @@ absl::StatusOr<PyTorchSetting> Describe(const Installation& installation, const 
   PyTorchSetting setting{.found = absl::OkStatus()};
   RETURN_IF_ERROR(ReadDescription(text, setting));
 
+  std::vector<std::string>& readable = setting.interpreter.readable;
+  readable.push_back(installation.Data("python"));
+  readable.insert(readable.end(), std::begin(kMachinePaths), std::end(kMachinePaths));
+
   ASSIGN_OR_RETURN(const fs::path home, ChooseHome(cache_folder, setting));
-  CompletePolicy(installation, home, setting.policy);
+  setting.policy = PolicyForPacks(setting.interpreter, home);
   return setting;
 }
 

@@ -18,6 +18,8 @@ struct PyTorchSetting {
   std::string version;
   bool has_triton = false;
 
+  // What any process needs to import PyTorch and our own modules.
+  sandbox::Policy interpreter;
   // For a pack's Python, and a source that is being imported. It may read the interpreter and the
   // system's compilers, start those, and write in one folder. It has no GPU.
   sandbox::Policy policy;

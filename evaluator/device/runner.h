@@ -24,6 +24,9 @@ class Runner {
   // Replaces the earlier binding. There is one descriptor for each tensor.
   virtual MaybeFault Bind(const wire::Bind& bind, const std::vector<int>& descriptors) = 0;
 
+  // If this is not 0 after Bind, the list must be bound again, with a workspace of this size.
+  virtual uint64_t WantedWorkspace() const { return 0; }
+
   // A launch is these three calls, in order. Between them the judge queues its own work.
   //
   // Has the runner queue that part of its list behind its closed gate.

@@ -68,18 +68,27 @@ RunnerConnection::Reply RunnerConnection::Load(const wire::Module& module,
   wire::Module& sent = *request.mutable_load();
   *sent.mutable_kernels() = module.kernels();
   *sent.mutable_variables() = module.variables();
+  sent.set_library_precision(module.library_precision());
   if (!emulates_) {
     *sent.mutable_cubins() = module.cubins();
     return Ask(request);
   }
 
-  ASSIGN_OR_RETURN(const Fd library, MemoryFile(module.host_library()));
+  std::vector<Fd> files;
+  std::vector<int> descriptors;
+  for (const std::string& library : module.host_libraries()) {
+    ASSIGN_OR_RETURN(files.emplace_back(), MemoryFile(library));
+    descriptors.push_back(files.back().get());
+  }
+
   exposed_ = true;  // Loading a library runs its constructors.
-  return Ask(request, {library.get()});
+  return Ask(request, descriptors);
 }
 
 RunnerConnection::Reply RunnerConnection::Ask(const wire::RunnerRequest& request,
                                               const std::vector<int>& descriptors) {
+  // PyTorch looks at a submission's library steps as soon as they are bound.
+  if (request.has_bind() && recipe().forks != nullptr) exposed_ = true;
   limit_ = emulates_ && exposed_ ? patience_ : recipe().set_up_limit();
 
   const std::string bytes = Encode(request, recipe().encoding());

@@ -14,7 +14,8 @@ bool HasEnded(const std::future<void>& ending) {
 
 RunnerPool::Started RunnerPool::Start() const {
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
-                   sandbox_.Start(recipe_.policy, recipe_.command));
+                   recipe_.forks != nullptr ? recipe_.forks->Fork()
+                                            : sandbox_.Start(recipe_.policy, recipe_.command));
 
   wire::RunnerRequest request;
   *request.mutable_start() = recipe_.start;
@@ -44,6 +45,7 @@ RunnerPool::Started RunnerPool::Take() {
 
 void RunnerPool::StartSpares(size_t count) {
   while (spares_.size() < count) {
+    disturbing_ = true;
     spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
   }
 }

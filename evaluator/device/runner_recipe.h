@@ -1,6 +1,7 @@
 // How to start one kind of runner.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 #include "base/limits.h"
 #include "evaluator/launch/encoding.h"
 #include "kernseal/wire/child.pb.h"
-#include "sandbox/policy.h"
+#include "sandbox/fork_server.h"
 
 namespace kernseal {
 
@@ -24,6 +25,8 @@ struct RunnerRecipe {
   bool is_python = false;
 
   sandbox::Policy policy;
+  // For a library runner, which is a fork. The server then has the command and the policy.
+  std::shared_ptr<sandbox::ForkServer> forks;
 
   Encoding encoding() const { return is_python ? Encoding::kJson : Encoding::kBinary; }
 

@@ -28,8 +28,11 @@ class SideRunner : public Runner {
     ASSIGN_OR_RETURN(const wire::RunnerReply reply, connection_->Ask(request, descriptors));
 
     library_ = Printable(reply.library(), kLibraryNameBytes);
+    wanted_workspace_ = reply.workspace_bytes();
     return FaultIn(reply);
   }
+
+  uint64_t WantedWorkspace() const override { return wanted_workspace_; }
 
   absl::Status Arm(wire::Part part) override { return connection_->Arm(part); }
 
@@ -82,6 +85,7 @@ class SideRunner : public Runner {
   // Kept until Load, so that a module that cannot load is a fault like any other.
   ModulePointer unloaded_;
   std::string library_;
+  uint64_t wanted_workspace_ = 0;
   wire::RunnerReply last_launch_;
 };
 

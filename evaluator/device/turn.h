@@ -50,6 +50,9 @@ struct Turn {
   Flaw flaw;
   // Puts a stamp after every step.
   bool step_by_step = false;
+  // For library steps that are timed without the kernels between them. Scratch then starts as
+  // zeros, and the outputs are not checked.
+  bool library_alone = false;
 };
 
 // The two readings of one turn.
@@ -77,6 +80,8 @@ struct TurnResult {
   // Of the old side, where that is the reference.
   std::optional<wire::Fault> reference_fault;
   Clocks clocks;
+  // The witness's reading of the untimed steps, if there are any.
+  double prepare_witness_us = 0;
   // One for each step, if the turn was step by step.
   std::vector<double> step_us;
   OutputCheck check;

@@ -20,21 +20,14 @@ wire::RecordReply RefusalAsMalformed() {
   return Refusal(MakeFault(v1::INVALID_PLAN, message));
 }
 
-// A recorder may only reject its submission. It cannot blame kernseal, or let it go unjudged.
-wire::RecordReply AcceptRefusal(const wire::Fault& fault) {
-  const absl::StatusOr<wire::Fault> accepted =
-      AcceptFault(fault, {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::FORBIDDEN, v1::RUNTIME_ERROR});
+// A recorder may only reject its submission, and cannot blame kernseal. Python's may also say that
+// we lack a part of PyTorch. The verdict then names the side, so that it can be made to earn
+// nothing.
+wire::RecordReply AcceptRefusal(const wire::Fault& fault, Encoding encoding) {
+  const v1::Outcome if_python = encoding == Encoding::kJson ? v1::UNSUPPORTED : v1::FORBIDDEN;
+  const absl::StatusOr<wire::Fault> accepted = AcceptFault(
+      fault, {v1::COMPILE_ERROR, v1::INVALID_PLAN, v1::FORBIDDEN, v1::RUNTIME_ERROR, if_python});
   return accepted.ok() ? Refusal(*accepted) : RefusalAsMalformed();
-}
-
-wire::RecordReply ReadReply(const std::string& bytes, Encoding encoding, int scopes) {
-  wire::RecordReply reply;
-  if (!Decode(bytes, encoding, reply)) return RefusalAsMalformed();
-  reply.DiscardUnknownFields();
-
-  if (reply.has_fault()) return AcceptRefusal(reply.fault());
-  if (reply.lists_size() != scopes) return RefusalAsMalformed();
-  return reply;
 }
 
 size_t MostReplyBytes(Encoding encoding) {
@@ -48,39 +41,82 @@ absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& s
                                                        const sandbox::Policy& policy,
                                                        const std::vector<std::string>& command,
                                                        const std::vector<int>& descriptors) {
-  const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<sandbox::Child> child,
                    sandbox.Start(policy, command, descriptors));
+  return Adopt(std::move(child));
+}
 
+absl::StatusOr<RecorderProcess> RecorderProcess::Adopt(std::unique_ptr<sandbox::Child> child) {
   // It says that it is ready with an empty message.
   const absl::Time deadline = absl::Now() + limits::kRecorderStartTime;
   const bool is_ready = child->channel().Receive(/*limit=*/0, deadline).ok();
   if (!is_ready) {
     return Internal("a recorder did not start: ", child->Kill().Describe(), " ", child->Output());
   }
-  return RecorderProcess(std::move(child), absl::Now() - start);
+  return RecorderProcess(std::move(child));
 }
 
 wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, Encoding encoding,
                                           absl::Duration limit, absl::Time deadline) {
   deadline = std::min(deadline, absl::Now() + limit);
-  const absl::StatusOr<sandbox::Packet> packet =
-      child_->channel().Ask(Encode(request, encoding), MostReplyBytes(encoding), deadline);
+  return Conclude(Ask(request, encoding, deadline), request.scopes_size(), encoding, limit,
+                  deadline);
+}
 
-  const bool has_closed = absl::IsUnavailable(packet.status());
+absl::StatusOr<wire::RecordReply> RecorderProcess::RecordPython(const wire::RecordRequest& request,
+                                                                absl::Duration limit,
+                                                                absl::Time deadline,
+                                                                const Builder& build) {
+  // Each request for an extension puts the end off, but only up to this.
+  deadline = std::min(deadline, absl::Now() + limit + limits::kLauncherCompileTime);
+  absl::Time end = std::min(deadline, absl::Now() + limit);
+  absl::StatusOr<wire::RecordReply> reply = Ask(request, Encoding::kJson, end);
+
+  while (reply.ok() && reply->has_extension()) {
+    const absl::Time start = absl::Now();
+    ASSIGN_OR_RETURN(const BuiltExtension built, build(reply->extension()));
+    end = std::min(deadline, end + (absl::Now() - start));
+
+    // A copy each time, so that its static variables start afresh.
+    ASSIGN_OR_RETURN(const Fd library, MemoryFile(built.library));
+    reply = Ask(built.reply, Encoding::kJson, end, {library.get()});
+    if (absl::Now() > end) reply = absl::DeadlineExceededError("");
+  }
+  return Conclude(reply, request.scopes_size(), Encoding::kJson, limit, end);
+}
+
+absl::StatusOr<wire::RecordReply> RecorderProcess::Ask(const google::protobuf::Message& message,
+                                                       Encoding encoding, absl::Time deadline,
+                                                       const std::vector<int>& descriptors) {
+  const size_t most_bytes = MostReplyBytes(encoding);
+  ASSIGN_OR_RETURN(
+      const sandbox::Packet packet,
+      child_->channel().Ask(Encode(message, encoding), most_bytes, deadline, descriptors));
+
+  wire::RecordReply reply;
+  if (!Decode(packet.bytes, encoding, reply)) return Invalid("an unreadable reply");
+  reply.DiscardUnknownFields();
+  return reply;
+}
+
+wire::RecordReply RecorderProcess::Conclude(const absl::StatusOr<wire::RecordReply>& last,
+                                            int scopes, Encoding encoding, absl::Duration limit,
+                                            absl::Time deadline) {
+  const bool has_closed = absl::IsUnavailable(last.status());
   if (has_closed) child_->Wait(std::min(deadline, absl::Now() + limits::kChildExitTime));
   const sandbox::Exit exit = child_->Kill();
 
-  if (absl::IsDeadlineExceeded(packet.status())) {
+  if (absl::IsDeadlineExceeded(last.status())) {
     const std::string message = "the launcher did not return within " + absl::FormatDuration(limit);
     return Refusal(MakeFault(v1::TIME_LIMIT, message));
   }
   if (has_closed) {
     return Refusal(MakeFault(v1::RUNTIME_ERROR, "the launcher ended with " + exit.Describe()));
   }
-  if (!packet.ok()) return RefusalAsMalformed();
+  if (!last.ok()) return RefusalAsMalformed();
 
-  return ReadReply(packet->bytes, encoding, request.scopes_size());
+  if (last->has_fault()) return AcceptRefusal(last->fault(), encoding);
+  return last->lists_size() == scopes ? *last : RefusalAsMalformed();
 }
 
 }  // namespace kernseal

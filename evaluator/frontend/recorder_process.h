@@ -1,6 +1,7 @@
-// A confined process in which a submission's host code runs: a CUDA launcher, or a Triton wrapper.
+// A confined process in which a submission's host code runs: a CUDA launcher, or a Python answer.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,13 @@
 #include "sandbox/sandbox.h"
 
 namespace kernseal {
+
+// The answer to a recorder that has asked for an extension.
+struct BuiltExtension {
+  wire::ExtensionReply reply;
+  // Empty after a failure.
+  std::string library;
+};
 
 // Owns a recorder, which answers one request and is then killed. One that was never asked is killed
 // when this is destroyed. It may outlive the Sandbox. Not thread-safe.
@@ -21,27 +29,36 @@ class RecorderProcess {
                                                const std::vector<std::string>& command,
                                                const std::vector<int>& descriptors = {});
 
+  // Likewise, for one that has been started.
+  static absl::StatusOr<RecorderProcess> Adopt(std::unique_ptr<sandbox::Child> child);
+
   // For one call, which ends after `limit` or at the deadline. Whatever goes wrong is the
   // submission's doing, and is a fault that rejects it. A reply without a fault has one list for
   // each scope. Nothing else in it is checked.
   wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding,
                            absl::Duration limit, absl::Time deadline);
 
-  // How long Start took.
-  absl::Duration start_time() const { return start_time_; }
-
-  // Does not wait.
-  bool alive() { return !child_->Wait(absl::InfinitePast()); }
+  // Likewise for Python, which may ask for extensions meanwhile. The time of building them does not
+  // count towards `limit`. It fails only if `build` does.
+  using Builder = std::function<absl::StatusOr<BuiltExtension>(const wire::ExtensionRequest&)>;
+  absl::StatusOr<wire::RecordReply> RecordPython(const wire::RecordRequest& request,
+                                                 absl::Duration limit, absl::Time deadline,
+                                                 const Builder& build);
 
   // The start of what it printed, made printable.
   std::string Output() const { return child_->Output(); }
 
  private:
-  RecorderProcess(std::unique_ptr<sandbox::Child> child, absl::Duration start_time)
-      : child_(std::move(child)), start_time_(start_time) {}
+  explicit RecorderProcess(std::unique_ptr<sandbox::Child> child) : child_(std::move(child)) {}
+
+  // Kills the recorder, and says what its last message means.
+  wire::RecordReply Conclude(const absl::StatusOr<wire::RecordReply>& last, int scopes,
+                             Encoding encoding, absl::Duration limit, absl::Time deadline);
+  absl::StatusOr<wire::RecordReply> Ask(const google::protobuf::Message& message, Encoding encoding,
+                                        absl::Time deadline,
+                                        const std::vector<int>& descriptors = {});
 
   std::unique_ptr<sandbox::Child> child_;
-  absl::Duration start_time_;
 };
 
 }  // namespace kernseal

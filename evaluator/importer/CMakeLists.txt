@@ -1,1 +1,1 @@
-kernseal_library(importer importer.cc python_child.cc USES evaluator)
+kernseal_library(importer brought_problems.cc importer.cc python_child.cc USES evaluator)

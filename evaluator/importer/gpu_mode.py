@@ -15,6 +15,7 @@ from .task_workloads import read_task_workloads
 
 KERNEL = "ref_kernel"
 GENERATOR = "generate_input"
+ANSWER = "custom_kernel"
 
 # Takes the items of the kernel's tuple as arguments.
 UNPACKED_KERNEL = "call_ref_kernel"
@@ -31,6 +32,8 @@ class Operation:
     # The list of arguments, made from the generator's result `data`.
     inputs_code: str
     notes: list[str]
+    # As Source.answer_items.
+    items: list[str] | None = None
 
 
 def function_named(name: str, statements: list[ast.stmt]) -> ast.FunctionDef:
@@ -75,6 +78,7 @@ def unpacked_operation(parts: list[Part]) -> Operation:
         code=ast.unparse(ast.parse(code)) + "\n",
         inputs_code=f"[{', '.join(taken)}]",
         notes=notes,
+        items=[part.name if part.is_read else "" for part in parts],
     )
 
 
@@ -127,5 +131,7 @@ def read_task(path: Path) -> Source:
         description=description.strip(),
         notes=[tolerance_note, *workloads.notes, *operation.notes, *program.notes],
         arguments=operation.arguments,
+        answer_name=ANSWER,
+        answer_items=operation.items,
         places=program.places,
     )

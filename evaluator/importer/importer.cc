@@ -11,6 +11,7 @@
 #include "base/text_file.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/catalogue.h"
+#include "evaluator/problem/operators.h"
 
 namespace kernseal {
 namespace {
@@ -84,9 +85,10 @@ absl::Status WriteDefinitionLast(const fs::path& folder, Pack pack) {
 // The import of one source, within its time limit. What it is given must outlive it.
 class Importer::Run {
  public:
-  Run(Importer& importer, const ImportSource& source, const Progress& progress)
+  Run(Importer& importer, const ImportSource& source, const ImportOptions& options,
+      const Progress& progress)
       : importer_(importer),
-        options_(importer.options_),
+        options_(options),
         source_(source),
         progress_(progress),
         deadline_(absl::Now() + absl::Seconds(options_.seconds)) {}
@@ -146,10 +148,17 @@ class Importer::Run {
   }
 
   absl::Status ConvertUntilAdmitted(const Json& source) {
+    ASSIGN_OR_RETURN(const v1::Problem::Libraries libraries, ParseLibraries(options_.libraries));
+    const std::vector<std::string> operators(libraries.operators().begin(),
+                                             libraries.operators().end());
+
     const Json options = {{"max_bytes", options_.max_bytes},
                           {"shapes", options_.shapes},
                           {"precision", options_.precision},
                           {"compile", options_.compile},
+                          {"all_operators", libraries.all()},
+                          {"operators", operators},
+                          {"min_own_share", options_.min_own_share},
                           {"emulated", importer_.emulated()},
                           {"card_bytes", importer_.evaluator_.info().target.memory_bytes()}};
     Json question = {{"source", source}, {"options", options}, {"attempts", Json::array()}};
@@ -197,18 +206,16 @@ class Importer::Run {
   std::vector<std::string> notes_;
 };
 
-Importer::Importer(ImportOptions options, const sandbox::Sandbox& sandbox,
-                   const PyTorchSetting& pytorch, Evaluator& evaluator)
-    : options_(std::move(options)),
-      evaluator_(evaluator),
+Importer::Importer(const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch,
+                   Evaluator& evaluator)
+    : evaluator_(evaluator),
       reader_(ReaderStarter(sandbox, pytorch)),
       converter_(ConverterStarter(sandbox, pytorch)) {}
 
-absl::StatusOr<ImportListing> Importer::ListSources() {
+absl::StatusOr<ImportListing> Importer::ListSources(const std::string& path) {
   const absl::Time deadline = absl::Now() + absl::Seconds(limits::kImportSeconds);
   const auto ignore_steps = [](const Json&) {};
-  ASSIGN_OR_RETURN(const Json answer,
-                   reader_.Ask({{"list", options_.path}}, deadline, ignore_steps));
+  ASSIGN_OR_RETURN(const Json answer, reader_.Ask({{"list", path}}, deadline, ignore_steps));
 
   try {
     if (answer.contains("error")) return Invalid(Printable(answer.at("error").get<std::string>()));
@@ -227,11 +234,12 @@ absl::StatusOr<ImportListing> Importer::ListSources() {
 }
 
 absl::StatusOr<ImportResult> Importer::Import(const ImportSource& source,
+                                              const ImportOptions& options,
                                               const Progress& progress) {
-  const fs::path folder = fs::path(options_.out) / source.name;
-  if (Exists(folder / "problem.toml") && !options_.replace) return KeepExisting(folder);
+  const fs::path folder = fs::path(options.out) / source.name;
+  if (Exists(folder / "problem.toml") && !options.replace) return KeepExisting(folder);
 
-  return Run(*this, source, progress).Perform();
+  return Run(*this, source, options, progress).Perform();
 }
 
 ImportResult Importer::KeepExisting(const fs::path& folder) const {

@@ -48,11 +48,11 @@ class Importer {
   using Progress = std::function<void(const std::string& step, double share)>;
 
   // PyTorch must have been found. The evaluator must outlive the importer.
-  Importer(ImportOptions options, const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch,
-           Evaluator& evaluator);
+  Importer(const sandbox::Sandbox& sandbox, const PyTorchSetting& pytorch, Evaluator& evaluator);
 
-  absl::StatusOr<ImportListing> ListSources();
-  absl::StatusOr<ImportResult> Import(const ImportSource& source, const Progress& progress);
+  absl::StatusOr<ImportListing> ListSources(const std::string& path);
+  absl::StatusOr<ImportResult> Import(const ImportSource& source, const ImportOptions& options,
+                                      const Progress& progress);
 
  private:
   class Run;
@@ -60,7 +60,6 @@ class Importer {
   bool emulated() const { return evaluator_.info().target.emulated(); }
   ImportResult KeepExisting(const fs::path& folder) const;
 
-  const ImportOptions options_;
   Evaluator& evaluator_;
   PythonChild reader_;
   PythonChild converter_;

@@ -71,7 +71,8 @@ class Layout:
         self.views = {tensor.key: self._view_code(tensor) for tensor in self.tensors}
 
         # The code for all the arguments, and for those of the class if the entry is one.
-        self.arguments = ", ".join(map(self._argument_code, first.arguments))
+        self._codes = {name: self._argument_code(name) for name in first.arguments}
+        self.arguments = ", ".join(self._codes.values())
         self.init = None if first.init is None else self._init_code()
 
         count = len(self.dimensions)
@@ -91,6 +92,20 @@ class Layout:
     def given(self) -> list[Any]:
         """The leaves of the source's arguments."""
         return leaves(self._traces[0].arguments)
+
+    @property
+    def answer_arguments(self) -> str:
+        """The code with which an answer's function is called."""
+        items = self._source.answer_items
+        if items is None:
+            return self.arguments
+
+        # An item that the source ignores is mostly a buffer for the answer's output.
+        outputs = [
+            self.views[tensor.key] for tensor in self.having("output") if tensor.result is not None
+        ]
+        spare = iter(outputs if len(outputs) == items.count("") else [])
+        return sequence_code([self._codes[item] if item else next(spare, "None") for item in items])
 
     def in_each_trace(self, tensor: Tensor) -> list[Tensor]:
         return [tensors[tensor.key] for tensors in self._by_key]

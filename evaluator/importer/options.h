@@ -21,6 +21,9 @@ struct ImportOptions {
   std::string shapes = "varied";
   // "source" or "tf32".
   std::string precision = "source";
+  // "forbidden", "allowed", or operators with commas between them.
+  std::string libraries = "forbidden";
+  double min_own_share = 0;
   // For each source.
   int seconds = limits::kImportSeconds;
   bool compile = false;

@@ -1,5 +1,6 @@
 """What the user has asked of an import, and what device it runs on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # An import under emulation plans for a card of this size.
@@ -14,6 +15,11 @@ class Options:
     shapes: str = "varied"
     precision: str = "source"
     compile: bool = False
+
+    # As under [libraries] in problem.toml.
+    all_operators: bool = False
+    operators: Sequence[str] = ()
+    min_own_share: float = 0
 
     emulated: bool = True
     card_bytes: int = 0

@@ -8,6 +8,7 @@ from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
 from .layout import Layout
 from .numbers import as_expression
+from .options import Options
 from .repairs import Tuning, multiple_of_order
 from .tensor import Tensor
 
@@ -183,6 +184,26 @@ def module_table(layout: Layout) -> list[str]:
     return table("module", {"init": layout.init, "forward": layout.arguments, "state": state})
 
 
+def function_table(analysis: Analysis) -> list[str]:
+    """How an answer is called, where the source is a function."""
+    if analysis.layout.init is not None:
+        return []
+
+    name = analysis.source.answer_name or analysis.source.entry
+    return table("function", {"name": name, "arguments": analysis.layout.answer_arguments})
+
+
+def libraries_table(options: Options) -> list[str]:
+    keys = {
+        "all": options.all_operators,
+        "operators": list(options.operators),
+        "min_own_share": options.min_own_share,
+    }
+
+    given = {key: value for key, value in keys.items() if value}
+    return table("libraries", given) if given else []
+
+
 def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
     lines = []
     for profile, filling in tuning.fillings(analysis).items():
@@ -207,6 +228,8 @@ def problem_toml(analysis: Analysis, tuning: Tuning) -> str:
     if analysis.options.compile:
         lines += table("baseline.pytorch", {"compile": True})
     lines += module_table(analysis.layout)
+    lines += function_table(analysis)
+    lines += libraries_table(analysis.options)
     lines += profile_tables(analysis, tuning)
 
     return "\n".join(lines) + "\n"

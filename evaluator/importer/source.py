@@ -44,6 +44,11 @@ class Source:
     arguments: list[str] | None = None
     outputs: dict[str, str] | None = None
 
+    # The function that answers define, if that is not the entry's name. Where it takes one tuple,
+    # each item's name among the `arguments`, or "" for one that the source does not use.
+    answer_name: str = ""
+    answer_items: list[str] | None = None
+
     # For each line of `program`, where the user wrote it.
     places: list[str] = field(default_factory=list)
 

@@ -145,10 +145,10 @@ absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const 
                                                      const v1::Submission& submission,
                                                      const std::vector<Case>& cases,
                                                      BuildRequest settings, bool timed,
-                                                     bool emulated) {
+                                                     bool emulated, const std::string& side) {
   settings.options = submission.options();
-  const auto compile_files = [&](const char* side, const auto& files) {
-    return CompileSide(front_end, problem, cases, side, WithFiles(settings, files));
+  const auto compile_files = [&](const std::string& name, const auto& files) {
+    return CompileSide(front_end, problem, cases, name, WithFiles(settings, files));
   };
 
   auto pack =
@@ -169,7 +169,7 @@ absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const 
   if (submission.control()) {
     ASSIGN_OR_RETURN(compiled.submission, CompileControl(front_end, problem, cases, settings));
   } else {
-    ASSIGN_OR_RETURN(compiled.submission, compile_files(kSubmissionSide, submission.files()));
+    ASSIGN_OR_RETURN(compiled.submission, compile_files(side, submission.files()));
   }
 
   ASSIGN_OR_RETURN(compiled.cases, pack.get());
@@ -241,7 +241,12 @@ absl::StatusOr<CompiledSide> CompileBaseline(FrontEnd& front_end, const Problem&
 absl::StatusOr<CompiledSide> CompileSide(FrontEnd& front_end, const Problem& problem,
                                          const std::vector<Case>& cases, std::string name,
                                          BuildRequest request) {
-  for (const Case& shape : cases) request.scopes.push_back(SubmissionScope(problem, shape));
+  // The old side of a comparison earns nothing, and without a pack nobody has set a rule.
+  const bool may_call_anything = name == kOldSide || problem.judged_by_old;
+  for (const Case& shape : cases) {
+    wire::Scope& scope = request.scopes.emplace_back(SubmissionScope(problem, shape));
+    if (may_call_anything) scope.mutable_libraries()->set_all(true);
+  }
 
   ASSIGN_OR_RETURN(Build build, front_end.Compile(request));
   return CompiledSide{.name = std::move(name), .build = std::move(build)};

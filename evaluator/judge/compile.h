@@ -41,6 +41,8 @@ struct CompiledEvaluation {
   bool thorough = false;
   // One more turn of each timed case, for Feedback.step_times.
   bool step_times = false;
+  // Whether the submission's kernels must be needed beside its library steps.
+  bool checks_own_work = false;
   // Small cases are repeated until each untrusted side has had this many launches.
   int min_launches = 0;
 
@@ -51,12 +53,13 @@ struct CompiledEvaluation {
 
 // Compiles the submission, its opponent and the pack's own code, side by side. `settings` lacks
 // only the files, the scopes and the options. A side's build may hold a refusal. The result has no
-// seed yet.
+// seed yet. `side` is the one that the submission's files play.
 absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const Problem& problem,
                                                      const v1::Submission& submission,
                                                      const std::vector<Case>& cases,
                                                      BuildRequest settings, bool timed,
-                                                     bool emulated);
+                                                     bool emulated,
+                                                     const std::string& side = kSubmissionSide);
 
 // Compiles the pack's generator, reference, checker and projection for the cases.
 absl::StatusOr<std::vector<CompiledCase>> CompileCases(FrontEnd& front_end, const Problem& problem,

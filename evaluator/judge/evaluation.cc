@@ -33,6 +33,10 @@ PublicCosts CostsOf(Judge& judge) {
   for (const Side* side : untrusted) {
     const absl::Duration compiling = absl::Seconds(side->code->build.module->compile_seconds());
     costs.compiling = std::max(costs.compiling, compiling);
+
+    // PyTorch chooses its algorithms anew for each case.
+    const bool calls_library = !side->code->build.module->library_precision().empty();
+    if (calls_library) costs.binding = std::max(costs.binding, side->slowest_binding);
   }
   return costs;
 }
@@ -40,6 +44,7 @@ PublicCosts CostsOf(Judge& judge) {
 void ClearTimes(v1::Verdict& verdict) {
   verdict.clear_speedup();
   verdict.clear_comparison();
+  verdict.clear_own_share();
   verdict.clear_conditions();
 
   for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
@@ -88,8 +93,8 @@ absl::StatusOr<Flow> Evaluation::Compile() {
 
   const BuildRequest settings{.cancelled = request_.control.cancelled};
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
-                                                timed, emulated));
-  compiled_.submission.name = request_.side;
+                                                timed, emulated, request_.side));
+  compiled_.checks_own_work = request_.side == kSubmissionSide;
   compiled_.seed = request_.seed;
   compiled_.thorough = request_.control.thorough;
   compiled_.step_times = submission.want_step_times();
@@ -103,6 +108,9 @@ absl::StatusOr<Flow> Evaluation::Compile() {
 
 absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
   EnterPhase("waiting for the device");
+  device_.ExpectRunner(*compiled_.submission.build.module);
+  if (compiled_.opponent) device_.ExpectRunner(*compiled_.opponent->build.module);
+
   const Control control{
       .progress = [this](const std::string& text) { EnterPhase(text); },
       .cancelled = request_.control.cancelled,

@@ -82,10 +82,9 @@ absl::StatusOr<v1::Verdict> Evaluator::ReplayTurn(const Problem& problem,
   ASSIGN_OR_RETURN(const Turn turn, TurnOf(problem, failure));
   ASSIGN_OR_RETURN(const Case shape, CaseOf(problem, failure, emulated));
 
-  ASSIGN_OR_RETURN(
-      CompiledEvaluation compiled,
-      CompileEvaluation(*front_end_, problem, submission, {shape}, {}, /*timed=*/false, emulated));
-  compiled.submission.name = SideOf(failure);
+  ASSIGN_OR_RETURN(CompiledEvaluation compiled,
+                   CompileEvaluation(*front_end_, problem, submission, {shape}, {}, /*timed=*/false,
+                                     emulated, SideOf(failure)));
 
   v1::Verdict verdict = BlankVerdict(problem, info(), "");
   if (DescribeBinaries(compiled, verdict) == Flow::kStop) return verdict;

@@ -2,13 +2,16 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 
+#include "absl/strings/match.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/launch/occupancy.h"
 #include "evaluator/launch/step.h"
+#include "evaluator/problem/operators.h"
 
 namespace kernseal {
 namespace {
@@ -27,6 +30,7 @@ std::string NameOf(const wire::Step& step, const wire::Module& module) {
       },
       [](const wire::Fill&) { return std::string("memset"); },
       [](const wire::Copy&) { return std::string("copy"); },
+      [](const wire::Call& call) { return ListedName(call.name()); },
       [](const wire::Gemm&) { return std::string("cuBLAS"); },
       [](const wire::Script&) { return std::string("PyTorch"); },
       [](EmptyStep) { return std::string("nothing"); });
@@ -83,6 +87,22 @@ void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
   for (const auto& [kernel, launch] : LastLaunches(build)) {
     *feedback.add_kernels() = Describe(module.kernels(kernel), *launch, target);
   }
+}
+
+std::string HintAtTf32(const Problem& problem, const wire::Module& module,
+                       const std::vector<Errors>& errors) {
+  // TF32 keeps ten bits, and the worst of millions of elements is off by some times the last.
+  constexpr double kMostErrorOfTf32 = 1.0 / 64;
+  const auto could_be_tf32 = [](const Errors& each) { return each.element <= kMostErrorOfTf32; };
+
+  const bool wants_fp32 =
+      problem.precision == Precision::kFp32 && problem.rule.kind == RuleKind::kCalibrated;
+  const bool uses_tf32 = absl::StrContains(module.ptx(), ".tf32");
+  if (!wants_fp32 || !uses_tf32 || !std::ranges::all_of(errors, could_be_tf32)) return "";
+
+  return ". The error is only as large as TF32 makes it: a kernel multiplies in TF32, and this "
+         "problem asks for fp32. Either multiply in fp32, which tl.dot does with "
+         "input_precision=\"ieee\", or import the problem with --precision tf32";
 }
 
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "evaluator/frontend/front_end.h"
+#include "evaluator/problem/rule.h"
 
 namespace kernseal {
 
@@ -18,5 +19,10 @@ void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
 // runner, so it is ignored unless it has one time for each step, and a positive sum.
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,
                  const std::vector<double>& step_us, v1::Feedback& feedback);
+
+// Words to add to a wrong answer's message, if TF32 alone would explain the errors. Otherwise
+// empty.
+std::string HintAtTf32(const Problem& problem, const wire::Module& module,
+                       const std::vector<Errors>& errors);
 
 }  // namespace kernseal

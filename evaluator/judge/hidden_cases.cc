@@ -45,6 +45,7 @@ HiddenBudget BudgetFor(const Problem& problem, size_t cases, const PublicCosts& 
   HiddenBudget budget;
   budget.compiling = quarter + kHeadroom * costs.compiling;
   budget.turns = quarter + std::min(kHeadroom * turns * costs.slowest_mean_turn, costs.total_limit);
+  budget.turns += kHeadroom * static_cast<int64_t>(cases) * costs.binding;
 
   // A side can overrun its limit by one turn, which may be as long again. And ending its runner
   // takes a while.

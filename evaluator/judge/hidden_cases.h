@@ -14,6 +14,8 @@ namespace kernseal {
 struct PublicCosts {
   // Of the untrusted side that took longer.
   absl::Duration compiling;
+  // The longest that binding a list with library steps took.
+  absl::Duration binding;
   // As the Judge's functions of these names give them.
   absl::Duration slowest_mean_turn;
   absl::Duration slowest_python_time;

@@ -5,6 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/verdict.h"
 #include "evaluator/launch/scopes.h"
@@ -60,7 +61,9 @@ absl::StatusOr<Flow> Judge::Bind(Side& side) {
   const absl::Time start = absl::Now();
   const wire::LaunchList& list = build.lists[case_index_];
   ASSIGN_OR_RETURN(const auto fault, BindRunner(*loaded_, *side.runner, list, turn_limit()));
-  side.spent += absl::Now() - start;
+  const absl::Duration elapsed = absl::Now() - start;
+  side.spent += elapsed;
+  side.slowest_binding = std::max(side.slowest_binding, elapsed);
 
   if (fault) return RejectSide(side, *fault);
   return Flow::kContinue;
@@ -97,6 +100,7 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
       .case_index = case_index_,
       .turn = turn,
       .clocks = result.clocks,
+      .prepare_witness_us = result.prepare_witness_us,
       .step_us = result.step_us,
       .fingerprint = result.check.fingerprint,
       .python_time = result.check.python_time,
@@ -122,13 +126,15 @@ absl::StatusOr<Flow> Judge::StopAtFault(const Side& side, const TurnResult& resu
 
 absl::StatusOr<Flow> Judge::StopAtWrongAnswer(const Side& side, const TurnResult& result) {
   const Profile& profile = problem().profiles[side.played.back().turn.profile];
-  ASSIGN_OR_RETURN(const Finding finding, Assess(problem(), shape(), profile, result.check.errors));
+  ASSIGN_OR_RETURN(Finding finding, Assess(problem(), shape(), profile, result.check.errors));
 
   if (&side == &submission_) {
     case_result().set_error_share(std::max(case_result().error_share(), finding.share));
   }
 
   if (finding.passes()) return Flow::kContinue;
+
+  finding.message += HintAtTf32(problem(), *side.code->build.module, result.check.errors);
   return RejectLastTurn(side, finding);
 }
 
@@ -187,8 +193,11 @@ Flow Judge::Pass() {
   return Flow::kContinue;
 }
 
-// Adds what only the runners know: the opponent's library, and what one side's kernels printed.
+// Adds what only the runners know: their libraries, and what one side's kernels printed.
 void Judge::ReportRunners(const Side& printing) {
+  if (submission_.runner != nullptr && verdict_.has_submission()) {
+    verdict_.mutable_submission()->set_library(submission_.runner->Library());
+  }
   if (opponent_.runner != nullptr) {
     verdict_.mutable_baseline()->set_library(opponent_.runner->Library());
   }

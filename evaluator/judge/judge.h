@@ -19,6 +19,7 @@ struct PlayedTurn {
   size_t case_index = 0;
   Turn turn;
   Clocks clocks;
+  double prepare_witness_us = 0;
   std::vector<double> step_us;
   uint64_t fingerprint = 0;
   // Spent in the pack's Python.
@@ -39,6 +40,7 @@ struct Side {
   std::vector<PlayedTurn> played;
   // On turns and on binding.
   absl::Duration spent;
+  absl::Duration slowest_binding;
 };
 
 // Keeps what the steps in protocol.cc share, and writes the first thing that goes wrong into the
@@ -57,6 +59,7 @@ class Judge {
   Device& device() { return device_; }
   const CompiledEvaluation& compiled() const { return compiled_; }
   const Problem& problem() const { return *compiled_.problem; }
+  v1::Verdict& verdict() { return verdict_; }
   v1::Feedback& feedback() { return *verdict_.mutable_feedback(); }
   void ReportProgress(const std::string& text) const { control_.progress(text); }
 

@@ -16,6 +16,7 @@
 
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "evaluator/judge/own_work.h"
 #include "evaluator/judge/timing.h"
 #include "evaluator/judge/untimed_checks.h"
 
@@ -40,6 +41,9 @@ absl::StatusOr<Flow> JudgeCases(Judge& judge) {
   // Rule 5. A scored case is timed in pairs of turns, one of each side, in a secret order.
   for (size_t i = 0; i < judge.case_count(); ++i) {
     RETURN_IF_STOPPED(judge.IsTimed(i) ? TimeCase(judge, i) : CheckCase(judge, i));
+
+    // Where PyTorch does a part, the submission's own kernels must be needed for the rest.
+    RETURN_IF_STOPPED(CheckOwnWork(judge, i));
   }
 
   // Rule 3. A kernel can count its launches, so an untimed evaluation has as many as a timed one.
@@ -47,6 +51,7 @@ absl::StatusOr<Flow> JudgeCases(Judge& judge) {
 
   // These turns alone reuse inputs, to see whether the same bits come out. None of them is timed.
   RETURN_IF_STOPPED(CheckRepeatability(judge));
+  RETURN_IF_STOPPED(CheckOwnShare(judge));
   return judge.Pass();
 }
 
@@ -86,7 +91,7 @@ class TurnSteps {
   // Rule 4. The oracle computes the reference only after the launch has ended.
   MaybeFault PlayAgainstThePack(Runner& runner) {
     RETURN_IF_FAULT(Launch(runner, turn_, OutputsAre::kAnswer));
-    RETURN_IF_FAULT(CheckOutputs());
+    if (!turn_.library_alone) RETURN_IF_FAULT(CheckOutputs());
     RETURN_IF_FAULT(tensors_.CheckSlack(runner));
     return ReadClocks(runner);
   }
@@ -115,10 +120,11 @@ class TurnSteps {
     RETURN_IF_ERROR(device_.UnpinCache());
     RETURN_IF_ERROR(runner.Arm(prepares ? wire::PART_PREPARE : timed_steps));
     if (role == OutputsAre::kAnswer) RETURN_IF_ERROR(oracle_.DrawInputs(turn));
-    RETURN_IF_ERROR(tensors_.PoisonScratch(runner));
+    RETURN_IF_ERROR(turn.library_alone ? tensors_.ZeroScratch(runner)
+                                       : tensors_.PoisonScratch(runner));
 
     // Rule 4. Preparing is not timed, so it must not compute the answer. If there are weights, the
-    // other new inputs are still held back. If not, CheckPreparation has allowed only uploads.
+    // other new inputs are still held back. If not, CheckPreparation has allowed no kernel.
     if (prepares) {
       RETURN_IF_FAULT(FaultWithContext(Prepare(runner, turn), "while preparing"));
       RETURN_IF_ERROR(device_.UnpinCache());
@@ -149,6 +155,8 @@ class TurnSteps {
     RETURN_IF_FAULT(runner.OpenGate(turn.limit));
     RETURN_IF_FAULT(runner.AwaitEnd());
     RETURN_IF_ERROR(device_.Finish());
+    ASSIGN_OR_RETURN(const Clocks clocks, runner.ReadClocks());
+    if (result_.prepare_witness_us == 0) result_.prepare_witness_us = clocks.witness_us;
 
     // The load is longer by as much, or a preparation that only waits would let the GPU cool.
     const absl::Duration spent = absl::Now() - start;

@@ -13,9 +13,8 @@ constexpr int kEmptyTurnsAtStart = 5;
 constexpr int kEmptyTurnsInARound = 2;
 constexpr uint64_t kPairsForEachFullCheck = 12;
 
-// Under `sustained`: the load before a series' first turn, and before each later one.
+// Under `sustained`, it takes the place of kTurnLoad before a series' first turn.
 constexpr absl::Duration kWarmUpLoad = absl::Milliseconds(500);
-constexpr absl::Duration kTurnLoad = absl::Milliseconds(5);
 
 // A series goes in rounds. A round has one block for each profile, and a block is two pairs in
 // opposite orders: ABBA or BAAB.

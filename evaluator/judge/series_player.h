@@ -6,6 +6,9 @@
 
 namespace kernseal {
 
+// Under `sustained`, the load before each turn.
+inline constexpr absl::Duration kTurnLoad = absl::Milliseconds(5);
+
 // How long the GPU is left alone to cool, or for another process to leave it.
 inline constexpr absl::Duration kPauseAfterNoise = absl::Milliseconds(250);
 

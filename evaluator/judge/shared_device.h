@@ -16,6 +16,9 @@ class SharedDevice {
  public:
   explicit SharedDevice(std::unique_ptr<Device> device) : device_(std::move(device)) {}
 
+  // As in Device.
+  void ExpectRunner(const wire::Module& module) { device_->ExpectRunner(module); }
+
   const DeviceInfo& info() const { return device_->info(); }
   bool emulated() const { return info().target.emulated(); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "absl/time/clock.h"
 #include "evaluator/judge/feedback.h"
@@ -70,9 +71,19 @@ class Attempts {
   std::set<const Side*> doubted_;
 };
 
+// Over the side's last turns, which are the series'. By the witness, which no kernel can forge.
+double MeanPrepareTime(const Side& side, const Series& series, double hand_over_us) {
+  double total_us = 0;
+  for (const PlayedTurn& played : std::span(side.played).last(series.pairs())) {
+    total_us += std::max(played.prepare_witness_us - hand_over_us, 0.0);
+  }
+  return total_us / static_cast<double>(series.pairs());
+}
+
 void ReportTiming(Judge& judge, const Series& series) {
   v1::Timing& timing = *judge.case_result().mutable_timing();
   timing = TimingOf(series);
+  timing.set_prepare_us(MeanPrepareTime(judge.submission(), series, timing.hand_over_us()));
 
   const Capabilities& capabilities = judge.device().info().capabilities;
   const Clocks shortest_empty = std::ranges::min(series.empty_turns, {}, &Clocks::runner_us);

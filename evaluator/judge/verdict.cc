@@ -3,6 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "base/crypto.h"
 #include "base/text.h"
+#include "evaluator/launch/library_step.h"
 
 namespace kernseal {
 namespace {
@@ -62,6 +63,10 @@ Flow DescribeBinaries(const CompiledEvaluation& compiled, v1::Verdict& verdict) 
 
   DescribeBinary(submission.build, *verdict.mutable_submission());
   if (opponent) DescribeBinary(opponent->build, *verdict.mutable_baseline());
+
+  for (const std::string& name : CalledOperators(submission.build.lists)) {
+    verdict.add_library_operators(name);
+  }
 
   if (submission.build.refusal)
     return StopWith(*submission.build.refusal, submission.name, verdict);

@@ -1,6 +1,7 @@
 kernseal_library(launch_list
-  encoding.cc fault.cc launch_list.cc occupancy.cc relocation.cc step.cc tensor_map.cc
-  USES base messages cuda_headers)
+  encoding.cc fault.cc launch_list.cc library_step.cc occupancy.cc relocation.cc step.cc
+  tensor_map.cc
+  USES base messages operators cuda_headers)
 
 kernseal_library(scopes
   scopes.cc

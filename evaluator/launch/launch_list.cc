@@ -1,6 +1,7 @@
 #include "evaluator/launch/launch_list.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/limits.h"
@@ -8,6 +9,7 @@
 #include "evaluator/launch/relocation.h"
 #include "evaluator/launch/step.h"
 #include "evaluator/launch/tensor_map.h"
+#include "evaluator/problem/operators.h"
 
 namespace kernseal {
 namespace {
@@ -80,8 +82,8 @@ absl::Status CheckOrder(const wire::Step& step, uint32_t index) {
 class ListChecker {
  public:
   ListChecker(const wire::LaunchList& list, const wire::Module& module, const wire::Scope& scope,
-              const wire::Target& target)
-      : list_(list), module_(module), scope_(scope), target_(target) {}
+              const wire::Target& target, const Operators& operators)
+      : list_(list), module_(module), scope_(scope), target_(target), operators_(operators) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(CheckScratch(list_, ScratchLimit(target_, scope_)));
@@ -89,6 +91,7 @@ class ListChecker {
       return Invalid("more than ", limits::kSteps, " steps");
     }
 
+    RETURN_IF_ERROR(CheckOneStreamForLibrary());
     RETURN_IF_ERROR(CheckTensorMaps());
     RETURN_IF_ERROR(CheckTables());
     for (int i = 0; i < list_.steps_size(); ++i) RETURN_IF_ERROR(CheckStep(list_.steps(i), i));
@@ -246,24 +249,63 @@ class ListChecker {
     return CheckRange("a copy", copy.to(), copy.bytes(), Access::kWrite);
   }
 
-  absl::Status CheckStep(const wire::Step& step, uint32_t index) const {
+  // Library steps share one workspace, so no two may run at once.
+  absl::Status CheckOneStreamForLibrary() const {
+    const bool has_streams = std::ranges::any_of(list_.steps(), &wire::Step::stream);
+    if (has_streams && HasCall(list_.steps())) return Invalid("library steps need a single stream");
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckCall(const wire::Call& call) {
+    ASSIGN_OR_RETURN(const std::vector<ViewRange> ranges, operators_.Check(call));
+    const std::string what = "a view for " + call.name();
+
+    bool is_constant = preparing_;
+    for (const ViewRange& range : ranges) {
+      const Access access = range.written ? Access::kWrite : Access::kRead;
+      RETURN_IF_ERROR(CheckRange(what.c_str(), range.place, range.bytes, access));
+      is_constant = is_constant && !Varies(range.place);
+    }
+    if (is_constant) return absl::OkStatus();
+
+    for (const ViewRange& range : ranges) {
+      if (range.written) NoteVarying(range.place);
+    }
+    if (AllowsOperator(scope_.libraries(), call.name())) return absl::OkStatus();
+    return absl::PermissionDeniedError("this problem does not leave " + call.name() +
+                                       " to PyTorch");
+  }
+
+  // Whether, at this step of the preparation, a place may hold what depends on the weights.
+  bool Varies(const wire::Place& place) const {
+    const bool is_case_tensor = std::cmp_less(place.index(), scope_.tensors_size());
+    return kernel_has_prepared_ || is_case_tensor || varying_scratch_.contains(place.index());
+  }
+
+  void NoteVarying(const wire::Place& place) {
+    if (preparing_) varying_scratch_.insert(place.index());
+  }
+
+  absl::Status CheckStep(const wire::Step& step, uint32_t index) {
     RETURN_IF_ERROR(CheckOrder(step, index));
 
     const auto on_launch = [&](const wire::Launch& launch) { return CheckLaunch(launch); };
     const auto on_fill = [&](const wire::Fill& fill) { return CheckFill(fill); };
     const auto on_copy = [&](const wire::Copy& copy) { return CheckCopy(copy); };
+    const auto on_call = [&](const wire::Call& call) { return CheckCall(call); };
 
-    // Library calls and scripts are for trusted lists, which are never checked.
+    // These are for trusted lists, which are never checked.
     const auto refuse = [] { return Invalid("a step is not a launch, a memset or a copy"); };
     const auto on_gemm = [&](const wire::Gemm&) { return refuse(); };
     const auto on_script = [&](const wire::Script&) { return refuse(); };
     const auto on_empty = [&](EmptyStep) { return refuse(); };
 
-    return VisitStep(step, on_launch, on_fill, on_copy, on_gemm, on_script, on_empty);
+    return VisitStep(step, on_launch, on_fill, on_copy, on_call, on_gemm, on_script, on_empty);
   }
 
-  // These steps are not timed, so without weights they may only upload.
-  absl::Status CheckPreparation() const {
+  // These steps are not timed, so they must not reach an input. The check of its places shows that
+  // of any step but a launch. Only where there are weights are the inputs held back from a kernel.
+  absl::Status CheckPreparation() {
     const bool has_weights = std::ranges::any_of(scope_.tensors(), &wire::Scope::Tensor::weight);
 
     uint64_t uploaded_bytes = 0;
@@ -271,12 +313,17 @@ class ListChecker {
       const wire::Step& step = list_.prepare(i);
       RETURN_IF_ERROR(CheckStep(step, i));
 
+      if (StepAs<wire::Launch>(step) != nullptr) {
+        if (!has_weights) return Invalid("this problem has no weights, so nothing can be prepared");
+        kernel_has_prepared_ = true;
+      }
+
       const auto* copy = StepAs<wire::Copy>(step);
-      const bool is_upload = copy != nullptr && copy->from().space() == wire::SPACE_TABLE;
-      if (is_upload) {
+      if (copy == nullptr) continue;
+      if (copy->from().space() == wire::SPACE_TABLE) {
         uploaded_bytes += copy->bytes();
-      } else if (!has_weights) {
-        return Invalid("this problem has no weights, so nothing can be prepared");
+      } else if (copy->from().space() == wire::SPACE_SYMBOL || Varies(copy->from())) {
+        NoteVarying(copy->to());
       }
     }
 
@@ -289,9 +336,13 @@ class ListChecker {
   const wire::Module& module_;
   const wire::Scope& scope_;
   const wire::Target& target_;
+  const Operators& operators_;
 
   // While it is set, a place may lie in none of the case's tensors but the weights.
   bool preparing_ = false;
+  // A kernel can write anywhere, so after one nothing counts as a constant.
+  bool kernel_has_prepared_ = false;
+  std::set<uint32_t> varying_scratch_;
 };
 
 }  // namespace
@@ -343,8 +394,9 @@ absl::Status CheckScratch(const wire::LaunchList& list, uint64_t limit) {
 }
 
 absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module,
-                             const wire::Scope& scope, const wire::Target& target) {
-  return ListChecker(list, module, scope, target).Run();
+                             const wire::Scope& scope, const wire::Target& target,
+                             const Operators& operators) {
+  return ListChecker(list, module, scope, target, operators).Run();
 }
 
 }  // namespace kernseal

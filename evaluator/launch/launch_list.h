@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "evaluator/launch/library_step.h"
 #include "kernseal/wire/child.pb.h"
 
 namespace kernseal {
@@ -22,10 +23,14 @@ uint64_t ScratchLimit(const wire::Target& target, const wire::Scope& scope);
 // target's limit.
 absl::Status CheckScratch(const wire::LaunchList& list, uint64_t limit);
 
-// Checks every index and size of a list that came from a child, and that each memset, copy and
-// tensor map lies within its tensor. An address that a kernel is given must name a tensor or a
-// variable, but may have any offset. Library calls and scripts are refused.
+// Checks every index and size of a list that came from a child, and that each memset, copy, view
+// and tensor map lies within its tensor. An address that a kernel is given must name a tensor or a
+// variable, but may have any offset. The steps of trusted lists, Gemm and Script, are refused.
+//
+// A library step must call one of the `operators` that the scope allows, or else the error is
+// PERMISSION_DENIED. One that makes a constant may call any of them.
 absl::Status CheckLaunchList(const wire::LaunchList& list, const wire::Module& module,
-                             const wire::Scope& scope, const wire::Target& target);
+                             const wire::Scope& scope, const wire::Target& target,
+                             const Operators& operators = {});
 
 }  // namespace kernseal

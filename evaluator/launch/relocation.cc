@@ -18,6 +18,14 @@ void VisitPlacesInArguments(google::protobuf::RepeatedPtrField<wire::Argument>& 
   }
 }
 
+void VisitPlacesInValues(google::protobuf::RepeatedPtrField<wire::Value>& values,
+                         const PlaceVisitor& visit) {
+  for (wire::Value& value : values) {
+    if (value.view().has_place()) visit(*value.mutable_view()->mutable_place());
+    if (value.has_list()) VisitPlacesInValues(*value.mutable_list()->mutable_items(), visit);
+  }
+}
+
 void VisitPlacesInStep(wire::Step& step, const PlaceVisitor& visit) {
   const auto on_launch = [&](wire::Launch& launch) {
     VisitPlacesInArguments(*launch.mutable_arguments(), visit);
@@ -27,12 +35,16 @@ void VisitPlacesInStep(wire::Step& step, const PlaceVisitor& visit) {
     visit(*copy.mutable_to());
     visit(*copy.mutable_from());
   };
+  const auto on_call = [&](wire::Call& call) {
+    VisitPlacesInValues(*call.mutable_arguments(), visit);
+    VisitPlacesInValues(*call.mutable_results(), visit);
+  };
 
   // These name tensors by number and by name, and have no places.
   const auto on_gemm = [](wire::Gemm&) {};
   const auto on_script = [](wire::Script&) {};
 
-  VisitStep(step, on_launch, on_fill, on_copy, on_gemm, on_script, [](EmptyStep) {});
+  VisitStep(step, on_launch, on_fill, on_copy, on_call, on_gemm, on_script, [](EmptyStep) {});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/catalogue.h"
 #include "evaluator/problem/pieces.h"
 #include "evaluator/problem/type_names.h"
 
@@ -110,6 +111,13 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
     module.set_forward(call.forward);
     module.mutable_state()->Assign(call.state.begin(), call.state.end());
   }
+  if (problem.function) {
+    scope.mutable_function()->set_name(problem.function->name);
+    scope.mutable_function()->set_arguments(problem.function->arguments);
+  }
+
+  *scope.mutable_libraries() = LibrariesOf(problem);
+  scope.set_precision(kPrecisionNames[static_cast<size_t>(problem.precision)]);
   return scope;
 }
 

@@ -17,6 +17,8 @@ StepKind KindOf(const wire::Step& step) {
       return std::cref(step.gemm());
     case wire::Step::kScript:
       return std::cref(step.script());
+    case wire::Step::kCall:
+      return std::cref(step.call());
     case wire::Step::KIND_NOT_SET:
       break;
   }
@@ -35,6 +37,8 @@ MutableStepKind KindOf(wire::Step& step) {
       return std::ref(*step.mutable_gemm());
     case wire::Step::kScript:
       return std::ref(*step.mutable_script());
+    case wire::Step::kCall:
+      return std::ref(*step.mutable_call());
     case wire::Step::KIND_NOT_SET:
       break;
   }

@@ -23,7 +23,7 @@ struct StepView {
   using Of = std::reference_wrapper<std::conditional_t<std::is_const_v<Step>, const Kind, Kind>>;
 
   using Kind = std::variant<Of<wire::Launch>, Of<wire::Fill>, Of<wire::Copy>, Of<wire::Gemm>,
-                            Of<wire::Script>, EmptyStep>;
+                            Of<wire::Script>, Of<wire::Call>, EmptyStep>;
 };
 
 using StepKind = StepView<const wire::Step>::Kind;

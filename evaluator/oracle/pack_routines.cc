@@ -109,11 +109,12 @@ absl::Status PackRoutines::RunStep(const BoundRoutine& bound, const wire::Step& 
 
   const auto refuse = [] { return Internal("a plan has only launches and fills"); };
   const auto on_copy = [&](const wire::Copy&) { return refuse(); };
+  const auto on_call = [&](const wire::Call&) { return refuse(); };
   const auto on_gemm = [&](const wire::Gemm&) { return refuse(); };
   const auto on_script = [&](const wire::Script&) { return refuse(); };
   const auto on_empty = [&](EmptyStep) { return refuse(); };
 
-  return VisitStep(step, on_launch, on_fill, on_copy, on_gemm, on_script, on_empty);
+  return VisitStep(step, on_launch, on_fill, on_copy, on_call, on_gemm, on_script, on_empty);
 }
 
 }  // namespace kernseal

@@ -7,7 +7,14 @@ kernseal_library(submission
   compiler_options.cc submission.cc
   USES base messages)
 
+file(READ operators.txt listed_operators)
+file(CONFIGURE OUTPUT operators.inc CONTENT "R\"list(@listed_operators@)list\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS operators.txt)
+kernseal_library(operators operators.cc USES base messages)
+target_include_directories(operators PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 kernseal_library(problem
   admission_file.cc cases.cc catalogue.cc digest.cc interface.cc launcher_text.cc
-  optional_tables.cc pieces.cc problem.cc problem_toml.cc profiles.cc rule.cc sample.cc toml_reader.cc
-  USES syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  optional_tables.cc pieces.cc problem.cc problem_source.cc problem_toml.cc profiles.cc rule.cc
+  sample.cc toml_reader.cc
+  USES operators syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

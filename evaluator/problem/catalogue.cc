@@ -170,6 +170,16 @@ absl::StatusOr<const Problem*> Catalogue::Find(const std::string& name) const {
   return absl::NotFoundError(absl::StrCat("there is no problem '", shown_name, "'.", hint));
 }
 
+v1::Problem::Libraries LibrariesOf(const Problem& problem) {
+  const Libraries& libraries = problem.libraries;
+
+  v1::Problem::Libraries shown;
+  shown.set_all(libraries.all);
+  shown.mutable_operators()->Assign(libraries.operators.begin(), libraries.operators.end());
+  shown.set_min_own_share(libraries.min_own_share);
+  return shown;
+}
+
 v1::Problem PublicView(const Problem& problem) {
   v1::Problem view;
   view.set_name(problem.name);
@@ -190,6 +200,11 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_launcher(LauncherDeclarations(problem));
   view.set_listed_cases_only(problem.drawn_cases == 0);
   if (problem.module) view.set_module_call(DescribeModuleCall(*problem.module));
+  if (problem.function) {
+    const FunctionCall& call = *problem.function;
+    view.set_function_call(Printable(absl::StrCat(call.name, "(", call.arguments, ")")));
+  }
+  *view.mutable_libraries() = LibrariesOf(problem);
   if (problem.requirement) view.set_requirement(problem.requirement->Text());
 
   view.mutable_scalars()->insert(problem.scalars.begin(), problem.scalars.end());

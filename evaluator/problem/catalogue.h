@@ -44,5 +44,6 @@ class Catalogue {
 
 // What any submitter may see of a problem, which must have a pack.
 v1::Problem PublicView(const Problem& problem);
+v1::Problem::Libraries LibrariesOf(const Problem& problem);
 
 }  // namespace kernseal

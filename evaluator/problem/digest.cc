@@ -44,6 +44,14 @@ void AddSettings(Digest& digest, const Problem& problem) {
     Add(digest, "module", call.init, call.forward, absl::StrJoin(call.state, "\n"));
   }
   if (problem.requirement) Add(digest, "require", *problem.requirement);
+  if (problem.function)
+    Add(digest, "function", problem.function->name, problem.function->arguments);
+}
+
+void AddLibraries(Digest& digest, const Libraries& libraries) {
+  if (libraries.all) Add(digest, "all operators");
+  for (const std::string& name : libraries.operators) Add(digest, "operator", name);
+  if (libraries.min_own_share > 0) Add(digest, "least own share", libraries.min_own_share);
 }
 
 void AddDimension(Digest& digest, const Dimension& dimension) {
@@ -146,6 +154,9 @@ std::string ScoreDigest(const Problem& problem, const std::string& salt) {
       Add(digest, key, tolerance.element, tolerance.row, tolerance.bias);
     }
   }
+
+  // An admission does not depend on these, so an operator can change them without another.
+  AddLibraries(digest, problem.libraries);
 
   if (!problem.hidden_cases.empty()) {
     Add(digest, "hidden", salt, absl::ToInt64Milliseconds(problem.hidden_time));

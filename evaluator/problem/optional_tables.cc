@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/text.h"
+#include "evaluator/problem/operators.h"
 
 namespace kernseal {
 namespace {
@@ -135,6 +137,27 @@ ModuleCall ReadModuleTable(TomlReader table) {
   call.forward = table.String("forward");
   call.state = table.Strings("state");
   return call;
+}
+
+FunctionCall ReadFunctionTable(TomlReader table) {
+  FunctionCall call{.name = table.String("name"), .arguments = table.String("arguments")};
+  if (!IsIdentifier(call.name)) table.Fail("name", "'name' must be a name in Python");
+  return call;
+}
+
+Libraries ReadLibrariesTable(TomlReader table) {
+  Libraries libraries;
+  libraries.all = table.Bool("all", false);
+  libraries.min_own_share = table.Real("min_own_share", 0, 1, 0);
+
+  const auto operators = CheckOperatorNames(table.Strings("operators"));
+  if (!operators.ok()) table.Fail("operators", Message(operators.status()));
+  libraries.operators = operators.value_or(std::vector<std::string>());
+
+  if (libraries.all && !libraries.operators.empty()) {
+    table.Fail("operators", "with all = true, no operator need be named");
+  }
+  return libraries;
 }
 
 }  // namespace kernseal

@@ -16,5 +16,7 @@ void ReadTimingTable(TomlReader table, Problem& problem);
 void ReadBaselineTable(TomlReader table, Problem& problem);
 
 ModuleCall ReadModuleTable(TomlReader table);
+FunctionCall ReadFunctionTable(TomlReader table);
+Libraries ReadLibrariesTable(TomlReader table);
 
 }  // namespace kernseal

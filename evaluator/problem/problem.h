@@ -172,13 +172,28 @@ struct GemmBaseline {
   bool transpose_b = false;
 };
 
-// How a Triton submission's ModelNew is made and called.
+// How an answer's ModelNew is made and called.
 struct ModuleCall {
   // Python arguments, over the problem's names.
   std::string init;
   std::string forward;
   // The module's weights in order of creation, such as "conv_weight = conv.weight".
   std::vector<std::string> state;
+};
+
+// How an answer's function is called, where the problem was a function.
+struct FunctionCall {
+  // What its source's users would name it, such as "custom_kernel".
+  std::string name;
+  // Python arguments, over the problem's names.
+  std::string arguments;
+};
+
+// What a submission may leave to PyTorch. problem.proto has the meanings.
+struct Libraries {
+  bool all = false;
+  std::vector<std::string> operators;
+  double min_own_share = 0;
 };
 
 // Limits under the calibrated rule, relative to the reference's scale. A row or bias limit of 0 is
@@ -249,6 +264,8 @@ struct Problem {
   // baseline.py runs under torch.compile.
   bool compiles_baseline = false;
   std::optional<ModuleCall> module;
+  std::optional<FunctionCall> function;
+  Libraries libraries;
   // It has no pack: the old side of a comparison is the reference.
   bool judged_by_old = false;
 

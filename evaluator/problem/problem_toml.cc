@@ -285,6 +285,12 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   ReadTimingTable(root.Table("timing"), problem);
   ReadBaselineTable(root.Table("baseline"), problem);
   if (root.Has("module")) problem.module = ReadModuleTable(root.Table("module"));
+  if (HasNewKey(root, "function", problem)) {
+    problem.function = ReadFunctionTable(root.Table("function"));
+  }
+  if (HasNewKey(root, "libraries", problem)) {
+    problem.libraries = ReadLibrariesTable(root.Table("libraries"));
+  }
 
   // Resolving a case needs the tensors, the rule and the baseline.
   ReadCases(root, problem);

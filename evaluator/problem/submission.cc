@@ -1,8 +1,10 @@
 #include "evaluator/problem/submission.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -79,6 +81,13 @@ absl::Status CheckPath(const std::string& what, const std::string& path) {
   const std::string shown = Printable(path, limits::kFileNameBytes);
   return Invalid("the ", what, " '", shown, "' must be a relative path of at most ",
                  limits::kFileNameBytes, " bytes, without '..', quotes or backslashes");
+}
+
+bool BuildsCudaFiles(const std::string& python) {
+  const auto has = [&](const char* text) { return absl::StrContains(python, text); };
+  const char* const entry_points[] = {"class ModelNew", "def custom_kernel", "def run(",
+                                      "def solution"};
+  return has("cpp_extension") && std::ranges::any_of(entry_points, has);
 }
 
 absl::Status CheckSubmission(const v1::Submission& submission) {

@@ -15,4 +15,8 @@ absl::Status CheckPath(const std::string& what, const std::string& path);
 // Checks sizes, file names and options. What the files say is for a front end to judge.
 absl::Status CheckSubmission(const v1::Submission& submission);
 
+// Whether this Python is an answer that builds the CUDA files beside it. Any other Python beside
+// CUDA is a project's tooling, such as a setup.py.
+bool BuildsCudaFiles(const std::string& python);
+
 }  // namespace kernseal

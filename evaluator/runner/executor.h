@@ -26,7 +26,7 @@ class Executor {
   // Takes the runner's end of the gate, through which the judge starts each turn.
   virtual absl::Status Attach(Fd gate) = 0;
 
-  // Replaces the earlier module. Under emulation, its library is the one descriptor.
+  // Replaces the earlier module. Under emulation, there is one descriptor for each host library.
   virtual Reply Load(const wire::Module& module, std::vector<Fd> descriptors) = 0;
 
   // Replaces the earlier binding. There is one descriptor for each tensor.

@@ -94,7 +94,9 @@ absl::Status GpuExecutor::Start(const wire::Start& start) {
 
   ASSIGN_OR_RETURN(clock_, cuda::Module::Load(start.clock(), context_));
   ASSIGN_OR_RETURN(stamps_, cuda::Region::Create(context_, kAllStampsBytes, /*shareable=*/false));
-  return absl::OkStatus();
+
+  if (host_ == nullptr) return absl::OkStatus();
+  return host_->Open(start.cuda_library(), reinterpret_cast<uint64_t>(stream()));
 }
 
 absl::Status GpuExecutor::Attach(Fd gate) {
@@ -112,6 +114,7 @@ Executor::Reply GpuExecutor::Load(const wire::Module& module, std::vector<Fd> /*
                    "the GPU cannot load the binary: " + Message(loaded.status()));
   }
   module_ = *std::move(loaded);
+  if (host_ != nullptr) host_->SetPrecision(module.library_precision());
 
   kernel_names_.clear();
   for (const wire::Kernel& kernel : module.kernels()) kernel_names_.push_back(kernel.expression());
@@ -149,6 +152,11 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
   ASSIGN_OR_RETURN(wire::RunnerReply reply, PrepareSteps());
   if (reply.has_fault()) return reply;
 
+  if (host_ != nullptr) {
+    ASSIGN_OR_RETURN(reply, host_->Bind(bind, memory_.addresses().tensors));
+    if (reply.has_fault() || reply.workspace_bytes() > 0) return reply;
+  }
+
   RETURN_IF_ERROR(memory_.UploadTables(context_, list_));
   RETURN_IF_ERROR(streams_.Prepare(list_.steps()));
 
@@ -179,12 +187,16 @@ Executor::Reply GpuExecutor::PrepareSteps() {
 
   const auto on_fill = [](const wire::Fill&) { return absl::OkStatus(); };
   const auto on_copy = [](const wire::Copy&) { return absl::OkStatus(); };
+  const auto on_call = [&](const wire::Call&) {
+    return host_ != nullptr ? absl::OkStatus() : Internal("a library step needs a library runner");
+  };
   const auto on_script = [](const wire::Script&) { return Internal("a script needs Python"); };
   const auto on_empty = [](EmptyStep) { return Internal("a step is empty"); };
 
   for (const Steps* steps : {&list_.prepare(), &list_.steps()}) {
     for (const wire::Step& step : *steps) {
-      RETURN_IF_ERROR(VisitStep(step, on_launch, on_gemm, on_fill, on_copy, on_script, on_empty));
+      RETURN_IF_ERROR(
+          VisitStep(step, on_launch, on_gemm, on_fill, on_copy, on_call, on_script, on_empty));
     }
   }
 
@@ -287,9 +299,24 @@ absl::Status GpuExecutor::EnqueueStep(const wire::Step& step, CUstream stream,
         const CUdeviceptr from = addresses.Of(copy.from());
         return CU(cuMemcpyDtoDAsync, to, from, copy.bytes(), stream);
       },
+      [&](const wire::Call&) { return EnqueueCall(step); },
       [&](const wire::Gemm& gemm) { return cublas_->Multiply(gemm, addresses.tensors); },
       [](const wire::Script&) { return Internal("a script needs Python"); },
       [](EmptyStep) { return Internal("a step is empty"); });
+}
+
+// The step must be one of the bound list's own. It goes into stream 0.
+absl::Status GpuExecutor::EnqueueCall(const wire::Step& step) const {
+  const auto index_in = [&](const Steps& steps) {
+    const auto is_it = [&](const wire::Step& other) { return &other == &step; };
+    return static_cast<int>(std::ranges::find_if(steps, is_it) - steps.begin());
+  };
+  const int untimed_index = index_in(list_.prepare());
+  const bool prepares = untimed_index < list_.prepare_size();
+
+  ASSIGN_OR_RETURN(const wire::RunnerReply reply,
+                   host_->Perform(prepares, prepares ? untimed_index : index_in(list_.steps())));
+  return reply.has_fault() ? Invalid(reply.fault().message()) : absl::OkStatus();
 }
 
 absl::Status GpuExecutor::EnqueueStamp(size_t index) const {

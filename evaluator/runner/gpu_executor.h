@@ -10,6 +10,7 @@
 #include "evaluator/cuda/memory.h"
 #include "evaluator/runner/cublas.h"
 #include "evaluator/runner/executor.h"
+#include "evaluator/runner/library_host.h"
 #include "evaluator/runner/list_memory.h"
 #include "evaluator/runner/step_streams.h"
 
@@ -22,6 +23,9 @@ namespace kernseal {
 // Start sets CUDA_VISIBLE_DEVICES and CUDA_CACHE_DISABLE for the whole process.
 class GpuExecutor : public Executor {
  public:
+  // Only a library runner has a host, which must outlive the executor.
+  explicit GpuExecutor(LibraryHost* host = nullptr) : host_(host) {}
+
   absl::Status Start(const wire::Start& start) override;
   absl::Status Attach(Fd gate) override;
   Reply Load(const wire::Module& module, std::vector<Fd> descriptors) override;
@@ -59,11 +63,13 @@ class GpuExecutor : public Executor {
   absl::Status EnqueueAsScheduled(const Steps& steps) const;
   absl::Status EnqueueInOrder(const Steps& steps, bool stamp_each) const;
   absl::Status EnqueueStep(const wire::Step& step, CUstream stream, bool may_overlap) const;
+  absl::Status EnqueueCall(const wire::Step& step) const;
   absl::Status EnqueueStamp(size_t index) const;
 
   // After a turn.
   absl::Status AddStepTimes(wire::RunnerReply& reply) const;
 
+  LibraryHost* const host_;
   cuda::Context context_;
   fs::path toolkit_libraries_;
   // clock.cu.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 #include <vector>
 
 #include "absl/time/clock.h"
@@ -21,6 +22,13 @@ constexpr absl::Duration kSelfTestInterval = absl::Minutes(1);
 constexpr absl::Duration kRetryPause = absl::Milliseconds(500);
 // How much of an internal error's message goes to the log.
 constexpr size_t kLoggedErrorBytes = 500;
+
+size_t CountLanes() {
+  // An extension's compilers run side by side.
+  constexpr unsigned kCoresForEachLane = 3;
+  const unsigned affordable = std::thread::hardware_concurrency() / kCoresForEachLane;
+  return std::clamp(affordable, limits::kLeastWorkerLanes, limits::kMostWorkerLanes);
+}
 
 // Whether the same call may succeed later.
 bool IsTransient(const absl::Status& status) {
@@ -45,7 +53,7 @@ absl::Status Worker::Run() {
     connection_.StopLeasing();
     return lane_result;
   };
-  std::vector<std::future<absl::Status>> lanes(limits::kWorkerLanes);
+  std::vector<std::future<absl::Status>> lanes(CountLanes());
   for (auto& lane : lanes) lane = std::async(std::launch::async, run_lane);
 
   absl::Status result;
@@ -62,6 +70,7 @@ absl::Status Worker::Register() const {
 
   request.set_memory_bytes(evaluator_.info().target.memory_bytes());
   request.add_features("format-2");
+  request.add_features("libraries");
   if (evaluator_.info().pytorch.ok()) request.add_features("pytorch");
   if (evaluator_.info().has_triton) request.add_features("triton");
 
@@ -138,7 +147,9 @@ absl::Status Worker::Perform(const v1::Job& job) {
     return heartbeat.lost() || abort_.HasBeenNotified();
   };
 
-  v1::Verdict measurement = Measure(job, control);
+  v1::FinishRequest request;
+  v1::Verdict measurement =
+      job.submission().has_source() ? Import(job, control, request) : Measure(job, control);
 
   // An evaluation that was cancelled ends so too, and has nothing to report.
   const bool internal_error = measurement.outcome() == v1::INTERNAL_ERROR;
@@ -149,7 +160,6 @@ absl::Status Worker::Perform(const v1::Job& job) {
   const bool inconclusive = measurement.outcome() == v1::INCONCLUSIVE;
   if (internal_error || inconclusive || !evaluator_.healthy()) RETURN_IF_ERROR(TestDevice());
 
-  v1::FinishRequest request;
   request.set_lease(job.lease());
   request.set_device_seconds(device_seconds);
   *request.mutable_measurement() = std::move(measurement);
@@ -165,6 +175,30 @@ v1::Verdict Worker::Measure(const v1::Job& job, const Control& control) {
   measurement.set_outcome(v1::INTERNAL_ERROR);
   *measurement.mutable_device() = evaluator_.info().description;
   measurement.mutable_feedback()->set_message(Message(problem.status()));
+  return measurement;
+}
+
+v1::Verdict Worker::Import(const v1::Job& job, const Control& control, v1::FinishRequest& request) {
+  const auto report = [&](const std::string& step, double /*share*/) {
+    NoteActivity();
+    control.progress(step);
+  };
+  const v1::Submission& submission = job.submission();
+  const absl::StatusOr<Pack> pack =
+      brought_.Import(submission.source(), submission.problem(), report);
+
+  v1::Verdict measurement;
+  measurement.set_problem(submission.problem());
+  *measurement.mutable_device() = evaluator_.info().description;
+  if (pack.ok()) {
+    measurement.set_outcome(v1::CHECKED);
+    request.mutable_pack()->insert(pack->begin(), pack->end());
+    return measurement;
+  }
+
+  const bool is_refused = absl::IsInvalidArgument(pack.status());
+  measurement.set_outcome(is_refused ? v1::INVALID_PLAN : v1::INTERNAL_ERROR);
+  measurement.mutable_feedback()->set_message(Printable(pack.status().message()));
   return measurement;
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/synchronization/notification.h"
+#include "evaluator/importer/brought_problems.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/worker/connection.h"
 
@@ -25,9 +26,13 @@ namespace kernseal {
 class Worker {
  public:
   // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
-  Worker(std::string name, Connection& connection, Evaluator& evaluator,
+  Worker(std::string name, Connection& connection, Evaluator& evaluator, BroughtProblems& brought,
          const absl::Notification& abort)
-      : name_(std::move(name)), connection_(connection), evaluator_(evaluator), abort_(abort) {}
+      : name_(std::move(name)),
+        connection_(connection),
+        evaluator_(evaluator),
+        brought_(brought),
+        abort_(abort) {}
 
   // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is
   // down. Fails if the server refuses this worker, or if the device fails its self-test. Jobs that
@@ -53,6 +58,9 @@ class Worker {
   // A problem that cannot be had gives INTERNAL_ERROR.
   v1::Verdict Measure(const v1::Job& job, const Control& control);
 
+  // For a job that brings a problem. CHECKED comes with the pack, and INVALID_PLAN is a refusal.
+  v1::Verdict Import(const v1::Job& job, const Control& control, v1::FinishRequest& request);
+
   // A measurement that the server does not take is dropped.
   void SendMeasurement(const v1::FinishRequest& request);
 
@@ -69,6 +77,7 @@ class Worker {
   const std::string name_;
   Connection& connection_;
   Evaluator& evaluator_;
+  BroughtProblems& brought_;
   const absl::Notification& abort_;
 
   std::atomic<time_t> last_self_test_ = std::time(nullptr);

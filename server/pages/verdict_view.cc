@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text_file.h"
 #include "server/pages/axis.h"
@@ -165,6 +166,12 @@ std::string InputsText(const v1::Verdict& verdict) {
   return absl::StrJoin(sorted, ", ", absl::PairFormatter(" "));
 }
 
+// Empty unless it was timed with library steps.
+std::string OwnShareText(const v1::Verdict& verdict) {
+  if (!verdict.has_own_share() || verdict.library_operators().empty()) return "";
+  return absl::StrFormat("%.0f%%", 100 * verdict.own_share());
+}
+
 // What the verdict is bound to, as names and values. A fact that is empty is left out.
 List FactsView(const v1::Verdict& verdict) {
   const v1::Device& device = verdict.device();
@@ -179,6 +186,8 @@ List FactsView(const v1::Verdict& verdict) {
       {"Turns", verdict.conditions().turns()},
       {"Inputs", InputsText(verdict)},
       {"Tensors", verdict.interface().tensors()},
+      {"Left to PyTorch", absl::StrJoin(verdict.library_operators(), ", ")},
+      {"Own kernels' share of the time", OwnShareText(verdict)},
       {"Hidden cases", verdict.hidden_cases()},
       {"Confinement", device.confinement()},
       {"Caveats", absl::StrJoin(device.caveats(), "; ")},

@@ -9,6 +9,8 @@ namespace kernseal {
 inline constexpr int64_t kHasFormat2 = 1;
 inline constexpr int64_t kHasPyTorch = 2;
 inline constexpr int64_t kHasTriton = 4;
+// Library steps, extensions, and importing a problem that a submitter brings.
+inline constexpr int64_t kHasLibraries = 8;
 
 struct Equipment {
   // A sum of the bits above.

@@ -179,7 +179,7 @@ absl::StatusOr<std::optional<v1::Job>> LeaseJob(Session& session, const AskingWo
 // A job that only compiles keeps others from the GPU too, by holding one of the worker's lanes.
 int64_t MicrosToCharge(absl::Duration device_time, int64_t held_us) {
   const int64_t device_us = absl::ToInt64Microseconds(device_time);
-  const int64_t lane_us = held_us / limits::kWorkerLanes;
+  const int64_t lane_us = held_us / limits::kLeastWorkerLanes;
   return std::max(device_us, lane_us);
 }
 

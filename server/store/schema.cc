@@ -112,8 +112,15 @@ constexpr char kEquipmentColumns[] = R"sql(
   ALTER TABLE workers ADD COLUMN memory_bytes BIGINT NOT NULL DEFAULT 0;
 )sql";
 
+// A brought problem is served under its name, and is in no list.
+constexpr char kBroughtProblems[] = R"sql(
+  ALTER TABLE tokens ADD COLUMN may_bring_problems BIGINT NOT NULL DEFAULT 0;
+  CREATE TABLE brought_problems (name TEXT PRIMARY KEY, digest TEXT NOT NULL);
+)sql";
+
 // Entry i takes a store from version i to i + 1. A released entry is never edited.
-constexpr std::array kMigrations = {kServiceTables, kBoardTables, kEquipmentColumns};
+constexpr std::array kMigrations = {kServiceTables, kBoardTables, kEquipmentColumns,
+                                    kBroughtProblems};
 
 absl::Status RunMissingMigrations(Session& session) {
   constexpr char kCreateVersions[] =

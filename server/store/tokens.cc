@@ -23,16 +23,20 @@ absl::StatusOr<std::string> Tokens::Create(const Caller& caller, absl::Time now)
   const std::string token = absl::StrCat("ks_", id, "_", RandomHex(kTokenSecretBytes));
 
   constexpr char kInsert[] =
-      "INSERT INTO tokens (id, name, role, sha256, created_us) VALUES ($1, $2, $3, $4, $5)";
+      "INSERT INTO tokens (id, name, role, sha256, created_us, may_bring_problems) "
+      "VALUES ($1, $2, $3, $4, $5, $6)";
+  const int64_t may_bring = caller.may_bring_problems ? 1 : 0;
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) {
-    return session.Run(kInsert, {id, caller.name, caller.role, Sha256Hex(token), Micros(now)});
+    return session.Run(kInsert,
+                       {id, caller.name, caller.role, Sha256Hex(token), Micros(now), may_bring});
   }));
   return token;
 }
 
 absl::StatusOr<std::vector<Tokens::Listed>> Tokens::List() {
   constexpr char kSelect[] =
-      "SELECT id, name, role, created_us, revoked FROM tokens ORDER BY created_us";
+      "SELECT id, name, role, created_us, revoked, may_bring_problems FROM tokens ORDER BY "
+      "created_us";
   ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect));
 
   std::vector<Listed> tokens;
@@ -43,6 +47,7 @@ absl::StatusOr<std::vector<Tokens::Listed>> Tokens::List() {
     token.caller.role = row[2].bytes;
     token.created = absl::FromUnixMicros(row[3].integer);
     token.revoked = row[4].integer != 0;
+    token.caller.may_bring_problems = row[5].integer != 0;
   }
   return tokens;
 }
@@ -64,12 +69,14 @@ absl::StatusOr<size_t> Tokens::Revoke(const std::string& id_or_name) {
 }
 
 absl::StatusOr<std::optional<Caller>> Tokens::Find(const std::string& token) {
-  constexpr char kSelect[] = "SELECT name, role FROM tokens WHERE sha256 = $1 AND revoked = 0";
+  constexpr char kSelect[] =
+      "SELECT name, role, may_bring_problems FROM tokens WHERE sha256 = $1 AND revoked = 0";
   ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {Sha256Hex(token)}));
   if (rows.empty()) return std::nullopt;
 
   const Row& row = rows[0];
-  return Caller{.name = row[0].bytes, .role = row[1].bytes};
+  return Caller{
+      .name = row[0].bytes, .role = row[1].bytes, .may_bring_problems = row[2].integer != 0};
 }
 
 }  // namespace kernseal

@@ -22,6 +22,8 @@ inline constexpr char kLocalSubmitter[] = "local";
 struct Caller {
   std::string name;
   std::string role;
+  // A problem's Python runs on the workers, so the operator decides who may bring one.
+  bool may_bring_problems = false;
 
   bool is_admin() const { return role == kAdminRole; }
 };

@@ -158,8 +158,8 @@ bool StaysWithinBounds(const wire::Step& step, const wire::LaunchList& list) {
       [&](const wire::Copy& copy) {
         return CanRead(copy.from(), copy.bytes(), list) && CanWrite(copy.to(), copy.bytes(), list);
       },
-      [](const wire::Gemm&) { return false; }, [](const wire::Script&) { return false; },
-      [](EmptyStep) { return false; });
+      [](const wire::Call&) { return false; }, [](const wire::Gemm&) { return false; },
+      [](const wire::Script&) { return false; }, [](EmptyStep) { return false; });
 }
 
 Result TryPlan(const std::string& text) {
@@ -215,6 +215,7 @@ Result TryReceipt(const std::string& text) {
 Target FindTarget(const std::string& name) {
   if (name == "plan") return {TryPlan, kPlan};
   if (name == "problem") return {TryProblem, SmallPack().at("problem.toml")};
+  if (name == "library_step") return {TryLibraryStep, kLibrarySteps};
   if (name == "launch_list") return {TryLaunchList, Resolve(kPlan)->SerializeAsString()};
   return {TryReceipt, Original::Get().receipt};
 }

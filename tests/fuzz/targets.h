@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "evaluator/launch/library_step.h"
 #include "kernseal/wire/child.pb.h"
 
 namespace kernseal::fuzz {
@@ -29,6 +30,9 @@ Result TryProblem(const std::string& text);
 // A list that passes the check can be relocated, and its fills and copies stay within bounds. No
 // bytes crash the audit.
 Result TryLaunchList(const std::string& bytes);
+// Likewise for a list of library steps, in Protobuf's text: each calls an operator of SomeOperators
+// with values of the declared kinds, and no view reaches beyond its tensor or writes an input.
+Result TryLibraryStep(const std::string& text);
 // Only the payload that was signed verifies.
 Result TryReceipt(const std::string& text);
 
@@ -36,13 +40,19 @@ Result TryReceipt(const std::string& text);
 // apart from CheckLaunchList, for a list in the Setting.
 bool StaysWithinBounds(const wire::Step& step, const wire::LaunchList& list);
 
+// "add.Tensor", "fill_.Scalar", "index.Tensor", "gelu.default", and an attention that takes only a
+// query and a chance of dropout.
+Operators SomeOperators();
+// A list of steps that call them, in Protobuf's text.
+extern const char* const kLibrarySteps;
+
 struct Target {
   Result (*run)(const std::string&);
   // An input for which the invariant holds.
   std::string seed;
 };
 
-// "plan", "problem", "launch_list" or "receipt".
+// "plan", "problem", "launch_list", "library_step" or "receipt".
 Target FindTarget(const std::string& name);
 
 }  // namespace kernseal::fuzz

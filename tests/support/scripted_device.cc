@@ -77,6 +77,9 @@ class ScriptedDevice::ScriptedTensors : public CaseTensors {
   absl::Status PoisonScratch(const Runner& /*runner*/) override {
     return device_.Note("poison scratch");
   }
+  absl::Status ZeroScratch(const Runner& /*runner*/) override {
+    return device_.Note("zero scratch");
+  }
   absl::Status PoisonOutputs() override { return device_.Note("poison outputs"); }
   absl::Status RevealHeldInputs() override { return device_.Note("reveal inputs"); }
   absl::Status WarmHotInputs() override { return device_.Note("warm inputs"); }

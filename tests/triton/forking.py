@@ -11,8 +11,7 @@ import traceback
 
 def answer_and_exit(service, request):
     try:
-        service.send(service.answer(request))
-        os._exit(0)
+        service.answer(request)
     except BaseException:
         traceback.print_exc()
         os._exit(1)
@@ -25,7 +24,7 @@ def main():
     service.send(b"")
 
     while True:
-        request = service.receive()
+        request, _ = service.receive()
         if os.fork() == 0:
             answer_and_exit(service, request)
 

@@ -144,10 +144,10 @@ def marked_line(text):
 # Processes
 
 
-def python_command(interpreter, module):
+def python_command(interpreter, module, call="main()"):
     """As Installation::PythonCommand gives it, for a module of the Python front end."""
     call_main = "import importlib, sys; sys.path.append(sys.argv[1]); "
-    call_main += "importlib.import_module(sys.argv[2]).main()"
+    call_main += f"importlib.import_module(sys.argv[2]).{call}"
     name = f"kernseal_evaluator.frontend.python.{module}"
     return [interpreter, "-I", "-c", call_main, PACKAGES, name]
 
@@ -158,14 +158,14 @@ def probe():
 
 
 def confined_command(level):
-    """What Sandbox::Start runs."""
+    """A recorder that is confined as a fork is, and that answers one request."""
     interpreter = probe()["executable"]
-    readable = [*probe()["readable"], str(PACKAGES), str(CONFINE), interpreter]
+    readable = [*probe()["readable"], str(PACKAGES), str(BUILD / "lib"), str(CONFINE), interpreter]
 
     command = [CONFINE, "landlock" if "landlock" in level else "no-landlock"]
     command += [f"memory={16 << 30}", f"private={3 << 30}", "file=65536"]
     command += [f"read={path}" for path in readable]
-    command += ["--", *python_command(interpreter, "main")]
+    command += ["--", *python_command(interpreter, "main", "load_service().serve()")]
 
     if "bubblewrap" in level:
         return bubblewrap_command(readable) + command

@@ -72,12 +72,13 @@ void ExpectInvariant(const char* name, const std::function<std::string(const std
 }
 
 TEST(Property, MutatedInputsKeepTheInvariants) {
-  for (const char* name : {"plan", "problem", "launch_list", "receipt"})
+  for (const char* name : {"plan", "problem", "launch_list", "library_step", "receipt"})
     ExpectInvariant(name, Mutated);
 }
 
 TEST(Property, OtherNumbersKeepTheInvariants) {
-  for (const char* name : {"plan", "problem"}) ExpectInvariant(name, WithAnotherNumber);
+  for (const char* name : {"plan", "problem", "library_step"})
+    ExpectInvariant(name, WithAnotherNumber);
 }
 
 TEST(Property, OnlyThePayloadThatWasSignedVerifies) {

@@ -70,6 +70,7 @@ Renumbering Merge(const google::protobuf::RepeatedPtrField<Named>& listed,
 
     Named& added = *all.Add();
     added = named;
+    added.set_cubin(0);
     added.set_expression(Printable(named.expression(), kExpressionBytes));
   }
   return renumbering;

@@ -239,7 +239,7 @@ MaybeFault PlanFrontEnd::CompleteModule(const BuildRequest& request, const std::
                                         absl::Time deadline, wire::Module& module) const {
   // The child has compiled the submission, so nothing that it gave is believed.
   module.set_log(Printable(module.log()));
-  module.clear_host_library();
+  module.clear_host_libraries();
   RETURN_IF_FAULT(Seal(module));
 
   if (!host_compiler_) return kNoFault;

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .messages import Json
-from .recording import Place, Recording, TensorMap
+from .recording import Recording
+from .steps import Place, TensorMap
 
 POINTER_BYTES = 8
 TENSOR_MAP_BYTES = 128

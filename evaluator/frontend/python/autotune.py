@@ -44,7 +44,7 @@ def install(recording: Recording, report: Report) -> None:
 
     def choose(tuner: Any, options: Json) -> list[Any]:
         configs = list(PRUNE_CONFIGS(tuner, options))
-        with recording.discarding_steps():
+        with recording.diverting_steps():
             chosen = first_that_fits(tuner, configs, options)
 
         settings = ", ".join(f"{name}={value}" for name, value in chosen.all_kwargs().items())

@@ -1,6 +1,6 @@
 """Makes a ModelNew's parameters and buffers the problem's weights.
 
-All else that its __init__ computed is barred, since __init__ is never run on the GPU.
+What its __init__ computed from them is then computed again before every turn.
 """
 
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import torch
 
-from .construction import Construction, Origin, is_whole
-from .memory import Memory, sides
-from .recording import Allocation
+from .construction import Construction, Origin
+from .memory import Memory, is_whole, sides
 from .report import Report
+from .steps import Allocation
 
 # The problem's weights, by their paths in the original module, in order of creation.
 State = dict[str, torch.Tensor]
@@ -22,40 +22,58 @@ STATISTICS = {"running_mean", "running_var", "num_batches_tracked"}
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A tensor that the model holds."""
+    """A tensor that the model holds, or a parameter from which it computed one."""
 
     path: str
-    tensor: torch.Tensor
     origin: Origin
+    dtype: torch.dtype
+    # It may be a view, such as a transpose, of what was made in the weight's shape.
+    shapes: list[list[int]]
     # As a parameter or a buffer, and not as a plain attribute.
     is_registered: bool
 
     def fits(self, weight: torch.Tensor) -> bool:
-        """It may be a view, such as a transpose, of what was made in the weight's shape."""
-        if self.origin.is_derived:
+        if self.dtype != weight.dtype or self.origin.allocation.bytes != weight.nbytes:
             return False
-        if self.tensor.dtype != weight.dtype or self.origin.allocation.bytes != weight.nbytes:
-            return False
-
-        shapes = [sides(self.origin.shape)]
-        if self.tensor.is_contiguous() and is_whole(self.tensor):
-            shapes.append(sides(self.tensor.shape))
-        return sides(weight.shape) in shapes
+        return sides(weight.shape) in self.shapes
 
 
 def last_name(path: str) -> str:
     return path.rpartition(".")[2]
 
 
-def members_of(model: torch.nn.Module, construction: Construction) -> Iterator[Member]:
+def held_tensors(model: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor, bool]]:
+    """Each with its path, and with whether it is registered."""
     for prefix, module in model.named_modules(remove_duplicate=False):
         registered = {**module._parameters, **module._buffers}
         attributes = {**vars(module), **registered}
 
         for name, value in attributes.items():
             if isinstance(value, torch.Tensor):
-                path = f"{prefix}.{name}".lstrip(".")
-                yield Member(path, value, construction.origin(value), name in registered)
+                yield f"{prefix}.{name}".lstrip("."), value, name in registered
+
+
+def members_of(model: torch.nn.Module, construction: Construction) -> list[Member]:
+    """A parameter that the model holds only in a computed form goes by that form's path."""
+    members = []
+    roots: dict[Origin, str] = {}
+    for path, tensor, is_registered in held_tensors(model):
+        origin = construction.origin(tensor)
+        for root in origin.roots:
+            roots.setdefault(root, path if len(origin.roots) == 1 else f"{path}'s source")
+        if origin.roots:
+            continue
+
+        shapes = [sides(origin.shape)]
+        if tensor.is_contiguous() and is_whole(tensor):
+            shapes.append(sides(tensor.shape))
+        members.append(Member(path, origin, tensor.dtype, shapes, is_registered))
+
+    held = {member.origin for member in members} | {member.origin.copy_of for member in members}
+    for root, path in roots.items():
+        if root not in held:
+            members.append(Member(path, root, root.dtype, [sides(root.shape)], is_registered=True))
+    return members
 
 
 def match_by_name(state: State, members: list[Member]) -> dict[str, Member]:
@@ -94,50 +112,40 @@ def candidates_in_order(members: list[Member]) -> list[Member]:
     """Those that may be weights. A copy of another member is left out, and follows its source."""
     held = {member.origin for member in members}
 
+    def is_constant(member: Member) -> bool:
+        return not member.origin.varies and not member.origin.is_drawn
+
     candidates = []
     for member in members:
-        may_be_weight = member.is_registered or member.origin.varies
+        may_be_weight = member.is_registered or not is_constant(member)
         if may_be_weight and member.origin.copy_of not in held:
             candidates.append(member)
-    return sorted(candidates, key=lambda member: member.origin.order)
+    return sorted(candidates, key=lambda member: (is_constant(member), member.origin.order))
 
 
 def objection(origin: Origin, members: list[Member], unbound: list[str]) -> str:
-    """Why no step may use a tensor that is not bound. Empty for one that is as good as scratch."""
+    """Why no step may read a tensor that is not bound, if __init__ drew it at random."""
     holder = next((member for member in members if member.origin is origin), None)
     subject = f"`self.{holder.path}`" if holder else f"a tensor of shape {list(origin.shape)}"
 
-    if origin.is_derived:
-        return (
-            f"{subject} was computed in __init__ from a parameter, or by a kernel; weights are "
-            "drawn anew on every turn, so compute it in forward"
-        )
-
-    is_registered = holder is not None and holder.is_registered
-    if origin.varies or (is_registered and origin.has_values):
-        left = f"those left over are {', '.join(unbound)}" if unbound else "none is left over"
-        return f"{subject} matches no weight of the problem by name, or by shape and type: {left}"
-
-    if origin.has_values:
-        return (
-            f"{subject} got its values in __init__, which is not run on the GPU, so make it in "
-            "forward"
-        )
-    return ""
+    left = f"those left over are {', '.join(unbound)}" if unbound else "none is left over"
+    return f"{subject} matches no weight of the problem by name, or by shape and type: {left}"
 
 
 def bind(
     model: torch.nn.Module, state: State, construction: Construction, memory: Memory, report: Report
 ) -> None:
-    """Makes each allocation of the construction a weight, or scratch, or barred."""
-    members = list(members_of(model, construction))
+    """Makes each allocation of the construction that matches a weight stand for that."""
+    members = members_of(model, construction)
     by_name = match_by_name(state, members)
     rest = {path: weight for path, weight in state.items() if path not in by_name}
     by_order = match_by_order(rest, members, list(by_name.values()))
 
     weights: dict[Origin, Allocation] = {}
     for path, member in (by_name | by_order).items():
-        weights[member.origin] = memory.place(state[path]).allocation
+        weight = memory.place(state[path]).allocation
+        weights[member.origin] = weight
+        weights.setdefault(member.origin.copy_of or member.origin, weight)
 
     if by_order:
         pairs = [
@@ -146,12 +154,12 @@ def bind(
         report.note(f"By order of creation and shape, {', '.join(pairs)}.")
 
     unbound = [f"{path} {list(rest[path].shape)}" for path in rest if path not in by_order]
-    for allocation, origin in construction.origins.items():
-        weight = weights.get(origin)
-        if weight is None and origin.copy_of is not None:
-            weight = weights.get(origin.copy_of)
+    if unbound:
+        report.note(f"Nothing in ModelNew matches these weights: {', '.join(unbound)}.")
 
-        if weight is None or origin.is_derived:
+    for allocation, origin in construction.origins.items():
+        bound = weights.get(origin) or weights.get(origin.copy_of or origin)
+        if bound is not None:
+            allocation.stand_for(bound.index, bound.name, bound.writable)
+        elif origin.is_drawn:
             allocation.objection = objection(origin, members, unbound)
-        else:
-            allocation.stand_for(weight.index, weight.name, weight.writable)

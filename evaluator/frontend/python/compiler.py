@@ -90,9 +90,10 @@ class Compiler:
         self._report = report
 
         self._variants: dict[tuple[str, ...], Variant] = {}
-        # The reply's `compiled`, and the index there of each PTX with its `no_fma`.
+        # The reply's `compiled`, and the index there of each PTX with its `no_fma`, and of
+        # each symbol with its cubin.
         self._launched: list[Json] = []
-        self._launched_index: dict[tuple[str, bool], int] = {}
+        self._launched_index: dict[tuple[str, int], int] = {}
 
         triton.knobs.compilation.disable_line_info = True
 
@@ -121,6 +122,17 @@ class Compiler:
         if key not in self._launched_index:
             self._launched_index[key] = len(self._launched)
             entry = {"expression": variant.expression, "ptx": variant.ptx, "no_fma": no_fma}
+            self._launched.append(entry)
+        return self._launched_index[key]
+
+    def add_extension_kernel(self, kernel: Json) -> int:
+        """Likewise for a Kernel of launch.proto, which an extension has launched."""
+        cubin = kernel.get("cubin", 0)
+        key = (kernel["symbol"], cubin)
+
+        if key not in self._launched_index:
+            self._launched_index[key] = len(self._launched)
+            entry = {"expression": kernel["expression"], "symbol": kernel["symbol"], "cubin": cubin}
             self._launched.append(entry)
         return self._launched_index[key]
 

@@ -1,73 +1,42 @@
-"""Runs the operators of a ModelNew's __init__, and notes where each tensor's values come from."""
+"""Notes where the values of each tensor come from, while a ModelNew's __init__ runs."""
 
 import sys
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .memory import ALLOCATIONS, Memory, call_on_meta, is_dense, layout
-from .recording import Allocation
+from .memory import Memory, tensors_in
+from .recording import Recording
+from .steps import Allocation, Place, Step
 
-COPIES = {"clone", "_to_copy", "copy_"}
-
-# These use no more of their first argument than its shape.
-OVERWRITES = {
-    "copy_",
-    "zero_",
-    "fill_",
-    "uniform_",
-    "normal_",
-    "random_",
-    "bernoulli_",
-    "exponential_",
-}
+# Each of these sets its first argument anew, as a way to initialise it.
+SETTERS = {"copy_", "zero_", "fill_"}
 
 
 @dataclass(eq=False)
 class Origin:
-    """Where the values of one storage come from. All views of it share this."""
+    """Where the values of one allocation come from."""
 
     allocation: Allocation
     # Its place in the order of creation. A copy of a parameter takes that of its source.
     order: int
     # Of the first tensor that was seen on it.
     shape: tuple[int, ...]
-    has_values: bool = False
+    dtype: torch.dtype
+
     is_parameter: bool = False
-    # Its values depend on a parameter's, and are not simply the same.
-    is_derived: bool = False
-    # What it was copied from, if that varies.
+    is_drawn: bool = False
+    # What it is a plain copy of, if that varies.
     copy_of: "Origin | None" = None
+    # The parameters that its values are computed from. Steps do that again on every turn.
+    roots: list["Origin"] = field(default_factory=list)
 
     @property
     def varies(self) -> bool:
         """Whether it would have to change when the weights are drawn anew."""
-        return self.is_parameter or self.is_derived or self.copy_of is not None
-
-
-def tensors_in(value: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
-
-
-def has_data(tensor: torch.Tensor) -> bool:
-    """True of torch.tensor(...) and of what is computed from it alone."""
-    return bool(tensor.untyped_storage().device.type == "cpu")
-
-
-def is_whole(tensor: torch.Tensor) -> bool:
-    """Whether it covers each byte of its storage once."""
-    return is_dense(tensor) and tensor.nbytes == tensor.untyped_storage().nbytes()
-
-
-def is_plain_copy(to: torch.Tensor, source: torch.Tensor) -> bool:
-    """Whether the copy leaves the two storages with the same bytes."""
-    if to.dtype != source.dtype:
-        return False
-    return is_whole(to) and is_whole(source) and layout(to) == layout(source)
+        return self.is_parameter or bool(self.roots) or self.copy_of is not None
 
 
 def is_inside_nn_init() -> bool:
@@ -75,37 +44,18 @@ def is_inside_nn_init() -> bool:
     return any(frame.f_globals is vars(torch.nn.init) for frame, _ in frames)
 
 
-def sources_among(given: list[torch.Tensor], name: str) -> list[torch.Tensor]:
-    """The arguments on whose values the result of the operator `name` depends."""
-    # torch.nn.init computes on a parameter in several steps, but only to draw it.
-    if is_inside_nn_init():
-        return []
-
-    takes_only_shape = name in OVERWRITES or name.endswith("_like") or name.startswith("new_")
-    return given[1:] if takes_only_shape else given
-
-
-def run_without_data(operator: Any, name: str, args: Any, kwargs: Any) -> Any:
-    """Gives a result that has only the right shape and type."""
-    is_in_place = name.endswith("_") and not name.endswith("__")
-    if is_in_place and isinstance(args[0], torch.Tensor) and name != "resize_":
-        return args[0]
-
-    # PyTorch's own meta kernels for these import its compiler, which takes seconds.
-    if name in ("rand", "randn"):
-        return torch.empty(args[0], dtype=kwargs.get("dtype"), device="meta")
-
-    args, kwargs = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), (args, kwargs))
-    return call_on_meta(operator, args, kwargs)
+def is_plain_copy(step: Step) -> bool:
+    """Whether it leaves two allocations with the same bytes."""
+    is_copy_of_all = "copy" in step.fields and bool(step.overwrites) and len(step.reads) == 1
+    return is_copy_of_all and step.reads[0].bytes == step.overwrites[0].bytes
 
 
 class Construction:
-    """Follows one __init__. No step is recorded, and only constants are really computed."""
+    """Follows one __init__, to tell its parameters from what it computes of them."""
 
-    def __init__(self, memory: Memory, refuse: Callable[[str], NoReturn]) -> None:
-        """`refuse` is called with the reason if __init__ reads values that are not known."""
+    def __init__(self, memory: Memory, recording: Recording) -> None:
         self._memory = memory
-        self._refuse = refuse
+        self._recording = recording
         self.origins: dict[Allocation, Origin] = {}
 
     def origin(self, tensor: torch.Tensor) -> Origin:
@@ -113,55 +63,60 @@ class Construction:
         allocation = self._memory.find(tensor) or self._memory.track(tensor)
         if allocation not in self.origins:
             order = len(self.origins)
-            shape = tuple(tensor.shape)
-            self.origins[allocation] = Origin(allocation, order, shape, has_data(tensor))
+            self.origins[allocation] = Origin(allocation, order, tuple(tensor.shape), tensor.dtype)
 
         origin = self.origins[allocation]
-        origin.is_parameter |= isinstance(tensor, torch.nn.Parameter)
+        if isinstance(tensor, torch.nn.Parameter):
+            origin.is_parameter = True
+            allocation.values = None
         return origin
 
-    def run(self, operator: Any, name: str, is_view: bool, args: Any, kwargs: Any) -> Any:
-        """Gives the operator's result. `name` is empty for one that is not PyTorch's own."""
-        given = tensors_in([args, kwargs])
-        for tensor in given:
+    def note_arguments(self, operator: Any, args: Any, kwargs: Any) -> None:
+        """Comes before the operator's steps."""
+        for tensor in tensors_in([args, kwargs]):
             self.origin(tensor)
 
-        if is_view:
-            return operator(*args, **kwargs)
-        if name == "_local_scalar_dense":
-            if not has_data(args[0]) or self.origin(args[0]).varies:
-                self._refuse("reads a tensor's data")
-            return operator(*args)
+        name = operator.overloadpacket.__name__
+        initialises = name in SETTERS or torch.Tag.nondeterministic_seeded in operator.tags
+        changes_values = operator._schema.is_mutable and torch.Tag.inplace_view not in operator.tags
+        if not changes_values or initialises or "out" in kwargs or is_inside_nn_init():
+            return
 
-        can_compute = bool(given) and all(map(has_data, given))
-        if can_compute:
-            result = operator(*args, **kwargs)
-        else:
-            result = run_without_data(operator, name, args, kwargs)
+        first = args[0]
+        if isinstance(first, torch.Tensor) and self.origin(first).varies:
+            self._keep_values_so_far(first)
 
-        if name in ALLOCATIONS:
-            self.origin(result).has_values = False
-            return result
+    def note_step(self, step: Step) -> None:
+        # torch.nn.init computes on a parameter in several steps, but only to draw it.
+        read = [] if is_inside_nn_init() else step.reads
+        sources = [self.origins[each] for each in read if each in self.origins]
+        varying = [source for source in sources if source.varies]
 
-        sources = sources_among(given, name)
-        for tensor in tensors_in(result):
-            self._note_write(tensor, name, sources)
-            # Its data is stale, since the operator was not run.
-            if has_data(tensor) and not can_compute:
-                self.origin(tensor).is_derived = True
-        return result
+        for allocation in step.writes:
+            origin = self.origins.get(allocation)
+            if origin is None or (step.is_launch and origin.varies):
+                continue
 
-    def _note_write(self, written: torch.Tensor, name: str, sources: list[torch.Tensor]) -> None:
-        origin = self.origin(written)
-        origin.has_values = True
-
-        varying = [tensor for tensor in sources if self.origin(tensor).varies]
-        if not varying:
+            origin.is_drawn = bool(step.objection) or any(source.is_drawn for source in sources)
+            if allocation in step.overwrites:
+                origin.roots = []
             origin.copy_of = None
-        elif name in COPIES and is_plain_copy(written, varying[0]):
-            source = self.origin(varying[0])
-            origin.order = source.order
-            origin.is_derived = source.is_derived
-            origin.copy_of = source.copy_of or source
-        else:
-            origin.is_derived = True
+
+            if varying and is_plain_copy(step) and not varying[0].roots:
+                origin.order = varying[0].order
+                origin.copy_of = varying[0].copy_of or varying[0]
+            else:
+                roots = [root for each in varying for root in each.roots or [each.copy_of or each]]
+                origin.roots = list(dict.fromkeys(origin.roots + roots))
+
+    def _keep_values_so_far(self, tensor: torch.Tensor) -> None:
+        """A weight is read-only, so a parameter that is about to change moves to new memory."""
+        old = self.origin(tensor)
+        if old.roots:
+            return
+
+        moved = self._memory.track(tensor)
+        self._recording.copy(Place(moved), Place(old.allocation), moved.bytes)
+        self.origins[moved] = replace(
+            old, allocation=moved, copy_of=None, roots=[old.copy_of or old]
+        )

@@ -147,8 +147,6 @@ def torch_cuda(target: Target, report: Report) -> dict[str, Any]:
         members[name] = returning(answer)
     for name in ("stream", "device", "device_of", "_DeviceGuard"):
         members[name] = Stream
-    for name in ("CUDAGraph", "graph"):
-        members[name] = refusing(report, f"torch.cuda.{name}")
     return members
 
 
@@ -170,8 +168,8 @@ def triton_driver(target: Target) -> SimpleNamespace:
     )
 
 
-def leave_uncompiled(model: Any = None, **_: Any) -> Any:
-    """Stands in for torch.compile, which without a model gives a decorator."""
+def leave_uncompiled(model: Any = None, *_: Any, **__: Any) -> Any:
+    """Stands in for torch.compile and TorchScript. Without a model it gives a decorator."""
     if model is None:
         return lambda function: function
     return model
@@ -185,7 +183,12 @@ def install(target: Target, report: Report) -> None:
 
     torch.set_default_device = returning(None)
     torch.Tensor.record_stream = returning(None)
+    torch.Tensor.pin_memory = lambda tensor, *_: tensor
+    torch.nn.RNNBase.flatten_parameters = returning(None)
+
     torch.compile = leave_uncompiled
+    for name in ("script", "trace", "trace_module", "freeze", "optimize_for_inference"):
+        setattr(torch.jit, name, leave_uncompiled)
 
     for name in ("do_bench", "do_bench_cudagraph"):
         setattr(triton.testing, name, refusing(report, f"triton.testing.{name}"))

@@ -2,12 +2,14 @@
 
 import _thread
 import threading
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from typing import Any, NoReturn
 
+import torch
 import triton
 
-from . import autotune, device
+from . import autotune, device, extension, graphs
+from .building import Builder, Worker
 from .compiler import Compiler
 from .disguise import Disguise
 from .errors import explain
@@ -18,7 +20,11 @@ from .messages import Json, Request, Scope, Target
 from .operators import Operators
 from .recording import Recording
 from .report import Fault, Outcome, Report
+from .runtime import Runtime, make_address
 from .wrapper import Wrapper
+
+# Triton's own, from before it is replaced.
+RUN_KERNEL = triton.JITFunction.run
 
 
 def forbid_threads(report: Report) -> None:
@@ -42,47 +48,112 @@ def record_launches(compiler: Compiler, gpu: Target, recording: Recording, repor
     autotune.install(recording, report)
 
 
-def record_scope(
-    scope: Scope, request: Request, submission: Submission, compiler: Compiler, report: Report
-) -> Json:
-    """Executes the submission afresh, and gives the scope's LaunchList. Raises Fault."""
-    recording = Recording(report, request.target.max_scratch_bytes)
-    memory = Memory(recording)
-    operators = Operators(memory, recording, report)
-    wrapper = Wrapper(scope, submission.main_file, memory, operators, recording, report)
-    record_launches(compiler, request.target, recording, report)
+def note_failed_launches(report: Report) -> None:
+    """Patches Triton, so that a wrapper cannot hide a kernel that fails."""
 
-    # A refusal in the report comes before whatever the wrapper went on to do.
-    outcome_of_exception: Outcome = "COMPILE_ERROR"
-    try:
-        with operators, Disguise(memory, operators), submission.imported() as module:
-            outcome_of_exception = "RUNTIME_ERROR"
-            wrapper.run(module)
-    except Fault as fault:
-        raise report.fault or fault from None
-    except BaseException as error:
-        raise report.fault or explain(error, outcome_of_exception, report, request.files) from None
-    if report.fault:
-        raise report.fault
+    def run_and_note(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return RUN_KERNEL(*args, **kwargs)
+        except Exception as error:
+            # An autotuner only tries whether a configuration fits.
+            if not kwargs.get("warmup"):
+                report.kernel_failed(error)
+            raise
 
-    return recording.launch_list(len(scope.tensors))
+    triton.JITFunction.run = run_and_note
 
 
-def record(request: Request) -> Json:
-    """Stops at the first scope with a fault. Patches PyTorch and Triton for good."""
-    report = Report(request.files)
-    submission = Submission(request.files)
-    compiler = Compiler(request.target, request.ptx_version, report)
+class Recorder:
+    """Records one request. Making one patches PyTorch and Triton for good."""
 
-    device.install(request.target, report)
-    forbid_threads(report)
+    def __init__(self, request: Request, worker: Worker) -> None:
+        self._request = request
+        self._worker = worker
+        self._report = Report(request.files)
+        self._submission = Submission(request.files)
+        self._compiler = Compiler(request.target, request.ptx_version, self._report)
+        # The reply's.
+        self._variables: list[Json] = []
 
-    lists = []
-    with redirect_stdout(report.printed), redirect_stderr(report.printed):
-        for scope in request.scopes:
-            try:
-                lists.append(record_scope(scope, request, submission, compiler, report))
-            except Fault as fault:
-                return {"fault": fault.to_json(scope.case_name), "log": report.log()}
+        device.install(request.target, self._report)
+        forbid_threads(self._report)
+        note_failed_launches(self._report)
 
-    return {"lists": lists, "compiled": compiler.launched(), "log": report.log()}
+    def record(self) -> Json:
+        """Stops at the first scope with a fault."""
+        printed = self._report.printed
+
+        lists = []
+        with redirect_stdout(printed), redirect_stderr(printed):
+            for scope in self._request.scopes:
+                try:
+                    lists.append(self._record_scope(scope))
+                except Fault as fault:
+                    return self._refusal(fault, scope)
+
+        return {
+            "lists": lists,
+            "compiled": self._compiler.launched(),
+            "variables": self._variables,
+            "log": self._report.log(),
+        }
+
+    def _refusal(self, fault: Fault, scope: Scope) -> Json:
+        return {"fault": fault.to_json(scope.case_name), "log": self._report.log()}
+
+    def _record_scope(self, scope: Scope) -> Json:
+        """Executes the submission afresh, and gives the scope's LaunchList. Raises Fault."""
+        report = self._report
+        target = self._request.target
+
+        def end(fault: Fault) -> NoReturn:
+            self._worker.finish(self._refusal(fault, scope))
+
+        recording = Recording(scope, report, target.max_scratch_bytes, make_address)
+        runtime = Runtime(target, recording, self._compiler, self._variables, report, end)
+        record_launches(self._compiler, target, recording, report)
+        graphs.install(recording)
+
+        self._run(scope, recording, runtime)
+        if report.kernel_failure and recording.falls_back_on_pytorch:
+            fault = explain(*report.kernel_failure, report, self._request.files)
+            fault.message += ". The answer catches this, but may not fall back on PyTorch"
+            raise fault
+
+        self._note_ignored_switches(scope)
+        return recording.launch_list()
+
+    def _run(self, scope: Scope, recording: Recording, runtime: Runtime) -> None:
+        report = self._report
+        files = self._request.files
+
+        memory = Memory(recording)
+        operators = Operators(memory, recording, report)
+        wrapper = Wrapper(scope, self._submission.main_file, memory, operators, recording, report)
+        builder = Builder(self._worker, runtime, memory)
+
+        # A refusal in the report comes before whatever the wrapper went on to do.
+        outcome_of_exception: Outcome = "COMPILE_ERROR"
+        try:
+            with ExitStack() as stack:
+                stack.enter_context(extension.installed(builder, report, files))
+                stack.enter_context(torch._C._AutoDispatchBelowAutograd())
+                stack.enter_context(operators)
+                stack.enter_context(Disguise(memory, operators))
+                with recording.untimed():
+                    module = stack.enter_context(self._submission.imported())
+
+                outcome_of_exception = "RUNTIME_ERROR"
+                wrapper.run(module)
+        except Fault as fault:
+            raise report.fault or fault from None
+        except BaseException as error:
+            raise report.fault or explain(error, outcome_of_exception, report, files) from None
+        if report.fault:
+            raise report.fault
+
+    def _note_ignored_switches(self, scope: Scope) -> None:
+        if scope.precision == "fp32" and torch.backends.cuda.matmul.fp32_precision == "tf32":
+            self._report.note(
+                "PyTorch's switches for TF32 are ignored: operators run in fp32 here."
+            )

@@ -153,7 +153,7 @@ class Kernel:
         if metadata.num_ctas != 1:
             launch["cluster"] = dim3(metadata.num_ctas)
 
-        self._recording.add({"launch": launch})
+        self._recording.launch(launch)
 
     def _encode(self, values: Sequence[Any], blocks: int) -> list[Json]:
         encoder = Encoder(self._recording, self.metadata.tensordesc_meta)

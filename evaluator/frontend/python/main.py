@@ -1,8 +1,10 @@
-"""The confined process that python_front_end.cc starts. It answers one RecordRequest."""
+"""The program of the ForkServer in interpreters.cc. Each fork answers one RecordRequest."""
 
 import os
 import sys
 from types import ModuleType
+
+from ...launch.plugins import serve_forks
 
 
 def load_service() -> ModuleType:
@@ -20,4 +22,8 @@ def load_service() -> ModuleType:
 
 
 def main() -> None:
-    load_service().main()
+    service = load_service()
+    service.warm_up()
+
+    serve_forks()
+    service.serve()

@@ -1,13 +1,18 @@
 """Ties PyTorch's meta tensors, which have shapes and no data, to a recording's allocations."""
 
+import base64
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
+from ...problem import limits
 from ...problem.data_types import DTYPE_OF_NAME
 from .messages import Tensor
-from .recording import Allocation, Place, Recording
+from .recording import Recording
+from .steps import Allocation, Place, Table
 
 # The operators that give memory and no values.
 ALLOCATIONS = {
@@ -49,35 +54,50 @@ def call_on_meta(operator: Any, args: Any, kwargs: Any) -> Any:
     return operator(*args, **kwargs)
 
 
+def is_whole(tensor: torch.Tensor) -> bool:
+    """Whether it covers each byte of its storage once."""
+    return is_dense(tensor) and tensor.nbytes == tensor.untyped_storage().nbytes()
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def view_of(storage: Any, like: torch.Tensor) -> torch.Tensor:
+    """A tensor that lies in this storage as `like` does in its own."""
+    view = torch.empty(0, dtype=like.dtype, device=storage.device)
+    return view.set_(storage, like.storage_offset(), like.shape, like.stride())
+
+
 class Memory:
-    """Knows the allocation of each storage in one scope. All views of a tensor share it."""
+    """Knows the allocation of each storage in one scope. All views of a tensor share it.
+
+    Only `address` and `tensor_at` are for the wrapper's side of the disguise.
+    """
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        # By the address of a storage's C++ object. Storages are kept, so that no two have one key.
-        self._allocations: dict[int, tuple[Any, Allocation]] = {}
+        # By the address of a storage's C++ object, for as long as that lives.
+        self._allocations: dict[int, Allocation] = {}
 
     def track(self, tensor: torch.Tensor) -> Allocation:
-        """Gives the tensor's storage a new allocation."""
+        """Gives the tensor's storage a new allocation, which is freed with it."""
         storage = tensor.untyped_storage()
-        allocation = self._recording.allocate(storage.nbytes())
-        self._allocations[storage._cdata] = (storage, allocation)
-        return allocation
+        key = storage._cdata
+        if key not in self._allocations:
+            weakref.finalize(storage, lambda: self._recording.free(self._allocations.pop(key)))
 
-    def declare(self, index: int, declared: Tensor) -> torch.Tensor:
-        """Makes the tensor that the wrapper gets for the scope's tensor at `index`."""
+        self._allocations[key] = Allocation(storage.nbytes())
+        return self._allocations[key]
+
+    def declare(self, declared: Tensor) -> torch.Tensor:
+        """Makes a tensor like one of the scope's. Its allocation does not stand for that yet."""
         tensor = torch.empty(declared.shape, dtype=DTYPE_OF_NAME[declared.type], device="meta")
-        allocation = self.track(tensor)
-        allocation.stand_for(index, declared.name, declared.writable)
+        self.track(tensor)
         return tensor
 
     def find(self, tensor: torch.Tensor) -> Allocation | None:
-        key = tensor.untyped_storage()._cdata
-        if key not in self._allocations:
-            return None
-
-        _, allocation = self._allocations[key]
-        return allocation
+        return self._allocations.get(tensor.untyped_storage()._cdata)
 
     def place(self, tensor: torch.Tensor) -> Place:
         """Where its first element lies. Raises ValueError for a tensor that is not tracked."""
@@ -92,4 +112,49 @@ class Memory:
             return 0
 
         place = self.place(tensor)
-        return place.allocation.address + place.offset
+        return self._recording.address(place.allocation) + place.offset
+
+    def tensor_at(
+        self, address: int, dtype: torch.dtype, shape: Sequence[int], strides: Sequence[int]
+    ) -> torch.Tensor:
+        """A view over an address from `address`. Raises ValueError if it lies in no tensor."""
+        place = self._recording.place(address)
+        if place is None or place.offset % dtype.itemsize != 0:
+            raise ValueError("a pointer lies in no tensor on the GPU")
+
+        last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+        end = place.offset + (last + 1) * dtype.itemsize
+        if all(shape) and end > place.allocation.bytes:
+            raise ValueError(f"a view of {list(shape)} reaches past the end of its tensor")
+
+        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+            storage = torch.UntypedStorage(place.allocation.bytes, device="meta")
+            tensor = torch.empty(0, dtype=dtype, device="meta")
+            tensor.set_(storage, place.offset // dtype.itemsize, shape, strides)
+
+        self._allocations[storage._cdata] = place.allocation
+        weakref.finalize(storage, self._allocations.pop, storage._cdata)
+        return tensor
+
+    def values_of(self, tensor: torch.Tensor) -> torch.Tensor | None:
+        """The same view on the host, if the tensor is a known constant."""
+        allocation = self.find(tensor)
+        if allocation is None or allocation.values is None:
+            return None
+        return view_of(allocation.values, tensor)
+
+    def upload(self, on_host: torch.Tensor) -> torch.Tensor:
+        """Makes a constant on the GPU of the host's data. Raises ValueError if it is large."""
+        if on_host.nbytes > limits.UPLOAD_BYTES:
+            raise ValueError(f"a tensor of the host's data may have {limits.UPLOAD_BYTES} bytes")
+
+        values = on_host.clone(memory_format=torch.contiguous_format)
+        tensor = torch.empty(values.shape, dtype=values.dtype, device="meta")
+        allocation = self.track(tensor)
+        allocation.values = values.untyped_storage()
+
+        if allocation.bytes > 0:
+            data = values.view(-1).view(torch.uint8).numpy().tobytes()
+            table = Table({"value": base64.b64encode(data).decode()})
+            self._recording.upload_constant(allocation, table)
+        return tensor

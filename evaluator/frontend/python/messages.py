@@ -5,6 +5,7 @@ That leaves out a field that has its default, and gives a 64-bit integer as a st
 
 import base64
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,7 @@ class Tensor:
     shape: tuple[int, ...]
     writable: bool = False
     weight: bool = False
+    in_place: bool = False
 
     @staticmethod
     def parse(message: Json) -> "Tensor":
@@ -31,6 +33,7 @@ class Tensor:
             shape=tuple(map(int, message.get("shape", []))),
             writable=message.get("writable", False),
             weight=message.get("weight", False),
+            in_place=message.get("in_place", False),
         )
 
 
@@ -55,6 +58,23 @@ class Module:
 
 
 @dataclass(frozen=True)
+class Function:
+    """How an answer's function is called. `arguments` are Python's."""
+
+    name: str
+    arguments: str = ""
+
+
+@dataclass(frozen=True)
+class Libraries:
+    """What the problem leaves to PyTorch, beside moving data."""
+
+    all: bool = False
+    operators: Sequence[str] = ()
+    min_own_share: float = 0
+
+
+@dataclass(frozen=True)
 class Scope:
     """The tensors and numbers of one case."""
 
@@ -63,6 +83,9 @@ class Scope:
     # In the order in which a solution takes them.
     numbers: dict[str, int | float]
     module: Module | None = None
+    function: Function | None = None
+    libraries: Libraries = Libraries()
+    precision: str = ""
 
     @staticmethod
     def parse(message: Json) -> "Scope":
@@ -77,6 +100,9 @@ class Scope:
             tensors=[Tensor.parse(tensor) for tensor in message.get("tensors", [])],
             numbers=numbers,
             module=Module.parse(message["module"]) if "module" in message else None,
+            function=Function(**message["function"]) if "function" in message else None,
+            libraries=Libraries(**message.get("libraries", {})),
+            precision=message.get("precision", ""),
         )
 
 
@@ -124,7 +150,7 @@ class Request:
 
     scopes: list[Scope]
     target: Target
-    # The first has `solution` or `ModelNew`.
+    # The first has the entry point.
     files: dict[str, bytes]
     # The newest that the worker's ptxas reads, such as 90.
     ptx_version: int

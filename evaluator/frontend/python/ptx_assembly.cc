@@ -70,21 +70,22 @@ absl::StatusOr<Assembled> Assemble(const FrontEndSetting& setting,
   return assembled;
 }
 
-// Starts on further kernels of the reply, until there is an assembly for each of the first `count`.
-void StartAssemblies(const FrontEndSetting& setting, const wire::RecordReply& reply, int count,
+// Starts on further kernels, until there is an assembly for each of the first `count`.
+void StartAssemblies(const FrontEndSetting& setting,
+                     const std::vector<wire::RecordReply::Compiled>& kernels, int count,
                      absl::Time deadline, std::vector<Assembly>& assemblies) {
   for (int i = static_cast<int>(assemblies.size()); i < count; ++i) {
-    const auto assemble = [&setting, &reply, i, deadline] {
-      return Assemble(setting, reply.compiled(i), deadline);
+    const auto assemble = [&setting, &kernels, i, deadline] {
+      return Assemble(setting, kernels[i], deadline);
     };
     assemblies.push_back(std::async(std::launch::async, assemble));
   }
 }
 
-void AddKernel(const wire::Module& assembled, int cubin, wire::Module& module) {
+void AddKernel(const wire::Module& assembled, wire::Module& module) {
   wire::Kernel& kernel = *module.add_kernels();
   kernel = assembled.kernels(0);
-  kernel.set_cubin(cubin);
+  kernel.set_cubin(module.cubins_size());
   module.add_cubins(assembled.cubins(0));
 }
 
@@ -97,25 +98,27 @@ void AddFeedback(const std::string& log, const std::string& ptx, wire::Module& m
 
 }  // namespace
 
-MaybeFault AssembleKernels(const FrontEndSetting& setting, const wire::RecordReply& reply,
+MaybeFault AssembleKernels(const FrontEndSetting& setting,
+                           const std::vector<wire::RecordReply::Compiled>& kernels,
                            absl::Time deadline, wire::Module& module) {
   // Any return waits here for those that are still running.
   std::vector<Assembly> assemblies;
   size_t binary_bytes = 0;
+  const int count = static_cast<int>(kernels.size());
 
-  for (int i = 0; i < reply.compiled_size(); ++i) {
-    const int started = std::min(i + kAssemblersAtOnce, reply.compiled_size());
-    StartAssemblies(setting, reply, started, deadline, assemblies);
+  for (int i = 0; i < count; ++i) {
+    const int started = std::min(i + kAssemblersAtOnce, count);
+    StartAssemblies(setting, kernels, started, deadline, assemblies);
 
     ASSIGN_OR_RETURN(const Assembled assembled, assemblies[i].get());
     if (assembled.fault) return assembled.fault;
-    AddKernel(assembled.module, i, module);
+    AddKernel(assembled.module, module);
 
     // Seal refuses a binary of this size, so the rest need not be assembled.
     binary_bytes += assembled.module.cubins(0).size();
     if (binary_bytes > limits::kBinaryBytes) return Seal(module);
 
-    AddFeedback(assembled.module.log(), reply.compiled(i).ptx(), module);
+    AddFeedback(assembled.module.log(), kernels[i].ptx(), module);
   }
   return kNoFault;
 }

@@ -8,12 +8,13 @@
 
 namespace kernseal {
 
-// Runs a confined ptxas on each of the reply's compiled kernels, several at a time. The module,
-// which must have no kernels yet, gets them in the reply's order, each with a cubin of its own.
+// Runs a confined ptxas on each of the kernels, several at a time. The module gets them after those
+// that it has, in order, and each with a cubin of its own.
 //
 // The fault is that of the first kernel that ptxas refuses, or with which the binary grows too
 // large. A module that comes without a fault still has to be sealed.
-MaybeFault AssembleKernels(const FrontEndSetting& setting, const wire::RecordReply& reply,
+MaybeFault AssembleKernels(const FrontEndSetting& setting,
+                           const std::vector<wire::RecordReply::Compiled>& kernels,
                            absl::Time deadline, wire::Module& module);
 
 }  // namespace kernseal

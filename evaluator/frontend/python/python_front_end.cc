@@ -7,12 +7,16 @@
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "evaluator/frontend/python/interpreter_pool.h"
+#include "evaluator/frontend/python/extensions.h"
+#include "evaluator/frontend/python/interpreters.h"
 #include "evaluator/frontend/python/ptx_assembly.h"
 #include "evaluator/frontend/recorder_process.h"
 #include "evaluator/frontend/toolchain/audit.h"
 #include "evaluator/launch/fault.h"
 #include "evaluator/launch/launch_list.h"
+#include "evaluator/launch/relocation.h"
+#include "evaluator/launch/step.h"
+#include "evaluator/problem/submission.h"
 
 namespace kernseal {
 namespace {
@@ -24,22 +28,61 @@ bool IsPythonFile(const wire::Source& file) { return file.name().ends_with(".py"
 
 bool IsCudaFile(const wire::Source& file) { return file.name().ends_with(".cu"); }
 
-bool HasSolution(const wire::Source& file) {
-  if (!IsPythonFile(file)) return false;
-
-  const std::string& text = file.text();
-  return absl::StrContains(text, "def solution") || absl::StrContains(text, "class ModelNew");
+// Whether it is Python with one of these texts.
+bool Has(const wire::Source& file, std::initializer_list<const char*> texts) {
+  const auto appears = [&](const char* text) { return absl::StrContains(file.text(), text); };
+  return IsPythonFile(file) && std::ranges::any_of(texts, appears);
 }
 
-// The recorder looks for the solution in the first file. If none has one, that is at least Python.
+bool HasEntryPoint(const wire::Source& file) {
+  return Has(file, {"def solution", "class ModelNew", "def custom_kernel"});
+}
+
+// A helper may have such a function too.
+bool MayHaveEntryPoint(const wire::Source& file) { return Has(file, {"def run("}); }
+
+bool BuildsExtension(const wire::Source& file) {
+  return IsPythonFile(file) && BuildsCudaFiles(file.text());
+}
+
+// The recorder looks for the entry point in the first file. If none has one, that is at least
+// Python.
 std::vector<wire::Source> WithMainFileFirst(std::vector<wire::Source> files) {
   std::ranges::stable_partition(files, IsPythonFile);
-  std::ranges::stable_partition(files, HasSolution);
+  std::ranges::stable_partition(files, MayHaveEntryPoint);
+  std::ranges::stable_partition(files, HasEntryPoint);
   return files;
 }
 
 Build Refusal(v1::Outcome outcome, const std::string& message) {
   return {.refusal = MakeFault(outcome, message)};
+}
+
+bool IsOfExtension(const wire::RecordReply::Compiled& kernel) { return !kernel.symbol().empty(); }
+
+// The module has the extensions' kernels first, so each launch gets the number that its kernel has
+// there. One that is out of range stays so.
+void RenumberKernels(wire::RecordReply& reply) {
+  uint32_t next_of_extension = 0;
+  auto next_of_triton =
+      static_cast<uint32_t>(std::ranges::count_if(reply.compiled(), IsOfExtension));
+
+  std::vector<uint32_t> numbers;
+  for (const wire::RecordReply::Compiled& kernel : reply.compiled()) {
+    numbers.push_back(IsOfExtension(kernel) ? next_of_extension++ : next_of_triton++);
+  }
+
+  for (wire::LaunchList& list : *reply.mutable_lists()) {
+    ForEachStep(list, [&](wire::Step& step) {
+      const auto* launch = StepAs<wire::Launch>(step);
+      if (launch == nullptr || launch->kernel() >= numbers.size()) return;
+      step.mutable_launch()->set_kernel(numbers[launch->kernel()]);
+    });
+  }
+}
+
+bool CallsLibrary(const wire::LaunchList& list) {
+  return HasCall(list.prepare()) || HasCall(list.steps());
 }
 
 class PythonFrontEnd : public FrontEnd {
@@ -49,58 +92,83 @@ class PythonFrontEnd : public FrontEnd {
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
-  // There must be one.
-  InterpreterPool& pool() const { return **pool_; }
+  void FindTools();
 
   // Runs the submission for all cases.
-  wire::RecordReply Record(const BuildRequest& request, RecorderProcess& interpreter) const;
+  absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request,
+                                           Extensions& extensions) const;
 
-  // Gives a build that has no lists yet. Compiling counts from `start`.
-  absl::StatusOr<Build> AssembleAndSeal(const BuildRequest& request, const wire::RecordReply& reply,
-                                        absl::Time start) const;
+  // Gives the module the kernels and the variables that the reply names, and seals it.
+  MaybeFault AddDeviceCode(const BuildRequest& request, const wire::RecordReply& reply,
+                           Extensions& extensions, wire::Module& module) const;
 
   // Checks the reply's lists and moves them into the build, up to the first that is refused.
-  std::optional<wire::Fault> TakeLists(const BuildRequest& request, wire::RecordReply& reply,
-                                       Build& build) const;
+  MaybeFault TakeLists(const BuildRequest& request, wire::RecordReply& reply, Build& build) const;
 
   const FrontEndSetting setting_;
 
-  // It is created once, on first use.
-  std::once_flag creating_pool_;
-  absl::StatusOr<std::unique_ptr<InterpreterPool>> pool_;
+  // They are looked for once, on first use.
+  std::once_flag finding_tools_;
+  absl::StatusOr<std::unique_ptr<Interpreters>> interpreters_;
+  absl::StatusOr<std::unique_ptr<ExtensionCompiler>> extension_compiler_;
 };
 
+void PythonFrontEnd::FindTools() {
+  interpreters_ = Interpreters::Create(setting_);
+
+  absl::StatusOr<Nvcc> nvcc = Nvcc::Find(setting_);
+  if (nvcc.ok()) {
+    extension_compiler_ = std::make_unique<ExtensionCompiler>(setting_, *std::move(nvcc));
+  } else {
+    extension_compiler_ = nvcc.status();
+  }
+}
+
 absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
-  std::call_once(creating_pool_, [this] { pool_ = InterpreterPool::Create(setting_); });
-  if (!pool_.ok()) {
+  std::call_once(finding_tools_, [this] { FindTools(); });
+  if (!interpreters_.ok()) {
     // Not UNSUPPORTED, or a submitter could choose to go unjudged.
-    return Refusal(v1::COMPILE_ERROR, "this worker takes no Triton: " + Message(pool_.status()));
+    const std::string cause = Message(interpreters_.status());
+    return Refusal(v1::COMPILE_ERROR, "this worker takes no Triton: " + cause);
   }
   if (request.options.ByteSizeLong() > 0) {
     return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
   }
 
+  // This also waits until Python has started, which is no part of this build's time.
+  RETURN_IF_ERROR((*interpreters_)->GetOperators().status());
   const absl::Time start = absl::Now();
-  ASSIGN_OR_RETURN(RecorderProcess interpreter, pool().Take());
-  wire::RecordReply reply = Record(request, interpreter);
+
+  Extensions extensions(extension_compiler_, request);
+  ASSIGN_OR_RETURN(wire::RecordReply reply, Record(request, extensions));
   if (reply.has_fault()) return Build{.refusal = reply.fault()};
 
-  // The next build of these files may have to wait for an interpreter, and hidden cases get their
-  // time from this one's. So it counts as if no spare had been ready.
-  const absl::Time counted_start = start - interpreter.start_time();
-  ASSIGN_OR_RETURN(Build build, AssembleAndSeal(request, reply, counted_start));
+  const auto module = std::make_shared<wire::Module>();
+  Build build{.module = module};
+  ASSIGN_OR_RETURN(build.refusal, AddDeviceCode(request, reply, extensions, *module));
   if (build.refusal) return build;
 
-  build.refusal = TakeLists(request, reply, build);
-  if (!build.refusal && setting_.target.emulated()) {
+  // Hidden cases get their time from this, and may have to build their extensions anew.
+  const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
+  module->set_compile_seconds(seconds + extensions.seconds_saved());
+
+  ASSIGN_OR_RETURN(build.refusal, TakeLists(request, reply, build));
+  if (std::ranges::any_of(build.lists, CallsLibrary)) {
+    module->set_library_precision(request.scopes[0].precision());
+  }
+  if (build.refusal || !setting_.target.emulated()) return build;
+
+  if (std::ranges::all_of(reply.compiled(), IsOfExtension)) {
+    ASSIGN_OR_RETURN(build.refusal, extensions.CompileForEmulation(*module));
+  } else {
     const std::string message = "this compiles, but it needs a GPU: emulation has no Triton";
     build.refusal = MakeFault(v1::UNSUPPORTED, message);
   }
   return build;
 }
 
-wire::RecordReply PythonFrontEnd::Record(const BuildRequest& request,
-                                         RecorderProcess& interpreter) const {
+absl::StatusOr<wire::RecordReply> PythonFrontEnd::Record(const BuildRequest& request,
+                                                         Extensions& extensions) const {
   const std::vector<wire::Source> files = WithMainFileFirst(request.files);
   wire::RecordRequest question;
   question.mutable_files()->Assign(files.begin(), files.end());
@@ -108,49 +176,71 @@ wire::RecordReply PythonFrontEnd::Record(const BuildRequest& request,
   *question.mutable_target() = setting_.target;
   question.set_ptx_version(kPtxVersion);
 
-  wire::RecordReply reply =
-      interpreter.Record(question, Encoding::kJson, limits::kPythonRecordTime, request.deadline);
+  ASSIGN_OR_RETURN(RecorderProcess interpreter, (*interpreters_)->Take());
+  const auto build = [&](const wire::ExtensionRequest& wanted) { return extensions.Build(wanted); };
+  ASSIGN_OR_RETURN(
+      wire::RecordReply reply,
+      interpreter.RecordPython(question, limits::kPythonRecordTime, request.deadline, build));
 
   // LLVM ends the process over some kernels, and says why only in its output.
   if (reply.has_fault() && reply.fault().log().empty()) {
     reply.mutable_fault()->set_log(interpreter.Output());
   }
+  RenumberKernels(reply);
   return reply;
 }
 
-absl::StatusOr<Build> PythonFrontEnd::AssembleAndSeal(const BuildRequest& request,
-                                                      const wire::RecordReply& reply,
-                                                      absl::Time start) const {
-  if (reply.compiled_size() > limits::kTritonVariants) {
-    const std::string message =
-        absl::StrCat("the cases need more than ", limits::kTritonVariants, " compiled kernels");
-    return Refusal(v1::INVALID_PLAN, message);
+MaybeFault PythonFrontEnd::AddDeviceCode(const BuildRequest& request,
+                                         const wire::RecordReply& reply, Extensions& extensions,
+                                         wire::Module& module) const {
+  module.set_compiler((*interpreters_)->version());
+  module.add_options("-arch=" + setting_.target.architecture());
+  module.set_log(Printable(reply.log()));
+  extensions.Describe(module);
+
+  if (std::max(reply.compiled_size(), reply.variables_size()) > limits::kKernels) {
+    const std::string most = absl::StrCat(limits::kKernels);
+    return MakeFault(v1::INVALID_PLAN, "more than " + most + " different kernels or variables");
   }
 
-  const auto module = std::make_shared<wire::Module>();
-  module->set_compiler(pool().version());
-  module->add_options("-arch=" + setting_.target.architecture());
-  module->set_log(Printable(reply.log()));
+  absl::Status found;
+  std::vector<wire::RecordReply::Compiled> of_triton;
+  for (const wire::RecordReply::Compiled& kernel : reply.compiled()) {
+    if (IsOfExtension(kernel)) {
+      found.Update(extensions.AddKernel(kernel, module));
+    } else {
+      of_triton.push_back(kernel);
+    }
+  }
+  for (const wire::Variable& variable : reply.variables()) {
+    found.Update(extensions.AddVariable(variable, module));
+  }
+  if (!found.ok()) return MakeFault(v1::INVALID_PLAN, Message(found));
+
+  if (std::ssize(of_triton) > limits::kTritonVariants) {
+    const std::string most = absl::StrCat(limits::kTritonVariants);
+    return MakeFault(v1::INVALID_PLAN, "the cases need more than " + most + " compiled kernels");
+  }
 
   const absl::Time deadline = std::min(request.deadline, absl::Now() + limits::kPythonAssemblyTime);
-  Build build{.module = module};
-  ASSIGN_OR_RETURN(build.refusal, AssembleKernels(setting_, reply, deadline, *module));
-  if (!build.refusal) build.refusal = Seal(*module);
-
-  module->set_compile_seconds(absl::ToDoubleSeconds(absl::Now() - start));
-  return build;
+  RETURN_IF_FAULT(AssembleKernels(setting_, of_triton, deadline, module));
+  return Seal(module);
 }
 
-std::optional<wire::Fault> PythonFrontEnd::TakeLists(const BuildRequest& request,
-                                                     wire::RecordReply& reply, Build& build) const {
+MaybeFault PythonFrontEnd::TakeLists(const BuildRequest& request, wire::RecordReply& reply,
+                                     Build& build) const {
+  ASSIGN_OR_RETURN(const Operators* const operators, (*interpreters_)->GetOperators());
+
   for (int i = 0; i < reply.lists_size(); ++i) {
     wire::LaunchList& list = *reply.mutable_lists(i);
     const wire::Scope& scope = request.scopes[i];
 
-    const absl::Status status = CheckLaunchList(list, *build.module, scope, setting_.target);
+    const absl::Status status =
+        CheckLaunchList(list, *build.module, scope, setting_.target, *operators);
     if (!status.ok()) {
-      const absl::Status in_case = WithContext(status, "case " + scope.case_name());
-      return MakeFault(v1::INVALID_PLAN, Message(in_case));
+      const v1::Outcome outcome =
+          absl::IsPermissionDenied(status) ? v1::FORBIDDEN : v1::INVALID_PLAN;
+      return MakeFault(outcome, Message(WithContext(status, "case " + scope.case_name())));
     }
     build.lists.push_back(std::move(list));
   }
@@ -160,6 +250,8 @@ std::optional<wire::Fault> PythonFrontEnd::TakeLists(const BuildRequest& request
 }  // namespace
 
 bool IsPython(const BuildRequest& request) {
+  // A CUDA file beside Python is the submission, unless the Python builds it.
+  if (std::ranges::any_of(request.files, BuildsExtension)) return true;
   return std::ranges::any_of(request.files, IsPythonFile) &&
          std::ranges::none_of(request.files, IsCudaFile);
 }

@@ -9,7 +9,7 @@ from typing import Literal, NoReturn
 
 from .messages import Json
 
-Outcome = Literal["COMPILE_ERROR", "INVALID_PLAN", "FORBIDDEN", "RUNTIME_ERROR"]
+Outcome = Literal["COMPILE_ERROR", "INVALID_PLAN", "FORBIDDEN", "RUNTIME_ERROR", "UNSUPPORTED"]
 
 # A file and a line. The line 0 stands for the whole file.
 Location = tuple[str, int]
@@ -74,6 +74,8 @@ class Report:
         self.printed = Printed()
         # The first refusal, which stands even if the wrapper catches it.
         self.fault: Fault | None = None
+        # The first exception that came of a kernel, and its outcome unless its type decides.
+        self.kernel_failure: tuple[BaseException, Outcome] | None = None
 
     def note(self, text: str) -> None:
         """Adds a line to the log, unless it is there already."""
@@ -84,15 +86,35 @@ class Report:
         printed = self.printed.getvalue()
         return cut(notes, MAX_LOG_CHARACTERS) + cut(printed, MAX_LOG_CHARACTERS)
 
-    def refuse(self, outcome: Outcome, message: str, location: Location = NOWHERE) -> NoReturn:
+    def refuse(
+        self,
+        outcome: Outcome,
+        message: str,
+        location: Location = NOWHERE,
+        *,
+        log: str = "",
+        exact: bool = False,
+    ) -> NoReturn:
         """Ends the recording by raising the first fault.
 
-        The fault is at the line of the submission that is running, or if none is, at `location`.
+        The fault is at the line of the submission that is running. If none is, or with `exact`, it
+        is at `location`.
         """
         if self.fault is None:
-            running = self._own_lines(traceback.walk_stack(sys._getframe()))
-            self.fault = Fault(outcome, message, running[0] if running else location)
+            running = NOWHERE if exact else self.running_line()
+            self.fault = Fault(outcome, message, location if running == NOWHERE else running, log)
         raise self.fault
+
+    def kernel_failed(self, error: BaseException, outcome: Outcome = "RUNTIME_ERROR") -> None:
+        """The wrapper may catch the error, but may then not fall back on PyTorch."""
+        self.kernel_failure = self.kernel_failure or (error, outcome)
+
+    def running_line(self) -> Location:
+        """The innermost of the submission."""
+        for frame, line in traceback.walk_stack(sys._getframe()):
+            if frame.f_code.co_filename in self._files:
+                return frame.f_code.co_filename, line or 0
+        return NOWHERE
 
     def trail(self, error: BaseException) -> list[Location]:
         """The submission's lines that an exception passed through, from the innermost."""

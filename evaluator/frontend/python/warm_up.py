@@ -20,6 +20,10 @@ def kernel(tiles, y, SIDE: tl.constexpr):
 
 
 def solution(x):
+    # The shapes of these come from PyTorch's compiler, which takes seconds to import.
+    layers = torch.nn.Sequential(torch.nn.BatchNorm1d(64), torch.nn.GELU(), torch.nn.Softmax(1))
+    layers(torch.cat([x, x]).float() * torch.tensor(2.0) + torch.arange(64))
+
     y = torch.zeros_like(x.contiguous().to("cuda"))
 
     view = torch.empty_like(x).t().reshape(64, 64).t()

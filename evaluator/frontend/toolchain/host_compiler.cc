@@ -210,7 +210,8 @@ MaybeFault HostCompiler::Compile(const BuildRequest& request, const std::vector<
                    MakeLibrary(compilers, request.options, HasHostCode(module)));
   if (!result.ok) return ExplainFailure(result);
 
-  module.set_host_library(compilers.Read(kLibraryFile));
+  module.clear_host_libraries();
+  module.add_host_libraries(compilers.Read(kLibraryFile));
   return kNoFault;
 }
 

@@ -19,7 +19,7 @@ class HostCompiler {
  public:
   HostCompiler(const FrontEndSetting& setting, Gcc gcc);
 
-  // Compiles `units` as one, and leaves out any host code in them. Sets the module's host_library,
+  // Compiles `units` as one, and leaves out any host code in them. Sets the module's host library,
   // which holds its kernels and variables in order.
   //
   // Source that only a GPU can run is UNSUPPORTED. Source that takes too long, or includes a file

@@ -32,19 +32,7 @@ constexpr size_t kHostCommands = 2;
 // The host's compiler.
 constexpr size_t kLastCommands = 1;
 
-// What the C library's start files would have given the host code. Nothing runs at its exit.
 constexpr char kStartFile[] = "start.s";
-constexpr char kStartCode[] = R"(
-  .data
-  .globl __dso_handle
-  .hidden __dso_handle
-__dso_handle: .quad 0
-  .text
-  .globl atexit
-  .hidden atexit
-atexit: xorl %eax, %eax
-  ret
-)";
 
 std::string UnitFile(const char* suffix) { return absl::StrCat(kUnit, suffix); }
 
@@ -81,17 +69,18 @@ std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<
   return text;
 }
 
+// `text` is that of the unit, and `number` is how the stand-in runtime knows it.
 absl::Status WriteInputs(const CompilerSandbox& compilers, const BuildRequest& request,
-                         const std::vector<std::string>& units, bool with_prepare) {
+                         const std::string& text, int number) {
   RETURN_IF_ERROR(compilers.AddSources(request.files));
-  const std::string unit = TranslationUnit(compilers, units, with_prepare);
-  RETURN_IF_ERROR(compilers.Write(UnitFile(".cu"), unit));
+  RETURN_IF_ERROR(compilers.Write(UnitFile(".cu"), text));
 
   RETURN_IF_ERROR(compilers.Write(UnitFile(".module_id"), "_kernseal"));
   RETURN_IF_ERROR(compilers.Write(kStartFile, kStartCode));
 
   // The recorder needs no binary in the host code.
-  return compilers.Write(UnitFile(".fatbin.c"), "static const int __fatDeviceText = 0;\n");
+  const std::string binary = absl::StrCat("static const int __fatDeviceText = ", number, ";\n");
+  return compilers.Write(UnitFile(".fatbin.c"), binary);
 }
 
 // nvcc quotes whole words, and escapes nothing.
@@ -161,16 +150,8 @@ std::vector<std::string> CompilerArguments(const CompilerSandbox& compilers,
   return arguments;
 }
 
-Command AssembleCommand(const Gcc& gcc, const CompilerSandbox& compilers) {
-  Command command = {gcc.assembler, "--64", "-o", UnitPath(compilers, ".o")};
-  Append(command, {compilers.Path(kStartFile), UnitPath(compilers, ".s")});
-  return command;
-}
-
-Command LinkCommand(const Gcc& gcc, const CompilerSandbox& compilers) {
-  Command command = {gcc.linker, "-shared", "-Bsymbolic", "--eh-frame-hdr"};
-  Append(command, {"-z", "noexecstack", "-z", "lazy"});
-  Append(command, {"-o", UnitPath(compilers, ".so"), UnitPath(compilers, ".o")});
+Command WithFiles(Command command, const std::vector<std::string>& files) {
+  Append(command, files);
   return command;
 }
 
@@ -206,7 +187,6 @@ void ReadOutputs(const CompilerSandbox& compilers, const std::string& device_log
   module.set_ptx(ptx.substr(0, limits::kFeedbackPtxBytes));
 
   module.add_cubins(compilers.Read(UnitFile(".cubin")));
-  module.set_launcher(compilers.Read(UnitFile(".so")));
 }
 
 }  // namespace
@@ -226,27 +206,61 @@ absl::StatusOr<Nvcc> Nvcc::Find(const FrontEndSetting& setting) {
 
 std::string Nvcc::Identity() const {
   const std::string host_compiler = VersionOf(gcc_.compiler[0]);
-  const std::string recorder_headers = VersionOf(setting_.sandbox.installation().Data("recorder"));
+  const std::string recorder_headers = VersionOf(headers_);
   return absl::StrCat(version_, setting_.target.architecture(), host_compiler, recorder_headers);
 }
 
 MaybeFault Nvcc::Compile(const BuildRequest& request, const std::vector<std::string>& units,
                          bool with_prepare, absl::Time deadline, wire::Module& module) const {
   ASSIGN_OR_RETURN(const CompilerSandbox compilers, CreateSandbox(deadline));
-  RETURN_IF_ERROR(WriteInputs(compilers, request, units, with_prepare));
+  const std::string text = TranslationUnit(compilers, units, with_prepare);
+  RETURN_IF_ERROR(WriteInputs(compilers, request, text, /*number=*/0));
 
   std::vector<std::string> flags = FixedFlags(setting_.target.architecture());
   Append(flags, CompilerFlags(request.options));
   module.mutable_options()->Assign(flags.begin(), flags.end());
   module.set_compiler(version_);
 
-  ASSIGN_OR_RETURN(const Phases phases, ListPhases(compilers, request.options));
+  const std::string object = UnitPath(compilers, ".o");
+  const std::string assembly = UnitPath(compilers, ".s");
+  ASSIGN_OR_RETURN(Phases phases, ListPhases(compilers, request.options));
+  phases.last.push_back(WithFiles(gcc_.Assemble(), {object, compilers.Path(kStartFile), assembly}));
+  phases.last.push_back(WithFiles(gcc_.Link(), {UnitPath(compilers, ".so"), object}));
+
   ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
                    RunPhases(compilers, phases, request.cancelled));
   if (!result.ok) return ExplainFailure(request, result);
 
   ReadOutputs(compilers, result.log, module);
+  module.set_launcher(compilers.Read(UnitFile(".so")));
   return kNoFault;
+}
+
+absl::StatusOr<CompilerSandbox::Result> Nvcc::CompileObject(const BuildRequest& request,
+                                                            const std::string& unit, int number,
+                                                            const fs::path& headers,
+                                                            absl::Time deadline,
+                                                            wire::Module& module) const {
+  Nvcc with_headers = *this;
+  with_headers.headers_ = headers;
+  ASSIGN_OR_RETURN(const CompilerSandbox compilers, with_headers.CreateSandbox(deadline));
+
+  // Given no kernel at all, ptxas wants a temporary file.
+  const std::string text = absl::StrCat("__global__ void kernseal_nothing_", number, "() {}\n",
+                                        "#include \"", compilers.SourcePath(unit), "\"\n");
+  RETURN_IF_ERROR(WriteInputs(compilers, request, text, number));
+
+  ASSIGN_OR_RETURN(Phases phases, with_headers.ListPhases(compilers, request.options));
+  phases.last.push_back(
+      WithFiles(gcc_.Assemble(), {UnitPath(compilers, ".o"), UnitPath(compilers, ".s")}));
+
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
+                   RunPhases(compilers, phases, request.cancelled));
+  if (!result.ok) return result;
+
+  ReadOutputs(compilers, result.log, module);
+  module.set_launcher(compilers.Read(UnitFile(".o")));
+  return result;
 }
 
 absl::StatusOr<CompilerSandbox> Nvcc::CreateSandbox(absl::Time deadline) const {
@@ -254,7 +268,7 @@ absl::StatusOr<CompilerSandbox> Nvcc::CreateSandbox(absl::Time deadline) const {
   Append(readable, gcc_.headers);
   readable.push_back(setting_.toolkit.root / "nvvm");
   readable.push_back(setting_.toolkit.headers);
-  readable.push_back(setting_.sandbox.installation().Data("recorder"));
+  readable.push_back(headers_);
 
   std::vector<std::string> writable;
   for (const char* suffix : kWrittenSuffixes) writable.push_back(UnitFile(suffix));
@@ -271,9 +285,6 @@ absl::StatusOr<Nvcc::Phases> Nvcc::ListPhases(const CompilerSandbox& compilers,
   const bool is_known = phases.device.size() == kDeviceCommands &&
                         phases.host.size() == kHostCommands && phases.last.size() == kLastCommands;
   if (!is_known) return Internal(version_, " lists other commands than kernseal knows");
-
-  phases.last.push_back(AssembleCommand(gcc_, compilers));
-  phases.last.push_back(LinkCommand(gcc_, compilers));
   return phases;
 }
 
@@ -321,17 +332,18 @@ void Nvcc::AddToItsPhase(const CompilerSandbox& compilers, const v1::CompilerOpt
 
 Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions& options,
                      const Command& driver_command) const {
+  // Our headers come before the toolkit's, since they stand in for some of those.
   Command command = gcc_.compiler;
+  command.push_back("-I" + headers_.string());
   Append(command, CompilerArguments(compilers, driver_command));
 
   const bool only_preprocesses = HasWord(driver_command, "-E");
   if (!only_preprocesses) {
-    Append(command, {"-w", "-fPIC", "-fvisibility=hidden", "-fmax-errors=5"});
+    Append(command, {"-w", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fmax-errors=5"});
     return command;
   }
 
   Append(command, compilers.PreprocessorFlags(options));
-  Append(command, {"-isystem", setting_.sandbox.installation().Data("recorder").string()});
   for (const std::string& folder : setting_.header_folders) command.push_back("-I" + folder);
   return command;
 }

@@ -1,4 +1,4 @@
-// Compiles a launcher as nvcc does.
+// Compiles CUDA source with its host code, as nvcc does.
 #pragma once
 
 #include <functional>
@@ -30,6 +30,19 @@ class Nvcc {
   MaybeFault Compile(const BuildRequest& request, const std::vector<std::string>& units,
                      bool with_prepare, absl::Time deadline, wire::Module& module) const;
 
+  // Compiles one unit of an extension, which may include the folder `headers`. `number` is how the
+  // stand-in runtime knows it. If the result is ok, the module gets the unit's cubin and kernels,
+  // and an object file as its `launcher`.
+  absl::StatusOr<CompilerSandbox::Result> CompileObject(const BuildRequest& request,
+                                                        const std::string& unit, int number,
+                                                        const fs::path& headers,
+                                                        absl::Time deadline,
+                                                        wire::Module& module) const;
+
+  const Gcc& gcc() const { return gcc_; }
+  // Such as "nvcc 13.0.88".
+  const std::string& version() const { return version_; }
+
   // Changes when the same source could give another module.
   std::string Identity() const;
 
@@ -39,11 +52,14 @@ class Nvcc {
     // These two can run side by side.
     std::vector<Command> device;
     std::vector<Command> host;
-    // After both.
+    // After both. It ends with the host code as assembly.
     std::vector<Command> last;
   };
 
-  Nvcc(FrontEndSetting setting, Gcc gcc) : setting_(std::move(setting)), gcc_(std::move(gcc)) {}
+  Nvcc(FrontEndSetting setting, Gcc gcc)
+      : setting_(std::move(setting)),
+        gcc_(std::move(gcc)),
+        headers_(setting_.sandbox.installation().Data("recorder")) {}
 
   absl::StatusOr<CompilerSandbox> CreateSandbox(absl::Time deadline) const;
 
@@ -67,8 +83,9 @@ class Nvcc {
 
   FrontEndSetting setting_;
   Gcc gcc_;
-  // Such as "nvcc 13.0.88".
   std::string version_;
+  // The folder of our own headers.
+  fs::path headers_;
 };
 
 }  // namespace kernseal

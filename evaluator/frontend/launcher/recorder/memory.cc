@@ -3,38 +3,21 @@
 #include <algorithm>
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
-#include "base/limits.h"
 #include "evaluator/launch/relocation.h"
 
 namespace kernseal::recorder {
 namespace {
 
-// From its top, an address has a tag, the number of an area, and an offset from the middle of that
-// area's range. Each tensor and each variable has an area of its own.
-constexpr uint64_t kAddressTag = 0x7FF5;
-constexpr int kTagShift = 48;
-constexpr int kOffsetBits = 38;
-constexpr uint64_t kAreas = uint64_t{1} << (kTagShift - kOffsetBits);
-constexpr uint64_t kAreaBytes = uint64_t{1} << kOffsetBits;
-constexpr int64_t kMiddle = kAreaBytes / 2;
-
-// The case's tensors come first, then scratch, and from here on the variables.
-constexpr uint32_t kFirstSymbolArea = 640;
-static_assert(kFirstSymbolArea > limits::kTensors + limits::kScratchTensors);
-static_assert(kAreas - kFirstSymbolArea > limits::kKernels);
-static_assert(kMiddle >= limits::kTensorBytes);
+// Every address has this in its upper 16 bits.
+constexpr uint64_t kFirstAddress = uint64_t{0x7FF5} << 48;
+constexpr uint64_t kAddressesEnd = uint64_t{0x7FF6} << 48;
+constexpr uint64_t kAlignment = 256;
 
 // How far outside its tensor, beyond the tensor's own size, a pointer is still taken for one.
-constexpr int64_t kReach = 1 << 20;
+constexpr uint64_t kReach = 1 << 20;
 
 // A tensor map's first word is this plus its index. Its tag is not that of an address.
 constexpr uint64_t kMapTag = 0x7FF6D1A7'00000000;
-
-void* AddressOfArea(uint64_t area) {
-  const uint64_t word = (kAddressTag << kTagShift) | (area << kOffsetBits) | kMiddle;
-  return reinterpret_cast<void*>(word);
-}
 
 uint64_t WordAt(const void* bytes) {
   uint64_t word = 0;
@@ -44,69 +27,38 @@ uint64_t WordAt(const void* bytes) {
 
 }  // namespace
 
-void* Memory::AddressOfTensor(uint32_t tensor) { return AddressOfArea(tensor); }
+void* Memory::Add(const wire::Place& start, uint64_t bytes, const std::string& name) {
+  const uint64_t first = areas_.empty() ? kFirstAddress : areas_.back().end;
+  const uint64_t margin = (bytes / kReach + 2) * kReach;
+  if (bytes >= kAddressesEnd - kFirstAddress || 3 * margin > kAddressesEnd - first) return nullptr;
 
-void* Memory::Allocate(uint64_t bytes) {
-  const int index = list_.scratch_size();
-  wire::Scratch& scratch = *list_.add_scratch();
-  scratch.set_name(absl::StrCat("allocation_", index + 1));
-  scratch.set_bytes(bytes);
-  return AddressOfArea(scope_.tensors_size() + index);
+  const uint64_t address = first + margin + kAlignment;
+  areas_.push_back({start, name, address, first + 3 * margin});
+  return reinterpret_cast<void*>(address);
 }
 
-void* Memory::AddressOf(const wire::Variable& variable) {
-  const auto& known = reply_.variables();
-  const auto found = std::ranges::find(known, variable.symbol(), &wire::Variable::symbol);
-  const auto index = found - known.begin();
+const Memory::Area* Memory::AreaAt(const void* address) const {
+  const auto word = reinterpret_cast<uint64_t>(address);
+  if (word < kFirstAddress) return nullptr;
 
-  if (index == known.size()) *reply_.add_variables() = variable;
-  return AddressOfArea(kFirstSymbolArea + index);
-}
-
-uint64_t Memory::BytesOf(const wire::Place& place) const {
-  const int index = static_cast<int>(place.index());
-  if (place.space() == wire::SPACE_SYMBOL) {
-    return index < reply_.variables_size() ? reply_.variables(index).bytes() : 0;
-  }
-  if (index < scope_.tensors_size()) return scope_.tensors(index).bytes();
-
-  const int scratch = index - scope_.tensors_size();
-  return scratch < list_.scratch_size() ? list_.scratch(scratch).bytes() : 0;
-}
-
-std::string Memory::NameOf(const wire::Place& place) const {
-  const int index = static_cast<int>(place.index());
-  if (place.space() == wire::SPACE_SYMBOL) return reply_.variables(index).expression();
-  if (index < scope_.tensors_size()) return scope_.tensors(index).name();
-  return "memory from cudaMalloc";
+  const auto found = std::ranges::upper_bound(areas_, word, {}, &Area::end);
+  return found != areas_.end() ? &*found : nullptr;
 }
 
 std::optional<wire::Place> Memory::Find(const void* address) const {
-  const auto word = reinterpret_cast<uint64_t>(address);
-  if (word >> kTagShift != kAddressTag) return std::nullopt;
+  const Area* const area = AreaAt(address);
+  if (area == nullptr) return std::nullopt;
 
-  const auto area = static_cast<uint32_t>((word >> kOffsetBits) % kAreas);
-  const bool is_variable = area >= kFirstSymbolArea;
-  const int64_t offset = static_cast<int64_t>(word % kAreaBytes) - kMiddle;
-
-  wire::Place place;
-  place.set_space(is_variable ? wire::SPACE_SYMBOL : wire::SPACE_UNSPECIFIED);
-  place.set_index(is_variable ? area - kFirstSymbolArea : area);
-  place.set_offset(offset);
-
-  const auto bytes = static_cast<int64_t>(BytesOf(place));
-  if (bytes == 0) return std::nullopt;
-  const bool out_of_reach = offset < -bytes - kReach || offset > 2 * bytes + kReach;
-  if (out_of_reach) return std::nullopt;
+  wire::Place place = area->start;
+  place.set_offset(static_cast<int64_t>(reinterpret_cast<uint64_t>(address) - area->address));
   return place;
 }
 
 void Memory::Encode(const wire::TensorMap& map, void* bytes) {
   const std::string wanted = map.SerializeAsString();
-  const auto& known = list_.tensor_maps();
-  const auto found = std::ranges::find(known, wanted, &wire::TensorMap::SerializeAsString);
-  const auto index = found - known.begin();
-  if (index == known.size()) *list_.add_tensor_maps() = map;
+  const auto found = std::ranges::find(maps_, wanted, &wire::TensorMap::SerializeAsString);
+  const auto index = found - maps_.begin();
+  if (index == maps_.size()) *maps_.Add() = map;
 
   const uint64_t word = kMapTag + index;
   std::memset(bytes, 0, kTensorMapBytes);
@@ -116,14 +68,14 @@ void Memory::Encode(const wire::TensorMap& map, void* bytes) {
 std::optional<int> Memory::FindMap(uint64_t word) const {
   // A word below the tag wraps round, and so is too large as well.
   const uint64_t index = word - kMapTag;
-  if (std::cmp_greater_equal(index, list_.tensor_maps_size())) return std::nullopt;
+  if (std::cmp_greater_equal(index, maps_.size())) return std::nullopt;
   return static_cast<int>(index);
 }
 
 std::optional<wire::TensorMap> Memory::Decode(const void* bytes) const {
   const std::optional<int> index = FindMap(WordAt(bytes));
   if (!index) return std::nullopt;
-  return list_.tensor_maps(*index);
+  return maps_[*index];
 }
 
 wire::Argument Memory::Capture(const void* bytes, size_t count) {
@@ -146,7 +98,7 @@ wire::Argument Memory::Capture(const void* bytes, size_t count) {
     relocation.set_offset(at);
     if (is_map) {
       relocation.set_tensor_map(*map);
-      Use(list_.tensor_maps(*map).base());
+      Use(maps_[*map].base());
     } else {
       *relocation.mutable_address() = *place;
       Use(*place);
@@ -157,12 +109,6 @@ wire::Argument Memory::Capture(const void* bytes, size_t count) {
     at += length;
   }
   return argument;
-}
-
-bool Memory::IsUnusedScratch(const wire::Place& place) const {
-  const bool is_scratch = place.space() == wire::SPACE_UNSPECIFIED &&
-                          std::cmp_greater_equal(place.index(), scope_.tensors_size());
-  return is_scratch && !used_.contains({place.space(), place.index()});
 }
 
 }  // namespace kernseal::recorder

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kernseal/wire/child.pb.h"
 
@@ -21,24 +22,19 @@ namespace kernseal::recorder {
 // It checks no limit, and nothing here fails. Not thread-safe.
 class Memory {
  public:
-  // Adds to the reply's variables, and to the scratch and the tensor maps of `list`. All three
-  // arguments must outlive it.
-  Memory(const wire::Scope& scope, wire::RecordReply& reply, wire::LaunchList& list)
-      : scope_(scope), reply_(reply), list_(list) {}
+  // It adds to `maps`, which must outlive it.
+  explicit Memory(google::protobuf::RepeatedPtrField<wire::TensorMap>& maps) : maps_(maps) {}
 
-  // `tensor` counts in the scope's tensors.
-  static void* AddressOfTensor(uint32_t tensor);
-  // Adds a scratch tensor to the list.
-  void* Allocate(uint64_t bytes);
-  // Adds the variable to the reply, unless it is there.
-  void* AddressOf(const wire::Variable& variable);
+  // Gives the address of a new tensor or variable, whose first byte is `start`. It is aligned to
+  // 256 bytes and to no more, which is all that a runner promises. Null if no addresses are left.
+  void* Add(const wire::Place& start, uint64_t bytes, const std::string& name);
 
   // Empty for anything but one of these addresses. A place may lie some way outside its tensor.
   std::optional<wire::Place> Find(const void* address) const;
-  // For a message. The place must come from Find.
-  std::string NameOf(const wire::Place& place) const;
+  // For a message. Find must know the address.
+  const std::string& NameAt(const void* address) const { return AreaAt(address)->name; }
 
-  // Writes the 128 bytes that stand for the map, and adds it to the list unless it is there.
+  // Writes the 128 bytes that stand for the map, and adds it to the maps unless it is there.
   void Encode(const wire::TensorMap& map, void* bytes);
   // Empty for bytes that do not come from Encode.
   std::optional<wire::TensorMap> Decode(const void* bytes) const;
@@ -49,18 +45,27 @@ class Memory {
 
   // Notes that a step may read or write there.
   void Use(const wire::Place& place) { used_.emplace(place.space(), place.index()); }
-  // Whether it is scratch that no step has been given yet.
-  bool IsUnusedScratch(const wire::Place& place) const;
+  bool IsUsed(const wire::Place& place) const {
+    return used_.contains({place.space(), place.index()});
+  }
 
  private:
-  // The size of the place's whole tensor or variable, or 0 if there is none.
-  uint64_t BytesOf(const wire::Place& place) const;
+  // A tensor or a variable, and the addresses around it that are still taken for its own.
+  struct Area {
+    wire::Place start;
+    std::string name;
+    uint64_t address = 0;
+    uint64_t end = 0;
+  };
+
+  // Null for an address that lies in none.
+  const Area* AreaAt(const void* address) const;
   // The index of the tensor map that begins with this word, if any does.
   std::optional<int> FindMap(uint64_t word) const;
 
-  const wire::Scope& scope_;
-  wire::RecordReply& reply_;
-  wire::LaunchList& list_;
+  google::protobuf::RepeatedPtrField<wire::TensorMap>& maps_;
+  // Each begins where the one before it ends.
+  std::vector<Area> areas_;
   // Each is a space and an index.
   std::set<std::pair<int, uint32_t>> used_;
 };

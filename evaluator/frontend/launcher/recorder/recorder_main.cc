@@ -2,10 +2,8 @@
 // natively in this process, which has no GPU and no data.
 
 #include <dlfcn.h>
-#include <ucontext.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -13,7 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
 #include "evaluator/frontend/launcher/recorder/include/kernseal_launcher.h"
-#include "evaluator/frontend/launcher/recorder/recording.h"
+#include "evaluator/frontend/launcher/recorder/launcher_recording.h"
 #include "evaluator/launch/parameter.h"
 #include "sandbox/channel.h"
 #include "sandbox/seccomp.h"
@@ -27,32 +25,6 @@ using kernseal_recording::kCodesForEachSize;
 // The worker hands the compiled launcher over as this descriptor.
 constexpr char kLauncherPath[] = "/proc/self/fd/4";
 
-// Explains a crash that comes from following a stand-in address. The processor does not report an
-// address of that form, but a register holds it.
-void OnBadAccess(int signal, siginfo_t* info, void* context) {
-  Recording& recording = Recording::Get();
-  const bool address_unreported = info->si_code == SI_KERNEL;
-  const auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-
-  for (const greg_t value : registers) {
-    if (address_unreported && recording.memory().Find(reinterpret_cast<void*>(value))) {
-      recording.Refuse(v1::FORBIDDEN,
-                       "the launcher follows a device pointer on the host. It runs before any data "
-                       "exists, so it can depend only on shapes");
-    }
-  }
-
-  // The default action is back, so this ends the process.
-  raise(signal);
-}
-
-void CatchBadAccesses() {
-  struct sigaction action{};
-  action.sa_sigaction = OnBadAccess;
-  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
-  for (const int signal : {SIGSEGV, SIGBUS}) sigaction(signal, &action, nullptr);
-}
-
 // The tensors, or only the weights, and then the numbers.
 std::vector<std::string> ArgumentNames(const wire::Scope& scope, bool only_weights) {
   std::vector<std::string> names;
@@ -64,8 +36,9 @@ std::vector<std::string> ArgumentNames(const wire::Scope& scope, bool only_weigh
 }
 
 // The bytes to pass for the scope's tensor or number `name`, to a parameter with this code.
-absl::StatusOr<std::string> EncodeArgument(const wire::Scope& scope, const std::string& name,
-                                           int code) {
+absl::StatusOr<std::string> EncodeArgument(const LauncherRecording& recording,
+                                           const std::string& name, int code) {
+  const wire::Scope& scope = recording.scope();
   wire::Parameter parameter;
   parameter.set_bytes(code / kCodesForEachSize);
   parameter.set_kind(static_cast<wire::ParameterKind>(code % kCodesForEachSize));
@@ -73,7 +46,7 @@ absl::StatusOr<std::string> EncodeArgument(const wire::Scope& scope, const std::
   const auto tensor = std::ranges::find(scope.tensors(), name, &wire::Scope::Tensor::name);
   if (tensor != scope.tensors().end()) {
     if (parameter.kind() != wire::PARAMETER_KIND_POINTER) return Invalid("it must be a pointer");
-    return BytesOf(Memory::AddressOfTensor(tensor - scope.tensors().begin()));
+    return BytesOf(recording.AddressOfTensor(tensor - scope.tensors().begin()));
   }
 
   const bool takes_real = parameter.kind() == wire::PARAMETER_KIND_FLOAT;
@@ -100,7 +73,7 @@ int CountWithoutStream(const Entry& entry) {
 }
 
 // Calls the entry point with the scope's values of `names`, or refuses one that cannot take them.
-void Call(Recording& recording, const std::string& function, const Entry& entry,
+void Call(LauncherRecording& recording, const std::string& function, const Entry& entry,
           const std::vector<std::string>& names) {
   const std::string wanted = absl::StrCat("void ", function, "(", absl::StrJoin(names, ", "), ")");
   if (!IsHostFunction(recording, entry)) {
@@ -117,8 +90,7 @@ void Call(Recording& recording, const std::string& function, const Entry& entry,
 
   std::vector<std::string> values;
   for (size_t i = 0; i < names.size(); ++i) {
-    const absl::StatusOr<std::string> value =
-        EncodeArgument(recording.scope(), names[i], entry.codes[i]);
+    const absl::StatusOr<std::string> value = EncodeArgument(recording, names[i], entry.codes[i]);
     if (!value.ok()) {
       const std::string message =
           absl::StrCat("argument ", names[i], " of ", wanted, ": ", value.status().message());
@@ -159,12 +131,12 @@ absl::StatusOr<wire::RecordRequest> ReceiveRequest(sandbox::Channel& channel) {
 absl::Status Record() {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
-  ASSIGN_OR_RETURN(wire::RecordRequest request, ReceiveRequest(channel));
-  Recording& recording = Recording::Start(std::move(request));
+  ASSIGN_OR_RETURN(const wire::RecordRequest request, ReceiveRequest(channel));
+  LauncherRecording recording(request);
 
   // Nothing flushes what the launcher prints, since the process ends by _exit or by a signal.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  CatchBadAccesses();
+  ExplainBadAccesses();
 
   // Lazily, so that a library call is refused only if it is made. The loader then names it and ends
   // the process.

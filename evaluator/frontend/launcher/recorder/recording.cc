@@ -1,9 +1,11 @@
 #include "evaluator/frontend/launcher/recorder/recording.h"
 
 #include <cxxabi.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -11,11 +13,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/launch/fault.h"
 #include "evaluator/launch/parameter.h"
-#include "sandbox/channel.h"
 
 namespace kernseal::recorder {
 namespace {
@@ -50,58 +50,100 @@ void SetSize(wire::Dim3& to, const Size& from) {
   to.set_z(from.z);
 }
 
+// Two extensions may each have a kernel of one symbol.
+template <typename Kernels>
+auto FindKernel(const Kernels& kernels, uint32_t cubin, const std::string& symbol) {
+  return std::ranges::find_if(kernels, [&](const wire::Kernel& kernel) {
+    return kernel.cubin() == cubin && kernel.symbol() == symbol;
+  });
+}
+
+// Explains a crash that comes from following a stand-in address. The processor does not report an
+// address of that form, but a register holds it.
+void OnBadAccess(int signal, siginfo_t* info, void* context) {
+  Recording& recording = Recording::Get();
+  const bool address_unreported = info->si_code == SI_KERNEL;
+  const auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+
+  for (const greg_t value : registers) {
+    if (address_unreported && recording.memory().Find(reinterpret_cast<void*>(value))) {
+      recording.Refuse(v1::FORBIDDEN,
+                       "the launcher follows a device pointer on the host. It runs before any data "
+                       "exists, so it can depend only on shapes");
+    }
+  }
+
+  // The default action is back, so this ends the process.
+  raise(signal);
+}
+
 }  // namespace
 
-Recording::Recording(wire::RecordRequest request)
-    : request_(std::move(request)),
-      list_(*reply_.add_lists()),
-      steps_(list_.mutable_steps()),
-      memory_(scope(), reply_, list_) {}
+void ExplainBadAccesses() {
+  struct sigaction action{};
+  action.sa_sigaction = OnBadAccess;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  for (const int signal : {SIGSEGV, SIGBUS}) sigaction(signal, &action, nullptr);
+}
 
-Recording& Recording::Start(wire::RecordRequest request) {
-  the_recording = new Recording(std::move(request));
-  return *the_recording;
+wire::Step UploadStep(const wire::Place& to, uint32_t table, uint64_t bytes) {
+  wire::Step step;
+  wire::Copy& copy = *step.mutable_copy();
+  *copy.mutable_to() = to;
+  copy.mutable_from()->set_space(wire::SPACE_TABLE);
+  copy.mutable_from()->set_index(table);
+  copy.set_bytes(bytes);
+  return step;
+}
+
+Recording::Recording(wire::Target target)
+    : target_(std::move(target)),
+      list_(*reply_.add_lists()),
+      memory_(*list_.mutable_tensor_maps()) {
+  the_recording = this;
 }
 
 Recording& Recording::Get() { return *the_recording; }
 
 void Recording::Refuse(v1::Outcome outcome, const std::string& message, const std::string& call) {
-  *reply_.mutable_fault() = MakeFault(outcome, message);
-  reply_.mutable_fault()->set_log(call);
-  Finish();
+  wire::Fault fault = MakeFault(outcome, message);
+  fault.set_log(call);
+  End(fault);
+  _exit(1);
 }
 
-void Recording::Finish() {
-  const std::string reply = reply_.SerializeAsString();
-  sandbox::Channel(Fd(sandbox::kChannelFd)).Send(reply, absl::InfiniteFuture()).IgnoreError();
-  _exit(0);
+void Recording::Expect(const google::protobuf::RepeatedPtrField<wire::Kernel>& kernels,
+                       uint32_t first_cubin) {
+  expected_kernels_.insert(expected_kernels_.end(), kernels.begin(), kernels.end());
+  first_cubin_ = first_cubin;
 }
 
-void Recording::StartTimedSteps() {
-  steps_ = list_.mutable_steps();
-  order_.StartList();
-}
-
-void Recording::RegisterFunction(const void* stub, const std::string& symbol) {
-  const auto kernel = std::ranges::find(request_.kernels(), symbol, &wire::Kernel::symbol);
-  if (kernel == request_.kernels().end()) return;
+void Recording::RegisterFunction(uint32_t unit, const void* stub, const std::string& symbol) {
+  const auto kernel = FindKernel(expected_kernels_, first_cubin_ + unit, symbol);
+  if (kernel == expected_kernels_.end()) return;
 
   const int64_t max_dynamic_bytes = kSharedBytesWithoutAsking - kernel->static_shared_bytes();
   functions_[stub] = {*kernel, max_dynamic_bytes};
 }
 
-void Recording::RegisterVariable(const void* shadow, const std::string& symbol, uint64_t bytes) {
-  wire::Variable& variable = variables_[shadow];
+void Recording::RegisterVariable(uint32_t unit, const void* shadow, const std::string& symbol,
+                                 uint64_t bytes) {
+  wire::Variable& variable = variables_[shadow].declared;
   variable.set_symbol(symbol);
   variable.set_expression(Demangled(symbol));
   variable.set_bytes(bytes);
+  variable.set_cubin(first_cubin_ + unit);
 }
 
 // A kernel's name has its parameters only if it is overloaded.
 std::string Recording::NameOf(const wire::Kernel& kernel) const {
   const std::string short_name = ShortName(kernel);
-  const auto overloads = std::ranges::count(request_.kernels(), short_name, &ShortName);
-  return overloads > 1 ? Demangled(kernel.symbol()) : short_name;
+  const auto is_overload = [&](const wire::Kernel& other) {
+    const bool is_sibling = other.cubin() == kernel.cubin() && other.symbol() != kernel.symbol();
+    return is_sibling && ShortName(other) == short_name;
+  };
+  return std::ranges::any_of(expected_kernels_, is_overload) ? Demangled(kernel.symbol())
+                                                             : short_name;
 }
 
 Recording::Function& Recording::FunctionAt(const void* stub) {
@@ -116,7 +158,7 @@ Recording::Function& Recording::FunctionAt(const void* stub) {
   return found->second;
 }
 
-const wire::Variable& Recording::VariableAt(const void* shadow, const char* call) {
+Recording::Variable& Recording::VariableAt(const void* shadow, const char* call) {
   const auto found = variables_.find(shadow);
   if (found == variables_.end()) {
     const std::string message = absl::StrCat(call, " needs a __device__ or __constant__ variable");
@@ -126,11 +168,21 @@ const wire::Variable& Recording::VariableAt(const void* shadow, const char* call
 }
 
 char* Recording::AddressOfVariable(const void* shadow, const char* call) {
-  return static_cast<char*>(memory_.AddressOf(VariableAt(shadow, call)));
+  Variable& variable = VariableAt(shadow, call);
+  if (variable.address != nullptr) return variable.address;
+
+  wire::Place start;
+  start.set_space(wire::SPACE_SYMBOL);
+  start.set_index(reply_.variables_size());
+
+  const wire::Variable& declared = *reply_.add_variables() = variable.declared;
+  variable.address =
+      static_cast<char*>(memory_.Add(start, declared.bytes(), declared.expression()));
+  return variable.address;
 }
 
 uint64_t Recording::BytesOfVariable(const void* shadow, const char* call) {
-  return VariableAt(shadow, call).bytes();
+  return VariableAt(shadow, call).declared.bytes();
 }
 
 size_t Recording::StreamOf(cudaStream_t stream) {
@@ -152,38 +204,14 @@ wire::Place Recording::PlaceOf(const void* address, const char* call) {
   return *place;
 }
 
-void* Recording::Allocate(uint64_t bytes, const char* call) {
-  if (bytes == 0) return nullptr;
-  void* const address = memory_.Allocate(bytes);
-
-  const absl::Status fits = CheckScratch(list_, target().max_scratch_bytes());
-  if (!fits.ok()) {
-    Refuse(v1::INVALID_PLAN, Message(fits) + "; cudaFree gives nothing back here", call);
-  }
-  return address;
-}
-
 // Gives the kernel's index in the reply, which lists each kernel once.
 uint32_t Recording::AddKernel(const wire::Kernel& kernel) {
   const auto& known = reply_.kernels();
-  const auto found = std::ranges::find(known, kernel.symbol(), &wire::Kernel::symbol);
+  const auto found = FindKernel(known, kernel.cubin(), kernel.symbol());
   const auto index = found - known.begin();
 
   if (index == known.size()) *reply_.add_kernels() = kernel;
   return static_cast<uint32_t>(index);
-}
-
-wire::Step& Recording::AddStep(cudaStream_t stream) {
-  if (list_.steps_size() + list_.prepare_size() >= limits::kSteps) {
-    Refuse(v1::INVALID_PLAN,
-           absl::StrCat("more than ", limits::kSteps, " launches, memsets and copies"));
-  }
-
-  // Untimed steps run one after another, whatever their streams.
-  wire::Step& step = *steps_->Add();
-  const bool is_timed = steps_ == list_.mutable_steps();
-  if (is_timed) order_.Place(StreamOf(stream), step);
-  return step;
 }
 
 void Recording::Apply(const cudaLaunchAttribute& attribute, const Function& function,
@@ -246,7 +274,8 @@ void Recording::Launch(const void* stub, const Configuration& configuration, voi
     Refuse(v1::INVALID_PLAN, message);
   }
 
-  wire::Launch& launch = *AddStep(configuration.stream).mutable_launch();
+  wire::Step step;
+  wire::Launch& launch = *step.mutable_launch();
   launch.set_kernel(AddKernel(kernel));
   SetSize(*launch.mutable_grid(), configuration.grid);
   SetSize(*launch.mutable_block(), configuration.block);
@@ -259,17 +288,20 @@ void Recording::Launch(const void* stub, const Configuration& configuration, voi
   for (int i = 0; i < kernel.parameters_size(); ++i) {
     *launch.add_arguments() = memory_.Capture(arguments[i], kernel.parameters(i).bytes());
   }
+  AddStep(std::move(step), configuration.stream);
 }
 
 void Recording::Fill(void* to, int value, uint64_t bytes, cudaStream_t stream, const char* call) {
   if (bytes == 0) return;
 
-  wire::Fill& fill = *AddStep(stream).mutable_fill();
+  wire::Step step;
+  wire::Fill& fill = *step.mutable_fill();
   *fill.mutable_to() = PlaceOf(to, call);
   fill.set_value(static_cast<uint8_t>(value));
   fill.set_bytes(bytes);
 
   memory_.Use(fill.to());
+  AddStep(std::move(step), stream);
 }
 
 // The addresses say which way a copy goes, whatever cudaMemcpyKind the launcher gave.
@@ -282,7 +314,7 @@ void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t st
   if (source && !destination) {
     constexpr char kReason[] =
         " on the host. A launcher runs before any data exists, so it can depend only on shapes";
-    Refuse(v1::FORBIDDEN, absl::StrCat(call, " reads ", memory_.NameOf(*source), kReason), call);
+    Refuse(v1::FORBIDDEN, absl::StrCat(call, " reads ", memory_.NameAt(from), kReason), call);
   }
   if (!destination) {
     std::memmove(to, from, bytes);
@@ -293,40 +325,15 @@ void Recording::Copy(void* to, const void* from, uint64_t bytes, cudaStream_t st
     return;
   }
 
-  wire::Copy& copy = *AddStep(stream).mutable_copy();
+  wire::Step step;
+  wire::Copy& copy = *step.mutable_copy();
   *copy.mutable_to() = *destination;
   *copy.mutable_from() = *source;
   copy.set_bytes(bytes);
 
   memory_.Use(*destination);
   memory_.Use(*source);
-}
-
-// Keeps the host's bytes as a table of the list, and adds a copy from that table.
-void Recording::Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
-                       const char* call) {
-  const uint64_t bytes_left = limits::kUploadBytes - uploaded_bytes_;
-  if (bytes > bytes_left || list_.tables_size() >= limits::kSteps) {
-    const std::string message =
-        absl::StrCat("the uploads are over the limit of ", SizeText(limits::kUploadBytes),
-                     ", or of ", limits::kSteps, " calls");
-    Refuse(v1::INVALID_PLAN, message, call);
-  }
-  uploaded_bytes_ += bytes;
-
-  // An upload is untimed unless an earlier step could tell that it was done first. Any kernel can
-  // read a variable, but only one that is given its address can read scratch.
-  const bool to_variable = to.space() == wire::SPACE_SYMBOL;
-  const bool untimed = to_variable ? list_.steps().empty() : memory_.IsUnusedScratch(to);
-  wire::Step& step = untimed ? *list_.add_prepare() : AddStep(stream);
-
-  wire::Copy& copy = *step.mutable_copy();
-  *copy.mutable_to() = to;
-  copy.mutable_from()->set_space(wire::SPACE_TABLE);
-  copy.mutable_from()->set_index(list_.tables_size());
-  copy.set_bytes(bytes);
-
-  *list_.add_tables() = memory_.Capture(from, bytes);
+  AddStep(std::move(step), stream);
 }
 
 }  // namespace kernseal::recorder

@@ -16,14 +16,15 @@
 
 namespace kernseal::recorder {
 
-// Turns a launcher's CUDA calls into a launch list. There is one for the process, and it is never
-// destroyed. Not thread-safe; a launcher can start no thread.
+// Turns CUDA calls into steps, for a launcher or for an extension of a Python answer. A subclass
+// says what becomes of them. The one that was made last gets all calls, for as long as there are
+// any. Not thread-safe; submitted code can start no thread.
 //
 // No member returns an error. What cannot be recorded is refused, which sends the fault to the
 // worker and ends the process. `call` is always the function whose use was the cause.
 //
-// It shares its process with the launcher, so its refusals are only for clear messages: the judge
-// checks the list again.
+// It shares its process with submitted code, so its refusals are only for clear messages: the
+// worker checks the list again.
 class Recording {
  public:
   // A kernel, and what the launcher has set for it.
@@ -43,24 +44,23 @@ class Recording {
     cudaStream_t stream = nullptr;
   };
 
-  // Call Start once, before any Get. The request must have one scope.
-  static Recording& Start(wire::RecordRequest request);
+  Recording(const Recording&) = delete;
+  virtual ~Recording() = default;
   static Recording& Get();
 
-  // Both send the reply and end the process.
   [[noreturn]] void Refuse(v1::Outcome outcome, const std::string& message,
                            const std::string& call = "");
-  [[noreturn]] void Finish();
 
-  // These choose the part of the list that later steps go to.
-  void StartPreparing() { steps_ = list_.mutable_prepare(); }
-  void StartTimedSteps();
+  // Comes before a binary is loaded, with all its kernels. Its units have the cubins from this on.
+  void Expect(const google::protobuf::RepeatedPtrField<wire::Kernel>& kernels,
+              uint32_t first_cubin);
 
-  // nvcc's start-up code makes these calls as the launcher is loaded. Host code knows a kernel by
-  // the address of its `stub`, and a variable by that of its `shadow`. A kernel that the request
-  // lacks is ignored.
-  void RegisterFunction(const void* stub, const std::string& symbol);
-  void RegisterVariable(const void* shadow, const std::string& symbol, uint64_t bytes);
+  // nvcc's start-up code makes these calls as the binary is loaded. Host code knows a kernel by the
+  // address of its `stub`, and a variable by that of its `shadow`. A kernel that was not expected
+  // is ignored.
+  void RegisterFunction(uint32_t unit, const void* stub, const std::string& symbol);
+  void RegisterVariable(uint32_t unit, const void* shadow, const std::string& symbol,
+                        uint64_t bytes);
   bool IsKernel(const void* stub) const { return functions_.contains(stub); }
 
   // Each of these refuses a pointer or a handle that it does not know.
@@ -70,8 +70,9 @@ class Recording {
   size_t StreamOf(cudaStream_t stream);
   wire::Place PlaceOf(const void* address, const char* call);
 
-  // New scratch, which is never freed. Null for no bytes.
-  void* Allocate(uint64_t bytes, const char* call);
+  // New scratch, of at least one byte.
+  virtual void* Allocate(uint64_t bytes, const char* call) = 0;
+  virtual void Free(void* address) = 0;
 
   // Each adds a step, and copies what it needs of host memory at once. A fill or a copy of no bytes
   // adds none, and a copy from host to host is simply done.
@@ -80,38 +81,58 @@ class Recording {
   void Fill(void* to, int value, uint64_t bytes, cudaStream_t stream, const char* call);
   void Copy(void* to, const void* from, uint64_t bytes, cudaStream_t stream, const char* call);
 
-  const wire::Scope& scope() const { return request_.scopes(0); }
-  const wire::Target& target() const { return request_.target(); }
+  const wire::Target& target() const { return target_; }
   Memory& memory() { return memory_; }
   StreamOrder& order() { return order_; }
   // Those of the <<<>>> launches whose arguments are being evaluated.
   std::vector<Configuration>& configurations() { return configurations_; }
 
+ protected:
+  explicit Recording(wire::Target target);
+
+  // Sends the fault, and ends the process.
+  virtual void End(const wire::Fault& fault) = 0;
+  virtual void AddStep(wire::Step step, cudaStream_t stream) = 0;
+  // For a copy from the host's memory.
+  virtual void Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
+                      const char* call) = 0;
+
+  // It has the kernels and the variables that were used so far, and one list with the tensor maps.
+  wire::RecordReply& reply() { return reply_; }
+  wire::LaunchList& list() { return list_; }
+
  private:
-  explicit Recording(wire::RecordRequest request);
+  // A __device__ or __constant__ variable. It gets its address at its first use.
+  struct Variable {
+    wire::Variable declared;
+    char* address = nullptr;
+  };
 
   std::string NameOf(const wire::Kernel& kernel) const;
-  const wire::Variable& VariableAt(const void* shadow, const char* call);
+  Variable& VariableAt(const void* shadow, const char* call);
   uint32_t AddKernel(const wire::Kernel& kernel);
-  wire::Step& AddStep(cudaStream_t stream);
   void Apply(const cudaLaunchAttribute& attribute, const Function& function, wire::Launch& launch);
-  void Upload(const wire::Place& to, const void* from, uint64_t bytes, cudaStream_t stream,
-              const char* call);
 
-  const wire::RecordRequest request_;
+  const wire::Target target_;
   wire::RecordReply reply_;
-  // The reply's only list, and the part of it that new steps go to.
   wire::LaunchList& list_;
-  google::protobuf::RepeatedPtrField<wire::Step>* steps_;
+
+  std::vector<wire::Kernel> expected_kernels_;
+  uint32_t first_cubin_ = 0;
 
   Memory memory_;
   StreamOrder order_;
   // By stub, and by shadow.
   std::map<const void*, Function> functions_;
-  std::map<const void*, wire::Variable> variables_;
+  std::map<const void*, Variable> variables_;
   std::vector<Configuration> configurations_;
-  uint64_t uploaded_bytes_ = 0;
 };
+
+// The step that copies a table to this place.
+wire::Step UploadStep(const wire::Place& to, uint32_t table, uint64_t bytes);
+
+// From now on, a crash that comes from following a stand-in address is refused in those words.
+void ExplainBadAccesses();
 
 // The handle of a stream or an event is its number plus this. The first few values are CUDA's own
 // streams.

@@ -233,10 +233,15 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 }
 CUresult cuGetErrorName(CUresult error, const char** text) { return cuGetErrorString(error, text); }
 
-// This program exports its stand-ins, so the loader finds them by name.
+// The stand-ins are exported, so the loader finds them by name. In a shared library it must look
+// there alone, since the process has the real runtime too.
 CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
                           CUdriverProcAddressQueryResult* found) {
-  *function = dlsym(RTLD_DEFAULT, name);
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(&Attribute), &own);
+  void* const library = dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+
+  *function = dlsym(library != nullptr ? library : RTLD_DEFAULT, name);
   if (*function == nullptr) {
     const std::string message =
         absl::StrCat("the launcher asks for ", name, ", which cannot be recorded");

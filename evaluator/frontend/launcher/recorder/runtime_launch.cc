@@ -12,6 +12,8 @@ using kernseal::recorder::Recording;
 
 namespace {
 
+uint32_t UnitOf(const void* handle) { return *static_cast<const uint32_t*>(handle); }
+
 size_t EventOf(cudaEvent_t event) {
   Recording& recording = Recording::Get();
   const size_t number = reinterpret_cast<uintptr_t>(event) - kFirstHandle;
@@ -29,22 +31,20 @@ extern "C" {
 
 // Registration. nvcc's start-up code makes these calls as the launcher is loaded.
 
-void** __cudaRegisterFatBinary(void*) {
-  static void* handle = nullptr;
-  return &handle;
-}
+// In place of its binary, each unit has only its number, whose address serves as its handle.
+void** __cudaRegisterFatBinary(void* unit) { return static_cast<void**>(unit); }
 void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void**) {}
 char __cudaInitModule(void**) { return 1; }
 
-void __cudaRegisterFunction(void**, const char* stub, char*, const char* symbol, int, uint3*,
+void __cudaRegisterFunction(void** handle, const char* stub, char*, const char* symbol, int, uint3*,
                             uint3*, dim3*, dim3*, int*) {
-  Recording::Get().RegisterFunction(stub, symbol);
+  Recording::Get().RegisterFunction(UnitOf(handle), stub, symbol);
 }
 
-void __cudaRegisterVar(void**, char* shadow, char*, const char* symbol, int, size_t bytes, int,
-                       int) {
-  Recording::Get().RegisterVariable(shadow, symbol, bytes);
+void __cudaRegisterVar(void** handle, char* shadow, char*, const char* symbol, int, size_t bytes,
+                       int, int) {
+  Recording::Get().RegisterVariable(UnitOf(handle), shadow, symbol, bytes);
 }
 
 void __cudaRegisterManagedVar(void**, void**, char*, const char*, int, size_t, int, int) {

@@ -39,16 +39,18 @@ extern "C" {
 // Allocations
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
-  *address = Recording::Get().Allocate(bytes, "cudaMalloc");
+  *address = bytes > 0 ? Recording::Get().Allocate(bytes, "cudaMalloc") : nullptr;
   return cudaSuccess;
 }
 cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t) {
   return cudaMalloc(address, bytes);
 }
 
-// Scratch lasts for as long as the launch list does.
-cudaError_t cudaFree(void*) { return cudaSuccess; }
-cudaError_t cudaFreeAsync(void*, cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaFree(void* address) {
+  Recording::Get().Free(address);
+  return cudaSuccess;
+}
+cudaError_t cudaFreeAsync(void* address, cudaStream_t) { return cudaFree(address); }
 
 cudaError_t cudaMallocHost(void** address, size_t bytes) {
   *address = std::calloc(bytes, 1);

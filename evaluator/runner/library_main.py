@@ -1,0 +1,30 @@
+"""The program of the library runners' ForkServer. It imports PyTorch, and never opens the GPU."""
+
+import ctypes
+import gc
+import os
+import sys
+import warnings
+
+from ..launch.plugins import load_plugin, serve_forks
+
+Callback = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
+
+
+def main() -> None:
+    on_gpu = sys.argv[-1] == "gpu"
+    sys.dont_write_bytecode = True
+    warnings.simplefilter("ignore")
+
+    # A fork has only the thread that made it, and may write no file.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(USE_PYTORCH_KERNEL_CACHE="0")
+
+    from .library_host import LibraryHost, load_libraries
+
+    executors = load_plugin("library-runner")
+    load_libraries(on_gpu)
+    gc.freeze()
+
+    serve_forks()
+    executors.kernseal_serve_library_runner(on_gpu, Callback(LibraryHost().answer))
