@@ -43,7 +43,7 @@ class SourceFile(_message.Message):
     def __init__(self, name: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class ProblemSource(_message.Message):
-    __slots__ = ("file", "entry", "shapes", "precision", "libraries", "min_own_share", "max_bytes", "compile")
+    __slots__ = ("file", "entry", "shapes", "precision", "libraries", "min_own_share", "max_bytes", "compile", "time_limit_seconds")
     FILE_FIELD_NUMBER: _ClassVar[int]
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     SHAPES_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,7 @@ class ProblemSource(_message.Message):
     MIN_OWN_SHARE_FIELD_NUMBER: _ClassVar[int]
     MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
     COMPILE_FIELD_NUMBER: _ClassVar[int]
+    TIME_LIMIT_SECONDS_FIELD_NUMBER: _ClassVar[int]
     file: SourceFile
     entry: str
     shapes: str
@@ -60,10 +61,11 @@ class ProblemSource(_message.Message):
     min_own_share: float
     max_bytes: int
     compile: bool
-    def __init__(self, file: _Optional[_Union[SourceFile, _Mapping]] = ..., entry: _Optional[str] = ..., shapes: _Optional[str] = ..., precision: _Optional[str] = ..., libraries: _Optional[str] = ..., min_own_share: _Optional[float] = ..., max_bytes: _Optional[int] = ..., compile: bool = ...) -> None: ...
+    time_limit_seconds: int
+    def __init__(self, file: _Optional[_Union[SourceFile, _Mapping]] = ..., entry: _Optional[str] = ..., shapes: _Optional[str] = ..., precision: _Optional[str] = ..., libraries: _Optional[str] = ..., min_own_share: _Optional[float] = ..., max_bytes: _Optional[int] = ..., compile: bool = ..., time_limit_seconds: _Optional[int] = ...) -> None: ...
 
 class Submission(_message.Message):
-    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control")
+    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control", "source")
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     OLD_FILES_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +79,7 @@ class Submission(_message.Message):
     GPU_MODEL_FIELD_NUMBER: _ClassVar[int]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     CONTROL_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
     problem: str
     files: _containers.RepeatedCompositeFieldContainer[SourceFile]
     old_files: _containers.RepeatedCompositeFieldContainer[SourceFile]
@@ -90,7 +93,8 @@ class Submission(_message.Message):
     gpu_model: str
     cards: int
     control: bool
-    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ..., control: bool = ...) -> None: ...
+    source: ProblemSource
+    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ..., control: bool = ..., source: _Optional[_Union[ProblemSource, _Mapping]] = ...) -> None: ...
 
 class Evaluation(_message.Message):
     __slots__ = ("id", "problem", "state", "progress", "create_time", "outcome", "verdict", "receipt", "submitter")
@@ -272,13 +276,17 @@ class WithdrawProblemResponse(_message.Message):
     def __init__(self, digest: _Optional[str] = ...) -> None: ...
 
 class ImportProblemRequest(_message.Message):
-    __slots__ = ("source",)
+    __slots__ = ("source", "no_wait")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    NO_WAIT_FIELD_NUMBER: _ClassVar[int]
     source: ProblemSource
-    def __init__(self, source: _Optional[_Union[ProblemSource, _Mapping]] = ...) -> None: ...
+    no_wait: bool
+    def __init__(self, source: _Optional[_Union[ProblemSource, _Mapping]] = ..., no_wait: bool = ...) -> None: ...
 
 class ImportProblemResponse(_message.Message):
-    __slots__ = ("problem",)
+    __slots__ = ("problem", "progress")
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
     problem: _problem_pb2.Problem
-    def __init__(self, problem: _Optional[_Union[_problem_pb2.Problem, _Mapping]] = ...) -> None: ...
+    progress: str
+    def __init__(self, problem: _Optional[_Union[_problem_pb2.Problem, _Mapping]] = ..., progress: _Optional[str] = ...) -> None: ...

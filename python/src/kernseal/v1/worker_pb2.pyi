@@ -93,14 +93,23 @@ class RenewResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class FinishRequest(_message.Message):
-    __slots__ = ("lease", "measurement", "device_seconds")
+    __slots__ = ("lease", "measurement", "device_seconds", "pack")
+    class PackEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     LEASE_FIELD_NUMBER: _ClassVar[int]
     MEASUREMENT_FIELD_NUMBER: _ClassVar[int]
     DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    PACK_FIELD_NUMBER: _ClassVar[int]
     lease: str
     measurement: _verdict_pb2.Verdict
     device_seconds: float
-    def __init__(self, lease: _Optional[str] = ..., measurement: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., device_seconds: _Optional[float] = ...) -> None: ...
+    pack: _containers.ScalarMap[str, bytes]
+    def __init__(self, lease: _Optional[str] = ..., measurement: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., device_seconds: _Optional[float] = ..., pack: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class FinishResponse(_message.Message):
     __slots__ = ()
