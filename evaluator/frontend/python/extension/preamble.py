@@ -66,6 +66,8 @@ HEADER_SIGNS = {
 }
 # The same, for the toolkit's headers that PyTorch's include under nvcc.
 CUDA_HEADER_SIGNS = {
+    "cuda_bf16.h": r"\b(\w*nv_bfloat16\w*|__\w*bfloat16\w*|make_bfloat162|cuda_bf16)\b",
+    "cuda_fp16.h": r"\b(half2?|nv_half\w*|__\w*half\w*|make_half2|cuda_fp16)\b",
     "cuda_fp4.h": r"\b__nv_\w*fp4",
     "cuda_fp8.h": r"\b__nv_\w*fp8",
     "thrust/complex.h": r"\b(thrust|cuda::std)::",
@@ -80,11 +82,12 @@ FEATURE_SIGNS = {
     "LIBRARY": r"\b(TORCH_LIBRARY\w*|Library)\b",
     "CUBLAS": r"cublas[A-Z]|CUBLAS_|CUDABlas|CUDABLAS",
 }
-# The same, for CUDA's headers of 16-bit numbers. Each takes as long as all the rest.
-CUDA_FEATURE_SIGNS = {
-    "FP16": r"\b(half2?|(__)?nv_half\w*|__\w*half\w*|make_half2|cuda_fp16)\b",
-    "BF16": r"\b(\w*nv_bfloat16\w*|__\w*bfloat16\w+|__\w+2bfloat16|cuda_bf16)\b",
-}
+
+# A header of these has a macro KERNSEAL_USES_* too, since ours do more when it is there.
+ANNOUNCED_HEADERS = {"string", "vector", "cuda_fp16.h", "cuda_bf16.h"}
+
+# With one of these, a unit of g++'s has the toolkit's headers too.
+BRINGS_CUDA = re.compile(r"cublas|ATen/cuda/|cuda_[bf]\w16")
 
 METHOD_CALL = re.compile(r"(?:\.|->)\s*(\w+)\s*\(")
 FUNCTION_USE = re.compile(r"\b(?:torch|at)\s*::\s*(\w+)")
@@ -92,20 +95,19 @@ FUNCTION_USE = re.compile(r"\b(?:torch|at)\s*::\s*(\w+)")
 UNQUALIFIED_CALL = re.compile(r"(?<![\w.:>])(\w+)\s*\(")
 
 
+def shown(signs: dict[str, str], code: str) -> set[str]:
+    return {name for name, sign in signs.items() if re.search(sign, code)}
+
+
 def standard_headers(code: str) -> set[str]:
     names = set(re.findall(r"\bstd\s*::\s*(\w+)", code))
     headers = {HEADER_OF_NAME[name] for name in names if name in HEADER_OF_NAME}
-    headers |= {header for header, sign in HEADER_SIGNS.items() if re.search(sign, code)}
+    headers |= shown(HEADER_SIGNS, code)
 
     unknown = [name for name in names - set(HEADER_OF_NAME) if not ALWAYS_THERE.fullmatch(name)]
     if unknown or re.search(r"\busing\s+namespace\s+std\b", code):
         headers |= {*STANDARD_NAMES, *OTHER_HEADERS.split()}
     return headers
-
-
-def features(code: str, sees_cuda: bool) -> list[str]:
-    signs = FEATURE_SIGNS | (CUDA_FEATURE_SIGNS if sees_cuda else {})
-    return [feature for feature, sign in signs.items() if re.search(sign, code)]
 
 
 def macro(name: str, definitions: list[str]) -> str:
@@ -123,14 +125,13 @@ def preamble(text: str, is_cuda: bool) -> str:
 
     headers = standard_headers(code)
     headers |= standard_headers(" ".join(re.findall(r"std::\w+", " ".join(methods + functions))))
-    if is_cuda:
-        headers |= {header for header, sign in CUDA_HEADER_SIGNS.items() if re.search(sign, code)}
+    if is_cuda or any(map(BRINGS_CUDA.match, cpp_text.included(text))):
+        headers |= shown(CUDA_HEADER_SIGNS, code)
 
-    sees_cuda = is_cuda or any(re.search("cuda|cublas", name) for name in cpp_text.included(text))
-    used = features(code, sees_cuda)
-    used += [name.upper() for name in ("string", "vector") if name in headers]
+    used = shown(FEATURE_SIGNS, code)
+    used |= {header.removesuffix(".h").upper() for header in headers & ANNOUNCED_HEADERS}
 
     lines = [f"#include <{header}>" for header in sorted(headers)]
-    lines += [f"#define KERNSEAL_USES_{feature}" for feature in used]
+    lines += [f"#define KERNSEAL_USES_{feature}" for feature in sorted(used)]
     lines += [macro("KERNSEAL_METHODS", methods), macro("KERNSEAL_FUNCTIONS", functions)]
     return "".join(f"{line}\n" for line in lines)

@@ -19,10 +19,8 @@ OWN = "source"
 ELSEWHERE = "written"
 STAND_INS = "stand_ins"
 
-# Headers of libraries that an extension cannot call. It may still include them.
-OTHER_LIBRARIES = re.compile(
-    r"(cublas(Lt|Xt|_api)?|cudnn\w*|cusparse\w*|cusolver\w*|cufft\w*|nccl|Python)\.h", re.ASCII
-)
+# Headers that a source may include, whether or not this machine has them.
+OTHER_LIBRARIES = re.compile(r"(cudnn\w*|cusparse\w*|cufft\w*|nccl|Python)\.h", re.ASCII)
 
 
 def path_in_build(path: str) -> str:
@@ -40,7 +38,7 @@ def is_cuda(unit: str) -> bool:
 def stand_in(header: str) -> str | None:
     """The text for a header that PyTorch or a library has, and that we do not."""
     if OTHER_LIBRARIES.fullmatch(header):
-        return "#include <cublas_v2.h>\n" if header.startswith("cublas") else ""
+        return ""
     if not torch_headers.read(header) or (OUR_HEADERS / header).exists():
         return None
 
@@ -58,7 +56,7 @@ def reached_from(units: Iterable[str], files: dict[str, str]) -> dict[str, str]:
     waiting = list(units)
 
     while waiting:
-        path = waiting.pop()
+        path = waiting.pop(0)
         if path not in reached:
             reached[path] = files[path]
             names = {posixpath.basename(name) for name in cpp_text.included(files[path])}

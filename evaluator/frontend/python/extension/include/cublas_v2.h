@@ -6,13 +6,6 @@
 
 #include "kernseal/bridge.h"
 
-#ifdef KERNSEAL_USES_FP16
-#include <cuda_fp16.h>
-#endif
-#ifdef KERNSEAL_USES_BF16
-#include <cuda_bf16.h>
-#endif
-
 struct __half;
 using cublasHandle_t = struct cublasContext*;
 using cublasDataType_t = cudaDataType;

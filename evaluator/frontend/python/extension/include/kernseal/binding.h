@@ -80,3 +80,13 @@ Object Bind(Callable callable) {
 }
 
 }  // namespace kernseal
+
+// Tells a service of the function `body` while the library loads. Emulation needs only the kernels,
+// and its linker would keep all the host code that a global's constructor reaches.
+#ifdef KERNSEAL_EMULATION
+#define KERNSEAL_ANNOUNCE(service, body, ...)
+#else
+#define KERNSEAL_ANNOUNCE(service, body, ...)                  \
+  static const bool KERNSEAL_JOIN(kernseal_announced_, body) = \
+      ::kernseal::Call(service, {__VA_ARGS__, ::kernseal::Bind(&body)}).IsNone();
+#endif

@@ -187,10 +187,13 @@ inline Object Item(const Object& sequence, int64_t index) {
   return Call("item", {sequence, index});
 }
 
+// Emulation runs no host code, but it links the destructor of a global tensor.
 inline void Object::Free() const {
+#ifndef KERNSEAL_EMULATION
   const Value address(Value::kInteger, reinterpret_cast<int64_t>(handle_));
   bool raised = false;
   Python()("free", &address, 1, &raised);
+#endif
 }
 
 // Ends the recording as UNSUPPORTED.

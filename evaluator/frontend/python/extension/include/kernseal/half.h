@@ -3,13 +3,6 @@
 
 #include "bridge.h"
 
-#ifdef KERNSEAL_USES_FP16
-#include <cuda_fp16.h>
-#endif
-#ifdef KERNSEAL_USES_BF16
-#include <cuda_bf16.h>
-#endif
-
 namespace kernseal {
 
 template <class To, class From>
@@ -119,7 +112,7 @@ namespace c10 {
 struct alignas(2) Half {
   KERNSEAL_NARROW_MEMBERS(Half)
 
-#ifdef KERNSEAL_USES_FP16
+#ifdef KERNSEAL_USES_CUDA_FP16
   KERNSEAL_HOST_DEVICE Half(const __half& value) : x(__half_raw(value).x) {}
   KERNSEAL_HOST_DEVICE operator __half() const { return __half_raw{x}; }
 #endif
@@ -128,7 +121,7 @@ struct alignas(2) Half {
 struct alignas(2) BFloat16 {
   KERNSEAL_NARROW_MEMBERS(BFloat16)
 
-#ifdef KERNSEAL_USES_BF16
+#ifdef KERNSEAL_USES_CUDA_BF16
   KERNSEAL_HOST_DEVICE BFloat16(const __nv_bfloat16& value) : x(__nv_bfloat16_raw(value).x) {}
   KERNSEAL_HOST_DEVICE explicit operator __nv_bfloat16() const { return __nv_bfloat16_raw{x}; }
 #endif

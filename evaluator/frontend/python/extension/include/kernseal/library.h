@@ -4,13 +4,16 @@
 #include "binding.h"
 
 // Those under which an extension may register a function. library.py ranks them.
-#define KERNSEAL_DISPATCH_KEYS(X)                                                         \
-  X(CPU)                                                                                  \
-  X(CUDA)                                                                                 \
-  X(Meta)                                                                                 \
-  X(Autograd)                                                                             \
-  X(AutogradCPU) X(AutogradCUDA) X(Autocast) X(AutocastCUDA) X(BackendSelect) X(CatchAll) \
-      X(CompositeExplicitAutograd) X(CompositeImplicitAutograd)
+#define KERNSEAL_DISPATCH_KEYS(X)                                           \
+  X(CPU)                                                                    \
+  X(CUDA)                                                                   \
+  X(Meta)                                                                   \
+  X(Autograd)                                                               \
+  X(AutogradCPU)                                                            \
+  X(AutogradCUDA)                                                           \
+  X(Autocast)                                                               \
+  X(AutocastCUDA) X(BackendSelect) X(CatchAll) X(CompositeExplicitAutograd) \
+      X(CompositeImplicitAutograd)
 
 namespace c10 {
 
@@ -129,12 +132,9 @@ class Library {
 }  // namespace torch
 
 // Python runs the body once the library is loaded.
-#define KERNSEAL_LIBRARY(space, key, variable, body)                                        \
-  static void body(::torch::Library&);                                                      \
-  static const bool KERNSEAL_JOIN(body, _is_known) =                                        \
-      ::kernseal::Call("library",                                                           \
-                       {space, toString(::c10::DispatchKey::key), ::kernseal::Bind(&body)}) \
-          .IsNone();                                                                        \
+#define KERNSEAL_LIBRARY(space, key, variable, body)                           \
+  static void body(::torch::Library&);                                         \
+  KERNSEAL_ANNOUNCE("library", body, space, toString(::c10::DispatchKey::key)) \
   static void body(::torch::Library& variable)
 
 #define KERNSEAL_UNIQUE_NAME KERNSEAL_JOIN(kernseal_library_, __COUNTER__)

@@ -153,10 +153,7 @@ Callable wrap_pybind_function(Callable callable) {
 }  // namespace torch
 
 // Python runs the body once the library is loaded.
-#define PYBIND11_MODULE(name, variable, ...)                                                    \
-  void KERNSEAL_JOIN(PyInit_, name)(::pybind11::module_&);                                      \
-  static const bool KERNSEAL_JOIN(kernseal_module_, name) =                                     \
-      ::kernseal::Call("module",                                                                \
-                       {KERNSEAL_QUOTE(name), ::kernseal::Bind(&KERNSEAL_JOIN(PyInit_, name))}) \
-          .IsNone();                                                                            \
+#define PYBIND11_MODULE(name, variable, ...)                                      \
+  void KERNSEAL_JOIN(PyInit_, name)(::pybind11::module_&);                        \
+  KERNSEAL_ANNOUNCE("module", KERNSEAL_JOIN(PyInit_, name), KERNSEAL_QUOTE(name)) \
   void KERNSEAL_JOIN(PyInit_, name)(::pybind11::module_ & variable)
