@@ -100,6 +100,13 @@ class TestReward:
         assert reward(verdict, allow_untimed=True) == 0
         assert reward(verdict, allow_untimed=True, scale_by_share=False) == 0.1
 
+    def test_untimed_answer_may_have_pytorch_move_data(self):
+        moving = verdict_of(failed("CHECKED", library_operators=["cat", "copy"]))
+        computing = verdict_of(failed("CHECKED", library_operators=["copy", "relu"]))
+
+        assert reward(moving, allow_untimed=True) == 0.1
+        assert reward(computing, allow_untimed=True) == 0
+
     def test_scaling_can_be_switched_off(self):
         assert reward(verdict_of(mixed(1, share=0.02)), scale_by_share=False) == 1.1
 

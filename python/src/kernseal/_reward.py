@@ -9,6 +9,9 @@ from kernseal._verdict import Verdict
 
 _REWARD_FOR_CORRECTNESS = 0.1
 
+# These compute nothing, so an answer that calls no others has done all the arithmetic itself.
+_MOVING_OPERATORS = frozenset(["cat", "copy", "fill", "stack"])
+
 
 def reward(
     verdict: Verdict,
@@ -23,8 +26,9 @@ def reward(
     its speedup's interval.
 
     An answer could leave all the work to PyTorch, and copy the result in a kernel. So unless `low`
-    is above 1, that number is multiplied by `own_share`. An answer that calls PyTorch and was not
-    timed has no share to show, and gets 0. `scale_by_share=False` switches both rules off.
+    is above 1, that number is multiplied by `own_share`. An answer that was not timed has no share
+    to show, and gets 0 if PyTorch computed anything. `scale_by_share=False` switches both rules
+    off.
 
     Raises:
         NotTimed: The verdict is CHECKED or emulated, and `allow_untimed` is not set. If it is set,
@@ -70,5 +74,5 @@ def _proven_share(verdict: Verdict) -> float:
     """How much of the work is known to be the submission's own, from 0 to 1."""
     share = verdict.own_share
     if share is None:
-        return 0.0 if verdict.library_operators else 1.0
+        return 1.0 if _MOVING_OPERATORS.issuperset(verdict.library_operators) else 0.0
     return min(share, 1.0) if share > 0 else 0.0
