@@ -157,6 +157,7 @@ def test_settings_reach_the_worker(gpu):
 def test_no_field_of_a_submission_lacks_an_argument():
     fields = set(service_pb2.Submission.DESCRIPTOR.fields_by_name)
     fields |= set(verdict_pb2.CompilerOptions.DESCRIPTOR.fields_by_name)
+    fields.remove("source")  # Only the server sets it.
 
     without_a_setting = fields - set(kernseal.Settings.__annotations__)
 

@@ -31,13 +31,13 @@ def gate(importer):
     gate.set()
 
 
-def fail_with(importer, *codes, cause="as the test says"):
+def fail_with(importer, *codes):
     """The next imports fail with these codes, in turn."""
     remaining = list(codes)
 
     def fail(context):
         if remaining:
-            context.abort(remaining.pop(0), cause)
+            context.abort(remaining.pop(0), "as the test says")
 
     importer.before_import = fail
 
@@ -69,10 +69,11 @@ class TestRequest:
             "compile": True,
         }
 
-        connect(importer.address).import_problem(path, timeout=PATIENCE, **options)
+        connect(importer.address).import_problem(path, time_limit=900, timeout=PATIENCE, **options)
 
         file = {"name": "layer.py", "content": REFERENCE.encode()}
-        assert importer.sources == [service_pb2.ProblemSource(file=file, **options)]
+        expected = service_pb2.ProblemSource(file=file, time_limit_seconds=900, **options)
+        assert importer.sources == [expected]
 
     @pytest.mark.parametrize(
         ("libraries", "sent"),
@@ -187,6 +188,8 @@ class TestFailures:
         [
             (CODES.PERMISSION_DENIED, "kernseal token create --may-bring-problems"),
             (CODES.UNIMPLEMENTED, "too old to import problems"),
+            (CODES.INVALID_ARGUMENT, "problem.py was not imported: as the test says"),
+            (CODES.FAILED_PRECONDITION, "as the test says"),
             (CODES.INTERNAL, "as the test says"),
         ],
     )
@@ -199,20 +202,6 @@ class TestFailures:
 
         assert raised.value.code == code.name
         assert client.evaluate_against(REFERENCE, INLINE_ANSWER).passed
-
-    def test_refused_source_is_remembered_and_is_no_verdict(self, connect, importer):
-        client = connect(importer.address)
-        fail_with(importer, CODES.INVALID_ARGUMENT, cause="its {output} is constant")
-
-        for _ in range(2):
-            with pytest.raises(ServiceError) as raised:
-                client.evaluate_against(REFERENCE, INLINE_ANSWER)
-
-            assert str(raised.value) == (
-                "INVALID_ARGUMENT: problem.py cannot be a problem: its {output} is constant"
-            )
-
-        assert len(importer.sources) == 1
 
     def test_timeout(self, connect, importer, gate):
         client = connect(importer.address)

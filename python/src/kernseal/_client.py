@@ -138,11 +138,12 @@ class Client(BaseClient):
         """The problem that a PyTorch file makes, such as one of KernelBench's.
 
         A str is source text, and a file is a pathlib.Path. The first import can take minutes. This
-        client then remembers the problem, or the refusal of the source.
+        client then remembers the problem.
 
         A wrong option raises TypeError or ValueError. ServiceError has INVALID_ARGUMENT if the
-        source cannot be a problem, PERMISSION_DENIED if the token may not bring problems,
-        UNIMPLEMENTED if the server is too old, and DEADLINE_EXCEEDED after `timeout`.
+        source cannot be a problem, FAILED_PRECONDITION if no worker could import it,
+        PERMISSION_DENIED if the token may not bring problems, UNIMPLEMENTED if the server is too
+        old, and DEADLINE_EXCEEDED after `timeout`.
         """
         return self._run(self._import(source, options))
 

@@ -14,14 +14,14 @@ _POLL_SECONDS = 0.05
 # For each failure of an import: what it means, and what to do about it.
 _EXPLANATIONS = {
     "PERMISSION_DENIED": (
-        "this caller may not bring problems ({cause}). The server's operator can make a token "
+        "this token may not bring problems. The server's operator can make a submitter's token "
         "that may, with `kernseal token create --may-bring-problems`"
     ),
     "UNIMPLEMENTED": (
         "the server is too old to import problems. Upgrade it, or have its operator "
         "run `kernseal problem import` and serve the pack"
     ),
-    "INVALID_ARGUMENT": "{file} cannot be a problem: {cause}",
+    "INVALID_ARGUMENT": "{file} was not imported: {cause}",
     "DEADLINE_EXCEEDED": (
         "{file} was not imported in time (timeout). The server goes on with it, so call again"
     ),
@@ -29,7 +29,7 @@ _EXPLANATIONS = {
 
 
 class Imports:
-    """The problems that one client has brought, and the sources that were refused.
+    """The problems that one client has brought. It is the server that remembers a refusal.
 
     Threads and tasks may share it. While one caller asks the server for a source, the others wait.
     """
@@ -37,10 +37,9 @@ class Imports:
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
 
-        # All three are by the digest of a ProblemSource. A problem is kept serialised, so that no
+        # Both are by the digest of a ProblemSource. A problem is kept serialised, so that no
         # caller can change another's.
         self._problems: dict[bytes, bytes] = {}
-        self._refusals: dict[bytes, str] = {}
         self._asking: dict[bytes, threading.Lock] = {}
 
     def problem(self, source: service_pb2.ProblemSource, timeout: float) -> Steps[Problem]:
@@ -72,18 +71,11 @@ class Imports:
             yield _POLL_SECONDS
 
         try:
-            if digest in self._refusals:
-                raise ServiceError("INVALID_ARGUMENT", self._refusals[digest])
-
             serialised = self._problems.get(digest)
             if serialised is None:
                 problem = yield from self._calls.import_problem(source, deadline - time.monotonic())
                 serialised = self._problems[digest] = problem.SerializeToString()
             return serialised
-        except ServiceError as error:
-            if error.code == "INVALID_ARGUMENT":
-                self._refusals[digest] = error.message
-            raise
         finally:
             asking.release()
 

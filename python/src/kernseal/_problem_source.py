@@ -32,7 +32,9 @@ class ImportOptions(TypedDict, total=False):
     max_bytes: int | None
     # The baseline runs under torch.compile.
     compile: bool
-    # Seconds to wait for the import. By default the client's queue_timeout.
+    # Seconds that a worker may spend on the import: 600 by default, and at most 3,600.
+    time_limit: int
+    # Seconds to wait for the import, in the queue too. By default the client's queue_timeout.
     timeout: float | None
 
 
@@ -85,6 +87,7 @@ def build_problem_source(reference: Reference, options: ImportOptions) -> servic
         min_own_share=min_own_share,
         max_bytes=max_bytes,
         compile=options.get("compile", False),
+        time_limit_seconds=options.get("time_limit"),
     )
 
 
