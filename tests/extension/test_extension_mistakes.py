@@ -97,8 +97,16 @@ load_inline("mistaken", declaration, definition, functions=["scale"])
     refused(text, "COMPILE_ERROR", "scale(at::Tensor, float) is declared")
 
 
-def test_an_extension_needs_a_module(refused):
-    refused('load_inline("empty", "")  # HERE', "COMPILE_ERROR", "pass `functions`")
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ('""', "pass `functions`"),
+        ('"", functions=["add"]', "needs a declaration in `cpp_sources`"),
+        ('"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}", functions=[]', "two PYBIND11_MODULEs"),
+    ],
+)
+def test_a_mistake_in_the_module_is_at_the_call(refused, arguments, words):
+    refused(f'load_inline("mistaken", {arguments})  # HERE', "COMPILE_ERROR", words)
 
 
 def test_a_failed_include_does_not_tell_whether_the_file_exists(refused, write):

@@ -47,16 +47,17 @@ operators = r"""
 #include <torch/library.h>
 #include <torch/types.h>
 
-__global__ void finish(float* y, const float* bias, float least) {
+__global__ void finish(float* y, const float* bias, const float* scale, float least) {
   float& value = y[blockIdx.x * blockDim.x + threadIdx.x];
-  value = fmaxf(value + bias[threadIdx.x], least);
+  value = fmaxf(value * *scale + bias[threadIdx.x], least);
 }
 
-static at::Tensor last_result;
+// A global is made while the library loads.
+static const at::Tensor scale = torch::ones({1}, torch::kCUDA);
 
 void bias_clamp(at::Tensor y, const std::optional<at::Tensor>& bias, double least) {
-  last_result = y;
-  finish<<<y.size(0), y.size(1)>>>(y.data_ptr<float>(), bias->data_ptr<float>(), least);
+  finish<<<y.size(0), y.size(1)>>>(y.data_ptr<float>(), bias->data_ptr<float>(),
+                                   scale.data_ptr<float>(), least);
 }
 
 TORCH_LIBRARY(layers, m) {

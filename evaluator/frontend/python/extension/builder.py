@@ -12,7 +12,7 @@ from ..report import Report
 from . import module
 from .bridge import Bridge, NativeFunction
 from .cublas import Cublas
-from .failure import Failure
+from .failure import FROM_FUNCTIONS, Failure
 from .files import Files, absolute
 from .flags import Flags
 from .host import BuildError, Host
@@ -48,10 +48,10 @@ def joined(headers: Iterable[str], sources: Texts) -> str:
 
 def module_definition(functions: Texts) -> str:
     """A dict has a docstring for each name."""
-    lines = ["", "PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {"]
+    lines = ["", f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{  {FROM_FUNCTIONS}"]
     for name in dict.fromkeys(as_list(functions)):
         docstring = functions[name] if isinstance(functions, dict) else name
-        lines.append(f'm.def("{name}", {name}, "{docstring}");')
+        lines.append(f'm.def("{name}", {name}, "{docstring}");  {FROM_FUNCTIONS}')
     return "\n".join([*lines, "}"])
 
 

@@ -36,6 +36,13 @@ UNDEFINED_SYMBOL = re.compile(r"(?:undefined|hidden) (?:symbol:? |reference to )
 DEFINED_TWICE = re.compile(r"multiple definition of [`']([^'\n]+)")
 
 
+# Ends each line that `load_inline` has made from its `functions`.
+FROM_FUNCTIONS = "// from `functions`"
+
+TWO_MODULES = "there are two PYBIND11_MODULEs: `functions` makes one too"
+# g++ may offer a name of ours for one that it does not know.
+OUR_SUGGESTION = re.compile(r"; did you mean '(PyInit_|kernseal)[^']*'\?")
+
 # What answers often use without the header that declares it.
 FORGOTTEN_HEADERS = {
     r"C10_CUDA_(KERNEL_LAUNCH_)?CHECK": "c10/cuda/CUDAException.h",
@@ -85,6 +92,10 @@ def presentable(message: str) -> str:
         allowed = "its own files, PyTorch's, the CUDA toolkit's and the standard headers"
         header = found["quoted"] or found["plain"]
         return f'cannot include "{header}": an extension can include only {allowed}'
+    if re.match(r"redefinition of .*PyInit_", message):
+        return TWO_MODULES
+
+    message = OUR_SUGGESTION.sub("", message)
     return cut(ABSOLUTE_FOLDER.sub("", message), SHOWN_LINE_CHARACTERS)
 
 
@@ -115,7 +126,7 @@ class Failure:
     def _refuse(self, errors: list[Error], lacking: str | None = None) -> NoReturn:
         outcome: Outcome = "COMPILE_ERROR"
         message = presentable(errors[0].message)
-        message += self._forgotten_header(errors[0])
+        message += self._advice(errors[0])
         blamed = errors[0]
 
         if lacking:
@@ -132,13 +143,19 @@ class Failure:
         location = self._locate(blamed)
         self._report.refuse(outcome, message, location, log=log, exact=location != NOWHERE)
 
-    def _forgotten_header(self, error: Error) -> str:
+    def _advice(self, error: Error) -> str:
+        """For the commonest mistakes."""
         place = self._own_place(error)
-        if place is None or re.search(r"include\s*.(ATen|c10)/cuda/", self._sources[place[0]]):
+        if place is None:
             return ""
+        line = self._quoted(place)
 
+        if line.endswith(FROM_FUNCTIONS) and "not declared" in error.message:
+            return ". Each name in `functions` needs a declaration in `cpp_sources`"
+
+        has_cuda_header = re.search(r"include\s*.(ATen|c10)/cuda/", self._sources[place[0]])
         for pattern, header in FORGOTTEN_HEADERS.items():
-            if re.search(pattern, self._quoted(place)):
+            if re.search(pattern, line) and not has_cuda_header:
                 return f". Include <{header}>"
         return ""
 
@@ -159,7 +176,7 @@ class Failure:
             )
 
         if name.startswith("PyInit_"):
-            message = "there are two PYBIND11_MODULEs: `functions` makes one too"
+            message = TWO_MODULES
             name = "PYBIND11_MODULE"
         plain_name = re.split(r"[ :]", re.split(r"[(<\[]", name)[0])[-1]
         return Error(message, self._places_of(rf"\b{re.escape(plain_name)}\b"))
@@ -178,7 +195,7 @@ class Failure:
 
     def _locate(self, error: Error) -> Location:
         place = self._own_place(error)
-        if place is None:
+        if place is None or self._quoted(place).endswith(FROM_FUNCTIONS):
             return NOWHERE
         file, line = place
 

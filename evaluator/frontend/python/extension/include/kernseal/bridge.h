@@ -171,6 +171,10 @@ namespace kernseal {
 
 // Runs one of the services of services.py. Throws c10::Error.
 inline Object Call(const char* service, std::initializer_list<Value> arguments) {
+#ifdef KERNSEAL_EMULATION
+  // Emulation runs no host code, but it links all that a global's constructor reaches.
+  __builtin_trap();
+#endif
   bool raised = false;
   Object result = Object::Adopt(Python()(service, arguments.begin(), arguments.size(), &raised));
   if (raised) throw c10::Error(result);
@@ -187,14 +191,7 @@ inline Object Item(const Object& sequence, int64_t index) {
   return Call("item", {sequence, index});
 }
 
-// Emulation runs no host code, but it links the destructor of a global tensor.
-inline void Object::Free() const {
-#ifndef KERNSEAL_EMULATION
-  const Value address(Value::kInteger, reinterpret_cast<int64_t>(handle_));
-  bool raised = false;
-  Python()("free", &address, 1, &raised);
-#endif
-}
+inline void Object::Free() const { Call("free", {reinterpret_cast<int64_t>(handle_)}); }
 
 // Ends the recording as UNSUPPORTED.
 [[noreturn]] inline void Unsupported(const char* what) {

@@ -4,16 +4,16 @@
 #include "binding.h"
 
 // Those under which an extension may register a function. library.py ranks them.
-#define KERNSEAL_DISPATCH_KEYS(X)                                           \
-  X(CPU)                                                                    \
-  X(CUDA)                                                                   \
-  X(Meta)                                                                   \
-  X(Autograd)                                                               \
-  X(AutogradCPU)                                                            \
-  X(AutogradCUDA)                                                           \
-  X(Autocast)                                                               \
-  X(AutocastCUDA) X(BackendSelect) X(CatchAll) X(CompositeExplicitAutograd) \
-      X(CompositeImplicitAutograd)
+#define KERNSEAL_DISPATCH_KEYS(X) \
+  X(CPU)                          \
+  X(CUDA)                         \
+  X(Meta)                         \
+  X(Autograd)                     \
+  X(AutogradCPU)                  \
+  X(AutogradCUDA)                 \
+  X(Autocast)                     \
+  X(AutocastCUDA)                 \
+  X(BackendSelect) X(CatchAll) X(CompositeExplicitAutograd) X(CompositeImplicitAutograd)
 
 namespace c10 {
 
