@@ -55,6 +55,18 @@ def new_state(server, tmp_path_factory):
     return make
 
 
+@pytest.fixture(scope="session")
+def pytorch(new_state, tmp_path_factory):
+    """A server whose Python has PyTorch and Triton."""
+    if not harness.PYTHON.exists():
+        pytest.skip("run scripts/setup-triton.sh")
+
+    log = tmp_path_factory.mktemp("server") / "log"
+    server = harness.Server(new_state(), log, "--python", harness.PYTHON)
+    yield server
+    server.stop()
+
+
 @pytest.fixture
 def serve(new_state, tmp_path_factory):
     """Starts a server for this test alone."""

@@ -25,7 +25,7 @@ class Runner {
   virtual MaybeFault Bind(const wire::Bind& bind, const std::vector<int>& descriptors) = 0;
 
   // If this is not 0 after Bind, the list must be bound again, with a workspace of this size.
-  virtual uint64_t WantedWorkspace() const { return 0; }
+  virtual uint64_t WantedWorkspace() const = 0;
 
   // A launch is these three calls, in order. Between them the judge queues its own work.
   //

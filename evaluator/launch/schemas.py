@@ -41,6 +41,9 @@ INDEXING = {"index", "index_put"}
 # Training updates these, though the schemas do not say so.
 STATISTICS = {"running_mean", "running_var"}
 
+# These take an `out_dtype` in their overloads `dtype` and `dtype_out`, on a GPU alone.
+WIDENING_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm")
+
 # Each of these reads a tensor on the host, or has a shape that depends on one.
 LEFT_OUT = {
     "masked_fill.Tensor",

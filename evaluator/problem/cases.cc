@@ -210,6 +210,13 @@ std::string Describe(const Problem& problem, const Case& shape) {
   for (const Dimension& dimension : problem.dimensions) {
     values.push_back(absl::StrCat(dimension.name, "=", shape.dimensions.at(dimension.name)));
   }
+
+  // A whole network has a dimension for each width of layer. Those of its inputs come first.
+  constexpr size_t kMostNamed = 12;
+  if (values.size() > kMostNamed) {
+    values.resize(kMostNamed);
+    values.emplace_back("...");
+  }
   return absl::StrCat(shape.name, " (", absl::StrJoin(values, ", "), ")");
 }
 

@@ -1,12 +1,13 @@
 """One library step, with real tensors for its views. The worker has checked it."""
 
+import functools
 import json
 from typing import Any
 
 import torch
 
 from ..launch.channel import Json
-from ..launch.schemas import all_schemas
+from ..launch.schemas import WIDENING_PRODUCTS, all_schemas
 
 NAMED_KINDS = ("KIND_TYPE", "KIND_MEMORY_FORMAT")
 
@@ -38,6 +39,12 @@ def lies_alike(one: torch.Tensor, other: torch.Tensor) -> bool:
     return all(size == 1 or first == second for size, first, second in strides)
 
 
+def widened_on_cpu(product: Any, *args: Any, **kwargs: Any) -> Any:
+    """A product whose last argument is its `out_dtype`, which the CPU's kernels do not take."""
+    *operands, dtype = args
+    return product(*(operand.to(dtype) for operand in operands), **kwargs)
+
+
 class Call:
     """An operator with its arguments, and the places where its results must end up."""
 
@@ -61,6 +68,10 @@ class Call:
                 self._kwargs[parameter.name] = decoded
             else:
                 self._args.append(decoded)
+
+        widens = schema.name in WIDENING_PRODUCTS and schema.overload.startswith("dtype")
+        if widens and device.type == "cpu":
+            self._operator = functools.partial(widened_on_cpu, schema.operator.overloadpacket)
 
         # None for each that may stay where PyTorch puts it.
         self.places = [self._decode(result, "KIND_TENSOR") for result in call.get("results", [])]

@@ -6,7 +6,7 @@ rehearsals, which are captured and thrown away.
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import torch
 
@@ -20,16 +20,6 @@ Free = ctypes.CFUNCTYPE(None, ctypes.c_uint64, ctypes.c_size_t, ctypes.c_int, ct
 # As in cuda.h. It lets a library allocate and load while the stream is captured.
 CU_STREAM_CAPTURE_MODE_RELAXED = 2
 
-# PyTorch loads these at their first use.
-CUDNN_PARTS = (
-    "graph",
-    "engines_precompiled",
-    "engines_runtime_compiled",
-    "heuristic",
-    "ops",
-    "cnn",
-)
-
 
 class WorkspaceTooLarge(Exception):
     """A step wants more memory than a submission may have."""
@@ -37,13 +27,6 @@ class WorkspaceTooLarge(Exception):
 
 class GpuCalls:
     """Owns PyTorch's allocator, so a process can have only one. The context must be current."""
-
-    @staticmethod
-    def load_libraries() -> None:
-        """Saves each fork the time. None of them opens the GPU as it is loaded."""
-        for part in CUDNN_PARTS:
-            with suppress(OSError):
-                ctypes.CDLL(f"libcudnn_{part}.so.9")
 
     def __init__(self, library: str, stream: int) -> None:
         # Whether an allocation has failed since the GPU had no room.

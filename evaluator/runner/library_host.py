@@ -16,12 +16,10 @@ from .service import MAX_MESSAGE_CHARACTERS
 Calls = dict[tuple[bool, int], Call]
 
 
-def load_libraries(on_gpu: bool) -> None:
+def warm_up() -> None:
     """Does what every fork would otherwise repeat. It must not open the GPU."""
     all_schemas()
     precision.allow("fp32")
-    if on_gpu:
-        GpuCalls.load_libraries()
 
 
 class LibraryHost:

@@ -20,10 +20,10 @@ def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     os.environ.update(USE_PYTORCH_KERNEL_CACHE="0")
 
-    from .library_host import LibraryHost, load_libraries
+    from .library_host import LibraryHost, warm_up
 
     executors = load_plugin("library-runner")
-    load_libraries(on_gpu)
+    warm_up()
     gc.freeze()
 
     serve_forks()

@@ -54,13 +54,13 @@ class Service:
         self._server.wait()
         self._state.cleanup()
 
-    def evaluate(self, problem: str, source: str, old: str = "") -> Record:
+    def evaluate(self, problem: str, source: str, old: str = "", suffix: str = ".cu") -> Record:
         """The record of one evaluation, or of a comparison if there is an `old`, passed or not."""
         with tempfile.TemporaryDirectory() as folder:
             files = []
-            for name, text in (("old.cu", old), ("new.cu", source)):
+            for name, text in (("old", old), ("new", source)):
                 if text:
-                    path = Path(folder, name)
+                    path = Path(folder, name + suffix)
                     path.write_text(text)
                     files.append(str(path))
 

@@ -6,7 +6,7 @@ Emulation cannot run it, so the best outcome is UNSUPPORTED with the kernels' re
 import sys
 
 import pytest
-from harness import EXIT_NO_JUDGEMENT, PYTHON, REPOSITORY, Server, expect, line_of
+from harness import EXIT_NO_JUDGEMENT, REPOSITORY, expect, line_of
 
 
 def sample(name):
@@ -14,14 +14,8 @@ def sample(name):
 
 
 @pytest.fixture(scope="module")
-def triton(new_state, tmp_path_factory):
-    """A server whose Python has Triton."""
-    if not PYTHON.exists():
-        pytest.skip("run scripts/setup-triton.sh")
-
-    server = Server(new_state(), tmp_path_factory.mktemp("server") / "log", "--python", PYTHON)
-    yield server
-    server.stop()
+def triton(pytorch):
+    return pytorch
 
 
 def test_command_line_gets_reports_and_ptx(triton, write, tmp_path):

@@ -124,6 +124,7 @@ class TamperedRunner : public Runner {
   MaybeFault Bind(const wire::Bind& bind, const std::vector<int>& descriptors) override {
     return real_->Bind(bind, descriptors);
   }
+  uint64_t WantedWorkspace() const override { return real_->WantedWorkspace(); }
   absl::Status Arm(wire::Part part) override { return real_->Arm(part); }
   MaybeFault OpenGate(absl::Duration limit) override { return real_->OpenGate(limit); }
   MaybeFault AwaitEnd() override { return real_->AwaitEnd(); }

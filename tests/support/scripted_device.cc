@@ -19,6 +19,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
   MaybeFault Bind(const wire::Bind& /*bind*/, const std::vector<int>& /*descriptors*/) override {
     return Note("bind");
   }
+  uint64_t WantedWorkspace() const override { return 0; }
 
   absl::Status Arm(wire::Part part) override {
     preparing_ = part == wire::PART_PREPARE;

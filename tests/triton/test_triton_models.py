@@ -31,9 +31,6 @@ OF_LAYER = "self.linear.weight, self.linear.bias"
 OWN = "self.w = nn.Parameter(torch.empty(n, n))\nself.b = nn.Parameter(torch.empty(n))\n"
 OF_OWN = "self.w, self.b"
 
-COMPUTED = "`self.w` was computed in __init__"
-GOT_VALUES = "`self.w` got its values in __init__"
-
 
 def vectors(*paths):
     """A problem whose weights all have one shape, and these paths in the original."""
@@ -156,19 +153,7 @@ def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
 @pytest.mark.parametrize(
     ("init", "words"),
     [
-        (LAYER + "self.w = self.linear.weight.t().contiguous()", COMPUTED),
-        (LAYER + "self.w = self.linear.weight.half()", COMPUTED),
-        (LAYER + "self.w = (self.linear.weight.data * 2).clone()[1:]", COMPUTED),
-        ("self.w = nn.Parameter(nn.Linear(n, n).weight.t().contiguous())", COMPUTED),
-        (OWN + "self.w.data *= 2", COMPUTED),
-        (OWN + "self.w.copy_(nn.Linear(n, n).weight.t())", COMPUTED),
-        (
-            LAYER + f"self.w = torch.empty(n)\nkernel[(1,)](self.w, {OF_LAYER}, self.w)",
-            "or by a kernel",
-        ),
-        ("self.w = torch.zeros(n, n)", GOT_VALUES),
-        ("self.w = torch.arange(n, device='cuda') + torch.tensor([1.0] * n)", GOT_VALUES),
-        ("self.w = torch.tensor(2.0)", GOT_VALUES),
+        ("self.w = torch.rand(3) * 2", "matches no weight"),
         (
             "self.w = nn.Parameter(torch.randn(3))",
             "left over are linear.weight [8, 8], linear.bias [8]",
@@ -180,18 +165,18 @@ def test_running_statistics_do_not_take_the_place_of_a_parameter(record):
         (LAYER + "self.w = nn.Parameter(torch.randn(n, n))", "none is left over"),
     ],
 )
-def test_a_launch_may_not_use_what_init_computed(refused, init, words):
+def test_a_launch_may_not_use_what_init_drew_and_no_weight_replaces(refused, init, words):
     refused(answer(init, "self.w, x"), "INVALID_PLAN", words, LINEAR)
 
 
 @pytest.mark.parametrize("result", ["self.made", "self.made.clone()"])
 def test_nor_may_it_be_returned(ask, result):
-    text = answer("self.made = torch.ones(2, n)", "x, x", before=f"return {result}")
+    text = answer("self.made = torch.rand(2, n)", "x, x", before=f"return {result}")
 
     fault = ask(source_request(text, LINEAR))["fault"]
 
     assert fault["outcome"] == "INVALID_PLAN"
-    assert "`self.made` got its values" in fault["message"]
+    assert "`self.made` matches no weight" in fault["message"]
 
 
 def test_init_may_set_scratch_aside(record):
@@ -215,12 +200,7 @@ def test_forward_may_move_the_model_to_the_gpu(record):
     ("init", "before", "outcome", "words"),
     [
         (LAYER, "self.linear(x)  # here", "FORBIDDEN", "linear computes in PyTorch"),
-        (
-            "self.conv = nn.Conv1d(2, 2, 1)",
-            "self.conv(x)  # here",
-            "FORBIDDEN",
-            "conv1d computes in PyTorch",
-        ),
+        (LAYER, "nn.Softmax(1)(x)  # here", "FORBIDDEN", "softmax computes in PyTorch"),
         (LAYER, "self.linear.bias.zero_()  # here", "INVALID_PLAN", "`b` is an input"),
         (
             LAYER + "self.linear.bias[0].item()  # here",
@@ -286,7 +266,7 @@ def test_a_whole_file_with_keywords_and_a_scalar_output(record):
     reply = record(text, scope(tensors, n=4) | {"module": module})
 
     assert steps(reply) == [("fill", (1, 0), 4, 0)]
-    assert reply["log"] == "(4, 3) False\n0.5 False\n"
+    assert reply["log"] == "(4, 3) False\n0.5 False\n0.5 False\n"
 
 
 def test_without_a_module_forward_takes_the_inputs(record):

@@ -45,7 +45,6 @@ def test_signatures(record, parameters, shown, printed):
             "`y` is float32[8, 32], but `solution` returned float32[32, 8]",
         ),
         ("def solution(x): return torch.empty(8, 32, dtype=torch.half)", "returned float16[8, 32]"),
-        ("def solution(x): return x.new_empty(32, 8).t()", "not contiguous"),
     ],
 )
 def test_wrong_signatures_and_results(refused, text, words):
@@ -57,7 +56,7 @@ def test_wrong_signatures_and_results(refused, text, words):
     [
         ("def solve(x, y): pass", "must define `solution(x, y, rows, cols)`"),
         ("@triton.jit\ndef solution(x, y): pass", "plain Python function"),
-        ("def solution(x, y): [torch.zeros(1) for _ in range(33)]", "33 scratch tensors"),
+        ("def solution(x, y): [torch.zeros(1) for _ in range(257)]", "257 scratch tensors"),
         ("def solution(x, y): torch.zeros((1 << 30) + 1)", "bytes of scratch"),
     ],
 )

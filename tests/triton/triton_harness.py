@@ -249,7 +249,11 @@ def parameter_sizes(ptx):
 
 def place(message):
     """A tensor's index, and an offset in it."""
-    return message["index"], int(message["offset"])
+    return (
+        "table"
+        if message.get("space") == "SPACE_TABLE"
+        else (message["index"], int(message["offset"]))
+    )
 
 
 def read_argument(argument):
@@ -272,18 +276,32 @@ def launches(launch_list):
     return [step["launch"] for step in steps if "launch" in step]
 
 
+def views_in(values):
+    """The place of each view among a library step's values."""
+    for value in values:
+        if "view" in value:
+            yield place(value["view"]["place"])
+        yield from views_in(value.get("list", {}).get("items", []))
+
+
 def outline_step(step):
     if fill := step.get("fill"):
         return "fill", place(fill["to"]), int(fill["bytes"]), fill["value"]
     if copy := step.get("copy"):
         return "copy", place(copy["to"]), place(copy["from"]), int(copy["bytes"])
 
+    if call := step.get("call"):
+        return call["name"], *views_in([*call["arguments"], *call["results"]])
+
     places = [value for value in arguments(step["launch"]) if isinstance(value, tuple)]
     return "launch", *places
 
 
 def outline(steps):
-    """Each as ("fill", to, bytes, value), ("copy", to, from, bytes) or ("launch", *its places)."""
+    """Each as ("fill", to, bytes, value), ("copy", to, from, bytes), or a name and its places.
+
+    The name is "launch", or that of an operator.
+    """
     return [outline_step(step) for step in steps]
 
 

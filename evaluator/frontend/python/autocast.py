@@ -16,14 +16,12 @@ ALSO_NARROW = {"prelu", "lstm_cell", "gru_cell"}
 CAST_TYPES = (torch.float16, torch.bfloat16, torch.float32)
 
 
-def type_under_autocast(operator: Any, name: str, given: list[torch.Tensor]) -> torch.dtype | None:
-    """None where autocast is off, or leaves the operator alone."""
-    if not torch.is_autocast_enabled("cuda"):
-        return None
-    if not torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "AutocastCUDA"):
-        return None
+def narrow_type() -> torch.dtype | None:
+    """None while autocast is off. So it always seems from within the dispatcher."""
+    return torch.get_autocast_dtype("cuda") if torch.is_autocast_enabled("cuda") else None
 
-    narrow: torch.dtype = torch.get_autocast_dtype("cuda")
+
+def type_under_autocast(name: str, given: list[torch.Tensor], narrow: torch.dtype) -> torch.dtype:
     if name in TO_WIDEST:
         return torch.float32 if any(each.dtype == torch.float32 for each in given) else narrow
 
@@ -31,11 +29,13 @@ def type_under_autocast(operator: Any, name: str, given: list[torch.Tensor]) -> 
     return narrow if is_product else torch.float32
 
 
-def cast_arguments(operator: Any, name: str, args: Any, kwargs: Any) -> tuple[Any, Any]:
+def cast_arguments(
+    operator: Any, name: str, args: Any, kwargs: Any, narrow: torch.dtype
+) -> tuple[Any, Any]:
     """For a listed operator. The casts are calls like any other of the wrapper's."""
-    dtype = type_under_autocast(operator, name, tensors_in([args, kwargs]))
-    if dtype is None:
+    if not torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "AutocastCUDA"):
         return args, kwargs
+    dtype = type_under_autocast(name, tensors_in([args, kwargs]), narrow)
 
     def cast(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(dtype) if tensor.dtype in CAST_TYPES else tensor

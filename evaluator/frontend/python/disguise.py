@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import extension
+from . import autocast, extension
 from .memory import Memory, tensors_in
 from .operators import Operators
 
@@ -99,6 +99,7 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                 return body(*args, **kwargs)
 
         self._operators.caller = function
+        self._operators.autocast_type = autocast.narrow_type()
         try:
             return self._call(function, args, kwargs)
         finally:

@@ -1,6 +1,7 @@
 """From a RecordRequest to a RecordReply."""
 
 import _thread
+import functools
 import threading
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from typing import Any, NoReturn
@@ -51,6 +52,7 @@ def record_launches(compiler: Compiler, gpu: Target, recording: Recording, repor
 def note_failed_launches(report: Report) -> None:
     """Patches Triton, so that a wrapper cannot hide a kernel that fails."""
 
+    @functools.wraps(RUN_KERNEL)
     def run_and_note(*args: Any, **kwargs: Any) -> Any:
         try:
             return RUN_KERNEL(*args, **kwargs)

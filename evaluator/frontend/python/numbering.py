@@ -3,7 +3,7 @@
 from typing import Any
 
 from .messages import Json
-from .scratch import assign_slots
+from .scratch import assign_berths
 from .steps import Place, Step, Table, TensorMap
 
 
@@ -12,8 +12,8 @@ class Numbering:
 
     def __init__(self, tensor_count: int, prepare: list[Step], timed: list[Step]) -> None:
         """`tensor_count` is the number of the scope's tensors, after which scratch is counted."""
-        self._slot_of = assign_slots(prepare, timed)
-        slots = dict.fromkeys(self._slot_of.values())
+        self._berths = assign_berths(prepare, timed)
+        slots = dict.fromkeys(berth.slot for berth in self._berths.values())
         self._index_of = {slot: tensor_count + number for number, slot in enumerate(slots)}
 
         self._tensor_maps: list[Json] = []
@@ -52,9 +52,8 @@ class Numbering:
         if allocation.index is not None:
             return {"index": allocation.index, "offset": offset}
 
-        slot = self._slot_of[allocation]
-        start = slot.bytes - allocation.bytes
-        return {"index": self._index_of[slot], "offset": str(start + place.offset)}
+        berth = self._berths[allocation]
+        return {"index": self._index_of[berth.slot], "offset": str(berth.start + place.offset)}
 
     def _index_in(self, distinct: list[Json], fields: Json) -> int:
         numbered = self._apply(fields)

@@ -83,6 +83,8 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
 
         # The function that the wrapper called, which may come down to several operators.
         self.caller: Callable[..., Any] | None = None
+        # What torch.autocast casts to during that call, if it is on.
+        self.autocast_type: torch.dtype | None = None
         # Set only within `constructing`.
         self.construction: Construction | None = None
         # What is written to these matters to nobody, and makes no step.
@@ -224,8 +226,10 @@ class Operators(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore
 
     def _call(self, schema: Schema, args: Any, kwargs: Any) -> Any:
         operator = schema.operator
-        with self:
-            args, kwargs = cast_arguments(operator, listed_name(schema.name), args, kwargs)
+        if narrow := self.autocast_type:
+            with self:
+                name = listed_name(schema.name)
+                args, kwargs = cast_arguments(operator, name, args, kwargs, narrow)
 
         arguments = named_arguments(schema, args, kwargs)
         if is_indexed_by_mask(schema, arguments):

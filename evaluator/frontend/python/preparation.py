@@ -82,6 +82,8 @@ class Preparation:
                         self._spoilt.pop(allocation, None)
                 elif step.objection:
                     self._spoilt[allocation] = Spoilt((step, allocation))
+                elif allocation.is_statistic:
+                    continue
                 elif allocation in step.overwrites:
                     self._spoilt[allocation] = cause
                 elif allocation not in has_values or allocation not in self._needed:
@@ -92,7 +94,8 @@ class Preparation:
                 yield step
 
     def _cause(self, step: Step) -> Spoilt | None:
-        if step.objection or any(each.of_first_call for each in step.allocations):
+        uses_first_inputs = any(each.of_first_call for each in step.allocations)
+        if step.objection or step.updates_statistic or uses_first_inputs:
             return Spoilt()
         return next((self._spoilt[each] for each in step.reads if each in self._spoilt), None)
 

@@ -92,6 +92,7 @@ class Recording:
             if not allocation.writable and not step.is_launch:
                 self._refuse(f"`{allocation.name}` is an input, and cannot be written")
             allocation.values = None
+            step.updates_statistic |= allocation.is_statistic and not step.is_launch
 
         step.where = self._report.running_line()
         self._steps.append(step)

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch._prims_common import suggest_memory_format
 
-from .memory import call_on_meta
+from ...launch.schemas import WIDENING_PRODUCTS
+from .memory import call_on_meta, tensors_in
 
 RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
 
@@ -49,12 +50,23 @@ def as_fused_attention_lays_out(result: torch.Tensor, query: torch.Tensor) -> to
     return torch.empty_permuted(result.shape, order, dtype=result.dtype, device="meta")
 
 
+def widened_product(arguments: dict[str, Any]) -> torch.Tensor:
+    """For a product with an `out_dtype`, whose meta kernels are broken."""
+    if "out" in arguments:
+        return arguments["out"]
+
+    left, right = tensors_in(list(arguments.values()))[-2:]
+    return torch.matmul(left, right).to(arguments["out_dtype"])
+
+
 def results_on_gpu(operator: Any, name: str, args: Any, kwargs: Any) -> Any:
     """Calls an operator on meta tensors. It raises what PyTorch does for wrong arguments."""
     names = [argument.name for argument in operator._schema.arguments]
     arguments = dict(zip(names, args, strict=False)) | kwargs
     if name in RECURRENT:
         return recurrent_results(arguments)
+    if operator._overloadname.startswith("dtype") and name in WIDENING_PRODUCTS:
+        return widened_product(arguments)
 
     is_cudnn = name.startswith("cudnn_convolution")
     if is_cudnn and name != "cudnn_convolution_transpose":

@@ -26,6 +26,14 @@ class Slot:
         return all(life.stop <= other.start or other.stop <= life.start for other in self.lives)
 
 
+@dataclass(frozen=True)
+class Berth:
+    """Where an allocation lies."""
+
+    slot: Slot
+    start: int
+
+
 def lives_of(prepare: list[Step], timed: list[Step]) -> dict[Allocation, range]:
     """For each allocation of scratch, in order of first use."""
     always = range(-1, len(timed) + 1)
@@ -46,13 +54,23 @@ def lives_of(prepare: list[Step], timed: list[Step]) -> dict[Allocation, range]:
     return lives
 
 
-def assign_slots(prepare: list[Step], timed: list[Step]) -> dict[Allocation, Slot]:
-    """The slot of each allocation of scratch, in order of first use."""
-    lives = lives_of(prepare, timed)
+def side_by_side(allocations: list[Allocation]) -> dict[Allocation, Berth]:
+    """All in one slot."""
+    slot = Slot(bytes=0)
+    berths = {}
+    for allocation in allocations:
+        start = -(-slot.bytes // ALIGNMENT) * ALIGNMENT
+        berths[allocation] = Berth(slot, start)
+        slot.bytes = start + allocation.bytes
+    return berths
+
+
+def taking_turns(lives: dict[Allocation, range]) -> dict[Allocation, Berth]:
+    """In as few slots as their lives allow."""
+    slots: list[Slot] = []
+    berths = {}
 
     # From the largest down. The latest slots are the smallest, and fit best.
-    slots: list[Slot] = []
-    slot_of = {}
     for allocation in sorted(lives, key=lambda each: -each.bytes):
         life = lives[allocation]
         slot = next((each for each in reversed(slots) if each.takes(allocation.bytes, life)), None)
@@ -61,5 +79,17 @@ def assign_slots(prepare: list[Step], timed: list[Step]) -> dict[Allocation, Slo
             slots.append(slot)
 
         slot.lives.append(life)
-        slot_of[allocation] = slot
-    return {allocation: slot_of[allocation] for allocation in lives}
+        berths[allocation] = Berth(slot, slot.bytes - allocation.bytes)
+    return berths
+
+
+def assign_berths(prepare: list[Step], timed: list[Step]) -> dict[Allocation, Berth]:
+    """For each allocation of scratch, in order of first use."""
+    lives = lives_of(prepare, timed)
+
+    # A deep network has more running statistics than a list has scratch tensors.
+    statistics = [each for each in lives if each.is_statistic]
+    intermediates = {each: life for each, life in lives.items() if not each.is_statistic}
+
+    berths = side_by_side(statistics) | taking_turns(intermediates)
+    return {allocation: berths[allocation] for allocation in lives}

@@ -28,6 +28,8 @@ class Allocation:
     objection: str = ""
     # It stands in for an input or an output during the first of the two calls.
     of_first_call: bool = False
+    # A running mean or the like, which each turn gets as __init__ left it.
+    is_statistic: bool = False
 
     # Once the wrapper has let go of it: the step that came last before, if any.
     is_freed: bool = False
@@ -88,6 +90,8 @@ class Step:
     # For one that cannot be performed, and so has no fields: what it does, such as "draws random
     # numbers". It is refused only if its result is needed.
     objection: str = ""
+    # Whether it changes a running statistic, which no later call may see.
+    updates_statistic: bool = False
 
     @property
     def is_launch(self) -> bool:

@@ -152,8 +152,13 @@ class Wrapper:
         init_arguments = self._arguments("ModelNew", model_class.__init__, declared.init)
         with torch.no_grad(), self._recording.untimed():
             model = self._construct(model_class, init_arguments, declared.state)
+            modes.switch_off_dropout(model)
+            statistics = modes.RunningStatistics(
+                model, self._memory, self._recording, self._operators
+            )
 
         def call() -> None:
+            statistics.restore()
             if self._scope.module is None:
                 self._call("forward", model.forward, self._scope.tensors)
                 return
@@ -204,9 +209,6 @@ class Wrapper:
         tensors = self._tensors_by_name()
         state = {path: tensors[name] for path, name in weight_names.items()}
         binding.bind(model, state, construction, self._memory, self._report)
-
-        modes.switch_off_dropout(model)
-        modes.free_running_statistics(model, self._memory, self._recording, self._operators)
         return model
 
     def _arguments(self, name: str, method: Any, text: str) -> calling.Arguments:

@@ -1,4 +1,4 @@
-# expect: MEMORY_FAULT a write at byte
+# expect: MEMORY_FAULT of scratch_
 """It writes one element too many, to a tensor that reuses a larger one's memory."""
 
 import torch
