@@ -100,9 +100,9 @@ def test_the_worker_holds_a_forged_list_to_the_problems_operators(pytorch, layer
 @pytest.mark.parametrize(
     ("change", "outcome", "words"),
     [
-        ("view['sizes'][0] += 1", "INVALID_PLAN", "`x`"),
-        ("view['place']['offset'] = '16'", "INVALID_PLAN", "`x`"),
-        ("call['results'][0]['view']['place'] = view['place']", "INVALID_PLAN", "`x`"),
+        ("view['sizes'][0] += 1", "INVALID_PLAN", "does not fit x"),
+        ("view['place']['offset'] = '16'", "INVALID_PLAN", "does not fit x"),
+        ("call['results'][0]['view']['place'] = view['place']", "INVALID_PLAN", "read-only"),
         ("call['name'] = 'from_file'", "FORBIDDEN", "from_file"),
         ("call['name'] = '_local_scalar_dense'", "FORBIDDEN", "_local_scalar_dense"),
     ],

@@ -11,6 +11,14 @@ from types import CodeType, ModuleType
 
 from .report import Fault
 
+# GPU MODE's submissions import these from their task, for annotations and for checking themselves.
+# A submission's own file of the same name comes first.
+GPU_MODE_FILES = {
+    "task.py": b"from typing import Any as TestSpec, Any as input_t, Any as output_t",
+    "utils.py": b"from contextlib import nullcontext as DeterministicContext\n"
+    b"def make_match_reference(*args, **kwargs): pass",
+}
+
 
 def module_name(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -36,9 +44,9 @@ class Submission(MetaPathFinder, Loader):
     """
 
     def __init__(self, files: dict[str, bytes]) -> None:
-        self._sources = files
-        self._code: dict[str, CodeType] = {}
         self.main_file = next(iter(files))
+        self._sources = files = GPU_MODE_FILES | files
+        self._code: dict[str, CodeType] = {}
 
         self._main_module = module_name(self.main_file)
         if self._main_module in sys.modules or not self._main_module.isidentifier():
