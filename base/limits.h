@@ -159,7 +159,7 @@ inline constexpr uint32_t kStreams = 16;
 inline constexpr int kTensorMaps = 1024;
 // Uploads can be untimed, so this also bounds the scratch that a submission can have set for
 // nothing.
-inline constexpr uint64_t kUploadBytes = 1 * kMiB;
+inline constexpr uint64_t kUploadBytes = 1'048'576;
 
 // Binaries
 

@@ -35,6 +35,7 @@ ALLOWED = {
     **open_to({"submitter", "admin"}, "Evaluation", "Evaluate Submit CancelEvaluation"),
     **open_to({"submitter", "admin"}, "Evaluation", "GetEvaluation WatchEvaluation"),
     **open_to({"submitter", "admin"}, "Evaluation", "ListEvaluations ListProblems GetProblem"),
+    **open_to({"submitter", "admin"}, "Evaluation", "ImportProblem"),
     **open_to(ROLES, "Evaluation", "GetPublicKey"),
     **open_to({"admin"}, "Evaluation", "PushProblem WithdrawProblem"),
     **open_to({"submitter", "admin"}, "Board", "ListBoards GetBoard SubmitEntry ExportBoard"),
@@ -95,7 +96,9 @@ def await_revocation(user):
 
 @pytest.fixture
 def tokens(store):
-    return {role: create_token(f"the-{role}", role, *store) for role in ROLES}
+    return {
+        role: create_token(f"the-{role}", role, *store, "--may-bring-problems") for role in ROLES
+    }
 
 
 @pytest.fixture

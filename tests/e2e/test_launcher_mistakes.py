@@ -32,8 +32,8 @@ def evaluate(server):
     ("mistake", "most", "cause"),
     [
         ("SharedKib", 48, "cudaFuncSetAttribute raises that"),
-        ("Steps", 256, "more than 256 launches"),
-        ("Allocations", 32, "more than 32 scratch tensors; cudaFree gives nothing back"),
+        ("Steps", 4096, "more than 4096 launches"),
+        ("Allocations", 256, "more than 256 scratch tensors; cudaFree gives nothing back"),
         ("UploadKib", 1024, "over the limit of 1 MiB"),
         ("Threads", 1024, "over the limit of (1024"),
         ("SymbolBytes", 16, "does not fit four, which has 16"),

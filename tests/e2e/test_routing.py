@@ -7,7 +7,7 @@ from harness import HONEST, REPOSITORY, expect, refused, statement_of, submissio
 from stand_in import StandIn
 from stubs import service
 
-ALL = ["format-2", "pytorch", "triton"]
+ALL = ["format-2", "libraries", "pytorch", "triton"]
 CONTROL = service.Submission(problem="vector_add", control=True)
 
 

@@ -300,7 +300,7 @@ TEST(Sandbox, TheSelfTestFailsWithoutALevelAndSomeLevelPasses) {
 // Copies this program and those that it starts, and lets every user run them.
 void CopyProgramsTo(const fs::path& folder) {
   for (const char* file : {"bin/kernseal-sandbox-tests", "libexec/kernseal-confine",
-                           "libexec/kernseal-sandbox-subject"}) {
+                           "libexec/kernseal-sandbox-subject", "lib/libkernseal-forks.so"}) {
     fs::create_directories((folder / file).parent_path());
     fs::copy(Installation::OfThisProgram().root() / file, folder / file);
   }

@@ -208,7 +208,7 @@ std::string UploadTo(const std::string& place) {
   return memory + Prepared("copy { to { " + place + " } from { space: SPACE_TABLE } bytes: 1 }");
 }
 
-TEST(Lists, WithoutWeightsOnlyUploadsIntoOwnMemoryAreUntimed) {
+TEST(Lists, WithoutWeightsOnlyConstantsInOwnMemoryAreUntimed) {
   const std::string upload_to_scratch = UploadTo("index: 3");
   const std::string upload_to_variable = UploadTo("space: SPACE_SYMBOL");
   const std::string upload_to_output = UploadTo("index: 2");
@@ -217,10 +217,10 @@ TEST(Lists, WithoutWeightsOnlyUploadsIntoOwnMemoryAreUntimed) {
 
   EXPECT_EQ(ComplaintWithoutWeights(upload_to_scratch), "");
   EXPECT_EQ(ComplaintWithoutWeights(upload_to_variable), "");
+  EXPECT_EQ(ComplaintWithoutWeights(fill), "");
 
   EXPECT_THAT(ComplaintWithoutWeights(upload_to_output), HasSubstr("not a weight"));
   EXPECT_THAT(ComplaintWithoutWeights(launch), HasSubstr("no weights"));
-  EXPECT_THAT(ComplaintWithoutWeights(fill), HasSubstr("no weights"));
 }
 
 constexpr char kPtx[] = R"(

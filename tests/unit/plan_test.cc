@@ -199,8 +199,8 @@ TEST_F(Planning, StepsAreLimited) {
     return absl::StrJoin(std::vector<std::string>(count, "zero y"), "\n");
   };
 
-  EXPECT_TRUE(Resolve(repeated(256)).ok());
-  EXPECT_THAT(Message(Resolve(repeated(257)).status()), HasSubstr("257: more than 256"));
+  EXPECT_TRUE(Resolve(repeated(4096)).ok());
+  EXPECT_THAT(Message(Resolve(repeated(4097)).status()), HasSubstr("4097: more than 4096"));
 }
 
 TEST_F(Planning, AListFromAChildIsNotBelieved) {

@@ -149,6 +149,8 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
       "DROP TABLE board_events; "
       "DROP TABLE board_problems; "
       "DROP TABLE boards; "
+      "DROP TABLE brought_problems; "
+      "ALTER TABLE tokens DROP COLUMN may_bring_problems; "
       "ALTER TABLE jobs DROP COLUMN needed_features; "
       "ALTER TABLE jobs DROP COLUMN needed_bytes; "
       "ALTER TABLE workers DROP COLUMN features; "

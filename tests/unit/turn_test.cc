@@ -63,7 +63,8 @@ TEST_F(OrderOfATurn, PreparationEndsBeforeTheOtherInputsAreRevealed) {
   list_.add_prepare();
   const Steps preparation = {"unpin cache",    "new: arm to prepare", "draw inputs",
                              "poison scratch", "new: open gate",      "new: await end",
-                             "finish",         "unpin cache",         "new: arm"};
+                             "finish",         "new: read clocks",    "unpin cache",
+                             "new: arm"};
   const Steps end = {"copy answer", "new: await end", "check outputs", "check slack",
                      "new: read clocks"};
 
