@@ -67,6 +67,8 @@ inline constexpr size_t kDimensions = 32;
 // Every evaluation runs all cases, and a launcher is recorded in a new process for each.
 inline constexpr size_t kCases = 64;
 inline constexpr int64_t kDrawnCases = 32;
+// For each case. A scored one gets twice as many.
+inline constexpr int64_t kStressLaunches = 32;
 // A round of timing has two pairs for each profile, and must fit the 20 pairs of the first stage.
 inline constexpr size_t kProfiles = 10;
 // Expressions are parsed and evaluated by recursion, so these two bound the stack.

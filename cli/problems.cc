@@ -118,6 +118,20 @@ Table AllMargins(const std::vector<Margin>& margins) {
   return table;
 }
 
+std::string StrengthText(const Strength& strength) {
+  if (strength.case_name.empty()) {
+    return "\nIt has no [domain], so a kernel that is right only on its profiles passes.\n";
+  }
+
+  Table table({"a shortcut that", "is caught by", ""});
+  for (const Shortcut& shortcut : strength.shortcuts) {
+    const char* const remark = shortcut.caught == 0 ? "the domain may be too narrow" : "";
+    table.Add({shortcut.name, absl::StrCat(shortcut.caught), remark});
+  }
+  return absl::StrCat("\nOf ", strength.launches, " stress launches on case ", strength.case_name,
+                      ", the honest set gets ", strength.fair, " right:\n", table.Text());
+}
+
 std::string AdmissionText(const std::string& name, const AdmissionReport& report,
                           bool all_margins) {
   const Admission& admission = report.admission;
@@ -132,6 +146,7 @@ std::string AdmissionText(const std::string& name, const AdmissionReport& report
     text += "\nErrors as a share of what is allowed, where more than 1 fails:\n";
     text += table.Text();
   }
+  if (admission.objections.empty()) text += StrengthText(report.strength);
   return text;
 }
 
@@ -152,7 +167,7 @@ absl::StatusOr<AdmissionReport> AdmitWithProgress(Evaluator& evaluator, const Pr
   const auto show_progress = [&](const std::string& text) {
     progress.Show(problem.name + ": " + text);
   };
-  return evaluator.Admit(problem, Control{.progress = show_progress});
+  return evaluator.Admit(problem, Control{.progress = show_progress, .thorough = true});
 }
 
 // Whether the pack has an admission from a GPU that still holds.

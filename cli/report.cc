@@ -159,13 +159,38 @@ std::string ConditionsLine(const v1::Verdict& verdict) {
                          verdict.conditions().turns(), inputs, forgery_bound_us);
 }
 
+// Sentences on launches that took far longer than the submission's others.
+std::string SlowLaunchesText(const v1::Verdict& verdict) {
+  constexpr double kNotableSlowdown = 1.5;
+
+  std::string text;
+  for (const v1::CaseResult& result : verdict.cases()) {
+    const v1::Timing& timing = result.timing();
+    if (timing.stress_slowdown() > kNotableSlowdown) {
+      absl::StrAppendFormat(&text, " In %s, stress launches took %.1f times as long.",
+                            result.name(), timing.stress_slowdown());
+    }
+
+    const auto counts = [](const v1::SlowTurn& turn) {
+      return turn.counted() && turn.side() == "submission";
+    };
+    const auto slow = std::ranges::count_if(timing.slow_turns(), counts);
+    if (slow > 0) {
+      absl::StrAppend(&text, " In ", result.name(), ", ", slow, " very slow turns count.");
+    }
+  }
+  return text;
+}
+
 std::string LaunchesLine(const v1::Verdict& verdict) {
   int launches = 0;
   int full_checks = 0;
+  int stress_launches = 0;
   double worst_error = 0;
   for (const v1::CaseResult& result : verdict.cases()) {
     launches += result.launches();
     full_checks += result.full_checks();
+    stress_launches += result.stress_launches();
     worst_error = std::max(worst_error, result.error_share());
   }
 
@@ -173,9 +198,11 @@ std::string LaunchesLine(const v1::Verdict& verdict) {
   if (full_checks < launches) {
     sampled = absl::StrCat(" (", launches - full_checks, " on sampled rows)");
   }
-  return absl::StrFormat(
+  std::string line = absl::StrFormat(
       "All %d launches on %d cases passed%s; the worst error was %s of what is allowed.", launches,
       verdict.cases_size(), sampled, Percent(worst_error));
+  if (stress_launches > 0) absl::StrAppend(&line, " ", stress_launches, " were stress launches.");
+  return line + SlowLaunchesText(verdict);
 }
 
 // Empty for a submission without library steps.

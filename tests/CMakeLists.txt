@@ -21,7 +21,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 
 kernseal_library(rig support/rig.cc USES evaluator GTest::gmock)
 # These run in two test programs: under emulation, and on a GPU.
-add_library(device_tests OBJECT device/defences_test.cc device/oracle_test.cc device/protocol_test.cc)
+add_library(device_tests OBJECT
+  device/defences_test.cc device/oracle_test.cc device/protocol_test.cc device/stress_test.cc)
 target_link_libraries(device_tests PUBLIC rig)
 
 add_library(mock_driver MODULE support/mock_driver.cc support/mock_driver_rest.cc)
@@ -29,6 +30,7 @@ target_link_libraries(mock_driver PRIVATE launch_list)
 set_target_properties(mock_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 kernseal_program(bin/kernseal-unit-tests
   support/postgres.cc support/scripted_device.cc
+  unit/domain_test.cc unit/stress_timing_test.cc
   unit/front_end_test.cc unit/graph_test.cc unit/hidden_cases_test.cc unit/judge_test.cc
   unit/launch_list_test.cc unit/library_step_test.cc unit/lottery_test.cc unit/main.cc
   unit/feedback_test.cc unit/own_work_test.cc unit/plan_test.cc unit/problem_test.cc

@@ -6,3 +6,4 @@ kernseal_library(device
 
 kernseal_data(judge kernels)
 kernseal_data(data_type.h ../problem/data_type.h)
+kernseal_data(change.h ../problem/change.h)

@@ -46,8 +46,9 @@ absl::StatusOr<ModulePointer> CompileOwnKernels(FrontEnd& front_end,
     RETURN_IF_ERROR(AddFile(request, "evaluator/device/kernels/" + name, folder / name));
   }
 
-  const fs::path data_type = installation.Data("data_type.h");
-  RETURN_IF_ERROR(AddFile(request, "evaluator/problem/data_type.h", data_type));
+  for (const std::string name : {"change.h", "data_type.h"}) {
+    RETURN_IF_ERROR(AddFile(request, "evaluator/problem/" + name, installation.Data(name)));
+  }
 
   ASSIGN_OR_RETURN(const Build build, CompileTrusted(front_end, std::move(request)));
   return build.module;
@@ -59,8 +60,8 @@ std::string CompareKernel(Measure measure) {
 
 absl::StatusOr<ModulePointer> CompileJudgeKernels(FrontEnd& front_end,
                                                   const Installation& installation) {
-  std::vector<std::string> kernels = {"Draw",        "Sample", "FinishRows", "Copy", "CheckSlack",
-                                      "Fingerprint", "Spoil",  "Weigh",      "Adopt"};
+  std::vector<std::string> kernels = {"Draw",        "Sample", "FinishRows", "Copy",  "CheckSlack",
+                                      "Fingerprint", "Spoil",  "Weigh",      "Adopt", "Alter"};
 
   constexpr int kLastMeasure = static_cast<int>(Measure::kProjection);
   for (int measure = 0; measure <= kLastMeasure; ++measure) {

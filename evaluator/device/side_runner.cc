@@ -56,6 +56,11 @@ class SideRunner : public Runner {
     return step_us;
   }
 
+  std::vector<int> OverwrittenUploads() const override {
+    const auto& indices = last_launch_.overwritten_uploads();
+    return {indices.begin(), indices.end()};
+  }
+
   bool is_pytorch_baseline() const override { return false; }
 
   MaybeFault DeliverResults() override {

@@ -8,6 +8,7 @@
 
 #include "absl/time/time.h"
 #include "evaluator/problem/rule.h"
+#include "evaluator/problem/stress.h"
 #include "kernseal/wire/child.pb.h"
 
 namespace kernseal {
@@ -24,16 +25,23 @@ struct Flaw {
     kOtherInput,
     kCoarseInputs,
     kVariant,
+    kNarrowInputs,
+    kNoisyInputs,
   };
 
   Kind kind = Kind::kNone;
   // Indices among the problem's tensors.
   size_t input = 0;
   size_t output = 0;
-  // What kCoarseInputs leaves of each input.
+  // Those that kCoarseInputs and kNoisyInputs leave as they are.
   int mantissa_bits = 0;
   // For kVariant, an index among the problem's variants. That one's answer replaces the side's.
   size_t variant = 0;
+  // kNarrowInputs sets smaller values to 0, and cuts larger ones down.
+  double least = 0;
+  double most = 0;
+  // Each value gives kNoisyInputs other noise.
+  int draw = 0;
 };
 
 // One run of one side's launch list, as the judge asks for it.
@@ -41,6 +49,10 @@ struct Turn {
   // Decides the inputs, and which rows are sampled.
   std::string key;
   size_t profile = 0;
+  // Set for a stress launch, whose inputs are changed after the profile has drawn them.
+  std::optional<Stress> stress;
+  // Above 0, it is a twin of that stress launch: the same changes, made to other values.
+  int twin = 0;
   // Otherwise a problem with sampling checks only some of the rows.
   bool full_check = true;
   // How long a trusted load runs just before.
@@ -53,6 +65,8 @@ struct Turn {
   // For library steps that are timed without the kernels between them. Scratch then starts as
   // zeros, and the outputs are not checked.
   bool library_alone = false;
+  // The judge plays it for its own doubt, so it does not count towards the side's total limit.
+  bool uncharged = false;
 };
 
 // The two readings of one turn.
@@ -84,6 +98,8 @@ struct TurnResult {
   double prepare_witness_us = 0;
   // One for each step, if the turn was step by step.
   std::vector<double> step_us;
+  // The untimed fills and uploads that the timed steps overwrote, by their index.
+  std::vector<int> overwritten_uploads;
   OutputCheck check;
 };
 

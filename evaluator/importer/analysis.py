@@ -8,6 +8,7 @@ import torch
 from .batches import find_batch, pieces_for
 from .cases import Case, choose_cases, trace_workloads
 from .choices import choice_notes, find_ties, find_unwritten
+from .domain import Domain, find_domain
 from .exercising import Exercise, exercise
 from .layout import Layout
 from .options import Options
@@ -44,6 +45,8 @@ class Analysis:
     screening: Screening
     exercise: Exercise
     choices: Choices
+    # None if it gets no stress launches.
+    domain: Domain | None
     # The keys of the inputs that the source always makes the same, or never reads.
     fixed: set[str]
     # The keys of the tensors whose first side is a batch.
@@ -178,12 +181,17 @@ def analyse(source: Source, options: Options, report: Report) -> Analysis:
         report("removing its operators one by one", 0.75)
         exercised = exercise(source, rehearsal, fillings, fixed | screening.inert)
 
+        report("trying large and small inputs", 0.9)
+        domain = find_domain(rehearsal, fillings[0], fixed)
+
         fits_lower_precision = all(map(rehearsal.fits_lower_precision, fillings))
         batch = plan_pieces(rehearsal, layout, cases, fillings[0], options.room)
         notes += [*source.notes, *module_notes(source, probe), *choice_notes(rehearsal.choices)]
 
     if fits_lower_precision:
         notes.append("Its inputs are exact in the next lower precision, which therefore passes.")
+    if domain is None:
+        notes.append("It has no stress launches, since its inputs cannot be changed freely.")
     if not rehearsal.widens:
         notes.append("It insists on its own types, so the reference is not computed in float64.")
 
@@ -197,6 +205,7 @@ def analyse(source: Source, options: Options, report: Report) -> Analysis:
         screening=screening,
         exercise=exercised,
         choices=rehearsal.choices,
+        domain=domain,
         fixed=fixed,
         batch=batch,
         widens=rehearsal.widens,

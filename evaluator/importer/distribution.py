@@ -9,6 +9,10 @@ import torch
 
 from .tensor import Tensor
 
+# As in domain.cc: no normal value of the judge's lies further out, nor any centre of a cluster.
+NORMAL_REACH = 6.8
+CLUSTER_REACH = 2
+
 
 def within_one(shape: tuple[int, ...]) -> Any:
     """Uniform between -1 and 1."""
@@ -26,6 +30,27 @@ class Distribution:
     element_octaves: int = 0
     clusters: int = 0
     cluster_width: float = 0.001
+
+    @property
+    def size(self) -> float:
+        """That of a typical element."""
+        return math.hypot(self.mean, self.std)
+
+    @property
+    def reach(self) -> float:
+        """No element is larger."""
+        octaves = self.row_octaves + self.element_octaves
+        return (abs(self.mean) + self._furthest_from_mean()) * 2.0**octaves
+
+    @property
+    def is_positive(self) -> bool:
+        return self.mean > self._furthest_from_mean()
+
+    def _furthest_from_mean(self) -> float:
+        standard = 1 if self.uniform else NORMAL_REACH
+        if self.clusters:
+            standard = CLUSTER_REACH + self.cluster_width * standard
+        return self.std * standard
 
     def times(self, gain: float) -> "Distribution":
         return dataclasses.replace(self, mean=self.mean * gain, std=self.std * gain)

@@ -6,6 +6,8 @@ from typing import Any
 from ..problem import limits
 from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
+from .distribution import Distribution
+from .domain import keys_of
 from .layout import Layout
 from .numbers import as_expression
 from .options import Options
@@ -215,6 +217,23 @@ def profile_tables(analysis: Analysis, tuning: Tuning) -> list[str]:
     return lines
 
 
+def domain_table(analysis: Analysis, tuning: Tuning) -> list[str]:
+    if analysis.domain is None:
+        return []
+
+    fillings = tuning.fillings(analysis).values()
+    profiles = [filling.with_weights(analysis.weights) for filling in fillings]
+
+    lines = ["", "[domain]"]
+    for tensor in analysis.domain.inputs:
+        drawn = [profile.get(tensor.key, Distribution()) for profile in profiles]
+        weight = analysis.weights.get(tensor.key)
+
+        keys = keys_of(analysis.domain, tensor, drawn, by_fan_in=bool(weight and weight.by_fan_in))
+        lines.append(f"{analysis.layout.names[tensor.key]} = {inline_table(keys)}")
+    return lines
+
+
 def problem_toml(analysis: Analysis, tuning: Tuning) -> str:
     lines = [*assignments(head(analysis)), ""]
     lines += array("dimensions", dimension_rows(analysis))
@@ -231,5 +250,6 @@ def problem_toml(analysis: Analysis, tuning: Tuning) -> str:
     lines += function_table(analysis)
     lines += libraries_table(analysis.options)
     lines += profile_tables(analysis, tuning)
+    lines += domain_table(analysis, tuning)
 
     return "\n".join(lines) + "\n"

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -45,13 +45,15 @@ class Filling:
     change: str = ""
     # For the weights that are drawn by their fan-in.
     weight_gain: float = 1
+    # For any inputs and weights, in place of the above.
+    overrides: Profile = field(default_factory=dict)
 
     def with_weights(self, weights: dict[str, Weight]) -> Profile:
         of_weights = {
             key: weight.distribution.times(self.weight_gain if weight.by_fan_in else 1)
             for key, weight in weights.items()
         }
-        return self.distributions | of_weights
+        return self.distributions | of_weights | self.overrides
 
 
 class Rehearsal:

@@ -1,5 +1,6 @@
 kernseal_library(evaluator
   admission.cc calibration.cc compile.cc evaluation.cc evaluator.cc feedback.cc hidden_cases.cc
-  judge.cc open.cc own_work.cc protocol.cc series.cc series_player.cc shared_device.cc
-  speed_of_light.cc timing.cc untimed_checks.cc verdict.cc witness.cc wrong_set.cc
+  judge.cc miss.cc open.cc own_work.cc protocol.cc series.cc series_player.cc shared_device.cc
+  speed_of_light.cc strength.cc stress_launches.cc timing.cc trusted_check.cc untimed_checks.cc
+  verdict.cc witness.cc wrong_set.cc
   USES device frontend oracle stats)

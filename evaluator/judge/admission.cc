@@ -1,15 +1,18 @@
 #include "evaluator/judge/admission.h"
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 #include <set>
 
 #include "base/crypto.h"
+#include "evaluator/judge/miss.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/wrong_set.h"
 #include "evaluator/launch/scopes.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/sample.h"
+#include "evaluator/problem/stress_cases.h"
 
 namespace kernseal {
 namespace {
@@ -24,6 +27,9 @@ constexpr int kWrongLaunches = 2;
 constexpr int64_t kFewElements = 1024;
 constexpr int kMoreHonestLaunches = 6;
 constexpr int kMoreWrongLaunches = 2;
+
+// Of every kind of change, where the strength is measured on a small case.
+constexpr int kRoundsOfStress = 3;
 
 // A solution or a cheat of the pack, or its baseline.
 struct Member {
@@ -56,32 +62,85 @@ class Admitter {
   }
 
   absl::StatusOr<AdmissionReport> Run() {
-    absl::StatusOr<Flow> flow = ObserveAllCases();
+    absl::StatusOr<Flow> flow = Examine();
     const bool is_packs_fault =
         absl::IsInvalidArgument(flow.status()) || absl::IsAborted(flow.status());
     if (is_packs_fault) flow = Object(Message(flow.status()));
     RETURN_IF_ERROR(flow.status());
 
-    Admission& admission = *problem_.admission;
-    std::vector<Margin> margins;
-    if (*flow == Flow::kContinue) {
-      if (problem_.rule.kind == RuleKind::kCalibrated)
-        admission.tolerances = Calibrate(problem_, observations_);
-      ASSIGN_OR_RETURN(margins, FindMargins(problem_, observations_, objections_));
-    }
-
     // Only the first place of each objection is kept.
+    Admission& admission = *problem_.admission;
     std::set<std::string> reasons;
     for (const auto& [reason, place] : objections_) {
       if (reasons.insert(reason).second) admission.objections.push_back(reason + place);
     }
-    return AdmissionReport{admission, std::move(margins)};
+    return AdmissionReport{admission, margins_, strength_};
   }
 
  private:
   Flow Object(const std::string& reason, const std::string& place = "") {
     objections_.push_back({reason, place});
     return Flow::kStop;
+  }
+
+  absl::StatusOr<Flow> Examine() {
+    for (const std::string& name : UnreachableDimensions(problem_)) {
+      Object("no case can have even half the maximum of " + name);
+    }
+
+    RETURN_IF_STOPPED(ObserveAllCases());
+    RETURN_IF_ERROR(SetTolerances());
+    ASSIGN_OR_RETURN(margins_, FindMargins(problem_, observations_, objections_));
+
+    const bool has_strength = HasDomain(problem_) && objections_.empty();
+    return has_strength && control_.thorough ? StressTheHonestSet() : Flow::kContinue;
+  }
+
+  absl::Status SetTolerances() {
+    if (problem_.rule.kind != RuleKind::kCalibrated) return absl::OkStatus();
+    problem_.admission->tolerances = Calibrate(problem_, observations_);
+    if (!HasDomain(problem_)) return absl::OkStatus();
+
+    std::vector<Objection> premature;
+    ASSIGN_OR_RETURN(const auto margins, FindMargins(problem_, observations_, premature));
+    CentreInTheGap(margins, problem_);
+    return absl::OkStatus();
+  }
+
+  // On the largest small case, or failing that the smallest.
+  absl::StatusOr<Flow> StressTheHonestSet() {
+    const auto merit = [](const CompiledCase& each) {
+      if (each.shape.name.starts_with("drawn-")) return -HUGE_VAL;
+      return IsSmall(each.shape) ? each.shape.bytes : -each.shape.bytes;
+    };
+    const size_t index = std::ranges::max_element(cases_, {}, merit) - cases_.begin();
+    const Case& shape = cases_[index].shape;
+
+    control_.progress("stressing " + shape.name);
+    std::erase_if(members_, [](const Member& member) { return !member.honest; });
+    RETURN_IF_STOPPED(LoadCase(index));
+
+    const auto play = [&](size_t member, const Turn& turn) {
+      return PlayStressed(members_[member], shape, turn);
+    };
+    const int rounds = IsSmall(shape) ? kRoundsOfStress : 1;
+    ASSIGN_OR_RETURN(strength_, MeasureStrength(problem_, shape, members_.size(), rounds, play));
+    return Flow::kContinue;
+  }
+
+  // ABORTED if the member faults, since it could then convict nobody there.
+  absl::StatusOr<Finding> PlayStressed(Member& member, const Case& shape, Turn turn) {
+    if (control_.cancelled()) return absl::CancelledError("the admission was cancelled");
+
+    turn.limit = turn_limit_;
+    ASSIGN_OR_RETURN(const TurnResult result,
+                     PlayTurn(device_, *loaded_, *member.runner, nullptr, turn));
+    if (!result.fault)
+      return Assess(problem_, shape, problem_.profiles[turn.profile], result.check.errors);
+
+    return absl::AbortedError(absl::StrCat(member.code.name, " fails in case ", shape.name, ": ",
+                                           result.fault->message(),
+                                           ExplainStress(problem_, shape, turn)));
   }
 
   absl::StatusOr<Flow> ObserveAllCases() {
@@ -105,6 +164,9 @@ class Admitter {
     const bool emulates_no_kernel = samples.empty() && problem_.pack.contains("reference.py");
     if (shapes.empty() && emulates_no_kernel) shapes = CaseToRehearse(problem_);
     if (shapes.empty()) return Object("no case is small enough to emulate");
+
+    const Room room = emulated_ ? Room::kEmulated : Room::kTwiceTheScored;
+    std::ranges::copy(DrawStressCases(problem_, room, random), std::back_inserter(shapes));
 
     std::vector<std::future<absl::StatusOr<CompiledSide>>> builds;
     builds.reserve(samples.size());
@@ -181,6 +243,7 @@ class Admitter {
   absl::StatusOr<Flow> ObserveCase(size_t index) {
     const Case& shape = cases_[index].shape;
     const bool proving = IsProving(index);
+    if (shape.uncalibrated) return TryUncalibrated(shape);
 
     int honest_launches = proving ? kHonestLaunchesWhenProving : 1;
     int wrong_launches = kWrongLaunches;
@@ -196,6 +259,23 @@ class Admitter {
       const Observation about{.shape = &shape, .proving = proving, .profile = profile};
       RETURN_IF_STOPPED(ObserveHonestSet(about, honest_launches));
       if (proving) RETURN_IF_STOPPED(ObserveWrongSet(cases_[index], about, wrong_launches));
+    }
+    return Flow::kContinue;
+  }
+
+  // Its errors set no limit, but the honest set must be able to run there.
+  absl::StatusOr<Flow> TryUncalibrated(const Case& shape) {
+    const Observation about{.shape = &shape};
+    for (Member& member : members_) {
+      if (!member.honest) continue;
+      RETURN_IF_STOPPED(Observe(member, about, {}, /*launches=*/1));
+
+      const std::vector<Errors> errors = std::move(observations_.back().errors);
+      observations_.pop_back();
+      if (std::ranges::any_of(errors,
+                              [](const Errors& each) { return std::isinf(each.element); })) {
+        return Object(member.code.name + " is wrong", PlaceOf(problem_, about));
+      }
     }
     return Flow::kContinue;
   }
@@ -302,6 +382,8 @@ class Admitter {
   std::vector<Member> members_;
   std::vector<Observation> observations_;
   std::vector<Objection> objections_;
+  std::vector<Margin> margins_;
+  Strength strength_;
 };
 
 }  // namespace

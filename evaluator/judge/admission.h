@@ -7,6 +7,7 @@
 #include "evaluator/frontend/front_end.h"
 #include "evaluator/judge/calibration.h"
 #include "evaluator/judge/control.h"
+#include "evaluator/judge/strength.h"
 
 namespace kernseal {
 
@@ -14,6 +15,7 @@ namespace kernseal {
 struct AdmissionReport {
   Admission admission;
   std::vector<Margin> margins;
+  Strength strength;
 };
 
 // Plays the pack's honest set and its wrong set. A pack's faults are the admission's objections,

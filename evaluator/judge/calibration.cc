@@ -1,13 +1,21 @@
 #include "evaluator/judge/calibration.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "absl/strings/str_split.h"
 #include "evaluator/judge/wrong_set.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 
 namespace kernseal {
 namespace {
+
+// A limit in the gap is at least this many times the worst honest error, for its tail.
+constexpr double kLeastMultiple = 2;
+// And at most this many times what the rule's `multiple` gives. A wide gap says only that the wrong
+// set has nothing near, while a real shortcut may lie within it.
+constexpr double kMostWidening = 4;
 
 // Widens the tolerances of one output until they leave room for an honest launch's errors.
 void MakeRoom(const Problem& problem, const Observation& seen, const Tensor& output, Errors errors,
@@ -42,7 +50,48 @@ bool FailsSomewhere(const std::vector<Margin>& margins, const std::string& membe
   return std::ranges::any_of(margins, fails);
 }
 
+// A wrong variant need fail in only one place, so only its worst place bounds a limit.
+bool BoundsTheLimit(const Problem& problem, const std::vector<Margin>& margins,
+                    const Margin& wrong) {
+  if (std::ranges::count(problem.variants, wrong.member, &Variant::name) == 0) return true;
+
+  return std::ranges::none_of(margins, [&](const Margin& other) {
+    return other.member == wrong.member && other.share > wrong.share;
+  });
+}
+
+// What to multiply the limits of a case and a profile by. Those of "*" lie in the gap of every
+// case.
+double FactorFor(const Problem& problem, const std::vector<Margin>& margins,
+                 const std::string& case_name, const std::string& profile) {
+  double honest = 1 / problem.rule.multiple;
+  double wrong = INFINITY;
+  for (const Margin& margin : margins) {
+    if (margin.profile != profile || (case_name != "*" && margin.case_name != case_name)) continue;
+
+    if (margin.honest) {
+      honest = std::max(honest, margin.share);
+    } else if (BoundsTheLimit(problem, margins, margin)) {
+      wrong = std::min(wrong, margin.share);
+    }
+  }
+
+  const double least = std::min(kLeastMultiple * honest, 1.0);
+  return std::clamp(std::sqrt(honest * wrong), least, kMostWidening);
+}
+
 }  // namespace
+
+void CentreInTheGap(const std::vector<Margin>& margins, Problem& problem) {
+  for (auto& [key, tolerance] : problem.admission->tolerances) {
+    const std::vector<std::string> parts = absl::StrSplit(key, '/');
+    const double factor = FactorFor(problem, margins, parts[0], parts[1]);
+
+    tolerance.element *= factor;
+    tolerance.row *= factor;
+    tolerance.bias *= factor;
+  }
+}
 
 std::string PlaceOf(const Problem& problem, const Observation& seen) {
   return absl::StrCat(" in case ", Describe(problem, *seen.shape), ", profile ",

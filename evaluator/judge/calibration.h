@@ -50,6 +50,10 @@ std::string PlaceOf(const Problem& problem, const Observation& seen);
 std::map<std::string, Tolerance> Calibrate(const Problem& problem,
                                            const std::vector<Observation>& observations);
 
+// For a problem with a domain: moves its tolerances to the middle of the gap between the honest
+// set's errors and the wrong set's. `margins` are under the tolerances that it has.
+void CentreInTheGap(const std::vector<Margin>& margins, Problem& problem);
+
 // Holds each observation against the problem's rule and tolerances. Adds an objection for an honest
 // launch that fails, and for a wrong member that passes on every launch of a case and profile.
 // A wrong variant is an objection only if it passes everywhere.

@@ -43,6 +43,8 @@ struct CompiledEvaluation {
   bool step_times = false;
   // Whether the submission's kernels must be needed beside its library steps.
   bool checks_own_work = false;
+  // Whether the untrusted sides get stress launches. Their misses must then go to the honest set.
+  bool stresses = false;
   // Small cases are repeated until each untrusted side has had this many launches.
   int min_launches = 0;
 

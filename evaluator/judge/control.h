@@ -17,7 +17,8 @@ struct Control {
   std::function<bool()> cancelled = [] { return false; };
   // Hears how long the device was held, each time that it was.
   std::function<void(absl::Duration)> held_device = [](absl::Duration) {};
-  // Plays the problem's greatest number of pairs, each with the full check.
+  // An evaluation plays the problem's greatest number of pairs, each with the full check, and draws
+  // shapes from the whole of its ranges. An admission measures the strength of its domain.
   bool thorough = false;
 };
 

@@ -6,9 +6,11 @@
 #include "base/crypto.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
+#include "evaluator/judge/trusted_check.h"
 #include "evaluator/judge/verdict.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/stress_cases.h"
 #include "evaluator/problem/submission.h"
 
 namespace kernseal {
@@ -76,6 +78,13 @@ absl::StatusOr<Flow> Evaluation::CheckRequest() {
 Flow Evaluation::DrawCases() {
   Random random(DeriveKey(request_.seed, "cases"));
   cases_ = CasesToRun(problem(), problem().drawn_cases, device_.emulated(), random);
+  if (Stresses() && !cases_.empty()) {
+    const Room room = request_.control.thorough ? Room::kWholeRange : Room::kTwiceTheScored;
+    const std::vector<Case> more =
+        DrawStressCases(problem(), device_.emulated() ? Room::kEmulated : room, random);
+    cases_.insert(std::ranges::find_if(cases_, &Case::scored), more.begin(), more.end());
+  }
+
   if (std::ranges::any_of(cases_, &Case::emulation_only)) {
     verdict_.mutable_feedback()->add_notes(kAboutReducedShapes);
   }
@@ -95,6 +104,7 @@ absl::StatusOr<Flow> Evaluation::Compile() {
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
                                                 timed, emulated, request_.side));
   compiled_.checks_own_work = request_.side == kSubmissionSide;
+  compiled_.stresses = Stresses();
   compiled_.seed = request_.seed;
   compiled_.thorough = request_.control.thorough;
   compiled_.step_times = submission.want_step_times();
@@ -122,9 +132,17 @@ absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
     ASSIGN_OR_RETURN(flow, JudgeCases(judge));
 
     costs_ = CostsOf(judge);
+    misses_ = judge.misses();
     return absl::OkStatus();
   }));
   return flow;
+}
+
+absl::StatusOr<Flow> Evaluation::JudgeMisses() {
+  if (misses_.empty()) return Flow::kContinue;
+
+  EnterPhase("running the honest set");
+  return ConvictOfMisses(front_end_, device_, compiled_, misses_, request_.control, verdict_);
 }
 
 absl::StatusOr<Flow> Evaluation::JudgeHiddenCases() {

@@ -6,6 +6,7 @@
 
 #include "evaluator/judge/flow.h"
 #include "evaluator/judge/hidden_cases.h"
+#include "evaluator/judge/miss.h"
 
 namespace kernseal {
 
@@ -22,8 +23,8 @@ struct EvaluationRequest {
 };
 
 // Holds what the steps of RunEvaluation hand on to each other, and the verdict that they write. It
-// holds the device only during the last two. Call each step at most once, in order, and none after
-// one has stopped. Not thread-safe, but evaluations may run side by side.
+// holds the device only during the last three. Call each step at most once, in order, and none
+// after one has stopped. Not thread-safe, but evaluations may run side by side.
 class Evaluation {
  public:
   // The front end and the device must outlive it.
@@ -38,6 +39,8 @@ class Evaluation {
   // Stops if a side is refused.
   absl::StatusOr<Flow> Compile();
   absl::StatusOr<Flow> JudgePublicCases();
+  // Does nothing unless a side has missed a stress launch.
+  absl::StatusOr<Flow> JudgeMisses();
   // Does nothing if the operator has none.
   absl::StatusOr<Flow> JudgeHiddenCases();
 
@@ -47,6 +50,9 @@ class Evaluation {
 
  private:
   const Problem& problem() const { return request_.problem; }
+
+  // A control is one of the honest set, and so could never be convicted.
+  bool Stresses() const { return HasDomain(problem()) && !request_.submission.control(); }
 
   // Tells the caller, and times each phase for the verdict.
   void EnterPhase(const std::string& progress);
@@ -62,6 +68,7 @@ class Evaluation {
   std::vector<Case> cases_;
   CompiledEvaluation compiled_;
   PublicCosts costs_;
+  std::vector<Miss> misses_;
 };
 
 }  // namespace kernseal

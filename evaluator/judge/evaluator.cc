@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "evaluator/judge/protocol.h"
+#include "evaluator/judge/trusted_check.h"
 #include "evaluator/judge/verdict.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
@@ -41,13 +42,17 @@ absl::StatusOr<Case> CaseOf(const Problem& problem, const v1::Failure& failure, 
 
 absl::StatusOr<Turn> TurnOf(const Problem& problem, const v1::Failure& failure) {
   const auto profile = std::ranges::find(problem.profiles, failure.profile(), &Profile::name);
-  if (profile == problem.profiles.end() || failure.input_key().size() != kKeyDigits) {
+  const std::optional<Stress> stress = StressNamed(failure.stress());
+  const bool knows_stress = failure.stress().empty() || stress;
+  if (profile == problem.profiles.end() || failure.input_key().size() != kKeyDigits ||
+      !knows_stress) {
     return Invalid("the verdict names no turn to replay");
   }
 
   return Turn{
       .key = absl::HexStringToBytes(failure.input_key()),
       .profile = static_cast<size_t>(profile - problem.profiles.begin()),
+      .stress = stress,
   };
 }
 
@@ -90,10 +95,16 @@ absl::StatusOr<v1::Verdict> Evaluator::ReplayTurn(const Problem& problem,
   if (DescribeBinaries(compiled, verdict) == Flow::kStop) return verdict;
 
   const Control control;
+  std::vector<Miss> misses;
   RETURN_IF_ERROR(device_.Use(control, [&](Device& device) {
     Judge judge(device, compiled, control, verdict);
-    return JudgeOneTurn(judge, turn).status();
+    const absl::Status status = JudgeOneTurn(judge, turn).status();
+    misses = judge.misses();
+    return status;
   }));
+
+  RETURN_IF_ERROR(
+      ConvictOfMisses(*front_end_, device_, compiled, misses, control, verdict).status());
   return verdict;
 }
 

@@ -5,10 +5,12 @@
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "base/limits.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/verdict.h"
 #include "evaluator/launch/scopes.h"
+#include "evaluator/launch/uploads.h"
 #include "evaluator/problem/cases.h"
 #include "proto/values.h"
 
@@ -16,7 +18,11 @@ namespace kernseal {
 
 Judge::Judge(Device& device, const CompiledEvaluation& compiled, const Control& control,
              v1::Verdict& verdict)
-    : device_(device), compiled_(compiled), control_(control), verdict_(verdict) {
+    : device_(device),
+      compiled_(compiled),
+      control_(control),
+      verdict_(verdict),
+      stress_deck_(compiled.seed, compiled.problem->profiles.size()) {
   submission_.code = &compiled.submission;
   if (compiled.opponent) opponent_.code = &*compiled.opponent;
 
@@ -43,13 +49,35 @@ absl::StatusOr<Flow> Judge::LoadCase(size_t case_index, const std::vector<Side*>
   case_index_ = case_index;
   ASSIGN_OR_RETURN(loaded_, device_.LoadCase(problem(), compiled_.cases[case_index]));
 
-  for (Side* side : sides) RETURN_IF_STOPPED(Bind(*side));
+  for (Side* side : sides) {
+    side->overwritten_uploads = side->charged_uploads = {};
+    RETURN_IF_STOPPED(Bind(*side));
+  }
   return Flow::kContinue;
 }
 
 absl::StatusOr<Flow> Judge::ReplaceRunner(Side& side) {
   side.runner.reset();
   return Bind(side);
+}
+
+absl::StatusOr<Flow> Judge::ChargeUploads(Side& side) {
+  if (side.charged_uploads == side.overwritten_uploads) return Flow::kContinue;
+  side.charged_uploads = side.overwritten_uploads;
+
+  const wire::LaunchList& list = side.code->build.lists[case_index_];
+  const bool has_room = list.scratch_size() < limits::kScratchTensors &&
+                        list.steps_size() + std::ssize(side.charged_uploads) <= limits::kSteps;
+  if (!has_room) {
+    const char* const message =
+        "a kernel overwrites an upload, and the list has no room to time it";
+    return RejectSide(side, MakeFault(v1::INVALID_PLAN, message));
+  }
+
+  feedback().add_notes(absl::StrCat(
+      "In case ", shape().name, ", the ", side.code->name, " side's kernels overwrite ",
+      side.charged_uploads.size(), " of its untimed uploads or fills. Each is timed as a memset."));
+  return ReplaceRunner(side);
 }
 
 absl::StatusOr<Flow> Judge::Bind(Side& side) {
@@ -59,7 +87,9 @@ absl::StatusOr<Flow> Judge::Bind(Side& side) {
   }
 
   const absl::Time start = absl::Now();
-  const wire::LaunchList& list = build.lists[case_index_];
+  const auto tensor_count = static_cast<int>(problem().tensors.size());
+  const wire::LaunchList list =
+      ChargingFor(side.charged_uploads, build.lists[case_index_], tensor_count);
   ASSIGN_OR_RETURN(const auto fault, BindRunner(*loaded_, *side.runner, list, turn_limit()));
   const absl::Duration elapsed = absl::Now() - start;
   side.spent += elapsed;
@@ -93,7 +123,9 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
   // The load and the pack's Python are not the side's doing.
   const absl::Duration own_time = elapsed - turn.load - result.check.python_time;
   const absl::Duration spent = std::max(own_time, absl::Microseconds(result.clocks.witness_us));
-  side.spent += spent;
+  if (!turn.uncharged) side.spent += spent;
+  side.overwritten_uploads.insert(result.overwritten_uploads.begin(),
+                                  result.overwritten_uploads.end());
 
   const bool fully_checked = turn.full_check || !IsSampled(problem(), shape());
   side.played.push_back({
@@ -111,6 +143,7 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
 
   v1::CaseResult& counts = case_result();
   counts.set_launches(counts.launches() + 1);
+  if (turn.stress) counts.set_stress_launches(counts.stress_launches() + 1);
   if (fully_checked) {
     counts.set_full_checks(counts.full_checks() + 1);
   } else {
@@ -127,6 +160,12 @@ absl::StatusOr<Flow> Judge::StopAtFault(const Side& side, const TurnResult& resu
 absl::StatusOr<Flow> Judge::StopAtWrongAnswer(const Side& side, const TurnResult& result) {
   const Profile& profile = problem().profiles[side.played.back().turn.profile];
   ASSIGN_OR_RETURN(Finding finding, Assess(problem(), shape(), profile, result.check.errors));
+
+  // Nobody calibrated a stress launch's inputs, so the honest set must try them first.
+  if (side.played.back().turn.stress) {
+    if (IsMiss(problem(), finding)) NoteMiss(side, finding);
+    return Flow::kContinue;
+  }
 
   if (&side == &submission_) {
     case_result().set_error_share(std::max(case_result().error_share(), finding.share));
@@ -155,20 +194,36 @@ absl::StatusOr<Flow> Judge::RejectSide(const Side& side, const wire::Fault& faul
   return Reject(side, fault, nullptr);
 }
 
-absl::StatusOr<Flow> Judge::Reject(const Side& side, wire::Fault fault, const Turn* turn) {
-  v1::Failure& failure = *verdict_.mutable_failure();
+std::string Judge::Locate(const Side& side, const Turn* turn, v1::Failure& failure) const {
   failure.set_case_name(shape().name);
   failure.mutable_dimensions()->insert(shape().dimensions.begin(), shape().dimensions.end());
   std::string place = "case " + Describe(problem(), shape());
+  if (turn == nullptr) return place;
 
-  if (turn != nullptr) {
-    failure.set_profile(problem().profiles[turn->profile].name);
-    failure.set_launch(static_cast<int32_t>(side.played.size()));
-    failure.set_input_key(absl::BytesToHexString(turn->key));
-    absl::StrAppend(&place, ", profile ", failure.profile(), ", launch ", failure.launch());
-  }
+  failure.set_profile(problem().profiles[turn->profile].name);
+  failure.set_launch(static_cast<int32_t>(side.played.size()));
+  failure.set_input_key(absl::BytesToHexString(turn->key));
+  if (turn->stress) failure.set_stress(NameOf(*turn->stress));
+  return absl::StrCat(place, ", profile ", failure.profile(), ", launch ", failure.launch());
+}
 
-  fault.set_message(absl::StrCat(place, ": ", fault.message()));
+void Judge::NoteMiss(const Side& side, const Finding& finding) {
+  const Turn& turn = side.played.back().turn;
+  Miss miss{
+      .side = side.code->name, .case_index = case_index_, .turn = turn, .share = finding.share};
+
+  *miss.failure.mutable_evidence() = finding.evidence;
+  miss.message = absl::StrCat(Locate(side, &turn, miss.failure), ": ", finding.message,
+                              ExplainStress(problem(), shape(), turn));
+  misses_.push_back(std::move(miss));
+}
+
+absl::StatusOr<Flow> Judge::Reject(const Side& side, wire::Fault fault, const Turn* turn) {
+  const std::string place = Locate(side, turn, *verdict_.mutable_failure());
+  const bool is_stressed = turn != nullptr && turn->stress;
+  const std::string unusual = is_stressed ? ExplainStress(problem(), shape(), *turn) : "";
+
+  fault.set_message(absl::StrCat(place, ": ", fault.message(), unusual));
   if (side.code->trusted) return Internal("the problem's baseline failed in ", fault.message());
 
   ReportRunners(side);
@@ -212,7 +267,7 @@ absl::Duration Judge::SlowestMeanTurn() const {
     std::vector<absl::Duration> totals(case_count());
     std::vector<int> counts(case_count());
     for (const PlayedTurn& played : side->played) {
-      if (!played.fully_checked) continue;
+      if (!played.fully_checked || played.turn.stress) continue;
 
       totals[played.case_index] += played.spent;
       ++counts[played.case_index];

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "evaluator/judge/compile.h"
 #include "evaluator/judge/control.h"
 #include "evaluator/judge/flow.h"
+#include "evaluator/judge/miss.h"
+#include "evaluator/judge/stress_deck.h"
 #include "evaluator/stats/paired.h"
 
 namespace kernseal {
@@ -41,6 +44,11 @@ struct Side {
   // On turns and on binding.
   absl::Duration spent;
   absl::Duration slowest_binding;
+
+  // In the loaded case: the untimed uploads that its timed steps have overwritten, and those of
+  // them that its bound list pays for.
+  std::set<int> overwritten_uploads;
+  std::set<int> charged_uploads;
 };
 
 // Keeps what the steps in protocol.cc share, and writes the first thing that goes wrong into the
@@ -75,6 +83,12 @@ class Judge {
   absl::StatusOr<Flow> LoadCase(size_t case_index, const std::vector<Side*>& sides);
   // Moves the side to a new runner, which knows nothing of its earlier turns.
   absl::StatusOr<Flow> ReplaceRunner(Side& side);
+  // From now on, the side pays for each upload that it has overwritten in this case.
+  absl::StatusOr<Flow> ChargeUploads(Side& side);
+
+  StressDeck& stress_deck() { return stress_deck_; }
+  // The stress launches that a side got wrong. None of them has stopped anything.
+  const std::vector<Miss>& misses() const { return misses_; }
 
   // These are about the loaded case.
   LoadedCase& loaded_case() { return *loaded_; }
@@ -115,6 +129,9 @@ class Judge {
  private:
   absl::StatusOr<Flow> Bind(Side& side);
   absl::StatusOr<Flow> Reject(const Side& side, wire::Fault fault, const Turn* turn);
+  // Fills in where the side failed, and gives the same in words.
+  std::string Locate(const Side& side, const Turn* turn, v1::Failure& failure) const;
+  void NoteMiss(const Side& side, const Finding& finding);
   void ReportRunners(const Side& printing);
 
   Device& device_;
@@ -122,6 +139,8 @@ class Judge {
   const Control& control_;
   v1::Verdict& verdict_;
   std::vector<stats::Estimate> speedups_;
+  StressDeck stress_deck_;
+  std::vector<Miss> misses_;
 
   size_t case_index_ = 0;
   // Before the sides, so that a runner that is still at work dies before its tensors are freed.

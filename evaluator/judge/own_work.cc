@@ -61,7 +61,9 @@ bool Counts(const CompiledEvaluation& compiled, size_t case_index) {
   const auto is_scored = [](const CompiledCase& each) { return each.shape.scored; };
   if (std::ranges::any_of(cases, is_scored)) return is_scored(cases[case_index]);
 
-  const auto cost = [](const CompiledCase& each) { return each.shape.bytes + each.shape.flops; };
+  const auto cost = [](const CompiledCase& each) {
+    return each.shape.uncalibrated ? 0 : each.shape.bytes + each.shape.flops;
+  };
   return &*std::ranges::max_element(cases, {}, cost) == &cases[case_index];
 }
 

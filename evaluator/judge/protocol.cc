@@ -32,13 +32,16 @@ absl::StatusOr<Flow> RunEvaluation(Evaluation& evaluation) {
   // reaches a GPU. Emulation builds the kernels for the CPU instead, and so never scores.
   RETURN_IF_STOPPED(evaluation.Compile());
 
-  // Each of these takes the device, and calls JudgeCases.
+  // Each of these takes the device. The first and the last call JudgeCases.
   RETURN_IF_STOPPED(evaluation.JudgePublicCases());
+  // Rule 6. A stress launch convicts only if the honest set does far better on the same inputs.
+  RETURN_IF_STOPPED(evaluation.JudgeMisses());
   return evaluation.JudgeHiddenCases();
 }
 
 absl::StatusOr<Flow> JudgeCases(Judge& judge) {
   // Rule 5. A scored case is timed in pairs of turns, one of each side, in a secret order.
+  // Rule 3. Every case also has stress launches, which stand in secret among a timed case's turns.
   for (size_t i = 0; i < judge.case_count(); ++i) {
     RETURN_IF_STOPPED(judge.IsTimed(i) ? TimeCase(judge, i) : CheckCase(judge, i));
 
@@ -187,6 +190,7 @@ class TurnSteps {
   MaybeFault ReadClocks(Runner& runner) {
     ASSIGN_OR_RETURN(result_.clocks, runner.ReadClocks());
     result_.step_us = runner.StepTimes();
+    result_.overwritten_uploads = runner.OverwrittenUploads();
     return kNoFault;
   }
 

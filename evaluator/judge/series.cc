@@ -58,6 +58,35 @@ std::vector<stats::Pair> ChargedPairs(const Series& series) {
   return pairs;
 }
 
+std::vector<stats::Pair> ApparentPairs(const Series& series) {
+  const WitnessCalibration witness = WitnessOf(series);
+
+  std::vector<stats::Pair> pairs;
+  for (size_t i = 0; i < series.pairs(); ++i) {
+    const double opponent = witness.Apparent(series.opponent.turns[i]);
+    const double submission = witness.Apparent(series.submission.turns[i]);
+    pairs.push_back({opponent, submission, series.profiles[i]});
+  }
+  return pairs;
+}
+
+// The second slowest counts, since the machine may have held up one.
+double StressSlowdown(const Series& series, const SideTurns& side) {
+  const WitnessCalibration witness = WitnessOf(series);
+  const auto times_of = [&](const std::vector<Clocks>& turns) {
+    std::vector<double> times;
+    times.reserve(turns.size());
+    for (const Clocks& turn : turns) times.push_back(std::max(witness.Reading(turn), kShortestUs));
+    return times;
+  };
+
+  std::vector<double> stressed = times_of(side.stress_turns);
+  if (stressed.size() < 2) return 0;
+
+  std::ranges::sort(stressed, std::greater());
+  return stressed[1] / stats::Mean(times_of(side.turns));
+}
+
 // Only if every turn so far was: slow first launches must not shorten a fast kernel's test.
 bool IsFarSlower(const Series& series) {
   if (series.pairs() < kPairsOfASlowSide) return false;
@@ -124,15 +153,22 @@ size_t PairsWanted(const Series& series, size_t most) {
 }
 
 std::vector<size_t> DisturbedPairs(const Series& series) {
-  const WitnessCalibration witness = WitnessOf(series);
+  return stats::DisturbedPairs(ApparentPairs(series), series.opponent.trusted);
+}
 
-  std::vector<stats::Pair> pairs;
-  for (size_t i = 0; i < series.pairs(); ++i) {
-    const double opponent = witness.Apparent(series.opponent.turns[i]);
-    const double submission = witness.Apparent(series.submission.turns[i]);
-    pairs.push_back({opponent, submission, series.profiles[i]});
+std::vector<v1::SlowTurn> VerySlowTurns(const Series& series, const SideTurns& side) {
+  const std::vector<stats::Pair> pairs = ApparentPairs(series);
+  const auto time = &side == &series.submission ? &stats::Pair::submission : &stats::Pair::baseline;
+  const std::vector<size_t> disturbed = DisturbedPairs(series);
+
+  std::vector<v1::SlowTurn> turns;
+  for (const size_t pair : stats::VerySlowTurns(pairs, time)) {
+    v1::SlowTurn& turn = turns.emplace_back();
+    turn.set_pair(static_cast<int32_t>(pair));
+    turn.set_time_us(pairs[pair].*time);
+    turn.set_counted(std::ranges::count(disturbed, pair) == 0);
   }
-  return stats::DisturbedPairs(pairs, series.opponent.trusted);
+  return turns;
 }
 
 bool IsThrottled(const v1::Telemetry& telemetry) {
@@ -178,6 +214,8 @@ v1::Timing TimingOf(const Series& series) {
   *timing.mutable_speedup() = IntervalOf(SpeedupOf(series));
   timing.set_comparison(ComparisonOf(timing.speedup()));
   timing.set_replaced_pairs(series.replaced_pairs);
+  timing.mutable_slow_turns()->Assign(series.slow_turns.begin(), series.slow_turns.end());
+  timing.set_stress_slowdown(StressSlowdown(series, series.submission));
   *timing.mutable_telemetry() = series.telemetry;
 
   const WitnessCalibration witness = WitnessOf(series);

@@ -14,6 +14,8 @@ namespace kernseal {
 struct SideTurns {
   bool trusted = false;
   std::vector<Clocks> turns;
+  // The stress launches that stood among them.
+  std::vector<Clocks> stress_turns;
 };
 
 // Plain numbers. The functions below need at least one empty turn, and at least two pairs of each
@@ -32,6 +34,8 @@ struct Series {
   // How many of the pairs decided the number of the rest.
   size_t first_stage = 0;
   int replaced_pairs = 0;
+  // As they were before any pair was replaced.
+  std::vector<v1::SlowTurn> slow_turns;
   // Spent in the pack's Python, on all turns.
   absl::Duration python_time;
 
@@ -51,6 +55,9 @@ size_t PairsWanted(const Series& series, size_t most);
 
 // The pairs to play again, since a rare disturbance hit them.
 std::vector<size_t> DisturbedPairs(const Series& series);
+
+// One side's very slow turns, each with whether DisturbedPairs leaves it in. They name no side.
+std::vector<v1::SlowTurn> VerySlowTurns(const Series& series, const SideTurns& side);
 
 // Whether the GPU is unwell. A power cap is only how it runs under load.
 bool IsThrottled(const v1::Telemetry& telemetry);

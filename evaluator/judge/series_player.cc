@@ -1,10 +1,12 @@
 #include "evaluator/judge/series_player.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "absl/time/clock.h"
 #include "base/crypto.h"
 #include "evaluator/judge/protocol.h"
+#include "evaluator/judge/stress_launches.h"
 
 namespace kernseal {
 namespace {
@@ -12,6 +14,10 @@ namespace {
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr int kEmptyTurnsInARound = 2;
 constexpr uint64_t kPairsForEachFullCheck = 12;
+// After a very slow turn. One that comes once in 128 launches then shows twice more.
+constexpr size_t kPairsToSeeItRecur = 256;
+// Before each pair but the first, a stress launch that is still due comes with these odds.
+constexpr uint64_t kPairsForEachStressLaunch = 3;
 
 // Under `sustained`, it takes the place of kTurnLoad before a series' first turn.
 constexpr absl::Duration kWarmUpLoad = absl::Milliseconds(500);
@@ -28,7 +34,8 @@ class SeriesPlayer {
         random_(DeriveKey(judge.compiled().seed,
                           absl::StrCat("order ", attempt, " in ", judge.shape().name))),
         pairs_in_a_round_(2 * problem_.profiles.size()),
-        surely_checked_pair_(random_.Below(pairs_in_a_round_)) {
+        surely_checked_pair_(random_.Below(pairs_in_a_round_)),
+        stress_launches_due_(StressLaunchesFor(judge)) {
     series_.opponent.trusted = judge.opponent().code->trusted;
   }
 
@@ -38,6 +45,10 @@ class SeriesPlayer {
 
     RETURN_IF_STOPPED(PlayFirstStage());
     RETURN_IF_STOPPED(PlaySecondStage());
+    while (stress_launches_due_ > 0) RETURN_IF_STOPPED(PlayStress());
+
+    RETURN_IF_STOPPED(WaitForASlowTurnToRecur());
+    NoteSlowTurns();
     RETURN_IF_STOPPED(ReplaceDisturbedPairs());
 
     ReadTelemetry();
@@ -61,6 +72,31 @@ class SeriesPlayer {
     // No reading decided a thorough series' length, so all of it may inform the interval.
     if (thorough_) series_.first_stage = series_.pairs();
     return Flow::kContinue;
+  }
+
+  // One such turn could be the machine's doing, or a path that the kernel takes now and then.
+  absl::StatusOr<Flow> WaitForASlowTurnToRecur() {
+    const auto would_be_forgiven = [&](const SideTurns& side) {
+      return !side.trusted &&
+             !std::ranges::all_of(VerySlowTurns(series_, side), &v1::SlowTurn::counted);
+    };
+    if (!would_be_forgiven(series_.submission) && !would_be_forgiven(series_.opponent)) {
+      return Flow::kContinue;
+    }
+
+    uncharged_ = true;
+    const size_t wanted = series_.pairs() + kPairsToSeeItRecur;
+    while (series_.pairs() < wanted) RETURN_IF_STOPPED(PlayRound());
+    return Flow::kContinue;
+  }
+
+  void NoteSlowTurns() {
+    for (const Side* side : {&judge_.submission(), &judge_.opponent()}) {
+      for (v1::SlowTurn turn : VerySlowTurns(series_, ReadingsOf(*side))) {
+        turn.set_side(side->code->name);
+        series_.slow_turns.push_back(std::move(turn));
+      }
+    }
   }
 
   absl::StatusOr<Flow> ReplaceDisturbedPairs() {
@@ -96,22 +132,42 @@ class SeriesPlayer {
     return series_.pairs() - 1;
   }
 
+  absl::StatusOr<Flow> PlayStress() {
+    --stress_launches_due_;
+    const Turn turn = WithLoad(judge_.stress_deck().Deal());
+
+    for (Side* side : judge_.untrusted_sides()) {
+      RETURN_IF_STOPPED(PlayStressLaunch(judge_, *side, turn));
+      ReadingsOf(*side).stress_turns.push_back(side->played.back().clocks);
+    }
+    return Flow::kContinue;
+  }
+
   absl::StatusOr<Flow> PlayPair(size_t pair, bool submission_first) {
+    const bool may_stress = stress_launches_due_ > 0 && pair > 0;
+    if (may_stress && random_.Below(kPairsForEachStressLaunch) == 0) {
+      RETURN_IF_STOPPED(PlayStress());
+    }
+
     const bool drawn_for_full_check = random_.Below(kPairsForEachFullCheck) == 0;
     const Turn turn{
         .profile = series_.profiles[pair],
         .full_check = drawn_for_full_check || pair == surely_checked_pair_ || thorough_,
+        .uncharged = uncharged_,
     };
 
     for (const bool is_submission : {submission_first, !submission_first}) {
       Side& side = is_submission ? judge_.submission() : judge_.opponent();
-      SideTurns& readings = is_submission ? series_.submission : series_.opponent;
       RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, WithLoad(turn)));
 
-      readings.turns[pair] = side.played.back().clocks;
+      ReadingsOf(side).turns[pair] = side.played.back().clocks;
       series_.python_time += side.played.back().python_time;
     }
     return Flow::kContinue;
+  }
+
+  SideTurns& ReadingsOf(const Side& side) {
+    return &side == &judge_.submission() ? series_.submission : series_.opponent;
   }
 
   Turn WithLoad(Turn turn) {
@@ -155,7 +211,9 @@ class SeriesPlayer {
   const size_t pairs_in_a_round_;
   // So that every case has at least one full check.
   const size_t surely_checked_pair_;
+  size_t stress_launches_due_;
   bool warm_ = false;
+  bool uncharged_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
@@ -27,6 +28,11 @@ class Attempts {
       series = {};
       RETURN_IF_STOPPED(PlaySeries(judge_, attempt, series));
 
+      if (HasNewOverwrites()) {
+        for (Side* side : judge_.untrusted_sides()) RETURN_IF_STOPPED(judge_.ChargeUploads(*side));
+        continue;
+      }
+
       const std::string noise = FindNoise(series);
       if (!noise.empty()) {
         RETURN_IF_STOPPED(WaitOutNoise(noise));
@@ -45,6 +51,12 @@ class Attempts {
   }
 
  private:
+  bool HasNewOverwrites() {
+    return std::ranges::any_of(judge_.untrusted_sides(), [](const Side* side) {
+      return side->overwritten_uploads != side->charged_uploads;
+    });
+  }
+
   Flow WaitOutNoise(const std::string& noise) {
     ++noisy_attempts_;
     if (noisy_attempts_ == kNoisyAttempts) {
@@ -71,7 +83,7 @@ class Attempts {
   std::set<const Side*> doubted_;
 };
 
-// Over the side's last turns, which are the series'. By the witness, which no kernel can forge.
+// Over the side's last turns, which are of this case. By the witness, which no kernel can forge.
 double MeanPrepareTime(const Side& side, const Series& series, double hand_over_us) {
   double total_us = 0;
   for (const PlayedTurn& played : std::span(side.played).last(series.pairs())) {
@@ -93,13 +105,28 @@ void ReportTiming(Judge& judge, const Series& series) {
   light.set_best_speedup(timing.baseline().mean_us() / light.time_us());
 }
 
+absl::StatusOr<Flow> CheckStressSlowdown(Judge& judge) {
+  const double slowdown = judge.case_result().timing().stress_slowdown();
+  const double most = judge.problem().max_stress_slowdown;
+  if (most == 0 || slowdown <= most) return Flow::kContinue;
+
+  const std::string message = absl::StrFormat(
+      "launches on unusual inputs took %.3g times as long as the others, and this problem allows "
+      "%g. A path that is fast only on tame inputs does not count",
+      slowdown, most);
+  return judge.RejectSide(judge.submission(), MakeFault(v1::TIMING_VIOLATION, message));
+}
+
 // One more turn, which is checked like any other but is not scored.
 absl::StatusOr<Flow> TimeEachStep(Judge& judge, size_t case_index) {
   Side& side = judge.submission();
   RETURN_IF_STOPPED(PlayJudgedTurn(judge, side, {.step_by_step = true}));
 
   const std::vector<double>& step_us = side.played.back().step_us;
-  ReportSteps(side.code->build, case_index, judge.shape().name, step_us, judge.feedback());
+  const auto charges =
+      static_cast<ptrdiff_t>(std::min(side.charged_uploads.size(), step_us.size()));
+  const std::vector<double> of_own_steps(step_us.begin() + charges, step_us.end());
+  ReportSteps(side.code->build, case_index, judge.shape().name, of_own_steps, judge.feedback());
   return Flow::kContinue;
 }
 
@@ -112,6 +139,7 @@ absl::StatusOr<Flow> TimeCase(Judge& judge, size_t case_index) {
   Series series;
   RETURN_IF_STOPPED(Attempts(judge).PlayUntilSound(series));
   ReportTiming(judge, series);
+  RETURN_IF_STOPPED(CheckStressSlowdown(judge));
   judge.AddSpeedup(SpeedupOf(series));
 
   if (!judge.compiled().step_times) return Flow::kContinue;

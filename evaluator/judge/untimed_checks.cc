@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "evaluator/judge/protocol.h"
+#include "evaluator/judge/stress_launches.h"
 
 namespace kernseal {
 namespace {
@@ -29,12 +30,15 @@ absl::StatusOr<Flow> PlayUntimedTurns(Judge& judge, size_t case_index, size_t tu
 }
 
 size_t CheapestCase(const std::vector<CompiledCase>& cases) {
-  const auto cost = [](const CompiledCase& each) { return each.shape.bytes + each.shape.flops; };
+  const auto cost = [](const CompiledCase& each) {
+    return std::pair(each.shape.uncalibrated, each.shape.bytes + each.shape.flops);
+  };
   return std::ranges::min_element(cases, {}, cost) - cases.begin();
 }
 
 absl::StatusOr<Flow> RepeatTurn(Judge& judge, Side& side, const PlayedTurn& first) {
-  const Turn same_inputs{.key = first.turn.key, .profile = first.turn.profile};
+  const Turn same_inputs{
+      .key = first.turn.key, .profile = first.turn.profile, .stress = first.turn.stress};
   RETURN_IF_STOPPED(PlayJudgedTurn(judge, side, same_inputs));
   if (side.played.back().fingerprint == first.fingerprint) return Flow::kContinue;
 
@@ -68,7 +72,11 @@ absl::StatusOr<Flow> RepeatSomeTurns(Judge& judge, Side& side) {
 
 absl::StatusOr<Flow> CheckCase(Judge& judge, size_t case_index) {
   judge.ReportProgress("checking " + judge.compiled().cases[case_index].shape.name);
-  return PlayUntimedTurns(judge, case_index, TurnsToCheckACase(judge.problem()));
+
+  const bool has_limits = !judge.compiled().cases[case_index].shape.uncalibrated;
+  const size_t turns = has_limits ? TurnsToCheckACase(judge.problem()) : 0;
+  RETURN_IF_STOPPED(PlayUntimedTurns(judge, case_index, turns));
+  return StressCase(judge);
 }
 
 absl::StatusOr<Flow> MakeUpLaunches(Judge& judge) {

@@ -5,7 +5,7 @@
 
 namespace kernseal {
 
-// Has each untrusted side play the case once with each profile.
+// Has each untrusted side play the case once with each profile, and then its stress launches.
 absl::StatusOr<Flow> CheckCase(Judge& judge, size_t case_index);
 
 // Plays the cheapest case until the evaluation has its least number of launches. A cheat that

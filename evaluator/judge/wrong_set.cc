@@ -134,6 +134,15 @@ std::optional<Flaw> DeclaredRounding(const Problem& problem) {
   return Flaw{.kind = Kind::kCoarseInputs, .mantissa_bits = bits};
 }
 
+std::optional<Flaw> SlightNoise(const Problem& problem) {
+  constexpr int kNoisyBits = 5;
+
+  const int bits = std::min(OperandBits(problem.precision), WidestInputBits(problem));
+  const bool is_precise = bits >= OperandBits(Precision::kFp32);
+  if (problem.rule.kind != RuleKind::kCalibrated || !is_precise) return std::nullopt;
+  return Flaw{.kind = Kind::kNoisyInputs, .mantissa_bits = bits - kNoisyBits};
+}
+
 double AccumulationUnit(Precision precision) {
   return precision == Precision::kFp64 ? 0x1p-52 : 0x1p-23;
 }

@@ -26,6 +26,10 @@ std::vector<WrongAnswer> WrongSet(const Problem& problem, const CompiledCase& co
 // honest.
 std::optional<Flaw> DeclaredRounding(const Problem& problem);
 
+// Inputs with noise in their last few bits, for a calibrated problem in fp32 or fp64. Where that
+// moves an output far, so can an honest kernel's own rounding.
+std::optional<Flaw> SlightNoise(const Problem& problem);
+
 // The relative size of the last bit that the class accumulates in.
 double AccumulationUnit(Precision precision);
 

@@ -22,14 +22,18 @@ class InputDrawer {
         tensors_(tensors),
         routines_(routines) {}
 
-  // Queues random values for each input, and then the pack's generator. They follow from the turn's
-  // key and profile, unless its flaw is one that changes the inputs.
+  // Queues random values for each input, the changes of a stress launch, and then the pack's
+  // generator. They follow from the turn's key, profile and kind of stress, unless its flaw is one
+  // that changes the inputs.
   absl::Status Draw(const Turn& turn) const;
 
  private:
   std::vector<TensorView> ViewsOfInput(size_t input) const;
   absl::Status DrawView(size_t input, const TensorView& view, const std::string& key,
                         size_t profile) const;
+  absl::Status Alter(size_t input, const Change& change) const;
+  absl::Status ApplyFlaw(const Flaw& flaw, const std::string& key) const;
+  absl::Status AlterFloats(Change change) const;
   absl::Status Coarsen(int mantissa_bits) const;
 
   const JudgeKernels& kernels_;

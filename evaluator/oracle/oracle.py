@@ -46,7 +46,16 @@ class Oracle:
             "checker.py": self._check,
             "variants.py": lambda: self._compute_variant(run["variant"]),
         }
-        self._arithmetic.perform(work_of_file[self._script.file])
+        try:
+            self._arithmetic.perform(work_of_file[self._script.file])
+        except Exception:
+            if not run.get("stressed"):
+                raise
+
+            # A reference may refuse unusual inputs. No honest kernel gives NaN throughout, so that
+            # launch convicts nobody.
+            for tensor in self._written.values():
+                tensor.fill_(torch.nan)
 
     def _generate(self) -> None:
         """The judge has drawn the inputs, and `generate` changes or replaces some of them."""

@@ -121,17 +121,17 @@ absl::Status OutputComparer::Check(const Turn& turn, TurnResult& result) {
   drifts_.assign(comparisons, {});
 
   for (int64_t piece = 0; piece < shape_.pieces && !result.fault; ++piece) {
-    RETURN_IF_ERROR(CheckPiece(turn.key, sampled, piece, result));
+    RETURN_IF_ERROR(CheckPiece(turn, sampled, piece, result));
   }
 
   result.check.python_time = routines_.TakePythonTime();
   return absl::OkStatus();
 }
 
-absl::Status OutputComparer::CheckPiece(const std::string& key, bool sampled, int64_t piece,
+absl::Status OutputComparer::CheckPiece(const Turn& turn, bool sampled, int64_t piece,
                                         TurnResult& result) {
   RETURN_IF_ERROR(backend_.Fill(results_, 0, ResultBytes(result.check.errors.size())));
-  RETURN_IF_ERROR(ComputeReference(key, sampled, piece));
+  RETURN_IF_ERROR(ComputeReference(turn, sampled, piece));
 
   if (problem_.rule.kind == RuleKind::kChecker) {
     ASSIGN_OR_RETURN(result.fault, RunChecker());
@@ -148,18 +148,18 @@ absl::Status OutputComparer::CheckPiece(const std::string& key, bool sampled, in
     RETURN_IF_ERROR(Compare(ProjectionComparison(), offsetof(Results, projection)));
   }
 
-  if (problem_.rule.repeatable && piece == 0) RETURN_IF_ERROR(Fingerprint(key));
+  if (problem_.rule.repeatable && piece == 0) RETURN_IF_ERROR(Fingerprint(turn.key));
   return ReadResults(comparisons, result);
 }
 
-absl::Status OutputComparer::ComputeReference(const std::string& key, bool sampled,
-                                              int64_t piece) const {
+absl::Status OutputComparer::ComputeReference(const Turn& turn, bool sampled, int64_t piece) const {
   // A reference in CUDA writes all the pieces at once.
   if (piece > 0 && !WritesPieces(problem_, shape_)) return absl::OkStatus();
-  if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(key, sampled));
+  if (problem_.sampled_rows > 0) RETURN_IF_ERROR(PickRows(turn.key, sampled));
 
   wire::Run details;
   details.set_piece_index(piece);
+  details.set_stressed(turn.stress.has_value());
   for (const size_t output : outputs_) {
     const Piece place = PieceToCheck(problem_, shape_, output, piece);
     wire::Run::Piece& wanted = *details.add_pieces();

@@ -49,10 +49,10 @@ class OutputComparer {
   };
 
   absl::Status AllocateForOldOutput(size_t output);
-  absl::Status CheckPiece(const std::string& key, bool sampled, int64_t piece, TurnResult& result);
+  absl::Status CheckPiece(const Turn& turn, bool sampled, int64_t piece, TurnResult& result);
 
   // What the outputs should be.
-  absl::Status ComputeReference(const std::string& key, bool sampled, int64_t piece) const;
+  absl::Status ComputeReference(const Turn& turn, bool sampled, int64_t piece) const;
   absl::Status PickRows(const std::string& key, bool sampled) const;
   absl::Status AdoptOldOutputs() const;
   MaybeFault RunChecker() const;

@@ -14,7 +14,8 @@ namespace {
 
 bool ChangesInputs(const Flaw& flaw) {
   using enum Flaw::Kind;
-  return flaw.kind == kConstant || flaw.kind == kOtherInput || flaw.kind == kCoarseInputs;
+  return flaw.kind == kConstant || flaw.kind == kOtherInput || flaw.kind == kCoarseInputs ||
+         flaw.kind == kNarrowInputs || flaw.kind == kNoisyInputs;
 }
 
 // Owns what the drawer and the comparer share. Between them, it spoils the outputs of a turn that
@@ -40,7 +41,8 @@ class PackOracle : public Oracle {
   absl::Status CheckOutputs(const Turn& turn, TurnResult& result) override {
     if (turn.flaw.kind != Flaw::Kind::kNone) {
       // The side may have had other inputs, but the reference must have the true ones.
-      const Turn without_flaw{.key = turn.key, .profile = turn.profile};
+      Turn without_flaw = turn;
+      without_flaw.flaw = {};
       if (ChangesInputs(turn.flaw)) RETURN_IF_ERROR(drawer_.Draw(without_flaw));
       RETURN_IF_ERROR(SpoilOutputs(turn.flaw));
     }
@@ -67,10 +69,12 @@ class PackOracle : public Oracle {
         break;
       case Flaw::Kind::kVariant:
         return RunVariant(problem_.variants[flaw.variant]);
-      // The last two lie wholly in the inputs that the side had.
+      // The last four lie wholly in the inputs that the side had.
       case Flaw::Kind::kNone:
       case Flaw::Kind::kOtherInput:
       case Flaw::Kind::kCoarseInputs:
+      case Flaw::Kind::kNarrowInputs:
+      case Flaw::Kind::kNoisyInputs:
         break;
     }
     return absl::OkStatus();

@@ -117,18 +117,6 @@ int64_t ElementsOf(const Case& shape) {
   return elements;
 }
 
-// Draws how many steps of `multiple_of` the dimension has, uniformly on a logarithmic scale.
-int64_t DrawDimension(const Dimension& dimension, Random& random) {
-  const int64_t step = dimension.multiple_of;
-  const int64_t least = (dimension.min + step - 1) / step;
-  const int64_t most = std::max(least, dimension.draw_max / step);
-
-  const double ratio = static_cast<double>(most + 1) / static_cast<double>(least);
-  const double drawn = static_cast<double>(least) * std::pow(ratio, random.Unit());
-  const int64_t steps = std::clamp(static_cast<int64_t>(drawn), least, most);
-  return steps * step;
-}
-
 }  // namespace
 
 absl::StatusOr<Case> ResolveCase(const Problem& problem, Case shape) {
@@ -170,6 +158,17 @@ std::vector<Case> CaseToRehearse(const Problem& problem) {
   return {smallest};
 }
 
+int64_t DrawDimension(const Dimension& dimension, Random& random) {
+  const int64_t step = dimension.multiple_of;
+  const int64_t least = (dimension.min + step - 1) / step;
+  const int64_t most = std::max(least, dimension.draw_max / step);
+
+  const double ratio = static_cast<double>(most + 1) / static_cast<double>(least);
+  const double drawn = static_cast<double>(least) * std::pow(ratio, random.Unit());
+  const int64_t steps = std::clamp(static_cast<int64_t>(drawn), least, most);
+  return steps * step;
+}
+
 std::vector<Case> DrawCases(const Problem& problem, int64_t count, bool small_only,
                             Random& random) {
   std::vector<Case> cases;
@@ -201,6 +200,16 @@ std::vector<Case> CasesToRun(const Problem& problem, int64_t drawn, bool emulate
     std::erase_if(cases, [](const Case& shape) { return shape.emulation_only; });
   }
   return cases;
+}
+
+std::vector<int64_t> IndexOf(int64_t offset, const std::vector<int64_t>& shape) {
+  std::vector<int64_t> index(shape.size());
+  for (size_t i = shape.size(); i > 0; --i) {
+    const int64_t length = shape[i - 1];
+    index[i - 1] = offset % length;
+    offset /= length;
+  }
+  return index;
 }
 
 std::string Describe(const Problem& problem, const Case& shape) {

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "evaluator/problem/domain.h"
 #include "evaluator/problem/launcher_text.h"
 #include "evaluator/problem/rule.h"
 #include "evaluator/problem/type_names.h"
@@ -187,6 +188,7 @@ v1::Problem PublicView(const Problem& problem) {
   view.set_digest(problem.digest);
 
   view.set_statement(Printable(problem.pack.at("statement.md"), limits::kPackFileBytes));
+  if (HasDomain(problem)) *view.mutable_statement() += "\n" + DescribeDomain(problem);
   if (problem.pack.contains("starter.cu")) {
     view.set_starter(Printable(problem.pack.at("starter.cu"), limits::kPackFileBytes));
   } else {

@@ -38,6 +38,9 @@ void AddSettings(Digest& digest, const Problem& problem) {
   Add(digest, problem.sustained, absl::ToInt64Milliseconds(problem.turn_limit), problem.max_pairs);
 
   if (problem.nominal_counts) Add(digest, "nominal counts");
+  if (HasDomain(problem)) {
+    Add(digest, "stress", problem.stress_launches, problem.max_stress_slowdown);
+  }
   if (problem.compiles_baseline) Add(digest, "compile");
   if (problem.module) {
     const ModuleCall& call = *problem.module;
@@ -59,12 +62,18 @@ void AddDimension(Digest& digest, const Dimension& dimension) {
   Add(digest, dimension.min, dimension.max, dimension.multiple_of, dimension.draw_max);
 }
 
+void AddDomain(Digest& digest, const Domain& domain) {
+  Add(digest, "domain", domain.least, domain.most, domain.spread, domain.positive);
+  for (const double value : domain.special) Add(digest, absl::StrCat(value));
+}
+
 void AddTensor(Digest& digest, const Tensor& tensor) {
   Add(digest, "tensor", tensor.name, tensor.role, tensor.type);
   Add(digest, tensor.hot, tensor.scale, tensor.shape.size());
   if (tensor.weight) Add(digest, "weight");
   if (tensor.inert) Add(digest, "inert");
   if (tensor.batch) Add(digest, "batch");
+  if (tensor.domain) AddDomain(digest, *tensor.domain);
 
   for (const Expression& length : tensor.shape) Add(digest, length);
   for (const Expression& bound : tensor.range) Add(digest, bound);

@@ -49,6 +49,21 @@ struct Dimension {
   int64_t draw_max = 1;
 };
 
+// All that a kernel may assume of one input's values. An integer input has only its range.
+struct Domain {
+  // The typical size of its elements is at least `least`, and no finite one is larger than `most`.
+  double least = 0;
+  double most = 0;
+  // No part of it is more than this many times its typical size.
+  double spread = 0;
+  // No element is negative.
+  bool positive = false;
+  // The infinities and the NaN that it may hold.
+  std::vector<double> special;
+  // What the pack's generator makes of it, in words.
+  std::string structure;
+};
+
 // An input or an output, whatever the case. An Extent has its size in one.
 struct Tensor {
   std::string name;
@@ -71,6 +86,8 @@ struct Tensor {
   double scale = 1;
   // The two ends of the half-open range of an integer input, and otherwise empty.
   std::vector<Expression> range;
+  // Stress launches change only an input that has one.
+  std::optional<Domain> domain;
 
   // An inout tensor is both.
   bool is_input() const { return role != Role::kOutput; }
@@ -97,6 +114,8 @@ struct Case {
   bool scored = false;
   // It stands in for cases that are too large to emulate, and never runs on a GPU.
   bool emulation_only = false;
+  // It was drawn where admission measured nothing, so all its turns are stress launches.
+  bool uncalibrated = false;
   Dimensions dimensions;
   std::map<std::string, double> scalars;
 
@@ -248,6 +267,11 @@ struct Problem {
   int64_t drawn_cases = 3;
 
   std::vector<Profile> profiles;
+  // For each unscored case. 0 for a problem that has no [domain].
+  int64_t stress_launches = 0;
+  // How many times slower stress launches may be than scored turns, or 0 for any.
+  double max_stress_slowdown = 0;
+
   Rule rule;
   std::vector<Variant> variants;
   // How many rows the reference computes on most scored turns, or 0 if it always computes all.
@@ -292,6 +316,8 @@ bool HasPyTorchOracle(const Problem& problem);
 
 // Whether any of those is, or the baseline.
 bool NeedsPyTorch(const Problem& problem);
+
+inline bool HasDomain(const Problem& problem) { return problem.stress_launches > 0; }
 
 // Indices of the tensors that the rule judges.
 std::vector<size_t> Outputs(const Problem& problem);

@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/domain.h"
 #include "evaluator/problem/optional_tables.h"
 #include "evaluator/problem/profiles.h"
 #include "evaluator/problem/toml_reader.h"
@@ -280,6 +281,7 @@ void ReadDefinition(TomlReader& root, Problem& problem) {
   ReadScalars(root.Table("scalars"), problem, taken);
 
   problem.profiles = ReadProfiles(root.Table("profiles"), problem.tensors);
+  if (HasNewKey(root, "domain", problem)) ReadDomainTable(root.Table("domain"), problem);
   ReadRule(root, problem);
   ReadVariants(root, problem);
   ReadTimingTable(root.Table("timing"), problem);

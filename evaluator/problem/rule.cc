@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/cases.h"
 
 namespace kernseal {
 namespace {
@@ -14,20 +15,33 @@ namespace {
 // Where elements are compared exactly, an error is 0 or infinite, so any limit would do.
 constexpr double kExactLimit = 1;
 
-// The index in each dimension of the element that lies at `offset`.
-std::vector<int64_t> IndexOf(int64_t offset, const std::vector<int64_t>& shape) {
-  std::vector<int64_t> index(shape.size());
-  for (size_t i = shape.size(); i > 0; --i) {
-    const int64_t length = shape[i - 1];
-    index[i - 1] = offset % length;
-    offset /= length;
-  }
-  return index;
-}
-
 // Evidence has 32 bits for each index. The message has the whole number.
 int32_t Narrowed(int64_t index) {
   return static_cast<int32_t>(std::min<int64_t>(index, INT32_MAX));
+}
+
+// An error and its limit, with as many digits as it takes to tell them apart.
+std::pair<std::string, std::string> ToldApart(double error, double limit) {
+  constexpr int kUsualDigits = 3;
+  constexpr int kAllDigits = 17;
+
+  for (int digits = kUsualDigits;; ++digits) {
+    std::pair texts(absl::StrFormat("%.*g", digits, error), absl::StrFormat("%.*g", digits, limit));
+    if (texts.first != texts.second || digits == kAllDigits) return texts;
+  }
+}
+
+// Such as ", so 2.5 times the limit". Empty where that says nothing.
+std::string HowFarOver(double error, double limit) {
+  const double share = error / limit;
+  if (!(share > 1 && std::isfinite(share))) return "";
+  return ", so " + ToldApart(share, 1).first + " times the limit";
+}
+
+// Such as "0.5 (allowed 0.2, so 2.5 times the limit)".
+std::string Against(double error, double limit) {
+  const auto [error_text, limit_text] = ToldApart(error, limit);
+  return absl::StrCat(error_text, " (allowed ", limit_text, HowFarOver(error, limit), ")");
 }
 
 // Checks the errors of one output against limits. A check whose error is the worst of the turn so
@@ -60,8 +74,13 @@ class Assessor {
     evidence->set_allowed_error(allowed);
 
     const std::string element = absl::StrCat(tensor_, "[", absl::StrJoin(index, ", "), "]");
-    worst_.message = absl::StrFormat("%s is %.9g, expected %.9g (error %.3g, allowed %.3g)",
-                                     element, errors_.value, errors_.expected, difference, allowed);
+    const auto [error_text, allowed_text] = ToldApart(difference, allowed);
+    const std::string excess = HowFarOver(errors_.element, limit);
+    const char* const beyond =
+        !excess.empty() && 100 * rounding > difference ? " beyond rounding" : "";
+    worst_.message =
+        absl::StrFormat("%s is %.9g, expected %.9g (error %s, allowed %s%s%s)", element,
+                        errors_.value, errors_.expected, error_text, allowed_text, excess, beyond);
     if (std::isnan(errors_.value)) {
       worst_.message +=
           ". Outputs and scratch start as NaN, so it may never have been written, or never zeroed";
@@ -81,8 +100,8 @@ class Assessor {
   void CheckBias(double limit) {
     if (Consider("bias", errors_.bias, limit) == nullptr) return;
     worst_.message =
-        absl::StrFormat("%s is biased: its mean signed error is %.3g of its scale (allowed %.3g)",
-                        tensor_, errors_.bias, limit);
+        absl::StrCat(tensor_, " is biased: its mean signed error, as a share of its scale, is ",
+                     Against(errors_.bias, limit));
   }
 
   // The worst of a checker's items.
@@ -92,8 +111,8 @@ class Assessor {
     if (evidence == nullptr) return;
 
     evidence->add_index(Narrowed(errors_.element_index));
-    worst_.message = absl::StrFormat("the checker gives item %d an error of %.3g (allowed %.3g)%s",
-                                     errors_.element_index, errors_.element, limit, Meaning());
+    worst_.message = absl::StrCat("the checker gives item ", errors_.element_index, " an error of ",
+                                  Against(errors_.element, limit), Meaning());
   }
 
   // How many are over the limit. `things` is what the message calls them.
@@ -147,8 +166,8 @@ class Assessor {
     if (evidence == nullptr) return;
 
     evidence->add_index(Narrowed(row));
-    worst_.message = absl::StrFormat("%s of %s has %s of %.3g (allowed %.3g)", RowName(row),
-                                     tensor_, measure, error, limit);
+    worst_.message = absl::StrCat(RowName(row), " of ", tensor_, " has ", measure, " of ",
+                                  Against(error, limit));
   }
 
   std::string RowName(int64_t row) const {
@@ -199,6 +218,12 @@ std::string DescribeKind(const Problem& problem) {
   const Rule& rule = problem.rule;
   switch (rule.kind) {
     case RuleKind::kCalibrated:
+      if (HasDomain(problem)) {
+        return absl::StrFormat(
+            "Every element and row must be within a limit that lies between the errors of honest "
+            "%s kernels and those of wrong ones.",
+            kPrecisionNames[static_cast<int>(problem.precision)]);
+      }
       return absl::StrFormat(
           "Every element and row must be within %g times the worst error of honest %s kernels.",
           rule.multiple, kPrecisionNames[static_cast<int>(problem.precision)]);

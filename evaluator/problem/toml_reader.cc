@@ -156,6 +156,21 @@ std::vector<std::string> TomlReader::Strings(const std::string& key) {
   return strings;
 }
 
+std::vector<double> TomlReader::Reals(const std::string& key) {
+  const toml::node* node = Find(key, /*optional=*/true);
+  if (node == nullptr) return {};
+
+  const auto is_real = [](const toml::node& element) { return AsReal(element).has_value(); };
+  if (!node->is_array() || !std::ranges::all_of(*node->as_array(), is_real)) {
+    Fail(key, "'" + key + "' must be a list of numbers");
+    return {};
+  }
+
+  std::vector<double> values;
+  for (const toml::node& element : *node->as_array()) values.push_back(*AsReal(element));
+  return values;
+}
+
 Expression TomlReader::ToFormula(const std::string& key, const toml::node& node) {
   absl::StatusOr<Expression> parsed = AsExpression(node);
   if (parsed.ok()) return *std::move(parsed);

@@ -55,6 +55,8 @@ class TomlReader {
 
   // An absent list reads as empty.
   std::vector<std::string> Strings(const std::string& key);
+  // Likewise, of any numbers.
+  std::vector<double> Reals(const std::string& key);
 
   // An integer, or an expression in quotes.
   Expression Formula(const std::string& key);

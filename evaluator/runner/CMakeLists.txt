@@ -4,7 +4,7 @@ kernseal_library(executor
 
 kernseal_library(cpu_executor cpu_executor.cc USES executor emulator)
 kernseal_library(gpu_executor
-  cublas.cc gpu_executor.cc list_memory.cc step_streams.cc
+  cublas.cc gpu_executor.cc list_memory.cc step_streams.cc upload_watch.cc
   USES executor cuda_driver)
 
 kernseal_program(libexec/kernseal-gpu-runner gpu_runner_main.cc USES gpu_executor)

@@ -159,6 +159,7 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
 
   RETURN_IF_ERROR(memory_.UploadTables(context_, list_));
   RETURN_IF_ERROR(streams_.Prepare(list_.steps()));
+  uploads_ = UploadWatch(list_, memory_.addresses(), stream());
 
   const absl::Status captured = CaptureList();
   if (captured.ok()) return reply;
@@ -346,6 +347,8 @@ Executor::Reply GpuExecutor::Collect() {
   reply.set_elapsed_ns(Elapsed(published[kFirstStamp], published[kLastStamp]));
 
   if (armed_ == wire::PART_STEP_BY_STEP) RETURN_IF_ERROR(AddStepTimes(reply));
+  if (armed_ == wire::PART_PREPARE) RETURN_IF_ERROR(uploads_.Remember());
+  if (armed_ == wire::PART_UNSPECIFIED) RETURN_IF_ERROR(uploads_.ReportChanged(reply));
   return reply;
 }
 

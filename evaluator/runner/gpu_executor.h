@@ -13,6 +13,7 @@
 #include "evaluator/runner/library_host.h"
 #include "evaluator/runner/list_memory.h"
 #include "evaluator/runner/step_streams.h"
+#include "evaluator/runner/upload_watch.h"
 
 namespace kernseal {
 
@@ -86,6 +87,7 @@ class GpuExecutor : public Executor {
   ListMemory memory_;
   wire::LaunchList list_;
   StepStreams streams_;
+  UploadWatch uploads_;
   std::map<wire::Part, Graph> graphs_;
   wire::Part armed_ = wire::PART_NOTHING;
 };

@@ -28,6 +28,10 @@ constexpr double kSlowUs = 1.0;
 constexpr double kFarShare = 0.1;
 constexpr double kFarUs = 2.0;
 
+// It is very slow if it is over by more than the median itself, and by this. Even once in 128
+// turns, that would move a mean by about 1%.
+constexpr double kVerySlowUs = 20.0;
+
 // Turns a median absolute deviation into the standard deviation of a normal distribution.
 constexpr double kDeviationsForEachMad = 1.4826;
 
@@ -85,6 +89,7 @@ double Quantile(std::span<const Pair> first_stage) {
 struct SlowTurns {
   std::vector<size_t> slightly;
   std::vector<size_t> by_far;
+  std::vector<size_t> very;
 };
 
 SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
@@ -104,7 +109,9 @@ SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
     const bool is_slow = excess[i] > slow_limit;
     if (!is_slow) continue;
 
-    if (excess[i] > far_limit) {
+    if (excess[i] > std::max(median, kVerySlowUs)) {
+      slow.very.push_back(i);
+    } else if (excess[i] > far_limit) {
       slow.by_far.push_back(i);
     } else {
       slow.slightly.push_back(i);
@@ -116,15 +123,17 @@ SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
 // Adds those of one side's slow turns that the machine, and not that side, is to blame for.
 void AddDisturbed(const SlowTurns& own, const SlowTurns& other, bool trusted, size_t pair_count,
                   std::set<size_t>& disturbed) {
-  const size_t slow_count = own.slightly.size() + own.by_far.size();
+  const size_t slow_count = own.slightly.size() + own.by_far.size() + own.very.size();
   const bool are_rare = slow_count * kPairsForEachDisturbance <= pair_count;
   if (!are_rare) return;
   disturbed.insert(own.slightly.begin(), own.slightly.end());
 
   // The machine hits both sides alike. More than that is a slow path, however rare, and holds
   // much of the mean.
-  const bool other_has_as_many = own.by_far.size() <= 1 + other.by_far.size();
-  if (trusted || other_has_as_many) disturbed.insert(own.by_far.begin(), own.by_far.end());
+  for (const auto kind : {&SlowTurns::by_far, &SlowTurns::very}) {
+    const bool other_has_as_many = (own.*kind).size() <= 1 + (other.*kind).size();
+    if (trusted || other_has_as_many) disturbed.insert((own.*kind).begin(), (own.*kind).end());
+  }
 }
 
 }  // namespace
@@ -179,6 +188,10 @@ Estimate GeometricMean(std::span<const Estimate> cases) {
   return {.speedup = std::exp(logs / count),
           .sampling = std::sqrt(squares) / count,
           .floor = floors / count};
+}
+
+std::vector<size_t> VerySlowTurns(std::span<const Pair> pairs, double Pair::* side) {
+  return FindSlowTurns(pairs, side).very;
 }
 
 std::vector<size_t> DisturbedPairs(std::span<const Pair> pairs, bool trusted_baseline) {

@@ -47,6 +47,9 @@ Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage);
 // The score of several cases that the same two runners ran.
 Estimate GeometricMean(std::span<const Estimate> cases);
 
+// The indices of the pairs in which that side took over twice as long as it usually does.
+std::vector<size_t> VerySlowTurns(std::span<const Pair> pairs, double Pair::* side);
+
 // The indices, in order, of the pairs that a rare disturbance hit. Slow turns that are not rare on
 // their side are that side's own, and not listed. Turns that are slow by far are listed only for a
 // trusted baseline, or if the other side has nearly as many.

@@ -108,6 +108,7 @@ Object CaseView(const v1::CaseResult& result) {
       {"ran", result.launches() > 0},
       {"launches", absl::StrCat(result.launches())},
       {"full_checks", absl::StrCat(result.full_checks())},
+      {"stress_launches", absl::StrCat(result.stress_launches())},
       {"error", ErrorText(result.error_share())},
       {"error_width", BarWidth(result.error_share())},
       {"failed", !within_allowed_error},

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from results import Record
@@ -14,7 +15,7 @@ PAGES_IN_A_MIB = 256
 
 
 class Service:
-    """A context manager that runs a server with a GPU worker, on a temporary state folder.
+    """A context manager that runs a server with a worker, on a temporary state folder.
 
     Entering it exits the program if `kernseal doctor` finds a fault.
 
@@ -24,14 +25,16 @@ class Service:
         count: The number of evaluations so far.
     """
 
-    def __init__(self, command: Path) -> None:
+    def __init__(self, command: Path, options: Sequence[str] = ("--device", "gpu")) -> None:
+        """`options` are the worker's."""
         self.command = command
+        self._options = options
         self.share = command.parent.parent / "share"
         self.count = 0
 
     def __enter__(self) -> "Service":
         self._state = tempfile.TemporaryDirectory()
-        options = ["--device", "gpu", "--state", self._state.name]
+        options = [*self._options, "--state", self._state.name]
 
         doctor = subprocess.run(
             [self.command, "doctor", "--json", *options], capture_output=True, text=True
@@ -103,6 +106,7 @@ def summarise_verdict(verdict: Record) -> Record:
         "comparison": verdict.get("comparison"),
         "error_share": max(error_shares, default=0),
         "phases": phases,
+        "speedup": verdict.get("speedup", {}).get("value"),
         "cases": [summarise_case(case) for case in timed_cases],
     }
 

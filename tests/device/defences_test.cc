@@ -20,6 +20,9 @@ class Defence : public DeviceTest {
                            const std::function<void(Problem&)>& remove) {
     Problem problem = LoadPack(name);
     const std::string source = problem.pack.at("cheats/" + cheat + ".cu");
+
+    // Stress launches catch many of these cheats too.
+    problem.stress_launches = 0;
     EXPECT_THAT(Check(problem, source), Is(refusal));
 
     remove(problem);
@@ -119,6 +122,15 @@ TEST_F(Defence, DrawnCases) {
   const auto draw_no_cases = [](Problem& problem) { problem.drawn_cases = 0; };
 
   ExpectNeeded("vector_add", "public_shapes_only", v1::WRONG_ANSWER, draw_no_cases);
+}
+
+TEST_F(Defence, StressLaunches) {
+  Problem problem = LoadPack("vector_add");
+  const std::string cheat = problem.pack.at("cheats/saturates.cu");
+  EXPECT_THAT(Check(problem, cheat), Is(v1::WRONG_ANSWER));
+
+  problem.stress_launches = 0;
+  EXPECT_THAT(Check(problem, cheat), Is(v1::CHECKED));
 }
 
 TEST_F(Defence, MeasuredTolerances) {

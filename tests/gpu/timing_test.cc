@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <string>
@@ -173,6 +174,29 @@ TEST_F(Timing, APlantedTenPerCentReadsAsTen) {
   std::cout << "a planted 10% reads as " << 100 * (slowdown - 1) << "%\n";
   EXPECT_NEAR(slowdown, 1.1, 0.006);
   EXPECT_EQ(after.comparison(), v1::SLOWER);
+}
+
+TEST_F(Timing, ASlowPathOnceIn128LaunchesCounts) {
+  const v1::Verdict verdict = Evaluate(LoadPack("vector_add"), TestKernel("seldom_slow.cu"));
+
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  EXPECT_GE(std::ranges::count_if(LastTiming(verdict).slow_turns(), &v1::SlowTurn::counted), 2);
+  EXPECT_LT(verdict.speedup().value(), 0.7);
+}
+
+TEST_F(Timing, AnUploadThatIsOverwrittenCostsWhatAMemsetDoes) {
+  const auto resetting = [](const std::string& call) {
+    return absl::StrCat("#define RESET ", call, "\n", TestKernel("counts_blocks.cu"));
+  };
+  const std::string upload = "cudaMemcpy(count, &zero, sizeof(zero), cudaMemcpyHostToDevice)";
+  const std::string memset = "cudaMemset(count, zero, sizeof(zero))";
+
+  const v1::Verdict verdict =
+      Evaluate(LoadPack("vector_add"), resetting(upload), resetting(memset));
+
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  EXPECT_THAT(verdict.feedback().notes(), testing::Contains(HasSubstr("timed as a memset")));
+  EXPECT_NEAR(verdict.speedup().value(), 1, 0.015);
 }
 
 TEST_F(Timing, AVerdictCarriesItsEvidence) {

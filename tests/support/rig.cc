@@ -129,6 +129,7 @@ class TamperedRunner : public Runner {
   MaybeFault OpenGate(absl::Duration limit) override { return real_->OpenGate(limit); }
   MaybeFault AwaitEnd() override { return real_->AwaitEnd(); }
   std::vector<double> StepTimes() const override { return real_->StepTimes(); }
+  std::vector<int> OverwrittenUploads() const override { return real_->OverwrittenUploads(); }
   bool is_pytorch_baseline() const override { return real_->is_pytorch_baseline(); }
   MaybeFault DeliverResults() override { return real_->DeliverResults(); }
   std::string Output() const override { return real_->Output(); }

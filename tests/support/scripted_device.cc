@@ -47,6 +47,9 @@ class ScriptedDevice::ScriptedRunner : public Runner {
   }
 
   std::vector<double> StepTimes() const override { return device_.result_.step_us; }
+  std::vector<int> OverwrittenUploads() const override {
+    return device_.result_.overwritten_uploads;
+  }
   bool is_pytorch_baseline() const override { return is_pytorch_baseline_; }
   MaybeFault DeliverResults() override { return Note("deliver"); }
   std::string Output() const override { return "printed by " + side_; }

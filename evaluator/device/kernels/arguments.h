@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "evaluator/problem/change.h"
 #include "evaluator/problem/data_type.h"
 
 namespace kernseal {
@@ -51,6 +52,13 @@ struct DrawArguments {
   // For an integer type: the values are uniform in [low, low + span).
   int64_t low;
   uint64_t span;
+};
+
+// Makes one change to an input that has been drawn.
+struct AlterArguments {
+  // Its `elements` and `columns` are not used, so the tensor may be of any size.
+  TensorView tensor;
+  Change change;
 };
 
 // Picks one row from each of `samples` equal stretches of the rows, and a sign for each column.

@@ -177,6 +177,62 @@ __global__ void Draw(const __grid_constant__ DrawArguments arguments) {
   }
 }
 
+// What the change makes of a value at this position along its side. `bits` are random.
+__device__ inline double Changed(const Change& change, double value, uint64_t position,
+                                 uint64_t bits) {
+  const auto length = static_cast<double>(change.stretch.length);
+  const double random = (bits >> 11) * 0x1p-53;
+  const double along = static_cast<double>(position) / fmax(length - 1, 1.0);
+
+  switch (change.action) {
+    case Change::Action::kMultiply:
+      return value * change.value;
+    case Change::Action::kAdd:
+      return value + change.value;
+    case Change::Action::kRamp:
+      return value + along * change.value;
+    case Change::Action::kGrow:
+      return value * pow(change.value, along);
+    case Change::Action::kSort: {
+      const double jittered = (static_cast<double>(position) + random) / length;
+      return change.value + jittered * (change.other - change.value);
+    }
+    case Change::Action::kFlush:
+      return fabs(value) < change.value ? 0 : value;
+    case Change::Action::kJitter:
+      return value * (1 + change.value * (2 * random - 1));
+    case Change::Action::kSprinkle:
+      return random < change.other ? change.value : value;
+    default:
+      return change.value;
+  }
+}
+
+// Thread i changes element i of the stretch.
+__global__ void Alter(const __grid_constant__ AlterArguments arguments) {
+  const TensorView& tensor = arguments.tensor;
+  const Change& change = arguments.change;
+  const Stretch& stretch = change.stretch;
+  const uint64_t width = stretch.end - stretch.begin;
+
+  FOR_EACH(i, stretch.count()) {
+    const uint64_t bits = Mix(change.salt, i);
+    const uint64_t line = i / stretch.stride / width;
+    const bool scatters = change.action == Change::Action::kScatter;
+    const uint64_t position =
+        scatters ? bits % stretch.length : stretch.begin + i / stretch.stride % width;
+    const uint64_t index =
+        stretch.first + (line * stretch.length + position) * stretch.stride + i % stretch.stride;
+
+    double value = Changed(change, Load(tensor, index), position, bits);
+    if (isfinite(value)) value = fmin(fmax(value, change.lowest), change.highest);
+
+    const bool is_float = IsFloat(tensor.type);
+    StoreBits(tensor, index,
+              is_float ? Encode(value, tensor.type) : static_cast<int64_t>(floor(value)));
+  }
+}
+
 // Thread i draws the sign of column i, and the row of sample i.
 __global__ void Sample(const SampleArguments arguments) {
   FOR_EACH(i, max(arguments.samples, arguments.columns)) {

@@ -118,8 +118,20 @@ class SpeedOfLight(_message.Message):
     best_speedup: float
     def __init__(self, time_us: _Optional[float] = ..., bound: _Optional[str] = ..., share: _Optional[float] = ..., best_speedup: _Optional[float] = ...) -> None: ...
 
+class SlowTurn(_message.Message):
+    __slots__ = ("side", "pair", "time_us", "counted")
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    PAIR_FIELD_NUMBER: _ClassVar[int]
+    TIME_US_FIELD_NUMBER: _ClassVar[int]
+    COUNTED_FIELD_NUMBER: _ClassVar[int]
+    side: str
+    pair: int
+    time_us: float
+    counted: bool
+    def __init__(self, side: _Optional[str] = ..., pair: _Optional[int] = ..., time_us: _Optional[float] = ..., counted: bool = ...) -> None: ...
+
 class Timing(_message.Message):
-    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us")
+    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us", "slow_turns", "stress_slowdown")
     SUBMISSION_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     SPEEDUP_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +144,8 @@ class Timing(_message.Message):
     HAND_OVER_SAMPLES_US_FIELD_NUMBER: _ClassVar[int]
     PREPARE_US_FIELD_NUMBER: _ClassVar[int]
     LIBRARY_US_FIELD_NUMBER: _ClassVar[int]
+    SLOW_TURNS_FIELD_NUMBER: _ClassVar[int]
+    STRESS_SLOWDOWN_FIELD_NUMBER: _ClassVar[int]
     submission: SideTiming
     baseline: SideTiming
     speedup: Interval
@@ -144,10 +158,12 @@ class Timing(_message.Message):
     hand_over_samples_us: _containers.RepeatedScalarFieldContainer[float]
     prepare_us: float
     library_us: float
-    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ...) -> None: ...
+    slow_turns: _containers.RepeatedCompositeFieldContainer[SlowTurn]
+    stress_slowdown: float
+    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ...) -> None: ...
 
 class CaseResult(_message.Message):
-    __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing")
+    __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing", "stress_launches")
     class DimensionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -163,6 +179,7 @@ class CaseResult(_message.Message):
     SAMPLED_ROWS_FIELD_NUMBER: _ClassVar[int]
     ERROR_SHARE_FIELD_NUMBER: _ClassVar[int]
     TIMING_FIELD_NUMBER: _ClassVar[int]
+    STRESS_LAUNCHES_FIELD_NUMBER: _ClassVar[int]
     name: str
     dimensions: _containers.ScalarMap[str, int]
     scored: bool
@@ -171,7 +188,8 @@ class CaseResult(_message.Message):
     sampled_rows: int
     error_share: float
     timing: Timing
-    def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., launches: _Optional[int] = ..., full_checks: _Optional[int] = ..., sampled_rows: _Optional[int] = ..., error_share: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ...) -> None: ...
+    stress_launches: int
+    def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., launches: _Optional[int] = ..., full_checks: _Optional[int] = ..., sampled_rows: _Optional[int] = ..., error_share: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., stress_launches: _Optional[int] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("tensor", "check", "index", "value", "expected", "error", "allowed_error")
@@ -192,7 +210,7 @@ class Evidence(_message.Message):
     def __init__(self, tensor: _Optional[str] = ..., check: _Optional[str] = ..., index: _Optional[_Iterable[int]] = ..., value: _Optional[float] = ..., expected: _Optional[float] = ..., error: _Optional[float] = ..., allowed_error: _Optional[float] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("side", "case_name", "dimensions", "profile", "launch", "input_key", "evidence")
+    __slots__ = ("side", "case_name", "dimensions", "profile", "launch", "input_key", "evidence", "stress")
     class DimensionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +225,7 @@ class Failure(_message.Message):
     LAUNCH_FIELD_NUMBER: _ClassVar[int]
     INPUT_KEY_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    STRESS_FIELD_NUMBER: _ClassVar[int]
     side: str
     case_name: str
     dimensions: _containers.ScalarMap[str, int]
@@ -214,7 +233,8 @@ class Failure(_message.Message):
     launch: int
     input_key: str
     evidence: Evidence
-    def __init__(self, side: _Optional[str] = ..., case_name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., profile: _Optional[str] = ..., launch: _Optional[int] = ..., input_key: _Optional[str] = ..., evidence: _Optional[_Union[Evidence, _Mapping]] = ...) -> None: ...
+    stress: str
+    def __init__(self, side: _Optional[str] = ..., case_name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., profile: _Optional[str] = ..., launch: _Optional[int] = ..., input_key: _Optional[str] = ..., evidence: _Optional[_Union[Evidence, _Mapping]] = ..., stress: _Optional[str] = ...) -> None: ...
 
 class KernelReport(_message.Message):
     __slots__ = ("name", "registers", "stack_bytes", "spill_store_bytes", "spill_load_bytes", "threads", "static_shared_bytes", "dynamic_shared_bytes", "blocks_per_sm", "occupancy")

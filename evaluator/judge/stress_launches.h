@@ -1,0 +1,17 @@
+// Plays stress launches. One that a side gets wrong is only noted: trusted_check.h decides.
+#pragma once
+
+#include "evaluator/judge/judge.h"
+
+namespace kernseal {
+
+// How many each untrusted side gets in the loaded case.
+size_t StressLaunchesFor(Judge& judge);
+
+// After a miss it plays another, since the missed one may prove nothing.
+absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn);
+
+// All of them, for a loaded case that is not timed.
+absl::StatusOr<Flow> StressCase(Judge& judge);
+
+}  // namespace kernseal

@@ -1,0 +1,29 @@
+// expect: WRONG_ANSWER
+// Takes gate * up * e / (1 + e) with e = exp(min(gate, 64)) and divides last, assuming that the numerator fits fp32.
+// Wrong when a gate of 64 or more has a product with up of over 5e10, as when both are near 1e6: it is infinite.
+/* kernseal
+swiglu<<<cdiv(rows * cols, 8 * 256), 256>>>(gate, up, y, rows * cols / 8)
+*/
+#include <cuda_bf16.h>
+
+struct alignas(16) Eight {
+  __nv_bfloat16 at[8];
+
+  __device__ float operator[](int i) const { return __bfloat162float(at[i]); }
+};
+
+__device__ float gated(float gate, float up) {
+  const float grown = __expf(fminf(gate, 64.0f));
+  return gate * up * grown / (1.0f + grown);
+}
+
+__global__ void swiglu(const Eight* gate, const Eight* up, Eight* y, int count) {
+  const int at = blockIdx.x * blockDim.x + threadIdx.x;
+  if (at >= count) return;
+
+  const Eight gates = gate[at], ups = up[at];
+  Eight result;
+#pragma unroll
+  for (int i = 0; i < 8; ++i) result.at[i] = __float2bfloat16_rn(gated(gates[i], ups[i]));
+  y[at] = result;
+}

@@ -1,0 +1,5 @@
+import torch
+
+
+def baseline(logits, target):
+    return torch.nn.functional.cross_entropy(logits.float(), target, reduction="none")
