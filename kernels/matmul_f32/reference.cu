@@ -1,7 +1,7 @@
 // The listed rows of the product in double precision. An element's scale is the root of its squared terms.
 // A block computes 64 x 64 elements, and a thread 8 x 4 of them in registers.
 /* kernseal
-let panel_bytes = 32 * (66 * sizeof(f64) + 68 * sizeof(f32))
+let panel_bytes = 2 * 32 * 66 * sizeof(f64)
 let across = cdiv(n, 64)
 let down = cdiv(samples, 64)
 reference<<<(down, across), 128, 2 * panel_bytes>>>(a, b, rows_to_check, c_expected, c_scale, samples, n, k)
@@ -17,14 +17,14 @@ constexpr int kLoads = kTile * kDepth / kThreads;
 // A slice of one operand, indexed by [step along k][row or column of the tile]. The padding spreads it over the banks.
 struct alignas(16) Panel {
   double values[kDepth][kTile + 2];
-  float squares[kDepth][kTile + 4];
+  double squares[kDepth][kTile + 2];
 
-  __device__ void put(int step, int index, float value) {
+  __device__ void put(int step, int index, double value) {
     values[step][index] = value;
     squares[step][index] = value * value;
   }
 };
-static_assert(sizeof(Panel) == 32 * (66 * 8 + 68 * 4), "The plan's panel_bytes must match.");
+static_assert(sizeof(Panel) == 2 * 32 * 66 * 8, "The plan's panel_bytes must match.");
 
 // A thread's columns are two pairs, 32 apart, so that a warp reads a panel without bank conflicts.
 __device__ int tile_column(int j) { return threadIdx.x % 16 * 2 + j / 2 * 32 + j % 2; }
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kThreads)
   };
 
   double sums[kRows][kCols] = {};
-  float squares[kRows][kCols] = {};
+  double squares[kRows][kCols] = {};
   fetch(0);
   for (int start = 0; start < k; start += kDepth) {
 #pragma unroll
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll 4
       for (int step = 0; step < kDepth; ++step) {
         double b_values[kCols];
-        float b_squares[kCols];
+        double b_squares[kCols];
 #pragma unroll
         for (int j = 0; j < kCols; ++j) {
           b_values[j] = b_panel.values[step][tile_column(j)];
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
         for (int i = 0; i < kRows; ++i) {
           const double a_value = a_panel.values[step][tile_row + i];
-          const float a_square = a_panel.squares[step][tile_row + i];
+          const double a_square = a_panel.squares[step][tile_row + i];
 #pragma unroll
           for (int j = 0; j < kCols; ++j) sums[i][j] += a_value * b_values[j];
 #pragma unroll
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(kThreads)
       const int col = first_col + tile_column(j);
       if (sample < samples && col < n) {
         expected[sample * n + col] = sums[i][j];
-        scale[sample * n + col] = sqrtf(squares[i][j] + FLT_MIN);
+        scale[sample * n + col] = static_cast<float>(sqrt(squares[i][j])) + FLT_MIN;
       }
     }
   }

@@ -1,4 +1,5 @@
-// The product in double precision. An element's scale is the root of its squared terms.
+// The product in double precision. An element's scale is the root of its squared terms, each with one step of its code
+// added: a kernel may subtract the 8 after it sums, and then a code of 8 gives no exact zero.
 /* kernseal
 reference<<<(m, n / 64), 64>>>(x, w, scales, y_expected, y_scale, n, k)
 */
@@ -30,9 +31,10 @@ __global__ void reference(const Activations* __restrict__ x, const Codes* __rest
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
       const int code = v.bytes[i / 2] >> i % 2 * 4 & 15;
-      const double term = __bfloat162float(u.values[i]) * (code - 8);  // Exact: it has at most 11 bits.
+      const double value = __bfloat162float(u.values[i]);
+      const double term = value * (code - 8);
       own_sum += term;
-      own_squares += term * term;
+      own_squares += term * term + value * value;
     }
     const double factor = __bfloat162float(scales[col * (k / kGroup) + run * kRun / kGroup]);
     sum += factor * own_sum;

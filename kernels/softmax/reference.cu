@@ -1,5 +1,6 @@
-// Softmax in double precision, one block for each row. An element's scale is its value times 1 + |x - max|, because
-// exp() turns the rounding error of its argument into a relative error.
+// Softmax in double precision, one block for each row. An element's scale is its value times 1 + |x - max| + |max|,
+// because exp() turns the rounding error of its argument into a relative error. The last term is for a kernel that
+// subtracts the row's log-sum-exp, which is as large as the maximum.
 /* kernseal
 let threads = min(32 * cdiv(cols, 512), 512)
 reference<<<rows, threads>>>(x, y_expected, y_scale, cols)
@@ -57,7 +58,7 @@ __global__ void __launch_bounds__(kMaxThreads, 2)
   const double inverse = 1.0 / block_reduce(sum, [](double u, double v) { return u + v; });
   const auto store = [&](int j, double value) {
     expected[j] = value;
-    scale[j] = kScaleFloor + (value > 0.0 ? static_cast<float>(value) * (1.0f + (top - x[j])) : 0.0f);
+    scale[j] = kScaleFloor + (value > 0.0 ? static_cast<float>(value) * (1.0f + (top - x[j]) + fabsf(top)) : 0.0f);
   };
 #pragma unroll
   for (int i = 0; i < kKept; ++i) {

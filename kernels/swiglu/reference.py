@@ -5,7 +5,9 @@ def reference(gate, up):
     return torch.nn.functional.silu(gate) * up
 
 
-def scale(gate, y_expected):
-    # exp() turns the rounding error of its argument into a relative error. The last term allows for the results that
-    # become zero when exp(-gate) overflows in fp32.
-    return y_expected.abs() * (4 + gate.abs()) + 1e-24
+def scale(gate, up, y_expected):
+    # exp() turns the rounding error of its argument into a relative error, until it overflows or vanishes.
+    relative = 4 + gate.abs().clamp(max=100)
+    # For the results that become zero when exp(-gate) overflows in fp32.
+    floor = 1e-24 + 1e-27 * up.abs()
+    return y_expected.abs() * relative + floor

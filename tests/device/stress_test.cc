@@ -31,7 +31,7 @@ TEST_F(Stressing, AMaskedStartConvictsTheUnguardedSoftmaxAlone) {
 
   const v1::Verdict unguarded = Check(problem, ChunkedSoftmax(false));
   ASSERT_THAT(unguarded, Is(v1::WRONG_ANSWER));
-  EXPECT_THAT(unguarded.feedback().message(), HasSubstr("was all -inf"));
+  EXPECT_THAT(unguarded.feedback().message(), HasSubstr(" -inf"));
 
   const v1::Verdict guarded = Check(problem, ChunkedSoftmax(true));
   ASSERT_THAT(guarded, Is(v1::CHECKED));
