@@ -67,7 +67,7 @@ inline constexpr size_t kDimensions = 32;
 // Every evaluation runs all cases, and a launcher is recorded in a new process for each.
 inline constexpr size_t kCases = 64;
 inline constexpr int64_t kDrawnCases = 32;
-// For each case. A scored one gets twice as many.
+// For each case. Each is checked in full, on every evaluation.
 inline constexpr int64_t kStressLaunches = 32;
 // A round of timing has two pairs for each profile, and must fit the 20 pairs of the first stage.
 inline constexpr size_t kProfiles = 10;
@@ -296,6 +296,15 @@ inline constexpr size_t kShownKernelNameBytes = 200;
 // A child that gave no reply gets this long to end by itself, so that the message tells of its own
 // exit and not of our signal.
 inline constexpr absl::Duration kChildExitTime = absl::Seconds(1);
+// A child that something else has stopped is given up after the first. One that gets too little of
+// the processor has its time limit put off by at most the second.
+inline constexpr absl::Duration kLongestPause = absl::Seconds(5);
+inline constexpr absl::Duration kLongestStarvation = absl::Minutes(5);
+// Work whose child was killed or given up is begun again. A machine that does so this often is
+// too unwell to judge on.
+inline constexpr int kTriesWhenDisturbed = 6;
+// A language that has just compiled a test source is taken to be sound for this long.
+inline constexpr absl::Duration kLanguageTrustTime = absl::Seconds(10);
 // A child could otherwise use up the descriptors of the whole machine.
 inline constexpr uint64_t kOpenDescriptors = 8192;
 // A worker holds several for each tensor, and Linux starts it with room for only 1,024.
@@ -393,6 +402,10 @@ inline constexpr int kLargestPageSize = 1000;
 inline constexpr absl::Duration kConnectionWaitTime = absl::Seconds(20);
 // For SQLite, while another process such as `kernseal token` holds the file.
 inline constexpr int kBusyTimeoutMs = 5000;
+// One transaction prunes this many evaluations, so that submissions do not wait behind it.
+inline constexpr int kPrunedAtOnce = 200;
+// A century, which no time overflows by.
+inline constexpr double kMostKeptDays = 36500;
 // A web page cuts any one text, such as a source or a receipt, so that a browser can show it.
 inline constexpr size_t kPageTextBytes = 8 * kMiB;
 

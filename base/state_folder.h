@@ -23,6 +23,8 @@ struct StateFolder {
   fs::path OldKeys() const { return path / "old-keys.pem"; }
   fs::path WorkerToken() const { return path / "worker-token"; }
   fs::path Store() const { return path / "store.sqlite"; }
+  // It shows that the folder has had a store.
+  fs::path StoreMark() const { return path / "has-store"; }
   fs::path Imported() const { return path / "imported"; }
   fs::path Cache() const { return path / "cache"; }
 

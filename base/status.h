@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 
 // Returns from the calling function if the Status is not OK.
 #define RETURN_IF_ERROR(expression)                                         \
@@ -51,6 +52,29 @@ absl::Status Internal(const Parts&... parts) {
 template <typename... Parts>
 absl::Status Unmet(const Parts&... parts) {
   return absl::FailedPreconditionError(absl::StrCat(parts...));
+}
+
+// DATA_LOSS: something outside kernseal killed, paused or starved a child. The work is nobody's
+// fault, and is worth doing again.
+template <typename... Parts>
+absl::Status Disturbed(const Parts&... parts) {
+  return absl::DataLossError(absl::StrCat(parts...));
+}
+
+inline bool IsDisturbed(const absl::Status& status) { return absl::IsDataLoss(status); }
+
+template <typename T>
+bool IsDisturbed(const absl::StatusOr<T>& result) {
+  return IsDisturbed(result.status());
+}
+
+// Calls `work`, which gives a Status or a StatusOr, until it is not disturbed or has had its tries.
+template <typename Work>
+auto RetryIfDisturbed(const Work& work) {
+  for (int tries = 1;; ++tries) {
+    auto result = work();
+    if (!IsDisturbed(result) || tries == limits::kTriesWhenDisturbed) return result;
+  }
 }
 
 // The present errno, after `what`. NOT_FOUND for ENOENT, and otherwise INTERNAL.

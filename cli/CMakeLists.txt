@@ -2,7 +2,8 @@ kernseal_library(reports problem_text.cc report.cc terminal.cc USES base message
 
 kernseal_program(bin/kernseal
   boards.cc brought_problem.cc cheats.cc client.cc configuration.cc doctor.cc eval.cc evaluation_options.cc import.cc
-  machine.cc main.cc problems.cc receipts.cc replay.cc serve.cc service_options.cc sources.cc tokens.cc
+  machine.cc main.cc output_files.cc problems.cc receipts.cc replay.cc serve.cc service_options.cc source_folder.cc
+  sources.cc store_commands.cc
   USES reports importer server worker CLI11::CLI11)
 set_source_files_properties(evaluation_options.cc main.cc service_options.cc PROPERTIES
   COMPILE_DEFINITIONS KERNSEAL_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/output_files.h"
 #include "cli/sources.h"
 #include "cli/terminal.h"
 #include "proto/values.h"
@@ -153,11 +154,14 @@ ExitCode ListBoards(const BoardOptions& options, const Remote& remote) {
 // Logs what the audited record made of each of the receipts at `paths`.
 ExitCode TraceReceiptFiles(const std::vector<PublicKey>& keys, const v1::BoardRecord& record,
                            const std::vector<std::string>& paths) {
+  if (paths.empty()) return kExitPassed;
+  const ReceiptTracer tracer(keys, record);
+
   int code = kExitPassed;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(const std::string receipt, ReadNamedFile(path, limits::kResponseBytes));
 
-    const absl::StatusOr<std::string> finding = TraceReceipt(keys, record, receipt);
+    const absl::StatusOr<std::string> finding = tracer.Trace(receipt);
     if (finding.ok()) {
       Log(path, ": ", *finding);
     } else {
@@ -230,6 +234,8 @@ ExitCode Rejudge(const BoardOptions& options, const Remote& remote) {
 }
 
 ExitCode ExportBoard(const BoardOptions& options, const Remote& remote) {
+  RETURN_IF_ERROR(CheckOutputFiles({{"the export", options.file}}, remote.Files()));
+
   v1::ExportBoardRequest request;
   request.set_name(Printable(options.name));
   ASSIGN_OR_RETURN(const auto client, Client::Connect(remote));

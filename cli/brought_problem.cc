@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/source_folder.h"
 #include "cli/sources.h"
 #include "evaluator/problem/problem_source.h"
 
@@ -14,7 +15,7 @@ constexpr absl::Duration kImportPollTime = absl::Milliseconds(100);
 
 absl::StatusOr<std::optional<v1::ProblemSource>> ReadProblemSource(const EvalOptions& options) {
   const fs::path path = options.problem;
-  if (path.extension() != ".py") {
+  if (ExtensionOf(path) != ".py") {
     if (options.has_import_options) {
       return Invalid("the options of an import are for a problem that is a Python file");
     }
@@ -26,7 +27,7 @@ absl::StatusOr<std::optional<v1::ProblemSource>> ReadProblemSource(const EvalOpt
   }
 
   v1::ProblemSource source;
-  source.mutable_file()->set_name(Printable(path.filename().string()));
+  source.mutable_file()->set_name(Printable(path.stem().string()) + ".py");
   ASSIGN_OR_RETURN(*source.mutable_file()->mutable_content(),
                    ReadNamedFile(path, limits::kPackFileBytes));
 

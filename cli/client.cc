@@ -143,6 +143,11 @@ absl::StatusOr<std::string> ReadAuthorities(const std::string& authorities_file)
 
 }  // namespace
 
+std::vector<fs::path> Remote::Files() const {
+  const char* const named_authorities = std::getenv("KERNSEAL_CA");
+  return {token_file, authorities_file, named_authorities != nullptr ? named_authorities : ""};
+}
+
 absl::StatusOr<Endpoint> Remote::Resolve() const {
   Endpoint endpoint{.address = server};
   ASSIGN_OR_RETURN(endpoint.token, ReadToken(token_file));

@@ -4,8 +4,10 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/address.h"
+#include "base/file.h"
 #include "kernseal/v1/board.pb.h"
 #include "kernseal/v1/service.pb.h"
 
@@ -21,6 +23,8 @@ struct Remote {
 
   // Reads the token and the certificates. Any failure is INVALID_ARGUMENT.
   absl::StatusOr<Endpoint> Resolve() const;
+  // Those that Resolve may read. Some may be empty.
+  std::vector<fs::path> Files() const;
 };
 
 // The calls that the command line makes. Thread-safe.

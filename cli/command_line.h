@@ -98,7 +98,7 @@ class CommandLine {
   void AddProblemCommands();
   void AddDoctor();
 
-  // In service_options.cc: serve, worker, token and board.
+  // In service_options.cc: serve, worker, token, prune and board.
 
   // Gives the chosen command those of the file's settings that it takes, and that its command line
   // lacks. Throws CLI::ParseError for a wrong file.
@@ -113,6 +113,7 @@ class CommandLine {
   void AddServe();
   void AddWorker();
   void AddTokenCommands();
+  void AddPrune();
 
   void AddStandingsOptions(CLI::App& command);
   // For a command that takes a board's name, and calls a server about it.
@@ -145,6 +146,7 @@ class CommandLine {
   std::string subject_;
   std::string key_file_;
   std::vector<std::string> paths_;
+  double days_ = 0;
   bool json_ = false;
   bool starter_ = false;
   bool all_ = false;

@@ -91,6 +91,10 @@ struct ServeOptions {
   int64_t max_queued = 100000;
   int64_t max_queued_each = 20000;
   double rate = 200;
+  uint64_t max_bytes_each = 0;
+
+  // 0 keeps everything.
+  double keep_days = 0;
 
   int lease_seconds = 30;
   int drain_seconds = 20;
@@ -115,11 +119,12 @@ struct WorkerOptions {
 ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, const Remote& remote,
                    const Machine& machine);
 
-// These three open the store itself, and call no server. Only the first creates a missing one.
+// These four open the store itself, and call no server. Only the first creates a missing one.
 ExitCode CreateToken(const std::string& name, const std::string& role, bool may_bring_problems,
                      const Machine& machine);
 ExitCode ListTokens(bool json, const Machine& machine);
 ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine);
+ExitCode Prune(double days, const Machine& machine);
 
 // With `all`, the old keys too.
 ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& machine);

@@ -1,6 +1,7 @@
 #include "cli/configuration.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_replace.h"
 #include "base/limits.h"
@@ -38,6 +39,10 @@ std::vector<const toml::node*> ElementsOf(const toml::node& node) {
 std::string ResolveIfPath(const std::string& name, const std::string& value,
                           const std::string& path) {
   if (std::ranges::count(kPathKeys, name) == 0) return value;
+
+  // No shell has seen it.
+  const char* const home = std::getenv("HOME");
+  if (home != nullptr && (value == "~" || value.starts_with("~/"))) return home + value.substr(1);
 
   const fs::path folder = fs::absolute(path).parent_path();
   return (folder / value).string();

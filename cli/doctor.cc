@@ -7,6 +7,7 @@
 #include "base/installation.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "evaluator/frontend/languages.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/catalogue.h"
@@ -112,6 +113,13 @@ void ExamineDevice(Machine machine, const std::string& uuid, Checklist& list) {
   const bool confined = device.confinement() != "none";
   list.Add("confinement", device.confinement(), confined);
   if (!emulated) DescribeGpu(info, list);
+
+  // A worker can serve without any but plans.
+  for (const std::string language : kLanguageNames) {
+    const absl::Status tested = (*evaluator)->TestLanguage(language);
+    const std::string finding = tested.ok() ? "works" : "UNSUPPORTED: " + Message(tested);
+    list.Add("language " + language, finding, tested.ok() || language != "plan");
+  }
 }
 
 absl::Status CheckServable(const std::string& name, const absl::StatusOr<Problem>& problem,

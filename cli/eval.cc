@@ -1,7 +1,5 @@
 // kernseal eval, compare and board submit.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <thread>
@@ -13,7 +11,9 @@
 #include "cli/brought_problem.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/output_files.h"
 #include "cli/report.h"
+#include "cli/source_folder.h"
 #include "cli/sources.h"
 #include "cli/terminal.h"
 #include "evaluator/problem/catalogue.h"
@@ -89,31 +89,23 @@ absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const 
   return submission;
 }
 
-bool CanWriteFile(const std::string& path) {
-  const fs::path real = RealPath(path);
-  if (!Exists(path)) return access(real.parent_path().c_str(), W_OK) == 0;
-
-  std::error_code ignored;
-  return access(path.c_str(), W_OK) == 0 && !fs::is_directory(real, ignored);
-}
-
-// Finds out before the evaluation that a file would be lost, or would destroy a source.
-absl::Status CheckOutputPath(const std::string& what, const std::string& output,
-                             const EvalOptions& options) {
-  if (output.empty()) return absl::OkStatus();
-
-  const fs::path path = RealPath(output);
-  for (const auto* sources : {&options.files, &options.old_files}) {
-    for (const std::string& source : *sources) {
-      if (RealPath(source) == path) return Invalid(what, " would overwrite ", source);
-    }
+// No output may destroy a file that this command reads, nor any other source beside those.
+absl::Status CheckOutputs(const EvalOptions& options, const Remote& remote,
+                          const Machine& machine) {
+  std::vector<fs::path> inputs = remote.Files();
+  for (const auto* paths : {&options.files, &options.old_files}) {
+    ASSIGN_OR_RETURN(const std::vector<fs::path> files, ExpandFolders(*paths, Wanted::kAllSources));
+    inputs.insert(inputs.end(), files.begin(), files.end());
   }
 
-  if (Exists(path) && RealPath(options.problem) == path)
-    return Invalid(what, " would overwrite ", options.problem);
+  const StateFolder& state = machine.state;
+  inputs.insert(inputs.end(),
+                {state.SigningKey(), state.OldKeys(), state.WorkerToken(), state.Store()});
+  if (Exists(options.problem)) inputs.emplace_back(options.problem);
 
-  if (!CanWriteFile(output)) return Invalid("cannot write ", what, " to ", output);
-  return absl::OkStatus();
+  return CheckOutputFiles(
+      {{"the receipt", options.receipt}, {"the PTX", options.ptx}, {"the page", options.html}},
+      inputs);
 }
 
 // A server in this process, on a free port of loopback, with a worker for each of `cards`.
@@ -208,6 +200,7 @@ absl::Status NominateIfScored(Client& client, const std::string& board,
   v1::SubmitEntryRequest request;
   request.set_board(board);
   request.set_evaluation_id(evaluation.id());
+  request.set_omit_record(true);
   RETURN_IF_ERROR(client.Call<v1::SubmitEntryResponse>(request).status());
 
   Log("evaluation ", evaluation.id(),
@@ -261,9 +254,7 @@ ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& m
   ASSIGN_OR_RETURN(const std::optional<v1::ProblemSource> source, ReadProblemSource(options));
   if (source) submission.clear_problem();
 
-  RETURN_IF_ERROR(CheckOutputPath("the receipt", options.receipt, options));
-  RETURN_IF_ERROR(CheckOutputPath("the PTX", options.ptx, options));
-  RETURN_IF_ERROR(CheckOutputPath("the page", options.html, options));
+  RETURN_IF_ERROR(CheckOutputs(options, remote, machine));
 
   // This must come before the server or the client starts a thread.
   const absl::Notification& interrupted = Interruption();

@@ -124,6 +124,7 @@ void CommandLine::AddKey() {
   CLI::App& command = AddCommand(app_, "key", "Print the public key", run);
 
   AddStateOption(command);
+  AddDatabaseOption(command);
   AddConfigurationOption(command);
   command.add_flag("--all", all_, "Print the keys that signed before it too");
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iostream>
 #include <span>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command_line.h"
+#include "cli/terminal.h"
 
 namespace kernseal {
 namespace {
@@ -47,6 +49,7 @@ CommandLine::CommandLine() {
   AddServe();
   AddWorker();
   AddTokenCommands();
+  AddPrune();
   AddBoardCommands();
 
   AddKey();
@@ -167,7 +170,11 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   try {
-    return kernseal::CommandLine().Run(argc, argv);
+    const int code = kernseal::CommandLine().Run(argc, argv);
+
+    // The help goes through std::cout.
+    const bool lost_output = kernseal::HasFailedToPrint() || !std::cout.flush();
+    return lost_output ? kernseal::kExitNoJudgement : code;
   } catch (const std::exception& error) {
     kernseal::Log("internal error: ", error.what());
     return kernseal::kExitNoJudgement;

@@ -13,6 +13,8 @@
 #include "cli/sources.h"
 #include "cli/terminal.h"
 #include "server/attest/receipt.h"
+#include "server/signing_record.h"
+#include "server/store/store.h"
 
 namespace kernseal {
 namespace {
@@ -28,9 +30,22 @@ ExitCode PrintServerKey(bool all, const Remote& remote) {
   return kExitPassed;
 }
 
+// With the old key lost, only the store itself can vouch for the new one.
+absl::StatusOr<Keyring> RotateKey(const Machine& machine) {
+  const bool has_store = !machine.database.empty() || Exists(machine.state.Store());
+  if (!has_store || Exists(machine.state.SigningKey())) return Keyring::Rotate(machine.state);
+
+  ASSIGN_OR_RETURN(const auto store, Store::Open(machine.database, machine.state));
+  ASSIGN_OR_RETURN(Keyring keys, Keyring::LoadOrCreate(machine.state));
+  RETURN_IF_ERROR(RecordSigningKey(*store->database, keys));
+
+  Log("the old key is lost; if you have its public half, add that to ",
+      machine.state.OldKeys().string());
+  return keys;
+}
+
 ExitCode PrintLocalKey(bool all, bool rotate, const Machine& machine) {
-  ASSIGN_OR_RETURN(const Keyring keys,
-                   rotate ? Keyring::Rotate(machine.state) : Keyring::Load(machine.state));
+  ASSIGN_OR_RETURN(const Keyring keys, rotate ? RotateKey(machine) : Keyring::Load(machine.state));
 
   Print(keys.signing.public_key().Pem());
   if (all) {

@@ -56,11 +56,13 @@ absl::StatusOr<ServerOptions> OptionsForServing(const ServeOptions& serving,
   options.metrics_address = serving.metrics;
   options.tls = {serving.tls_certificate, serving.tls_key};
   options.database = machine.database;
+  if (serving.keep_days > 0) options.keep_time = serving.keep_days * absl::Hours(24);
   options.drain_time = absl::Seconds(serving.drain_seconds);
 
   options.service.require_tokens = serving.require_tokens;
   options.service.allow_pushed_python = serving.allow_pushed_python;
-  options.service.limits = {serving.max_queued, serving.max_queued_each, serving.rate};
+  options.service.limits = {serving.max_queued, serving.max_queued_each, serving.rate,
+                            static_cast<int64_t>(serving.max_bytes_each)};
   options.service.lease_time = absl::Seconds(serving.lease_seconds);
   return options;
 }
@@ -182,12 +184,17 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
   std::thread([stopper, &interrupted] { stopper.StopWhen(interrupted); }).detach();
 
   ASSIGN_OR_RETURN(const EvaluatorOptions evaluator_options, machine.ForEvaluator());
-  ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(evaluator_options));
-  const sandbox::Sandbox sandbox = parts.sandbox;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, Assemble(std::move(parts)));
+  const auto work = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(evaluator_options));
+    const sandbox::Sandbox sandbox = parts.sandbox;
+    ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, Assemble(std::move(parts)));
 
-  BroughtProblems brought(machine.state.Imported(), sandbox, evaluator_options.python, *evaluator);
-  RETURN_IF_ERROR(Worker(name, *connection, *evaluator, brought, *abort).Run());
+    BroughtProblems brought(machine.state.Imported(), sandbox, evaluator_options.python,
+                            *evaluator);
+    return Worker(name, *connection, *evaluator, brought, *abort).Run();
+  };
+
+  RETURN_IF_ERROR(RetryIfDisturbed(work));
   return kExitPassed;
 }
 

@@ -1,4 +1,4 @@
-// The options of the commands that run a service: serve, worker, token and board.
+// The options of the commands that run a service: serve, worker, token, prune and board.
 
 #include <algorithm>
 
@@ -106,6 +106,14 @@ void CommandLine::AddQueueOptions(CLI::App& command) {
   AddQueueLimit(command, "--rate", serving_.rate,
                 "One submitter's submissions a second; 0 for no limit");
 
+  CLI::Option* quota = AddOption(command, "--max-bytes-each", "SIZE", serving_.max_bytes_each,
+                                 "The sources and feedback kept for one submitter, such as 1GiB");
+  quota->transform(Undescribed(CLI::AsSizeValue(/*kb_is_1000=*/true)));
+
+  CLI::Option* keep = AddOption(command, "--keep-days", "DAYS", serving_.keep_days,
+                                "Prune evaluations that are older; by default none is");
+  keep->check(Undescribed(CLI::Range(0.0, limits::kMostKeptDays)));
+
   CLI::Option* lease = AddOption(command, "--lease", "SECONDS", serving_.lease_seconds,
                                  "How long a silent worker keeps its jobs");
   lease->check(Undescribed(CLI::Range(limits::kLeastLeaseSeconds, limits::kMostLeaseSeconds)));
@@ -163,6 +171,21 @@ void CommandLine::AddTokenCommands() {
     AddDatabaseOption(*command);
     AddConfigurationOption(*command);
   }
+}
+
+void CommandLine::AddPrune() {
+  const auto run = [this] { return Prune(days_, machine_); };
+  CLI::App& command =
+      AddCommand(app_, "prune", "Free the sources and feedback of old evaluations", run);
+
+  CLI::Option* age = AddOption(command, "--older-than", "DAYS", days_,
+                               "Receipts stay, and all that a board needs");
+  age->check(Undescribed(CLI::Range(0.0, limits::kMostKeptDays)));
+  age->required();
+
+  AddStateOption(command);
+  AddDatabaseOption(command);
+  AddConfigurationOption(command);
 }
 
 void CommandLine::AddStandingsOptions(CLI::App& command) {

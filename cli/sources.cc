@@ -2,68 +2,41 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "evaluator/problem/submission.h"
+#include "base/text_file.h"
+#include "cli/source_folder.h"
 
 namespace kernseal {
 namespace {
 
-constexpr const char* kSourceExtensions[] = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"};
+// The first line that is plainly of one language decides, since either may quote the other.
+bool LooksLikePython(const std::string& bytes) {
+  const std::string text = NormalizeText(bytes);
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    for (const char* start : {"import ", "from ", "def ", "@", "\"\"\"", "'''"}) {
+      if (absl::StartsWith(line, start)) return true;
+    }
 
-// Only an answer that builds them takes these from a folder.
-bool IsHostFile(const fs::path& file) { return file.extension() == ".cpp"; }
-
-bool IsSourceFile(const fs::path& file) {
-  return std::ranges::count(kSourceExtensions, file.extension().string()) > 0;
-}
-
-bool IsCudaFile(const fs::path& file) { return file.extension() == ".cu"; }
-
-bool IsPythonFile(const fs::path& file) { return file.extension() == ".py"; }
-
-bool IsAnswerThatBuilds(const fs::path& file) {
-  return IsPythonFile(file) &&
-         BuildsCudaFiles(ReadFile(file, limits::kSubmissionBytes).value_or(""));
-}
-
-absl::StatusOr<std::vector<fs::path>> SourcesUnder(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(folder, error);
-  const fs::recursive_directory_iterator end{};
-  while (!error && entry != end && files.size() < limits::kMostFilesFromFolder) {
-    if (IsSourceFile(entry->path()) || IsHostFile(entry->path())) files.push_back(entry->path());
-    entry.increment(error);
-  }
-  if (error) return Invalid("cannot read ", folder.string(), ": ", error.message());
-
-  if (std::ranges::none_of(files, IsAnswerThatBuilds)) {
-    std::erase_if(files, IsHostFile);
-    if (std::ranges::any_of(files, IsCudaFile)) std::erase_if(files, IsPythonFile);
-  }
-  if (files.empty()) {
-    return Invalid("there is no CUDA source in ", folder.string(), ", nor any Python");
-  }
-
-  std::ranges::sort(files);
-  return files;
-}
-
-// The paths, with each folder replaced by the sources under it.
-absl::StatusOr<std::vector<fs::path>> ExpandFolders(const std::vector<std::string>& paths) {
-  std::vector<fs::path> files;
-  for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) {
-      ASSIGN_OR_RETURN(const std::vector<fs::path> found, SourcesUnder(path));
-      files.insert(files.end(), found.begin(), found.end());
-    } else {
-      files.emplace_back(path);
+    const absl::string_view code = absl::StripLeadingAsciiWhitespace(line);
+    for (const char* start :
+         {"#include", "//", "/*", "template", "extern ", "__global__", "__device__"}) {
+      if (absl::StartsWith(code, start)) return false;
     }
   }
-  return files;
+  return false;
+}
+
+// Workers tell a file's language by an extension in lower case.
+std::string NameToSend(fs::path name, bool is_standard_input, const std::string& content) {
+  const std::string extension = ExtensionOf(name);
+  if (extension == ".py" || extension == ".cu") name.replace_extension(extension);
+  if (is_standard_input && LooksLikePython(content)) name.replace_extension(".py");
+  return Printable(name.string());
 }
 
 // Only the links in its folder are resolved, so that a file keeps the name by which it was given.
@@ -88,6 +61,24 @@ fs::path CommonFolder(const std::vector<fs::path>& files) {
     while (LiesOutside(location, common)) common = common.parent_path();
   }
   return common;
+}
+
+// Sources that all lie in src/ may still include each other as "src/x.h". This then gives them
+// back the name of their `common` folder.
+void KeepFolderThatIsIncluded(const fs::path& common, std::vector<v1::SourceFile>& sources) {
+  const std::string folder = Printable(common.filename().string()) + "/";
+  const auto names_folder = [&](const v1::SourceFile& source) {
+    return absl::StrContains(source.content(), "\"" + folder) ||
+           absl::StrContains(source.content(), "<" + folder);
+  };
+  const auto is_in_namesake = [&](const v1::SourceFile& source) {
+    return source.name().starts_with(folder);
+  };
+  if (folder == "/" || std::ranges::none_of(sources, names_folder) ||
+      std::ranges::any_of(sources, is_in_namesake))
+    return;
+
+  for (v1::SourceFile& source : sources) source.set_name(folder + source.name());
 }
 
 // The longest of the folders in a file's name with which `path` ends, or "". For the name "a/b/c.h"
@@ -127,9 +118,11 @@ absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::s
   for (const fs::path& file : files) {
     const fs::path name = LocationOf(file).lexically_relative(common);
     v1::SourceFile& source = sources.emplace_back();
-    source.set_name(Printable(name.string()));
     ASSIGN_OR_RETURN(*source.mutable_content(), ReadNamedFile(file, limits::kSubmissionBytes));
+    source.set_name(NameToSend(name, file == "-", source.content()));
   }
+
+  KeepFolderThatIsIncluded(common, sources);
   return sources;
 }
 

@@ -1,5 +1,5 @@
-// kernseal token. It works on the store itself, so the first token needs no server and no other
-// token.
+// kernseal token and kernseal prune. They work on the store itself, so the first token needs no
+// server and no other token.
 
 #include <nlohmann/json.hpp>
 
@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "server/store/pruning.h"
 #include "server/store/store.h"
 
 namespace kernseal {
@@ -19,7 +20,7 @@ bool LacksStore(const Machine& machine) {
 
 // A forgotten --database or --state must not look like a store without tokens.
 absl::StatusOr<std::unique_ptr<Store>> OpenExisting(const Machine& machine) {
-  if (LacksStore(machine)) {
+  if (LacksStore(machine) && !Exists(machine.state.StoreMark())) {
     return Invalid("there is no store in ", machine.state.path.string(),
                    "; name the server's --state or --database");
   }
@@ -82,6 +83,28 @@ ExitCode RevokeToken(const std::string& id_or_name, const Machine& machine) {
   ASSIGN_OR_RETURN(const size_t count, store->tokens.Revoke(id_or_name));
 
   Print(absl::StrCat("Revoked ", count, count == 1 ? " token.\n" : " tokens.\n"));
+
+  ASSIGN_OR_RETURN(const size_t cancelled,
+                   store->evaluations.CancelThoseOfRevokedTokens(absl::Now()));
+  if (cancelled > 0)
+    Print(absl::StrCat("Cancelled ", cancelled, " of the submitter's evaluations.\n"));
+  return kExitPassed;
+}
+
+ExitCode Prune(double days, const Machine& machine) {
+  ASSIGN_OR_RETURN(const auto store, OpenExisting(machine));
+
+  Pruning pruning(*store->database, absl::Now() - days * absl::Hours(24));
+  while (!pruning.done()) {
+    const absl::Time start = absl::Now();
+    RETURN_IF_ERROR(pruning.Step());
+
+    // A server on the same SQLite file gets it only while this does not hold it.
+    if (!pruning.done()) absl::SleepFor(absl::Now() - start);
+  }
+
+  Print(absl::StrCat("Pruned ", pruning.evaluations(), " evaluations, which frees ",
+                     pruning.bytes(), " bytes.\n"));
   return kExitPassed;
 }
 

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace kernseal {
@@ -32,11 +34,20 @@ std::string MarkdownRow(const std::vector<std::string>& row, size_t columns) {
   return line + "|\n";
 }
 
+std::atomic<bool>& PrintingFailed() {
+  static std::atomic<bool> failed = false;
+  return failed;
+}
+
 }  // namespace
 
 void Print(const std::string& text) {
-  WriteAll(STDOUT_FILENO, Printable(text, SIZE_MAX)).IgnoreError();
+  const absl::Status written = WriteAll(STDOUT_FILENO, Printable(text, SIZE_MAX));
+  if (written.ok() || PrintingFailed().exchange(true)) return;
+  Log("cannot write to standard output: ", written.message());
 }
+
+bool HasFailedToPrint() { return PrintingFailed(); }
 
 std::string Table::Text() const {
   std::vector<size_t> widths(rows_[0].size());

@@ -7,8 +7,10 @@
 
 namespace kernseal {
 
-// To standard output, with no newline added. A failure to write is ignored.
+// To standard output, with no newline added. The first failure to write is logged, and makes the
+// command fail when it ends.
 void Print(const std::string& text);
+bool HasFailedToPrint();
 
 // Rows of text under a header. Not thread-safe.
 class Table {

@@ -76,8 +76,17 @@ absl::StatusOr<std::pair<Channel, Channel>> Channel::Pair() {
   return std::pair(Channel(Fd(ends[0])), Channel(Fd(ends[1])));
 }
 
+absl::Status Channel::Await(int fd, short events, absl::Time deadline) {
+  if (!watch_) return AwaitReady(fd, events, deadline);
+
+  const auto attempt = [&](absl::Time end) { return AwaitReady(fd, events, end).ok(); };
+  return watch_->Await(attempt, deadline);
+}
+
 absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline,
                            const std::vector<int>& descriptors) {
+  if (watch_) watch_->Restart();
+
   const uint64_t size = bytes.size();
   std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
   frame.append(bytes.data(), bytes.size());
@@ -101,7 +110,7 @@ absl::Status Channel::Send(absl::string_view bytes, absl::Time deadline,
       sent += count;
       unsent = unsent.subspan(batch);
     } else if (errno == EAGAIN || errno == EINTR) {
-      RETURN_IF_ERROR(AwaitReady(fd(), POLLOUT, deadline));
+      RETURN_IF_ERROR(Await(fd(), POLLOUT, deadline));
     } else if (errno == EPIPE || errno == ECONNRESET) {
       return Closed();
     } else {
@@ -141,7 +150,7 @@ absl::Status Channel::ReceiveExactly(char* bytes, size_t count, absl::Time deadl
 
     const ssize_t got = recvmsg(fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
-      RETURN_IF_ERROR(AwaitReady(fd(), POLLIN, deadline));
+      RETURN_IF_ERROR(Await(fd(), POLLIN, deadline));
       continue;
     }
     if (got == 0) return Closed();

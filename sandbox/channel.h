@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "absl/time/time.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "sandbox/watch.h"
 
 namespace kernseal::sandbox {
 
@@ -44,6 +46,15 @@ class Channel {
   absl::StatusOr<Packet> Ask(absl::string_view request, size_t limit, absl::Time deadline,
                              const std::vector<int>& descriptors = {});
 
+  // From now on, each deadline counts only the own time of the process at the other end, and a
+  // call can also fail as Watch::Await does. Each Send restarts the watch.
+  void StartWatching(const Fd& process) { watch_.emplace(process); }
+  // Only after StartWatching.
+  Watch& watch() { return *watch_; }  // NOLINT(bugprone-unchecked-optional-access)
+
+  // As AwaitReady, but under the watch if there is one.
+  absl::Status Await(int fd, short events, absl::Time deadline);
+
   int fd() const { return socket_.get(); }
 
  private:
@@ -52,6 +63,7 @@ class Channel {
                               std::vector<Fd>& descriptors);
 
   Fd socket_;
+  std::optional<Watch> watch_;
 };
 
 // Waits until the descriptor is ready for poll's `events`, or has closed. It looks once even if the

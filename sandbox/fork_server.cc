@@ -40,15 +40,20 @@ absl::Status ForkServer::Start() {
 }
 
 absl::Status ForkServer::StartUnlessRunning() {
-  if (program_ != nullptr && !program_->Wait(absl::InfinitePast())) return absl::OkStatus();
+  if (program_ != nullptr) {
+    const bool runs = !program_->Wait(absl::InfinitePast());
+    if (runs && !program_->channel().watch().IsStopped()) return absl::OkStatus();
+  }
 
   Policy policy = policy_;
   ASSIGN_OR_RETURN(std::unique_ptr<Child> program, sandbox_.StartForForking(policy, command_));
 
   // It says that it is ready with an empty message.
   const absl::Time deadline = absl::Now() + limits::kRecorderStartTime;
-  if (!program->channel().Receive(/*limit=*/0, deadline).ok()) {
-    return Internal("Python did not start: ", program->Kill().Describe(), " ", program->Output());
+  const absl::Status ready = program->channel().Receive(/*limit=*/0, deadline).status();
+  if (!ready.ok()) {
+    ASSIGN_OR_RETURN(const Exit exit, program->Explain(ready));
+    return Internal("Python did not start: ", exit.Describe(), " ", program->Output());
   }
   program_ = std::move(program);
 
@@ -71,8 +76,11 @@ absl::StatusOr<std::unique_ptr<Child>> ForkServer::Fork() {
 
     ending->program = program_;
     const absl::Time deadline = absl::Now() + limits::kSandboxTestTime;
-    RETURN_IF_ERROR(program_->channel().Send(request_, deadline, descriptors));
+    const absl::Status sent = program_->channel().Send(request_, deadline, descriptors);
+    if (!sent.ok()) return Disturbed("Python took no request for a fork: ", sent.message());
   }
+  // While this process holds that end too, the program's death would not close it.
+  news.second = Channel(Fd());
 
   const auto wait = [ending](absl::Time deadline) { return ending->Wait(deadline); };
   return std::move(ends).AwaitConfined(wait);

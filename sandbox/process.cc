@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <functional>
 #include <mutex>
@@ -156,8 +157,14 @@ absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments, a
   const std::vector<int> streams = {input.get(), output.get(), errors.get()};
 
   ASSIGN_OR_RETURN(Process process, Process::Start(arguments, streams, Environment::kInherited));
-  const std::optional<Exit> exit = process.Wait(absl::Now() + limit);
+  std::optional<Exit> exit;
+  const auto has_ended = [&](absl::Time end) { return (exit = process.Wait(end)).has_value(); };
+  const absl::Status waited =
+      Watch(OpenProcess(process.pid())).Await(has_ended, absl::Now() + limit);
+
+  if (IsDisturbed(waited)) return waited;
   if (!exit) return Unmet(arguments[0], " did not end within ", absl::FormatDuration(limit));
+  if (exit->is_from_outside()) return Disturbed(arguments[0], " was ended by ", exit->Describe());
 
   if (!exit->ok()) {
     const std::string complaint = ReadTrimmed(errors, kCommandComplaintBytes);
@@ -175,6 +182,8 @@ Exit Exit::Of(int status) {
   if (WIFSIGNALED(status)) return Exit{.signal = WTERMSIG(status)};
   return Exit{.code = WEXITSTATUS(status)};
 }
+
+bool Exit::is_from_outside() const { return std::ranges::count(kOutsideSignals, signal) > 0; }
 
 std::string Exit::Describe() const {
   if (signal != 0) return absl::StrCat("signal ", signal, " (", strsignal(signal), ")");
@@ -235,12 +244,12 @@ std::optional<Exit> Process::Wait(absl::Time deadline) {
 
 absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
                                      absl::Duration limit) {
-  return Capture(arguments, limit, STDOUT_FILENO);
+  return RetryIfDisturbed([&] { return Capture(arguments, limit, STDOUT_FILENO); });
 }
 
 absl::StatusOr<std::string> ErrorsOf(const std::vector<std::string>& arguments,
                                      absl::Duration limit) {
-  return Capture(arguments, limit, STDERR_FILENO);
+  return RetryIfDisturbed([&] { return Capture(arguments, limit, STDERR_FILENO); });
 }
 
 }  // namespace kernseal::sandbox

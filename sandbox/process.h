@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,12 @@ namespace kernseal::sandbox {
 // What a confined child exits with when its program cannot be run, as a shell does.
 inline constexpr int kExitCannotRun = 127;
 
+// What operators and the system end processes with. No confined child can raise one of these.
+inline constexpr int kOutsideSignals[] = {SIGHUP, SIGINT, SIGKILL, SIGTERM};
+
+// Bubblewrap reports a death by a signal as a shell does: as this plus the signal's number.
+inline constexpr int kSignalExitBase = 128;
+
 // How a process ended.
 struct Exit {
   // 0 if a signal ended it.
@@ -27,6 +34,8 @@ struct Exit {
   static Exit Of(int status);
 
   bool ok() const { return code == 0 && signal == 0; }
+  // Whether one of kOutsideSignals ended it.
+  bool is_from_outside() const;
   // Such as "exit code 1" or "signal 9 (Killed)".
   std::string Describe() const;
 };
@@ -82,7 +91,8 @@ void SignalProcess(const Fd& handle, int signal);
 // start of what it printed, without the white space around it.
 //
 // A command that fails gives FAILED_PRECONDITION, with what it wrote to standard error. One that
-// still runs after `limit` is killed, and gives that code too.
+// has used `limit` of its own time is killed, and gives that code too. One that is disturbed is run
+// again.
 absl::StatusOr<std::string> OutputOf(const std::vector<std::string>& arguments,
                                      absl::Duration limit);
 

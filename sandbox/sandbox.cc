@@ -1,5 +1,7 @@
 #include "sandbox/sandbox.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iterator>
@@ -17,9 +19,6 @@ constexpr Level kLevelsStrongestFirst[] = {
     {.landlock = true, .bubblewrap = false},
     {.landlock = false, .bubblewrap = true},
 };
-
-// Bubblewrap reports a death by a signal as a shell does: as this plus the signal's number.
-constexpr int kSignalExitBase = 128;
 
 // How much is shown of what a child wrote, if it could not be confined.
 constexpr size_t kConfinementComplaintBytes = 1000;
@@ -76,7 +75,9 @@ Child::Waiter WaiterFor(Process started, bool under_bubblewrap) {
 
   return [process, under_bubblewrap](absl::Time deadline) -> std::optional<Exit> {
     const std::optional<Exit> exit = process->Wait(deadline);
-    if (exit && under_bubblewrap && exit->code > kSignalExitBase) {
+    const bool is_signal =
+        exit && exit->code > kSignalExitBase && exit->code < kSignalExitBase + NSIG;
+    if (under_bubblewrap && is_signal) {
       return Exit{.signal = exit->code - kSignalExitBase};
     }
     return exit;
@@ -94,11 +95,50 @@ Child::Child(Waiter wait, Fd program, Channel channel, Fd output)
     : wait_(std::move(wait)),
       program_(std::move(program)),
       channel_(std::move(channel)),
-      output_(std::move(output)) {}
+      output_(std::move(output)) {
+  channel_.StartWatching(program_);
+}
+
+absl::StatusOr<std::optional<Exit>> Child::AwaitExit(absl::Time deadline,
+                                                     const std::function<bool()>& cancelled) {
+  std::optional<Exit> exit;
+  bool was_cancelled = false;
+  const auto is_over = [&](absl::Time end) {
+    was_cancelled = cancelled();
+    if (!was_cancelled) exit = Wait(end);
+    return was_cancelled || exit.has_value();
+  };
+
+  const absl::Status waited = channel_.watch().Await(is_over, deadline);
+  if (IsDisturbed(waited)) return waited;
+  if (was_cancelled) return absl::CancelledError("the evaluation was cancelled");
+
+  if (exit && exit->is_from_outside()) {
+    return Disturbed("a child process was ended by ", exit->Describe());
+  }
+  return exit;
+}
+
+absl::StatusOr<Exit> Child::Explain(const absl::Status& failure) {
+  absl::Status cause = failure;
+  if (!IsDisturbed(cause)) {
+    const bool has_closed = absl::IsUnavailable(failure);
+    channel_.watch().Restart();
+    cause = AwaitExit(has_closed ? absl::Now() + limits::kChildExitTime : absl::InfinitePast())
+                .status();
+  }
+
+  const Exit exit = Kill();
+  if (!cause.ok()) return cause;
+  return exit;
+}
 
 Exit Child::Kill() {
   SignalProcess(program_, SIGKILL);
-  return Wait(absl::InfiniteFuture()).value_or(Exit{.signal = SIGKILL});
+  if (program_.valid()) AwaitReady(program_.get(), POLLIN, absl::InfiniteFuture()).IgnoreError();
+
+  // What brings the news of its end may itself be paused.
+  return Wait(absl::Now() + limits::kChildExitTime).value_or(Exit{.signal = SIGKILL});
 }
 
 std::string Child::Output(size_t limit) const {
@@ -125,7 +165,12 @@ absl::StatusOr<std::unique_ptr<Child>> ChildEnds::AwaitConfined(Child::Waiter wa
   // Once it is confined, the child sends an empty message with a handle to itself.
   const absl::Time deadline = absl::Now() + limits::kSandboxTestTime;
   absl::StatusOr<Packet> hello = ends_.first.Receive(/*limit=*/0, deadline);
+  if (absl::IsDeadlineExceeded(hello.status())) return Disturbed("a child process did not start");
   if (!hello.ok() || hello->descriptors.size() != 1) {
+    const std::optional<Exit> exit = wait(absl::Now() + limits::kLongestPause);
+    if (!exit || exit->is_from_outside())
+      return Disturbed("a child process was ended as it started");
+
     const std::string complaint = Printable(ReadStart(output_.get(), kConfinementComplaintBytes));
     return Unmet("cannot confine a process: ", absl::StripAsciiWhitespace(complaint));
   }
@@ -148,8 +193,9 @@ absl::StatusOr<Sandbox> Sandbox::Strongest(const Installation& installation,
   std::string reasons;
   for (const Level level : kLevelsStrongestFirst) {
     Sandbox sandbox(installation, level, secrets);
-    const absl::Status status = sandbox.SelfTest();
+    const absl::Status status = RetryIfDisturbed([&] { return sandbox.SelfTest(); });
     if (status.ok()) return sandbox;
+    if (IsDisturbed(status)) return status;
 
     // Why the two failed together is left out, since each is then tried alone.
     const bool tried_alone = level.landlock != level.bubblewrap;
@@ -167,7 +213,7 @@ absl::Status Sandbox::SelfTest() const {
   command.insert(command.end(), secrets_.begin(), secrets_.end());
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Child> child, Start(Policy{}, command));
-  const std::optional<Exit> exit = child->Wait(absl::Now() + limits::kSandboxTestTime);
+  ASSIGN_OR_RETURN(const auto exit, child->AwaitExit(absl::Now() + limits::kSandboxTestTime));
   if (!exit || !exit->ok()) return Unmet("the test of confinement failed: ", child->Output());
   return absl::OkStatus();
 }

@@ -43,6 +43,15 @@ class Child {
   // Empty if it still runs at the deadline.
   std::optional<Exit> Wait(absl::Time deadline) { return wait_(deadline); }
 
+  // Likewise, but the deadline counts only its own time. It asks `cancelled` now and then, and
+  // gives CANCELLED. Disturbed if it did not end, or did so, by another's doing.
+  absl::StatusOr<std::optional<Exit>> AwaitExit(
+      absl::Time deadline, const std::function<bool()>& cancelled = [] { return false; });
+
+  // After its channel gave `failure`: kills it, and gives how it ended. Disturbed if the failure
+  // was not its own doing.
+  absl::StatusOr<Exit> Explain(const absl::Status& failure);
+
   // Returns once the program is gone, with all that it held. If it had ended already, gives that
   // exit.
   Exit Kill();

@@ -7,25 +7,31 @@
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <initializer_list>
+
+#include "sandbox/process.h"
 
 namespace kernseal::sandbox {
 namespace {
 
 // Which of a call's arguments a rule looks at, counted from 0.
 constexpr unsigned kCloneFlags = 0;
+constexpr unsigned kExitCode = 0;
 constexpr unsigned kFcntlCommand = 1;
 constexpr unsigned kMmapFlags = 3;
 constexpr unsigned kIoctlRequest = 1;
 constexpr unsigned kOpenatFlags = 2;
 constexpr unsigned kPrctlOption = 0;
 constexpr unsigned kPrlimitProcess = 0;
+constexpr unsigned kPrlimitResource = 1;
 constexpr unsigned kSocketDomain = 0;
 constexpr unsigned kSocketType = 1;
 constexpr unsigned kTgkillProcess = 0;
+constexpr unsigned kTgkillSignal = 2;
 
 // Gathers rules, and then loads them. The first rule that cannot be added makes Load fail.
 class Filter {
@@ -55,6 +61,13 @@ class Filter {
 
   void FailIf(const char* call, unsigned argument, uint64_t value) {
     Add(SCMP_ACT_ERRNO(EPERM), call, {{argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value}});
+  }
+
+  // The process ends with SIGSYS instead.
+  void ForbidExitCode(uint64_t code) {
+    for (const char* call : {"exit", "exit_group"}) {
+      Add(SCMP_ACT_KILL_PROCESS, call, {{kExitCode, SCMP_CMP_MASKED_EQ, UINT8_MAX, code}});
+    }
   }
 
   // The call succeeds, and does nothing.
@@ -169,20 +182,39 @@ void AllowStartingPrograms(Filter& filter) {
   filter.Allow({"getsockname", "getsockopt"});
 }
 
-// The owner of a socket gets its signals, and could be any process. One filter cannot both allow a
-// call and make exceptions, so this is one of its own.
-absl::Status RefuseSettingOwners() {
-  Filter filter(SCMP_ACT_ALLOW);
+// The owner of a socket gets its signals, and could be any process.
+void RefuseSettingOwners(Filter& filter) {
   for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {
     filter.FailIf("ioctl", kIoctlRequest, request);
   }
+}
+
+// A child that is killed or paused from outside is not blamed, so none may make it look so.
+void RefuseSeemingDisturbed(Filter& filter) {
+  for (const int signal : kOutsideSignals) {
+    filter.FailIf("tgkill", kTgkillSignal, signal);
+    filter.ForbidExitCode(kSignalExitBase + signal);
+  }
+  for (const int signal : {SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU}) {
+    filter.FailIf("tgkill", kTgkillSignal, signal);
+  }
+
+  // Linux enforces this limit with SIGKILL.
+  filter.FailIf("prlimit64", kPrlimitResource, RLIMIT_CPU);
+}
+
+// One filter cannot both allow a call and make exceptions, so these have one of their own.
+absl::Status ApplyExceptions() {
+  Filter filter(SCMP_ACT_ALLOW);
+  RefuseSettingOwners(filter);
+  RefuseSeemingDisturbed(filter);
   return filter.Load();
 }
 
 }  // namespace
 
 absl::Status ApplySeccomp(const Policy& policy) {
-  RETURN_IF_ERROR(RefuseSettingOwners());
+  RETURN_IF_ERROR(ApplyExceptions());
 
   Filter filter(SCMP_ACT_ERRNO(EPERM));
   AllowComputing(filter);

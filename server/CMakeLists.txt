@@ -15,6 +15,7 @@ kernseal_library(service
   dispatcher.cc equipment.cc
   metrics.cc
   problems.cc
+  signing_record.cc
   USES attest problem store PkgConfig::PROMETHEUS)
 
 # The listeners and the local workers around that.

@@ -280,8 +280,18 @@ absl::StatusOr<v1::GetProblemResponse> Coordinator::GetProblem(
   ASSIGN_OR_RETURN(const Problems::Pointer problem, problems_.Find(request.name()));
 
   v1::GetProblemResponse response;
-  *response.mutable_problem() = PublicView(*problem);
+  ASSIGN_OR_RETURN(*response.mutable_problem(), ViewForPrompts(*problem));
   return response;
+}
+
+absl::StatusOr<v1::Problem> Coordinator::ViewForPrompts(const Problem& problem) {
+  ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, store_.jobs.Workers());
+
+  v1::Problem view = PublicView(problem);
+  for (const std::string& language : LanguagesThatAllLack(workers, absl::Now())) {
+    view.add_missing_languages(language);
+  }
+  return view;
 }
 
 absl::StatusOr<v1::PushProblemResponse> Coordinator::PushProblem(

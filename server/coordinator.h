@@ -96,6 +96,9 @@ class Coordinator {
   absl::StatusOr<std::string> ChooseModel(const v1::Submission& submission, int card_count,
                                           absl::Time now);
 
+  // With the languages that the service lacks.
+  absl::StatusOr<v1::Problem> ViewForPrompts(const Problem& problem);
+
   // The evaluation, if the caller may see it.
   absl::StatusOr<v1::Evaluation> GetVisible(const Caller& caller, const std::string& id);
 

@@ -15,7 +15,9 @@ bool StillStands(const v1::Evaluation& import, absl::Time now) {
 
   const absl::Duration age = now - absl::FromUnixSeconds(import.verdict().sign_time().seconds());
   const bool was_refused = import.outcome() == v1::INVALID_PLAN;
-  return age < (was_refused ? limits::kRefusedImportTime : limits::kFailedImportTime);
+  // After the clock was set back, its age is negative.
+  return absl::AbsDuration(age) <
+         (was_refused ? limits::kRefusedImportTime : limits::kFailedImportTime);
 }
 
 // For one that has ended.
@@ -56,7 +58,7 @@ absl::StatusOr<v1::ImportProblemResponse> Coordinator::ImportProblem(
   }
 
   ASSIGN_OR_RETURN(const Problems::Pointer problem, problems_.Find(name));
-  *response.mutable_problem() = PublicView(*problem);
+  ASSIGN_OR_RETURN(*response.mutable_problem(), ViewForPrompts(*problem));
   return response;
 }
 

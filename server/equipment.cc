@@ -59,4 +59,18 @@ Equipment EquipmentOf(const v1::RegisterRequest& worker) {
   return equipment;
 }
 
+std::vector<std::string> LanguagesThatAllLack(std::vector<KnownWorker> workers, absl::Time now) {
+  std::erase_if(workers, [&](const KnownWorker& worker) { return !worker.serves(now); });
+  if (workers.empty()) return {};
+
+  const auto& of_first = workers[0].registration.missing_languages();
+  std::vector<std::string> languages(of_first.begin(), of_first.end());
+  for (const KnownWorker& worker : workers) {
+    std::erase_if(languages, [&](const std::string& language) {
+      return std::ranges::count(worker.registration.missing_languages(), language) == 0;
+    });
+  }
+  return languages;
+}
+
 }  // namespace kernseal

@@ -4,6 +4,7 @@
 #include "evaluator/problem/problem.h"
 #include "kernseal/v1/worker.pb.h"
 #include "server/store/equipment.h"
+#include "server/store/jobs.h"
 
 namespace kernseal {
 
@@ -11,5 +12,8 @@ namespace kernseal {
 Equipment NeedsOf(const Problem& problem, const v1::Submission& submission);
 
 Equipment EquipmentOf(const v1::RegisterRequest& worker);
+
+// Of the workers in service. Empty while there are none.
+std::vector<std::string> LanguagesThatAllLack(std::vector<KnownWorker> workers, absl::Time now);
 
 }  // namespace kernseal

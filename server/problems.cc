@@ -163,10 +163,14 @@ absl::StatusOr<Problems::Pointer> Problems::LoadPushed(const std::string& name,
   PushedProblem& cached = pushed_[name];
   if (cached.problem != nullptr && cached.revision == revision) return cached.problem;
 
-  ASSIGN_OR_RETURN(Pack pack, PinnedPack(name, digest));
-  absl::StatusOr<Problem> parsed = ParseProblem(name, std::move(pack));
+  absl::StatusOr<Pack> pack = PinnedPack(name, digest);
+  const bool is_damaged = absl::IsDataLoss(pack.status()) || absl::IsNotFound(pack.status());
+  if (!is_damaged) RETURN_IF_ERROR(pack.status());
+
+  absl::StatusOr<Problem> parsed = ParseProblem(name, std::move(pack).value_or(Pack()));
   if (!parsed.ok()) {
-    return Unmet("this server cannot read the pushed pack of problem ", name, "; push it again");
+    return Unmet("this server cannot read the pushed pack of problem ", name,
+                 "; withdraw it, and push it again");
   }
 
   cached.revision = revision;

@@ -12,6 +12,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "server/signing_record.h"
 #include "server/site.h"
 
 namespace kernseal {
@@ -21,6 +22,9 @@ namespace {
 constexpr size_t kWorkerTokenBytes = 32;
 
 constexpr absl::Duration kMaintenanceInterval = absl::Milliseconds(500);
+// Anyone may ask /readyz, and each probe is a write.
+constexpr absl::Duration kProbeInterval = absl::Seconds(1);
+constexpr absl::Duration kPruningInterval = absl::Hours(1);
 constexpr absl::Duration kAwaitWorkersInterval = absl::Milliseconds(5);
 
 constexpr char kTextType[] = "text/plain; charset=utf-8";
@@ -102,32 +106,6 @@ absl::Status CheckHasTokens(Tokens& tokens) {
   return absl::OkStatus();
 }
 
-// Adds the signing key to those that the store's servers have signed with. If there are any, this
-// server must have one of them.
-absl::Status RecordSigningKey(Session& session, const Keyring& keys) {
-  const std::string signing_id = keys.signing.public_key().Id();
-  std::vector<std::string> own_ids = {signing_id};
-  for (const PublicKey& key : keys.old) own_ids.push_back(key.Id());
-
-  ASSIGN_OR_RETURN(const Rows recorded, session.Query("SELECT id FROM signing_keys"));
-  const auto is_own = [&](const Row& row) { return std::ranges::count(own_ids, row[0].bytes) > 0; };
-  if (!recorded.empty() && std::ranges::none_of(recorded, is_own)) {
-    const std::string& their_id = recorded[0][0].bytes;
-    return Unmet("the servers of this database sign with ", their_id,
-                 ", which is not among this server's keys; ",
-                 "give it a copy of their signing-key.pem and old-keys.pem");
-  }
-
-  return session.Run("INSERT INTO signing_keys VALUES ($1) ON CONFLICT DO NOTHING", {signing_id});
-}
-
-// Servers with different keys would each give out a public key that fails some of the store's
-// receipts.
-absl::Status CheckSharesKey(Database& database, const Keyring& keys) {
-  // Unlike Change, this keeps apart two servers that start at once.
-  return database.ChangeSchema([&](Session& session) { return RecordSigningKey(session, keys); });
-}
-
 // The local workers of a server that was killed died with it. Their jobs go back to the queue.
 absl::Status ReleaseLocalWorkers(Jobs& jobs) {
   ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, jobs.Workers());
@@ -168,19 +146,18 @@ absl::Status Server::OpenService(const ServerOptions& options, bool exposed) {
     ASSIGN_OR_RETURN(lock_, LockStateFolder(options.state));
   }
 
-  ASSIGN_OR_RETURN(const std::string worker_token, OwnWorkerToken(options, exposed));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenServerStore(options));
+  ASSIGN_OR_RETURN(const std::string worker_token, OwnWorkerToken(options, exposed));
 
   ServiceOptions service_options = options.service;
   if (exposed) service_options.require_tokens = true;
   if (service_options.require_tokens) RETURN_IF_ERROR(CheckHasTokens(store->tokens));
 
+  RETURN_IF_ERROR(CheckKeysBelong(*store->database, keys));
+
   // In a shared database, local workers may be those of another server that is running.
-  if (shares_database) {
-    RETURN_IF_ERROR(CheckSharesKey(*store->database, keys));
-  } else {
-    RETURN_IF_ERROR(ReleaseLocalWorkers(store->jobs));
-  }
+  if (!shares_database) RETURN_IF_ERROR(ReleaseLocalWorkers(store->jobs));
+  keep_time_ = options.keep_time;
 
   service_ = std::make_unique<Service>(std::move(store), std::move(catalogue), std::move(keys),
                                        worker_token, service_options);
@@ -269,8 +246,9 @@ HttpReply Server::ServeMetrics(const std::string& path,
                                const std::optional<std::string>& authorization) {
   if (path == "/livez") return {kHttpOk, kTextType, "alive\n"};
   if (path == "/readyz") {
-    if (serving_) return {kHttpOk, kTextType, "serving\n"};
-    return {kHttpUnavailable, kTextType, "not serving\n"};
+    if (!serving_) return {kHttpUnavailable, kTextType, "not serving\n"};
+    if (!CanWrite()) return {kHttpUnavailable, kTextType, "the store cannot be written\n"};
+    return {kHttpOk, kTextType, "serving\n"};
   }
   if (path != "/metrics") {
     return {kHttpNotFound, kTextType, "there are only /metrics, /livez and /readyz\n"};
@@ -280,6 +258,16 @@ HttpReply Server::ServeMetrics(const std::string& path,
   if (!permitted.ok()) return {HttpStatusOf(permitted), kTextType, Message(permitted) + "\n"};
 
   return {kHttpOk, kPrometheusType, service_->metrics.Render(*service_->store, absl::Now())};
+}
+
+bool Server::CanWrite() {
+  const std::scoped_lock lock(probe_mutex_);
+  const absl::Time now = absl::Now();
+  if (absl::AbsDuration(now - last_probe_) > kProbeInterval) {
+    could_write_ = service_->store->CheckWritable().ok();
+    last_probe_ = now;
+  }
+  return could_write_;
 }
 
 int Server::CountWorkers(Supervisor::State state) const {
@@ -312,7 +300,21 @@ absl::Status Server::MaintainOnce() {
   SetServing(store_reachable && workers_ready);
 
   RETURN_IF_ERROR(maintained);
-  return service_->boards.Advance();
+  absl::Status status = service_->boards.Advance();
+  status.Update(PruneSome());
+  return status;
+}
+
+absl::Status Server::PruneSome() {
+  if (keep_time_ == absl::InfiniteDuration()) return absl::OkStatus();
+
+  const absl::Time now = absl::Now();
+  if (!pruning_ ||
+      (pruning_->done() && absl::AbsDuration(now - pruning_began_) > kPruningInterval)) {
+    pruning_ = std::make_unique<Pruning>(*service_->store->database, now - keep_time_);
+    pruning_began_ = now;
+  }
+  return pruning_->done() ? absl::OkStatus() : pruning_->Step();
 }
 
 }  // namespace kernseal

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -12,6 +13,7 @@
 #include "base/state_folder.h"
 #include "server/http.h"
 #include "server/listener.h"
+#include "server/store/pruning.h"
 #include "server/supervisor.h"
 
 namespace kernseal {
@@ -31,6 +33,8 @@ struct ServerOptions {
   std::string database;
   // Keeps evaluations in memory, so that it can share the state folder's key with other servers.
   bool ephemeral = false;
+  // Older evaluations are pruned.
+  absl::Duration keep_time = absl::InfiniteDuration();
 
   std::vector<fs::path> problem_folders;
   ServiceOptions service;
@@ -82,6 +86,9 @@ class Server {
   // Answers a request to the metrics address.
   HttpReply ServeMetrics(const std::string& path, const std::optional<std::string>& authorization);
 
+  // Whether the store could be written, a moment ago at most.
+  bool CanWrite();
+
   int CountWorkers(Supervisor::State state) const;
 
   // Sets what gRPC's health service and /readyz answer.
@@ -90,6 +97,7 @@ class Server {
   // The maintenance thread, and one round of its work.
   void Maintain();
   absl::Status MaintainOnce();
+  absl::Status PruneSome();
 
   // On the state folder, if the store is a file in it.
   Fd lock_;
@@ -97,6 +105,15 @@ class Server {
   // What follows refers to the service, and so is destroyed before it.
   std::unique_ptr<Service> service_;
   std::atomic<bool> serving_ = false;
+
+  std::mutex probe_mutex_;  // Guards the next two.
+  absl::Time last_probe_;
+  bool could_write_ = true;
+
+  // Only the maintenance thread uses these.
+  absl::Duration keep_time_;
+  std::unique_ptr<Pruning> pruning_;
+  absl::Time pruning_began_;
 
   std::unique_ptr<Listener> listener_;
   std::unique_ptr<HttpListener> web_;

@@ -94,7 +94,9 @@ bool Supervisor::RunWorker() {
 
   const absl::Status forgotten = dispatcher_.Forget(name, /*died=*/true);
   if (!forgotten.ok()) Log(forgotten.message());
-  return served;
+
+  // One that was killed as it started says nothing of the next.
+  return served || exit->is_from_outside();
 }
 
 }  // namespace kernseal

@@ -40,7 +40,8 @@ class Supervisor {
  private:
   void Run();
 
-  // Runs one worker to its end. Returns false if it ended by itself before it came to serve.
+  // Runs one worker to its end. Returns false if it ended by itself before it came to serve, and
+  // was not killed.
   bool RunWorker();
 
   Dispatcher& dispatcher_;

@@ -41,7 +41,7 @@ add_dependencies(kernseal-unit-tests kernseal mock_driver)
 
 kernseal_program(libexec/kernseal-sandbox-subject sandbox/subject_main.cc USES sandbox)
 kernseal_program(bin/kernseal-sandbox-tests
-  sandbox/fork_server_test.cc sandbox/sandbox_test.cc
+  sandbox/fork_server_test.cc sandbox/sandbox_test.cc sandbox/watch_test.cc
   USES sandbox GTest::gmock)
 add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-forks kernseal-sandbox-subject)
 

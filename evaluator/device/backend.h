@@ -55,8 +55,9 @@ class Gate {
   virtual Fd TakeDescriptor() = 0;
   // Clears both flags.
   virtual void Close() = 0;
-  // Queues: stamp, set `go`, wait for `done`, stamp.
-  virtual absl::Status Open(uint32_t token, absl::Time deadline) = 0;
+  // Queues: stamp, set `go`, wait for `done`, stamp. One that has no queue waits itself, under the
+  // watch of the `runner`'s channel.
+  virtual absl::Status Open(uint32_t token, sandbox::Channel& runner, absl::Time deadline) = 0;
   // Sets `done` from here, for a runner that no longer can.
   virtual void Abandon(uint32_t token) = 0;
   // The time between the stamps of whichever gate opened last. Waits for the queue.

@@ -116,11 +116,13 @@ class CpuGate : public Gate {
   absl::StatusOr<double> WitnessUs() override { return 0; }
 
   // A runner that is dead or late is found out when its reply is due.
-  absl::Status Open(uint32_t /*token*/, absl::Time deadline) override {
+  absl::Status Open(uint32_t /*token*/, sandbox::Channel& runner, absl::Time deadline) override {
     char flag = 'g';
     send(judge_end_.get(), &flag, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 
-    sandbox::AwaitReady(judge_end_.get(), POLLIN, deadline).IgnoreError();
+    absl::Status waited = runner.Await(judge_end_.get(), POLLIN, deadline);
+    if (IsDisturbed(waited)) return waited;
+
     recv(judge_end_.get(), &flag, 1, MSG_DONTWAIT);
     return absl::OkStatus();
   }

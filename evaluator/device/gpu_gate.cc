@@ -20,7 +20,8 @@ class GpuGate : public Gate {
     std::atomic_ref(flags().done).store(0);
   }
 
-  absl::Status Open(uint32_t token, absl::Time /*deadline*/) override {
+  absl::Status Open(uint32_t token, sandbox::Channel& /*runner*/,
+                    absl::Time /*deadline*/) override {
     CUstream stream = witness_.stream();
     const CUdeviceptr go = pages_->device() + offsetof(cuda::GatePages, go);
     const CUdeviceptr done = pages_->device() + offsetof(cuda::GatePages, done);

@@ -40,6 +40,8 @@ class Runner {
   virtual absl::StatusOr<Clocks> ReadClocks() = 0;
   virtual std::vector<double> StepTimes() const = 0;
   virtual std::vector<int> OverwrittenUploads() const = 0;
+  // As in RunnerConnection.
+  virtual absl::Duration TakeOwnTime() = 0;
 
   // Whether it runs a pack's own baseline in PyTorch. Such a runner runs once unchecked as it is
   // bound, and keeps its results in its own memory until it is asked for them. Being written in

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
@@ -31,6 +33,10 @@ absl::StatusOr<std::unique_ptr<RunnerConnection>> RunnerConnection::Open(RunnerP
 
   const Fd runners_end = gate->TakeDescriptor();
   const bool emulates = backend.info().target.emulated() && !pool.recipe().is_python;
+  if (!backend.info().target.emulated() && !pool.recipe().is_python) {
+    child->channel().watch().ForgiveAtMost(limits::kLongestPause);
+  }
+
   std::unique_ptr<RunnerConnection> connection(
       new RunnerConnection(pool, std::move(child), std::move(gate), emulates));
 
@@ -92,8 +98,17 @@ RunnerConnection::Reply RunnerConnection::Ask(const wire::RunnerRequest& request
   limit_ = emulates_ && exposed_ ? patience_ : recipe().set_up_limit();
 
   const std::string bytes = Encode(request, recipe().encoding());
-  const absl::Time deadline = absl::Now() + limit_;
-  return Interpret(child_->channel().Ask(bytes, limits::kRunnerReplyBytes, deadline, descriptors));
+  const absl::Time start = absl::Now();
+  const absl::StatusOr<sandbox::Packet> packet =
+      child_->channel().Ask(bytes, limits::kRunnerReplyBytes, start + limit_, descriptors);
+
+  if (exposed_) CountOwnTime(start);
+  return Interpret(packet);
+}
+
+void RunnerConnection::CountOwnTime(absl::Time start) {
+  const absl::Duration held = child_->channel().watch().held();
+  own_time_ += std::max(absl::Now() - start - held, absl::ZeroDuration());
 }
 
 absl::Status RunnerConnection::Arm(wire::Part part) {
@@ -114,14 +129,17 @@ absl::Status RunnerConnection::Arm(wire::Part part) {
 }
 
 RunnerConnection::Reply RunnerConnection::OpenGate(absl::Duration limit) {
+  turn_start_ = absl::Now();
   limit_ = emulates_ ? limit : limits::kRunnerSetUpTime;
   ASSIGN_OR_RETURN(const wire::RunnerReply armed, Await(absl::Now() + limit_));
   if (armed.has_fault()) return armed;
 
+  // Only native code can delay the arming.
+  if (!emulates_) turn_start_ = absl::Now();
   exposed_ = true;
   limit_ = limit;
   turn_deadline_ = absl::Now() + limit;
-  const absl::Status opened = gate_->Open(token_, turn_deadline_);
+  const absl::Status opened = gate_->Open(token_, child_->channel(), turn_deadline_);
   if (opened.ok()) return armed;
 
   Kill();
@@ -134,10 +152,12 @@ RunnerConnection::Reply RunnerConnection::AwaitEnd() {
   const int channel = child_->channel().fd();
   if (pool_.disturbing() && !sandbox::AwaitReady(channel, POLLIN, turn_deadline_).ok()) {
     pool_.Quiesce();
-    turn_deadline_ = absl::Now() + limit_;
+    turn_start_ = absl::Now();
+    turn_deadline_ = turn_start_ + limit_;
   }
 
   Reply reply = Await(turn_deadline_);
+  CountOwnTime(turn_start_);
   EndTurn();
   return reply;
 }
@@ -150,7 +170,7 @@ RunnerConnection::Reply RunnerConnection::Interpret(const absl::StatusOr<sandbox
   wire::RunnerReply reply;
   const bool answered = packet.ok() && Decode(packet->bytes, recipe().encoding(), reply);
 
-  if (!answered) return InterpretSilence(absl::IsDeadlineExceeded(packet.status()));
+  if (!answered) return InterpretSilence(packet.status());
   if (reply.has_fault()) return InterpretFault(reply.fault());
   return reply;
 }
@@ -177,8 +197,13 @@ RunnerConnection::Reply RunnerConnection::InterpretFault(const wire::Fault& clai
 }
 
 // Decides whose doing it is when the runner is late, has ended, or says what cannot be read.
-RunnerConnection::Reply RunnerConnection::InterpretSilence(bool late) {
-  const std::string exit = Kill().Describe();
+RunnerConnection::Reply RunnerConnection::InterpretSilence(const absl::Status& failure) {
+  const absl::StatusOr<sandbox::Exit> ending = child_->Explain(failure);
+  Kill();
+  RETURN_IF_ERROR(ending.status());
+
+  const std::string exit = ending->Describe();
+  const bool late = absl::IsDeadlineExceeded(failure);
 
   // Python runs a pack's code as soon as it is bound.
   if (!exposed_ && !recipe().is_python) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "evaluator/device/backend.h"
@@ -34,6 +35,10 @@ class RunnerConnection {
   Reply OpenGate(absl::Duration limit);
   Reply AwaitEnd();
 
+  // How long the module's code has kept the judge waiting since the last call, less any time for
+  // which the runner was held.
+  absl::Duration TakeOwnTime() { return std::exchange(own_time_, {}); }
+
   // Kills the runner, and frees the judge's queue if that waits for it.
   sandbox::Exit Kill();
 
@@ -54,7 +59,8 @@ class RunnerConnection {
   Reply Await(absl::Time deadline);
   Reply Interpret(const absl::StatusOr<sandbox::Packet>& packet);
   Reply InterpretFault(const wire::Fault& claimed);
-  Reply InterpretSilence(bool late);
+  Reply InterpretSilence(const absl::Status& failure);
+  void CountOwnTime(absl::Time start);
   void EndTurn();
 
   RunnerPool& pool_;
@@ -73,7 +79,9 @@ class RunnerConnection {
   absl::Duration patience_;
   // Of the answer that is awaited.
   absl::Duration limit_;
+  absl::Time turn_start_;
   absl::Time turn_deadline_;
+  absl::Duration own_time_;
 };
 
 }  // namespace kernseal

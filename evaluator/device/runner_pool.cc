@@ -28,7 +28,8 @@ RunnerPool::Started RunnerPool::Start() const {
   const bool answered = packet.ok() && Decode(packet->bytes, recipe_.encoding(), reply);
   if (answered && !reply.has_fault()) return child;
 
-  const std::string cause = packet.ok() ? reply.fault().message() : child->Kill().Describe();
+  ASSIGN_OR_RETURN(const sandbox::Exit exit, child->Explain(packet.status()));
+  const std::string cause = packet.ok() ? reply.fault().message() : exit.Describe();
   return Internal("a runner did not start: ", cause, " ", child->Output());
 }
 

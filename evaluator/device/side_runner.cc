@@ -61,6 +61,7 @@ class SideRunner : public Runner {
     return {indices.begin(), indices.end()};
   }
 
+  absl::Duration TakeOwnTime() override { return connection_->TakeOwnTime(); }
   bool is_pytorch_baseline() const override { return false; }
 
   MaybeFault DeliverResults() override {

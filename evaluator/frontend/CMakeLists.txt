@@ -7,5 +7,5 @@ foreach(folder toolchain plan launcher python)
 endforeach()
 
 kernseal_library(frontend
-  registry.cc
+  languages.cc registry.cc
   USES plan_front_end launcher_front_end python_front_end)

@@ -52,6 +52,8 @@ struct Build {
   std::shared_ptr<const wire::Module> module;
   // One for each scope, checked against the module. After a refusal, any of them may be missing.
   std::vector<wire::LaunchList> lists;
+  // Set if the refusal is because this worker can build no source at all in this language.
+  std::string missing_language;
 };
 
 // Builds the source of one language, or of several. Thread-safe.

@@ -49,18 +49,19 @@ absl::StatusOr<RecorderProcess> RecorderProcess::Start(const sandbox::Sandbox& s
 absl::StatusOr<RecorderProcess> RecorderProcess::Adopt(std::unique_ptr<sandbox::Child> child) {
   // It says that it is ready with an empty message.
   const absl::Time deadline = absl::Now() + limits::kRecorderStartTime;
-  const bool is_ready = child->channel().Receive(/*limit=*/0, deadline).ok();
-  if (!is_ready) {
-    return Internal("a recorder did not start: ", child->Kill().Describe(), " ", child->Output());
+  const absl::Status ready = child->channel().Receive(/*limit=*/0, deadline).status();
+  if (!ready.ok()) {
+    ASSIGN_OR_RETURN(const sandbox::Exit exit, child->Explain(ready));
+    return Internal("a recorder did not start: ", exit.Describe(), " ", child->Output());
   }
   return RecorderProcess(std::move(child));
 }
 
-wire::RecordReply RecorderProcess::Record(const wire::RecordRequest& request, Encoding encoding,
-                                          absl::Duration limit, absl::Time deadline) {
+absl::StatusOr<wire::RecordReply> RecorderProcess::Record(const wire::RecordRequest& request,
+                                                          Encoding encoding, absl::Duration limit,
+                                                          absl::Time deadline) {
   deadline = std::min(deadline, absl::Now() + limit);
-  return Conclude(Ask(request, encoding, deadline), request.scopes_size(), encoding, limit,
-                  deadline);
+  return Conclude(Ask(request, encoding, deadline), request.scopes_size(), encoding, limit);
 }
 
 absl::StatusOr<wire::RecordReply> RecorderProcess::RecordPython(const wire::RecordRequest& request,
@@ -72,17 +73,18 @@ absl::StatusOr<wire::RecordReply> RecorderProcess::RecordPython(const wire::Reco
   absl::Time end = std::min(deadline, absl::Now() + limit);
   absl::StatusOr<wire::RecordReply> reply = Ask(request, Encoding::kJson, end);
 
+  const sandbox::Watch& watch = child_->channel().watch();
   while (reply.ok() && reply->has_extension()) {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const BuiltExtension built, build(reply->extension()));
-    end = std::min(deadline, end + (absl::Now() - start));
+    end = std::min(deadline, end + (absl::Now() - start)) + watch.held();
 
     // A copy each time, so that its static variables start afresh.
     ASSIGN_OR_RETURN(const Fd library, MemoryFile(built.library));
     reply = Ask(built.reply, Encoding::kJson, end, {library.get()});
-    if (absl::Now() > end) reply = absl::DeadlineExceededError("");
+    if (reply.ok() && absl::Now() > end + watch.held()) reply = absl::DeadlineExceededError("");
   }
-  return Conclude(reply, request.scopes_size(), Encoding::kJson, limit, end);
+  return Conclude(reply, request.scopes_size(), Encoding::kJson, limit);
 }
 
 absl::StatusOr<wire::RecordReply> RecorderProcess::Ask(const google::protobuf::Message& message,
@@ -99,18 +101,16 @@ absl::StatusOr<wire::RecordReply> RecorderProcess::Ask(const google::protobuf::M
   return reply;
 }
 
-wire::RecordReply RecorderProcess::Conclude(const absl::StatusOr<wire::RecordReply>& last,
-                                            int scopes, Encoding encoding, absl::Duration limit,
-                                            absl::Time deadline) {
-  const bool has_closed = absl::IsUnavailable(last.status());
-  if (has_closed) child_->Wait(std::min(deadline, absl::Now() + limits::kChildExitTime));
-  const sandbox::Exit exit = child_->Kill();
+absl::StatusOr<wire::RecordReply> RecorderProcess::Conclude(
+    const absl::StatusOr<wire::RecordReply>& last, int scopes, Encoding encoding,
+    absl::Duration limit) {
+  ASSIGN_OR_RETURN(const sandbox::Exit exit, child_->Explain(last.status()));
 
   if (absl::IsDeadlineExceeded(last.status())) {
     const std::string message = "the launcher did not return within " + absl::FormatDuration(limit);
     return Refusal(MakeFault(v1::TIME_LIMIT, message));
   }
-  if (has_closed) {
+  if (absl::IsUnavailable(last.status())) {
     return Refusal(MakeFault(v1::RUNTIME_ERROR, "the launcher ended with " + exit.Describe()));
   }
   if (!last.ok()) return RefusalAsMalformed();

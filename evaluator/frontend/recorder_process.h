@@ -32,14 +32,14 @@ class RecorderProcess {
   // Likewise, for one that has been started.
   static absl::StatusOr<RecorderProcess> Adopt(std::unique_ptr<sandbox::Child> child);
 
-  // For one call, which ends after `limit` or at the deadline. Whatever goes wrong is the
-  // submission's doing, and is a fault that rejects it. A reply without a fault has one list for
-  // each scope. Nothing else in it is checked.
-  wire::RecordReply Record(const wire::RecordRequest& request, Encoding encoding,
-                           absl::Duration limit, absl::Time deadline);
+  // For one call, which ends after `limit` of its own time or at the deadline. It fails only if it
+  // is disturbed. Whatever else goes wrong is the submission's doing, and is a fault that rejects
+  // it. A reply without a fault has one list for each scope. Nothing else in it is checked.
+  absl::StatusOr<wire::RecordReply> Record(const wire::RecordRequest& request, Encoding encoding,
+                                           absl::Duration limit, absl::Time deadline);
 
   // Likewise for Python, which may ask for extensions meanwhile. The time of building them does not
-  // count towards `limit`. It fails only if `build` does.
+  // count towards `limit`. It also fails if `build` does.
   using Builder = std::function<absl::StatusOr<BuiltExtension>(const wire::ExtensionRequest&)>;
   absl::StatusOr<wire::RecordReply> RecordPython(const wire::RecordRequest& request,
                                                  absl::Duration limit, absl::Time deadline,
@@ -52,8 +52,8 @@ class RecorderProcess {
   explicit RecorderProcess(std::unique_ptr<sandbox::Child> child) : child_(std::move(child)) {}
 
   // Kills the recorder, and says what its last message means.
-  wire::RecordReply Conclude(const absl::StatusOr<wire::RecordReply>& last, int scopes,
-                             Encoding encoding, absl::Duration limit, absl::Time deadline);
+  absl::StatusOr<wire::RecordReply> Conclude(const absl::StatusOr<wire::RecordReply>& last,
+                                             int scopes, Encoding encoding, absl::Duration limit);
   absl::StatusOr<wire::RecordReply> Ask(const google::protobuf::Message& message, Encoding encoding,
                                         absl::Time deadline,
                                         const std::vector<int>& descriptors = {});

@@ -1,5 +1,9 @@
 #include "evaluator/frontend/registry.h"
 
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "evaluator/frontend/languages.h"
 #include "evaluator/frontend/launcher/launcher_front_end.h"
 #include "evaluator/frontend/plan/plan_front_end.h"
 #include "evaluator/frontend/python/python_front_end.h"
@@ -8,6 +12,7 @@ namespace kernseal {
 namespace {
 
 struct Language {
+  const char* name;
   bool (*takes)(const BuildRequest& request);
   absl::StatusOr<std::unique_ptr<FrontEnd>> (*make_front_end)(const FrontEndSetting& setting);
 };
@@ -17,9 +22,9 @@ bool IsAnything(const BuildRequest& /*request*/) { return true; }
 // The first that takes a request gets it. Plans come last and take all that is left, since their
 // front end can tell a file in no language what to write.
 constexpr Language kLanguages[] = {
-    {IsPython, MakePythonFrontEnd},
-    {IsLauncher, MakeLauncherFrontEnd},
-    {IsAnything, MakePlanFrontEnd},
+    {"triton", IsPython, MakePythonFrontEnd},
+    {"cuda", IsLauncher, MakeLauncherFrontEnd},
+    {"plan", IsAnything, MakePlanFrontEnd},
 };
 
 class AllLanguages : public FrontEnd {
@@ -46,7 +51,17 @@ absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& se
   for (const Language& language : kLanguages) {
     ASSIGN_OR_RETURN(front_ends.emplace_back(), language.make_front_end(setting));
   }
-  return std::make_unique<AllLanguages>(std::move(front_ends));
+  return WithLanguageTests(std::make_unique<AllLanguages>(std::move(front_ends)), LanguageOf);
+}
+
+std::string LanguageOf(const BuildRequest& request) {
+  const auto uses_extension = [](const wire::Source& file) {
+    return absl::StrContains(file.text(), "cpp_extension");
+  };
+  if (IsPython(request) && std::ranges::any_of(request.files, uses_extension)) return "load_inline";
+
+  const auto takes = [&](const Language& language) { return language.takes(request); };
+  return std::ranges::find_if(kLanguages, takes)->name;
 }
 
 }  // namespace kernseal

@@ -94,7 +94,8 @@ class Importer::Run {
         deadline_(absl::Now() + absl::Seconds(options_.seconds)) {}
 
   absl::StatusOr<ImportResult> Perform() {
-    const absl::Status status = ReadAndAdmit();
+    const absl::Status status = RetryIfDisturbed([this] { return ReadAndAdmit(); });
+    if (IsDisturbed(status)) return status;
     if (!importer_.evaluator_.healthy()) {
       return Internal("the device failed during ", source_.name, ": ", status.message());
     }

@@ -25,11 +25,11 @@ absl::StatusOr<Json> PythonChild::Ask(const Json& question, absl::Time deadline,
   if (answer.ok()) return answer;
 
   const std::unique_ptr<sandbox::Child> failed = std::move(child_);
-  if (absl::IsDeadlineExceeded(answer.status())) return answer;
+  if (absl::IsDeadlineExceeded(answer.status()) || IsDisturbed(answer)) return answer;
   if (!absl::IsUnavailable(answer.status())) return absl::AbortedError(answer.status().message());
 
-  failed->Wait(absl::Now() + limits::kChildExitTime);
-  const std::string exit = failed->Kill().Describe();
+  ASSIGN_OR_RETURN(const sandbox::Exit ending, failed->Explain(answer.status()));
+  const std::string exit = ending.Describe();
   return absl::AbortedError(
       absl::StrCat("Python ended with ", exit, ". ", failed->Output(kQuotedOutputBytes)));
 }

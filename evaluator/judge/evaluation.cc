@@ -168,8 +168,8 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
 
   if (!status.ok()) {
     // Memory runs out when another process holds it.
-    const v1::Outcome outcome =
-        absl::IsResourceExhausted(status) ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR;
+    const bool is_the_machines = absl::IsResourceExhausted(status) || IsDisturbed(status);
+    const v1::Outcome outcome = is_the_machines ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR;
     verdict_ = BlankVerdict(problem(), device_.info(), request_.seed);
     StopWith(MakeFault(outcome, Message(status)), "", verdict_);
   }

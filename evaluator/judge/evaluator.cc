@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "evaluator/frontend/languages.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/trusted_check.h"
 #include "evaluator/judge/verdict.h"
@@ -15,9 +16,18 @@ namespace {
 
 constexpr size_t kKeyDigits = 64;
 
-v1::Verdict Run(FrontEnd& front_end, SharedDevice& device, EvaluationRequest request) {
-  Evaluation evaluation(front_end, device, std::move(request));
-  return evaluation.TakeVerdict(RunEvaluation(evaluation).status());
+v1::Verdict Run(FrontEnd& front_end, SharedDevice& device, const EvaluationRequest& request) {
+  v1::Verdict verdict;
+  const auto evaluate = [&] {
+    Evaluation evaluation(front_end, device, request);
+    absl::Status status = RunEvaluation(evaluation).status();
+    verdict = evaluation.TakeVerdict(status);
+    return status;
+  };
+
+  // The seed can stay, since nothing of a disturbed evaluation is kept or shown.
+  RetryIfDisturbed(evaluate).IgnoreError();
+  return verdict;
 }
 
 std::string SideOf(const v1::Failure& failure) {
@@ -118,14 +128,20 @@ v1::Verdict Evaluator::ReplayEvaluation(const Problem& problem, v1::Submission s
              {problem, submission, control, seed, SideOf(original.failure())});
 }
 
+absl::Status Evaluator::TestLanguage(const std::string& language) {
+  return kernseal::TestLanguage(*front_end_, language);
+}
+
 absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const Control& control) {
   if (NeedsPyTorch(problem)) RETURN_IF_ERROR(info().pytorch);
 
   AdmissionReport report;
-  RETURN_IF_ERROR(device_.Use(control, [&](Device& device) -> absl::Status {
+  const auto admit = [&](Device& device) -> absl::Status {
     ASSIGN_OR_RETURN(report, AdmitProblem(*front_end_, device, problem, control));
     return absl::OkStatus();
-  }));
+  };
+
+  RETURN_IF_ERROR(RetryIfDisturbed([&] { return device_.Use(control, admit); }));
   return report;
 }
 

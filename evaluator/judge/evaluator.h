@@ -19,7 +19,8 @@ class Evaluator {
   Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device)
       : front_end_(std::move(front_end)), device_(std::move(device)) {}
 
-  // A failure of ours becomes INTERNAL_ERROR, or INCONCLUSIVE if memory is full. The seed must be
+  // A failure of ours becomes INTERNAL_ERROR, or INCONCLUSIVE if memory is full. An evaluation
+  // whose child is disturbed begins again, and is INCONCLUSIVE if that goes on. The seed must be
   // secret until the evaluation has ended.
   v1::Verdict Evaluate(const Problem& problem, const v1::Submission& submission,
                        const Control& control = {}, const std::string& seed = RandomBytes(32));
@@ -34,6 +35,9 @@ class Evaluator {
                                const v1::Verdict& original);
 
   absl::StatusOr<AdmissionReport> Admit(const Problem& problem, const Control& control = {});
+
+  // As in languages.h.
+  absl::Status TestLanguage(const std::string& language);
 
   // As in SharedDevice.
   absl::Status SelfTest() { return device_.SelfTest(); }

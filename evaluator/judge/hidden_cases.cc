@@ -22,6 +22,11 @@ void SleepUntil(absl::Time time, const Control& control) {
   }
 }
 
+bool IsRefused(const CompiledEvaluation& compiled) {
+  return compiled.submission.build.refusal ||
+         (compiled.opponent && compiled.opponent->build.refusal);
+}
+
 absl::Status JudgeCompiled(Device& device, CompiledEvaluation& compiled, const HiddenBudget& budget,
                            v1::Verdict& verdict) {
   if (DescribeBinaries(compiled, verdict) == Flow::kStop) return absl::OkStatus();
@@ -64,8 +69,13 @@ absl::StatusOr<HiddenResult> JudgeInSecret(FrontEnd& front_end, SharedDevice& de
   };
   absl::StatusOr<CompiledEvaluation> compiled = CompileEvaluation(
       front_end, problem, submission, cases, settings, /*timed=*/false, device.emulated());
-  // A compiler that ran into the deadline takes a moment to end.
-  SleepUntil(settings.deadline + problem.hidden_time / 8, control);
+
+  // A compiler that ran into the deadline takes a moment to end. Only one that was held takes
+  // longer, and has then left no time for the next.
+  const absl::Time compiled_by = settings.deadline + problem.hidden_time / 8;
+  const bool is_refused = compiled.ok() && IsRefused(*compiled);
+  if (is_refused && absl::Now() > compiled_by) compiled = Disturbed("a compiler was held");
+  SleepUntil(compiled_by, control);
 
   // The device is held for the whole time, or the next evaluation's wait would tell.
   v1::Verdict verdict;
@@ -82,6 +92,7 @@ absl::StatusOr<HiddenResult> JudgeInSecret(FrontEnd& front_end, SharedDevice& de
     return result;
   });
 
+  if (IsDisturbed(status)) return Disturbed("the hidden cases were disturbed");
   if (!status.ok()) return Internal("the hidden cases could not be run");
   return HiddenResult{Passes(verdict.outcome()), verdict.failure().side()};
 }

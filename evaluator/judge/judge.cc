@@ -91,9 +91,8 @@ absl::StatusOr<Flow> Judge::Bind(Side& side) {
   const wire::LaunchList list =
       ChargingFor(side.charged_uploads, build.lists[case_index_], tensor_count);
   ASSIGN_OR_RETURN(const auto fault, BindRunner(*loaded_, *side.runner, list, turn_limit()));
-  const absl::Duration elapsed = absl::Now() - start;
-  side.spent += elapsed;
-  side.slowest_binding = std::max(side.slowest_binding, elapsed);
+  side.spent += side.runner->TakeOwnTime();
+  side.slowest_binding = std::max(side.slowest_binding, absl::Now() - start);
 
   if (fault) return RejectSide(side, *fault);
   return Flow::kContinue;
@@ -120,10 +119,12 @@ Runner* Judge::old_as_reference() const {
 }
 
 void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl::Duration elapsed) {
-  // The load and the pack's Python are not the side's doing.
-  const absl::Duration own_time = elapsed - turn.load - result.check.python_time;
-  const absl::Duration spent = std::max(own_time, absl::Microseconds(result.clocks.witness_us));
-  if (!turn.uncharged) side.spent += spent;
+  // The judge's own work, such as the load and the reference, is not the side's doing.
+  const absl::Duration witnessed = absl::Microseconds(result.clocks.witness_us);
+  const absl::Duration own_time = std::max(side.runner->TakeOwnTime() - turn.load, witnessed);
+  if (!turn.uncharged) side.spent += own_time;
+
+  const absl::Duration spent = std::max(elapsed - turn.load - result.check.python_time, witnessed);
   side.overwritten_uploads.insert(result.overwritten_uploads.begin(),
                                   result.overwritten_uploads.end());
 

@@ -78,8 +78,10 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Assemble(EvaluatorParts parts) {
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {
-  ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
-  return Assemble(std::move(parts));
+  return RetryIfDisturbed([&]() -> absl::StatusOr<std::unique_ptr<Evaluator>> {
+    ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(options));
+    return Assemble(std::move(parts));
+  });
 }
 
 }  // namespace kernseal

@@ -18,10 +18,11 @@ absl::Status SharedDevice::Use(const Control& control,
 }
 
 absl::Status SharedDevice::SelfTest() {
-  absl::Status status = Use({}, [](Device& device) { return device.PlayEmptyTurn({}).status(); });
+  const auto play = [](Device& device) { return device.PlayEmptyTurn({}).status(); };
+  absl::Status status = RetryIfDisturbed([&] { return Use({}, play); });
 
-  // Memory that another process holds is no fault of the GPU.
-  if (absl::IsResourceExhausted(status)) status = absl::OkStatus();
+  // Memory that another process holds is no fault of the GPU, nor is a runner that was killed.
+  if (absl::IsResourceExhausted(status) || IsDisturbed(status)) status = absl::OkStatus();
   if (status.ok() && !healthy_) status = Internal("the judge's context on the GPU is broken");
 
   healthy_ = status.ok();

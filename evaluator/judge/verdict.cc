@@ -30,6 +30,15 @@ void DescribeBinary(const Build& build, v1::Binary& binary) {
   binary.set_launch_lists_sha256(lists.Hex());
 }
 
+Flow StopIfRefused(const CompiledSide& side, v1::Verdict& verdict) {
+  const Build& build = side.build;
+  if (!build.refusal) return Flow::kContinue;
+
+  // A missing language is no side's doing.
+  verdict.set_missing_language(build.missing_language);
+  return StopWith(*build.refusal, build.missing_language.empty() ? side.name : "", verdict);
+}
+
 }  // namespace
 
 v1::Verdict BlankVerdict(const Problem& problem, const DeviceInfo& device,
@@ -68,11 +77,8 @@ Flow DescribeBinaries(const CompiledEvaluation& compiled, v1::Verdict& verdict) 
     verdict.add_library_operators(name);
   }
 
-  if (submission.build.refusal)
-    return StopWith(*submission.build.refusal, submission.name, verdict);
-  if (opponent && opponent->build.refusal)
-    return StopWith(*opponent->build.refusal, opponent->name, verdict);
-  return Flow::kContinue;
+  if (StopIfRefused(submission, verdict) == Flow::kStop) return Flow::kStop;
+  return opponent ? StopIfRefused(*opponent, verdict) : Flow::kContinue;
 }
 
 v1::Interval IntervalOf(const stats::Estimate& speedup) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -31,6 +32,28 @@ absl::StatusOr<std::vector<fs::directory_entry>> ListFolder(const fs::path& fold
 
   if (error) return Invalid("cannot read the folder ", folder.string(), ": ", error.message());
   return entries;
+}
+
+// A file that was meant to be the pack's hidden cases or its definition would otherwise be passed
+// over. Beside the real one, such a name is only a draft or a backup.
+absl::Status CheckSpelling(const fs::path& folder) {
+  ASSIGN_OR_RETURN(const auto entries, ListFolder(folder));
+
+  for (const std::string meant : {"problem.toml", "hidden.toml"}) {
+    if (Exists(folder / meant)) continue;
+
+    for (const fs::directory_entry& entry : entries) {
+      const std::string name = Printable(entry.path().filename().string());
+      const bool is_text_copy = absl::AsciiStrToLower(name) == meant + ".txt";
+      const bool is_other_kind = name.ends_with(".py") || name.ends_with(".md");
+      const bool is_near = name.size() <= meant.size() + 1 && !Suggestion(name, {meant}).empty();
+
+      if (is_text_copy || (is_near && !is_other_kind)) {
+        return Invalid((folder / name).string(), " would not be read; call it ", meant);
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 // `prefix` is the folder's own path within the pack.
@@ -110,6 +133,8 @@ void ShowCase(const Case& shape, v1::Problem::Case& shown) {
 }  // namespace
 
 absl::StatusOr<Pack> ReadPack(const fs::path& folder) {
+  RETURN_IF_ERROR(CheckSpelling(folder));
+
   Pack pack;
   RETURN_IF_ERROR(AddFiles(folder, "", pack));
   return pack;
@@ -143,7 +168,11 @@ absl::StatusOr<Catalogue> Catalogue::Load(const std::vector<fs::path>& folders) 
     ASSIGN_OR_RETURN(const auto entries, ListFolder(folder));
     for (const fs::directory_entry& entry : entries) {
       const fs::path& path = entry.path();
-      if (!Exists(path / "problem.toml") && !Exists(path / "hidden.toml")) continue;
+      std::error_code ignored;
+      const bool is_pack = Exists(path / "problem.toml") || Exists(path / "hidden.toml");
+      const bool is_misspelt =
+          entry.is_directory(ignored) && ListFolder(path).ok() && !CheckSpelling(path).ok();
+      if (!is_pack && !is_misspelt) continue;
 
       const std::string name = Printable(path.filename().string());
       absl::StatusOr<Problem>& problem = catalogue.problems_[name];

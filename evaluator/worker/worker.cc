@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "base/installation.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -28,6 +29,18 @@ size_t CountLanes() {
   constexpr unsigned kCoresForEachLane = 3;
   const unsigned affordable = std::thread::hardware_concurrency() / kCoresForEachLane;
   return std::clamp(affordable, limits::kLeastWorkerLanes, limits::kMostWorkerLanes);
+}
+
+// It only looks for their tools, since testing them would delay the start.
+std::vector<std::string> MissingLanguages(const DeviceInfo& info) {
+  const absl::StatusOr<Toolkit> toolkit = FindToolkit();
+  const bool has_nvcc = toolkit.ok() && Exists(toolkit->Program("nvcc"));
+
+  std::vector<std::string> names;
+  if (!has_nvcc) names.emplace_back("cuda");
+  if (!info.has_triton) names.emplace_back("triton");
+  if (!names.empty()) names.emplace_back("load_inline");
+  return names;
 }
 
 // Whether the same call may succeed later.
@@ -73,6 +86,9 @@ absl::Status Worker::Register() const {
   request.add_features("libraries");
   if (evaluator_.info().pytorch.ok()) request.add_features("pytorch");
   if (evaluator_.info().has_triton) request.add_features("triton");
+
+  for (const std::string& name : MissingLanguages(evaluator_.info()))
+    request.add_missing_languages(name);
 
   const Capabilities& capabilities = evaluator_.info().capabilities;
   request.set_bytes_rate(std::max(capabilities.read_bytes, capabilities.copy_bytes));

@@ -220,13 +220,19 @@ class TestBatch:
         assert max(running_counts) == concurrency
         assert "9/9" in capsys.readouterr().err
 
-    def test_stops_at_a_failed_call(self, connect, gpu):
-        batch = [("none", "")] + [("vector_add", "")] * 200
+    def test_bad_items_do_not_cost_the_others_their_verdicts(self, connect, gpu, tmp_path):
+        batch = [("none", ""), ("vector_add", tmp_path / "absent.cu"), ("vector_add", "")]
 
+        unknown, unreadable, good = connect(gpu.server).evaluate_many(batch, concurrency=1)
+
+        assert good.outcome.name == "SCORED"
+        assert not unknown.outcome.judged
+        assert "NOT_FOUND" in unknown.proto.feedback.message
+        assert "absent.cu" in unreadable.proto.feedback.message
+
+    def test_a_mistake_in_every_item_is_raised(self, connect, gpu):
         with pytest.raises(kernseal.ServiceError, match="NOT_FOUND"):
-            connect(gpu.server).evaluate_many(batch, concurrency=1)
-
-        assert len(gpu.submissions) < 200
+            connect(gpu.server).evaluate_many([("none", "")] * 3)
 
     def test_edges(self, connect, server):
         client = connect(server)

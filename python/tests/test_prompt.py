@@ -162,3 +162,11 @@ def test_precision_is_stated():
     half_precision = imported(precision="bf16").prompt("triton")
     assert "The precision is bf16." in half_precision
     assert "TF32" not in half_precision
+
+
+def test_only_languages_that_the_service_has_are_offered():
+    problem = kernseal.Problem(problem_pb2.Problem(missing_languages=["triton", "load_inline"]))
+
+    assert problem.languages == ("plan", "cuda")
+    with pytest.raises(kernseal.KernsealError, match="the service has 'plan', 'cuda'"):
+        problem.prompt("triton")

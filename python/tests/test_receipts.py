@@ -82,6 +82,15 @@ def test_any_of_several_keys(receipt, key, tmp_path):
             verify_receipt(receipt, unusable_keys)
 
 
+def test_signature_needs_no_key_id(receipt, key):
+    (signature,) = json.loads(receipt)["signatures"]
+    bare = with_fields(receipt, signatures=[{"sig": signature["sig"]}])
+
+    assert verify_receipt(bare, key) == verify_receipt(receipt, key)
+    with pytest.raises(BadReceipt, match="signed by another key"):
+        verify_receipt(bare, OTHER_KEY)
+
+
 def test_other_base64_alphabet(receipt, key):
     url_safe = base64.urlsafe_b64encode(payload_of(receipt)).decode()
     unpadded = url_safe.rstrip("=")

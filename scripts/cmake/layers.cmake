@@ -39,20 +39,21 @@ set(compilers ${lists} evaluator/frontend/ evaluator/frontend/toolchain/)
 layer(evaluator/frontend/plan/ ${compilers})
 layer(evaluator/frontend/launcher/ ${compilers})
 layer(evaluator/frontend/python/ ${compilers})
-layer(evaluator/frontend/registry ${lists} evaluator/frontend/
+layer(evaluator/frontend/languages ${lists} evaluator/frontend/)
+layer(evaluator/frontend/registry ${lists} evaluator/frontend/ evaluator/frontend/languages
       evaluator/frontend/plan/ evaluator/frontend/launcher/ evaluator/frontend/python/)
 
 layer(evaluator/device/ ${lists} evaluator/frontend/ evaluator/cuda/ evaluator/emulator/)
 layer(evaluator/oracle/ ${lists} evaluator/device/ evaluator/runner/)
 layer(evaluator/judge/ ${lists} evaluator/stats/ evaluator/frontend/ evaluator/frontend/registry
-      evaluator/device/ evaluator/oracle/)
+      evaluator/frontend/languages evaluator/device/ evaluator/oracle/)
 layer(evaluator/importer/ ${lists} evaluator/device/ evaluator/judge/)
 layer(evaluator/worker/ ${general} evaluator/problem/ evaluator/judge/ evaluator/importer/)
 
 # The server holds the signing key, so it has nothing of CUDA and nothing that runs a submission.
 layer(server/ ${general} evaluator/problem/ evaluator/stats/)
-layer(cli/ ${general} server/ evaluator/problem/ evaluator/device/ evaluator/judge/
-      evaluator/importer/ evaluator/worker/)
+layer(cli/ ${general} server/ evaluator/problem/ evaluator/frontend/languages evaluator/device/
+      evaluator/judge/ evaluator/importer/ evaluator/worker/)
 
 # Sets `result` to the layer of a path, or to nothing.
 function(layer_of path result)

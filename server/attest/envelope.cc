@@ -18,7 +18,9 @@ namespace {
 
 // It throws Json::exception for a missing field or a wrong type. So do the functions here that read
 // an envelope, and OpenStatement catches it.
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
+// For writing. It takes quadratic time over an object with many keys, so it reads no outside text.
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr char kPayloadType[] = "application/vnd.in-toto+json";
 constexpr char kStatementType[] = "https://in-toto.io/Statement/v1";
@@ -46,12 +48,18 @@ absl::StatusOr<std::string> FromBase64(const std::string& text) {
   return bytes;
 }
 
-// Leaves out whatever is nested too deeply.
+// Empties whatever is nested too deeply.
+void CutBelow(int depth, Json& json) {
+  if (!json.is_structured()) return;
+  if (depth == 0) json.clear();
+  for (Json& inner : json) CutBelow(depth - 1, inner);
+}
+
+// The parser could cut it through a callback, but then takes quadratic time over a long list.
 Json Parse(const std::string& text) {
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) {
-    return depth < limits::kReceiptDepth;
-  };
-  return Json::parse(text, is_shallow);
+  Json json = Json::parse(text);
+  CutBelow(limits::kReceiptDepth, json);
+  return json;
 }
 
 absl::Status CheckStatementType(const Json& statement, const std::string& predicate_type) {
@@ -89,19 +97,27 @@ absl::Status ReadPredicate(const Json& statement, google::protobuf::Message& pre
 // Gives the id of the key that signed. One good signature by one of `keys` is enough.
 absl::StatusOr<std::string> CheckSignature(const std::vector<PublicKey>& keys, const Json& envelope,
                                            const std::string& payload) {
+  const std::string signed_bytes = SignedBytes(kPayloadType, payload);
   std::string key_id = "no key";
   bool any_mismatch = false;
   for (const Json& signature : envelope.at("signatures")) {
-    key_id = signature.at("keyid").get<std::string>();
-    const auto key = std::ranges::find(keys, key_id, &PublicKey::Id);
-    if (key == keys.end()) continue;
+    // DSSE makes the id an optional hint.
+    const bool has_id = signature.contains("keyid") && !signature.at("keyid").is_null();
+    key_id = has_id ? signature.at("keyid").get<std::string>() : "";
 
-    ASSIGN_OR_RETURN(const std::string bytes, FromBase64(signature.at("sig")));
-    if (key->Verifies(SignedBytes(kPayloadType, payload), bytes)) return key_id;
-    any_mismatch = true;
+    for (const PublicKey& key : keys) {
+      if (!key_id.empty() && key_id != key.Id()) continue;
+
+      ASSIGN_OR_RETURN(const std::string bytes, FromBase64(signature.at("sig")));
+      if (key.Verifies(signed_bytes, bytes)) return key.Id();
+      any_mismatch = true;
+    }
   }
 
-  if (any_mismatch) return Invalid("the signature does not match: the receipt has been changed");
+  if (any_mismatch) {
+    const char* const or_else = key_id.empty() ? ", or is signed by another key" : "";
+    return Invalid("the signature does not match: the receipt has been changed", or_else);
+  }
 
   const std::string signer = Printable(key_id, kShownKeyIdBytes);
   const std::string expected = keys.size() == 1 ? keys[0].Id() : "any of these keys";
@@ -133,16 +149,16 @@ absl::StatusOr<Signed> ReadEnvelope(const std::vector<PublicKey>* keys, const st
 
 // Zeros and empty lists are spelt out, since a wrong value of 0 is a value. What is unset for want
 // of a score is not.
-Json ToTree(const google::protobuf::Message& message) {
+OrderedJson ToTree(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;
 
   std::string text;
   const bool printed = google::protobuf::util::MessageToJsonString(message, &text, options).ok();
-  if (!printed) return Json::object();
+  if (!printed) return OrderedJson::object();
 
-  Json tree = Json::parse(text);
+  OrderedJson tree = OrderedJson::parse(text);
   if (tree.value("comparison", "") == "COMPARISON_UNSPECIFIED") tree.erase("comparison");
   if (tree.contains("phases") && tree["phases"].empty()) tree.erase("phases");
   return tree;
@@ -151,12 +167,12 @@ Json ToTree(const google::protobuf::Message& message) {
 // The payload of an envelope.
 std::string WriteStatement(const std::vector<Subject>& subjects, const std::string& predicate_type,
                            const google::protobuf::Message& predicate) {
-  Json listed = Json::array();
+  OrderedJson listed = OrderedJson::array();
   for (const Subject& subject : subjects) {
     listed.push_back({{"name", subject.name}, {"digest", {{"sha256", subject.sha256}}}});
   }
 
-  const Json statement = {
+  const OrderedJson statement = {
       {"_type", kStatementType},
       {"subject", listed},
       {"predicateType", predicate_type},
@@ -169,7 +185,7 @@ std::string WriteStatement(const std::vector<Subject>& subjects, const std::stri
 
 std::string ToJson(const google::protobuf::Message& message, bool indented) {
   constexpr int kIndentWidth = 2;
-  const Json tree = ToTree(message);
+  const OrderedJson tree = ToTree(message);
   return indented ? tree.dump(kIndentWidth) : tree.dump();
 }
 
@@ -180,14 +196,14 @@ absl::StatusOr<std::string> SignStatement(const SigningKey& key,
   const std::string payload = WriteStatement(subjects, predicate_type, predicate);
   ASSIGN_OR_RETURN(const std::string bytes, key.Sign(SignedBytes(kPayloadType, payload)));
 
-  const Json signature = {
+  const OrderedJson signature = {
       {"keyid", key.public_key().Id()},
       {"sig", absl::Base64Escape(bytes)},
   };
-  const Json envelope = {
+  const OrderedJson envelope = {
       {"payloadType", kPayloadType},
       {"payload", absl::Base64Escape(payload)},
-      {"signatures", Json::array({signature})},
+      {"signatures", OrderedJson::array({signature})},
   };
   return envelope.dump();
 }

@@ -134,7 +134,8 @@ absl::StatusOr<SigningKey> SigningKey::LoadOrCreate(const fs::path& path) {
   std::shared_ptr<EVP_PKEY> key = ReadPem(pem, PEM_read_bio_PrivateKey);
   if (key == nullptr) {
     return Unmet(path.string(),
-                 " is not an Ed25519 private key; restore it, or move it away to get a new one");
+                 " is not an Ed25519 private key; restore it, or move it away and run 'kernseal "
+                 "key --rotate' for a new one");
   }
   return SigningKey(std::move(key));
 }
@@ -154,6 +155,21 @@ absl::StatusOr<std::string> SigningKey::Sign(absl::string_view message) const {
 }
 
 absl::StatusOr<Keyring> Keyring::Load(const StateFolder& state) {
+  if (HasLostKey(state)) {
+    return Unmet(
+        state.SigningKey().string(),
+        " is missing, though a server has used this folder. Restore it from a backup. To go on "
+        "with a new key, run 'kernseal key --rotate'; to start afresh, use another --state");
+  }
+  return LoadOrCreate(state);
+}
+
+// A server makes its key before its token.
+bool Keyring::HasLostKey(const StateFolder& state) {
+  return Exists(state.WorkerToken()) && !Exists(state.SigningKey());
+}
+
+absl::StatusOr<Keyring> Keyring::LoadOrCreate(const StateFolder& state) {
   RETURN_IF_ERROR(MakePrivateFolder(state.path));
   ASSIGN_OR_RETURN(const SigningKey signing, SigningKey::LoadOrCreate(state.SigningKey()));
 
@@ -168,6 +184,7 @@ absl::StatusOr<Keyring> Keyring::Load(const StateFolder& state) {
 
 absl::StatusOr<Keyring> Keyring::Rotate(const StateFolder& state) {
   const fs::path signing_path = state.SigningKey();
+  if (HasLostKey(state)) return LoadOrCreate(state);
   if (!Exists(signing_path)) return Invalid("there is no key to rotate in ", state.path.string());
   ASSIGN_OR_RETURN(const Keyring before, Load(state));
 
@@ -175,11 +192,11 @@ absl::StatusOr<Keyring> Keyring::Rotate(const StateFolder& state) {
   for (const PublicKey& key : before.old) old_pem += key.Pem();
   RETURN_IF_ERROR(ReplaceFile(state.OldKeys(), old_pem, kOwnerOnly));
 
-  // With the signing key gone, Load makes a new one.
+  // With the signing key gone, a new one is made.
   std::error_code error;
   const bool removed = fs::remove(signing_path, error);
   if (!removed) return Internal(signing_path.string(), ": ", error.message());
-  return Load(state);
+  return LoadOrCreate(state);
 }
 
 }  // namespace kernseal

@@ -57,7 +57,10 @@ class SigningKey {
 // A state folder's keys, as they were when it was read.
 struct Keyring {
   // Creates the folder and the signing key if there are none.
+  static absl::StatusOr<Keyring> LoadOrCreate(const StateFolder& state);
+  // Likewise, but refuses a folder that has lost its key.
   static absl::StatusOr<Keyring> Load(const StateFolder& state);
+  static bool HasLostKey(const StateFolder& state);
 
   // Adds the signing key's public half to the old keys, and then replaces it. A crash loses no key.
   // INVALID_ARGUMENT if there is no signing key.

@@ -1,7 +1,7 @@
 #include "server/attest/receipt.h"
 
-#include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/crypto.h"
@@ -19,10 +19,6 @@ std::string WithoutSidePrefix(const std::string& name) { return name.substr(name
 
 Subject SubjectOf(const v1::SourceFile& file, const std::string& prefix) {
   return {.name = prefix + file.name(), .sha256 = Sha256Hex(file.content())};
-}
-
-bool HasSubject(const Receipt& receipt, const std::string& sha256) {
-  return std::ranges::count(receipt.subjects, sha256, &Subject::sha256) > 0;
 }
 
 absl::StatusOr<Receipt> OpenReceipt(const std::vector<PublicKey>* keys,
@@ -69,10 +65,13 @@ absl::StatusOr<Receipt> ReadUnverifiedReceipt(const std::string& envelope) {
 
 absl::StatusOr<v1::Submission> MatchSources(const Receipt& receipt,
                                             const std::vector<v1::SourceFile>& files) {
+  std::set<std::string> signed_hashes;
+  for (const Subject& subject : receipt.subjects) signed_hashes.insert(subject.sha256);
+
   std::map<std::string, const v1::SourceFile*> files_by_hash;
   for (const v1::SourceFile& file : files) {
     const std::string sha256 = Sha256Hex(file.content());
-    if (!HasSubject(receipt, sha256)) {
+    if (!signed_hashes.contains(sha256)) {
       return Invalid(file.name(), " is not a file that this receipt is for");
     }
     files_by_hash.emplace(sha256, &file);

@@ -147,6 +147,19 @@ absl::Status ExportAttempts(BoardStore& store, const Position& position, v1::Boa
   return absl::OkStatus();
 }
 
+// A receipt holds all of its verdict that a board needs, so it stands in for a damaged one.
+absl::StatusOr<std::vector<v1::Evaluation>> FinishedRuns(BoardStore& store,
+                                                         const std::string& name) {
+  ASSIGN_OR_RETURN(std::vector<v1::Evaluation> runs, store.FinishedRuns(name));
+  for (v1::Evaluation& run : runs) {
+    if (run.verdict().has_run()) continue;
+
+    ASSIGN_OR_RETURN(const Receipt receipt, ReadUnverifiedReceipt(run.receipt()));
+    *run.mutable_verdict() = receipt.verdict;
+  }
+  return runs;
+}
+
 }  // namespace
 
 // Reading
@@ -157,7 +170,7 @@ absl::StatusOr<Boards::View> Boards::GetView(const std::string& name) {
   View view;
   ASSIGN_OR_RETURN(view.record, store_.boards.Get(name));
   ASSIGN_OR_RETURN(const std::vector<v1::Attempt> attempts, store_.boards.Attempts(name, nullptr));
-  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> runs, store_.boards.FinishedRuns(name));
+  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> runs, FinishedRuns(store_.boards, name));
   for (const v1::Evaluation& run : runs) view.runs.push_back(WithoutFeedback(run.verdict()));
 
   // The attempts are there only for Rank to count.
@@ -207,7 +220,7 @@ absl::StatusOr<v1::ExportBoardResponse> Boards::ExportBoard(const Call& /*call*/
   // Whatever was stored before this time is in the export. The runs are read before the events, so
   // that an audit finds the event that caused each.
   const absl::Time now = absl::Now();
-  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> runs, store_.boards.FinishedRuns(name));
+  ASSIGN_OR_RETURN(const std::vector<v1::Evaluation> runs, FinishedRuns(store_.boards, name));
   ASSIGN_OR_RETURN(v1::BoardRecord record, store_.boards.Get(name));
   *record.mutable_time() = TimestampOf(now);
 
@@ -278,15 +291,16 @@ absl::Status Boards::AddEvent(const std::string& name, const std::string& actor,
     if (event.kind_case() == v1::BoardEvent::KIND_NOT_SET) return absl::OkStatus();
 
     ASSIGN_OR_RETURN(const bool appended, store_.boards.Append(record, event));
-    if (appended) {
-      LogEvent(KindOfEvent(event), {{"board", name}, {"actor", actor}});
-      break;
-    }
-  }
+    if (!appended) continue;
+    LogEvent(KindOfEvent(event), {{"board", name}, {"actor", actor}});
 
-  // The event is kept now, so Advance makes up for a failure.
-  UpdateRuns(store_, name, retry_pause_).IgnoreError();
-  return absl::OkStatus();
+    // The event is kept now, so Advance makes up for a failure.
+    const absl::Status started = event.has_nomination()
+                                     ? StartConfirmation(store_, record.board(), position, event)
+                                     : UpdateRuns(store_, name, retry_pause_);
+    started.IgnoreError();
+    return absl::OkStatus();
+  }
 }
 
 absl::StatusOr<v1::SubmitEntryResponse> Boards::SubmitEntry(const Call& call,
@@ -297,6 +311,7 @@ absl::StatusOr<v1::SubmitEntryResponse> Boards::SubmitEntry(const Call& call,
   };
 
   RETURN_IF_ERROR(AddEvent(request.board(), call.caller.name, nominate));
+  if (request.omit_record()) return v1::SubmitEntryResponse();
   return RespondWithRecord<v1::SubmitEntryResponse>(request.board());
 }
 

@@ -214,29 +214,6 @@ absl::Status CheckRanking(const v1::BoardRecord& record, const std::vector<v1::V
   return absl::OkStatus();
 }
 
-// The hash of the receipt that the export has for this verdict's evaluation, or "". Fails if the
-// export gives the evaluation to someone else.
-absl::StatusOr<std::string> ExportedReceiptHash(const std::vector<PublicKey>& keys,
-                                                const v1::BoardRecord& record,
-                                                const v1::Verdict& verdict) {
-  const std::string& id = verdict.evaluation_id();
-  std::string hash;
-
-  const auto attempt = std::ranges::find(record.attempts(), id, &v1::Attempt::evaluation_id);
-  if (attempt != record.attempts().end()) {
-    if (!HasSameEntrantAndProblem(*attempt, verdict)) {
-      return Invalid("ALTERED: the export gives evaluation ", id, " to another entrant or problem");
-    }
-    hash = attempt->receipt_sha256();
-  }
-
-  if (verdict.has_run()) {
-    ASSIGN_OR_RETURN(const Receipts receipts, VerifyReceipts(keys, record));
-    if (receipts.contains(id)) hash = receipts.at(id).payload_sha256;
-  }
-  return hash;
-}
-
 // CSV
 
 bool LooksLikeFormula(const std::string& text) {
@@ -306,18 +283,35 @@ absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys,
   return record;
 }
 
-absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
-                                         const v1::BoardRecord& record,
-                                         const std::string& envelope) {
-  ASSIGN_OR_RETURN(const Receipt held, VerifyReceipt(keys, envelope));
+ReceiptTracer::ReceiptTracer(const std::vector<PublicKey>& keys, const v1::BoardRecord& record)
+    : keys_(keys), record_(record) {
+  for (const v1::Attempt& attempt : record.attempts()) {
+    attempts_[attempt.evaluation_id()] = &attempt;
+    hashes_[attempt.evaluation_id()] = attempt.receipt_sha256();
+  }
+
+  // The audit has verified them.
+  for (const std::string& envelope : record.receipts()) {
+    const absl::StatusOr<Receipt> receipt = ReadUnverifiedReceipt(envelope);
+    if (!receipt.ok() || !receipt->verdict.has_run()) continue;
+    hashes_[receipt->verdict.evaluation_id()] = receipt->payload_sha256;
+  }
+}
+
+absl::StatusOr<std::string> ReceiptTracer::Trace(const std::string& envelope) const {
+  ASSIGN_OR_RETURN(const Receipt held, VerifyReceipt(keys_, envelope));
   const v1::Verdict& verdict = held.verdict;
   const std::string& id = verdict.evaluation_id();
 
-  const std::string& board = record.board().name();
+  const std::string& board = record_.board().name();
   const bool counted = verdict.run().board() == board || CountedOnBoard(verdict, board);
   if (!counted) return "it never counted on this board";
 
-  ASSIGN_OR_RETURN(const std::string exported_hash, ExportedReceiptHash(keys, record, verdict));
+  if (attempts_.contains(id) && !HasSameEntrantAndProblem(*attempts_.at(id), verdict)) {
+    return Invalid("ALTERED: the export gives evaluation ", id, " to another entrant or problem");
+  }
+
+  const std::string exported_hash = hashes_.contains(id) ? hashes_.at(id) : "";
   if (exported_hash == held.payload_sha256) {
     return verdict.has_run() ? "it is there, as a run" : "it is there, as an attempt";
   }
@@ -326,7 +320,7 @@ absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
   }
 
   const absl::Time stored_by = TimeOf(verdict.sign_time()) + kReceiptStoringTime;
-  if (stored_by >= TimeOf(record.time())) {
+  if (stored_by >= TimeOf(record_.time())) {
     return "it may be newer than this export; audit a later one";
   }
   return Invalid("DROPPED: evaluation ", id,

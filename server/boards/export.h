@@ -2,6 +2,7 @@
 // formats. Nothing here needs a server or a store.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,11 +21,23 @@ absl::StatusOr<std::string> SignExport(const SigningKey& key, const v1::BoardRec
 absl::StatusOr<v1::BoardRecord> AuditExport(const std::vector<PublicKey>& keys,
                                             const std::string& envelope);
 
-// Says what became of a receipt that someone holds, in a `record` that AuditExport gave. Fails if
-// the export has dropped or altered it, or if the receipt itself does not verify.
-absl::StatusOr<std::string> TraceReceipt(const std::vector<PublicKey>& keys,
-                                         const v1::BoardRecord& record,
-                                         const std::string& envelope);
+// Says what became of the receipts that someone holds, in a record that AuditExport gave.
+class ReceiptTracer {
+ public:
+  // Both must outlive it.
+  ReceiptTracer(const std::vector<PublicKey>& keys, const v1::BoardRecord& record);
+
+  // Fails if the export has dropped or altered it, or if the receipt itself does not verify.
+  absl::StatusOr<std::string> Trace(const std::string& envelope) const;
+
+ private:
+  const std::vector<PublicKey>& keys_;
+  const v1::BoardRecord& record_;
+
+  // Both by evaluation. The hashes are of the receipts that the export has.
+  std::map<std::string, const v1::Attempt*> attempts_;
+  std::map<std::string, std::string> hashes_;
+};
 
 // With a header line. A spreadsheet reads no cell of it as a formula.
 std::string StandingsCsv(const v1::BoardRecord& record);

@@ -49,30 +49,26 @@ double LogWitnessSpeedup(const v1::Verdict& verdict) {
   return log_sum / std::max(timed_cases, 1);
 }
 
-bool IsTooCloseToCall(const v1::Standing& ahead, const v1::Standing& behind) {
-  if (!behind.has_score()) return false;
-
-  const bool intervals_meet = ahead.score().low() <= behind.score().high();
-  const bool witness_disagrees = ahead.witness_score() <= behind.witness_score();
-  return intervals_meet || witness_disagrees;
-}
-
 // Sorts by the low end of the score, so that noise can only cost an entry places. Those with no
 // score come last, and get no rank.
 void SortAndAssignRanks(std::vector<v1::Standing>& standings) {
   const auto low_end = [](const v1::Standing& standing) { return standing.score().low(); };
   std::ranges::stable_sort(standings, std::greater(), low_end);
 
-  for (size_t place = 0; place < standings.size(); ++place) {
-    v1::Standing& ahead = standings[place];
-    if (!ahead.has_score()) break;
-    ahead.set_rank(static_cast<int32_t>(place) + 1);
+  // An entry is too close to call if the interval of any behind it meets its own, or the witness
+  // puts any of those level with it.
+  double highest_behind = -HUGE_VAL;
+  double best_witnessed_behind = -HUGE_VAL;
+  for (size_t rank = standings.size(); rank > 0; --rank) {
+    v1::Standing& standing = standings[rank - 1];
+    if (!standing.has_score()) continue;
 
-    for (size_t behind = place + 1; behind < standings.size(); ++behind) {
-      if (!IsTooCloseToCall(ahead, standings[behind])) continue;
-      ahead.set_too_close_to_call(true);
-      break;
-    }
+    standing.set_rank(static_cast<int32_t>(rank));
+    standing.set_too_close_to_call(standing.score().low() <= highest_behind ||
+                                   standing.witness_score() <= best_witnessed_behind);
+
+    highest_behind = std::max(highest_behind, standing.score().high());
+    best_witnessed_behind = std::max(best_witnessed_behind, standing.witness_score());
   }
 }
 

@@ -14,6 +14,31 @@ namespace {
 // By the runs' keys.
 using StoredRuns = std::map<std::string, BoardStore::Run>;
 
+absl::Status StartRun(Store& store, const v1::Board& board, const Position& position,
+                      const v1::BoardRun& run) {
+  ASSIGN_OR_RETURN(const v1::Submission attempt, store.evaluations.GetSubmission(run.attempt_id()));
+
+  Order order;
+  order.request_id = KeyOf(run);
+  order.model = board.gpu_model();
+  order.software = board.software();
+  order.thorough = run.final();
+  if (run.final()) order.cards = position.final_cards;
+
+  // The entrant chooses what is built, and nothing of how it is judged.
+  order.submission.set_problem(attempt.problem());
+  *order.submission.mutable_files() = attempt.files();
+  *order.submission.mutable_options() = attempt.options();
+  order.submission.set_cards(static_cast<int32_t>(order.cards.size()));
+
+  order.known.set_problem(attempt.problem());
+  order.known.set_problem_digest(position.digests.at(attempt.problem()));
+  order.known.set_submitter(SubmitterOfBoard(board.name()));
+  *order.known.mutable_run() = run;
+
+  return store.evaluations.Submit(order, absl::Now()).status();
+}
+
 // Acts once on what was read of one board. The store and the record must outlive it.
 class RunUpdater {
  public:
@@ -49,7 +74,7 @@ class RunUpdater {
       const auto found = unmatched_.extract(KeyOf(run));
       if (found.empty()) {
         const bool due = previous_id.empty() || IsRetryDue(previous_id, run.retries());
-        if (due) RETURN_IF_ERROR(Start(run));
+        if (due) RETURN_IF_ERROR(StartRun(store_, record_.board(), position_, run));
         return false;
       }
 
@@ -72,32 +97,6 @@ class RunUpdater {
     return absl::Now() >= ended + pause;
   }
 
-  absl::Status Start(const v1::BoardRun& run) {
-    const v1::Board& board = record_.board();
-    ASSIGN_OR_RETURN(const v1::Submission attempt,
-                     store_.evaluations.GetSubmission(run.attempt_id()));
-
-    Order order;
-    order.request_id = KeyOf(run);
-    order.model = board.gpu_model();
-    order.software = board.software();
-    order.thorough = run.final();
-    if (run.final()) order.cards = position_.final_cards;
-
-    // The entrant chooses what is built, and nothing of how it is judged.
-    order.submission.set_problem(attempt.problem());
-    *order.submission.mutable_files() = attempt.files();
-    *order.submission.mutable_options() = attempt.options();
-    order.submission.set_cards(static_cast<int32_t>(order.cards.size()));
-
-    order.known.set_problem(attempt.problem());
-    order.known.set_problem_digest(position_.digests.at(attempt.problem()));
-    order.known.set_submitter(SubmitterOfBoard(board.name()));
-    *order.known.mutable_run() = run;
-
-    return store_.evaluations.Submit(order, absl::Now()).status();
-  }
-
   absl::Status CancelMootRuns() {
     for (const auto& [key, run] : unmatched_) {
       if (run.state == v1::STATE_QUEUED && position_.IsMoot(key)) {
@@ -117,6 +116,16 @@ class RunUpdater {
 };
 
 }  // namespace
+
+absl::Status StartConfirmation(Store& store, const v1::Board& board, const Position& position,
+                               const v1::BoardEvent& nomination) {
+  v1::BoardRun run;
+  run.set_board(board.name());
+  run.set_entrant(nomination.actor());
+  run.set_attempt_id(nomination.nomination().attempt_id());
+  run.set_round(position.round);
+  return StartRun(store, board, position, run);
+}
 
 absl::Status UpdateRuns(Store& store, const std::string& name, absl::Duration retry_pause) {
   // In this order, so that every run that is read belongs to an event that is read.

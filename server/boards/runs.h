@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "server/boards/ranking.h"
 #include "server/store/store.h"
 
 namespace kernseal {
@@ -17,5 +18,9 @@ namespace kernseal {
 // Any number of threads and servers may call it at once. A run's key is its request id, so the
 // store makes each only once.
 absl::Status UpdateRuns(Store& store, const std::string& name, absl::Duration retry_pause);
+
+// Starts the one run that a nomination calls for, without a look at the others.
+absl::Status StartConfirmation(Store& store, const v1::Board& board, const Position& position,
+                               const v1::BoardEvent& nomination);
 
 }  // namespace kernseal

@@ -82,8 +82,8 @@ absl::StatusOr<std::vector<v1::Board>> BoardStore::List(const std::string& first
 
   std::vector<v1::Board> boards;
   for (const Row& row : rows) {
-    v1::Board& board = boards.emplace_back();
-    RETURN_IF_ERROR(Decode(row[0], board));
+    v1::Board board;
+    if (Decode(row[0], board).ok()) boards.push_back(std::move(board));
   }
   return boards;
 }
@@ -198,7 +198,7 @@ absl::StatusOr<std::vector<v1::Evaluation>> BoardStore::FinishedRuns(const std::
   std::vector<v1::Evaluation> runs;
   for (const Row& row : rows) {
     v1::Evaluation& run = runs.emplace_back();
-    RETURN_IF_ERROR(Decode(row[0], *run.mutable_verdict()));
+    if (!Decode(row[0], *run.mutable_verdict()).ok()) run.clear_verdict();
     run.set_receipt(row[1].bytes);
   }
   return runs;

@@ -45,9 +45,10 @@ enum Column : uint8_t {
   kReceiptColumn,
 };
 
-// The id of the evaluation that a request made, and whether its submission is $1.
+// The id of the evaluation that a request made, and whether its submission is $1. Of a pruned
+// one, only the hash $4 is left.
 constexpr char kSelectRequest[] =
-    "SELECT id, body = $1 FROM evaluations JOIN submissions ON evaluation = id "
+    "SELECT id, body IN ($1, $4) FROM evaluations JOIN submissions ON evaluation = id "
     "WHERE submitter = $2 AND request_id = $3";
 
 v1::Evaluation ToEvaluation(const Row& row) {
@@ -79,20 +80,22 @@ absl::StatusOr<bool> WasRequestedBefore(Session& session, const Order& order, co
   if (order.request_id.empty()) return false;
 
   const std::string& submitter = order.known.submitter();
-  ASSIGN_OR_RETURN(const Rows earlier,
-                   session.Query(kSelectRequest, {body, submitter, order.request_id}));
+  ASSIGN_OR_RETURN(
+      const Rows earlier,
+      session.Query(kSelectRequest, {body, submitter, order.request_id, Blob{Sha256(body.bytes)}}));
   return !earlier.empty();
 }
 
 absl::Status InsertEvaluation(Session& session, const Order& order, const v1::Verdict& known,
                               const Blob& body, absl::Time now) {
   constexpr char kInsert[] =
-      "INSERT INTO evaluations (id, problem, submitter, request_id, created_us, state, verdict) "
-      "VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7)";
+      "INSERT INTO evaluations (id, problem, submitter, request_id, created_us, state, verdict, "
+      "kept_bytes) VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8)";
   const std::string& id = known.evaluation_id();
   const Blob verdict{known.SerializeAsString()};
-  RETURN_IF_ERROR(session.Run(kInsert, {id, known.problem(), known.submitter(), order.request_id,
-                                        Micros(now), v1::STATE_QUEUED, verdict}));
+  RETURN_IF_ERROR(
+      session.Run(kInsert, {id, known.problem(), known.submitter(), order.request_id, Micros(now),
+                            v1::STATE_QUEUED, verdict, std::ssize(body.bytes)}));
 
   return session.Run("INSERT INTO submissions VALUES ($1, $2)", {id, body});
 }
@@ -119,8 +122,9 @@ absl::Status QueueEvaluation(Session& session, const Order& order, const std::st
   // The submitter's row stays locked from AddPending until the commit. So that comes last, unless a
   // refusal would waste much.
   const std::string& submitter = order.known.submitter();
+  const int64_t bytes = std::ssize(body.bytes);
   const bool is_large = body.bytes.size() > kSmallSubmissionBytes;
-  if (is_large) RETURN_IF_ERROR(AddPending(session, submitter, order.limits, now));
+  if (is_large) RETURN_IF_ERROR(AddPending(session, submitter, bytes, order.limits, now));
 
   v1::Verdict known = order.known;
   known.set_evaluation_id(id);
@@ -130,7 +134,7 @@ absl::Status QueueEvaluation(Session& session, const Order& order, const std::st
   RETURN_IF_ERROR(InsertEvaluation(session, order, known, body, now));
   RETURN_IF_ERROR(InsertJobs(session, order, id));
 
-  if (!is_large) RETURN_IF_ERROR(AddPending(session, submitter, order.limits, now));
+  if (!is_large) RETURN_IF_ERROR(AddPending(session, submitter, bytes, order.limits, now));
   return absl::OkStatus();
 }
 
@@ -153,13 +157,21 @@ absl::StatusOr<int64_t> DeleteJobs(Session& session, const std::string& id, absl
 
 }  // namespace
 
+v1::Verdict VerdictOnDamage() {
+  v1::Verdict verdict;
+  verdict.set_outcome(v1::INTERNAL_ERROR);
+  verdict.mutable_feedback()->set_message("the store's record of this evaluation is damaged");
+  return verdict;
+}
+
 absl::StatusOr<std::string> Evaluations::FindRequest(const std::string& submitter,
                                                      const std::string& request_id,
                                                      const v1::Submission& submission) {
   if (request_id.empty()) return "";
 
   const Blob body{submission.SerializeAsString()};
-  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelectRequest, {body, submitter, request_id}));
+  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelectRequest, {body, submitter, request_id,
+                                                                    Blob{Sha256(body.bytes)}}));
   if (rows.empty()) return "";
 
   const std::string& id = rows[0][0].bytes;
@@ -217,9 +229,11 @@ absl::StatusOr<v1::Evaluation> Evaluations::Get(const std::string& id,
 }
 
 absl::StatusOr<v1::Submission> Evaluations::GetSubmission(const std::string& id) {
-  constexpr char kSelect[] = "SELECT body FROM submissions WHERE evaluation = $1";
+  constexpr char kSelect[] =
+      "SELECT body, pruned FROM submissions JOIN evaluations ON id = evaluation WHERE id = $1";
   ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {id}));
   if (rows.empty()) return NoSuchEvaluation(id);
+  if (rows[0][1].integer != 0) return absl::NotFoundError("the sources of " + id + " were pruned");
 
   v1::Submission submission;
   RETURN_IF_ERROR(Decode(rows[0][0], submission));
@@ -251,6 +265,16 @@ absl::Status Evaluations::Cancel(const std::string& id, absl::Time now) {
   return End(id, v1::STATE_CANCELLED, /*verdict=*/{}, /*receipt=*/"", now).status();
 }
 
+absl::StatusOr<size_t> Evaluations::CancelThoseOfRevokedTokens(absl::Time now) {
+  constexpr char kSelect[] =
+      "SELECT DISTINCT evaluation FROM jobs WHERE submitter IN "
+      "(SELECT name FROM tokens GROUP BY name HAVING min(revoked) = 1)";
+  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect));
+
+  for (const Row& row : rows) RETURN_IF_ERROR(Cancel(row[0].bytes, now));
+  return rows.size();
+}
+
 absl::StatusOr<std::vector<std::string>> Evaluations::WithEndedJobs() {
   constexpr char kSelectAll[] =
       "SELECT DISTINCT evaluation FROM jobs WHERE state = 'ended' "
@@ -265,11 +289,12 @@ absl::StatusOr<std::vector<std::string>> Evaluations::WithEndedJobs() {
 }
 
 absl::StatusOr<std::optional<Measured>> Evaluations::GetMeasured(const std::string& id) {
-  // A row for each job. The first three columns are the evaluation's, and the same in every row.
+  // A row for each job. Its other columns are the evaluation's, and the same in every row.
   constexpr char kSelect[] =
-      "SELECT verdict, body, created_us, jobs.state, measurement, strikes, leased_us FROM jobs "
+      "SELECT verdict, body, created_us, jobs.state, measurement, strikes, leased_us, "
+      "problem, jobs.submitter FROM jobs "
       "JOIN evaluations ON id = jobs.evaluation "
-      "JOIN submissions ON submissions.evaluation = id "
+      "LEFT JOIN submissions ON submissions.evaluation = id "
       "WHERE jobs.evaluation = $1 ORDER BY jobs.sequence";
   ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {id}));
   if (rows.empty()) return std::nullopt;
@@ -286,14 +311,23 @@ absl::StatusOr<std::optional<Measured>> Evaluations::GetMeasured(const std::stri
     job.to_blame = strikes >= limits::kJobStrikes;
     job.leased = absl::FromUnixMicros(leased_us);
     if (!measurement.bytes.empty()) {
-      job.measurement.emplace();
-      RETURN_IF_ERROR(Decode(measurement, *job.measurement));
+      const bool is_whole = Decode(measurement, job.measurement.emplace()).ok();
+      if (!is_whole) job.measurement = VerdictOnDamage();
     }
   }
 
   const Row& first = rows[0];
-  RETURN_IF_ERROR(Decode(first[0], measured.known));
-  RETURN_IF_ERROR(Decode(first[1], measured.submission));
+  const bool is_whole = Decode(first[0], measured.known).ok() &&
+                        measured.known.evaluation_id() == id &&
+                        Decode(first[1], measured.submission).ok();
+  if (!is_whole) {
+    // It still gets its one verdict, or it would be tried for ever.
+    measured = {.jobs = {{.measurement = VerdictOnDamage(), .leased = measured.jobs[0].leased}}};
+    measured.known.set_evaluation_id(id);
+    measured.known.set_problem(first[7].bytes);
+    measured.known.set_submitter(first[8].bytes);
+  }
+
   measured.created = absl::FromUnixMicros(first[2].integer);
   return measured;
 }
@@ -308,11 +342,13 @@ absl::StatusOr<bool> Evaluations::End(const std::string& id, v1::State state,
                                       absl::Time now) {
   // It finds no row if the evaluation has ended, so only the first of several calls counts.
   constexpr char kEnd[] =
-      "UPDATE evaluations SET state = $1, outcome = $2, verdict = $3, receipt = $4 "
-      "WHERE id = $5 AND state = $6 "
+      "UPDATE evaluations SET state = $1, outcome = $2, verdict = $3, receipt = $4, "
+      "kept_bytes = kept_bytes + $7 WHERE id = $5 AND state = $6 "
       "RETURNING submitter";
   const Blob body{verdict.SerializeAsString()};
-  const std::vector<Value> values = {state, verdict.outcome(), body, receipt, id, v1::STATE_QUEUED};
+  const auto feedback_bytes = static_cast<int64_t>(verdict.feedback().ByteSizeLong());
+  const std::vector<Value> values = {state, verdict.outcome(), body,          receipt,
+                                     id,    v1::STATE_QUEUED,  feedback_bytes};
 
   bool ended = false;
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {
@@ -324,6 +360,7 @@ absl::StatusOr<bool> Evaluations::End(const std::string& id, v1::State state,
     session.Announce(id);
 
     const std::string& submitter = rows[0][0].bytes;
+    RETURN_IF_ERROR(AddKeptBytes(session, submitter, feedback_bytes));
     return RemovePending(session, submitter, charged_us);
   }));
   return ended;

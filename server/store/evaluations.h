@@ -56,6 +56,9 @@ struct Measured {
   std::vector<Job> jobs;
 };
 
+// What becomes of an evaluation whose submission or measurement cannot be read.
+v1::Verdict VerdictOnDamage();
+
 // Queues evaluations, reads them, and ends each once: with a verdict, or by cancelling it. Jobs
 // hands out the work in between.
 //
@@ -89,7 +92,7 @@ class Evaluations {
   // `submitter`, another's evaluation is NOT_FOUND too.
   absl::StatusOr<v1::Evaluation> Get(const std::string& id, const std::string& submitter = "");
 
-  // It does not check who asks. NOT_FOUND if there is no such evaluation.
+  // It does not check who asks. NOT_FOUND if there is no such evaluation, or it was pruned.
   absl::StatusOr<v1::Submission> GetSubmission(const std::string& id);
 
   // Newest first, without verdicts. An empty `submitter` or `problem` means all. For the first
@@ -100,6 +103,9 @@ class Evaluations {
   // Drops the evaluation's jobs, and charges its submitter for those that were leased. Does nothing
   // to an evaluation that has ended or does not exist.
   absl::Status Cancel(const std::string& id, absl::Time now);
+
+  // Cancels all that have not ended, of each submitter who has no valid token left. Gives how many.
+  absl::StatusOr<size_t> CancelThoseOfRevokedTokens(absl::Time now);
 
   // The ids of evaluations that are ready for GetMeasured. Of very many, it gives only some.
   absl::StatusOr<std::vector<std::string>> WithEndedJobs();

@@ -46,8 +46,9 @@ struct QueuedJob {
 absl::Status LeaseLost() { return Unmet("the lease has ended, or the evaluation was cancelled"); }
 
 absl::Status MarkSeen(Session& session, const std::string& worker, absl::Time now) {
-  constexpr char kUpdate[] = "UPDATE workers SET seen_us = $1 WHERE name = $2 AND seen_us < $3";
-  return session.Run(kUpdate, {Micros(now), worker, Micros(now - kSeenInterval)});
+  constexpr char kUpdate[] =
+      "UPDATE workers SET seen_us = $1 WHERE name = $2 AND abs(seen_us - $1) > $3";
+  return session.Run(kUpdate, {Micros(now), worker, absl::ToInt64Microseconds(kSeenInterval)});
 }
 
 // Takes back the leased jobs for which the SQL `condition` holds, with `value` as its $1. Each is
@@ -104,17 +105,28 @@ absl::StatusOr<AskingWorker> LockWorker(Session& session, const std::string& nam
   return worker;
 }
 
-// Finds and locks the job that is next for the worker, if there is one.
-absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingWorker& worker,
-                                                 absl::Time now) {
-  constexpr char kSelectSubmitters[] =
-      "SELECT name FROM submitters WHERE pending > 0 ORDER BY used_us, due_us";
-  ASSIGN_OR_RETURN(const Rows submitters, session.Query(kSelectSubmitters));
+// The models, software and cards that the submitter's waiting jobs ask for, and the worker has.
+// Each is looked up apart, so that no job for another worker is even read.
+absl::StatusOr<Rows> WishesThatItMeets(Session& session, const AskingWorker& worker,
+                                       const std::string& submitter) {
+  constexpr char kSelect[] =
+      "SELECT models.name, programs.name, cards.name FROM "
+      "(SELECT '' AS name UNION SELECT $2) AS models, "
+      "(SELECT '' AS name UNION SELECT $3) AS programs, "
+      "(SELECT '' AS name UNION SELECT $4) AS cards "
+      "WHERE (SELECT sequence FROM jobs WHERE state = 'queued' AND submitter = $1 "
+      "AND model = models.name AND software = programs.name AND wanted_card = cards.name "
+      "LIMIT 1) IS NOT NULL";
+  return session.Query(kSelect, {submitter, worker.model, worker.software, worker.card});
+}
 
+// Finds and locks the submitter's oldest job that the worker can do, if there is one.
+absl::StatusOr<std::optional<QueuedJob>> OldestJob(Session& session, const AskingWorker& worker,
+                                                   const std::string& submitter, absl::Time now) {
   constexpr char kSelectOldestJob[] =
       "SELECT sequence, attempts FROM jobs "
       "WHERE state = 'queued' AND submitter = $1 "
-      "AND model IN ('', $2) AND software IN ('', $3) AND wanted_card IN ('', $4) "
+      "AND model = $2 AND software = $3 AND wanted_card = $8 "
       // No card gets two jobs of one evaluation.
       "AND (SELECT 1 FROM jobs AS other "
       "WHERE other.evaluation = jobs.evaluation AND other.card = $4) IS NULL "
@@ -132,20 +144,38 @@ absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingW
   const Equipment& has = worker.equipment;
   const int64_t silent_since = Micros(now - limits::kWorkerSilence);
 
-  for (const Row& row : submitters) {
-    const std::string& submitter = row[0].bytes;
-    const std::vector<Value> values = {submitter,    worker.model,     worker.software, worker.card,
-                                       has.features, has.memory_bytes, silent_since};
+  std::optional<QueuedJob> oldest;
+  ASSIGN_OR_RETURN(const Rows wishes, WishesThatItMeets(session, worker, submitter));
+  for (const Row& wish : wishes) {
+    const std::vector<Value> values = {submitter,    wish[0].bytes, wish[1].bytes,
+                                       worker.card,  has.features,  has.memory_bytes,
+                                       silent_since, wish[2].bytes};
     ASSIGN_OR_RETURN(const Rows jobs, session.Query(kSelectOldestJob, values));
     if (jobs.empty()) continue;
 
-    const Row& job = jobs[0];
-    return QueuedJob{.sequence = job[0].integer, .attempts = job[1].integer};
+    const QueuedJob job{.sequence = jobs[0][0].integer, .attempts = jobs[0][1].integer};
+    if (!oldest || job.sequence < oldest->sequence) oldest = job;
+  }
+  return oldest;
+}
+
+// Likewise, of the submitter who is next.
+absl::StatusOr<std::optional<QueuedJob>> NextJob(Session& session, const AskingWorker& worker,
+                                                 absl::Time now) {
+  constexpr char kSelect[] =
+      "SELECT name FROM submitters WHERE pending > 0 ORDER BY used_us, due_us";
+  ASSIGN_OR_RETURN(const Rows submitters, session.Query(kSelect));
+
+  for (const Row& row : submitters) {
+    ASSIGN_OR_RETURN(const std::optional<QueuedJob> job,
+                     OldestJob(session, worker, row[0].bytes, now));
+    if (job) return job;
   }
   return std::nullopt;
 }
 
-// Empty if the worker holds another job, and either of the two must be alone.
+// Empty if the worker holds another job, and either of the two must be alone. Empty too for a
+// job whose submission is damaged, which then ends.
 absl::StatusOr<std::optional<v1::Job>> LeaseJob(Session& session, const AskingWorker& worker,
                                                 const QueuedJob& queued, absl::Time now,
                                                 absl::Time until) {
@@ -172,8 +202,14 @@ absl::StatusOr<std::optional<v1::Job>> LeaseJob(Session& session, const AskingWo
   job.set_lease(lease);
   job.set_problem_digest(row[1].bytes);
   job.set_thorough(row[2].integer != 0);
-  RETURN_IF_ERROR(Decode(row[3], *job.mutable_submission()));
-  return job;
+  if (Decode(row[3], *job.mutable_submission()).ok()) return job;
+
+  // Otherwise it would stay at the head of the queue. The signal makes the worker ask again.
+  constexpr char kEnd[] =
+      "UPDATE jobs SET state = 'ended', lease = NULL, measurement = $1 WHERE lease = $2";
+  RETURN_IF_ERROR(session.Run(kEnd, {Blob{VerdictOnDamage().SerializeAsString()}, lease}));
+  session.Announce(kJobsTopic);
+  return std::nullopt;
 }
 
 // A job that only compiles keeps others from the GPU too, by holding one of the worker's lanes.
@@ -213,10 +249,8 @@ absl::StatusOr<std::vector<KnownWorker>> Jobs::Workers() {
 
   std::vector<KnownWorker> workers;
   for (const Row& row : rows) {
-    KnownWorker& worker = workers.emplace_back();
-    RETURN_IF_ERROR(Decode(row[0], worker.registration));
-    worker.seen = absl::FromUnixMicros(row[1].integer);
-    worker.failure = row[2].bytes;
+    KnownWorker worker{.seen = absl::FromUnixMicros(row[1].integer), .failure = row[2].bytes};
+    if (Decode(row[0], worker.registration).ok()) workers.push_back(std::move(worker));
   }
   return workers;
 }
@@ -228,8 +262,9 @@ absl::StatusOr<std::optional<v1::Job>> Jobs::Lease(const std::string& worker, ab
     job.reset();
 
     ASSIGN_OR_RETURN(const AskingWorker asking, LockWorker(session, worker));
-    const bool seen_lately = asking.seen_us >= Micros(now - kSeenInterval);
-    if (!seen_lately) RETURN_IF_ERROR(MarkSeen(session, worker, now));
+    const absl::Duration since_seen = now - absl::FromUnixMicros(asking.seen_us);
+    if (absl::AbsDuration(since_seen) > kSeenInterval)
+      RETURN_IF_ERROR(MarkSeen(session, worker, now));
 
     ASSIGN_OR_RETURN(const std::optional<QueuedJob> next, NextJob(session, asking, now));
     if (!next.has_value()) return absl::OkStatus();
@@ -316,6 +351,11 @@ absl::Status Jobs::Expire(absl::Time time, absl::Duration lease_time) {
 
   return database_.Change(Durability::kLazy, [&](Session& session) -> absl::Status {
     RETURN_IF_ERROR(Reclaim(session, "until_us < $1", Micros(time), {.strikes = strike}));
+
+    // A lease that was last renewed before the clock was set back would last for as much longer.
+    constexpr char kShorten[] =
+        "UPDATE jobs SET until_us = $1 WHERE state = 'leased' AND until_us > $1 AND leased_us > $2";
+    RETURN_IF_ERROR(session.Run(kShorten, {Micros(time + lease_time), Micros(time + lease_time)}));
     return session.Run("DELETE FROM workers WHERE seen_us < $1",
                        {Micros(time - limits::kWorkerKeptTime)});
   });

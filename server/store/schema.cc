@@ -118,9 +118,25 @@ constexpr char kBroughtProblems[] = R"sql(
   CREATE TABLE brought_problems (name TEXT PRIMARY KEY, digest TEXT NOT NULL);
 )sql";
 
+// evaluations.kept_bytes counts the sources and the feedback that pruning would free, and
+// submitters.kept_bytes is the sum of those. `probes` is written only to see that the store can be.
+constexpr char kPruning[] = R"sql(
+  ALTER TABLE evaluations ADD COLUMN kept_bytes BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE submitters ADD COLUMN kept_bytes BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE evaluations ADD COLUMN pruned BIGINT NOT NULL DEFAULT 0;
+  UPDATE evaluations SET kept_bytes = coalesce((SELECT length(body) FROM submissions WHERE evaluation = id), 0);
+  UPDATE submitters SET kept_bytes = coalesce((SELECT sum(evaluations.kept_bytes) FROM evaluations WHERE submitter = name), 0);
+  CREATE INDEX unpruned_evaluations ON evaluations (sequence) WHERE pruned = 0;
+  CREATE INDEX attempts_by_evaluation ON attempts (evaluation);
+  CREATE TABLE probes (body {blob} NOT NULL);
+
+  DROP INDEX queued_jobs;
+  CREATE INDEX queued_jobs ON jobs (submitter, model, software, wanted_card, sequence) WHERE state = 'queued';
+)sql";
+
 // Entry i takes a store from version i to i + 1. A released entry is never edited.
 constexpr std::array kMigrations = {kServiceTables, kBoardTables, kEquipmentColumns,
-                                    kBroughtProblems};
+                                    kBroughtProblems, kPruning};
 
 absl::Status RunMissingMigrations(Session& session) {
   constexpr char kCreateVersions[] =

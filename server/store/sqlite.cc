@@ -1,6 +1,7 @@
 // The Database of one machine: a single SQLite connection, on which calls take turns.
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
@@ -143,9 +144,24 @@ class SqliteSession : public Session {
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };
 
+// Which file is at the path, or 0 if there is none or it is empty.
+ino_t FileAt(const std::string& path, bool may_be_empty) {
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  return exists && (may_be_empty || status.st_size > 0) ? status.st_ino : 0;
+}
+
 class Sqlite : public Database {
  public:
-  absl::Status Open(const std::string& path) { return session_.Open(path); }
+  absl::Status Open(const std::string& path) {
+    RETURN_IF_ERROR(session_.Open(path));
+
+    // The first read makes the log.
+    RETURN_IF_ERROR(session_.Run("SELECT count(*) FROM sqlite_master"));
+    path_ = path;
+    files_ = Files();
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<Rows> Read(const std::string& sql, const std::vector<Value>& values) override {
     const std::scoped_lock lock(mutex_);
@@ -157,6 +173,7 @@ class Sqlite : public Database {
     RETURN_IF_ERROR(session_.Script(BeginSql(durability)));
 
     absl::Status status = work(session_);
+    if (status.ok()) status = CheckFilesAreThere();
     if (status.ok()) status = session_.Script("COMMIT");
     if (!status.ok()) session_.Script("ROLLBACK").IgnoreError();
 
@@ -167,8 +184,23 @@ class Sqlite : public Database {
   absl::Status ChangeSchema(const Work& work) override { return Change(Durability::kSynced, work); }
 
  private:
+  // The store's and its log's.
+  std::pair<ino_t, ino_t> Files() const {
+    return {FileAt(path_, /*may_be_empty=*/false), FileAt(path_ + "-wal", /*may_be_empty=*/true)};
+  }
+
+  // SQLite would go on writing to a deleted file, and all of that would be lost with the process.
+  absl::Status CheckFilesAreThere() const {
+    if (Files() == files_) return absl::OkStatus();
+    return absl::UnavailableError(
+        "the store's file has been deleted, emptied or replaced, so nothing more can be kept. Stop "
+        "the server, and restore it from a backup");
+  }
+
   std::mutex mutex_;
   SqliteSession session_;
+  std::string path_;
+  std::pair<ino_t, ino_t> files_;
 };
 
 }  // namespace

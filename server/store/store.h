@@ -16,13 +16,16 @@ namespace kernseal {
 // part is thread-safe, and fails as Database does.
 struct Store {
   // Opens PostgreSQL if there is a `connection` string, and otherwise SQLite in the state folder,
-  // which it creates if need be. Migrates it.
+  // which it creates if the folder has never had one. Migrates it.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& connection,
                                                      const StateFolder& state);
 
   // Takes what OpenSqlite or OpenPostgres gave, an error too. Migrates it.
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       absl::StatusOr<std::unique_ptr<Database>> database);
+
+  // Fails as a new submission would, if the disk is full or the database is away.
+  absl::Status CheckWritable();
 
   std::unique_ptr<Database> database;
   Evaluations evaluations{*database};

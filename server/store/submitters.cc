@@ -19,6 +19,7 @@ struct QueueState {
 struct Account {
   int64_t pending = 0;
   int64_t due_us = 0;
+  int64_t kept_bytes = 0;
 };
 
 template <typename... Parts>
@@ -45,26 +46,33 @@ absl::StatusOr<QueueState> ReadQueue(Session& session, const std::string& submit
 
 // `interval_us` is the time that one submission takes up at the allowed rate.
 absl::StatusOr<Account> AddToAccount(Session& session, const std::string& submitter,
-                                     const QueueState& queue, int64_t interval_us, absl::Time now) {
+                                     const QueueState& queue, int64_t bytes, int64_t interval_us,
+                                     absl::Time now) {
   constexpr char kUpsert[] =
-      "INSERT INTO submitters VALUES ($1, 1, $2, $3 + $4) "
+      "INSERT INTO submitters VALUES ($1, 1, $2, $3 + $4, $6) "
       "ON CONFLICT (name) DO UPDATE SET "
       "pending = submitters.pending + 1, "
       "used_us = CASE WHEN submitters.pending = 0 THEN {greatest}(submitters.used_us, $2) "
       "ELSE submitters.used_us END, "
-      "due_us = {greatest}(submitters.due_us, $3) + $4 "
-      "RETURNING pending, due_us";
-  const std::vector<Value> values = {submitter, queue.starting_used_us, Micros(now), interval_us};
+      "due_us = CASE WHEN submitters.due_us > $5 THEN $3 "
+      "ELSE {greatest}(submitters.due_us, $3) END + $4, "
+      "kept_bytes = submitters.kept_bytes + $6 "
+      "RETURNING pending, due_us, kept_bytes";
+
+  // Only a clock that has been set back leaves a later time than this.
+  const int64_t latest_due_us = Micros(now + 2 * kBurstTime) + interval_us;
+  const std::vector<Value> values = {submitter,   queue.starting_used_us, Micros(now),
+                                     interval_us, latest_due_us,          bytes};
   ASSIGN_OR_RETURN(const Rows rows, session.Query(kUpsert, values));
 
   const Row& row = rows[0];
-  return Account{.pending = row[0].integer, .due_us = row[1].integer};
+  return Account{.pending = row[0].integer, .due_us = row[1].integer, .kept_bytes = row[2].integer};
 }
 
 }  // namespace
 
-absl::Status AddPending(Session& session, const std::string& submitter, const QueueLimits& limits,
-                        absl::Time now) {
+absl::Status AddPending(Session& session, const std::string& submitter, int64_t bytes,
+                        const QueueLimits& limits, absl::Time now) {
   ASSIGN_OR_RETURN(const QueueState queue, ReadQueue(session, submitter));
   if (limits.pending > 0 && queue.pending >= limits.pending) {
     return TryAgainLater("the queue is full, with ", limits.pending, " evaluations");
@@ -74,7 +82,12 @@ absl::Status AddPending(Session& session, const std::string& submitter, const Qu
   if (limits.rate > 0) interval_us = static_cast<int64_t>(kMicrosPerSecond / limits.rate);
 
   ASSIGN_OR_RETURN(const Account account,
-                   AddToAccount(session, submitter, queue, interval_us, now));
+                   AddToAccount(session, submitter, queue, bytes, interval_us, now));
+  if (limits.bytes_each > 0 && account.kept_bytes > limits.bytes_each) {
+    return Unmet("the store keeps ", account.kept_bytes - bytes,
+                 " bytes of your sources and feedback, and your quota is ", limits.bytes_each,
+                 "; the operator can free some with 'kernseal prune'");
+  }
   if (limits.pending_each > 0 && account.pending > limits.pending_each) {
     return TryAgainLater("you have ", limits.pending_each,
                          " evaluations waiting, which is the limit");
@@ -86,6 +99,11 @@ absl::Status AddPending(Session& session, const std::string& submitter, const Qu
     return TryAgainLater("the limit is ", limits.rate, " submissions a second");
   }
   return absl::OkStatus();
+}
+
+absl::Status AddKeptBytes(Session& session, const std::string& submitter, int64_t bytes) {
+  constexpr char kUpdate[] = "UPDATE submitters SET kept_bytes = kept_bytes + $1 WHERE name = $2";
+  return session.Run(kUpdate, {bytes, submitter});
 }
 
 absl::Status RemovePending(Session& session, const std::string& submitter, int64_t charged_us) {

@@ -21,12 +21,18 @@ struct QueueLimits {
   int64_t pending_each = 0;
   // One submitter's submissions a second, of which five seconds' worth may come at once.
   double rate = 0;
+  // The sources and the feedback that the store keeps for one submitter.
+  int64_t bytes_each = 0;
 };
 
-// Counts a new evaluation. RESOURCE_EXHAUSTED beyond a limit, and the transaction must then be
-// rolled back.
-absl::Status AddPending(Session& session, const std::string& submitter, const QueueLimits& limits,
-                        absl::Time now);
+// Counts a new evaluation, whose submission has `bytes`. RESOURCE_EXHAUSTED beyond a limit of the
+// queue, and FAILED_PRECONDITION beyond the quota of bytes, which no waiting mends. The transaction
+// must then be rolled back.
+absl::Status AddPending(Session& session, const std::string& submitter, int64_t bytes,
+                        const QueueLimits& limits, absl::Time now);
+
+// `bytes` is negative for what has been pruned.
+absl::Status AddKeptBytes(Session& session, const std::string& submitter, int64_t bytes);
 
 // Counts the end of an evaluation, and charges for the leases that it cut short.
 absl::Status RemovePending(Session& session, const std::string& submitter, int64_t charged_us);

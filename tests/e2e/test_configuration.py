@@ -73,3 +73,10 @@ def test_mistake_is_explained(write, tmp_path, text, cause):
 
     assert (result.code, result.out) == (EXIT_USAGE, "")
     assert cause in result.err
+
+
+def test_tilde_is_the_home_folder(write, tmp_path):
+    config = write("etc/kernseal.toml", 'state = "~/state"')
+
+    assert run("key", "--config", config, env={"HOME": str(tmp_path)}).code == 0
+    assert (tmp_path / "state/signing-key.pem").exists()

@@ -13,6 +13,7 @@ from harness import (
     expect,
     kernel,
     planned,
+    refused,
     run,
     statement_of,
     with_add,
@@ -135,3 +136,11 @@ def test_hidden_cases_are_not_reached_after_a_public_failure(guarded):
     verdict = expect("WRONG_ANSWER", guarded.evaluate(WRONG))
     assert verdict.hidden_cases == ""
     assert verdict.failure.case_name
+
+
+@pytest.mark.parametrize("name", ["Hidden.toml", "hiden.toml", "hidden.toml.txt"])
+def test_misspelt_file_is_not_passed_over(serve, write, tmp_path, name):
+    write(f"problems/vector_add/{name}", "")
+
+    with refused("FAILED_PRECONDITION", "call it hidden.toml"):
+        serve("--problems", tmp_path / "problems", "--no-workers").submit()

@@ -105,6 +105,15 @@ def test_reformatted_envelope_verifies(verify, signed):
     assert verify(json.dumps(envelope, indent=2, sort_keys=True).replace("\n", "\r\n")).code == 0
 
 
+def test_signature_needs_no_key_id(verify, signed):
+    envelope = json.loads(signed)
+    del envelope["signatures"][0]["keyid"]
+    assert verify(json.dumps(envelope)).code == 0
+
+    envelope["payload"] = base64.b64encode(b"{}").decode()
+    assert "does not match" in verify(json.dumps(envelope)).err
+
+
 def test_wrong_key_fails(verify, signed, key, tmp_path):
     key.write_text(run("key", "--state", tmp_path / "other").out)
     assert_not_verified(verify(signed), json.loads(signed)["signatures"][0]["keyid"])

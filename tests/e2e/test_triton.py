@@ -54,4 +54,4 @@ def test_compiler_options_are_refused(triton):
 
 def test_worker_without_triton_says_so(serve):
     evaluation = serve("--python", sys.executable).evaluate({"add.py": sample("vector_add.py")})
-    assert "triton" in expect("COMPILE_ERROR", evaluation).feedback.message.lower()
+    assert expect("UNSUPPORTED", evaluation).missing_language == "triton"

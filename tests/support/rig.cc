@@ -130,6 +130,7 @@ class TamperedRunner : public Runner {
   MaybeFault AwaitEnd() override { return real_->AwaitEnd(); }
   std::vector<double> StepTimes() const override { return real_->StepTimes(); }
   std::vector<int> OverwrittenUploads() const override { return real_->OverwrittenUploads(); }
+  absl::Duration TakeOwnTime() override { return real_->TakeOwnTime(); }
   bool is_pytorch_baseline() const override { return real_->is_pytorch_baseline(); }
   MaybeFault DeliverResults() override { return real_->DeliverResults(); }
   std::string Output() const override { return real_->Output(); }

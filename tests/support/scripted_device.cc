@@ -50,6 +50,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
   std::vector<int> OverwrittenUploads() const override {
     return device_.result_.overwritten_uploads;
   }
+  absl::Duration TakeOwnTime() override { return {}; }
   bool is_pytorch_baseline() const override { return is_pytorch_baseline_; }
   MaybeFault DeliverResults() override { return Note("deliver"); }
   std::string Output() const override { return "printed by " + side_; }

@@ -145,6 +145,11 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
 
   // Back to the first version, which had no boards and did not route jobs.
   RunSql(
+      "DROP INDEX unpruned_evaluations; "
+      "DROP TABLE probes; "
+      "ALTER TABLE evaluations DROP COLUMN pruned; "
+      "ALTER TABLE evaluations DROP COLUMN kept_bytes; "
+      "ALTER TABLE submitters DROP COLUMN kept_bytes; "
       "DROP TABLE attempts; "
       "DROP TABLE board_events; "
       "DROP TABLE board_problems; "

@@ -73,12 +73,6 @@ std::vector<std::string> UnitsOf(const std::vector<wire::Source>& files) {
   return units;
 }
 
-// Not UNSUPPORTED, or a submitter could choose to go unjudged.
-Build RefusalWithoutNvcc(const absl::Status& cause) {
-  const std::string message = "this worker takes plans but no launchers: " + Message(cause);
-  return Build{.refusal = MakeFault(v1::COMPILE_ERROR, message)};
-}
-
 class LauncherFrontEnd : public FrontEnd {
  public:
   explicit LauncherFrontEnd(FrontEndSetting setting)
@@ -87,6 +81,8 @@ class LauncherFrontEnd : public FrontEnd {
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
+  absl::Status FindNvcc();
+
   // Gives a build that has no lists yet, and whose module has every kernel of the binary. Compiling
   // began at `start`.
   absl::StatusOr<Build> CompileAndSeal(const BuildRequest& request, absl::Time start,
@@ -111,14 +107,22 @@ class LauncherFrontEnd : public FrontEnd {
   const FrontEndSetting setting_;
   ModuleCache cache_;
 
-  // It is looked for once, on first use, and does not change after that.
-  std::once_flag finding_nvcc_;
-  absl::StatusOr<Nvcc> nvcc_;
+  // It is looked for on each use until it is found, and does not change after that.
+  std::mutex nvcc_mutex_;
+  std::unique_ptr<Nvcc> nvcc_;
 };
 
+absl::Status LauncherFrontEnd::FindNvcc() {
+  const std::scoped_lock lock(nvcc_mutex_);
+  if (nvcc_) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(Nvcc found, Nvcc::Find(setting_));
+  nvcc_ = std::make_unique<Nvcc>(std::move(found));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Build> LauncherFrontEnd::Compile(const BuildRequest& request) {
-  std::call_once(finding_nvcc_, [this] { nvcc_ = Nvcc::Find(setting_); });
-  if (!nvcc_.ok()) return RefusalWithoutNvcc(nvcc_.status());
+  RETURN_IF_ERROR(FindNvcc());
 
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + limits::kLauncherCompileTime);
@@ -206,8 +210,9 @@ absl::StatusOr<wire::RecordReply> LauncherFrontEnd::RunLauncher(const BuildReque
   ASSIGN_OR_RETURN(RecorderProcess recorder,
                    RecorderProcess::Start(setting_.sandbox, policy, {program}, {launcher.get()}));
 
-  wire::RecordReply reply =
-      recorder.Record(question, Encoding::kBinary, limits::kLauncherRecordTime, request.deadline);
+  ASSIGN_OR_RETURN(
+      wire::RecordReply reply,
+      recorder.Record(question, Encoding::kBinary, limits::kLauncherRecordTime, request.deadline));
   if (reply.has_fault()) {
     *reply.mutable_fault() = ExplainRecording(request.files, reply.fault(), recorder.Output());
   }

@@ -43,11 +43,12 @@ wire::FrontEndReply Refusal(const std::string& message) {
 }
 
 // For a child that closed its channel, or whose reply cannot be read.
-absl::StatusOr<wire::FrontEndReply> ExplainMissingReply(sandbox::Child& child) {
-  const std::optional<sandbox::Exit> exit = child.Wait(absl::Now() + limits::kChildExitTime);
+absl::StatusOr<wire::FrontEndReply> ExplainMissingReply(sandbox::Child& child,
+                                                        const absl::Status& failure) {
+  ASSIGN_OR_RETURN(const sandbox::Exit exit, child.Explain(failure));
   if (DidNotStart(exit)) return Internal("the front end did not start: ", child.Output());
 
-  const std::string ending = child.Kill().Describe();
+  const std::string ending = exit.Describe();
   const std::string limit = SizeText(limits::kPlanCompilerMemory);
   return Refusal(absl::StrCat("the compiler stopped with ", ending,
                               ", most likely at the limit of ", limit, " of memory"));
@@ -70,7 +71,7 @@ absl::StatusOr<wire::FrontEndReply> AskChild(sandbox::Child& child,
 
   wire::FrontEndReply reply;
   const bool is_readable = packet.ok() && reply.ParseFromString(packet->bytes);
-  if (!is_readable) return ExplainMissingReply(child);
+  if (!is_readable) return ExplainMissingReply(child, packet.status());
   return reply;
 }
 
@@ -161,7 +162,9 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
 
   // The reply has no module if the known one has every kernel that the plan needs.
   if (reply.has_module()) {
-    ASSIGN_OR_RETURN(build, TakeModule(request, reply, start, deadline));
+    const absl::Time next_deadline =
+        std::min(request.deadline, absl::Now() + limits::kPlanCompileTime);
+    ASSIGN_OR_RETURN(build, TakeModule(request, reply, start, next_deadline));
     if (build.refusal) return build;
 
     cache_.Add(key, build.module, request.origin);

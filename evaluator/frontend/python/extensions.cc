@@ -64,9 +64,8 @@ void CopyMembers(const google::protobuf::RepeatedPtrField<Named>& all, uint32_t 
 
 }  // namespace
 
-Extensions::Extensions(const absl::StatusOr<std::unique_ptr<ExtensionCompiler>>& compiler,
-                       const BuildRequest& request)
-    : compiler_(compiler),
+Extensions::Extensions(absl::StatusOr<ExtensionCompiler*> compiler, const BuildRequest& request)
+    : compiler_(std::move(compiler)),
       request_(request),
       deadline_(std::min(request.deadline, absl::Now() + limits::kLauncherCompileTime)) {}
 
@@ -74,9 +73,7 @@ absl::StatusOr<BuiltExtension> Extensions::Build(const wire::ExtensionRequest& w
   const auto earlier = std::ranges::find(built_, wanted.SerializeAsString(), &Built::request);
   if (earlier != built_.end()) return Success(*earlier->module, earlier->first_cubin);
 
-  if (!compiler_.ok()) {
-    return Failure("error: this worker builds no extensions: " + Message(compiler_.status()));
-  }
+  RETURN_IF_ERROR(compiler_.status());
   if (built_.size() == limits::kExtensions) {
     return Failure(absl::StrCat("error: there are more than ", limits::kExtensions, " extensions"));
   }

@@ -14,9 +14,8 @@ namespace kernseal {
 // launched, but the device code itself never passes through it. Not thread-safe.
 class Extensions {
  public:
-  // `compiler` holds the reason if the worker has none. Both arguments must outlive this.
-  Extensions(const absl::StatusOr<std::unique_ptr<ExtensionCompiler>>& compiler,
-             const BuildRequest& request);
+  // `compiler` holds the reason if the worker has none. It and the request must outlive this.
+  Extensions(absl::StatusOr<ExtensionCompiler*> compiler, const BuildRequest& request);
 
   // For RecorderProcess. An extension that is asked for again keeps its cubins' numbers.
   absl::StatusOr<BuiltExtension> Build(const wire::ExtensionRequest& wanted);
@@ -54,7 +53,7 @@ class Extensions {
   absl::StatusOr<BuiltExtension> BuildAnew(const wire::ExtensionRequest& wanted);
   absl::StatusOr<uint32_t> UseCubin(uint32_t number, wire::Module& module);
 
-  const absl::StatusOr<std::unique_ptr<ExtensionCompiler>>& compiler_;
+  const absl::StatusOr<ExtensionCompiler*> compiler_;
   const BuildRequest& request_;
   const absl::Time deadline_;
 

@@ -55,8 +55,9 @@ absl::StatusOr<const Operators*> Interpreters::GetOperators() {
   request.set_describe_operators(true);
   ASSIGN_OR_RETURN(RecorderProcess interpreter, Take());
 
-  const wire::RecordReply reply = interpreter.Record(
-      request, Encoding::kJson, limits::kPythonQueryTime, absl::InfiniteFuture());
+  ASSIGN_OR_RETURN(const wire::RecordReply reply,
+                   interpreter.Record(request, Encoding::kJson, limits::kPythonQueryTime,
+                                      absl::InfiniteFuture()));
   if (reply.has_fault()) return Internal("PyTorch named no operators: ", interpreter.Output());
   return &operators_.emplace(reply.operators());
 }

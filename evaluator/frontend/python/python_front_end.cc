@@ -92,7 +92,8 @@ class PythonFrontEnd : public FrontEnd {
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
-  void FindTools();
+  absl::Status FindInterpreters();
+  absl::StatusOr<ExtensionCompiler*> FindExtensionCompiler();
 
   // Runs the submission for all cases.
   absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request,
@@ -107,39 +108,40 @@ class PythonFrontEnd : public FrontEnd {
 
   const FrontEndSetting setting_;
 
-  // They are looked for once, on first use.
-  std::once_flag finding_tools_;
-  absl::StatusOr<std::unique_ptr<Interpreters>> interpreters_;
-  absl::StatusOr<std::unique_ptr<ExtensionCompiler>> extension_compiler_;
+  // Each is looked for on each use until it is found, and does not change after that.
+  std::mutex tools_mutex_;
+  std::unique_ptr<Interpreters> interpreters_;
+  std::unique_ptr<ExtensionCompiler> extension_compiler_;
 };
 
-void PythonFrontEnd::FindTools() {
-  interpreters_ = Interpreters::Create(setting_);
+absl::Status PythonFrontEnd::FindInterpreters() {
+  const std::scoped_lock lock(tools_mutex_);
+  if (interpreters_ != nullptr) return absl::OkStatus();
 
-  absl::StatusOr<Nvcc> nvcc = Nvcc::Find(setting_);
-  if (nvcc.ok()) {
-    extension_compiler_ = std::make_unique<ExtensionCompiler>(setting_, *std::move(nvcc));
-  } else {
-    extension_compiler_ = nvcc.status();
+  ASSIGN_OR_RETURN(interpreters_, Interpreters::Create(setting_));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ExtensionCompiler*> PythonFrontEnd::FindExtensionCompiler() {
+  const std::scoped_lock lock(tools_mutex_);
+  if (extension_compiler_ == nullptr) {
+    ASSIGN_OR_RETURN(Nvcc nvcc, Nvcc::Find(setting_));
+    extension_compiler_ = std::make_unique<ExtensionCompiler>(setting_, std::move(nvcc));
   }
+  return extension_compiler_.get();
 }
 
 absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
-  std::call_once(finding_tools_, [this] { FindTools(); });
-  if (!interpreters_.ok()) {
-    // Not UNSUPPORTED, or a submitter could choose to go unjudged.
-    const std::string cause = Message(interpreters_.status());
-    return Refusal(v1::COMPILE_ERROR, "this worker takes no Triton: " + cause);
-  }
+  RETURN_IF_ERROR(FindInterpreters());
   if (request.options.ByteSizeLong() > 0) {
     return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
   }
 
   // This also waits until Python has started, which is no part of this build's time.
-  RETURN_IF_ERROR((*interpreters_)->GetOperators().status());
+  RETURN_IF_ERROR(interpreters_->GetOperators().status());
   const absl::Time start = absl::Now();
 
-  Extensions extensions(extension_compiler_, request);
+  Extensions extensions(FindExtensionCompiler(), request);
   ASSIGN_OR_RETURN(wire::RecordReply reply, Record(request, extensions));
   if (reply.has_fault()) return Build{.refusal = reply.fault()};
 
@@ -176,7 +178,7 @@ absl::StatusOr<wire::RecordReply> PythonFrontEnd::Record(const BuildRequest& req
   *question.mutable_target() = setting_.target;
   question.set_ptx_version(kPtxVersion);
 
-  ASSIGN_OR_RETURN(RecorderProcess interpreter, (*interpreters_)->Take());
+  ASSIGN_OR_RETURN(RecorderProcess interpreter, interpreters_->Take());
   const auto build = [&](const wire::ExtensionRequest& wanted) { return extensions.Build(wanted); };
   ASSIGN_OR_RETURN(
       wire::RecordReply reply,
@@ -193,7 +195,7 @@ absl::StatusOr<wire::RecordReply> PythonFrontEnd::Record(const BuildRequest& req
 MaybeFault PythonFrontEnd::AddDeviceCode(const BuildRequest& request,
                                          const wire::RecordReply& reply, Extensions& extensions,
                                          wire::Module& module) const {
-  module.set_compiler((*interpreters_)->version());
+  module.set_compiler(interpreters_->version());
   module.add_options("-arch=" + setting_.target.architecture());
   module.set_log(Printable(reply.log()));
   extensions.Describe(module);
@@ -229,7 +231,7 @@ MaybeFault PythonFrontEnd::AddDeviceCode(const BuildRequest& request,
 
 MaybeFault PythonFrontEnd::TakeLists(const BuildRequest& request, wire::RecordReply& reply,
                                      Build& build) const {
-  ASSIGN_OR_RETURN(const Operators* const operators, (*interpreters_)->GetOperators());
+  ASSIGN_OR_RETURN(const Operators* const operators, interpreters_->GetOperators());
 
   for (int i = 0; i < reply.lists_size(); ++i) {
     wire::LaunchList& list = *reply.mutable_lists(i);

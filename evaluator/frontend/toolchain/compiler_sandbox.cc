@@ -13,19 +13,6 @@ namespace kernseal {
 namespace {
 
 constexpr int kFirstWritableFd = sandbox::kChannelFd + 1;
-constexpr absl::Duration kCancellationInterval = absl::Milliseconds(200);
-
-// Empty if the child still runs at the deadline.
-absl::StatusOr<std::optional<sandbox::Exit>> AwaitExit(sandbox::Child& child, absl::Time deadline,
-                                                       const std::function<bool()>& cancelled) {
-  for (;;) {
-    if (cancelled()) return absl::CancelledError("the evaluation was cancelled");
-
-    const absl::Time next_look = std::min(deadline, absl::Now() + kCancellationInterval);
-    const std::optional<sandbox::Exit> exit = child.Wait(next_look);
-    if (exit || absl::Now() >= deadline) return exit;
-  }
-}
 
 }  // namespace
 
@@ -105,8 +92,9 @@ std::vector<std::string> CompilerSandbox::PreprocessorFlags(
 absl::StatusOr<CompilerSandbox::Result> CompilerSandbox::Run(
     const Command& command, const std::function<bool()>& cancelled) const {
   ASSIGN_OR_RETURN(const std::unique_ptr<sandbox::Child> child, Start(command));
-  ASSIGN_OR_RETURN(const std::optional<sandbox::Exit> exit,
-                   AwaitExit(*child, deadline_, cancelled));
+  const absl::Time deadline = deadline_ + absl::Microseconds(held_us_->load());
+  ASSIGN_OR_RETURN(const std::optional<sandbox::Exit> exit, child->AwaitExit(deadline, cancelled));
+  *held_us_ += absl::ToInt64Microseconds(child->channel().watch().held());
   if (DidNotStart(exit)) return Internal(command[0], " did not start: ", child->Output());
 
   Result result;

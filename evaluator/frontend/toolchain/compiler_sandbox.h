@@ -1,7 +1,9 @@
 // Runs compilers as confined children, none of which may start a process or create a file.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -86,6 +88,8 @@ class CompilerSandbox {
   const sandbox::Sandbox* sandbox_;
   TemporaryFolder folder_;
   absl::Time deadline_;
+  // The time for which its tools were held, which puts the deadline off.
+  std::unique_ptr<std::atomic<int64_t>> held_us_ = std::make_unique<std::atomic<int64_t>>();
 
   std::vector<std::string> readable_;
   // In the order of a tool's descriptors.

@@ -96,15 +96,18 @@ class AsyncClient(BaseClient):
             bar.update()
             return verdict
 
-        with progress_bar(len(batch), progress) as bar:
-            tasks = [asyncio.create_task(run_in_slot(steps)) for steps in batch]
+        with progress_bar(len(batch.items), progress) as bar:
+            tasks = [asyncio.create_task(run_in_slot(steps)) for steps in batch.items]
             try:
-                return await asyncio.gather(*tasks)
+                verdicts = await asyncio.gather(*tasks)
             finally:
                 # When one task fails, gather() leaves the others running.
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
+
+        batch.check()
+        return verdicts
 
     async def problem(self, name: str) -> Problem:
         """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""

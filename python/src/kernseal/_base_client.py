@@ -1,10 +1,12 @@
 """What Client and AsyncClient have in common."""
 
+import functools
 from collections.abc import Iterable
 from typing import NoReturn
 
 from tqdm import tqdm
 
+from kernseal._batch import Batch
 from kernseal._calls import Calls, Steps
 from kernseal._errors import ServiceError
 from kernseal._evaluation import Evaluation, derive_id
@@ -91,8 +93,7 @@ class BaseClient:
         submissions: Iterable[tuple[str | Problem, Source]],
         concurrency: int,
         settings: Settings,
-    ) -> list[Steps[Verdict]]:
-        """Builds every submission at once, so that a wrong one is raised before any is sent."""
+    ) -> Batch:
         if not 1 <= concurrency <= _MAX_WAITING_CALLS:
             raise ValueError(
                 f"concurrency must be 1 to {_MAX_WAITING_CALLS}, the server's limit, "
@@ -100,14 +101,16 @@ class BaseClient:
             )
 
         batch_id = settings.get("request_id")
-        batch = []
+        batch = Batch()
         for index, (problem, source) in enumerate(submissions):
             item_settings = settings.copy()
             if batch_id:
                 item_settings["request_id"] = derive_id(batch_id, f"item {index}")
 
-            steps = self._evaluation(problem, source, old=None, settings=item_settings)
-            batch.append(steps)
+            name = problem.name if isinstance(problem, Problem) else str(problem)
+            batch.add(
+                name, functools.partial(self._evaluation, problem, source, None, item_settings)
+            )
         return batch
 
 

@@ -5,6 +5,7 @@ Call or a number of seconds to sleep. The client answers a Call by sending its r
 generator, or by throwing a ServiceError into it.
 """
 
+import contextlib
 import logging
 import random
 from collections.abc import Generator
@@ -20,6 +21,7 @@ from kernseal.v1 import problem_pb2, service_pb2
 _logger = logging.getLogger("kernseal")
 
 _DEFAULT_TIMEOUT_SECONDS = 60.0
+_PARTING_TIMEOUT_SECONDS = 1.0
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5.0
 
@@ -31,6 +33,10 @@ class Call:
     method: str
     request: Message
     timeout: float = _DEFAULT_TIMEOUT_SECONDS
+
+
+class Abandoned(Exception):
+    """Thrown into steps whose result is no longer wanted. They may still make quick calls."""
 
 
 T = TypeVar("T")
@@ -101,11 +107,14 @@ class Calls:
             try:
                 response = yield from self._with_retries(call)
                 break
+            except Abandoned:
+                yield from self._withdraw(submission, request_id)
+                raise
             except ServiceError as error:
                 if error.code != "DEADLINE_EXCEEDED":
                     raise
 
-            pending = yield from self._look_up(submission, request_id)
+            pending = yield from self.look_up(submission, request_id)
             queued = pending.state == service_pb2.STATE_QUEUED
             if queued and not had_started:
                 yield from self._cancel(pending.id)
@@ -118,7 +127,7 @@ class Calls:
             raise ServiceError("CANCELLED", f"evaluation {evaluation.id} was cancelled")
         return evaluation
 
-    def _look_up(
+    def look_up(
         self, submission: service_pb2.Submission, request_id: str
     ) -> Steps[service_pb2.Evaluation]:
         """Submitting under the same id starts nothing new, and gives the evaluation as it is."""
@@ -127,6 +136,15 @@ class Calls:
 
         evaluation: service_pb2.Evaluation = response.evaluation
         return evaluation
+
+    def _withdraw(self, submission: service_pb2.Submission, request_id: str) -> Steps[None]:
+        """Cancels the request's evaluation, if the server answers at once."""
+        with contextlib.suppress(ServiceError):
+            look_up = service_pb2.SubmitRequest(submission=submission, request_id=request_id)
+            response = yield Call("Submit", look_up, _PARTING_TIMEOUT_SECONDS)
+
+            cancel = service_pb2.CancelEvaluationRequest(id=response.evaluation.id)
+            yield Call("CancelEvaluation", cancel, _PARTING_TIMEOUT_SECONDS)
 
     def _cancel(self, evaluation_id: str) -> Steps[None]:
         request = service_pb2.CancelEvaluationRequest(id=evaluation_id)

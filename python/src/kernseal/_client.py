@@ -1,5 +1,6 @@
 """The blocking client."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ import grpc
 from typing_extensions import Self, Unpack
 
 from kernseal._base_client import BaseClient, progress_bar
-from kernseal._calls import Call, Steps, T
+from kernseal._calls import Abandoned, Call, Steps, T
 from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError
 from kernseal._local_server import LocalServer
@@ -19,6 +20,8 @@ from kernseal._source import Source
 from kernseal._submission import Interface, Settings
 from kernseal._verdict import Verdict
 from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
+
+_POLL_SECONDS = 0.1
 
 
 class Client(BaseClient):
@@ -112,23 +115,29 @@ class Client(BaseClient):
         """The verdicts of (problem, source) pairs, in order.
 
         Up to `concurrency` of them, 1 to 256, are at the server at once. By default the progress
-        bar shows only on a terminal. The first failed call is raised, and the pairs that are
-        still waiting are not sent.
+        bar shows only on a terminal. A bad pair, such as one with an unknown problem, gets an
+        unsigned INTERNAL_ERROR that says why. If all are bad, the first one's error is raised.
+
+        A failure of the service is raised too. That, or Ctrl-C, cancels the evaluations that are at
+        the server, and the others are not sent.
         """
         batch = self._batch(submissions, concurrency, settings)
+        abandoned = threading.Event()
 
         pool = ThreadPoolExecutor(concurrency, thread_name_prefix="kernseal")
         try:
-            futures = [pool.submit(self._run, steps) for steps in batch]
+            futures = [pool.submit(self._run, steps, abandoned) for steps in batch.items]
 
-            with progress_bar(len(batch), progress) as bar:
+            with progress_bar(len(futures), progress) as bar:
                 for future in as_completed(futures):
                     future.result()  # A failure must not wait for the items before it.
                     bar.update()
-
-            return [future.result() for future in futures]
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
+
+        batch.check()
+        return [future.result() for future in futures]
 
     def problem(self, name: str) -> Problem:
         """The problem of that name. An unknown name raises ServiceError, with NOT_FOUND."""
@@ -173,8 +182,11 @@ class Client(BaseClient):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, steps: Steps[T]) -> T:
-        """Performs every step, and returns the generator's result."""
+    def _run(self, steps: Steps[T], abandoned: threading.Event | None = None) -> T:
+        """Performs every step, and returns the generator's result.
+
+        Soon after `abandoned` is set, it raises Abandoned.
+        """
         if os.getpid() != self._owner_pid:
             raise KernsealError(
                 "this client was made before a fork: spawn each process, and make one there"
@@ -183,10 +195,14 @@ class Client(BaseClient):
         try:
             step = next(steps)
             while not self._closed.is_set():
-                if isinstance(step, Call):
-                    step = self._perform(step, steps)
+                if abandoned is not None and abandoned.is_set():
+                    abandoned = None  # Its parting calls are not cut short.
+                    step = steps.throw(Abandoned())
+                elif isinstance(step, Call):
+                    step = self._perform(step, steps, abandoned)
                 else:
-                    self._closed.wait(step)  # Unlike a sleep, this ends at close().
+                    # Unlike a sleep, this ends when either is set, or soon after.
+                    (abandoned or self._closed).wait(step)
                     step = next(steps)
         except StopIteration as end:
             result: T = end.value
@@ -196,16 +212,39 @@ class Client(BaseClient):
 
         raise KernsealError("the client is closed")
 
-    def _perform(self, call: Call, steps: Steps[T]) -> Call | float:
-        """Makes the call, gives its response or failure to `steps`, and returns the next step."""
+    def _perform(
+        self, call: Call, steps: Steps[T], abandoned: threading.Event | None
+    ) -> Call | float:
+        """Makes the call, gives its response or failure to `steps`, and returns the next step.
+
+        A call that is abandoned is still the next step.
+        """
         method = getattr(self._stub, call.method)
+        options = {"timeout": call.timeout, "metadata": self._endpoint.metadata}
         try:
-            response = method(call.request, timeout=call.timeout, metadata=self._endpoint.metadata)
+            if abandoned is None:
+                response = method(call.request, **options)
+            else:
+                future = method.future(call.request, **options)
+                if not _ends_before(future, abandoned):
+                    return call
+                response = future.result()
         except grpc.RpcError as error:
             failure = self._endpoint.error(error.code(), error.details())
             return steps.throw(failure)
 
         return steps.send(response)
+
+
+def _ends_before(future: "grpc.Future[object]", abandoned: threading.Event) -> bool:
+    """Otherwise it is cancelled."""
+    while not abandoned.is_set():
+        with contextlib.suppress(grpc.FutureTimeoutError):
+            future.exception(_POLL_SECONDS)
+            return True
+
+    future.cancel()
+    return False
 
 
 def _open_channel(endpoint: Endpoint) -> grpc.Channel:

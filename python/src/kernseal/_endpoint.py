@@ -14,6 +14,10 @@ from kernseal._local_server import LocalServer
 # The brackets are for an IPv6 address.
 _HOST_AND_PORT = re.compile(r"(\[[^\]]+\]|[^\s:/]+):\d+")
 
+# A proxy drops a connection that is silent while a verdict is awaited. The server allows a ping
+# every 10 s.
+_PING_MILLISECONDS = 20_000
+
 
 @dataclass(frozen=True)
 class Endpoint:
@@ -60,6 +64,8 @@ class Endpoint:
             ("grpc.max_receive_message_length", -1),
             ("grpc.initial_reconnect_backoff_ms", 200),
             ("grpc.max_reconnect_backoff_ms", 2000),
+            ("grpc.keepalive_time_ms", _PING_MILLISECONDS),
+            ("grpc.http2.max_pings_without_data", 0),
             ("grpc.use_local_subchannel_pool", 1),
         ]
 

@@ -50,6 +50,7 @@ class Evaluation:
         self._submission = submission
         self._control_files = files_of(settings["control"]) if "control" in settings else None
 
+        self._has_callers_id = bool(settings.get("request_id"))
         self._request_id = settings.get("request_id") or uuid.uuid4().hex
         if len(self._request_id.encode()) > _MAX_ID_BYTES:
             raise ValueError(f"the request_id is over the limit of {_MAX_ID_BYTES} bytes")
@@ -76,7 +77,7 @@ class Evaluation:
 
         if asks_for_unsupported(verdict.proto):
             return (yield from self._blame_unsupported(verdict))
-        if verdict.outcome.judged or self._attempts == 1:
+        if verdict.outcome.judged or verdict.proto.missing_language or self._attempts == 1:
             return verdict
         return (yield from self._retry(verdict))
 
@@ -110,7 +111,7 @@ class Evaluation:
 
             request_id = derive_id(self._request_id, f"attempt {attempt}")
             verdict = yield from self._attempt(self._submission, request_id)
-            if verdict.outcome.judged:
+            if verdict.outcome.judged or verdict.proto.missing_language:
                 return verdict
             if asks_for_unsupported(verdict.proto):
                 return (yield from self._blame_unsupported(verdict))
@@ -131,6 +132,8 @@ class Evaluation:
 
     def _attempt(self, submission: service_pb2.Submission, request_id: str) -> Steps[Verdict]:
         try:
+            if self._has_callers_id:
+                request_id = yield from self._first_uncancelled(submission, request_id)
             evaluation = yield from self._calls.evaluate(submission, request_id)
         except ServiceError as error:
             if error.code not in _PROVOKABLE_CODES:
@@ -139,6 +142,14 @@ class Evaluation:
 
         outcome = Outcome.of(evaluation.verdict)
         return Verdict(outcome, evaluation.verdict, evaluation.receipt)
+
+    def _first_uncancelled(self, submission: service_pb2.Submission, request_id: str) -> Steps[str]:
+        """The server keeps a cancelled evaluation under its id, so the next needs another."""
+        while True:
+            earlier = yield from self._calls.look_up(submission, request_id)
+            if earlier.state != service_pb2.STATE_CANCELLED:
+                return request_id
+            request_id = derive_id(request_id, "after a cancellation")
 
     def _control(self, must_pass: bool = False) -> Steps[service_pb2.Submission]:
         """The same request with the caller's control, an interface's old side, or the starter.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kernseal._prompt import render_prompt
+from kernseal._prompt import languages_of, render_prompt
 from kernseal._source import Language
 from kernseal.v1 import problem_pb2
 
@@ -34,14 +34,19 @@ class Problem:
         """Where there is no starter: a CUDA launcher with the right signature, to fill in."""
         return self.proto.skeleton
 
+    @property
+    def languages(self) -> tuple[Language, ...]:
+        """Those that a worker in service had the tools for, when this was fetched."""
+        return languages_of(self.proto)
+
     def prompt(self, language: Language = "plan") -> str:
         """All that a model needs to write a submission, in Markdown.
 
         "plan" and "cuda" ask for a CUDA file. "load_inline" and "triton" ask for a Python file:
         with a `ModelNew` or a function where the problem came from one, and else with `solution`.
 
-        Raises ValueError for an unknown language, and KernsealError for "cuda" if the problem
-        declares no launcher.
+        Raises ValueError for an unknown language, and KernsealError for one that is not among
+        `languages`, or for "cuda" if the problem declares no launcher.
         """
         return render_prompt(self.proto, language)
 

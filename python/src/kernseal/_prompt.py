@@ -1,6 +1,7 @@
 """Writes a problem as a prompt for a model."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from kernseal._errors import KernsealError
 from kernseal._feedback import format_dimensions
@@ -55,6 +56,9 @@ _ABOUT_EMULATION = (
 def render_prompt(problem: Problem, language: Language) -> str:
     """The prompt in Markdown. It fails as kernseal.Problem.prompt says."""
     check_language(language)
+    if language in problem.missing_languages:
+        offered = ", ".join(map(repr, languages_of(problem)))
+        raise KernsealError(f"no worker has the tools for {language!r}; the service has {offered}")
 
     paragraphs = [
         f"# {problem.title}",
@@ -66,6 +70,11 @@ def render_prompt(problem: Problem, language: Language) -> str:
         *_submission_paragraphs(problem, language),
     ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def languages_of(problem: Problem) -> tuple[Language, ...]:
+    """Those that the service can build."""
+    return tuple(each for each in get_args(Language) if each not in problem.missing_languages)
 
 
 def declaration(tensor: Problem.Tensor) -> str:

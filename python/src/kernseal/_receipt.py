@@ -95,8 +95,8 @@ def sigstore_bundle(receipt: Document | Verdict) -> str:
     content = _receipt_bytes(receipt)
     try:
         envelope = json.loads(content)
-        key_id = envelope["signatures"][0]["keyid"]
-    except _MALFORMED_ERRORS as error:
+        key_id = envelope["signatures"][0].get("keyid") or ""
+    except (*_MALFORMED_ERRORS, AttributeError) as error:
         raise _not_a_receipt(error) from error
 
     bundle = {
@@ -168,9 +168,15 @@ def _verify_signatures(
     signatures: list[dict[str, Any]], payload: bytes, trusted_keys: Mapping[str, Ed25519PublicKey]
 ) -> str:
     """Returns the id of a trusted key that signed the payload, or raises BadReceipt."""
-    candidates = [signature for signature in signatures if signature["keyid"] in trusted_keys]
+    # DSSE makes the id an optional hint.
+    signers = [dict(signature).get("keyid") for signature in signatures]
+    candidates = [
+        (key_id, signature)
+        for signer, signature in zip(signers, signatures, strict=True)
+        for key_id in trusted_keys
+        if not signer or signer == key_id
+    ]
     if not candidates:
-        signers = [signature["keyid"] for signature in signatures]
         expected = " or ".join(trusted_keys)
         raise BadReceipt(f"the receipt is signed by {signers!r:.200}, not by {expected}")
 
@@ -178,15 +184,15 @@ def _verify_signatures(
     payload_type = _PAYLOAD_TYPE.encode()
     signed = b"DSSEv1 %d %b %d %b" % (len(payload_type), payload_type, len(payload), payload)
 
-    for signature in candidates:
-        key_id = str(signature["keyid"])
+    for key_id, signature in candidates:
         try:
             trusted_keys[key_id].verify(_decode_base64(signature["sig"]), signed)
         except InvalidSignature:
             continue
         return key_id
 
-    raise BadReceipt("the signature does not match: the receipt has been changed")
+    or_else = "" if all(signers) else ", or is signed by another key"
+    raise BadReceipt(f"the signature does not match: the receipt has been changed{or_else}")
 
 
 def _parse_statement(payload: bytes) -> tuple[dict[str, str], verdict_pb2.Verdict]:

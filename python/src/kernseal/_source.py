@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
+from kernseal._folder import name_to_send, read_folder
 from kernseal.v1 import service_pb2
 
 Language: TypeAlias = Literal["plan", "cuda", "triton", "load_inline"]
@@ -17,9 +18,6 @@ Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, str | bytes]
 
 _logger = logging.getLogger("kernseal")
 
-_SOURCE_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
-# Beside a Python file, these may be the sources of its cpp_extension.load().
-_EXTENSION_SUFFIXES = {".cpp", ".cc", ".cxx"}
 _UTF8_BOM = b"\xef\xbb\xbf"
 _LOOKS_LIKE_A_PATH = re.compile(r"[\w./-]{1,200}\.(cu|py)")
 
@@ -74,8 +72,8 @@ def _contents_by_name(source: Source, language: Language | None) -> Mapping[str,
     if isinstance(source, os.PathLike):
         path = Path(source)
         if path.is_dir():
-            return _read_folder(path)
-        return {path.name: path.read_bytes()}
+            return read_folder(path)
+        return {name_to_send(path.name): path.read_bytes()}
 
     if isinstance(source, Mapping):
         return source
@@ -93,15 +91,3 @@ def _looks_like_python(content: bytes) -> bool:
     """The first sign decides, since either language may quote the other further down."""
     first_sign = _LANGUAGE_SIGN.search(content.removeprefix(_UTF8_BOM))
     return first_sign is not None and first_sign["python"] is not None
-
-
-def _read_folder(folder: Path) -> dict[str, bytes]:
-    """Every source file at any depth that is not hidden, by its path within the folder."""
-    names = [file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file()]
-    visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-
-    has_python = any(name.suffix == ".py" for name in visible)
-    suffixes = _SOURCE_SUFFIXES | _EXTENSION_SUFFIXES if has_python else _SOURCE_SUFFIXES
-
-    sources = [name for name in visible if name.suffix in suffixes]
-    return {name.as_posix(): (folder / name).read_bytes() for name in sources}

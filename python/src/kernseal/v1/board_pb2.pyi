@@ -190,12 +190,14 @@ class GetBoardResponse(_message.Message):
     def __init__(self, record: _Optional[_Union[BoardRecord, _Mapping]] = ...) -> None: ...
 
 class SubmitEntryRequest(_message.Message):
-    __slots__ = ("board", "evaluation_id")
+    __slots__ = ("board", "evaluation_id", "omit_record")
     BOARD_FIELD_NUMBER: _ClassVar[int]
     EVALUATION_ID_FIELD_NUMBER: _ClassVar[int]
+    OMIT_RECORD_FIELD_NUMBER: _ClassVar[int]
     board: str
     evaluation_id: str
-    def __init__(self, board: _Optional[str] = ..., evaluation_id: _Optional[str] = ...) -> None: ...
+    omit_record: bool
+    def __init__(self, board: _Optional[str] = ..., evaluation_id: _Optional[str] = ..., omit_record: bool = ...) -> None: ...
 
 class SubmitEntryResponse(_message.Message):
     __slots__ = ("record",)

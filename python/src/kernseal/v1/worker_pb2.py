@@ -26,7 +26,7 @@ from kernseal.v1 import service_pb2 as kernseal_dot_v1_dot_service__pb2
 from kernseal.v1 import verdict_pb2 as kernseal_dot_v1_dot_verdict__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18kernseal/v1/worker.proto\x12\x0bkernseal.v1\x1a\x19kernseal/v1/service.proto\x1a\x19kernseal/v1/verdict.proto\"\xf8\x01\n\x0fRegisterRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\x12#\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x13.kernseal.v1.Device\x12\x12\n\nbytes_rate\x18\x03 \x01(\x01\x12\x41\n\x0b\x66lops_rates\x18\x04 \x03(\x0b\x32,.kernseal.v1.RegisterRequest.FlopsRatesEntry\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x03(\t\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x04\x1a\x31\n\x0f\x46lopsRatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x12\n\x10RegisterResponse\"k\n\x03Job\x12\r\n\x05lease\x18\x01 \x01(\t\x12+\n\nsubmission\x18\x02 \x01(\x0b\x32\x17.kernseal.v1.Submission\x12\x16\n\x0eproblem_digest\x18\x03 \x01(\t\x12\x10\n\x08thorough\x18\x04 \x01(\x08\"\x1e\n\x0cLeaseRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\".\n\rLeaseResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.kernseal.v1.Job\"1\n\x0eGetPackRequest\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"w\n\x0fGetPackResponse\x12\x36\n\x05\x66iles\x18\x01 \x03(\x0b\x32\'.kernseal.v1.GetPackResponse.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"/\n\x0cRenewRequest\x12\r\n\x05lease\x18\x01 \x01(\t\x12\x10\n\x08progress\x18\x02 \x01(\t\"\x0f\n\rRenewResponse\"\xc2\x01\n\rFinishRequest\x12\r\n\x05lease\x18\x01 \x01(\t\x12)\n\x0bmeasurement\x18\x02 \x01(\x0b\x32\x14.kernseal.v1.Verdict\x12\x16\n\x0e\x64\x65vice_seconds\x18\x03 \x01(\x01\x12\x32\n\x04pack\x18\x04 \x03(\x0b\x32$.kernseal.v1.FinishRequest.PackEntry\x1a+\n\tPackEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x10\n\x0e\x46inishResponse\"/\n\x0cLeaveRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\"\x0f\n\rLeaveResponse2\xa1\x03\n\rWorkerService\x12G\n\x08Register\x12\x1c.kernseal.v1.RegisterRequest\x1a\x1d.kernseal.v1.RegisterResponse\x12>\n\x05Lease\x12\x19.kernseal.v1.LeaseRequest\x1a\x1a.kernseal.v1.LeaseResponse\x12\x44\n\x07GetPack\x12\x1b.kernseal.v1.GetPackRequest\x1a\x1c.kernseal.v1.GetPackResponse\x12>\n\x05Renew\x12\x19.kernseal.v1.RenewRequest\x1a\x1a.kernseal.v1.RenewResponse\x12\x41\n\x06\x46inish\x12\x1a.kernseal.v1.FinishRequest\x1a\x1b.kernseal.v1.FinishResponse\x12>\n\x05Leave\x12\x19.kernseal.v1.LeaveRequest\x1a\x1a.kernseal.v1.LeaveResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18kernseal/v1/worker.proto\x12\x0bkernseal.v1\x1a\x19kernseal/v1/service.proto\x1a\x19kernseal/v1/verdict.proto\"\x93\x02\n\x0fRegisterRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\x12#\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x13.kernseal.v1.Device\x12\x12\n\nbytes_rate\x18\x03 \x01(\x01\x12\x41\n\x0b\x66lops_rates\x18\x04 \x03(\x0b\x32,.kernseal.v1.RegisterRequest.FlopsRatesEntry\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x03(\t\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x04\x12\x19\n\x11missing_languages\x18\x07 \x03(\t\x1a\x31\n\x0f\x46lopsRatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x12\n\x10RegisterResponse\"k\n\x03Job\x12\r\n\x05lease\x18\x01 \x01(\t\x12+\n\nsubmission\x18\x02 \x01(\x0b\x32\x17.kernseal.v1.Submission\x12\x16\n\x0eproblem_digest\x18\x03 \x01(\t\x12\x10\n\x08thorough\x18\x04 \x01(\x08\"\x1e\n\x0cLeaseRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\".\n\rLeaseResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.kernseal.v1.Job\"1\n\x0eGetPackRequest\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\"w\n\x0fGetPackResponse\x12\x36\n\x05\x66iles\x18\x01 \x03(\x0b\x32\'.kernseal.v1.GetPackResponse.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"/\n\x0cRenewRequest\x12\r\n\x05lease\x18\x01 \x01(\t\x12\x10\n\x08progress\x18\x02 \x01(\t\"\x0f\n\rRenewResponse\"\xc2\x01\n\rFinishRequest\x12\r\n\x05lease\x18\x01 \x01(\t\x12)\n\x0bmeasurement\x18\x02 \x01(\x0b\x32\x14.kernseal.v1.Verdict\x12\x16\n\x0e\x64\x65vice_seconds\x18\x03 \x01(\x01\x12\x32\n\x04pack\x18\x04 \x03(\x0b\x32$.kernseal.v1.FinishRequest.PackEntry\x1a+\n\tPackEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x10\n\x0e\x46inishResponse\"/\n\x0cLeaveRequest\x12\x0e\n\x06worker\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\"\x0f\n\rLeaveResponse2\xa1\x03\n\rWorkerService\x12G\n\x08Register\x12\x1c.kernseal.v1.RegisterRequest\x1a\x1d.kernseal.v1.RegisterResponse\x12>\n\x05Lease\x12\x19.kernseal.v1.LeaseRequest\x1a\x1a.kernseal.v1.LeaseResponse\x12\x44\n\x07GetPack\x12\x1b.kernseal.v1.GetPackRequest\x1a\x1c.kernseal.v1.GetPackResponse\x12>\n\x05Renew\x12\x19.kernseal.v1.RenewRequest\x1a\x1a.kernseal.v1.RenewResponse\x12\x41\n\x06\x46inish\x12\x1a.kernseal.v1.FinishRequest\x1a\x1b.kernseal.v1.FinishResponse\x12>\n\x05Leave\x12\x19.kernseal.v1.LeaveRequest\x1a\x1a.kernseal.v1.LeaveResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,37 +40,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINISHREQUEST_PACKENTRY']._loaded_options = None
   _globals['_FINISHREQUEST_PACKENTRY']._serialized_options = b'8\001'
   _globals['_REGISTERREQUEST']._serialized_start=96
-  _globals['_REGISTERREQUEST']._serialized_end=344
-  _globals['_REGISTERREQUEST_FLOPSRATESENTRY']._serialized_start=295
-  _globals['_REGISTERREQUEST_FLOPSRATESENTRY']._serialized_end=344
-  _globals['_REGISTERRESPONSE']._serialized_start=346
-  _globals['_REGISTERRESPONSE']._serialized_end=364
-  _globals['_JOB']._serialized_start=366
-  _globals['_JOB']._serialized_end=473
-  _globals['_LEASEREQUEST']._serialized_start=475
-  _globals['_LEASEREQUEST']._serialized_end=505
-  _globals['_LEASERESPONSE']._serialized_start=507
-  _globals['_LEASERESPONSE']._serialized_end=553
-  _globals['_GETPACKREQUEST']._serialized_start=555
-  _globals['_GETPACKREQUEST']._serialized_end=604
-  _globals['_GETPACKRESPONSE']._serialized_start=606
-  _globals['_GETPACKRESPONSE']._serialized_end=725
-  _globals['_GETPACKRESPONSE_FILESENTRY']._serialized_start=681
-  _globals['_GETPACKRESPONSE_FILESENTRY']._serialized_end=725
-  _globals['_RENEWREQUEST']._serialized_start=727
-  _globals['_RENEWREQUEST']._serialized_end=774
-  _globals['_RENEWRESPONSE']._serialized_start=776
-  _globals['_RENEWRESPONSE']._serialized_end=791
-  _globals['_FINISHREQUEST']._serialized_start=794
-  _globals['_FINISHREQUEST']._serialized_end=988
-  _globals['_FINISHREQUEST_PACKENTRY']._serialized_start=945
-  _globals['_FINISHREQUEST_PACKENTRY']._serialized_end=988
-  _globals['_FINISHRESPONSE']._serialized_start=990
-  _globals['_FINISHRESPONSE']._serialized_end=1006
-  _globals['_LEAVEREQUEST']._serialized_start=1008
-  _globals['_LEAVEREQUEST']._serialized_end=1055
-  _globals['_LEAVERESPONSE']._serialized_start=1057
-  _globals['_LEAVERESPONSE']._serialized_end=1072
-  _globals['_WORKERSERVICE']._serialized_start=1075
-  _globals['_WORKERSERVICE']._serialized_end=1492
+  _globals['_REGISTERREQUEST']._serialized_end=371
+  _globals['_REGISTERREQUEST_FLOPSRATESENTRY']._serialized_start=322
+  _globals['_REGISTERREQUEST_FLOPSRATESENTRY']._serialized_end=371
+  _globals['_REGISTERRESPONSE']._serialized_start=373
+  _globals['_REGISTERRESPONSE']._serialized_end=391
+  _globals['_JOB']._serialized_start=393
+  _globals['_JOB']._serialized_end=500
+  _globals['_LEASEREQUEST']._serialized_start=502
+  _globals['_LEASEREQUEST']._serialized_end=532
+  _globals['_LEASERESPONSE']._serialized_start=534
+  _globals['_LEASERESPONSE']._serialized_end=580
+  _globals['_GETPACKREQUEST']._serialized_start=582
+  _globals['_GETPACKREQUEST']._serialized_end=631
+  _globals['_GETPACKRESPONSE']._serialized_start=633
+  _globals['_GETPACKRESPONSE']._serialized_end=752
+  _globals['_GETPACKRESPONSE_FILESENTRY']._serialized_start=708
+  _globals['_GETPACKRESPONSE_FILESENTRY']._serialized_end=752
+  _globals['_RENEWREQUEST']._serialized_start=754
+  _globals['_RENEWREQUEST']._serialized_end=801
+  _globals['_RENEWRESPONSE']._serialized_start=803
+  _globals['_RENEWRESPONSE']._serialized_end=818
+  _globals['_FINISHREQUEST']._serialized_start=821
+  _globals['_FINISHREQUEST']._serialized_end=1015
+  _globals['_FINISHREQUEST_PACKENTRY']._serialized_start=972
+  _globals['_FINISHREQUEST_PACKENTRY']._serialized_end=1015
+  _globals['_FINISHRESPONSE']._serialized_start=1017
+  _globals['_FINISHRESPONSE']._serialized_end=1033
+  _globals['_LEAVEREQUEST']._serialized_start=1035
+  _globals['_LEAVEREQUEST']._serialized_end=1082
+  _globals['_LEAVERESPONSE']._serialized_start=1084
+  _globals['_LEAVERESPONSE']._serialized_end=1099
+  _globals['_WORKERSERVICE']._serialized_start=1102
+  _globals['_WORKERSERVICE']._serialized_end=1519
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RegisterRequest(_message.Message):
-    __slots__ = ("worker", "device", "bytes_rate", "flops_rates", "features", "memory_bytes")
+    __slots__ = ("worker", "device", "bytes_rate", "flops_rates", "features", "memory_bytes", "missing_languages")
     class FlopsRatesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -23,13 +23,15 @@ class RegisterRequest(_message.Message):
     FLOPS_RATES_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MISSING_LANGUAGES_FIELD_NUMBER: _ClassVar[int]
     worker: str
     device: _verdict_pb2.Device
     bytes_rate: float
     flops_rates: _containers.ScalarMap[str, float]
     features: _containers.RepeatedScalarFieldContainer[str]
     memory_bytes: int
-    def __init__(self, worker: _Optional[str] = ..., device: _Optional[_Union[_verdict_pb2.Device, _Mapping]] = ..., bytes_rate: _Optional[float] = ..., flops_rates: _Optional[_Mapping[str, float]] = ..., features: _Optional[_Iterable[str]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    missing_languages: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, worker: _Optional[str] = ..., device: _Optional[_Union[_verdict_pb2.Device, _Mapping]] = ..., bytes_rate: _Optional[float] = ..., flops_rates: _Optional[_Mapping[str, float]] = ..., features: _Optional[_Iterable[str]] = ..., memory_bytes: _Optional[int] = ..., missing_languages: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RegisterResponse(_message.Message):
     __slots__ = ()

@@ -1,0 +1,89 @@
+"""Which files of a folder are a submission. The command's source_folder.cc chooses the same."""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+_SOURCE_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
+_HOST_SUFFIXES = {".cpp", ".cc", ".cxx"}
+
+# A tool made a folder that has one of the first names, or holds a file of one of the second.
+_MADE_FOLDERS = {"build", "CMakeFiles", "__MACOSX", "__pycache__"}
+_SIGNS_OF_MADE_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
+
+_ENTRY_POINTS = (b"class ModelNew", b"def custom_kernel", b"def run(", b"def solution")
+_COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+Files = dict[Path, bytes]
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    """The submission's files, by the names under which they are sent."""
+    files = _without_tooling({path: path.read_bytes() for path in _sources_under(folder)})
+    if not files:
+        return {}
+
+    # Sources that all lie in src/ may still include each other as "src/x.h".
+    common = Path(os.path.commonpath([path.parent for path in files]))
+    mentions = [quote + os.fsencode(common.name) + b"/" for quote in (b'"', b"<")]
+    is_included = any(each in content for each in mentions for content in files.values())
+    has_namesake = any(path.is_relative_to(common / common.name) for path in files)
+
+    top = common.parent if is_included and not has_namesake else common
+    return {name_to_send(path.relative_to(top).as_posix()): files[path] for path in files}
+
+
+def name_to_send(name: str) -> str:
+    """Workers tell a file's language by a suffix in lower case."""
+    path = PurePosixPath(name)
+    suffix = path.suffix.lower()
+    return str(path.with_suffix(suffix)) if suffix in (".cu", ".py") else name
+
+
+def _sources_under(folder: Path) -> list[Path]:
+    sources = []
+    for path in sorted(folder.resolve().iterdir()):
+        if path.name.startswith("."):
+            continue
+
+        if path.is_dir():
+            if not path.is_symlink() and not _is_made(path):
+                sources += _sources_under(path)
+        elif path.suffix.lower() in _SOURCE_SUFFIXES | _HOST_SUFFIXES:
+            sources.append(path)
+    return sources
+
+
+def _is_made(folder: Path) -> bool:
+    has_sign = any((folder / sign).exists() for sign in _SIGNS_OF_MADE_FOLDERS)
+    return has_sign or folder.name in _MADE_FOLDERS
+
+
+def _having(files: Files, suffixes: set[str]) -> Files:
+    return {path: content for path, content in files.items() if path.suffix.lower() in suffixes}
+
+
+def _names_function(content: bytes, name: bytes) -> bool:
+    return re.search(rb"\b%b\s*\(" % name, _COMMENT.sub(b" ", content)) is not None
+
+
+def _is_answer_that_builds(python: bytes) -> bool:
+    return b"cpp_extension" in python and any(entry in python for entry in _ENTRY_POINTS)
+
+
+def _without_tooling(files: Files) -> Files:
+    python = _having(files, {".py"})
+    if any(map(_is_answer_that_builds, python.values())):
+        return files
+
+    # A program that tries the solution out is no part of it.
+    host = _having(files, _HOST_SUFFIXES)
+    programs = {path for path, content in host.items() if _names_function(content, b"main")}
+    has_host_solution = any(
+        _names_function(host[path], b"solution") for path in host.keys() - programs
+    )
+
+    dropped = programs if has_host_solution else set(host)
+    if has_host_solution or _having(files, {".cu"}):
+        dropped |= python.keys()
+    return {path: content for path, content in files.items() if path not in dropped}
