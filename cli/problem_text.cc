@@ -106,15 +106,8 @@ std::string CasesText(const v1::Problem& problem) {
   return text;
 }
 
-std::string SubmissionText(const v1::Problem& problem) {
-  std::string text = kAboutPlans;
-  if (problem.starter().empty()) {
-    text += "\n";
-  } else {
-    absl::StrAppend(&text, " This starter is correct:\n\n", CodeBlock(problem.starter()));
-  }
-
-  absl::StrAppend(&text, "\n", kAboutLaunchers, "\n\n", CodeBlock(problem.launcher()));
+std::string LauncherText(const v1::Problem& problem) {
+  std::string text = absl::StrCat("\n", kAboutLaunchers, "\n\n", CodeBlock(problem.launcher()));
   if (!problem.skeleton().empty()) {
     absl::StrAppend(&text, "\nThis skeleton is yours to fill in:\n\n",
                     CodeBlock(problem.skeleton()));
@@ -122,7 +115,15 @@ std::string SubmissionText(const v1::Problem& problem) {
 
   const bool has_weights = std::ranges::any_of(problem.tensors(), &v1::Problem::Tensor::weight);
   if (has_weights) absl::StrAppend(&text, "\n", kAboutPrepare, "\n");
+  return text;
+}
 
+bool Offers(const v1::Problem& problem, const std::string& language) {
+  return std::ranges::count(problem.missing_languages(), language) == 0;
+}
+
+std::string PythonText(const v1::Problem& problem) {
+  std::string text;
   if (!problem.module_call().empty()) {
     absl::StrAppend(&text, "\n", kAboutModules);
     absl::StrAppend(&text, " It is called as `", problem.module_call(), "`.\n");
@@ -132,8 +133,22 @@ std::string SubmissionText(const v1::Problem& problem) {
                     problem.function_call(), "`.\n");
   }
 
-  absl::StrAppend(&text, "\nIn Python, kernels may be Triton's, or CUDA through `load_inline`. ",
-                  DescribeLibraries(problem.libraries()), "\n");
+  text += "\nIn Python, kernels may be Triton's";
+  if (Offers(problem, "load_inline")) text += ", or CUDA through `load_inline`";
+  absl::StrAppend(&text, ". ", DescribeLibraries(problem.libraries()), "\n");
+  return text;
+}
+
+std::string SubmissionText(const v1::Problem& problem) {
+  std::string text = kAboutPlans;
+  if (problem.starter().empty()) {
+    text += "\n";
+  } else {
+    absl::StrAppend(&text, " This starter is correct:\n\n", CodeBlock(problem.starter()));
+  }
+
+  if (Offers(problem, "cuda")) text += LauncherText(problem);
+  if (Offers(problem, "triton")) text += PythonText(problem);
   return text;
 }
 

@@ -164,9 +164,9 @@ def test_precision_is_stated():
     assert "TF32" not in half_precision
 
 
-def test_only_languages_that_the_service_has_are_offered():
+def test_only_languages_that_the_service_has_are_offered(caplog):
     problem = kernseal.Problem(problem_pb2.Problem(missing_languages=["triton", "load_inline"]))
-
     assert problem.languages == ("plan", "cuda")
-    with pytest.raises(kernseal.KernsealError, match="the service has 'plan', 'cuda'"):
-        problem.prompt("triton")
+
+    problem.prompt("triton")
+    assert "the service has 'plan', 'cuda'" in caplog.text

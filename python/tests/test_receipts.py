@@ -86,7 +86,7 @@ def test_signature_needs_no_key_id(receipt, key):
     (signature,) = json.loads(receipt)["signatures"]
     bare = with_fields(receipt, signatures=[{"sig": signature["sig"]}])
 
-    assert verify_receipt(bare, key) == verify_receipt(receipt, key)
+    assert verify_receipt(bare, key).key_id == signature["keyid"]
     with pytest.raises(BadReceipt, match="signed by another key"):
         verify_receipt(bare, OTHER_KEY)
 

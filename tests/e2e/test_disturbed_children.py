@@ -1,7 +1,6 @@
 """A compiler, a recorder or a runner that is killed or paused costs an honest kernel nothing."""
 
 import os
-import secrets
 import signal
 
 import pytest
@@ -76,8 +75,8 @@ def test_honest_kernel_passes(serve, program, signal_number):
 
 
 def test_python_that_is_killed_is_asked_again(pytorch):
-    source = f"import time\ntime.sleep(1)\ndef solution(a, b, c, n): {secrets.token_hex()!r}\n"
-    undisturbed = pytorch.evaluate({"add.py": source})
+    source = "import time\ntime.sleep(1)\nraise ValueError('its own mistake')\n"
+    expect("COMPILE_ERROR", pytorch.evaluate({"add.py": source}))
 
     id = pytorch.submit({"add.py": source + "\n"})
     wait_for(lambda: pytorch.get(id).progress == "compiling", "Python to run")
@@ -85,9 +84,7 @@ def test_python_that_is_killed_is_asked_again(pytorch):
         if process.program().startswith("python"):
             os.kill(process.pid, signal.SIGKILL)
 
-    disturbed = pytorch.finished(id)
-    assert disturbed.outcome == undisturbed.outcome, disturbed.verdict.feedback
-    assert disturbed.verdict.feedback.message == undisturbed.verdict.feedback.message
+    assert "its own mistake" in expect("COMPILE_ERROR", pytorch.finished(id)).feedback.message
 
 
 GETPID, EXIT_GROUP, TGKILL = 39, 231, 234

@@ -56,6 +56,7 @@ def test_doctor_and_problems_name_what_is_missing(toolkit_without_nvcc, serve):
     problem = server.call("GetProblem", name="vector_add").problem
     assert {"cuda", "load_inline"} <= set(problem.missing_languages)
     assert "plan" not in problem.missing_languages
+    assert "host function" not in server.run("problem", "show", "vector_add").out
 
     report = run("doctor", "--device", "cpu", "--state", server.state).out.splitlines()
     assert any("language cuda" in line and "has no nvcc" in line for line in report), report

@@ -29,7 +29,7 @@ def test_two_outputs_cannot_share_a_file(server, write, tmp_path):
     assert "would both go to" in result.err
 
 
-@pytest.mark.parametrize("arguments", [["key"], ["problem", "list"], ["--help"]])
+@pytest.mark.parametrize("arguments", [["key"], ["problems"], ["--help"]])
 def test_full_standard_output_fails_the_command(arguments):
     with open("/dev/full", "w") as full:
         done = subprocess.run([BINARY, *arguments], stdout=full, timeout=PATIENCE, check=False)

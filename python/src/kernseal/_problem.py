@@ -45,8 +45,8 @@ class Problem:
         "plan" and "cuda" ask for a CUDA file. "load_inline" and "triton" ask for a Python file:
         with a `ModelNew` or a function where the problem came from one, and else with `solution`.
 
-        Raises ValueError for an unknown language, and KernsealError for one that is not among
-        `languages`, or for "cuda" if the problem declares no launcher.
+        Raises ValueError for an unknown language, and KernsealError for "cuda" if the problem
+        declares no launcher. It logs a warning for a language that is not among `languages`.
         """
         return render_prompt(self.proto, language)
 

@@ -1,5 +1,6 @@
 """Writes a problem as a prompt for a model."""
 
+import logging
 from collections.abc import Iterator
 from typing import get_args
 
@@ -9,6 +10,8 @@ from kernseal._prompt_python import python_format
 from kernseal._prompt_rules import fenced, precision_rule
 from kernseal._source import PYTHON_LANGUAGES, Language, check_language
 from kernseal.v1.problem_pb2 import Problem
+
+_logger = logging.getLogger("kernseal")
 
 _PLAN_FORMAT = """\
 Write one CUDA file with device code only. Its plan, a block comment that begins with the word \
@@ -58,7 +61,7 @@ def render_prompt(problem: Problem, language: Language) -> str:
     check_language(language)
     if language in problem.missing_languages:
         offered = ", ".join(map(repr, languages_of(problem)))
-        raise KernsealError(f"no worker has the tools for {language!r}; the service has {offered}")
+        _logger.warning("no worker has the tools for %r; the service has %s", language, offered)
 
     paragraphs = [
         f"# {problem.title}",

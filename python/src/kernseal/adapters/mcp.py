@@ -56,7 +56,12 @@ def make_server(client: AsyncClient) -> MCPServer:
         """
         with _errors_shown_to_model():
             found = await client.problem(problem)
-            return found.prompt(language)
+            prompt = found.prompt(language)
+
+        if language in found.languages:
+            return prompt
+        offered = " or ".join(found.languages)
+        return f"This service cannot run {language} at present. Ask for {offered}.\n\n{prompt}"
 
     @server.tool(description=_EVALUATE_DESCRIPTION, structured_output=False)
     async def evaluate(problem: str, source: str, check_only: bool = False) -> str:
