@@ -89,7 +89,9 @@ void CentreInTheGap(const std::vector<Margin>& margins, Problem& problem) {
 
     tolerance.element *= factor;
     tolerance.row *= factor;
-    tolerance.bias *= factor;
+
+    // A small bias is a fault in itself, and nothing in the wrong set has one.
+    tolerance.bias *= std::min(factor, 1.0);
   }
 }
 

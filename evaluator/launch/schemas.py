@@ -93,7 +93,7 @@ def listed_name(name: str) -> str:
 @functools.cache
 def headings() -> dict[str, str]:
     """The heading over each operator of the list, by its name."""
-    found = {}
+    found: dict[str, str] = {}
     heading = ""
     for line in LIST_FILE.read_text().splitlines():
         if line.startswith("["):

@@ -96,9 +96,11 @@ def await_revocation(user):
 
 @pytest.fixture
 def tokens(store):
-    return {
-        role: create_token(f"the-{role}", role, *store, "--may-bring-problems") for role in ROLES
-    }
+    def create(role):
+        rights = [] if role == "worker" else ["--may-bring-problems"]
+        return create_token(f"the-{role}", role, *store, *rights)
+
+    return {role: create(role) for role in ROLES}
 
 
 @pytest.fixture

@@ -26,7 +26,10 @@ def test_problem_is_shown_with_its_starter_but_not_its_reference(server):
         assert part in text
 
     assert "c_expected" not in text + str(problem)
-    assert server.run("problem", "show", "vector_add").out == text
+
+    # The text ends with Python, which this server may lack.
+    served = server.run("problem", "show", "vector_add").out
+    assert served in (text, text.partition("\nIn Python, ")[0])
 
 
 def test_doctor_describes_the_machine(local):

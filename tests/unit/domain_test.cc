@@ -156,23 +156,25 @@ TEST(StressCases, ARangeThatNoCaseCanReachIsFound) {
 
 // Limits
 
-// What becomes of a limit of 1, if the worst honest and the least wrong error are these.
-double LimitBetween(double honest, double wrong) {
+// What becomes of limits of 1, if the worst honest and the least wrong error are these.
+Tolerance LimitsBetween(double honest, double wrong) {
   Problem problem = LoadPack("vector_add");
-  problem.admission->tolerances = {{"large/shifted/c", {.element = 1}}};
+  problem.admission->tolerances = {{"large/shifted/c", {.element = 1, .bias = 1}}};
 
   const auto margin = [](bool is_honest, double share) {
     return Margin{.case_name = "large", .profile = "shifted", .honest = is_honest, .share = share};
   };
   CentreInTheGap({margin(true, honest), margin(false, wrong)}, problem);
-  return problem.admission->tolerances.at("large/shifted/c").element;
+  return problem.admission->tolerances.at("large/shifted/c");
 }
 
 TEST(Limits, LieMidwayInTheGapButNeitherNearTheHonestNorFarFromThem) {
-  EXPECT_DOUBLE_EQ(LimitBetween(0.25, 16), 2);
-  EXPECT_DOUBLE_EQ(LimitBetween(0.25, 0.6), 0.5);
-  EXPECT_DOUBLE_EQ(LimitBetween(0.25, 1e9), 4);
+  EXPECT_DOUBLE_EQ(LimitsBetween(0.25, 16).element, 2);
+  EXPECT_DOUBLE_EQ(LimitsBetween(0.25, 0.6).element, 0.5);
+  EXPECT_DOUBLE_EQ(LimitsBetween(0.25, 1e9).element, 4);
 }
+
+TEST(Limits, ThatOnBiasIsNeverWidened) { EXPECT_DOUBLE_EQ(LimitsBetween(0.25, 1e9).bias, 1); }
 
 TEST(Limits, AnErrorNeverLooksEqualToItsLimit) {
   Problem problem = LoadPack("vector_add");

@@ -30,7 +30,7 @@ def recurrent_results(arguments: dict[str, Any]) -> tuple[torch.Tensor, ...]:
 
 def as_cudnn_lays_out(result: torch.Tensor, arguments: dict[str, Any]) -> torch.Tensor:
     """Channels come last if they do in the input or in the weight."""
-    operands = [arguments.get("input", arguments.get("self")), arguments["weight"]]
+    operands = [arguments["input" if "input" in arguments else "self"], arguments["weight"]]
     formats = {suggest_memory_format(each) for each in operands if each.dim() == result.dim()}
     formats.discard(torch.contiguous_format)
 
