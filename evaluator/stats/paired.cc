@@ -31,6 +31,8 @@ constexpr double kFarUs = 2.0;
 // It is very slow if it is over by more than the median itself, and by this. Even once in 128
 // turns, that would move a mean by about 1%.
 constexpr double kVerySlowUs = 20.0;
+// Such turns are so few that one side may well lose this many times as much to them by chance.
+constexpr double kUnevenLoss = 4.0;
 
 // Turns a median absolute deviation into the standard deviation of a normal distribution.
 constexpr double kDeviationsForEachMad = 1.4826;
@@ -90,6 +92,8 @@ struct SlowTurns {
   std::vector<size_t> slightly;
   std::vector<size_t> by_far;
   std::vector<size_t> very;
+  // The sum of the very slow turns' excess.
+  double lost_us = 0;
 };
 
 SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
@@ -111,6 +115,7 @@ SlowTurns FindSlowTurns(std::span<const Pair> pairs, double Pair::* side) {
 
     if (excess[i] > std::max(median, kVerySlowUs)) {
       slow.very.push_back(i);
+      slow.lost_us += excess[i];
     } else if (excess[i] > far_limit) {
       slow.by_far.push_back(i);
     } else {
@@ -130,9 +135,12 @@ void AddDisturbed(const SlowTurns& own, const SlowTurns& other, bool trusted, si
 
   // The machine hits both sides alike. More than that is a slow path, however rare, and holds
   // much of the mean.
-  for (const auto kind : {&SlowTurns::by_far, &SlowTurns::very}) {
-    const bool other_has_as_many = (own.*kind).size() <= 1 + (other.*kind).size();
-    if (trusted || other_has_as_many) disturbed.insert((own.*kind).begin(), (own.*kind).end());
+  const bool other_has_as_many = own.by_far.size() <= 1 + other.by_far.size();
+  if (trusted || other_has_as_many) disturbed.insert(own.by_far.begin(), own.by_far.end());
+
+  const bool other_loses_alike = own.lost_us <= kUnevenLoss * other.lost_us;
+  if (trusted || own.very.size() == 1 || other_loses_alike) {
+    disturbed.insert(own.very.begin(), own.very.end());
   }
 }
 
