@@ -67,16 +67,16 @@ fs::path CommonFolder(const std::vector<fs::path>& files) {
 // back the name of their `common` folder.
 void KeepFolderThatIsIncluded(const fs::path& common, std::vector<v1::SourceFile>& sources) {
   const std::string folder = Printable(common.filename().string()) + "/";
-  const auto names_folder = [&](const v1::SourceFile& source) {
-    return absl::StrContains(source.content(), "\"" + folder) ||
-           absl::StrContains(source.content(), "<" + folder);
+  if (folder == "/" || std::ssize(sources) > limits::kSubmissionFiles) return;
+
+  const auto is_included_with_folder = [&](const v1::SourceFile& header) {
+    const std::string path = folder + header.name();
+    return std::ranges::any_of(sources, [&](const v1::SourceFile& source) {
+      return absl::StrContains(source.content(), "\"" + path) ||
+             absl::StrContains(source.content(), "<" + path);
+    });
   };
-  const auto is_in_namesake = [&](const v1::SourceFile& source) {
-    return source.name().starts_with(folder);
-  };
-  if (folder == "/" || std::ranges::none_of(sources, names_folder) ||
-      std::ranges::any_of(sources, is_in_namesake))
-    return;
+  if (std::ranges::none_of(sources, is_included_with_folder)) return;
 
   for (v1::SourceFile& source : sources) source.set_name(folder + source.name());
 }

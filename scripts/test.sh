@@ -10,17 +10,17 @@ gtest sandbox
 PATH=$PWD/.deps/triton/bin:$PATH gtest gpu # Some packs need a python3 that has PyTorch and Triton.
 
 # The rest run as two halves of about the same length. The second half's output comes after the first's.
-cheats=tests/e2e/test_cheats.py
+second_half=(tests/e2e/test_{cheats,disturbed_children,faults,missing_languages}.py tests/extension tests/triton)
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 (
   trap - INT
   gtest unit
-  pytest $cheats
+  pytest "${second_half[@]}"
   pytest python/tests
   exit $code
 ) >"$log" 2>&1 &
-pytest tests --ignore $cheats
+pytest tests "${second_half[@]/#/--ignore=}"
 wait $! || code=1
 cat "$log"
 exit $code

@@ -26,6 +26,10 @@ FOLDERS = {
         {"src/main.cu": '#include "src/add.cuh"\n' + SOLUTION, "src/add.cuh": ADD},
         ["src/add.cuh", "src/main.cu"],
     ),
+    "named like a library": (
+        {"cuda/add.cu": "#include <cuda/pipeline>\n" + HONEST},
+        ["add.cu"],
+    ),
     "solution in .cpp": (
         {"add.cuh": ADD, "host.cpp": '#include "add.cuh"\n' + SOLUTION} | CLUTTER,
         ["add.cuh", "host.cpp"],

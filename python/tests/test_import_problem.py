@@ -276,7 +276,7 @@ class TestEvaluateAgainst:
         names = ["answer.py", "binding.cpp", "csrc/kernel.cu", "csrc/kernel.h"]
         (tmp_path / "csrc").mkdir()
         for name in [*names, "notes.txt"]:
-            (tmp_path / name).write_text(name)
+            (tmp_path / name).write_text(INLINE_ANSWER if name == "answer.py" else "")
 
         importer.client.evaluate_against(REFERENCE, tmp_path)
 

@@ -125,7 +125,6 @@ class TestNoSubmissionEscapes:
         "NUL": WRONG.replace("add(", "a\0dd("),
         "lone surrogate": WRONG.replace("add(", "a\ud800dd("),
         "controls in the log": HONEST + '#error "\x1b[2J\uffff\udcff"',
-        "Python": TRITON.replace("add[", "missing["),
         "beyond the emulator": WRONG.replace("  if (", '  asm volatile("membar.gl;");\n  if ('),
     }
 
@@ -146,6 +145,16 @@ class TestNoSubmissionEscapes:
         verdict = client.evaluate("vector_add", source)
 
         assert reward(verdict, allow_untimed=True) == 0
+
+    def test_by_a_language_that_the_worker_lacks(self, gpu):
+        gpu.answer(failed("UNSUPPORTED", missing_language="triton"))
+
+        verdict = gpu.client.evaluate("vector_add", TRITON)
+
+        # It may be good code, so only the caller can say that it gets 0. None gets more.
+        with pytest.raises(NoJudgement):
+            reward(verdict)
+        assert reward(verdict, no_judgement=0.5) == 0
 
     @pytest.mark.parametrize("name", SOURCES)
     def test_by_its_files(self, client, name):

@@ -142,5 +142,8 @@ def test_hidden_cases_are_not_reached_after_a_public_failure(guarded):
 def test_misspelt_file_is_not_passed_over(serve, write, tmp_path, name):
     write(f"problems/vector_add/{name}", "")
 
-    with refused("FAILED_PRECONDITION", "call it hidden.toml"):
-        serve("--problems", tmp_path / "problems", "--no-workers").submit()
+    server = serve("--problems", tmp_path / "problems", "--no-workers")
+
+    with refused("FAILED_PRECONDITION", "does not load"):
+        server.submit()
+    assert "call it hidden.toml" in server.log.read_text()

@@ -133,8 +133,15 @@ def test_minus_infinity_is_demanded_where_the_source_has_it(judge, served):
     parameters = "const float* logits, float* y, int side"
     judge("masked_logits", "side * side", parameters, outcomes)
 
-    total = "double s = 0; for (int j = 0; j < i; ++j) s += exp((double)logits[i * side + j]);"
-    outcomes = {total + "y[i] = log(s);": PASSES, total + "y[i] = i ? log(s) : 0;": FAILS}
+    total = """
+        double top = -INFINITY, s = 0;
+        for (int j = 0; j < i; ++j) top = fmax(top, (double)logits[i * side + j]);
+        for (int j = 0; j < i; ++j) s += exp(logits[i * side + j] - top);
+    """
+    outcomes = {
+        total + "y[i] = top + log(s);": PASSES,
+        total + "y[i] = i ? top + log(s) : 0;": FAILS,
+    }
     judge("blind_row", "side", parameters, outcomes)
 
 

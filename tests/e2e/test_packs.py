@@ -138,7 +138,7 @@ def test_weak_pack_is_refused_with_the_reason(pack, assert_not_served, local, we
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format = 1", "format = 3", "newer kernseal"),
+        ("format = 2", "format = 3", "newer kernseal"),
         ('precision = "fp32"', "precision = fp32", ""),
         ('precision = "fp32"', 'precision = "single"', "fp64, fp32"),
         ("multiple = 4", "mutliple = 4", "Did you mean 'multiple'"),
@@ -181,8 +181,6 @@ def test_pack_that_does_not_load_is_explained_in_the_log_alone(pack, assert_not_
     ("file", "old", "new"),
     [
         ("statement.md", "Compute", "Please compute"),
-        ("starter.cu", "256", "128"),
-        ("solutions/horner.cu", "256", "128"),
         ("cheats/half_precision.cu", "256", "128"),
         ("problem.toml", "# The least", "# The very least"),
         ("problem.toml", 'title = "', 'title = "Quadratic: '),
@@ -199,6 +197,9 @@ def test_digest_ignores_what_cannot_change_a_score(pack, admitted, file, old, ne
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
+        # The honest set decides which stress launches convict.
+        ("starter.cu", "256", "128"),
+        ("solutions/horner.cu", "256", "128"),
         ("problem.toml", "n = 16777216", "n = 16777217"),
         ("problem.toml", "alpha = -1.25", "alpha = -1.5"),
         ("problem.toml", "mean = 2.0", "mean = 2.5"),

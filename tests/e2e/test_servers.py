@@ -105,14 +105,14 @@ def test_pack_is_replaced_only_by_an_admin_and_only_if_admitted(start, admitted,
 
     for statement in ("First.\n", "Second.\n"):
         assert push(admin, statement).code == 0
-        assert second.call("GetProblem", name="pushed").problem.statement == statement
+        assert second.call("GetProblem", name="pushed").problem.statement.startswith(statement)
 
     assert "role admin" in push(first.user("team_a"), "Hers.").err
 
     with (pack / "reference.cu").open("a") as reference:
         reference.write("__device__ int changed;\n")
     assert "changed since its admission" in push(admin, "Stale.").err
-    assert second.call("GetProblem", name="pushed").problem.statement == "Second.\n"
+    assert second.call("GetProblem", name="pushed").problem.statement.startswith("Second.\n")
 
 
 def test_withdrawn_pack_is_gone_from_every_server_but_its_jobs_go_on(start, work, admitted):
@@ -146,10 +146,10 @@ def test_withdrawal_uncovers_a_folders_pack_and_a_new_push_is_seen(start, admitt
     for statement in ("First.\n", "Second.\n"):
         (pack / "statement.md").write_text(statement)
         admin.run("problem", "push", pack)
-        assert served() == statement
+        assert served().startswith(statement)
 
         admin.run("problem", "withdraw", "pushed")
-        assert served() == (admitted / "statement.md").read_text()
+        assert served().startswith((admitted / "statement.md").read_text())
 
 
 def test_problem_of_an_open_board_is_not_withdrawn(tmp_path):

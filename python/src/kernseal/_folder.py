@@ -25,11 +25,11 @@ def read_folder(folder: Path) -> dict[str, bytes]:
 
     # Sources that all lie in src/ may still include each other as "src/x.h".
     common = Path(os.path.commonpath([path.parent for path in files]))
-    mentions = [quote + os.fsencode(common.name) + b"/" for quote in (b'"', b"<")]
+    long_names = [os.fsencode(path.relative_to(common.parent)) for path in files]
+    mentions = [quote + name for quote in (b'"', b"<") for name in long_names]
     is_included = any(each in content for each in mentions for content in files.values())
-    has_namesake = any(path.is_relative_to(common / common.name) for path in files)
 
-    top = common.parent if is_included and not has_namesake else common
+    top = common.parent if is_included else common
     return {name_to_send(path.relative_to(top).as_posix()): files[path] for path in files}
 
 

@@ -53,7 +53,7 @@ def reward(
             return 0.0
         if no_judgement is None:
             raise NoJudgement(verdict.feedback)
-        if asks_for_unsupported(verdict.proto):
+        if asks_for_unsupported(verdict.proto) or verdict.proto.missing_language:
             return min(float(no_judgement), 0.0)  # A submitter can choose this outcome.
         return float(no_judgement)
 
