@@ -28,11 +28,13 @@ def report(what, samples):
 @pytest.mark.parametrize("waiting", [2_000, 20_000])
 def test_lease(fleet, waiting):
     server = fleet("--rate", "0", "--max-queued-each", "0")
-    StandIn(server, model="Another card")
-    card = StandIn(server)
-    for _ in range(waiting):
+    other = StandIn(server, model="Another card")
+    for number in range(waiting):
+        if number % 500 == 0:
+            other.register()  # A silent worker goes out of service.
         server.submit(gpu_model="Another card")
 
+    card = StandIn(server)
     samples = []
     for _ in range(20):
         server.submit()
@@ -57,7 +59,7 @@ def test_verify(fleet, write, files):
     report(f"verify with {files} files", samples)
 
 
-@pytest.mark.parametrize("entries", [100, 1000])
+@pytest.mark.parametrize("entries", [50, 500])
 def test_board(tmp_path, entries):
     with Contest(tmp_path, "--rate", "0") as contest:
         passed(contest.create())

@@ -195,7 +195,12 @@ def test_revoked_submitter_stops_watching(guarded, store):
     updates = team_a.call("WatchEvaluation", id=team_a.submit())
     next(updates)
 
-    assert run("token", "revoke", "team_a", *store).code == 0
+    # With another token left, the submitter's job is not cancelled.
+    listed = run("token", "list", "--json", *store).json["tokens"]
+    (first,) = [token for token in listed if token["name"] == "team_a"]
+    guarded.user("team_a")
+
+    assert run("token", "revoke", first["id"], *store).code == 0
     await_revocation(team_a)
     card.finish(card.lease())
 

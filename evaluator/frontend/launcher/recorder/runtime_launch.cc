@@ -12,7 +12,7 @@ using kernseal::recorder::Recording;
 
 namespace {
 
-uint32_t UnitOf(const void* handle) { return *static_cast<const uint32_t*>(handle); }
+uint32_t UnitOf(void** handle) { return *reinterpret_cast<const uint32_t*>(handle); }
 
 size_t EventOf(cudaEvent_t event) {
   Recording& recording = Recording::Get();
