@@ -4,6 +4,7 @@ import base64
 import copy
 import json
 import os
+import resource
 import select
 import subprocess
 import sys
@@ -273,6 +274,12 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def limit_file_size(self, size):
+        """Its writes beyond that many bytes of a file fail, as on a full disk. None lifts this."""
+        _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+        soft = hard if size is None else size
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (soft, hard))
 
     @property
     def worker_token(self):

@@ -7,7 +7,6 @@ With pytest's -s, it prints the figures of docs/benchmarks.md.
 import os
 import random
 import re
-import resource
 import shutil
 import signal
 import subprocess
@@ -123,12 +122,9 @@ class Faults:
             os.sched_setscheduler(pid, os.SCHED_OTHER, os.sched_param(0))
 
     def fill_disk(self):
-        pid = self.server.process.pid
-        _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
-
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, hard))
+        self.server.limit_file_size(0)
         self.last_a_while()
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (hard, hard))
+        self.server.limit_file_size(None)
 
     def drop_database(self):
         self.postgres.kill()

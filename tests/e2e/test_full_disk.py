@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import sqlite3
 import subprocess
@@ -94,16 +93,14 @@ def assert_whole(state):
 
 
 def test_limit_on_the_size_of_files(serve, tmp_path):
-    _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
-
     def start():
         return serve("--no-workers", "--device", "gpu", state=tmp_path)
 
     def take_room(server):
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (ROOM_LEFT, hard))
+        server.limit_file_size(ROOM_LEFT)
 
     def give_room(server):
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+        server.limit_file_size(None)
 
     # SQLite reports this as it does any failed write.
     cause = "the store cannot be written: its disk is full, or failing"

@@ -1,7 +1,6 @@
 """Metrics, probes and logs."""
 
 import json
-import resource
 import ssl
 import urllib.error
 import urllib.request
@@ -181,10 +180,9 @@ def test_password_of_a_database_that_cannot_be_opened_is_not_shown(postgres, tmp
 def test_server_is_not_ready_while_its_disk_is_full(serve):
     server = serve("--no-workers", "--metrics", "127.0.0.1:0")
     monitor = Monitor(server)
-    _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, hard))
+    server.limit_file_size(0)
     wait_for(lambda: monitor.get("/readyz") == (503, "the store cannot be written\n"), "a refusal")
 
-    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+    server.limit_file_size(None)
     wait_for(lambda: monitor.get("/readyz")[0] == 200, "it to be ready again")
