@@ -27,6 +27,16 @@ constexpr Language kLanguages[] = {
     {"plan", IsAnything, MakePlanFrontEnd},
 };
 
+std::string LanguageOf(const BuildRequest& request) {
+  const auto uses_extension = [](const wire::Source& file) {
+    return absl::StrContains(file.text(), "cpp_extension");
+  };
+  if (IsPython(request) && std::ranges::any_of(request.files, uses_extension)) return "load_inline";
+
+  const auto takes = [&](const Language& language) { return language.takes(request); };
+  return std::ranges::find_if(kLanguages, takes)->name;
+}
+
 class AllLanguages : public FrontEnd {
  public:
   // One front end for each of kLanguages, in that order.
@@ -52,16 +62,6 @@ absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& se
     ASSIGN_OR_RETURN(front_ends.emplace_back(), language.make_front_end(setting));
   }
   return WithLanguageTests(std::make_unique<AllLanguages>(std::move(front_ends)), LanguageOf);
-}
-
-std::string LanguageOf(const BuildRequest& request) {
-  const auto uses_extension = [](const wire::Source& file) {
-    return absl::StrContains(file.text(), "cpp_extension");
-  };
-  if (IsPython(request) && std::ranges::any_of(request.files, uses_extension)) return "load_inline";
-
-  const auto takes = [&](const Language& language) { return language.takes(request); };
-  return std::ranges::find_if(kLanguages, takes)->name;
 }
 
 }  // namespace kernseal

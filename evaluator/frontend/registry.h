@@ -10,7 +10,4 @@ namespace kernseal {
 // The front end for every kind of submission. It passes each request to that of its language.
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakeFrontEnd(const FrontEndSetting& setting);
 
-// One of kLanguageNames.
-std::string LanguageOf(const BuildRequest& request);
-
 }  // namespace kernseal
