@@ -267,7 +267,7 @@ struct Problem {
   int64_t drawn_cases = 3;
 
   std::vector<Profile> profiles;
-  // For each unscored case. 0 for a problem that has no [domain].
+  // For each case. 0 for a problem that has no [domain].
   int64_t stress_launches = 0;
   // How many times slower stress launches may be than scored turns, or 0 for any.
   double max_stress_slowdown = 0;
