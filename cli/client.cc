@@ -17,12 +17,10 @@
 namespace kernseal {
 namespace {
 
-using google::protobuf::Message;
-
 constexpr absl::Duration kServerRetryInterval = absl::Milliseconds(250);
 
 // Every request is named after its call, in its service's file.
-std::string MethodOf(const Message& request) {
+std::string MethodOf(const google::protobuf::Message& request) {
   const std::string& service = request.GetDescriptor()->file()->service(0)->full_name();
   const std::string& request_name = request.GetDescriptor()->name();
   const std::string call = request_name.substr(0, request_name.rfind("Request"));
@@ -55,7 +53,8 @@ class GrpcClient : public Client {
   }
 
  private:
-  absl::Status Call(const Message& request, Message& response) override {
+  absl::Status Call(const google::protobuf::Message& request,
+                    google::protobuf::Message& response) override {
     using grpc::internal::RpcMethod;
     const std::string method_name = MethodOf(request);
 

@@ -22,5 +22,6 @@ generate(services grpc.pb kernseal/v1/service kernseal/v1/worker kernseal/v1/boa
 kernseal_library(services ${services} USES messages PkgConfig::GRPC)
 foreach(target messages services)
   target_compile_options(${target} PRIVATE -w)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endforeach()
 kernseal_data(proto .)

@@ -18,5 +18,9 @@ for released in tests/compat/*/api.txtpb; do
 done
 tidy=$(command -v clang-tidy-22 || echo clang-tidy-19)
 echo "lint: $tidy"
-files '*.cc' | xargs -P "$(nproc)" -n 1 "$tidy" -p build --quiet 2> >(grep -v 'warnings\? generated' >&2) || code=1
+
+# What the build compiles, which is mostly batches of files, but for generated code.
+units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | grep -v '\.pb\.cc$' | sort -u; }
+units | xargs -d '\n' -P "$(nproc)" -n 1 "$tidy" -p build --quiet --config-file=.clang-tidy \
+  2> >(grep -v 'warnings\? generated' >&2) || code=1
 exit $code

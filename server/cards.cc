@@ -16,7 +16,7 @@ namespace kernseal {
 namespace {
 
 // How much of a caller's text a message repeats.
-constexpr size_t kQuotedBytes = 100;
+constexpr size_t kQuotedCardBytes = 100;
 
 using CardsByModel = std::map<std::string, Cards>;
 
@@ -39,7 +39,7 @@ std::string DescribeWanted(const std::string& wanted, const std::string& softwar
   if (wanted.empty()) {
     absl::StrAppend(&text, "one model");
   } else {
-    absl::StrAppend(&text, "the model '", Printable(wanted, kQuotedBytes), "'");
+    absl::StrAppend(&text, "the model '", Printable(wanted, kQuotedCardBytes), "'");
   }
 
   if (!software.empty()) absl::StrAppend(&text, " with ", software);
@@ -159,7 +159,7 @@ absl::StatusOr<Cards> FindCards(const std::vector<KnownWorker>& workers, const s
   const CardsByModel in_service = CardsInService(workers, software, now);
   const CardsByModel matching = MatchingModels(in_service, wanted);
   if (!wanted.empty() && matching.size() > 1) {
-    const std::string quoted = Printable(wanted, kQuotedBytes);
+    const std::string quoted = Printable(wanted, kQuotedCardBytes);
     return Invalid("'", quoted, "' could mean any of these: ", DescribeModels(matching));
   }
 

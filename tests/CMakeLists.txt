@@ -27,15 +27,16 @@ target_link_libraries(device_tests PUBLIC rig)
 
 add_library(mock_driver MODULE support/mock_driver.cc support/mock_driver_rest.cc)
 target_link_libraries(mock_driver PRIVATE launch_list)
-set_target_properties(mock_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+set_target_properties(mock_driver PROPERTIES
+  UNITY_BUILD OFF LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 kernseal_program(bin/kernseal-unit-tests
-  support/postgres.cc support/scripted_device.cc
-  unit/domain_test.cc unit/stress_timing_test.cc
-  unit/front_end_test.cc unit/graph_test.cc unit/hidden_cases_test.cc unit/judge_test.cc
-  unit/launch_list_test.cc unit/library_step_test.cc unit/lottery_test.cc unit/main.cc
-  unit/feedback_test.cc unit/own_work_test.cc unit/plan_test.cc unit/problem_test.cc
-  unit/property_test.cc unit/queue_test.cc unit/runner_pool_test.cc unit/service_test.cc
-  unit/statistics_test.cc unit/text_test.cc unit/timing_test.cc unit/turn_test.cc
+  support/postgres.cc support/scripted_device.cc unit/main.cc
+  unit/feedback_test.cc unit/hidden_cases_test.cc unit/judge_test.cc unit/own_work_test.cc
+  unit/stress_timing_test.cc unit/timing_test.cc unit/turn_test.cc unit/statistics_test.cc
+  unit/runner_pool_test.cc
+  unit/domain_test.cc unit/front_end_test.cc unit/graph_test.cc unit/launch_list_test.cc
+  unit/library_step_test.cc unit/plan_test.cc unit/problem_test.cc unit/property_test.cc
+  unit/text_test.cc unit/lottery_test.cc unit/queue_test.cc unit/service_test.cc
   USES device_tests fuzz_targets gpu_executor service stream_order ${RAPIDCHECK})
 add_dependencies(kernseal-unit-tests kernseal mock_driver)
 

@@ -9,8 +9,6 @@ namespace kernseal {
 namespace {
 
 constexpr uint64_t kAlignment = 256;
-// The judge's copy moves this many bytes at a time.
-constexpr uint64_t kVectorBytes = 16;
 constexpr uint64_t kSlackBytesForEachThread = 32;
 constexpr size_t kSlackResultBytes = limits::kRunnerTensors * sizeof(uint64_t);
 static_assert(kSlackResultBytes <= limits::kReadBackBytes);

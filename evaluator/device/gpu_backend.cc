@@ -23,8 +23,6 @@ namespace {
 // A flush reads this many times the size of L2.
 constexpr uint64_t kFlushMultiple = 4;
 constexpr uint8_t kFlushByte = 0x5A;
-// The kernel Read takes this many bytes at a time.
-constexpr uint64_t kVectorBytes = 16;
 
 // Keeps the sign and the low bits of two bf16 operands, so that sums stay finite.
 constexpr uint64_t kLoadOperandMask = 0xBFFFBFFF;

@@ -14,9 +14,6 @@ constexpr char kNamespace[] = "kernseal::";
 constexpr uint64_t kMaxBlocksForEachSm = 32;
 constexpr uint64_t kMaxEmulatedBlocks = 2;
 
-// The kernel Copy moves this many bytes at a time.
-constexpr uint64_t kVectorBytes = 16;
-
 absl::Status AddFile(BuildRequest& request, const std::string& name, const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limits::kSmallFileBytes));
   request.files.push_back(MakeSource(name, text));

@@ -48,7 +48,8 @@ layer(evaluator/oracle/ ${lists} evaluator/device/ evaluator/runner/)
 layer(evaluator/judge/ ${lists} evaluator/stats/ evaluator/frontend/ evaluator/frontend/registry
       evaluator/frontend/languages evaluator/device/ evaluator/oracle/)
 layer(evaluator/importer/ ${lists} evaluator/device/ evaluator/judge/)
-layer(evaluator/worker/ ${general} evaluator/problem/ evaluator/judge/ evaluator/importer/)
+layer(evaluator/worker/ ${general} evaluator/problem/ evaluator/device/ evaluator/judge/
+      evaluator/importer/)
 
 # The server holds the signing key, so it has nothing of CUDA and nothing that runs a submission.
 layer(server/ ${general} evaluator/problem/ evaluator/stats/)

@@ -10,6 +10,11 @@ endif()
 # The host only parses, queues and waits, so more optimisation would buy nothing but a longer build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
+# Most of a file's time goes into the same headers, so a target's files are compiled and linted in
+# batches. Names in their unnamed namespaces must therefore differ.
+option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories(${PROJECT_SOURCE_DIR})

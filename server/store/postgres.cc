@@ -115,7 +115,7 @@ class Relay {
   std::jthread receiver_;
 };
 
-const char* BeginSql(Durability durability) {
+const char* BeginInPostgres(Durability durability) {
   if (durability == Durability::kSynced) return "BEGIN";
   return "BEGIN; SET LOCAL synchronous_commit = off";
 }
@@ -140,7 +140,9 @@ class Postgres : public Database {
   }
 
   absl::Status Change(Durability durability, const Work& work) override {
-    const auto begin = [&](Session& session) { return session.Script(BeginSql(durability)); };
+    const auto begin = [&](Session& session) {
+      return session.Script(BeginInPostgres(durability));
+    };
     const auto finish = [&](Session& session) { return FinishTransaction(session, work); };
 
     for (int tries = 0; tries < limits::kTransactionTries; ++tries) {

@@ -45,7 +45,7 @@ constexpr char kSettings[] =
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'";
 
-std::string InDialect(const std::string& sql) {
+std::string InPostgresDialect(const std::string& sql) {
   return absl::StrReplaceAll(sql, {{"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"},
                                    {"{blob}", "BYTEA"},
                                    {"{greatest}", "greatest"},
@@ -131,7 +131,7 @@ struct Parameters {
 
 PGresult* Prepare(PGconn* connection, const std::string& name, const std::string& sql,
                   const Parameters& parameters) {
-  const std::string text = InDialect(sql);
+  const std::string text = InPostgresDialect(sql);
   const int count = static_cast<int>(parameters.types.size());
   return PQprepare(connection, name.c_str(), text.c_str(), count, parameters.types.data());
 }
@@ -224,7 +224,7 @@ absl::StatusOr<Rows> PostgresSession::TakeRows(pg_result* result) const {
 }
 
 absl::Status PostgresSession::Script(const std::string& sql) {
-  const std::string text = InDialect(sql);
+  const std::string text = InPostgresDialect(sql);
   return TakeRows(PQexec(connection_, text.c_str())).status();
 }
 

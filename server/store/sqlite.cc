@@ -16,7 +16,7 @@ namespace kernseal {
 namespace {
 
 // A transaction holds the whole database, so no row needs a lock.
-std::string InDialect(const std::string& sql) {
+std::string InSqliteDialect(const std::string& sql) {
   return absl::StrReplaceAll(sql, {{"$", "?"},
                                    {"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT"},
                                    {"{blob}", "BLOB"},
@@ -25,7 +25,7 @@ std::string InDialect(const std::string& sql) {
                                    {"{skip}", ""}});
 }
 
-const char* BeginSql(Durability durability) {
+const char* BeginInSqlite(Durability durability) {
   if (durability == Durability::kSynced) return "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
   return "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
 }
@@ -77,7 +77,7 @@ class SqliteSession : public Session {
   }
 
   absl::Status Script(const std::string& sql) override {
-    const std::string text = InDialect(sql);
+    const std::string text = InSqliteDialect(sql);
     const int result = sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr);
     return result == SQLITE_OK ? absl::OkStatus() : LastError();
   }
@@ -115,7 +115,7 @@ class SqliteSession : public Session {
     std::unique_ptr<sqlite3_stmt, Close>& kept = statements_[sql];
     if (kept != nullptr) return kept.get();
 
-    const std::string text = InDialect(sql);
+    const std::string text = InSqliteDialect(sql);
     sqlite3_stmt* statement = nullptr;
     const int result = sqlite3_prepare_v2(connection_.get(), text.c_str(), -1, &statement, nullptr);
     if (result != SQLITE_OK) return LastError();
@@ -170,7 +170,7 @@ class Sqlite : public Database {
 
   absl::Status Change(Durability durability, const Work& work) override {
     const std::scoped_lock lock(mutex_);
-    RETURN_IF_ERROR(session_.Script(BeginSql(durability)));
+    RETURN_IF_ERROR(session_.Script(BeginInSqlite(durability)));
 
     absl::Status status = work(session_);
     if (status.ok()) status = CheckFilesAreThere();

@@ -7,14 +7,10 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
+#include "tests/sandbox/subject.h"
 
 namespace kernseal::sandbox {
 namespace {
-
-// The subject's exit code for a thing that it could not do.
-constexpr int kCouldNot = 1;
-
-absl::Time Soon() { return absl::Now() + absl::Seconds(30); }
 
 class Forks : public testing::TestWithParam<Level> {
  protected:

@@ -14,6 +14,7 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
+#include "tests/sandbox/subject.h"
 
 namespace kernseal::sandbox {
 namespace {
@@ -23,14 +24,9 @@ using testing::HasSubstr;
 
 constexpr uid_t kNobody = 65534;
 
-// The subject's exit code for a thing that it could not do.
-constexpr int kCouldNot = 1;
-
 // A level as a number, for the command line of this program under --parent.
 constexpr int kLandlockBit = 1;
 constexpr int kBubblewrapBit = 2;
-
-absl::Time Soon() { return absl::Now() + absl::Seconds(30); }
 
 // Stands in for the exit of a process that still runs at the deadline.
 constexpr Exit kStillRunning{.code = -1};

@@ -19,8 +19,8 @@ constexpr char kX[] = R"(view { type: "float32" sizes: 1000 strides: 1 })";
 constexpr char kY[] = R"(view { place { index: 1 } type: "float32" sizes: 1000 strides: 1 })";
 constexpr char kS[] = R"(view { place { index: 2 } type: "float32" sizes: 1000 strides: 1 })";
 
-std::string Call(const std::string& name, const std::string& overload,
-                 const std::vector<std::string>& arguments, const std::string& result = kY) {
+std::string CallText(const std::string& name, const std::string& overload,
+                     const std::vector<std::string>& arguments, const std::string& result = kY) {
   std::string text = absl::StrCat("call { name: '", name, "' overload: '", overload, "'");
   for (const std::string& argument : arguments)
     absl::StrAppend(&text, " arguments {", argument, "}");
@@ -28,7 +28,7 @@ std::string Call(const std::string& name, const std::string& overload,
 }
 
 std::string Add(const std::string& operand, const std::string& result = kY) {
-  return Call("add", "Tensor", {operand, "real: 2", "integer: 1"}, result);
+  return CallText("add", "Tensor", {operand, "real: 2", "integer: 1"}, result);
 }
 
 class LibrarySteps : public testing::Test {
@@ -70,19 +70,20 @@ TEST_F(LibrarySteps, AViewMustLieWithinItsTensor) {
 
 TEST_F(LibrarySteps, NoStepWritesAnInput) {
   EXPECT_THAT(Message(Check(Add(kY, kX))), HasSubstr("read-only"));
-  EXPECT_THAT(Message(Check(Call("fill_", "Scalar", {kX, "real: 1"}, ""))), HasSubstr("read-only"));
-  EXPECT_EQ(Check(Call("fill_", "Scalar", {kY, "real: 1"}, "")), absl::OkStatus());
+  EXPECT_THAT(Message(Check(CallText("fill_", "Scalar", {kX, "real: 1"}, ""))),
+              HasSubstr("read-only"));
+  EXPECT_EQ(Check(CallText("fill_", "Scalar", {kY, "real: 1"}, "")), absl::OkStatus());
 }
 
 TEST_F(LibrarySteps, ArgumentsMustFitTheSchema) {
   for (const std::string& step : {
-           Call("add", "Tensor", {kX, "real: 2"}),
-           Call("add", "Tensor", {kX, "word: 'x'", "integer: 1"}),
-           Call("add", "Tensor", {kX, "real: 2", kX}),
-           Call("add", "Tensor", {"", "real: 2", "integer: 1"}),
-           Call("add", "Tensor", {"list {}", "real: 2", "integer: 1"}),
-           Call("gelu", "default", {kX, "word: '\\001'"}),
-           Call("index", "Tensor", {kX, "list { items { list {} } }"}),
+           CallText("add", "Tensor", {kX, "real: 2"}),
+           CallText("add", "Tensor", {kX, "word: 'x'", "integer: 1"}),
+           CallText("add", "Tensor", {kX, "real: 2", kX}),
+           CallText("add", "Tensor", {"", "real: 2", "integer: 1"}),
+           CallText("add", "Tensor", {"list {}", "real: 2", "integer: 1"}),
+           CallText("gelu", "default", {kX, "word: '\\001'"}),
+           CallText("index", "Tensor", {kX, "list { items { list {} } }"}),
            Add(kX, "integer: 1"),
        }) {
     EXPECT_TRUE(absl::IsInvalidArgument(Check(step))) << step;
@@ -93,21 +94,21 @@ TEST_F(LibrarySteps, NothingReadsAFileOrAValueOrDraws) {
   const std::string mask = R"(list { items { view { type: "bool" sizes: 1000 strides: 1 } } })";
 
   for (const std::string& step : {
-           Call("from_file", "default", {"word: '/etc/passwd'"}),
-           Call("_local_scalar_dense", "default", {kX}),
-           Call("index", "Tensor", {kX, mask}),
-           Call("scaled_dot_product_attention", "default", {kX, "real: 0.5"}),
+           CallText("from_file", "default", {"word: '/etc/passwd'"}),
+           CallText("_local_scalar_dense", "default", {kX}),
+           CallText("index", "Tensor", {kX, mask}),
+           CallText("scaled_dot_product_attention", "default", {kX, "real: 0.5"}),
        }) {
     EXPECT_TRUE(absl::IsPermissionDenied(Check(step))) << step;
   }
 }
 
 TEST_F(LibrarySteps, AProblemAllowsOnlyWhatItNamesAndMovingData) {
-  const std::string gelu = Call("gelu", "default", {kX, "word: 'tanh'"});
+  const std::string gelu = CallText("gelu", "default", {kX, "word: 'tanh'"});
   *setting_.scope.mutable_libraries() = Must(ParseLibraries("gelu, conv2d"));
 
   EXPECT_EQ(Check(gelu), absl::OkStatus());
-  EXPECT_EQ(Check(Call("fill_", "Scalar", {kY, "real: 1"}, "")), absl::OkStatus());
+  EXPECT_EQ(Check(CallText("fill_", "Scalar", {kY, "real: 1"}, "")), absl::OkStatus());
   EXPECT_TRUE(absl::IsPermissionDenied(Check(Add(kX))));
 }
 

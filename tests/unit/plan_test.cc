@@ -19,7 +19,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // The expression's value where n is 1000, or the message that says why it has none.
-std::string Value(const std::string& text) {
+std::string ValueOf(const std::string& text) {
   const absl::StatusOr<Expression> parsed = Expression::Parse(text);
   if (!parsed.ok()) return Message(parsed.status());
 
@@ -57,7 +57,7 @@ TEST(Expression, FollowsC) {
       {"1e3f", "1000.0"},
       {"sizeof(unsigned int) * sizeof(bf16)", "8"}};
 
-  for (const auto& [text, value] : cases) EXPECT_EQ(Value(text), value) << text;
+  for (const auto& [text, value] : cases) EXPECT_EQ(ValueOf(text), value) << text;
 }
 
 TEST(Expression, NamesWhatIsWrong) {
@@ -75,11 +75,11 @@ TEST(Expression, NamesWhatIsWrong) {
       {OneInParentheses(32), "nested more than 32"},
       {OneAfterMinusSigns(257), "more than 256 operators"}};
 
-  for (const auto& [text, message] : cases) EXPECT_THAT(Value(text), HasSubstr(message)) << text;
+  for (const auto& [text, message] : cases) EXPECT_THAT(ValueOf(text), HasSubstr(message)) << text;
 
   // Just within the last two limits.
-  EXPECT_EQ(Value(OneInParentheses(31)), "1");
-  EXPECT_EQ(Value(OneAfterMinusSigns(256)), "1");
+  EXPECT_EQ(ValueOf(OneInParentheses(31)), "1");
+  EXPECT_EQ(ValueOf(OneAfterMinusSigns(256)), "1");
 }
 
 // Plans are run for the one case of fuzz::Setting.

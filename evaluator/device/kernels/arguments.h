@@ -17,6 +17,8 @@ using Address = uint64_t;
 inline constexpr unsigned kBlockThreads = 256;
 // Elements that one thread draws from one ChaCha block.
 inline constexpr unsigned kDrawsForEachThread = 16;
+// The kernels Copy and Read take this many bytes at a time.
+inline constexpr uint64_t kVectorBytes = 16;
 // Rows are compared in segments of this many elements.
 inline constexpr unsigned kSegment = 1024;
 
