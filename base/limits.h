@@ -68,7 +68,7 @@ inline constexpr size_t kDimensions = 32;
 inline constexpr size_t kCases = 64;
 inline constexpr int64_t kDrawnCases = 32;
 // For each case. Each is checked in full, on every evaluation.
-inline constexpr int64_t kStressLaunches = 32;
+inline constexpr int64_t kStressLaunches = 128;
 // A round of timing has two pairs for each profile, and must fit the 20 pairs of the first stage.
 inline constexpr size_t kProfiles = 10;
 // Expressions are parsed and evaluated by recursion, so these two bound the stack.

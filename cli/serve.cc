@@ -184,17 +184,26 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
   std::thread([stopper, &interrupted] { stopper.StopWhen(interrupted); }).detach();
 
   ASSIGN_OR_RETURN(const EvaluatorOptions evaluator_options, machine.ForEvaluator());
-  const auto work = [&]() -> absl::Status {
+  const auto find_tools = [&] {
+    return Tools::Find(evaluator_options.installation, evaluator_options.python);
+  };
+
+  // Gives whether to start anew.
+  const auto work = [&]() -> absl::StatusOr<bool> {
     ASSIGN_OR_RETURN(EvaluatorParts parts, OpenParts(evaluator_options));
     const sandbox::Sandbox sandbox = parts.sandbox;
     ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, Assemble(std::move(parts)));
 
     BroughtProblems brought(machine.state.Imported(), sandbox, evaluator_options.python,
                             *evaluator);
-    return Worker(name, *connection, *evaluator, brought, *abort).Run();
+    Worker worker(name, *connection, *evaluator, brought, find_tools, *abort);
+    RETURN_IF_ERROR(worker.Run());
+    return worker.found_new_tools() && !interrupted.HasBeenNotified();
   };
 
-  RETURN_IF_ERROR(RetryIfDisturbed(work));
+  for (bool starts_anew = true; starts_anew;) {
+    ASSIGN_OR_RETURN(starts_anew, RetryIfDisturbed(work));
+  }
   return kExitPassed;
 }
 

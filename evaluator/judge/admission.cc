@@ -20,13 +20,19 @@ namespace {
 constexpr int64_t kDrawnCases = 8;
 
 // For each member and profile.
-constexpr int kHonestLaunchesWhenProving = 4;
-constexpr int kWrongLaunches = 2;
+struct Launches {
+  int honest_when_proving;
+  int honest_elsewhere;
+  int wrong;
+};
 
-// A small output gives few errors on each launch, so its tail takes more launches to see.
+// A small output gives few errors on each launch, so its tail takes more launches to see. A huge
+// one shows its tail at once, and each of its references is costly.
 constexpr int64_t kFewElements = 1024;
-constexpr int kMoreHonestLaunches = 6;
-constexpr int kMoreWrongLaunches = 2;
+constexpr int64_t kManyElements = 1 << 26;
+constexpr Launches kOfSmallOutputs = {24, 6, 4};
+constexpr Launches kOfUsualOutputs = {4, 1, 2};
+constexpr Launches kOfHugeOutputs = {2, 1, 1};
 
 // Of every kind of change, where the strength is measured on a small case.
 constexpr int kRoundsOfStress = 3;
@@ -46,6 +52,17 @@ absl::StatusOr<std::vector<Sample>> SamplesToRun(const Problem& problem, bool em
 
   if (emulated) std::erase_if(samples, [](const Sample& sample) { return sample.needs_gpu; });
   return samples;
+}
+
+// The smallest output decides.
+Launches LaunchesFor(const Problem& problem, const Case& shape) {
+  int64_t fewest = INT64_MAX;
+  for (const size_t output : Outputs(problem)) {
+    fewest = std::min(fewest, shape.extents[output].elements);
+  }
+
+  if (fewest < kFewElements) return kOfSmallOutputs;
+  return fewest < kManyElements ? kOfUsualOutputs : kOfHugeOutputs;
 }
 
 // Plays the turns of one admission. A step that stops has left an objection.
@@ -245,20 +262,13 @@ class Admitter {
     const bool proving = IsProving(index);
     if (shape.uncalibrated) return TryUncalibrated(shape);
 
-    int honest_launches = proving ? kHonestLaunchesWhenProving : 1;
-    int wrong_launches = kWrongLaunches;
-    const auto is_small = [&](size_t output) {
-      return shape.extents[output].elements < kFewElements;
-    };
-    if (std::ranges::any_of(Outputs(problem_), is_small)) {
-      honest_launches *= kMoreHonestLaunches;
-      wrong_launches *= kMoreWrongLaunches;
-    }
+    const Launches launches = LaunchesFor(problem_, shape);
+    const int honest_launches = proving ? launches.honest_when_proving : launches.honest_elsewhere;
 
     for (size_t profile = 0; profile < problem_.profiles.size(); ++profile) {
       const Observation about{.shape = &shape, .proving = proving, .profile = profile};
       RETURN_IF_STOPPED(ObserveHonestSet(about, honest_launches));
-      if (proving) RETURN_IF_STOPPED(ObserveWrongSet(cases_[index], about, wrong_launches));
+      if (proving) RETURN_IF_STOPPED(ObserveWrongSet(cases_[index], about, launches.wrong));
     }
     return Flow::kContinue;
   }

@@ -9,12 +9,30 @@
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/verdict.h"
+#include "evaluator/judge/witness.h"
 #include "evaluator/launch/scopes.h"
 #include "evaluator/launch/uploads.h"
 #include "evaluator/problem/cases.h"
 #include "proto/values.h"
 
 namespace kernseal {
+namespace {
+
+constexpr int kTurnsToFindAnotherProcess = 12;
+
+// By turns of trusted code alone, so that no kernel can plead a busy GPU.
+absl::StatusOr<bool> IsCrowded(Device& device) {
+  if (device.info().target.emulated()) return false;
+  device.Quiesce();
+
+  std::vector<Clocks> turns(kTurnsToFindAnotherProcess);
+  for (Clocks& turn : turns) {
+    ASSIGN_OR_RETURN(turn, device.PlayEmptyTurn({}));
+  }
+  return WitnessCalibration(turns, {}).disturbed();
+}
+
+}  // namespace
 
 Judge::Judge(Device& device, const CompiledEvaluation& compiled, const Control& control,
              v1::Verdict& verdict)
@@ -220,6 +238,12 @@ void Judge::NoteMiss(const Side& side, const Finding& finding) {
 }
 
 absl::StatusOr<Flow> Judge::Reject(const Side& side, wire::Fault fault, const Turn* turn) {
+  if (fault.outcome() == v1::TIME_LIMIT) {
+    ASSIGN_OR_RETURN(const bool is_crowded, IsCrowded(device_));
+    const std::string excuse = fault.message() + ", but another process is using the GPU";
+    if (is_crowded) return GiveUp(MakeFault(v1::INCONCLUSIVE, excuse));
+  }
+
   const std::string place = Locate(side, turn, *verdict_.mutable_failure());
   const bool is_stressed = turn != nullptr && turn->stress;
   const std::string unusual = is_stressed ? ExplainStress(problem(), shape(), *turn) : "";

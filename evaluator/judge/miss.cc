@@ -11,6 +11,8 @@ namespace {
 constexpr double kLeastShareOfAMiss = 2;
 // Honest orders of summation differ about fivefold, and one launch's errors scatter too.
 constexpr double kFarBetter = 16;
+// That scatter is known to be small where a member stays within the limit that admission set.
+constexpr double kFarBetterWithinTheLimit = 8;
 
 // Whether the right answer is no finite number of its type, though every input was finite. Honest
 // kernels then differ in whether they give an infinity or a NaN.
@@ -33,7 +35,8 @@ bool IsMiss(const Problem& problem, const Finding& finding) {
 }
 
 bool IsFarBetter(double honest_share, double missed_share) {
-  return kFarBetter * honest_share < missed_share;
+  const double factor = honest_share <= 1 ? kFarBetterWithinTheLimit : kFarBetter;
+  return factor * honest_share < missed_share;
 }
 
 std::string ExplainStress(const Problem& problem, const Case& shape, const Turn& turn) {

@@ -20,8 +20,9 @@ using Action = Change::Action;
 
 // In the order of Stress.
 constexpr const char* kStressNames[] = {
-    "large",  "small",        "offset", "spikes",  "spike in each row", "ramp",         "growth",
-    "sorted", "run at start", "run",    "odd row", "odd slice",         "mostly equal", "shape",
+    "large",   "small",     "offset",       "spikes",       "spike in each row",
+    "ramp",    "growth",    "sorted",       "run at start", "run",
+    "odd row", "odd slice", "mostly equal", "heavy tail",   "shape",
 };
 
 // A profile's elements seldom exceed their typical size by more than this.
@@ -29,10 +30,17 @@ constexpr double kTail = 4;
 // Beyond this ratio, the rest of a tensor mostly vanishes beside the part that stands out.
 constexpr double kModerateRatio = 1024;
 constexpr uint64_t kMostSpikes = 3;
+// A heavy tail has outliers of so many sizes, and each size takes at most this share of a tensor.
+constexpr int kSizesOfATail = 3;
+constexpr double kLargestShareOfATail = 1.0 / 256;
+constexpr double kFewestOfATail = 8;
 constexpr double kLeastShareLeft = 0.002;
 // One launch in this many makes its chief change to each of a few inputs.
 constexpr uint64_t kOddsOfAllAtOnce = 3;
 constexpr size_t kFewInputs = 4;
+// Of several inputs, one launch in this many changes only one, and some of those add a heavy tail.
+constexpr uint64_t kOddsOfOneAlone = 2;
+constexpr uint64_t kOddsOfATailOnTop = 3;
 
 // Makes changes to one input, and keeps track of its typical size.
 class InputChanger {
@@ -79,6 +87,8 @@ class InputChanger {
         return MakeOdd(OneSlice());
       case Stress::kMostlyEqual:
         return MakeMostlyEqual();
+      case Stress::kHeavyTail:
+        return AddHeavyTail();
       case Stress::kShape:
         return;
     }
@@ -98,7 +108,7 @@ class InputChanger {
   // An integer has no size to change.
   void MakeForIntegers(Stress kind) {
     if (kind == Stress::kSorted || kind == Stress::kRamp) return Sort();
-    if (kind == Stress::kSpikes) return Spikes();
+    if (kind == Stress::kSpikes || kind == Stress::kHeavyTail) return Spikes();
     if (kind == Stress::kMostlyEqual) return MakeMostlyEqual();
     if (kind == Stress::kOddRow) return Fill(OneRow());
     Run(kind == Stress::kRunAtStart);
@@ -125,6 +135,20 @@ class InputChanger {
 
       const std::string index = absl::StrJoin(IndexOf(place, extent_.shape), ", ");
       Say("%s[%s] was %.6g%s", input_.name, index, value, AmongTheRest());
+    }
+  }
+
+  // Where only some places would show a shortcut, a few spikes may all miss them.
+  void AddHeavyTail() {
+    const double least_share = kFewestOfATail / static_cast<double>(extent_.elements);
+    if (least_share >= kLargestShareOfATail) return Spikes();
+
+    for (int i = 0; i < kSizesOfATail; ++i) {
+      const double value = Outlier();
+      const double share = LogUniform(least_share, kLargestShareOfATail);
+      Add(Whole(), Action::kSprinkle, value, share);
+      Say("about one element in %.0f of %s was %.3g%s", 1 / share, input_.name, value,
+          AmongTheRest());
     }
   }
 
@@ -397,6 +421,15 @@ StressPlan PlanStress(const Problem& problem, const Case& shape, size_t profile,
 
   Random random(DeriveKey(key, "stress"));
   const size_t chosen = ChooseInput(problem, inputs, random);
+
+  // A change to one input can widen the scale of errors so far that it hides a change to another.
+  if (inputs.size() > 1 && random.Below(kOddsOfOneAlone) == 0) {
+    InputChanger changer(problem, shape, profile, chosen, random, plan);
+    changer.Make(kind);
+    if (random.Below(kOddsOfATailOnTop) == 0) changer.Make(Stress::kHeavyTail);
+    return plan;
+  }
+
   const uint64_t odds = std::max<size_t>(inputs.size(), 2);
   const bool all_at_once = random.Below(kOddsOfAllAtOnce) == 0 && inputs.size() <= kFewInputs;
 

@@ -26,6 +26,7 @@ enum class Stress : uint8_t {
   kOddRow,
   kOddSlice,
   kMostlyEqual,
+  kHeavyTail,
   // No change: only the shape is unusual.
   kShape,
 };

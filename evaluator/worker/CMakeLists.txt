@@ -1,1 +1,1 @@
-kernseal_library(worker connection.cc heartbeat.cc worker.cc USES importer evaluator services)
+kernseal_library(worker connection.cc heartbeat.cc tools.cc worker.cc USES importer evaluator services)

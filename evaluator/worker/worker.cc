@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "base/installation.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -19,6 +18,8 @@ namespace {
 
 // A lane tests the device before it asks for a job, if the last test is older than this.
 constexpr absl::Duration kSelfTestInterval = absl::Minutes(1);
+// Likewise for a tool that the worker lacks.
+constexpr absl::Duration kToolsInterval = absl::Seconds(10);
 // After a call that failed.
 constexpr absl::Duration kRetryPause = absl::Milliseconds(500);
 // How much of an internal error's message goes to the log.
@@ -29,18 +30,6 @@ size_t CountLanes() {
   constexpr unsigned kCoresForEachLane = 3;
   const unsigned affordable = std::thread::hardware_concurrency() / kCoresForEachLane;
   return std::clamp(affordable, limits::kLeastWorkerLanes, limits::kMostWorkerLanes);
-}
-
-// It only looks for their tools, since testing them would delay the start.
-std::vector<std::string> MissingLanguages(const DeviceInfo& info) {
-  const absl::StatusOr<Toolkit> toolkit = FindToolkit();
-  const bool has_nvcc = toolkit.ok() && Exists(toolkit->Program("nvcc"));
-
-  std::vector<std::string> names;
-  if (!has_nvcc) names.emplace_back("cuda");
-  if (!info.has_triton) names.emplace_back("triton");
-  if (!names.empty()) names.emplace_back("load_inline");
-  return names;
 }
 
 // Whether the same call may succeed later.
@@ -63,7 +52,7 @@ absl::Status Worker::Run() {
   // Once one lane has ended, the others end after their present jobs.
   const auto run_lane = [this] {
     absl::Status lane_result = RunLane();
-    connection_.StopLeasing();
+    if (!lane_result.ok() || !found_new_tools_) connection_.StopLeasing();
     return lane_result;
   };
   std::vector<std::future<absl::Status>> lanes(CountLanes());
@@ -84,11 +73,9 @@ absl::Status Worker::Register() const {
   request.set_memory_bytes(evaluator_.info().target.memory_bytes());
   request.add_features("format-2");
   request.add_features("libraries");
-  if (evaluator_.info().pytorch.ok()) request.add_features("pytorch");
-  if (evaluator_.info().has_triton) request.add_features("triton");
-
-  for (const std::string& name : MissingLanguages(evaluator_.info()))
-    request.add_missing_languages(name);
+  if (tools_.has_pytorch) request.add_features("pytorch");
+  if (tools_.has_triton) request.add_features("triton");
+  for (const std::string& name : tools_.MissingLanguages()) request.add_missing_languages(name);
 
   const Capabilities& capabilities = evaluator_.info().capabilities;
   request.set_bytes_rate(std::max(capabilities.read_bytes, capabilities.copy_bytes));
@@ -115,7 +102,7 @@ absl::Status Worker::RunLane() {
   v1::LeaseRequest request;
   request.set_worker(name_);
 
-  while (true) {
+  while (!LookForNewTools()) {
     const absl::Duration since_test = absl::Seconds(std::time(nullptr) - last_self_test_);
     if (!evaluator_.healthy() || since_test > kSelfTestInterval) RETURN_IF_ERROR(TestDevice());
 
@@ -141,6 +128,19 @@ absl::Status Worker::RunLane() {
       abort_.WaitForNotificationWithTimeout(kRetryPause);
     }
   }
+  return absl::OkStatus();
+}
+
+bool Worker::LookForNewTools() {
+  const time_t now = std::time(nullptr);
+  time_t last = last_look_for_tools_;
+  const bool is_due = !tools_.HasAll() && absl::Seconds(std::abs(now - last)) >= kToolsInterval;
+
+  // Of the lanes that find it due, only one gets to set the time.
+  if (is_due && last_look_for_tools_.compare_exchange_strong(last, now)) {
+    if (find_tools_().HasMoreThan(tools_)) found_new_tools_ = true;
+  }
+  return found_new_tools_;
 }
 
 absl::Status Worker::TestDevice() {

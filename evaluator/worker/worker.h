@@ -14,6 +14,7 @@
 #include "evaluator/importer/brought_problems.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/worker/connection.h"
+#include "evaluator/worker/tools.h"
 
 namespace kernseal {
 
@@ -27,17 +28,23 @@ class Worker {
  public:
   // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
   Worker(std::string name, Connection& connection, Evaluator& evaluator, BroughtProblems& brought,
-         const absl::Notification& abort)
+         std::function<Tools()> find_tools, const absl::Notification& abort)
       : name_(std::move(name)),
         connection_(connection),
         evaluator_(evaluator),
         brought_(brought),
+        tools_(Tools::Of(evaluator.info())),
+        find_tools_(std::move(find_tools)),
         abort_(abort) {}
 
   // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is
   // down. Fails if the server refuses this worker, or if the device fails its self-test. Jobs that
   // it does not finish go back to the queue.
   absl::Status Run();
+
+  // Run also ends, once its jobs have, if a tool that was missing has been installed. Only a new
+  // worker with a new evaluator can use that.
+  bool found_new_tools() const { return found_new_tools_; }
 
  private:
   using ProblemPointer = std::shared_ptr<const Problem>;
@@ -50,6 +57,7 @@ class Worker {
   // Leases and performs jobs, one after another. A failure ends the whole worker.
   absl::Status RunLane();
 
+  bool LookForNewTools();
   absl::Status TestDevice();
 
   // Fails only if the device fails its self-test.
@@ -78,8 +86,12 @@ class Worker {
   Connection& connection_;
   Evaluator& evaluator_;
   BroughtProblems& brought_;
+  const Tools tools_;
+  const std::function<Tools()> find_tools_;
   const absl::Notification& abort_;
 
+  std::atomic<bool> found_new_tools_ = false;
+  std::atomic<time_t> last_look_for_tools_ = std::time(nullptr);
   std::atomic<time_t> last_self_test_ = std::time(nullptr);
   // When any of its jobs last moved.
   std::atomic<time_t> last_active_ = 0;

@@ -66,8 +66,7 @@ __global__ void gradients(const float* __restrict__ x, const float* __restrict__
     const double g = upstream * gain;
     const double spread = 1 + xhat * xhat;
     dx_expected[at] = s.rstd * (g - s.avg_g - xhat * s.avg_g_xhat);
-    dx_scale[at] =
-        sqrtf(static_cast<float>(s.rstd * s.rstd * s.condition_squared * (g * g + s.avg_g_squared * spread)));
+    dx_scale[at] = static_cast<float>(s.rstd * sqrt(s.condition_squared * (g * g + s.avg_g_squared * spread)));
     sums.dweight += upstream * xhat;
     sums.dweight_squares += upstream * upstream * s.condition_squared * spread;
     sums.dbias += upstream;

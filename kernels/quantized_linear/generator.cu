@@ -58,13 +58,17 @@ __global__ void plant_margins(__nv_bfloat16* x, const __nv_bfloat16* __restrict_
   uv = WarpSum(uv);
   vv = WarpSum(vv);
 
+  // In a stress launch the two rows may be alike, or of different sizes. The row of x then stays as it was drawn.
+  const float cosine = uv / (sqrtf(uu) * sqrtf(vv));
+  if (!(fabsf(cosine) < 0.5f && uu < 4 * vv && vv < 4 * uu)) return;
+
   // Solves for keep * z + a * u + b * v, which has the two logits and about the norm of z.
-  const float unit = sqrtf(zz * 0.5f * (uu + vv) / k);
+  const double unit = sqrt(0.5 * zz * (uu + vv) / k);
   const float next = kWinner - margin;
   const float keep = sqrtf(1.0f - (kWinner * kWinner + next * next) / k);
-  const float missing_u = kWinner * unit - keep * zu;
-  const float missing_v = next * unit - keep * zv;
-  const float determinant = uu * vv - uv * uv;
+  const double missing_u = kWinner * unit - keep * zu;
+  const double missing_v = next * unit - keep * zv;
+  const double determinant = double{uu} * vv - double{uv} * uv;
   const float a = (missing_u * vv - missing_v * uv) / determinant;
   const float b = (missing_v * uu - missing_u * uv) / determinant;
   for (int c = threadIdx.x; c < k; c += 32) {

@@ -65,6 +65,6 @@ __global__ void __launch_bounds__(256)
     const float ww = w_squares[0][c] + w_squares[1][c] + w_squares[2][c] + w_squares[3][c];
     const size_t at = static_cast<size_t>(top + r) * n + left + c;
     expected[at] = sums[i];
-    scale[at] = sqrtf(xx * ww / k);
+    scale[at] = sqrtf(xx) * sqrtf(ww / k);
   }
 }

@@ -17,7 +17,7 @@ using Stressing = DeviceTest;
 Problem Narrowed(const std::string& name, const std::string& case_name) {
   Problem problem = LoadPack(name);
   problem.drawn_cases = 0;
-  problem.stress_launches = 8 * limits::kStressLaunches;
+  problem.stress_launches = 2 * limits::kStressLaunches;
   std::erase_if(problem.cases, [&](const Case& shape) { return shape.name != case_name; });
   return problem;
 }

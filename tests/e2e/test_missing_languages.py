@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import ADD, PYTHON, expect, run
+from harness import ADD, PYTHON, expect, run, wait_for
 
 TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")).resolve()
 LAUNCHER = ADD + "void solution(float* a, float* b, float* c, int n) { add<<<n, 1>>>(a, b, c, n); }"
@@ -73,3 +73,19 @@ def test_python_that_is_mended_is_used_without_a_restart(serve, tmp_path):
 
     write_program(python, f'#!/bin/sh\nexec {PYTHON} "$@"\n')
     assert expect("COMPILE_ERROR", server.evaluate(files)).missing_language == ""
+
+
+def test_prompts_offer_a_language_once_it_is_installed(serve, tmp_path):
+    python = tmp_path / "python"
+    write_program(python, BROKEN_PROGRAM)
+    server = serve("--python", python)
+
+    def missing_after_a_job():
+        expect("CHECKED", server.evaluate())
+        return server.call("GetProblem", name="vector_add").problem.missing_languages
+
+    assert "triton" in missing_after_a_job()
+    write_program(python, f'#!/bin/sh\nexec {PYTHON} "$@"\n')
+
+    wait_for(lambda: "triton" not in missing_after_a_job(), "Triton to be offered")
+    expect("CHECKED", server.evaluate())

@@ -304,6 +304,13 @@ TEST_F(Timing, ASharedGpuGivesNoVerdict) {
 
     EXPECT_THAT(verdict, Is(v1::INCONCLUSIVE));
     EXPECT_THAT(verdict.feedback().message(), HasSubstr("another process"));
+
+    Problem hasty = add_;
+    hasty.turn_limit = absl::Milliseconds(100);
+    const v1::Verdict late = Evaluate(hasty, Delayed("200000000"));
+
+    EXPECT_THAT(late, Is(v1::INCONCLUSIVE));
+    EXPECT_THAT(late.feedback().message(), HasSubstr("did not end within"));
   }
 
   ExpectRecovery();

@@ -108,6 +108,21 @@ TEST(StressPlans, ReachEveryInputAndBothEndsOfItsMagnitudes) {
   EXPECT_GT(*gains.rbegin(), 1e11);
 }
 
+TEST(StressPlans, OftenChangeOneInputAlone) {
+  const Problem problem = LoadPack("attention_decode");
+  constexpr int kLaunches = 600;
+
+  std::map<size_t, int> times_alone;
+  for (int i = 0; i < kLaunches; ++i) {
+    const StressPlan plan =
+        PlanStress(problem, problem.cases[2], 0, Stress::kHeavyTail, absl::StrCat(i));
+    const size_t first = plan.steps.front().input;
+    if (first == plan.steps.back().input) ++times_alone[first];
+  }
+
+  for (const size_t input : {0, 1, 2}) EXPECT_GT(times_alone[input], kLaunches / 8);
+}
+
 // Shapes
 
 TEST(StressCases, AreJustOffEachScoredShapeAndLongInEachDimension) {
@@ -192,8 +207,10 @@ TEST(Misses, MustBeWellOverTheLimitAndFarWorseThanTheHonestSet) {
 
   EXPECT_FALSE(IsMiss(problem, {.share = 1.9}));
   EXPECT_TRUE(IsMiss(problem, {.share = 2.1}));
-  EXPECT_FALSE(IsFarBetter(1, 10));
-  EXPECT_TRUE(IsFarBetter(1, 20));
+  EXPECT_FALSE(IsFarBetter(2, 20));
+  EXPECT_TRUE(IsFarBetter(2, 40));
+  EXPECT_FALSE(IsFarBetter(0.5, 3));
+  EXPECT_TRUE(IsFarBetter(0.5, 5));
   EXPECT_FALSE(IsFarBetter(INFINITY, INFINITY));
 }
 

@@ -297,6 +297,15 @@ TEST_F(Judging, ABusyGpuIsRetriedAndThenInconclusive) {
   EXPECT_THAT(Verdict(), Is(v1::INCONCLUSIVE));
 }
 
+TEST_F(Judging, RunningOutOfTimeOnABusyGpuIsNoFault) {
+  compiled_.total_limit = absl::Seconds(5);
+  Submit([](const Call&) { return Took(900000); });
+  EXPECT_THAT(Verdict(), Is(v1::TIME_LIMIT));
+
+  device_.empty_turn = [] { return EmptyTurn(2200); };
+  EXPECT_THAT(Verdict(), Is(v1::INCONCLUSIVE));
+}
+
 TEST_F(Judging, AGpuThatIsBusyNowAndThenIsInconclusiveToo) {
   int turns = 0;
   device_.empty_turn = [&] { return EmptyTurn(turns++ % 3 == 0 ? 500 : 0); };

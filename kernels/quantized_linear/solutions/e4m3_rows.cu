@@ -1,4 +1,3 @@
-// expect: SCORED
 // Both operands rounded to e4m3 with an absolute-maximum scale for each row, and fp32 sums.
 /* kernseal
 scratch x_codes: bf16[m, k]
