@@ -95,7 +95,8 @@ def _headline(outcome: Outcome, verdict: verdict_pb2.Verdict) -> str:
 
     if outcome is Outcome.CHECKED:
         reason = " (emulated on a CPU)" if verdict.device.emulated else ""
-        return f"CHECKED: correct, but not timed{reason}."
+        scope = " on the practice cases" if verdict.practice else ""
+        return f"CHECKED: correct{scope}, but not timed{reason}."
 
     side = " in the old side" if verdict.failure.side == "old" else ""
     place = _place(verdict.feedback)

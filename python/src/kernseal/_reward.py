@@ -31,15 +31,15 @@ def reward(
     off.
 
     Raises:
-        NotTimed: The verdict is CHECKED or emulated, and `allow_untimed` is not set. If it is set,
-            a correct kernel gets 0.1.
+        NotTimed: The verdict is CHECKED, emulated or practice, and `allow_untimed` is not set. If
+            it is set, a correct kernel gets 0.1.
         NoJudgement: The fault is not the submission's, and `no_judgement` gives no number for that.
         ValueError: `no_judgement` is not finite.
     """
     if no_judgement is not None and not math.isfinite(no_judgement):
         raise ValueError(f"no_judgement must be finite, not {no_judgement}")
 
-    untimed = verdict.emulated or verdict.outcome is Outcome.CHECKED
+    untimed = verdict.emulated or verdict.practice or verdict.outcome is Outcome.CHECKED
     if untimed and not allow_untimed:
         how = "emulated on a CPU" if verdict.emulated else "not timed"
         raise NotTimed(

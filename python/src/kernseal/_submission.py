@@ -18,6 +18,14 @@ _DEVICE_KINDS = {
     "cpu": service_pb2.DEVICE_KIND_CPU,
 }
 
+_EFFORTS = {
+    # Left unset, so that a request is the same as before there was a choice.
+    None: verdict_pb2.EFFORT_UNSPECIFIED,
+    "quick": verdict_pb2.EFFORT_QUICK,
+    "standard": verdict_pb2.EFFORT_STANDARD,
+    "thorough": verdict_pb2.EFFORT_THOROUGH,
+}
+
 
 class Settings(TypedDict, total=False):
     """The keyword arguments of an evaluation. All are optional, and any other is a TypeError.
@@ -30,6 +38,8 @@ class Settings(TypedDict, total=False):
     language: Language | None
 
     check_only: bool
+    practice: bool
+    effort: Literal["quick", "standard", "thorough"]
     device: Literal["auto", "gpu", "cpu"]
     gpu_model: str
     cards: int
@@ -122,8 +132,14 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
     if device not in _DEVICE_KINDS:
         raise ValueError(f"device must be 'auto', 'gpu' or 'cpu', not {device!r}")
 
+    effort = settings.get("effort")
+    if effort not in _EFFORTS:
+        raise ValueError(f"effort must be 'quick', 'standard' or 'thorough', not {effort!r}")
+
     return service_pb2.Submission(
+        effort=_EFFORTS[effort],
         check_only=settings.get("check_only", False),
+        practice=settings.get("practice", False),
         device=_DEVICE_KINDS[device],
         nonce=settings.get("nonce"),
         options=_compiler_options(settings),

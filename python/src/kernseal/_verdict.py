@@ -1,12 +1,19 @@
 """The result of an evaluation."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kernseal._feedback import describe
 from kernseal._measurement import own_share_of
 from kernseal._outcome import Outcome
 from kernseal.v1 import verdict_pb2
+
+_EFFORT_NAMES: dict[int, Literal["quick", "standard", "thorough"]] = {
+    verdict_pb2.EFFORT_UNSPECIFIED: "standard",
+    verdict_pb2.EFFORT_QUICK: "quick",
+    verdict_pb2.EFFORT_STANDARD: "standard",
+    verdict_pb2.EFFORT_THOROUGH: "thorough",
+}
 
 
 class Interval(NamedTuple):
@@ -43,6 +50,11 @@ class Verdict:
         return self.proto.problem
 
     @property
+    def evaluation_id(self) -> str | None:
+        """What the server calls the evaluation. None for a verdict of the client's own."""
+        return self.proto.evaluation_id or None
+
+    @property
     def passed(self) -> bool:
         """Whether the kernel is correct, timed or not."""
         return self.outcome.passed
@@ -51,6 +63,16 @@ class Verdict:
     def emulated(self) -> bool:
         """Whether it was evaluated on a CPU, where nothing is timed."""
         return self.proto.device.emulated
+
+    @property
+    def effort(self) -> Literal["quick", "standard", "thorough"] | None:
+        """How much was spent on timing and stress. None if this package has no name for it."""
+        return _EFFORT_NAMES.get(self.proto.effort)
+
+    @property
+    def practice(self) -> bool:
+        """Whether only the public cases that are not scored were checked."""
+        return self.proto.practice
 
     @property
     def speedup(self) -> Interval | None:
