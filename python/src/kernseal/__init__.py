@@ -1,6 +1,8 @@
 """The client of kernseal, which scores GPU kernels. `kernseal.v1` holds the raw gRPC stubs."""
 
 from kernseal._async_client import AsyncClient
+from kernseal._board import Board, BoardProblem, BoardState, Standing
+from kernseal._board_options import BoardOptions
 from kernseal._client import Client
 from kernseal._errors import (
     BadReceipt,
@@ -25,6 +27,10 @@ from kernseal._verdict import Interval, Verdict
 __all__ = [
     "AsyncClient",
     "BadReceipt",
+    "Board",
+    "BoardOptions",
+    "BoardProblem",
+    "BoardState",
     "Client",
     "ImportOptions",
     "Interface",
@@ -41,6 +47,7 @@ __all__ = [
     "ServiceError",
     "Settings",
     "Source",
+    "Standing",
     "Suite",
     "Verdict",
     "extract_code",

@@ -5,11 +5,15 @@ import functools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 import grpc
 from typing_extensions import Self, Unpack
 
 from kernseal._base_client import BaseClient, progress_bar
+from kernseal._board import Board
+from kernseal._board_entry import submit_entry
+from kernseal._board_options import BoardOptions
 from kernseal._calls import Call, Steps, T
 from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError, ServiceError
@@ -17,16 +21,16 @@ from kernseal._local_server import LocalServer
 from kernseal._problem import Problem
 from kernseal._problem_source import ImportAndSettings, ImportOptions, Reference
 from kernseal._source import Source
+from kernseal._stub import Stub
 from kernseal._submission import Interface, Settings
 from kernseal._verdict import Verdict
-from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
 
 
 @dataclass(frozen=True)
 class _Connection:
     endpoint: Endpoint
     channel: grpc.aio.Channel
-    stub: EvaluationServiceStub
+    stub: Stub
 
 
 class AsyncClient(BaseClient):
@@ -125,6 +129,74 @@ class AsyncClient(BaseClient):
         """As PEM: the key that signs receipts, then those that did before it."""
         return await self._run(self._calls.public_keys())
 
+    async def board(self, name: str) -> Board:
+        """The board of that name. An unknown name raises ServiceError, with NOT_FOUND."""
+        return await self._run(self._boards.board(name))
+
+    async def boards(self) -> list[Board]:
+        """All of the server's boards, by name, each with its standings."""
+        return await self._run(self._boards.boards())
+
+    async def export_board(self, name: str) -> str:
+        """The board's signed export, a DSSE envelope in JSON, for `kernseal board audit`."""
+        return await self._run(self._boards.export(name))
+
+    async def submit_to_board(
+        self, board: str, problem: str | Problem, source: Source, **settings: Unpack[Settings]
+    ) -> Verdict:
+        """Spends one attempt on `source`, and nominates it if it is SCORED.
+
+        See Client.submit_to_board.
+        """
+        return await self._run(submit_entry(self._boards, board, problem, source, settings))
+
+    async def nominate(self, board: str, evaluation: str | Verdict) -> None:
+        """Makes an earlier SCORED attempt the caller's entry, given its verdict or its id."""
+        await self._run(self._boards.nominate(board, evaluation))
+
+    async def create_board(
+        self,
+        name: str,
+        problems: Iterable[str | Problem],
+        *,
+        gpu_model: str,
+        **options: Unpack[BoardOptions],
+    ) -> Board:
+        """For admins. Makes a board of 1 to 16 problems. See Client.create_board."""
+        return await self._run(self._boards.create(name, problems, gpu_model, options))
+
+    async def close_board(self, name: str) -> Board:
+        """For admins. Closes the board now, and starts its final."""
+        return await self._run(self._boards.close(name))
+
+    async def extend_board(self, name: str, close_time: datetime, *, reason: str) -> Board:
+        """For admins. Moves the closing time to a later one, which must have a time zone."""
+        return await self._run(self._boards.extend(name, close_time, reason))
+
+    async def grant_attempts(
+        self, board: str, entrant: str, attempts: int, *, reason: str
+    ) -> Board:
+        """For admins. Gives one entrant more attempts at each problem.
+
+        See Client.grant_attempts.
+        """
+        return await self._run(self._boards.grant_attempts(board, entrant, attempts, reason))
+
+    async def disqualify(self, board: str, entrant: str, *, reason: str) -> Board:
+        """For admins. Takes an entrant out of the ranking. The reason is public."""
+        return await self._run(self._boards.disqualify(board, entrant, reason))
+
+    async def reinstate(self, board: str, entrant: str, *, reason: str) -> Board:
+        """For admins. Undoes a disqualification. The reason is public."""
+        return await self._run(self._boards.reinstate(board, entrant, reason))
+
+    async def rejudge_board(self, name: str, *, reason: str) -> Board:
+        """For admins. Runs every entry again, under the server's present packs.
+
+        See Client.rejudge_board.
+        """
+        return await self._run(self._boards.rejudge(name, reason))
+
     async def close(self) -> None:
         """Disconnects, and ends the server if this client started it. It may be repeated."""
         async with self._lock:
@@ -157,7 +229,7 @@ class AsyncClient(BaseClient):
                 # Resolving may start a local server, which would block the loop.
                 endpoint = await asyncio.to_thread(self._resolve)
                 channel = _open_channel(endpoint)
-                self._connection = _Connection(endpoint, channel, EvaluationServiceStub(channel))
+                self._connection = _Connection(endpoint, channel, Stub(channel))
             return self._connection
 
     async def _run(self, steps: Steps[T]) -> T:

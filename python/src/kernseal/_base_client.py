@@ -7,6 +7,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from kernseal._batch import Batch
+from kernseal._board_calls import BoardCalls
 from kernseal._calls import Calls, Steps
 from kernseal._errors import ServiceError
 from kernseal._evaluation import Evaluation, derive_id
@@ -38,6 +39,7 @@ class BaseClient:
         self._attempts = attempts
         self._calls = Calls(retry_for, queue_timeout)
         self._imports = Imports(self._calls)
+        self._boards = BoardCalls(self._calls)
 
     def _evaluation(
         self,

@@ -28,7 +28,7 @@ _LONGEST_PAUSE_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Call:
-    """One unary call of a method of EvaluationService."""
+    """One unary call of a method of EvaluationService or BoardService."""
 
     method: str
     request: Message
@@ -55,7 +55,7 @@ class Calls:
     def problem(self, name: str) -> Steps[Problem]:
         """Fetches one whole problem."""
         request = service_pb2.GetProblemRequest(name=name)
-        response = yield from self._with_retries(Call("GetProblem", request))
+        response = yield from self.with_retries(Call("GetProblem", request))
         return Problem(response.problem)
 
     def problems(self) -> Steps[list[Problem]]:
@@ -64,7 +64,7 @@ class Calls:
         page_token = ""
         while True:
             request = service_pb2.ListProblemsRequest(page_token=page_token)
-            page = yield from self._with_retries(Call("ListProblems", request))
+            page = yield from self.with_retries(Call("ListProblems", request))
 
             # A listed problem lacks its statement and starter.
             for listed in page.problems:
@@ -80,7 +80,7 @@ class Calls:
     ) -> Steps[problem_pb2.Problem]:
         """Waits for the problem that `source` makes. The server imports it only once."""
         request = service_pb2.ImportProblemRequest(source=source)
-        response = yield from self._with_retries(Call("ImportProblem", request, timeout))
+        response = yield from self.with_retries(Call("ImportProblem", request, timeout))
 
         problem: problem_pb2.Problem = response.problem
         return problem
@@ -88,7 +88,7 @@ class Calls:
     def public_keys(self) -> Steps[list[str]]:
         """Fetches the signing key and those before it, as PEM."""
         request = service_pb2.GetPublicKeyRequest()
-        response = yield from self._with_retries(Call("GetPublicKey", request))
+        response = yield from self.with_retries(Call("GetPublicKey", request))
         return [response.pem, *response.old_pems]
 
     def evaluate(
@@ -105,7 +105,7 @@ class Calls:
         had_started = False
         while True:
             try:
-                response = yield from self._with_retries(call)
+                response = yield from self.with_retries(call)
                 break
             except Abandoned:
                 yield from self._withdraw(submission, request_id)
@@ -132,25 +132,12 @@ class Calls:
     ) -> Steps[service_pb2.Evaluation]:
         """Submitting under the same id starts nothing new, and gives the evaluation as it is."""
         request = service_pb2.SubmitRequest(submission=submission, request_id=request_id)
-        response = yield from self._with_retries(Call("Submit", request))
+        response = yield from self.with_retries(Call("Submit", request))
 
         evaluation: service_pb2.Evaluation = response.evaluation
         return evaluation
 
-    def _withdraw(self, submission: service_pb2.Submission, request_id: str) -> Steps[None]:
-        """Cancels the request's evaluation, if the server answers at once."""
-        with contextlib.suppress(ServiceError):
-            look_up = service_pb2.SubmitRequest(submission=submission, request_id=request_id)
-            response = yield Call("Submit", look_up, _PARTING_TIMEOUT_SECONDS)
-
-            cancel = service_pb2.CancelEvaluationRequest(id=response.evaluation.id)
-            yield Call("CancelEvaluation", cancel, _PARTING_TIMEOUT_SECONDS)
-
-    def _cancel(self, evaluation_id: str) -> Steps[None]:
-        request = service_pb2.CancelEvaluationRequest(id=evaluation_id)
-        yield from self._with_retries(Call("CancelEvaluation", request))
-
-    def _with_retries(self, call: Call) -> Steps[Any]:
+    def with_retries(self, call: Call) -> Steps[Any]:
         """Repeats the call, with growing pauses, while the server is unavailable or full."""
         seconds_left = {
             "UNAVAILABLE": self.retry_for,
@@ -181,3 +168,16 @@ class Calls:
 
             seconds_left[code] -= seconds
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _withdraw(self, submission: service_pb2.Submission, request_id: str) -> Steps[None]:
+        """Cancels the request's evaluation, if the server answers at once."""
+        with contextlib.suppress(ServiceError):
+            look_up = service_pb2.SubmitRequest(submission=submission, request_id=request_id)
+            response = yield Call("Submit", look_up, _PARTING_TIMEOUT_SECONDS)
+
+            cancel = service_pb2.CancelEvaluationRequest(id=response.evaluation.id)
+            yield Call("CancelEvaluation", cancel, _PARTING_TIMEOUT_SECONDS)
+
+    def _cancel(self, evaluation_id: str) -> Steps[None]:
+        request = service_pb2.CancelEvaluationRequest(id=evaluation_id)
+        yield from self.with_retries(Call("CancelEvaluation", request))

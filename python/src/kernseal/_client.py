@@ -5,11 +5,15 @@ import os
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import datetime
 
 import grpc
 from typing_extensions import Self, Unpack
 
 from kernseal._base_client import BaseClient, progress_bar
+from kernseal._board import Board
+from kernseal._board_entry import submit_entry
+from kernseal._board_options import BoardOptions
 from kernseal._calls import Abandoned, Call, Steps, T
 from kernseal._endpoint import Endpoint, resolve
 from kernseal._errors import KernsealError
@@ -17,9 +21,9 @@ from kernseal._local_server import LocalServer
 from kernseal._problem import Problem
 from kernseal._problem_source import ImportAndSettings, ImportOptions, Reference
 from kernseal._source import Source
+from kernseal._stub import Stub
 from kernseal._submission import Interface, Settings
 from kernseal._verdict import Verdict
-from kernseal.v1.service_pb2_grpc import EvaluationServiceStub
 
 _POLL_SECONDS = 0.1
 
@@ -60,7 +64,7 @@ class Client(BaseClient):
 
         self._endpoint = resolve(server, token, ca)
         self._channel = _open_channel(self._endpoint)
-        self._stub = EvaluationServiceStub(self._channel)
+        self._stub = Stub(self._channel)
 
     @property
     def address(self) -> str:
@@ -163,6 +167,80 @@ class Client(BaseClient):
     def public_keys(self) -> list[str]:
         """As PEM: the key that signs receipts, then those that did before it."""
         return self._run(self._calls.public_keys())
+
+    def board(self, name: str) -> Board:
+        """The board of that name. An unknown name raises ServiceError, with NOT_FOUND."""
+        return self._run(self._boards.board(name))
+
+    def boards(self) -> list[Board]:
+        """All of the server's boards, by name, each with its standings."""
+        return self._run(self._boards.boards())
+
+    def export_board(self, name: str) -> str:
+        """The board's signed export, a DSSE envelope in JSON, for `kernseal board audit`."""
+        return self._run(self._boards.export(name))
+
+    def submit_to_board(
+        self, board: str, problem: str | Problem, source: Source, **settings: Unpack[Settings]
+    ) -> Verdict:
+        """Spends one attempt on `source`, and nominates it if it is SCORED.
+
+        It is evaluated once, on the board's GPU model, and with no control. Nothing is spent on a
+        board that is not open, which raises ServiceError with FAILED_PRECONDITION. Nor is it on a
+        problem that the board lacks or on a setting that cannot rank, which raise ValueError.
+
+        If only the nomination fails, the ServiceError names the evaluation, for nominate().
+        """
+        return self._run(submit_entry(self._boards, board, problem, source, settings))
+
+    def nominate(self, board: str, evaluation: str | Verdict) -> None:
+        """Makes an earlier SCORED attempt the caller's entry, given its verdict or its id."""
+        self._run(self._boards.nominate(board, evaluation))
+
+    def create_board(
+        self,
+        name: str,
+        problems: Iterable[str | Problem],
+        *,
+        gpu_model: str,
+        **options: Unpack[BoardOptions],
+    ) -> Board:
+        """For admins. Makes a board of 1 to 16 problems.
+
+        `gpu_model` is any part of the name of a model in service. A wrong option, such as a time
+        without a zone, raises TypeError or ValueError, or ServiceError if the server refuses it.
+        """
+        return self._run(self._boards.create(name, problems, gpu_model, options))
+
+    def close_board(self, name: str) -> Board:
+        """For admins. Closes the board now, and starts its final."""
+        return self._run(self._boards.close(name))
+
+    def extend_board(self, name: str, close_time: datetime, *, reason: str) -> Board:
+        """For admins. Moves the closing time to a later one, which must have a time zone."""
+        return self._run(self._boards.extend(name, close_time, reason))
+
+    def grant_attempts(self, board: str, entrant: str, attempts: int, *, reason: str) -> Board:
+        """For admins. Gives one entrant more attempts at each problem.
+
+        The call is not retried, since a repeat could grant them twice.
+        """
+        return self._run(self._boards.grant_attempts(board, entrant, attempts, reason))
+
+    def disqualify(self, board: str, entrant: str, *, reason: str) -> Board:
+        """For admins. Takes an entrant out of the ranking. The reason is public."""
+        return self._run(self._boards.disqualify(board, entrant, reason))
+
+    def reinstate(self, board: str, entrant: str, *, reason: str) -> Board:
+        """For admins. Undoes a disqualification. The reason is public."""
+        return self._run(self._boards.reinstate(board, entrant, reason))
+
+    def rejudge_board(self, name: str, *, reason: str) -> Board:
+        """For admins. Runs every entry again, under the server's present packs.
+
+        The call is not retried, since a repeat could run them twice.
+        """
+        return self._run(self._boards.rejudge(name, reason))
 
     def close(self) -> None:
         """Disconnects, and ends the server if this client started it.

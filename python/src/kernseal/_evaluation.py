@@ -81,6 +81,14 @@ class Evaluation:
             return verdict
         return (yield from self._retry(verdict))
 
+    def run_once(self) -> Steps[Verdict]:
+        """Gives the first verdict, and sends no control. A refusal raises ServiceError."""
+        cause = why_too_large(self._submission)
+        if cause:
+            return Verdict.unsigned(Outcome.REFUSED, self._submission.problem, cause)
+
+        return (yield from self._attempt(self._submission, self._request_id))
+
     def _blame_unsupported(self, verdict: Verdict) -> Steps[Verdict]:
         """A submitter can choose this outcome, so it is theirs unless a control gets it too.
 
