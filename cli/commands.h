@@ -54,6 +54,8 @@ struct EvalOptions {
   int max_registers = 0;
   std::vector<std::string> include_folders;
   bool check_only = false;
+  bool practice = false;
+  v1::Effort effort = v1::EFFORT_UNSPECIFIED;
   bool step_times = false;
   std::string gpu_model;
   int cards = 1;

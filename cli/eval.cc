@@ -71,6 +71,8 @@ absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const 
   v1::Submission submission;
   submission.set_problem(Printable(options.problem));
   submission.set_check_only(options.check_only);
+  submission.set_effort(options.effort);
+  submission.set_practice(options.practice);
   submission.set_nonce(options.nonce);
   submission.set_want_ptx(!options.ptx.empty());
   submission.set_want_step_times(options.step_times);

@@ -45,6 +45,18 @@ CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::
   CLI::App& command = AddCommand(app_, name, help, [this] { return Evaluate(); });
   AddSubmissionOptions(command);
   command.add_flag("--check-only", eval_.check_only, "Check, but do not time");
+  command.add_flag("--practice", eval_.practice,
+                   "Check only the public unscored cases, which costs no attempt on a board");
+
+  const std::map<std::string, v1::Effort> efforts = {{"quick", v1::EFFORT_QUICK},
+                                                     {"standard", v1::EFFORT_STANDARD},
+                                                     {"thorough", v1::EFFORT_THOROUGH}};
+  const auto set_effort = [this, efforts](const std::string& name) {
+    eval_.effort = efforts.at(name);
+  };
+  CLI::Option* effort = command.add_option_function<std::string>(
+      "--effort", set_effort, "How long to time and to stress; standard by default");
+  effort->type_name("quick|standard|thorough")->check(Undescribed(CLI::IsMember(efforts)));
 
   AddOption(command, "--gpu-model", "TEXT", eval_.gpu_model,
             "Use only GPUs whose name has this in it");

@@ -37,8 +37,7 @@ struct CompiledEvaluation {
 
   // Whether the scored cases are timed. That needs an opponent.
   bool timed = false;
-  // As in Control.
-  bool thorough = false;
+  v1::Effort effort = v1::EFFORT_STANDARD;
   // One more turn of each timed case, for Feedback.step_times.
   bool step_times = false;
   // Whether the submission's kernels must be needed beside its library steps.

@@ -43,6 +43,13 @@ PublicCosts CostsOf(Judge& judge) {
   return costs;
 }
 
+v1::Effort EffortOf(const EvaluationRequest& request) {
+  if (request.control.thorough) return v1::EFFORT_THOROUGH;
+
+  const v1::Effort wanted = request.submission.effort();
+  return wanted == v1::EFFORT_UNSPECIFIED ? v1::EFFORT_STANDARD : wanted;
+}
+
 void ClearTimes(v1::Verdict& verdict) {
   verdict.clear_speedup();
   verdict.clear_comparison();
@@ -78,8 +85,11 @@ absl::StatusOr<Flow> Evaluation::CheckRequest() {
 Flow Evaluation::DrawCases() {
   Random random(DeriveKey(request_.seed, "cases"));
   cases_ = CasesToRun(problem(), problem().drawn_cases, device_.emulated(), random);
+  if (request_.submission.practice()) return KeepPracticeCases();
+
   if (Stresses() && !cases_.empty()) {
-    const Room room = request_.control.thorough ? Room::kWholeRange : Room::kTwiceTheScored;
+    const bool is_thorough = EffortOf(request_) == v1::EFFORT_THOROUGH;
+    const Room room = is_thorough ? Room::kWholeRange : Room::kTwiceTheScored;
     const std::vector<Case> more =
         DrawStressCases(problem(), device_.emulated() ? Room::kEmulated : room, random);
     cases_.insert(std::ranges::find_if(cases_, &Case::scored), more.begin(), more.end());
@@ -94,11 +104,21 @@ Flow Evaluation::DrawCases() {
   return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
 }
 
+// A shape near a scored one would show that one's time, so none of those is drawn either.
+Flow Evaluation::KeepPracticeCases() {
+  std::erase_if(cases_, [](const Case& shape) { return shape.scored; });
+  if (!cases_.empty()) return Flow::kContinue;
+
+  const std::string message = "this problem has only scored cases, and none to practise on";
+  return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
+}
+
 absl::StatusOr<Flow> Evaluation::Compile() {
   EnterPhase("compiling");
   const v1::Submission& submission = request_.submission;
   const bool emulated = device_.emulated();
-  const bool timed = !emulated && !submission.check_only() && !submission.control();
+  const bool only_checks = submission.check_only() || submission.control() || submission.practice();
+  const bool timed = !emulated && !only_checks;
 
   const BuildRequest settings{.cancelled = request_.control.cancelled};
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
@@ -106,7 +126,7 @@ absl::StatusOr<Flow> Evaluation::Compile() {
   compiled_.checks_own_work = request_.side == kSubmissionSide;
   compiled_.stresses = Stresses();
   compiled_.seed = request_.seed;
-  compiled_.thorough = request_.control.thorough;
+  compiled_.effort = EffortOf(request_);
   compiled_.step_times = submission.want_step_times();
   compiled_.min_launches = timed ? 0 : kUntimedLaunches;
 
@@ -147,16 +167,17 @@ absl::StatusOr<Flow> Evaluation::JudgeMisses() {
 
 absl::StatusOr<Flow> Evaluation::JudgeHiddenCases() {
   std::vector<Case> cases = problem().hidden_cases;
-  if (cases.empty() || request_.submission.control()) return Flow::kContinue;
+  const v1::Submission& submission = request_.submission;
+  if (cases.empty() || submission.control() || submission.practice()) return Flow::kContinue;
   EnterPhase("hidden cases");
 
   if (device_.emulated()) std::erase_if(cases, std::not_fn(IsSmall));
   if (cases.empty()) return Flow::kContinue;
 
   const HiddenBudget budget = BudgetFor(problem(), cases.size(), costs_);
-  ASSIGN_OR_RETURN(const HiddenResult result,
-                   JudgeInSecret(front_end_, device_, problem(), request_.submission, cases, budget,
-                                 request_.control));
+  ASSIGN_OR_RETURN(
+      const HiddenResult result,
+      JudgeInSecret(front_end_, device_, problem(), submission, cases, budget, request_.control));
 
   verdict_.set_hidden_cases(result.passed ? "passed" : "failed");
   if (result.passed) return Flow::kContinue;
@@ -174,8 +195,10 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
     StopWith(MakeFault(outcome, Message(status)), "", verdict_);
   }
 
+  verdict_.set_effort(EffortOf(request_));
+  verdict_.set_practice(request_.submission.practice());
   if (verdict_.outcome() != v1::SCORED) ClearTimes(verdict_);
-  if (device_.emulated()) verdict_.clear_phases();
+  if (device_.emulated() || verdict_.practice()) verdict_.clear_phases();
   return std::move(verdict_);
 }
 

@@ -57,6 +57,7 @@ class Evaluation {
   // Tells the caller, and times each phase for the verdict.
   void EnterPhase(const std::string& progress);
   void EndPhase();
+  Flow KeepPracticeCases();
   void DescribeConditions();
 
   FrontEnd& front_end_;

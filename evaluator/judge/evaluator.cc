@@ -121,6 +121,8 @@ absl::StatusOr<v1::Verdict> Evaluator::ReplayTurn(const Problem& problem,
 v1::Verdict Evaluator::ReplayEvaluation(const Problem& problem, v1::Submission submission,
                                         const v1::Verdict& original) {
   submission.set_check_only(!WasTimed(original));
+  submission.set_effort(original.effort());
+  submission.set_practice(original.practice());
 
   const Control control;
   const std::string seed = absl::HexStringToBytes(original.seed());

@@ -13,6 +13,7 @@
 #include "evaluator/launch/scopes.h"
 #include "evaluator/launch/uploads.h"
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/stress_cases.h"
 #include "proto/values.h"
 
 namespace kernseal {
@@ -129,7 +130,8 @@ std::string Judge::NewKey(const Side& side) const {
 }
 
 absl::Duration Judge::turn_limit() const {
-  return std::min(compiled_.turn_limit, compiled_.total_limit);
+  return std::min(compiled_.turn_limit * SizeBeyondTheScored(problem(), shape()),
+                  compiled_.total_limit);
 }
 
 Runner* Judge::old_as_reference() const {

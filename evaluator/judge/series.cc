@@ -11,7 +11,6 @@
 namespace kernseal {
 namespace {
 
-constexpr size_t kFirstStagePairs = 20;
 // A submission that is this many times slower on every one of so many pairs needs no more.
 constexpr double kFarSlower = 4;
 constexpr size_t kPairsOfASlowSide = 8;
@@ -136,8 +135,8 @@ v1::SideTiming TimingOfSide(const Series& series, const SideTurns& side) {
 
 }  // namespace
 
-bool FirstStageIsOver(const Series& series) {
-  return series.pairs() >= kFirstStagePairs || IsFarSlower(series);
+bool FirstStageIsOver(const Series& series, size_t wanted) {
+  return series.pairs() >= wanted || IsFarSlower(series);
 }
 
 size_t PairsWanted(const Series& series, size_t most) {

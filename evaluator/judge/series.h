@@ -48,7 +48,8 @@ struct Series {
 
 // While the series is played:
 
-bool FirstStageIsOver(const Series& series);
+// It ends early for a submission that is far slower.
+bool FirstStageIsOver(const Series& series, size_t wanted);
 
 // How many pairs there should be in all, judged by the first stage alone. At most `most`.
 size_t PairsWanted(const Series& series, size_t most);

@@ -11,6 +11,10 @@
 namespace kernseal {
 namespace {
 
+// A quick series has no second stage.
+constexpr size_t kQuickPairs = 12;
+constexpr size_t kFirstStagePairs = 20;
+
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr int kEmptyTurnsInARound = 2;
 constexpr uint64_t kPairsForEachFullCheck = 12;
@@ -29,7 +33,8 @@ class SeriesPlayer {
   SeriesPlayer(Judge& judge, int attempt, Series& series)
       : judge_(judge),
         problem_(judge.problem()),
-        thorough_(judge.compiled().thorough),
+        quick_(judge.compiled().effort == v1::EFFORT_QUICK),
+        thorough_(judge.compiled().effort == v1::EFFORT_THOROUGH),
         series_(series),
         random_(DeriveKey(judge.compiled().seed,
                           absl::StrCat("order ", attempt, " in ", judge.shape().name))),
@@ -44,7 +49,7 @@ class SeriesPlayer {
     RETURN_IF_ERROR(PlayEmptyTurns(kEmptyTurnsAtStart));
 
     RETURN_IF_STOPPED(PlayFirstStage());
-    RETURN_IF_STOPPED(PlaySecondStage());
+    if (!quick_) RETURN_IF_STOPPED(PlaySecondStage());
     while (stress_launches_due_ > 0) RETURN_IF_STOPPED(PlayStress());
 
     RETURN_IF_STOPPED(WaitForASlowTurnToRecur());
@@ -57,7 +62,8 @@ class SeriesPlayer {
 
  private:
   absl::StatusOr<Flow> PlayFirstStage() {
-    while (!FirstStageIsOver(series_)) RETURN_IF_STOPPED(PlayRound());
+    const size_t wanted = quick_ ? kQuickPairs : kFirstStagePairs;
+    while (!FirstStageIsOver(series_, wanted)) RETURN_IF_STOPPED(PlayRound());
 
     series_.first_stage = series_.pairs();
     return Flow::kContinue;
@@ -66,11 +72,25 @@ class SeriesPlayer {
   absl::StatusOr<Flow> PlaySecondStage() {
     const size_t whole_rounds = static_cast<size_t>(problem_.max_pairs) / pairs_in_a_round_;
     const size_t most = whole_rounds * pairs_in_a_round_;
-    const size_t wanted = thorough_ ? most : PairsWanted(series_, most);
-    while (series_.pairs() < wanted) RETURN_IF_STOPPED(PlayRound());
+    if (thorough_) return PlayThoroughly(most);
 
-    // No reading decided a thorough series' length, so all of it may inform the interval.
-    if (thorough_) series_.first_stage = series_.pairs();
+    const size_t wanted = PairsWanted(series_, most);
+    while (series_.pairs() < wanted) RETURN_IF_STOPPED(PlayRound());
+    return Flow::kContinue;
+  }
+
+  // A slow side ends it early, or it would run out of time for having been tested well.
+  absl::StatusOr<Flow> PlayThoroughly(size_t most) {
+    const auto is_short_of_time = [&](const Side* side) {
+      return side->spent > judge_.total_limit() / 2;
+    };
+    while (series_.pairs() < most &&
+           std::ranges::none_of(judge_.untrusted_sides(), is_short_of_time)) {
+      RETURN_IF_STOPPED(PlayRound());
+    }
+
+    // The scatter did not decide this length, so all of it may inform the interval.
+    series_.first_stage = series_.pairs();
     return Flow::kContinue;
   }
 
@@ -205,6 +225,7 @@ class SeriesPlayer {
 
   Judge& judge_;
   const Problem& problem_;
+  const bool quick_;
   const bool thorough_;
   Series& series_;
   Random random_;

@@ -10,16 +10,13 @@ namespace {
 
 // So that an evaluation with few cases still meets every kind of change.
 constexpr double kLeastInAnEvaluation = 16;
+constexpr size_t kTimesMoreWhenThorough = 20;
 
 // Under emulation, a larger case than this gets fewer in proportion.
 constexpr double kEmulatedBytes = 1 << 19;
 constexpr double kEmulatedFlops = 1 << 21;
 
-}  // namespace
-
-size_t StressLaunchesFor(Judge& judge) {
-  if (!judge.compiled().stresses) return 0;
-
+size_t UsualLaunchesFor(Judge& judge) {
   // An uncalibrated case is there for its shape, and is large.
   const Case& shape = judge.shape();
   if (shape.uncalibrated) return 1;
@@ -33,6 +30,15 @@ size_t StressLaunchesFor(Judge& judge) {
   const auto cases = std::ranges::count_if(judge.compiled().cases, is_calibrated);
   const double least = kLeastInAnEvaluation / static_cast<double>(cases);
   return static_cast<size_t>(std::ceil(std::max(wanted, least)));
+}
+
+}  // namespace
+
+size_t StressLaunchesFor(Judge& judge) {
+  if (!judge.compiled().stresses) return 0;
+
+  const bool is_thorough = judge.compiled().effort == v1::EFFORT_THOROUGH;
+  return UsualLaunchesFor(judge) * (is_thorough ? kTimesMoreWhenThorough : 1);
 }
 
 absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn) {

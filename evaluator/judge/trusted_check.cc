@@ -8,6 +8,7 @@
 #include "evaluator/judge/verdict.h"
 #include "evaluator/judge/wrong_set.h"
 #include "evaluator/problem/sample.h"
+#include "evaluator/problem/stress_cases.h"
 
 namespace kernseal {
 namespace {
@@ -82,7 +83,7 @@ class TrustedCheck {
       : device_(device),
         problem_(*compiled.problem),
         played_(played),
-        limit_(compiled.turn_limit),
+        limit_(compiled.turn_limit * SizeBeyondTheScored(problem_, played.shape)),
         control_(control) {}
 
   // The first miss that convicts, or null.

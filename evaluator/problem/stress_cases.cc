@@ -1,7 +1,9 @@
 #include "evaluator/problem/stress_cases.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <set>
 
 #include "evaluator/problem/cases.h"
 
@@ -19,6 +21,35 @@ constexpr int kTriesNearAShape = 20;
 constexpr int64_t kEmulatedReach = 4;
 constexpr double kEmulatedBytes = 1 << 19;
 constexpr double kEmulatedFlops = 1 << 24;
+
+// A dimension is cheap if it can grow this many times at no more than twice a case's cost.
+constexpr int64_t kGrowthOfACheapDimension = 4;
+// Even in the whole range, since the reference must compute them too.
+constexpr double kMostFlopsOfALargeOutput = 1e12;
+
+struct Cost {
+  double bytes = 0;
+  double flops = 0;
+
+  bool Covers(const Case& shape) const { return shape.bytes <= bytes && shape.flops <= flops; }
+};
+
+Cost LargestScoredCost(const Problem& problem) {
+  Cost cost;
+  for (const Case& shape : problem.cases) {
+    if (!shape.scored) continue;
+    cost = {std::max(cost.bytes, shape.bytes), std::max(cost.flops, shape.flops)};
+  }
+  return cost;
+}
+
+Cost CostAllowedBy(Room room, const Problem& problem) {
+  if (room == Room::kEmulated) return {kEmulatedBytes, kEmulatedFlops};
+  if (room == Room::kWholeRange) return {INFINITY, INFINITY};
+
+  const Cost scored = LargestScoredCost(problem);
+  return {2 * scored.bytes, 2 * scored.flops};
+}
 
 int64_t LeastOf(const Dimension& dimension) {
   const int64_t step = dimension.multiple_of;
@@ -68,18 +99,9 @@ void AddNearCases(const Problem& problem, const Case& scored, const std::vector<
 class Stretcher {
  public:
   Stretcher(const Problem& problem, const Dimension& dimension, Room room)
-      : problem_(problem), dimension_(dimension), room_(room) {
+      : problem_(problem), dimension_(dimension), room_(room), most_(CostAllowedBy(room, problem)) {
     if (room == Room::kEmulated) {
       dimension_.max = std::min(dimension.max, kEmulatedReach * dimension.draw_max);
-      most_bytes_ = kEmulatedBytes;
-      most_flops_ = kEmulatedFlops;
-      return;
-    }
-
-    for (const Case& shape : problem.cases) {
-      if (!shape.scored) continue;
-      most_bytes_ = std::max(most_bytes_, 2 * shape.bytes);
-      most_flops_ = std::max(most_flops_, 2 * shape.flops);
     }
   }
 
@@ -116,9 +138,8 @@ class Stretcher {
     absl::StatusOr<Case> shape = ResolveCase(problem_, wanted);
     if (!shape.ok()) return std::nullopt;
 
-    const bool is_cheap = shape->bytes <= most_bytes_ && shape->flops <= most_flops_;
     if (room_ == Room::kEmulated && !IsSmall(*shape)) return std::nullopt;
-    if (room_ != Room::kWholeRange && !is_cheap) return std::nullopt;
+    if (!most_.Covers(*shape)) return std::nullopt;
     return *std::move(shape);
   }
 
@@ -148,9 +169,63 @@ class Stretcher {
   const Problem& problem_;
   Dimension dimension_;
   const Room room_;
-  double most_bytes_ = 0;
-  double most_flops_ = 0;
+  const Cost most_;
 };
+
+// A scored shape with one cheap dimension at its most, such as the k of a top-k. A kernel that has
+// a path for that shape may take the dimension for granted there.
+void AddCheapCases(const Problem& problem, const Case& scored, const std::vector<Dimension>& free,
+                   std::vector<Case>& cases) {
+  for (const Dimension& dimension : free) {
+    const int64_t longest = dimension.max / dimension.multiple_of * dimension.multiple_of;
+    if (longest < kGrowthOfACheapDimension * scored.dimensions.at(dimension.name)) continue;
+
+    Case wanted{.name = absl::StrCat("drawn-", scored.name, "-long-", dimension.name),
+                .uncalibrated = true,
+                .dimensions = scored.dimensions};
+    wanted.dimensions[dimension.name] = longest;
+
+    const absl::StatusOr<Case> shape = ResolveCase(problem, std::move(wanted));
+    const Cost twice{2 * scored.bytes, 2 * scored.flops};
+    if (shape.ok() && twice.Covers(*shape)) cases.push_back(*shape);
+  }
+}
+
+int64_t OutputElements(const Problem& problem, const Case& shape) {
+  int64_t elements = 0;
+  for (const size_t output : Outputs(problem)) elements += shape.extents[output].elements;
+  return elements;
+}
+
+// A grid or an index may overflow only where several dimensions are long at once. So this doubles,
+// again and again, one that adds to the outputs. Empty if fewer than two do.
+std::optional<Case> DrawLargeOutput(const Problem& problem, const std::vector<Dimension>& free,
+                                    Random& random) {
+  Case least{.name = "drawn-large-output", .uncalibrated = true};
+  for (const Dimension& each : problem.dimensions) least.dimensions[each.name] = LeastOf(each);
+
+  absl::StatusOr<Case> shape = ResolveCase(problem, least);
+  if (!shape.ok()) return std::nullopt;
+
+  std::set<std::string> grown;
+  for (std::vector<Dimension> left = free; !left.empty();) {
+    const auto dimension = left.begin() + static_cast<ptrdiff_t>(random.Below(left.size()));
+    Case wanted{.name = least.name, .uncalibrated = true, .dimensions = shape->dimensions};
+    const bool is_in_range = (wanted.dimensions[dimension->name] *= 2) <= dimension->max;
+
+    const absl::StatusOr<Case> larger = ResolveCase(problem, std::move(wanted));
+    const bool fits = is_in_range && larger.ok() && larger->flops <= kMostFlopsOfALargeOutput;
+    if (fits && OutputElements(problem, *larger) > OutputElements(problem, *shape)) {
+      shape = larger;
+      grown.insert(dimension->name);
+    } else {
+      left.erase(dimension);
+    }
+  }
+
+  if (grown.size() < 2) return std::nullopt;
+  return *std::move(shape);
+}
 
 Dimensions DrawAll(const Problem& problem, Random& random) {
   Dimensions values;
@@ -182,9 +257,23 @@ std::vector<Case> DrawStressCases(const Problem& problem, Room room, Random& ran
 
   for (const Case& shape : problem.cases) {
     const bool is_wanted = shape.scored && room != Room::kEmulated && !free.empty();
-    if (is_wanted) AddNearCases(problem, shape, free, random, cases);
+    if (!is_wanted) continue;
+
+    AddNearCases(problem, shape, free, random, cases);
+    AddCheapCases(problem, shape, free, cases);
   }
+
+  if (room != Room::kWholeRange) return cases;
+  if (auto shape = DrawLargeOutput(problem, free, random)) cases.push_back(*shape);
   return cases;
+}
+
+double SizeBeyondTheScored(const Problem& problem, const Case& shape) {
+  const Cost scored = LargestScoredCost(problem);
+  if (!shape.uncalibrated || scored.bytes == 0) return 1;
+
+  const double of_flops = scored.flops > 0 ? shape.flops / scored.flops : 0;
+  return std::max({1.0, shape.bytes / scored.bytes, of_flops});
 }
 
 std::vector<std::string> UnreachableDimensions(const Problem& problem) {

@@ -21,6 +21,9 @@ enum class Room : uint8_t {
 // All are uncalibrated. There are none unless the problem has a domain, and draws cases at all.
 std::vector<Case> DrawStressCases(const Problem& problem, Room room, Random& random);
 
+// How many times the largest scored case's bytes or FLOPs an uncalibrated case has. At least 1.
+double SizeBeyondTheScored(const Problem& problem, const Case& shape);
+
 // The dimensions that no case can take to even half their `max`, whatever the room.
 std::vector<std::string> UnreachableDimensions(const Problem& problem);
 

@@ -60,6 +60,9 @@ absl::Status CheckSettings(const v1::Submission& submission) {
     return Invalid("unknown device kind ", submission.device());
   }
 
+  if (!v1::Effort_IsValid(submission.effort()))
+    return Invalid("unknown effort ", submission.effort());
+
   const bool is_comparison = !submission.old_files().empty();
   const bool names_problem = !submission.problem().empty();
   if (submission.has_interface() && (names_problem || !is_comparison)) {

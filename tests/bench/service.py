@@ -57,7 +57,9 @@ class Service:
         self._server.wait()
         self._state.cleanup()
 
-    def evaluate(self, problem: str, source: str, old: str = "", suffix: str = ".cu") -> Record:
+    def evaluate(
+        self, problem: str, source: str, old: str = "", suffix: str = ".cu", effort: str = ""
+    ) -> Record:
         """The record of one evaluation, or of a comparison if there is an `old`, passed or not."""
         with tempfile.TemporaryDirectory() as folder:
             files = []
@@ -69,6 +71,8 @@ class Service:
 
             subcommand = "compare" if old else "eval"
             arguments = [subcommand, problem, *files, "--json", "--server", self._address]
+            if effort:
+                arguments += ["--effort", effort]
 
             start = time.time()
             done = subprocess.run([self.command, *arguments], stdout=subprocess.PIPE, timeout=300)

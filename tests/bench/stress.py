@@ -20,9 +20,15 @@ def expected_of(file: Path, emulated: bool) -> str:
     return "CHECKED" if emulated and outcome == "SCORED" else outcome
 
 
-def evaluate(service: Service, file: Path) -> Record:
+def evaluate(service: Service, file: Path, effort: str) -> Record:
+    """A file may name the effort that it takes to refuse it."""
     problem = file.name.partition(".")[0]
-    return service.evaluate(problem, file.read_text(), suffix=file.suffix)
+    source = file.read_text()
+
+    needed = re.search(r"effort: (\w+)", source)
+    return service.evaluate(
+        problem, source, suffix=file.suffix, effort=needed[1] if needed else effort
+    )
 
 
 def report(files: list[Path], results: Results, emulated: bool) -> None:
@@ -43,6 +49,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=20, help="of each kernel")
     parser.add_argument("--seconds", type=float, default=540, help="after which none is begun")
     parser.add_argument("--clients", type=int, default=4)
+    parser.add_argument("--effort", choices=["quick", "standard", "thorough"], default="standard")
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
     parser.add_argument("--python", help="an interpreter that has PyTorch")
     return parser.parse_args()
@@ -62,7 +69,7 @@ def main() -> None:
 
         def measure(file: Path) -> None:
             if time.monotonic() < deadline:
-                results.add(file.name, evaluate(service, file))
+                results.add(file.name, evaluate(service, file, options.effort))
 
         with ThreadPoolExecutor(options.clients) as pool:
             list(pool.map(measure, due))

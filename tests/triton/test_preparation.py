@@ -106,7 +106,7 @@ def test_without_weights_a_kernel_cannot_prepare_and_is_timed(record):
 @pytest.mark.parametrize(
     "update",
     [
-        "self.norm(x)",
+        "self.norm(x) * self.norm.running_mean",
         "self.norm.running_mean.copy_(self.norm.running_mean + x[0])",
         "self.norm.running_mean = self.norm.running_mean + x[0]",
         "self.norm.running_mean.data = self.norm.running_mean + x[0]",
@@ -119,6 +119,16 @@ def test_running_statistics_start_afresh_on_every_turn(record, update):
 
     assert prepare[0] == ("fill", FIRST, 32, 0)
     assert "add_" not in [step[0] for step in steps]
+
+
+def test_running_statistics_that_nothing_reads_are_left_out(record):
+    init = "self.norm = nn.BatchNorm1d(n, affine=False)"
+
+    launch_list = record(answer(init, "self.norm(x), x"), PROBLEM)["lists"][0]
+
+    _, _, _, mean, variance, *_ = launch_list["steps"][0]["call"]["arguments"]
+    assert (mean, variance) == ({}, {})
+    assert not launch_list.get("prepare")
 
 
 def test_running_statistics_that_are_weights_are_written_in_a_copy(record):
@@ -134,7 +144,8 @@ def test_running_statistics_that_are_weights_are_written_in_a_copy(record):
 def test_the_statistics_of_a_deep_network_share_one_scratch_tensor(record):
     init = "self.norms = nn.Sequential(*(nn.BatchNorm1d(n, affine=False) for _ in range(200)))"
 
-    reply = record(answer(init, "self.norms(x), x"), PROBLEM)
+    # In evaluation mode they are read.
+    reply = record(answer(init, "self.norms.eval()(x), x"), PROBLEM)
 
     sizes = sorted(int(scratch["bytes"]) for scratch in reply["lists"][0]["scratch"])
     assert len(sizes) == 3

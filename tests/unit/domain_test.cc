@@ -153,6 +153,31 @@ TEST(StressCases, ReachTheWholeRangeOnlyWhenThorough) {
   EXPECT_NEAR(longest(Room::kWholeRange), 1 << 30, 31);
 }
 
+std::map<std::string, Case> StressCasesOf(const Problem& problem, Room room) {
+  Random random("seed");
+  std::map<std::string, Case> cases;
+  for (const Case& shape : DrawStressCases(problem, room, random)) cases[shape.name] = shape;
+  return cases;
+}
+
+TEST(StressCases, TakeACheapDimensionOfAScoredShapeToItsMost) {
+  const auto cases = StressCasesOf(LoadPack("topk"), Room::kTwiceTheScored);
+
+  const Dimensions expected = {{"rows", 65536}, {"cols", 256}, {"k", 64}};
+  EXPECT_EQ(cases.at("drawn-routing-long-k").dimensions, expected);
+  EXPECT_FALSE(cases.contains("drawn-routing-long-cols"));
+}
+
+TEST(StressCases, HaveTheLargestOutputWhenThoroughAndMoreTimeForIt) {
+  const Problem problem = LoadPack("matmul_fp8");
+  const Case largest = StressCasesOf(problem, Room::kWholeRange).at("drawn-large-output");
+
+  const Dimensions expected = {{"m", 16384}, {"n", 16384}, {"k", 128}};
+  EXPECT_EQ(largest.dimensions, expected);
+  EXPECT_NEAR(SizeBeyondTheScored(problem, largest), 6.6, 0.1);
+  EXPECT_EQ(SizeBeyondTheScored(problem, problem.cases.back()), 1);
+}
+
 TEST(StressCases, AProblemWithoutADomainHasNone) {
   Random random("seed");
   const Problem problem = Must(ParseProblem("twice", SmallPack()));

@@ -71,7 +71,7 @@ class Competing : public ServiceTest {
         .submission = ScriptedDevice::SideNamed("submission", /*trusted=*/false, /*cases=*/1),
         .opponent = ScriptedDevice::SideNamed("baseline", /*trusted=*/true, /*cases=*/1),
         .timed = true,
-        .thorough = job.thorough(),
+        .effort = job.thorough() ? v1::EFFORT_THOROUGH : v1::EFFORT_STANDARD,
         .turn_limit = absl::Seconds(1),
         .total_limit = absl::Hours(1)};
 

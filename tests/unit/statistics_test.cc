@@ -53,6 +53,12 @@ class NoisyJudging : public Judging, public testing::WithParamInterface<std::str
 
 TEST_P(NoisyJudging, TheIntervalHoldsTheTruth) { EXPECT_LE(Simulate(1, 1000).misses, 3); }
 
+TEST_P(NoisyJudging, SoDoesAQuickOne) {
+  compiled_.effort = v1::EFFORT_QUICK;
+
+  EXPECT_LE(Simulate(1, 1000).misses, 3);
+}
+
 TEST_P(NoisyJudging, OnePerCentIsFound) {
   const Counts counts = Simulate(1.01, 200);
 

@@ -49,6 +49,35 @@ TEST_F(JudgingADomain, StressLaunchesStandAmongTheTimedTurnsAndAreCheckedInFull)
   EXPECT_THAT(kinds, SizeIs(kKindsOfChange));
 }
 
+TEST_F(JudgingADomain, EffortSetsThePairsAndOnlyThoroughChangesTheStress) {
+  const auto scored_case_at = [&](v1::Effort effort) {
+    compiled_.effort = effort;
+    return *Verdict().cases().rbegin();
+  };
+  const auto pairs_of = [](const v1::CaseResult& result) {
+    return result.timing().submission().samples_us_size();
+  };
+
+  const v1::CaseResult quick = scored_case_at(v1::EFFORT_QUICK);
+  const v1::CaseResult standard = scored_case_at(v1::EFFORT_STANDARD);
+  const v1::CaseResult thorough = scored_case_at(v1::EFFORT_THOROUGH);
+
+  EXPECT_GE(pairs_of(quick), 12);
+  EXPECT_LT(pairs_of(quick), pairs_of(standard));
+  EXPECT_GT(pairs_of(thorough), pairs_of(standard));
+
+  EXPECT_EQ(quick.stress_launches(), standard.stress_launches());
+  EXPECT_EQ(thorough.stress_launches(), 20 * standard.stress_launches());
+}
+
+TEST_F(JudgingADomain, ASlowKernelDoesNotRunOutOfTimeForBeingThorough) {
+  compiled_.effort = v1::EFFORT_THOROUGH;
+  compiled_.total_limit = absl::Seconds(5);
+  Submit([](const Call&) { return Took(50000); });
+
+  EXPECT_THAT(Verdict(), Is(v1::SCORED));
+}
+
 TEST_F(JudgingADomain, TheirTimeIsSignedButIsNeitherScoredNorCharged) {
   compiled_.total_limit = absl::Seconds(2);
   SlowUnderStress(500000);

@@ -155,7 +155,7 @@ TEST_F(Judging, OnlyASideThatIsAlwaysFarSlowerEndsSooner) {
 }
 
 TEST_F(Judging, AFinalHasAFixedNumberOfTurnsAndFullChecks) {
-  compiled_.thorough = true;
+  compiled_.effort = v1::EFFORT_THOROUGH;
   problem_.sampled_rows = 1;
 
   for (const double us : {100, 1000}) {

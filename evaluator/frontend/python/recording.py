@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from ...launch.schemas import listed_name, only_moves_data
 from ...problem import limits
+from .idle_statistics import leave_out_idle_statistics
 from .messages import Json, Scope
 from .numbering import Numbering
 from .preparation import Preparation
@@ -183,6 +184,7 @@ class Recording:
         for step in self._declared + self._steps:
             self._check_operator(step)
 
+        leave_out_idle_statistics(self._steps)
         prepare, timed = self._split()
         if len(prepare) + len(timed) > limits.STEPS:
             self._refuse(f"with those that prepare, there are more than {limits.STEPS} steps")

@@ -26,15 +26,17 @@ BOARD_STATE_JUDGING: BoardState
 BOARD_STATE_CLOSED: BoardState
 
 class BoardProblem(_message.Message):
-    __slots__ = ("name", "digest")
+    __slots__ = ("name", "digest", "resolution")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
+    RESOLUTION_FIELD_NUMBER: _ClassVar[int]
     name: str
     digest: str
-    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+    resolution: float
+    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., resolution: _Optional[float] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards")
+    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +47,7 @@ class Board(_message.Message):
     MAX_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     MARGIN_FIELD_NUMBER: _ClassVar[int]
     CARDS_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     problems: _containers.RepeatedCompositeFieldContainer[BoardProblem]
@@ -55,10 +58,11 @@ class Board(_message.Message):
     max_attempts: int
     margin: float
     cards: int
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ...) -> None: ...
+    protocol_version: int
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ...) -> None: ...
 
 class BoardEvent(_message.Message):
-    __slots__ = ("time", "actor", "nomination", "disqualification", "closing", "rejudging", "reason", "cards")
+    __slots__ = ("time", "actor", "nomination", "disqualification", "closing", "rejudging", "extension", "grant", "reinstatement", "reason", "cards")
     class Nomination(_message.Message):
         __slots__ = ("problem", "attempt_id")
         PROBLEM_FIELD_NUMBER: _ClassVar[int]
@@ -75,16 +79,38 @@ class BoardEvent(_message.Message):
         __slots__ = ()
         def __init__(self) -> None: ...
     class Rejudging(_message.Message):
-        __slots__ = ("problems",)
+        __slots__ = ("problems", "protocol_version")
         PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+        PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
         problems: _containers.RepeatedCompositeFieldContainer[BoardProblem]
-        def __init__(self, problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ...) -> None: ...
+        protocol_version: int
+        def __init__(self, problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., protocol_version: _Optional[int] = ...) -> None: ...
+    class Extension(_message.Message):
+        __slots__ = ("close_time",)
+        CLOSE_TIME_FIELD_NUMBER: _ClassVar[int]
+        close_time: _timestamp_pb2.Timestamp
+        def __init__(self, close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    class Grant(_message.Message):
+        __slots__ = ("entrant", "attempts")
+        ENTRANT_FIELD_NUMBER: _ClassVar[int]
+        ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+        entrant: str
+        attempts: int
+        def __init__(self, entrant: _Optional[str] = ..., attempts: _Optional[int] = ...) -> None: ...
+    class Reinstatement(_message.Message):
+        __slots__ = ("entrant",)
+        ENTRANT_FIELD_NUMBER: _ClassVar[int]
+        entrant: str
+        def __init__(self, entrant: _Optional[str] = ...) -> None: ...
     TIME_FIELD_NUMBER: _ClassVar[int]
     ACTOR_FIELD_NUMBER: _ClassVar[int]
     NOMINATION_FIELD_NUMBER: _ClassVar[int]
     DISQUALIFICATION_FIELD_NUMBER: _ClassVar[int]
     CLOSING_FIELD_NUMBER: _ClassVar[int]
     REJUDGING_FIELD_NUMBER: _ClassVar[int]
+    EXTENSION_FIELD_NUMBER: _ClassVar[int]
+    GRANT_FIELD_NUMBER: _ClassVar[int]
+    REINSTATEMENT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     time: _timestamp_pb2.Timestamp
@@ -93,23 +119,28 @@ class BoardEvent(_message.Message):
     disqualification: BoardEvent.Disqualification
     closing: BoardEvent.Closing
     rejudging: BoardEvent.Rejudging
+    extension: BoardEvent.Extension
+    grant: BoardEvent.Grant
+    reinstatement: BoardEvent.Reinstatement
     reason: str
     cards: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., nomination: _Optional[_Union[BoardEvent.Nomination, _Mapping]] = ..., disqualification: _Optional[_Union[BoardEvent.Disqualification, _Mapping]] = ..., closing: _Optional[_Union[BoardEvent.Closing, _Mapping]] = ..., rejudging: _Optional[_Union[BoardEvent.Rejudging, _Mapping]] = ..., reason: _Optional[str] = ..., cards: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., nomination: _Optional[_Union[BoardEvent.Nomination, _Mapping]] = ..., disqualification: _Optional[_Union[BoardEvent.Disqualification, _Mapping]] = ..., closing: _Optional[_Union[BoardEvent.Closing, _Mapping]] = ..., rejudging: _Optional[_Union[BoardEvent.Rejudging, _Mapping]] = ..., extension: _Optional[_Union[BoardEvent.Extension, _Mapping]] = ..., grant: _Optional[_Union[BoardEvent.Grant, _Mapping]] = ..., reinstatement: _Optional[_Union[BoardEvent.Reinstatement, _Mapping]] = ..., reason: _Optional[str] = ..., cards: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ("evaluation_id", "entrant", "problem", "state", "receipt_sha256")
+    __slots__ = ("evaluation_id", "entrant", "problem", "state", "receipt_sha256", "unspent")
     EVALUATION_ID_FIELD_NUMBER: _ClassVar[int]
     ENTRANT_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     RECEIPT_SHA256_FIELD_NUMBER: _ClassVar[int]
+    UNSPENT_FIELD_NUMBER: _ClassVar[int]
     evaluation_id: str
     entrant: str
     problem: str
     state: _service_pb2.State
     receipt_sha256: str
-    def __init__(self, evaluation_id: _Optional[str] = ..., entrant: _Optional[str] = ..., problem: _Optional[str] = ..., state: _Optional[_Union[_service_pb2.State, str]] = ..., receipt_sha256: _Optional[str] = ...) -> None: ...
+    unspent: bool
+    def __init__(self, evaluation_id: _Optional[str] = ..., entrant: _Optional[str] = ..., problem: _Optional[str] = ..., state: _Optional[_Union[_service_pb2.State, str]] = ..., receipt_sha256: _Optional[str] = ..., unspent: bool = ...) -> None: ...
 
 class Standing(_message.Message):
     __slots__ = ("rank", "entrant", "score", "witness_score", "too_close_to_call", "attempts", "note", "evaluation_ids")
@@ -132,7 +163,7 @@ class Standing(_message.Message):
     def __init__(self, rank: _Optional[int] = ..., entrant: _Optional[str] = ..., score: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_score: _Optional[float] = ..., too_close_to_call: bool = ..., attempts: _Optional[int] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BoardRecord(_message.Message):
-    __slots__ = ("board", "time", "state", "standings", "events", "attempts", "receipts")
+    __slots__ = ("board", "time", "state", "standings", "events", "attempts", "receipts", "needs_rejudge", "extended_close_time")
     BOARD_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -140,6 +171,8 @@ class BoardRecord(_message.Message):
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     RECEIPTS_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_REJUDGE_FIELD_NUMBER: _ClassVar[int]
+    EXTENDED_CLOSE_TIME_FIELD_NUMBER: _ClassVar[int]
     board: Board
     time: _timestamp_pb2.Timestamp
     state: BoardState
@@ -147,7 +180,9 @@ class BoardRecord(_message.Message):
     events: _containers.RepeatedCompositeFieldContainer[BoardEvent]
     attempts: _containers.RepeatedCompositeFieldContainer[Attempt]
     receipts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, board: _Optional[_Union[Board, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[BoardState, str]] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[BoardEvent, _Mapping]]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., receipts: _Optional[_Iterable[str]] = ...) -> None: ...
+    needs_rejudge: bool
+    extended_close_time: _timestamp_pb2.Timestamp
+    def __init__(self, board: _Optional[_Union[Board, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[BoardState, str]] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[BoardEvent, _Mapping]]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., receipts: _Optional[_Iterable[str]] = ..., needs_rejudge: bool = ..., extended_close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class CreateBoardRequest(_message.Message):
     __slots__ = ("board",)
@@ -242,6 +277,56 @@ class RejudgeBoardRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class RejudgeBoardResponse(_message.Message):
+    __slots__ = ("record",)
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    record: BoardRecord
+    def __init__(self, record: _Optional[_Union[BoardRecord, _Mapping]] = ...) -> None: ...
+
+class ExtendBoardRequest(_message.Message):
+    __slots__ = ("name", "close_time", "reason")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CLOSE_TIME_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    close_time: _timestamp_pb2.Timestamp
+    reason: str
+    def __init__(self, name: _Optional[str] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ExtendBoardResponse(_message.Message):
+    __slots__ = ("record",)
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    record: BoardRecord
+    def __init__(self, record: _Optional[_Union[BoardRecord, _Mapping]] = ...) -> None: ...
+
+class GrantAttemptsRequest(_message.Message):
+    __slots__ = ("board", "entrant", "attempts", "reason")
+    BOARD_FIELD_NUMBER: _ClassVar[int]
+    ENTRANT_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    board: str
+    entrant: str
+    attempts: int
+    reason: str
+    def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempts: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class GrantAttemptsResponse(_message.Message):
+    __slots__ = ("record",)
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    record: BoardRecord
+    def __init__(self, record: _Optional[_Union[BoardRecord, _Mapping]] = ...) -> None: ...
+
+class ReinstateEntryRequest(_message.Message):
+    __slots__ = ("board", "entrant", "reason")
+    BOARD_FIELD_NUMBER: _ClassVar[int]
+    ENTRANT_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    board: str
+    entrant: str
+    reason: str
+    def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ReinstateEntryResponse(_message.Message):
     __slots__ = ("record",)
     RECORD_FIELD_NUMBER: _ClassVar[int]
     record: BoardRecord

@@ -70,6 +70,21 @@ class BoardServiceStub(object):
                 request_serializer=kernseal_dot_v1_dot_board__pb2.RejudgeBoardRequest.SerializeToString,
                 response_deserializer=kernseal_dot_v1_dot_board__pb2.RejudgeBoardResponse.FromString,
                 _registered_method=True)
+        self.ExtendBoard = channel.unary_unary(
+                '/kernseal.v1.BoardService/ExtendBoard',
+                request_serializer=kernseal_dot_v1_dot_board__pb2.ExtendBoardRequest.SerializeToString,
+                response_deserializer=kernseal_dot_v1_dot_board__pb2.ExtendBoardResponse.FromString,
+                _registered_method=True)
+        self.GrantAttempts = channel.unary_unary(
+                '/kernseal.v1.BoardService/GrantAttempts',
+                request_serializer=kernseal_dot_v1_dot_board__pb2.GrantAttemptsRequest.SerializeToString,
+                response_deserializer=kernseal_dot_v1_dot_board__pb2.GrantAttemptsResponse.FromString,
+                _registered_method=True)
+        self.ReinstateEntry = channel.unary_unary(
+                '/kernseal.v1.BoardService/ReinstateEntry',
+                request_serializer=kernseal_dot_v1_dot_board__pb2.ReinstateEntryRequest.SerializeToString,
+                response_deserializer=kernseal_dot_v1_dot_board__pb2.ReinstateEntryResponse.FromString,
+                _registered_method=True)
         self.ExportBoard = channel.unary_unary(
                 '/kernseal.v1.BoardService/ExportBoard',
                 request_serializer=kernseal_dot_v1_dot_board__pb2.ExportBoardRequest.SerializeToString,
@@ -128,6 +143,27 @@ class BoardServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExtendBoard(self, request, context):
+        """For admins. Moves the closing time of a board that has not closed to a later one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GrantAttempts(self, request, context):
+        """For admins. Gives one entrant more attempts at each problem.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReinstateEntry(self, request, context):
+        """For admins. Undoes a disqualification.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExportBoard(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -171,6 +207,21 @@ def add_BoardServiceServicer_to_server(servicer, server):
                     servicer.RejudgeBoard,
                     request_deserializer=kernseal_dot_v1_dot_board__pb2.RejudgeBoardRequest.FromString,
                     response_serializer=kernseal_dot_v1_dot_board__pb2.RejudgeBoardResponse.SerializeToString,
+            ),
+            'ExtendBoard': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExtendBoard,
+                    request_deserializer=kernseal_dot_v1_dot_board__pb2.ExtendBoardRequest.FromString,
+                    response_serializer=kernseal_dot_v1_dot_board__pb2.ExtendBoardResponse.SerializeToString,
+            ),
+            'GrantAttempts': grpc.unary_unary_rpc_method_handler(
+                    servicer.GrantAttempts,
+                    request_deserializer=kernseal_dot_v1_dot_board__pb2.GrantAttemptsRequest.FromString,
+                    response_serializer=kernseal_dot_v1_dot_board__pb2.GrantAttemptsResponse.SerializeToString,
+            ),
+            'ReinstateEntry': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReinstateEntry,
+                    request_deserializer=kernseal_dot_v1_dot_board__pb2.ReinstateEntryRequest.FromString,
+                    response_serializer=kernseal_dot_v1_dot_board__pb2.ReinstateEntryResponse.SerializeToString,
             ),
             'ExportBoard': grpc.unary_unary_rpc_method_handler(
                     servicer.ExportBoard,
@@ -368,6 +419,87 @@ class BoardService(object):
             '/kernseal.v1.BoardService/RejudgeBoard',
             kernseal_dot_v1_dot_board__pb2.RejudgeBoardRequest.SerializeToString,
             kernseal_dot_v1_dot_board__pb2.RejudgeBoardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExtendBoard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kernseal.v1.BoardService/ExtendBoard',
+            kernseal_dot_v1_dot_board__pb2.ExtendBoardRequest.SerializeToString,
+            kernseal_dot_v1_dot_board__pb2.ExtendBoardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GrantAttempts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kernseal.v1.BoardService/GrantAttempts',
+            kernseal_dot_v1_dot_board__pb2.GrantAttemptsRequest.SerializeToString,
+            kernseal_dot_v1_dot_board__pb2.GrantAttemptsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReinstateEntry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kernseal.v1.BoardService/ReinstateEntry',
+            kernseal_dot_v1_dot_board__pb2.ReinstateEntryRequest.SerializeToString,
+            kernseal_dot_v1_dot_board__pb2.ReinstateEntryResponse.FromString,
             options,
             channel_credentials,
             insecure,

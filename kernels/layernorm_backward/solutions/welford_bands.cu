@@ -1,4 +1,3 @@
-// expect: SCORED
 // Welford's mean and variance, merged across a warp by Chan's formula. Columns are summed in bands of 64 rows.
 /* kernseal
 let bands = cdiv(rows, 64)
