@@ -12,6 +12,7 @@
 #include "cli/output_files.h"
 #include "cli/sources.h"
 #include "cli/terminal.h"
+#include "proto/board_terms.h"
 #include "proto/values.h"
 #include "server/attest/envelope.h"
 #include "server/boards/export.h"
@@ -68,16 +69,26 @@ std::string ShortStateName(v1::BoardState state) {
 std::string BoardHeading(const v1::BoardRecord& record) {
   const v1::Board& board = record.board();
   const std::string opens = When(board.open_time());
-  const std::string closes =
-      board.has_close_time() ? When(board.close_time()) : "when an admin says";
+  const auto close_time = PresentCloseTime(record);
+  const std::string closes = close_time ? When(*close_time) : "when an admin says";
 
   std::string text = absl::StrFormat("%s  %s\n", ShortStateName(record.state()), board.title());
   absl::StrAppendFormat(&text, "%s on %s (%s)\n", ProblemNames(board), board.gpu_model(),
                         board.software());
   absl::StrAppendFormat(&text, "Opens %s, closes %s. ", opens, closes);
-  absl::StrAppendFormat(&text, "%d attempts at each problem; margin %g%%.\n\n",
-                        board.max_attempts(), 100 * board.margin());
-  return text;
+  absl::StrAppendFormat(&text, "%d attempts at each problem", board.max_attempts());
+  if (board.margin() > 0) absl::StrAppendFormat(&text, "; margin %g%%", 100 * board.margin());
+  text += ".\n";
+
+  for (const v1::BoardProblem& problem : PresentProblems(record)) {
+    if (problem.resolution() == 0) continue;
+    absl::StrAppendFormat(&text, "On %s it resolves a difference of %g%%.\n", problem.name(),
+                          100 * problem.resolution());
+  }
+  if (record.needs_rejudge()) {
+    text += "Turns are now timed otherwise than when it began, so it needs 'board rejudge'.\n";
+  }
+  return text + "\n";
 }
 
 std::string SpeedupCell(double speedup) { return absl::StrFormat("%.3fx", speedup); }
@@ -192,7 +203,8 @@ ExitCode CreateBoard(const BoardOptions& options, const Remote& remote) {
   }
 
   board.set_max_attempts(options.attempts);
-  board.set_margin(options.margin_percent / 100);
+  if (options.margin_percent == 0.0) return Invalid("the margin must be over 0%, or be left out");
+  board.set_margin(options.margin_percent.value_or(0) / 100);
   board.set_cards(options.cards);
   return CallAndPrint<v1::CreateBoardResponse>(request, options, remote);
 }
@@ -224,6 +236,31 @@ ExitCode Disqualify(const BoardOptions& options, const Remote& remote) {
   request.set_entrant(Printable(options.subject));
   request.set_reason(Printable(options.reason));
   return CallAndPrint<v1::DisqualifyEntryResponse>(request, options, remote);
+}
+
+ExitCode Reinstate(const BoardOptions& options, const Remote& remote) {
+  v1::ReinstateEntryRequest request;
+  request.set_board(Printable(options.name));
+  request.set_entrant(Printable(options.subject));
+  request.set_reason(Printable(options.reason));
+  return CallAndPrint<v1::ReinstateEntryResponse>(request, options, remote);
+}
+
+ExitCode Extend(const BoardOptions& options, const Remote& remote) {
+  v1::ExtendBoardRequest request;
+  request.set_name(Printable(options.name));
+  ASSIGN_OR_RETURN(*request.mutable_close_time(), ParseTime(options.closes));
+  request.set_reason(Printable(options.reason));
+  return CallAndPrint<v1::ExtendBoardResponse>(request, options, remote);
+}
+
+ExitCode Grant(const BoardOptions& options, const Remote& remote) {
+  v1::GrantAttemptsRequest request;
+  request.set_board(Printable(options.name));
+  request.set_entrant(Printable(options.subject));
+  request.set_attempts(options.attempts);
+  request.set_reason(Printable(options.reason));
+  return CallAndPrint<v1::GrantAttemptsResponse>(request, options, remote);
 }
 
 ExitCode Rejudge(const BoardOptions& options, const Remote& remote) {

@@ -153,10 +153,10 @@ struct BoardOptions {
   std::string opens;
   std::string closes;
   int attempts = 10;
-  double margin_percent = 1;
+  std::optional<double> margin_percent;
   int cards = 1;
 
-  // The evaluation to nominate, or the entrant to disqualify.
+  // The evaluation to nominate, or the entrant that a ruling is about.
   std::string subject;
   std::string reason;
 
@@ -171,6 +171,9 @@ ExitCode CreateBoard(const BoardOptions& options, const Remote& remote);
 ExitCode Nominate(const BoardOptions& options, const Remote& remote);
 ExitCode CloseBoard(const BoardOptions& options, const Remote& remote);
 ExitCode Disqualify(const BoardOptions& options, const Remote& remote);
+ExitCode Reinstate(const BoardOptions& options, const Remote& remote);
+ExitCode Extend(const BoardOptions& options, const Remote& remote);
+ExitCode Grant(const BoardOptions& options, const Remote& remote);
 ExitCode Rejudge(const BoardOptions& options, const Remote& remote);
 
 // Without a name, lists the boards.

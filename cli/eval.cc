@@ -194,6 +194,10 @@ absl::Status PrepareForBoard(Client& client, const std::string& name, v1::Submis
 
 absl::Status NominateIfScored(Client& client, const std::string& board,
                               const v1::Evaluation& evaluation) {
+  if (!Passes(evaluation.outcome()) && !Rejects(evaluation.outcome())) {
+    Log("this got no judgement, so the attempt is not spent, and your entry is as it was");
+    return absl::OkStatus();
+  }
   if (evaluation.outcome() != v1::SCORED) {
     Log("this counts as an attempt, and leaves your entry as it was");
     return absl::OkStatus();

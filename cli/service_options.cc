@@ -226,8 +226,8 @@ void CommandLine::AddBoardCreate(CLI::App& parent) {
 
   AddOption(command, "--attempts", "N", board_.attempts, "For each entrant and problem")
       ->capture_default_str();
-  AddOption(command, "--margin", "PERCENT", board_.margin_percent, "The difference to resolve")
-      ->capture_default_str();
+  AddOption(command, "--margin", "PERCENT", board_.margin_percent,
+            "Refuse a problem that cannot resolve this difference");
   AddOption(command, "--cards", "N", board_.cards, "How many GPUs the final uses")
       ->capture_default_str();
 }
@@ -270,11 +270,24 @@ void CommandLine::AddBoardCommands() {
   CLI::App& disqualify =
       AddBoardCommand(board, "disqualify", "Take an entry out of the ranking", Disqualify);
   disqualify.add_option("ENTRANT", board_.subject)->required();
-  disqualify.add_option("--reason", board_.reason, "It is public")->required();
+
+  CLI::App& reinstate = AddBoardCommand(board, "reinstate", "Undo a disqualification", Reinstate);
+  reinstate.add_option("ENTRANT", board_.subject)->required();
+
+  CLI::App& extend =
+      AddBoardCommand(board, "extend", "Move the closing time to a later one", Extend);
+  extend.add_option("TIME", board_.closes, "Such as 2027-01-31T18:00Z")->required();
+
+  CLI::App& grant = AddBoardCommand(board, "grant", "Give an entrant more attempts", Grant);
+  grant.add_option("ENTRANT", board_.subject)->required();
+  grant.add_option("ATTEMPTS", board_.attempts, "How many more, at each problem")->required();
 
   CLI::App& rejudge =
       AddBoardCommand(board, "rejudge", "Run every entry again, under the present packs", Rejudge);
-  rejudge.add_option("--reason", board_.reason, "It is public")->required();
+
+  for (CLI::App* ruling : {&disqualify, &reinstate, &extend, &grant, &rejudge}) {
+    ruling->add_option("--reason", board_.reason, "It is public")->required();
+  }
 
   CLI::App& exporting =
       AddBoardCommand(board, "export", "Print a board's signed export", ExportBoard);

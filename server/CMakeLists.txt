@@ -6,7 +6,7 @@ endforeach()
 kernseal_library(service
   access.cc
   boards/boards.cc
-  boards/export.cc
+  boards/events.cc boards/export.cc
   boards/ranking.cc
   boards/rules.cc
   boards/runs.cc

@@ -118,8 +118,21 @@ void ClearServerFields(v1::Verdict& verdict) {
   verdict.clear_sign_time();
 }
 
-v1::Verdict VerdictOfCard(const Measured::Job& job) {
+// A worker that does not know of practice has run every case, which would be a free look.
+v1::Verdict InPlaceOfAFullEvaluation() {
+  v1::Verdict verdict;
+  verdict.set_outcome(v1::INTERNAL_ERROR);
+  verdict.mutable_feedback()->set_message("this worker is too old to run a practice evaluation");
+  return verdict;
+}
+
+v1::Verdict VerdictOfCard(const Measured::Job& job, bool is_practice) {
   v1::Verdict verdict = job.measurement ? *job.measurement : VerdictOfLostJob(job.to_blame);
+
+  const bool is_judged = Passes(verdict.outcome()) || Rejects(verdict.outcome());
+  if (is_practice && job.measurement && is_judged && !verdict.practice()) {
+    verdict = InPlaceOfAFullEvaluation();
+  }
 
   // Every verdict has a device, if only an empty one.
   verdict.mutable_device();
@@ -177,7 +190,9 @@ absl::StatusOr<Cards> FindCards(const std::vector<KnownWorker>& workers, const s
 v1::Verdict Conclude(const Measured& measured, absl::Time now) {
   std::vector<v1::Verdict> cards;
   cards.reserve(measured.jobs.size());
-  for (const Measured::Job& job : measured.jobs) cards.push_back(VerdictOfCard(job));
+  for (const Measured::Job& job : measured.jobs) {
+    cards.push_back(VerdictOfCard(job, measured.submission.practice()));
+  }
 
   v1::Verdict verdict = *std::ranges::min_element(cards, {}, PrecedenceOf);
   if (measured.submission.cards() > 1) CombineCards(std::move(cards), verdict);

@@ -53,6 +53,7 @@ v1::Verdict KnownOfVerdict(const Caller& caller, const v1::Submission& submissio
   known.set_submitter(caller.name);
   known.set_nonce(submission.nonce());
   known.set_control(submission.control());
+  known.set_practice(submission.practice());
   known.set_compared(!submission.old_files().empty());
   if (submission.has_interface()) *known.mutable_interface() = submission.interface();
   return known;
@@ -96,6 +97,8 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
 
   RETURN_IF_ERROR(CheckDeviceKind(submission.device(), emulated_));
 
+  RETURN_IF_ERROR(CheckNotWithheld(caller, submission.problem()));
+
   const absl::Time now = absl::Now();
   const int card_count = std::max(submission.cards(), 1);
   ASSIGN_OR_RETURN(const Problems::Pointer problem, ResolveProblem(submission));
@@ -107,6 +110,18 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
   ASSIGN_OR_RETURN(order.model, ChooseModel(submission, card_count, now));
 
   return store_.evaluations.Submit(order, now);
+}
+
+absl::StatusOr<Coordinator::Withheld> Coordinator::WithheldFrom(const Caller& caller) {
+  if (caller.is_admin()) return Withheld();
+  return store_.boards.WithheldProblems(absl::Now());
+}
+
+absl::Status Coordinator::CheckNotWithheld(const Caller& caller, const std::string& problem) {
+  ASSIGN_OR_RETURN(const Withheld withheld, WithheldFrom(caller));
+  if (!withheld.contains(problem)) return absl::OkStatus();
+  return Unmet("the problem ", problem, " is closed until the board ", withheld.at(problem),
+               " opens");
 }
 
 absl::StatusOr<Problems::Pointer> Coordinator::ResolveProblem(const v1::Submission& submission) {
@@ -249,13 +264,16 @@ absl::StatusOr<v1::CancelEvaluationResponse> Coordinator::CancelEvaluation(
 // Problems and keys
 
 absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(
-    const Call& /*call*/, const v1::ListProblemsRequest& request) {
+    const Call& call, const v1::ListProblemsRequest& request) {
   ASSIGN_OR_RETURN(const int count, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string first, FromPageToken(kProblemList, request.page_token()));
   ASSIGN_OR_RETURN(const std::set<std::string> names, problems_.Names());
+  ASSIGN_OR_RETURN(const Withheld withheld, WithheldFrom(call.caller));
 
   v1::ListProblemsResponse response;
   for (auto name = names.lower_bound(first); name != names.end(); ++name) {
+    if (withheld.contains(*name)) continue;
+
     const absl::StatusOr<Problems::Pointer> problem = problems_.Find(*name);
     const bool cannot_be_served = absl::IsFailedPrecondition(problem.status());
     if (cannot_be_served) continue;
@@ -276,7 +294,8 @@ absl::StatusOr<v1::ListProblemsResponse> Coordinator::ListProblems(
 }
 
 absl::StatusOr<v1::GetProblemResponse> Coordinator::GetProblem(
-    const Call& /*call*/, const v1::GetProblemRequest& request) {
+    const Call& call, const v1::GetProblemRequest& request) {
+  RETURN_IF_ERROR(CheckNotWithheld(call.caller, request.name()));
   ASSIGN_OR_RETURN(const Problems::Pointer problem, problems_.Find(request.name()));
 
   v1::GetProblemResponse response;

@@ -99,6 +99,11 @@ class Coordinator {
   // With the languages that the service lacks.
   absl::StatusOr<v1::Problem> ViewForPrompts(const Problem& problem);
 
+  // An upcoming board's problems are closed to all but admins. This has the board, by problem.
+  using Withheld = std::map<std::string, std::string>;
+  absl::StatusOr<Withheld> WithheldFrom(const Caller& caller);
+  absl::Status CheckNotWithheld(const Caller& caller, const std::string& problem);
+
   // The evaluation, if the caller may see it.
   absl::StatusOr<v1::Evaluation> GetVisible(const Caller& caller, const std::string& id);
 

@@ -151,6 +151,9 @@ class BoardService final : public v1::BoardService::Service {
   KERNSEAL_RPC(CloseBoard, kAdmin, boards)
   KERNSEAL_RPC(DisqualifyEntry, kAdmin, boards)
   KERNSEAL_RPC(RejudgeBoard, kAdmin, boards)
+  KERNSEAL_RPC(ReinstateEntry, kAdmin, boards)
+  KERNSEAL_RPC(GrantAttempts, kAdmin, boards)
+  KERNSEAL_RPC(ExtendBoard, kAdmin, boards)
 
  private:
   kernseal::Service& service_;

@@ -92,7 +92,7 @@ absl::StatusOr<HttpReply> Site::RouteInBoard(const std::string& name,
 
   ASSIGN_OR_RETURN(const Boards::View view, service_.boards.GetView(name));
   const v1::BoardRecord& record = view.record;
-  if (rest.empty()) return HtmlReply(pages_.Board(record, view.runs));
+  if (rest.empty()) return HtmlReply(pages_.Board(record, view.runs, WorkOf(record)));
 
   const std::string& section = rest[0];
   if (rest.size() == 1) {
@@ -134,12 +134,26 @@ absl::StatusOr<HttpReply> Site::ProblemPage(const v1::BoardRecord& record,
   const Position position = Position::Of(record, TimeOf(record.time()));
   if (!position.opened || !position.digests.contains(name)) return NoPage();
 
-  // The pack that the board pins, which may have been replaced since.
-  const std::string& digest = position.digests.at(name);
-  ASSIGN_OR_RETURN(Pack pack, service_.problems.PinnedPack(name, digest));
-  ASSIGN_OR_RETURN(const Problem problem, ParseProblem(name, std::move(pack)));
-
+  ASSIGN_OR_RETURN(const Problem problem, PinnedProblem(name, position.digests.at(name)));
   return HtmlReply(pages_.Problem(record.board(), PublicView(problem)));
+}
+
+absl::StatusOr<Problem> Site::PinnedProblem(const std::string& name, const std::string& digest) {
+  ASSIGN_OR_RETURN(Pack pack, service_.problems.PinnedPack(name, digest));
+  return ParseProblem(name, std::move(pack));
+}
+
+WorkOfCases Site::WorkOf(const v1::BoardRecord& record) {
+  const Position position = Position::Of(record, TimeOf(record.time()));
+
+  WorkOfCases work;
+  for (const auto& [name, digest] : position.digests) {
+    const absl::StatusOr<Problem> problem = PinnedProblem(name, digest);
+    if (!problem.ok()) continue;
+
+    for (const Case& shape : problem->cases) work[{name, shape.name}] = {shape.bytes, shape.flops};
+  }
+  return work;
 }
 
 absl::StatusOr<HttpReply> Site::RunPage(const v1::BoardRecord& record, const std::string& id) {

@@ -42,6 +42,11 @@ class Site {
   absl::StatusOr<HttpReply> RouteInBoard(const std::string& name,
                                          const std::vector<std::string>& rest);
 
+  // As a board pins it. The server may have replaced it since.
+  absl::StatusOr<Problem> PinnedProblem(const std::string& name, const std::string& digest);
+  // It leaves out a problem whose pack is damaged.
+  WorkOfCases WorkOf(const v1::BoardRecord& record);
+
   absl::StatusOr<HttpReply> IndexPage();
   absl::StatusOr<HttpReply> ExportFile(const std::string& board);
   absl::StatusOr<HttpReply> ProblemPage(const v1::BoardRecord& record, const std::string& name);

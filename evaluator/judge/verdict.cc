@@ -4,6 +4,7 @@
 #include "base/crypto.h"
 #include "base/text.h"
 #include "evaluator/launch/library_step.h"
+#include "proto/protocol_version.h"
 
 namespace kernseal {
 namespace {

@@ -10,9 +10,6 @@
 
 namespace kernseal {
 
-// Changes when scores under the old and the new protocol should not be compared.
-inline constexpr int kProtocolVersion = 2;
-
 // A verdict that names the problem, the device and the seed, and has no outcome yet.
 v1::Verdict BlankVerdict(const Problem& problem, const DeviceInfo& device, const std::string& seed);
 

@@ -8,8 +8,10 @@
 #include "absl/time/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/protocol_version.h"
 #include "proto/values.h"
 #include "server/attest/receipt.h"
+#include "server/boards/events.h"
 #include "server/boards/export.h"
 #include "server/boards/rules.h"
 #include "server/boards/runs.h"
@@ -21,18 +23,10 @@ namespace {
 // What page tokens call the list of boards.
 constexpr char kBoardList[] = "boards";
 
-// How much of a caller's text a message repeats.
-constexpr size_t kQuotedBytes = 100;
-
-// The cards in service that the board can run on. Fails if they are too few for its final.
-absl::StatusOr<Cards> CardsFor(Store& store, const v1::Board& board) {
-  ASSIGN_OR_RETURN(const std::vector<KnownWorker> workers, store.jobs.Workers());
-  return FindCards(workers, board.gpu_model(), board.software(), board.cards(), absl::Now());
-}
-
 v1::Board WithDefaults(v1::Board board) {
   if (board.title().empty()) board.set_title(board.name());
   if (board.cards() == 0) board.set_cards(1);
+  board.set_protocol_version(kProtocolVersion);
   if (!board.has_open_time()) *board.mutable_open_time() = TimestampOf(absl::Now());
   return board;
 }
@@ -57,74 +51,6 @@ absl::Status PinModelAndSoftware(const Cards& cards, v1::Board& board) {
 // The name of its field in BoardEvent, such as "nomination".
 std::string KindOfEvent(const v1::BoardEvent& event) {
   return v1::BoardEvent::descriptor()->FindFieldByNumber(event.kind_case())->name();
-}
-
-absl::Status CheckCanNominate(const v1::Board& board, const Position& position,
-                              const std::string& entrant, const v1::Evaluation& attempt) {
-  if (position.closed) return Unmet("the board ", board.name(), " has closed");
-  if (!position.opened) return Unmet("the board ", board.name(), " is not open yet");
-  if (position.disqualified.contains(entrant)) {
-    return Unmet("you are disqualified from this board: ", position.disqualified.at(entrant));
-  }
-
-  // Otherwise an entrant could go back to the luckiest of their confirmations.
-  if (position.nominated.contains(attempt.id())) {
-    return Unmet("an attempt can be nominated only once; submit it again");
-  }
-
-  const v1::Verdict& verdict = attempt.verdict();
-  if (verdict.outcome() != v1::SCORED || verdict.compared()) {
-    return Unmet("only a SCORED evaluation that is no comparison can be nominated");
-  }
-  if (!CountedOnBoard(verdict, board.name())) {
-    return Unmet("that evaluation did not count as an attempt on ", board.name());
-  }
-  return absl::OkStatus();
-}
-
-// The event's actor is the entrant.
-absl::Status MakeNomination(Store& store, const std::string& attempt_id, const v1::Board& board,
-                            const Position& position, v1::BoardEvent& event) {
-  const std::string& entrant = event.actor();
-  ASSIGN_OR_RETURN(const v1::Evaluation attempt, store.evaluations.Get(attempt_id, entrant));
-
-  const bool is_entry_already = position.EntryOf(entrant, attempt.problem()) == attempt.id();
-  if (is_entry_already) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckCanNominate(board, position, entrant, attempt));
-
-  event.mutable_nomination()->set_problem(attempt.problem());
-  event.mutable_nomination()->set_attempt_id(attempt.id());
-  return absl::OkStatus();
-}
-
-absl::Status MakeDisqualification(const v1::DisqualifyEntryRequest& request,
-                                  const Position& position, v1::BoardEvent& event) {
-  if (!position.entries.contains(request.entrant())) {
-    const std::string quoted = Printable(request.entrant(), kQuotedBytes);
-    return absl::NotFoundError("this board has no entry of '" + quoted + "'");
-  }
-
-  event.mutable_disqualification()->set_entrant(request.entrant());
-  event.set_reason(request.reason());
-  return absl::OkStatus();
-}
-
-// Makes the event start a final, on the first of the board's cards in the order of their UUIDs.
-absl::Status ChooseFinalCards(Store& store, const v1::Board& board, v1::BoardEvent& event) {
-  ASSIGN_OR_RETURN(const Cards cards, CardsFor(store, board));
-
-  const auto first = cards.uuids.begin();
-  event.mutable_cards()->Assign(first, std::next(first, board.cards()));
-  return absl::OkStatus();
-}
-
-// Leaves the event without a kind if the final has started.
-absl::Status MakeClosing(Store& store, const v1::Board& board, const Position& position,
-                         v1::BoardEvent& event) {
-  if (position.final_started()) return absl::OkStatus();
-
-  *event.mutable_closing() = v1::BoardEvent::Closing();
-  return ChooseFinalCards(store, board, event);
 }
 
 // Lists every attempt in an export's record. Only those that were nominated have their whole
@@ -178,6 +104,12 @@ absl::StatusOr<Boards::View> Boards::GetView(const std::string& name) {
   view.record.mutable_attempts()->Assign(attempts.begin(), attempts.end());
   Rank(view.runs, view.record);
   view.record.clear_attempts();
+
+  const Position position = Position::Of(view.record, TimeOf(view.record.time()));
+  view.record.set_needs_rejudge(!position.closed && position.protocol_version != kProtocolVersion);
+  if (std::ranges::any_of(view.record.events(), &v1::BoardEvent::has_extension)) {
+    *view.record.mutable_extended_close_time() = TimestampOf(position.close_time);
+  }
   return view;
 }
 
@@ -267,10 +199,11 @@ absl::Status Boards::PinProblems(const v1::Board& board,
     if (!wanted.digest().empty() && wanted.digest() != problem->digest) {
       return Unmet("problem ", problem->name, " has the digest ", problem->digest, " here");
     }
-    RETURN_IF_ERROR(CheckResolves(*problem, cards, board.margin()));
+    ASSIGN_OR_RETURN(const double resolution, ResolutionOf(*problem, cards, board.margin()));
 
     RETURN_IF_ERROR(problems_.Pin(*problem));
     wanted.set_digest(problem->digest);
+    wanted.set_resolution(resolution);
   }
   return absl::OkStatus();
 }
@@ -325,16 +258,40 @@ absl::StatusOr<v1::CloseBoardResponse> Boards::CloseBoard(const Call& call,
   return RespondWithRecord<v1::CloseBoardResponse>(request.name());
 }
 
-absl::StatusOr<v1::DisqualifyEntryResponse> Boards::DisqualifyEntry(
-    const Call& call, const v1::DisqualifyEntryRequest& request) {
+template <typename Response, typename Request>
+absl::StatusOr<Response> Boards::AddRuling(const std::string& name, const Call& call,
+                                           const Request& request,
+                                           absl::Status (*make)(const Request&, const Position&,
+                                                                v1::BoardEvent&)) {
   RETURN_IF_ERROR(CheckPublicText("the reason", request.reason()));
 
-  const auto disqualify = [&](const v1::Board&, const Position& position, v1::BoardEvent& event) {
-    return MakeDisqualification(request, position, event);
+  const auto make_event = [&](const v1::Board&, const Position& position, v1::BoardEvent& event) {
+    return make(request, position, event);
   };
 
-  RETURN_IF_ERROR(AddEvent(request.board(), call.caller.name, disqualify));
-  return RespondWithRecord<v1::DisqualifyEntryResponse>(request.board());
+  RETURN_IF_ERROR(AddEvent(name, call.caller.name, make_event));
+  return RespondWithRecord<Response>(name);
+}
+
+absl::StatusOr<v1::DisqualifyEntryResponse> Boards::DisqualifyEntry(
+    const Call& call, const v1::DisqualifyEntryRequest& request) {
+  return AddRuling<v1::DisqualifyEntryResponse>(request.board(), call, request,
+                                                MakeDisqualification);
+}
+
+absl::StatusOr<v1::ReinstateEntryResponse> Boards::ReinstateEntry(
+    const Call& call, const v1::ReinstateEntryRequest& request) {
+  return AddRuling<v1::ReinstateEntryResponse>(request.board(), call, request, MakeReinstatement);
+}
+
+absl::StatusOr<v1::ExtendBoardResponse> Boards::ExtendBoard(const Call& call,
+                                                            const v1::ExtendBoardRequest& request) {
+  return AddRuling<v1::ExtendBoardResponse>(request.name(), call, request, MakeExtension);
+}
+
+absl::StatusOr<v1::GrantAttemptsResponse> Boards::GrantAttempts(
+    const Call& call, const v1::GrantAttemptsRequest& request) {
+  return AddRuling<v1::GrantAttemptsResponse>(request.board(), call, request, MakeGrant);
 }
 
 absl::StatusOr<v1::RejudgeBoardResponse> Boards::RejudgeBoard(
@@ -355,6 +312,7 @@ absl::Status Boards::MakeRejudging(const v1::Board& board, const Position& posit
                                    v1::BoardEvent& event) {
   // Without digests, so that each problem is pinned as the server has it now.
   v1::BoardEvent::Rejudging& rejudging = *event.mutable_rejudging();
+  rejudging.set_protocol_version(kProtocolVersion);
   for (const v1::BoardProblem& problem : board.problems()) {
     rejudging.add_problems()->set_name(problem.name());
   }
@@ -366,7 +324,10 @@ absl::Status Boards::MakeRejudging(const v1::Board& board, const Position& posit
 
 absl::Status Boards::CloseIfDue(const std::string& name) {
   const auto close = [&](const v1::Board& board, const Position& position, v1::BoardEvent& event) {
-    if (!position.closed) return absl::OkStatus();
+    if (!position.closed || position.final_started()) return absl::OkStatus();
+
+    ASSIGN_OR_RETURN(const bool waits, AwaitsLateAttempts(store_, position, TimeOf(event.time())));
+    if (waits) return absl::OkStatus();
 
     const absl::Status status = MakeClosing(store_, board, position, event);
     return WithContext(status, "the final of board " + name + " cannot start");

@@ -58,6 +58,17 @@ class Boards {
   absl::StatusOr<v1::DisqualifyEntryResponse> DisqualifyEntry(
       const Call& call, const v1::DisqualifyEntryRequest& request);
 
+  // On a closed board, the entry then gets its run in the final.
+  absl::StatusOr<v1::ReinstateEntryResponse> ReinstateEntry(
+      const Call& call, const v1::ReinstateEntryRequest& request);
+
+  // To ask for the present closing time changes nothing, so the call can be repeated.
+  absl::StatusOr<v1::ExtendBoardResponse> ExtendBoard(const Call& call,
+                                                      const v1::ExtendBoardRequest& request);
+
+  absl::StatusOr<v1::GrantAttemptsResponse> GrantAttempts(const Call& call,
+                                                          const v1::GrantAttemptsRequest& request);
+
   // On a closed board, this starts a new final.
   absl::StatusOr<v1::RejudgeBoardResponse> RejudgeBoard(const Call& call,
                                                         const v1::RejudgeBoardRequest& request);
@@ -86,6 +97,13 @@ class Boards {
   template <typename Response>
   absl::StatusOr<Response> RespondWithRecord(const std::string& name);
 
+  // For an admin's request that has a public reason.
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> AddRuling(const std::string& name, const Call& call,
+                                     const Request& request,
+                                     absl::Status (*make)(const Request&, const Position&,
+                                                          v1::BoardEvent&));
+
   // Checks that each problem can be ranked on the board, pins its pack and sets its digest.
   absl::Status PinProblems(const v1::Board& board,
                            google::protobuf::RepeatedPtrField<v1::BoardProblem>& problems);
@@ -94,7 +112,8 @@ class Boards {
   absl::Status MakeRejudging(const v1::Board& board, const Position& position,
                              v1::BoardEvent& event);
 
-  // Gives a board that is past its closing time its closing event, and so its final.
+  // Gives a board that is past its closing time its closing event, and so its final, once no
+  // attempt is awaited.
   absl::Status CloseIfDue(const std::string& name);
 
   Store& store_;

@@ -68,13 +68,15 @@ absl::Status CheckExportTime(const v1::BoardRecord& record, const Receipts& rece
 }
 
 absl::Status CheckAttemptCounts(const v1::BoardRecord& record) {
+  Position position = Position::Of(record, TimeOf(record.time()));
+
   // By entrant and problem.
   std::map<std::pair<std::string, std::string>, int> counts;
 
   for (const v1::Attempt& attempt : record.attempts()) {
     int& count = counts[{attempt.entrant(), attempt.problem()}];
-    ++count;
-    if (count > record.board().max_attempts()) {
+    if (!attempt.unspent()) ++count;
+    if (count > record.board().max_attempts() + position.granted[attempt.entrant()]) {
       return Invalid(attempt.entrant(), " has more attempts at ", attempt.problem(),
                      " than the board allows");
     }
@@ -84,6 +86,10 @@ absl::Status CheckAttemptCounts(const v1::BoardRecord& record) {
 
 bool HasSameEntrantAndProblem(const v1::Attempt& attempt, const v1::Verdict& verdict) {
   return attempt.entrant() == verdict.submitter() && attempt.problem() == verdict.problem();
+}
+
+bool IsWronglyUnspent(const v1::Attempt& attempt, const v1::Verdict& verdict) {
+  return attempt.unspent() && (Passes(verdict.outcome()) || Rejects(verdict.outcome()));
 }
 
 // The event, the listed attempt and the attempt's receipt must all agree.
@@ -98,7 +104,8 @@ absl::Status CheckNomination(const v1::Board& board, const v1::BoardEvent& event
   }
 
   const v1::Verdict& verdict = receipts.at(id).verdict;
-  const bool listed_rightly = HasSameEntrantAndProblem(*attempts.at(id), verdict);
+  const bool listed_rightly = HasSameEntrantAndProblem(*attempts.at(id), verdict) &&
+                              !IsWronglyUnspent(*attempts.at(id), verdict);
   const bool nominated_rightly =
       verdict.submitter() == entrant && verdict.problem() == event.nomination().problem();
   if (!listed_rightly || !nominated_rightly || !CountedOnBoard(verdict, board.name())) {
@@ -112,14 +119,24 @@ absl::Status CheckNominations(const v1::BoardRecord& record, const Receipts& rec
   Attempts attempts;
   for (const v1::Attempt& attempt : record.attempts()) attempts[attempt.evaluation_id()] = &attempt;
 
+  absl::Time close_time =
+      board.has_close_time() ? TimeOf(board.close_time()) : absl::InfiniteFuture();
+  bool final_started = false;
   bool closed = false;
   for (const v1::BoardEvent& event : record.events()) {
-    const bool late = board.has_close_time() && TimeOf(event.time()) >= TimeOf(board.close_time());
-    if (event.has_closing() || late) closed = true;
+    if (event.has_closing() || !event.cards().empty()) final_started = true;
+    if (final_started || TimeOf(event.time()) >= close_time) closed = true;
+
+    if (event.has_extension()) {
+      if (closed) return Invalid("the board was extended after it had closed");
+      close_time = TimeOf(event.extension().close_time());
+    }
     if (!event.has_nomination()) continue;
 
-    if (closed) {
-      const std::string& id = event.nomination().attempt_id();
+    const std::string& id = event.nomination().attempt_id();
+    const bool is_excused =
+        !final_started && receipts.contains(id) && EndedLate(receipts.at(id).verdict, close_time);
+    if (closed && !is_excused) {
       return Invalid(event.actor(), " nominated ", id, " after the board had closed");
     }
     RETURN_IF_ERROR(CheckNomination(board, event, attempts, receipts));
@@ -309,6 +326,10 @@ absl::StatusOr<std::string> ReceiptTracer::Trace(const std::string& envelope) co
 
   if (attempts_.contains(id) && !HasSameEntrantAndProblem(*attempts_.at(id), verdict)) {
     return Invalid("ALTERED: the export gives evaluation ", id, " to another entrant or problem");
+  }
+
+  if (attempts_.contains(id) && IsWronglyUnspent(*attempts_.at(id), verdict)) {
+    return Invalid("ALTERED: the export says that evaluation ", id, " got no judgement");
   }
 
   const std::string exported_hash = hashes_.contains(id) ? hashes_.at(id) : "";

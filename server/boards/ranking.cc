@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "proto/values.h"
 #include "server/cards.h"
@@ -83,7 +82,9 @@ class Ranker {
 
   void Run() {
     std::map<std::string, int> attempt_counts;
-    for (const v1::Attempt& attempt : record_.attempts()) ++attempt_counts[attempt.entrant()];
+    for (const v1::Attempt& attempt : record_.attempts()) {
+      if (!attempt.unspent()) ++attempt_counts[attempt.entrant()];
+    }
 
     std::vector<v1::Standing> standings;
     for (const auto& [entrant, entry] : position_.entries) {
@@ -168,7 +169,7 @@ class Ranker {
     }
   }
 
-  // Whether the run had the board's model, software and pack, and in a final its cards.
+  // Whether the run had the board's model, software, pack and protocol, and in a final its cards.
   bool IsAsPinned(const v1::Verdict& verdict, const std::string& problem) const {
     const v1::Board& board = record_.board();
 
@@ -180,6 +181,8 @@ class Ranker {
       uuids.push_back(device.uuid());
     }
 
+    const int protocol = position_.protocol_version;
+    if (protocol != 0 && verdict.protocol_version() != protocol) return false;
     if (verdict.problem() != problem) return false;
     if (verdict.problem_digest() != position_.digests.at(problem)) return false;
     return !position_.final_started() || std::ranges::is_permutation(uuids, position_.final_cards);
@@ -217,10 +220,14 @@ void ApplyEvent(const v1::BoardEvent& event, Position& position) {
     position.disqualified[event.disqualification().entrant()] = event.reason();
   }
 
+  if (event.has_reinstatement()) position.disqualified.erase(event.reinstatement().entrant());
+  if (event.has_grant()) position.granted[event.grant().entrant()] += event.grant().attempts();
+  if (event.has_extension()) position.close_time = TimeOf(event.extension().close_time());
   if (event.has_closing()) position.closed = true;
 
   if (event.has_rejudging()) {
     ++position.round;
+    position.protocol_version = event.rejudging().protocol_version();
     for (const v1::BoardProblem& problem : event.rejudging().problems()) {
       position.digests[problem.name()] = problem.digest();
     }
@@ -240,12 +247,14 @@ Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   Position position;
   position.board = board.name();
   position.opened = now >= TimeOf(board.open_time());
-  position.closed = board.has_close_time() && now >= TimeOf(board.close_time());
+  if (board.has_close_time()) position.close_time = TimeOf(board.close_time());
+  position.protocol_version = board.protocol_version();
   for (const v1::BoardProblem& problem : board.problems()) {
     position.digests[problem.name()] = problem.digest();
   }
 
   for (const v1::BoardEvent& event : record.events()) ApplyEvent(event, position);
+  if (now >= position.close_time) position.closed = true;
   return position;
 }
 
@@ -273,20 +282,18 @@ std::vector<v1::BoardRun> Position::WantedRuns() const {
   return runs;
 }
 
-// "ROUND PURPOSE ATTEMPT RETRIES", which IsMoot reads back.
+// "ROUND PURPOSE ATTEMPT RETRIES", whose start IsMoot reads back.
 std::string KeyOf(const v1::BoardRun& run) {
   const char* purpose = run.final() ? "final" : "confirmation";
   return absl::StrCat(run.round(), " ", purpose, " ", run.attempt_id(), " ", run.retries());
 }
 
 bool Position::IsMoot(const std::string& key) const {
-  const std::vector<std::string> words = absl::StrSplit(key, ' ');
-  const std::string& run_round = words.at(0);
-  const std::string& attempt_id = words.at(2);
-  if (run_round != absl::StrCat(round)) return true;
+  return !key.starts_with(absl::StrCat(round, " "));
+}
 
-  const auto entrant = nominated.find(attempt_id);
-  return entrant != nominated.end() && disqualified.contains(entrant->second);
+bool EndedLate(const v1::Verdict& attempt, absl::Time close_time) {
+  return TimeOf(attempt.sign_time()) >= close_time - kTimeToNominate;
 }
 
 bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {

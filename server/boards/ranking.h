@@ -28,13 +28,15 @@ struct Position {
   // The runs that the standings need, each before any retry.
   std::vector<v1::BoardRun> WantedRuns() const;
 
-  // Whether the run with this key is of an earlier round, or of a disqualified entrant. A replaced
-  // nomination's is not: to cancel it would let an entrant choose which of their confirmations are
-  // seen.
+  // Whether the run with this key is of an earlier round. A replaced nomination's is not moot: to
+  // cancel it would let an entrant choose which of their confirmations are seen. Nor is that of a
+  // disqualified entrant, who may be reinstated.
   bool IsMoot(const std::string& key) const;
 
   std::string board;
   bool opened = false;
+  // With any extension. InfiniteFuture if only an admin closes it.
+  absl::Time close_time = absl::InfiniteFuture();
   // By an admin or by the time. The final may still lack its cards.
   bool closed = false;
   // How often the board has been judged again.
@@ -43,14 +45,24 @@ struct Position {
   std::vector<std::string> final_cards;
   // The pinned digest, by problem.
   std::map<std::string, std::string> digests;
+  // 0 if none is pinned.
+  int protocol_version = 0;
 
   // By entrant, disqualified or not.
   std::map<std::string, Entry> entries;
   // The reason, by entrant.
   std::map<std::string, std::string> disqualified;
+  // The attempts at each problem that were granted beyond the board's limit, by entrant.
+  std::map<std::string, int64_t> granted;
   // The entrant of every attempt that was ever nominated.
   std::map<std::string, std::string> nominated;
 };
+
+// An attempt that ends about the closing time, or after it, has this long to be nominated.
+inline constexpr absl::Duration kTimeToNominate = absl::Seconds(10);
+
+// Whether an attempt ended too late to be nominated in good time. It may then be until the final.
+bool EndedLate(const v1::Verdict& attempt, absl::Time close_time);
 
 // Tells a run from all others of its board. The store keeps it as the run's request id.
 std::string KeyOf(const v1::BoardRun& run);

@@ -109,14 +109,29 @@ absl::Status CheckBoard(const v1::Board& board) {
     return Invalid("the final must use 1 to ", limits::kCards, " cards");
   }
 
-  // This is false for a NaN.
-  const bool margin_in_range = board.margin() > 0 && board.margin() <= limits::kWidestMargin;
+  // This is false for a NaN. 0 asks for no margin.
+  const bool margin_in_range = board.margin() >= 0 && board.margin() <= limits::kWidestMargin;
   if (!margin_in_range) return Invalid("the margin must be over 0%, and at most 1000%");
 
   return CheckOpeningTimes(board);
 }
 
-absl::Status CheckResolves(const Problem& problem, const Cards& cards, double margin) {
+absl::Status CheckExtension(const google::protobuf::Timestamp& wanted, absl::Time present) {
+  if (!IsValidTimestamp(wanted)) return Invalid("a time is out of range");
+  if (present == absl::InfiniteFuture()) return Unmet("this board has no closing time to extend");
+  if (TimeOf(wanted) <= present) return Invalid("the new closing time must be a later one");
+  return absl::OkStatus();
+}
+
+absl::Status CheckGrant(const std::string& entrant, int attempts) {
+  if (!IsPlainName(entrant)) return Invalid("the entrant must be the name of a token");
+  if (attempts < 1 || attempts > limits::kBoardAttempts) {
+    return Invalid("a grant is of 1 to ", limits::kBoardAttempts, " attempts");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<double> ResolutionOf(const Problem& problem, const Cards& cards, double margin) {
   const PeakRates peak = PeakRatesOf(cards, problem.unit);
   if (peak.bytes <= 0) {
     return Unmet("the workers on ", cards.model, " have measured no memory bandwidth");
@@ -127,15 +142,16 @@ absl::Status CheckResolves(const Problem& problem, const Cards& cards, double ma
   const double shortest_us = least_us(shortest);
 
   const double least_margin = kUnresolvedUs / shortest_us + stats::kRunnerFloorShare;
-  if (least_margin <= margin) return absl::OkStatus();
+
+  // Rounded up to a tenth, so that the margin that is named would pass.
+  const double least_percent = std::ceil(1000 * least_margin) / 10;
+  if (margin == 0 || least_margin <= margin) return least_percent / 100;
 
   const std::string cause = absl::StrFormat(
       "case %s of %s can take as little as %.1f us on %s, "
       "of which a forged stamp and the floor between runners can be %.1f us. ",
       Describe(problem, shortest), problem.name, shortest_us, cards.model, kUnresolvedUs);
 
-  // Rounded up to a tenth, so that the margin that the message names would pass.
-  const double least_percent = std::ceil(1000 * least_margin) / 10;
   const std::string remedy = absl::StrFormat(
       "It supports a margin of %.1f%%, not %g%%: widen the margin, or score larger cases",
       least_percent, 100 * margin);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "proto/board_terms.h"
 #include "server/pages/axis.h"
 #include "server/pages/progress_view.h"
 #include "server/pages/view.h"
@@ -31,32 +32,30 @@ std::string StateText(const v1::BoardRecord& record) {
 std::string ClosedText(const v1::BoardRecord& record) {
   if (!HasClosed(record)) return "";
 
-  const v1::Board& board = record.board();
+  const auto set_time = PresentCloseTime(record);
   const auto closing = std::ranges::find_if(record.events(), &v1::BoardEvent::has_closing);
-  if (closing == record.events().end()) return When(board.close_time());
+  if (closing == record.events().end()) return set_time ? When(*set_time) : "";
 
-  const bool closed_early =
-      !board.has_close_time() || TimeOf(closing->time()) < TimeOf(board.close_time());
-  return When(closed_early ? closing->time() : board.close_time());
+  const bool closed_early = !set_time || TimeOf(closing->time()) < TimeOf(*set_time);
+  return When(closed_early ? closing->time() : *set_time);
 }
+
+// Empty for 0, which is a share that was not stated.
+std::string PercentOrNothing(double share) { return share > 0 ? absl::StrCat(100 * share) : ""; }
 
 // In order of name, each with the digest under which it is judged now.
 List ProblemsView(const v1::BoardRecord& record) {
-  std::map<std::string, std::string> digests;
-  for (const v1::BoardProblem& problem : record.board().problems()) {
-    digests[problem.name()] = problem.digest();
-  }
-  for (const v1::BoardEvent& event : record.events()) {
-    for (const v1::BoardProblem& problem : event.rejudging().problems()) {
-      digests[problem.name()] = problem.digest();
-    }
+  std::map<std::string, Object> by_name;
+  for (const v1::BoardProblem& problem : PresentProblems(record)) {
+    by_name[problem.name()] = {
+        {"problem", Text(problem.name())},
+        {"digest", Text(problem.digest().substr(0, kShownDigestDigits))},
+        {"resolution", Text(PercentOrNothing(problem.resolution()))},
+    };
   }
 
   List problems;
-  for (const auto& [name, digest] : digests) {
-    const std::string short_digest = digest.substr(0, kShownDigestDigits);
-    problems.emplace_back(Object{{"problem", Text(name)}, {"digest", Text(short_digest)}});
-  }
+  for (const auto& [name, problem] : by_name) problems.emplace_back(problem);
   return problems;
 }
 
@@ -85,27 +84,53 @@ Axis StandingsAxis(const v1::BoardRecord& record, double speed_of_light) {
   return Axis(scores);
 }
 
+// The time of the run's last timed case, and its rate by what bounds it: "126.00 µs, 3196 GB/s".
+std::string SpeedText(const v1::Verdict& run, const WorkOfCases& work) {
+  const auto timed = std::find_if(run.cases().rbegin(), run.cases().rend(),
+                                  std::mem_fn(&v1::CaseResult::has_timing));
+  if (timed == run.cases().rend()) return "";
+
+  const double time_us = timed->timing().submission().mean_us();
+  const std::string time = Fixed(time_us, 2) + " µs";
+  const auto found = work.find({run.problem(), timed->name()});
+  if (found == work.end() || time_us <= 0) return time;
+
+  const auto [bytes, flops] = found->second;
+  if (timed->timing().speed_of_light().bound() == "compute") {
+    return absl::StrCat(time, ", ", Fixed(flops / time_us / 1e6, 1), " TFLOP/s");
+  }
+  return absl::StrCat(time, ", ", Fixed(bytes / time_us / 1e3, 0), " GB/s");
+}
+
 // Links to the runs that an entry stands on.
-List RunLinksView(const v1::Standing& standing, const std::vector<v1::Verdict>& runs) {
+List RunLinksView(const v1::Standing& standing, const std::vector<v1::Verdict>& runs,
+                  const WorkOfCases& work) {
   List links;
   for (const std::string& id : standing.evaluation_ids()) {
     const auto run = std::ranges::find(runs, id, &v1::Verdict::evaluation_id);
     if (run == runs.end()) continue;
 
-    links.emplace_back(Object{{"id", Text(id)}, {"problem", Text(run->problem())}});
+    links.emplace_back(Object{{"id", Text(id)},
+                              {"problem", Text(run->problem())},
+                              {"speed", Text(SpeedText(*run, work))}});
   }
   return links;
 }
 
-Object StandingView(const v1::Standing& standing, const std::vector<v1::Verdict>& runs,
-                    const Axis& axis) {
+// Over all of the board's problems, with what was granted.
+int64_t AllowedAttempts(const v1::BoardRecord& record,
+                        const std::map<std::string, int64_t>& granted, const std::string& entrant) {
+  const int64_t more = granted.contains(entrant) ? granted.at(entrant) : 0;
+  return (record.board().max_attempts() + more) * record.board().problems_size();
+}
+
+Object StandingView(const v1::Standing& standing, const Axis& axis) {
   const v1::Interval& score = standing.score();
   return {
       {"rank", absl::StrCat(standing.rank())},
       {"entrant", Text(standing.entrant())},
       {"attempts", absl::StrCat(standing.attempts())},
       {"note", Text(standing.note())},
-      {"runs", RunLinksView(standing, runs)},
 
       {"score", IntervalView(score)},
       {"witness", SpeedupText(standing.witness_score())},
@@ -124,6 +149,16 @@ std::string EventText(const v1::BoardEvent& event) {
   }
   if (event.has_disqualification()) {
     return absl::StrCat(actor, " disqualified ", event.disqualification().entrant());
+  }
+  if (event.has_reinstatement()) {
+    return absl::StrCat(actor, " reinstated ", event.reinstatement().entrant());
+  }
+  if (event.has_extension()) {
+    return absl::StrCat(actor, " extended the board to ", When(event.extension().close_time()));
+  }
+  if (event.has_grant()) {
+    return absl::StrCat(actor, " granted ", event.grant().entrant(),
+                        " more attempts: ", event.grant().attempts());
   }
   if (event.has_rejudging()) return actor + " had the board judged again";
 
@@ -177,9 +212,8 @@ List HistoryView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
 
 Object SummaryView(const v1::BoardRecord& record) {
   const v1::Board& board = record.board();
-  const std::string closes = board.has_close_time() ? When(board.close_time()) : "";
-  const int allowed_attempts = board.max_attempts() * board.problems_size();
-  const double margin_percent = 100 * board.margin();
+  const auto close_time = PresentCloseTime(record);
+  const std::string closes = close_time ? When(*close_time) : "";
 
   return {
       {"board", Text(board.name())},
@@ -196,8 +230,8 @@ Object SummaryView(const v1::BoardRecord& record) {
       {"closed", Text(ClosedText(record))},
 
       {"max_attempts", absl::StrCat(board.max_attempts())},
-      {"allowed_attempts", absl::StrCat(allowed_attempts)},
-      {"margin", absl::StrCat(margin_percent)},
+      {"margin", Text(PercentOrNothing(board.margin()))},
+      {"needs_rejudge", record.needs_rejudge()},
       {"cards", absl::StrCat(board.cards())},
 
       {"entries", absl::StrCat(record.standings_size())},
@@ -205,16 +239,26 @@ Object SummaryView(const v1::BoardRecord& record) {
   };
 }
 
-Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) {
+Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs,
+                 const WorkOfCases& work) {
   const double speed_of_light = SpeedOfLight(record, runs);
   const std::string light_text = speed_of_light > 0 ? SpeedupText(speed_of_light) : "";
   const Axis axis = StandingsAxis(record, speed_of_light);
 
+  std::map<std::string, int64_t> granted;
+  for (const v1::BoardEvent& event : record.events()) {
+    if (event.has_grant()) granted[event.grant().entrant()] += event.grant().attempts();
+  }
+
   List ranked;
   List unranked;
   for (const v1::Standing& standing : record.standings()) {
+    Object row = StandingView(standing, axis);
+    row["runs"] = RunLinksView(standing, runs, work);
+    row["allowed_attempts"] = absl::StrCat(AllowedAttempts(record, granted, standing.entrant()));
+
     List& table = standing.has_score() ? ranked : unranked;
-    table.emplace_back(StandingView(standing, runs, axis));
+    table.emplace_back(row);
   }
 
   Object view = SummaryView(record);

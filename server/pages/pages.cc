@@ -57,9 +57,9 @@ std::string Pages::Boards(const std::vector<v1::BoardRecord>& records) const {
   return Render(templates_, "boards", {{"boards", pages::Items(boards)}});
 }
 
-std::string Pages::Board(const v1::BoardRecord& record,
-                         const std::vector<v1::Verdict>& runs) const {
-  return Render(templates_, "board", pages::BoardView(record, runs));
+std::string Pages::Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs,
+                         const WorkOfCases& work) const {
+  return Render(templates_, "board", pages::BoardView(record, runs, work));
 }
 
 std::string Pages::Problem(const v1::Board& board, const v1::Problem& problem) const {

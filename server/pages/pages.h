@@ -11,6 +11,15 @@
 
 namespace kernseal {
 
+// What a case moves and computes.
+struct CaseWork {
+  double bytes = 0;
+  double flops = 0;
+};
+
+// By the names of the problem and of the case.
+using WorkOfCases = std::map<std::pair<std::string, std::string>, CaseWork>;
+
 // Renders pages from the templates that it has loaded. The templates escape every value, so a name,
 // a source or a log stays text. It does not decide what a reader may see: the caller must leave out
 // what is private. Only loading can fail. Thread-safe.
@@ -23,7 +32,8 @@ class Pages {
   std::string Boards(const std::vector<v1::BoardRecord>& records) const;
 
   // A board's standings, progress and history. `runs` are the board's own, in order of submission.
-  std::string Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) const;
+  std::string Board(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs,
+                    const WorkOfCases& work) const;
 
   // One of the board's problems.
   std::string Problem(const v1::Board& board, const v1::Problem& problem) const;

@@ -17,6 +17,7 @@
 #include "kernseal/v1/board.pb.h"
 #include "kernseal/v1/problem.pb.h"
 #include "proto/values.h"
+#include "server/pages/pages.h"
 
 namespace kernseal::pages {
 
@@ -60,7 +61,8 @@ inline Object IntervalView(const v1::Interval& interval) {
 Object SummaryView(const v1::BoardRecord& record);
 
 // For board.html. `runs` are the board's own, in order of submission.
-Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs);
+Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs,
+                 const WorkOfCases& work);
 
 // For problem.html.
 Object ProblemView(const v1::Problem& problem);

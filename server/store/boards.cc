@@ -38,11 +38,53 @@ absl::Status InsertBoard(Session& session, const v1::Board& board) {
   return absl::OkStatus();
 }
 
+// Whether an attempt ended without a judgement. One that was cancelled is spent.
+bool IsUnspent(int64_t state, int64_t outcome) {
+  const auto ending = static_cast<v1::Outcome>(outcome);
+  return state == v1::STATE_DONE && !Passes(ending) && !Rejects(ending);
+}
+
+absl::StatusOr<int64_t> CountSpent(Session& session, const std::string& board,
+                                   const v1::Verdict& known) {
+  constexpr char kSelect[] =
+      "SELECT state, outcome, count(*) FROM attempts JOIN evaluations ON id = evaluation "
+      "WHERE board = $1 AND entrant = $2 AND attempts.problem = $3 GROUP BY state, outcome";
+  ASSIGN_OR_RETURN(const Rows rows,
+                   session.Query(kSelect, {board, known.submitter(), known.problem()}));
+
+  int64_t spent = 0;
+  for (const Row& row : rows) {
+    if (!IsUnspent(row[0].integer, row[1].integer)) spent += row[2].integer;
+  }
+  return spent;
+}
+
+// Keeps the columns that submissions read in step with the events.
+absl::Status ApplyToTables(Session& session, const std::string& board,
+                           const v1::BoardEvent& event) {
+  if (event.has_closing()) {
+    constexpr char kClose[] = "UPDATE boards SET closes_us = $1 WHERE name = $2 AND $1 < closes_us";
+    return session.Run(kClose, {Micros(TimeOf(event.time())), board});
+  }
+
+  if (event.has_extension()) {
+    const int64_t closes_us = Micros(TimeOf(event.extension().close_time()));
+    return session.Run("UPDATE boards SET closes_us = $1 WHERE name = $2", {closes_us, board});
+  }
+
+  if (!event.has_grant()) return absl::OkStatus();
+  constexpr char kGrant[] =
+      "INSERT INTO board_grants VALUES ($1, $2, $3) "
+      "ON CONFLICT (board, entrant) DO UPDATE SET attempts = board_grants.attempts + $3";
+  return session.Run(kGrant, {board, event.grant().entrant(), int64_t{event.grant().attempts()}});
+}
+
 }  // namespace
 
 absl::Status CountAttempt(Session& session, v1::Verdict& known, absl::Time now) {
   constexpr char kSelectOpenBoards[] =
-      "SELECT name, max_attempts, "
+      "SELECT name, max_attempts + coalesce((SELECT board_grants.attempts FROM board_grants "
+      "WHERE board_grants.board = name AND board_grants.entrant = $1), 0), "
       "(SELECT max(number) FROM attempts "
       "WHERE attempts.board = name AND entrant = $1 AND attempts.problem = $2) "
       "FROM board_problems JOIN boards ON name = board "
@@ -56,14 +98,16 @@ absl::Status CountAttempt(Session& session, v1::Verdict& known, absl::Time now) 
   for (const Row& row : rows) {
     const std::string& board = row[0].bytes;
     const int64_t allowed = row[1].integer;
-    const int64_t used = row[2].integer;
-    if (used >= allowed) {
+    const int64_t made = row[2].integer;
+    ASSIGN_OR_RETURN(const int64_t spent,
+                     made < allowed ? made : CountSpent(session, board, known));
+    if (spent >= allowed) {
       return Unmet("you have used all ", allowed, " attempts at ", problem, " on the board ", board,
-                   ", and cannot evaluate that problem until it closes");
+                   ", and can only practise on that problem until it closes");
     }
 
     // Of two transactions that take the same number at once, one is run again.
-    const int64_t number = used + 1;
+    const int64_t number = made + 1;
     RETURN_IF_ERROR(session.Run("INSERT INTO attempts VALUES ($1, $2, $3, $4, $5)",
                                 {board, entrant, problem, number, known.evaluation_id()}));
     known.add_boards(board);
@@ -112,20 +156,19 @@ absl::StatusOr<bool> BoardStore::Append(const v1::BoardRecord& record,
                                         const v1::BoardEvent& event) {
   // It finds no row if another event has taken the position.
   constexpr char kTakePosition[] =
-      "UPDATE boards SET events = events + 1, settled = 0, "
-      "closes_us = CASE WHEN $1 < closes_us THEN $1 ELSE closes_us END "
-      "WHERE name = $2 AND events = $3 "
+      "UPDATE boards SET events = events + 1, settled = 0 "
+      "WHERE name = $1 AND events = $2 "
       "RETURNING name";
   const std::string& name = record.board().name();
   const int64_t position = record.events_size();
-  const int64_t closes_us = event.has_closing() ? Micros(TimeOf(event.time())) : kNever;
 
   bool appended = false;
   RETURN_IF_ERROR(database_.Change(Durability::kSynced, [&](Session& session) -> absl::Status {
-    ASSIGN_OR_RETURN(const Rows rows, session.Query(kTakePosition, {closes_us, name, position}));
+    ASSIGN_OR_RETURN(const Rows rows, session.Query(kTakePosition, {name, position}));
     appended = !rows.empty();
     if (!appended) return absl::OkStatus();
 
+    RETURN_IF_ERROR(ApplyToTables(session, name, event));
     const Blob body{event.SerializeAsString()};
     return session.Run("INSERT INTO board_events VALUES ($1, $2, $3)", {name, position, body});
   }));
@@ -152,7 +195,7 @@ absl::Status BoardStore::Settle(const v1::BoardRecord& record) {
 absl::StatusOr<std::vector<v1::Attempt>> BoardStore::Attempts(
     const std::string& board, std::map<std::string, std::string>* receipts) {
   // Receipts are large, so they are read only if they are wanted.
-  std::string select = "SELECT id, entrant, attempts.problem, state, ";
+  std::string select = "SELECT id, entrant, attempts.problem, state, outcome, ";
   select += receipts != nullptr ? "receipt" : "''";
   select += " FROM attempts JOIN evaluations ON id = evaluation WHERE board = $1 ORDER BY sequence";
   ASSIGN_OR_RETURN(const Rows rows, database_.Read(select, {board}));
@@ -164,11 +207,48 @@ absl::StatusOr<std::vector<v1::Attempt>> BoardStore::Attempts(
     attempt.set_entrant(row[1].bytes);
     attempt.set_problem(row[2].bytes);
     attempt.set_state(static_cast<v1::State>(row[3].integer));
+    attempt.set_unspent(IsUnspent(row[3].integer, row[4].integer));
 
-    const std::string& receipt = row[4].bytes;
+    const std::string& receipt = row[5].bytes;
     if (!receipt.empty()) (*receipts)[attempt.evaluation_id()] = receipt;
   }
   return attempts;
+}
+
+absl::StatusOr<std::vector<v1::Evaluation>> BoardStore::AttemptsSince(const std::string& board,
+                                                                      absl::Time since) {
+  constexpr char kSelect[] =
+      "SELECT id, state, verdict FROM attempts JOIN evaluations ON id = evaluation "
+      "WHERE board = $1 AND created_us >= $2";
+  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {board, Micros(since)}));
+
+  std::vector<v1::Evaluation> attempts;
+  for (const Row& row : rows) {
+    v1::Evaluation& attempt = attempts.emplace_back();
+    attempt.set_id(row[0].bytes);
+    attempt.set_state(static_cast<v1::State>(row[1].integer));
+    if (!Decode(row[2], *attempt.mutable_verdict()).ok()) attempt.clear_verdict();
+  }
+  return attempts;
+}
+
+absl::StatusOr<std::map<std::string, std::string>> BoardStore::WithheldProblems(absl::Time now) {
+  // Open boards come last.
+  constexpr char kSelect[] =
+      "SELECT problem, name, opens_us FROM board_problems JOIN boards ON name = board "
+      "WHERE $1 < closes_us ORDER BY opens_us DESC";
+  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {Micros(now)}));
+
+  std::map<std::string, std::string> withheld;
+  for (const Row& row : rows) {
+    const bool is_open = row[2].integer <= Micros(now);
+    if (is_open) {
+      withheld.erase(row[0].bytes);
+    } else {
+      withheld[row[0].bytes] = row[1].bytes;
+    }
+  }
+  return withheld;
 }
 
 absl::StatusOr<std::map<std::string, BoardStore::Run>> BoardStore::Runs(const std::string& board) {

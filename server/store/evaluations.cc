@@ -128,7 +128,7 @@ absl::Status QueueEvaluation(Session& session, const Order& order, const std::st
 
   v1::Verdict known = order.known;
   known.set_evaluation_id(id);
-  const bool is_entry = !known.has_run() && !known.control();
+  const bool is_entry = !known.has_run() && !known.control() && !known.practice();
   if (is_entry) RETURN_IF_ERROR(CountAttempt(session, known, now));
 
   RETURN_IF_ERROR(InsertEvaluation(session, order, known, body, now));

@@ -84,8 +84,8 @@ class Evaluations {
   // Queues an evaluation and its jobs. RESOURCE_EXHAUSTED beyond one of the order's limits.
   //
   // A request that was made before gives its first evaluation again, or fails as FindRequest does.
-  // Unless it is a control or a board asked for it, a new evaluation counts as an attempt on each
-  // open board of its problem, and fails as CountAttempt does.
+  // Unless it is a control or practice, or a board asked for it, a new evaluation counts as an
+  // attempt on each open board of its problem, and fails as CountAttempt does.
   absl::StatusOr<v1::Evaluation> Submit(const Order& order, absl::Time now);
 
   // With its verdict and its receipt, if it is done. NOT_FOUND if there is none. With a

@@ -134,9 +134,15 @@ constexpr char kPruning[] = R"sql(
   CREATE INDEX queued_jobs ON jobs (submitter, model, software, wanted_card, sequence) WHERE state = 'queued';
 )sql";
 
+// The sum of a board's grants to one entrant, so that a submission need not read the events.
+constexpr char kGrants[] = R"sql(
+  CREATE TABLE board_grants (board TEXT NOT NULL REFERENCES boards, entrant TEXT NOT NULL, attempts BIGINT NOT NULL,
+    PRIMARY KEY (board, entrant));
+)sql";
+
 // Entry i takes a store from version i to i + 1. A released entry is never edited.
-constexpr std::array kMigrations = {kServiceTables, kBoardTables, kEquipmentColumns,
-                                    kBroughtProblems, kPruning};
+constexpr std::array kMigrations = {kServiceTables,   kBoardTables, kEquipmentColumns,
+                                    kBroughtProblems, kPruning,     kGrants};
 
 absl::Status RunMissingMigrations(Session& session) {
   constexpr char kCreateVersions[] =

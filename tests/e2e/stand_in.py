@@ -7,6 +7,7 @@ from stubs import verdicts, worker
 
 MODEL = "NVIDIA H100 80GB HBM3"
 SOFTWARE = "CUDA 13.0, cuBLAS 13.1.0"
+PROTOCOL_VERSION = 2
 
 
 def interval(value, spread=0.01):
@@ -70,7 +71,10 @@ class StandIn:
 
     def finish(self, job, outcome="CHECKED", device_seconds=1, **fields):
         """`fields` are those of the Verdict."""
-        measurement = verdicts.Verdict(outcome=outcome, device=self.device, **fields)
+        measurement = verdicts.Verdict(
+            outcome=outcome, device=self.device, protocol_version=PROTOCOL_VERSION
+        )
+        measurement.MergeFrom(verdicts.Verdict(**fields))
         self.call("Finish", lease=job.lease, measurement=measurement, device_seconds=device_seconds)
 
     def score(self, job, speedup, spread=0.01, **fields):

@@ -40,6 +40,7 @@ ALLOWED = {
     **open_to({"admin"}, "Evaluation", "PushProblem WithdrawProblem"),
     **open_to({"submitter", "admin"}, "Board", "ListBoards GetBoard SubmitEntry ExportBoard"),
     **open_to({"admin"}, "Board", "CreateBoard CloseBoard DisqualifyEntry RejudgeBoard"),
+    **open_to({"admin"}, "Board", "ExtendBoard GrantAttempts ReinstateEntry"),
     **open_to({"worker"}, "Worker", "Register Lease GetPack Renew Finish Leave"),
 }
 

@@ -37,7 +37,7 @@ def test_board_pins_what_it_is_created_with(empty):
     created = empty.create("--closes", "2999-01-31T18:00+01:00", "--attempts", 3, "--json")
 
     board = passed(created).json["board"]
-    assert board["problems"] == [{"name": "vector_add", "digest": digest}]
+    assert board["problems"] == [{"name": "vector_add", "digest": digest, "resolution": 0.845}]
     assert (board["gpu_model"], board["software"]) == (MODEL, SOFTWARE)
     assert board["close_time"] == "2999-01-31T17:00:00Z"
     assert (board["max_attempts"], board["margin"]) == (3, 1.5)
@@ -132,6 +132,7 @@ def test_request_that_is_sent_again_is_one_attempt(empty):
 
 
 def test_upcoming_board_takes_nothing(empty, write):
+    attempt = empty.attempt("team-a")
     passed(empty.create("--opens", "2999-01-01"))
     assert empty.record()["state"] == "BOARD_STATE_UPCOMING"
 
@@ -139,7 +140,6 @@ def test_upcoming_board_takes_nothing(empty, write):
     submitted = empty.user("team-a").run("board", "submit", BOARD, "vector_add", source)
     assert_refused(submitted, "not open")
 
-    attempt = empty.attempt("team-a")
     assert attempt.verdict.boards == []
     assert_refused(empty.nominate("team-a", attempt.id), "not open yet")
 

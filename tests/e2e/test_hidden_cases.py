@@ -132,6 +132,15 @@ def test_every_kind_of_failure_looks_the_same(guarded, kind):
     assert verdict["feedback"] == {"message": "a hidden case failed"}
 
 
+def test_practice_reaches_no_hidden_case(guarded):
+    source = FAILURES["launcher that gives up"]
+
+    verdict = expect("CHECKED", guarded.evaluate(source, practice=True))
+
+    assert (verdict.practice, verdict.hidden_cases) == (True, "")
+    assert not [case.name for case in verdict.cases if case.name.startswith("drawn-long")]
+
+
 def test_hidden_cases_are_not_reached_after_a_public_failure(guarded):
     verdict = expect("WRONG_ANSWER", guarded.evaluate(WRONG))
     assert verdict.hidden_cases == ""

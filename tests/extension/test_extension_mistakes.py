@@ -42,6 +42,8 @@ load_inline("mistaken", source, functions=["function"])
         ('AT_DISPATCH_COMPLEX_TYPES(x.scalar_type(), "", [] { scalar_t z; });', "COMPLEX_TYPES"),
         ("torch::from_blob(nullptr, {1}, [](void*) {}, x.options());", "form of from_blob"),
         ("cublasLtHandle_t handle;", "cublasLtHandle_t"),
+        # Only the headers of operators include the one that has it.
+        ("at::TensorIteratorConfig config;", "at::TensorIteratorConfig"),
     ],
 )
 def test_what_pytorch_has_and_we_lack_is_unsupported(refused, statement, name):

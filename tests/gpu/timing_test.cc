@@ -172,7 +172,7 @@ TEST_F(Timing, APlantedTenPerCentReadsAsTen) {
   ASSERT_THAT(after, Is(v1::SCORED));
   const double slowdown = 1 / after.speedup().value();
   std::cout << "a planted 10% reads as " << 100 * (slowdown - 1) << "%\n";
-  EXPECT_NEAR(slowdown, 1.1, 0.006);
+  EXPECT_NEAR(slowdown, 1.1, 0.006) << after.DebugString();
   EXPECT_EQ(after.comparison(), v1::SLOWER);
 }
 

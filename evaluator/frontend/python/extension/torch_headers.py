@@ -32,6 +32,10 @@ BASES = {
     "tuple": ("object", "handle", "object_api"),
 }
 
+# There are thousands of operators' headers, and all of one kind include the same others.
+OF_AN_OPERATOR = re.compile(r"ATen/ops/\w+?(_ops|_native|_meta)?\.h")
+TYPICAL_OPERATOR = "ATen/ops/add"
+
 DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 OPENING = (
     r"\bnamespace\s+(?P<space>[\w:]+)\s*\{"
@@ -76,12 +80,16 @@ def reached_from(headers: Iterable[str]) -> list[str]:
 
     while waiting:
         header = waiting.pop()
-        if header in seen or header.startswith("ATen/ops/"):
+        if of_operator := OF_AN_OPERATOR.fullmatch(header):
+            header = f"{TYPICAL_OPERATOR}{of_operator[1] or ''}.h"
+        if header in seen:
             continue
         seen.add(header)
 
         if text := read(header):
-            texts.append(text)
+            if not of_operator:
+                texts.append(text)
+
             # pybind11 alone includes its headers by relative names.
             for name in cpp_text.included(text):
                 waiting.append(name if HEADER_NAME.fullmatch(name) else f"pybind11/{name}")
