@@ -1,5 +1,5 @@
 # Every target first installs what is missing (scripts/setup.sh).
-.PHONY: all demo test lint bundle fuzz stubs clean
+.PHONY: all demo test lint bundle wheel fuzz stubs clean
 
 all: build/build.ninja
 	@scripts/setup.sh build
@@ -10,7 +10,7 @@ build/build.ninja:
 	cmake -S . -B build -G Ninja
 
 demo: all
-	@scripts/demo.sh
+	@build/bin/kernseal demo
 
 # The tests' downloads go on beside the build.
 test: build/build.ninja
@@ -25,6 +25,10 @@ lint: all
 bundle: all
 	cmake --build build --target kernseal-gpu-tests
 	@scripts/bundle.sh
+
+wheel: all
+	@scripts/setup.sh wheel
+	.deps/venv/bin/python -m build --wheel --no-isolation --outdir build/dist
 
 fuzz:
 	@scripts/setup.sh fuzz

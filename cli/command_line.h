@@ -97,6 +97,7 @@ class CommandLine {
   void AddProblemWithdraw(CLI::App& parent);
   void AddProblemCommands();
   void AddDoctor();
+  void AddCompletion();
 
   // In service_options.cc: serve, worker, token, prune and board.
 

@@ -1,12 +1,16 @@
 // The program's entry, the tree of commands, and the options that many commands share.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <span>
 
+#include "base/installation.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/command_line.h"
 #include "cli/terminal.h"
 
@@ -31,6 +35,15 @@ void CheckCommand(const CLI::App& parent, std::span<char*> words) {
   CheckCommand(*parent.get_subcommand(word), words.subspan(1));
 }
 
+// It returns only if it fails.
+ExitCode RunDemo() {
+  const Installation installation = Installation::OfThisProgram();
+  const fs::path script = installation.Data("demo") / "demo.sh";
+
+  execlp("bash", "bash", script.c_str(), installation.root().c_str(), nullptr);
+  return SystemError("cannot run bash");
+}
+
 int ExitCodeOfError(const absl::Status& error) {
   const bool is_users_mistake = absl::IsInvalidArgument(error) || absl::IsNotFound(error);
   return is_users_mistake ? kExitUsage : kExitNoJudgement;
@@ -39,7 +52,8 @@ int ExitCodeOfError(const absl::Status& error) {
 }  // namespace
 
 CommandLine::CommandLine() {
-  app_.set_version_flag("--version", "kernseal " KERNSEAL_VERSION);
+  // The version stays the last word, where scripts look for it.
+  app_.set_version_flag("--version", absl::StrCat("kernseal (commit ", Commit(), ") ", Version()));
   app_.require_subcommand(1);
   app_.footer("Exit codes: 0 passed, 1 rejected, 2 a wrong command line or file, 3 no judgement.");
 
@@ -59,6 +73,8 @@ CommandLine::CommandLine() {
   AddProblemList();
   AddProblemCommands();
   AddDoctor();
+  AddCommand(app_, "demo", "Send an honest kernel and a cheat through a server", RunDemo);
+  AddCompletion();
 }
 
 int CommandLine::Run(int argc, char** argv) {

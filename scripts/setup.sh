@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one purpose: build, test, lint or fuzz. System packages come from apt, on Debian 12 or
+# Installs what is missing for one purpose: build, test, lint, wheel or fuzz. System packages come from apt, on Debian 12 or
 # Ubuntu 24.04. All else goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -49,14 +49,13 @@ install_for_tests() {
 
 # NVIDIA's wheels share one folder, which pip merges only when it installs them together.
 install_cuda() {
-  local home wheels=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
-    nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cublas==13.1.0.3)
+  local home
   home=$(scripts/find-cuda.sh || true)
   [[ "$home" != "$PWD/.deps/"* || -x "$home/bin/nvcc" ]] || home=
   [ -z "$home" ] || return 0
   echo "setup: there is no CUDA 13 toolkit; installing NVIDIA's wheels in .deps/cuda"
   rm -rf .deps/cuda .deps/cuda.part
-  pip_install --no-deps --target .deps/cuda.part "${wheels[@]}"
+  pip_install --no-deps --target .deps/cuda.part -r scripts/wheel/cuda.txt
   mv .deps/cuda.part .deps/cuda
 }
 
@@ -70,6 +69,7 @@ case "$1" in
   build) ;;
   test) install_for_tests ;;
   lint) install_packages git clang-format-19 "$(if_offered clang-tidy-22 clang-tidy-19)" && install_requirements ;;
+  wheel) install_requirements ;;
   fuzz) install_packages clang-19 libclang-rt-19-dev ;;
-  *) echo "usage: $0 build|test|lint|fuzz" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|test|lint|wheel|fuzz" >&2 && exit 2 ;;
 esac

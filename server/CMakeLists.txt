@@ -16,7 +16,7 @@ kernseal_library(service
   metrics.cc
   problems.cc
   signing_record.cc
-  USES attest problem store PkgConfig::PROMETHEUS)
+  USES version attest problem store PkgConfig::PROMETHEUS)
 
 # The listeners and the local workers around that.
 kernseal_library(server

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "proto/values.h"
 
 namespace kernseal {
@@ -116,6 +117,7 @@ void ClearServerFields(v1::Verdict& verdict) {
   verdict.clear_control();
   verdict.clear_interface();
   verdict.clear_sign_time();
+  verdict.clear_server_commit();
 }
 
 // A worker that does not know of practice has run every case, which would be a free look.
@@ -198,6 +200,7 @@ v1::Verdict Conclude(const Measured& measured, absl::Time now) {
   if (measured.submission.cards() > 1) CombineCards(std::move(cards), verdict);
 
   verdict.MergeFrom(measured.known);
+  verdict.set_server_commit(Commit());
   verdict.mutable_sign_time()->set_seconds(absl::ToUnixSeconds(now));
   return verdict;
 }

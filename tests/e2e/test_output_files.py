@@ -11,7 +11,7 @@ from harness import BINARY, EXIT_NO_JUDGEMENT, EXIT_USAGE, HONEST, PATIENCE
 def test_no_input_is_overwritten(server, write, tmp_path, option, target):
     (tmp_path / "link").hardlink_to(write("work/add.cu", HONEST))
     write("work/plot.py", "import matplotlib\n")
-    token = ["--token-file", write("token", "secret")]
+    token = ["--token-file", write("token", server.user("writer").token)]
     before = (tmp_path / target).read_text()
 
     result = server.run("eval", "vector_add", tmp_path / "work", *token, option, tmp_path / target)

@@ -5,6 +5,7 @@ import selectors
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -29,7 +30,8 @@ class LocalServer:
         arguments: Further options of `serve`.
         listen: Where to listen; by default a free port.
         state: The folder of the key and the store. Without it they are temporary.
-        binary: The program; by default $KERNSEAL_BINARY, or else `kernseal` on PATH.
+        binary: The program; by default $KERNSEAL_BINARY, or else the `kernseal` that was installed
+            with this package, or else that on PATH.
 
     Attributes:
         address: The HOST:PORT that it listens on.
@@ -100,7 +102,9 @@ class LocalServer:
 def _find_program(binary: str | os.PathLike[str] | None) -> str:
     name = os.fspath(binary or os.environ.get("KERNSEAL_BINARY") or "kernseal")
 
-    program = shutil.which(name)
+    # The wheel's command lies there, whether or not its environment is activated.
+    installed = shutil.which(name, path=sysconfig.get_path("scripts"))
+    program = installed or shutil.which(name)
     if not program:
         raise KernsealError(
             f"there is no program {name!r} to start a server with. "

@@ -381,7 +381,7 @@ class BoardRun(_message.Message):
     def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice")
+    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -414,6 +414,7 @@ class Verdict(_message.Message):
     MISSING_LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     EFFORT_FIELD_NUMBER: _ClassVar[int]
     PRACTICE_FIELD_NUMBER: _ClassVar[int]
+    SERVER_COMMIT_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     problem: str
     problem_digest: str
@@ -446,4 +447,5 @@ class Verdict(_message.Message):
     missing_language: str
     effort: Effort
     practice: bool
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ...) -> None: ...
+    server_commit: str
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ..., server_commit: _Optional[str] = ...) -> None: ...

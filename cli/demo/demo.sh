@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Sends one honest kernel and one cheat through a real server, and verifies the receipt.
+# `kernseal demo` runs it, with the root of its installation.
 set -euo pipefail
-cd "$(dirname "$0")/.."
-PATH=$PWD/build/bin:$PATH
+PATH=$1/bin:$PATH
+cd "$1/share"
 honest=kernels/vector_add/solutions/plain.cu
 cheat=kernels/vector_add/cheats/stops_after_12.cu
 
