@@ -21,6 +21,6 @@ echo "lint: $tidy"
 
 # What the build compiles, which is mostly batches of files, but for generated code.
 units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | grep -v '\.pb\.cc$' | sort -u; }
-units | xargs -d '\n' -P "$(nproc)" -n 1 "$tidy" -p build --quiet --config-file=.clang-tidy \
+units | xargs -d '\n' -P "$(nproc)" -n 1 "$tidy" -p build --quiet \
   2> >(grep -v 'warnings\? generated' >&2) || code=1
 exit $code

@@ -1,3 +1,6 @@
+# clang-tidy looks for its settings beside each batch of files, and those lie in the build folder.
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
 kernseal_library(fuzz_targets fuzz/library_step.cc fuzz/targets.cc USES attest executor frontend problem)
 if(KERNSEAL_FUZZ)
   foreach(target plan problem launch_list library_step receipt)
