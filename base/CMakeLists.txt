@@ -3,6 +3,7 @@ kernseal_library(base
   address.cc file.cc installation.cc log.cc text.cc text_file.cc
   USES absl::status absl::statusor absl::strings absl::str_format absl::time absl::synchronization
        ICU::uc Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(text_file.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(installation.cc PROPERTIES
   COMPILE_DEFINITIONS KERNSEAL_BUILD_CUDA_HOME="${KERNSEAL_CUDA_HOME}")
 

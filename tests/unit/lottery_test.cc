@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "proto/protocol_version.h"
 #include "server/boards/export.h"
 #include "tests/support/scripted_device.h"
 #include "tests/support/served.h"
@@ -77,6 +78,7 @@ class Competing : public ServiceTest {
 
     v1::Verdict verdict = Must(device.Judge(compiled));
     *verdict.mutable_device() = DeviceOf("GPU-1");
+    verdict.set_protocol_version(kProtocolVersion);
     return verdict;
   }
 

@@ -151,6 +151,7 @@ TEST_P(Serving, AnOlderStoreIsMigratedWholeAndANewerOneRefused) {
 
   // Back to the first version, which had no boards and did not route jobs.
   RunSql(
+      "DROP TABLE board_grants; "
       "DROP INDEX unpruned_evaluations; "
       "DROP TABLE probes; "
       "ALTER TABLE evaluations DROP COLUMN pruned; "
