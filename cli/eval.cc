@@ -194,7 +194,7 @@ absl::Status PrepareForBoard(Client& client, const std::string& name, v1::Submis
 
 absl::Status NominateIfScored(Client& client, const std::string& board,
                               const v1::Evaluation& evaluation) {
-  if (!Passes(evaluation.outcome()) && !Rejects(evaluation.outcome())) {
+  if (!IsJudgement(evaluation.outcome())) {
     Log("this got no judgement, so the attempt is not spent, and your entry is as it was");
     return absl::OkStatus();
   }

@@ -1,7 +1,10 @@
 // A board's terms as they stand now, after its history has changed them.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "kernseal/v1/board.pb.h"
 
@@ -16,6 +19,15 @@ inline std::optional<google::protobuf::Timestamp> PresentCloseTime(const v1::Boa
     if (event.has_extension()) time = event.extension().close_time();
   }
   return time;
+}
+
+// The attempts at each problem that were granted beyond the board's limit, by entrant.
+inline std::map<std::string, int64_t> GrantedAttempts(const v1::BoardRecord& record) {
+  std::map<std::string, int64_t> granted;
+  for (const v1::BoardEvent& event : record.events()) {
+    if (event.has_grant()) granted[event.grant().entrant()] += event.grant().attempts();
+  }
+  return granted;
 }
 
 // With the digests and the resolutions of the last rejudging, if there was one.

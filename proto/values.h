@@ -20,6 +20,8 @@ inline bool Rejects(v1::Outcome outcome) {
   return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE;
 }
 
+inline bool IsJudgement(v1::Outcome outcome) { return Passes(outcome) || Rejects(outcome); }
+
 // FASTER or SLOWER only if the whole interval is.
 inline v1::Comparison ComparisonOf(const v1::Interval& speedup) {
   if (speedup.low() > 1) return v1::FASTER;

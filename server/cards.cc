@@ -131,8 +131,7 @@ v1::Verdict InPlaceOfAFullEvaluation() {
 v1::Verdict VerdictOfCard(const Measured::Job& job, bool is_practice) {
   v1::Verdict verdict = job.measurement ? *job.measurement : VerdictOfLostJob(job.to_blame);
 
-  const bool is_judged = Passes(verdict.outcome()) || Rejects(verdict.outcome());
-  if (is_practice && job.measurement && is_judged && !verdict.practice()) {
+  if (is_practice && job.measurement && IsJudgement(verdict.outcome()) && !verdict.practice()) {
     verdict = InPlaceOfAFullEvaluation();
   }
 

@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/crypto.h"
 #include "base/text.h"
+#include "proto/board_terms.h"
 #include "proto/values.h"
 #include "server/attest/receipt.h"
 #include "server/boards/ranking.h"
@@ -68,7 +69,7 @@ absl::Status CheckExportTime(const v1::BoardRecord& record, const Receipts& rece
 }
 
 absl::Status CheckAttemptCounts(const v1::BoardRecord& record) {
-  Position position = Position::Of(record, TimeOf(record.time()));
+  std::map<std::string, int64_t> granted = GrantedAttempts(record);
 
   // By entrant and problem.
   std::map<std::pair<std::string, std::string>, int> counts;
@@ -76,7 +77,7 @@ absl::Status CheckAttemptCounts(const v1::BoardRecord& record) {
   for (const v1::Attempt& attempt : record.attempts()) {
     int& count = counts[{attempt.entrant(), attempt.problem()}];
     if (!attempt.unspent()) ++count;
-    if (count > record.board().max_attempts() + position.granted[attempt.entrant()]) {
+    if (count > record.board().max_attempts() + granted[attempt.entrant()]) {
       return Invalid(attempt.entrant(), " has more attempts at ", attempt.problem(),
                      " than the board allows");
     }
@@ -89,7 +90,7 @@ bool HasSameEntrantAndProblem(const v1::Attempt& attempt, const v1::Verdict& ver
 }
 
 bool IsWronglyUnspent(const v1::Attempt& attempt, const v1::Verdict& verdict) {
-  return attempt.unspent() && (Passes(verdict.outcome()) || Rejects(verdict.outcome()));
+  return attempt.unspent() && IsJudgement(verdict.outcome());
 }
 
 // The event, the listed attempt and the attempt's receipt must all agree.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/limits.h"
+#include "proto/board_terms.h"
 #include "proto/values.h"
 #include "server/cards.h"
 
@@ -221,8 +222,6 @@ void ApplyEvent(const v1::BoardEvent& event, Position& position) {
   }
 
   if (event.has_reinstatement()) position.disqualified.erase(event.reinstatement().entrant());
-  if (event.has_grant()) position.granted[event.grant().entrant()] += event.grant().attempts();
-  if (event.has_extension()) position.close_time = TimeOf(event.extension().close_time());
   if (event.has_closing()) position.closed = true;
 
   if (event.has_rejudging()) {
@@ -247,14 +246,14 @@ Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
   Position position;
   position.board = board.name();
   position.opened = now >= TimeOf(board.open_time());
-  if (board.has_close_time()) position.close_time = TimeOf(board.close_time());
+  if (const auto time = PresentCloseTime(record)) position.close_time = TimeOf(*time);
+  position.closed = now >= position.close_time;
   position.protocol_version = board.protocol_version();
   for (const v1::BoardProblem& problem : board.problems()) {
     position.digests[problem.name()] = problem.digest();
   }
 
   for (const v1::BoardEvent& event : record.events()) ApplyEvent(event, position);
-  if (now >= position.close_time) position.closed = true;
   return position;
 }
 
@@ -297,8 +296,7 @@ bool EndedLate(const v1::Verdict& attempt, absl::Time close_time) {
 }
 
 bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
-  const bool judged = Passes(outcome) || Rejects(outcome);
-  return judged || run.retries() == limits::kBoardRunRetries;
+  return IsJudgement(outcome) || run.retries() == limits::kBoardRunRetries;
 }
 
 bool CountedOnBoard(const v1::Verdict& verdict, const std::string& board) {

@@ -52,8 +52,6 @@ struct Position {
   std::map<std::string, Entry> entries;
   // The reason, by entrant.
   std::map<std::string, std::string> disqualified;
-  // The attempts at each problem that were granted beyond the board's limit, by entrant.
-  std::map<std::string, int64_t> granted;
   // The entrant of every attempt that was ever nominated.
   std::map<std::string, std::string> nominated;
 };

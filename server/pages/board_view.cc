@@ -245,10 +245,7 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
   const std::string light_text = speed_of_light > 0 ? SpeedupText(speed_of_light) : "";
   const Axis axis = StandingsAxis(record, speed_of_light);
 
-  std::map<std::string, int64_t> granted;
-  for (const v1::BoardEvent& event : record.events()) {
-    if (event.has_grant()) granted[event.grant().entrant()] += event.grant().attempts();
-  }
+  const std::map<std::string, int64_t> granted = GrantedAttempts(record);
 
   List ranked;
   List unranked;

@@ -40,8 +40,7 @@ absl::Status InsertBoard(Session& session, const v1::Board& board) {
 
 // Whether an attempt ended without a judgement. One that was cancelled is spent.
 bool IsUnspent(int64_t state, int64_t outcome) {
-  const auto ending = static_cast<v1::Outcome>(outcome);
-  return state == v1::STATE_DONE && !Passes(ending) && !Rejects(ending);
+  return state == v1::STATE_DONE && !IsJudgement(static_cast<v1::Outcome>(outcome));
 }
 
 absl::StatusOr<int64_t> CountSpent(Session& session, const std::string& board,
