@@ -65,13 +65,13 @@ def find_unwritten(rehearsal: Rehearsal) -> None:
     """Tells the rehearsal's `choices`. Raises Refusal if all of an output is left unwritten."""
     values = rehearsal.make_inputs(Filling({}))
 
-    def run_with(unwritten: int) -> list[Any]:
+    def run_with(marks: bool) -> list[Any]:
         # A source that draws random numbers gets the same ones.
         with seeded_on("cpu"):
-            return rehearsal.run(values, Deciding(Choices([]), {}, unwritten=unwritten))
+            return rehearsal.run(values, Deciding(Choices([]), {}, marks_unwritten=marks))
 
     try:
-        unwritten = list(map(differ, run_with(0), run_with(1)))
+        unwritten = list(map(differ, run_with(marks=False), run_with(marks=True)))
     except INPUT_ERRORS:
         return
 

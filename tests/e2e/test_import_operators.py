@@ -1,6 +1,7 @@
 """What operators really do: each is imported, and then judges a right kernel and wrong ones."""
 
 import re
+import subprocess
 
 import pytest
 import tomllib
@@ -152,6 +153,18 @@ def test_unwritten_elements_are_unchecked_and_widen_no_limit(judge):
         "y[i] = i % columns % 2 ? 3.01f * x[i] : 1e30f;": FAILS,
     }
     judge("odd_columns", "rows * columns", "const float* x, float* y, int columns", outcomes)
+
+
+def test_unwritten_elements_are_found_among_large_data(notes, problems):
+    script = """
+import torch, reference
+x = torch.full((4, 6), 1e12, dtype=torch.float64)
+answer = reference.reference(x=x, rows=4, columns=6, y_actual=x)
+print(answer["y_unchecked"][0].int().tolist())
+"""
+    command = [PYTHON, "-B", "-c", script]
+    printed = subprocess.check_output(command, cwd=problems / "odd_columns", text=True)
+    assert printed.strip() == "[1, 0, 1, 0, 1, 0]"
 
 
 def test_bool_is_a_byte(judge):

@@ -20,6 +20,7 @@ MINIMA = (aten.argmin.default, aten.min.dim)
 SELECTIONS = (aten.topk.default, *SORTS, *MAXIMA, *MINIMA)
 
 ALLOCATIONS = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty)
+WIDE_RANGED_TYPES = (torch.float64, torch.float32, torch.bfloat16, torch.float16)
 
 # Each key of a run of ties is tried in each place, for runs of up to this length.
 LONGEST_RUN_TRIED = 8
@@ -155,7 +156,7 @@ class Choices:
         check_share(self.outputs, masks)
 
         if self.leaves_unwritten:
-            mark_changes(Deciding(self, given, unwritten=1))
+            mark_changes(Deciding(self, given, marks_unwritten=True))
         names = [f"{name}_unchecked" for name in self.outputs]
         return answer | dict(zip(names, masks, strict=True))
 
@@ -170,14 +171,18 @@ class Deciding(TorchDispatchMode):  # type: ignore[misc]
     """Decides all that is open in one way. `given` is as in Choices.reference."""
 
     def __init__(
-        self, choices: Choices, given: dict[str, Any], rotation: int = 0, unwritten: int = 0
+        self,
+        choices: Choices,
+        given: dict[str, Any],
+        rotation: int = 0,
+        marks_unwritten: bool = False,
     ) -> None:
-        """Hidden ties are rotated by `rotation`, and new memory holds `unwritten`."""
+        """Hidden ties are rotated by `rotation`. New memory holds zeros, unless it is marked."""
         super().__init__()
         self._choices = choices
         self._given = given
         self._rotation = rotation
-        self._unwritten = unwritten
+        self._marks_unwritten = marks_unwritten
         self._calls = 0
         # Of the hidden ties so far.
         self.longest_run = 1
@@ -191,7 +196,7 @@ class Deciding(TorchDispatchMode):  # type: ignore[misc]
 
         result = operator(*args, **kwargs)
         if operator.overloadpacket in ALLOCATIONS:
-            result.fill_(self._unwritten)
+            result.fill_(mark_for(result.dtype) if self._marks_unwritten else 0)
         return result
 
     def _select(self, selection: Selection) -> Any:
@@ -207,6 +212,11 @@ class Deciding(TorchDispatchMode):  # type: ignore[misc]
         result, run = selection.rotated(self._rotation, slack)
         self.longest_run = max(self.longest_run, run)
         return result
+
+
+def mark_for(dtype: Any) -> float:
+    """A value that stands out however large the data are. NaN would survive a product with 0."""
+    return float(torch.finfo(dtype).max) if dtype in WIDE_RANGED_TYPES else 1
 
 
 def differ(a: Any, b: Any) -> Any:
