@@ -1,5 +1,5 @@
 # Every target first installs what is missing (scripts/setup.sh).
-.PHONY: all demo test lint bundle wheel fuzz stubs clean
+.PHONY: all demo test test-newest lint bundle wheel fuzz stubs clean
 
 all: build/build.ninja
 	@scripts/setup.sh build
@@ -17,6 +17,11 @@ test: build/build.ninja
 	@scripts/setup.sh build
 	@scripts/setup.sh test & cmake --build build; built=$$?; wait $$! && exit $$built
 	@scripts/test.sh
+
+test-newest: all
+	@scripts/setup.sh test
+	@scripts/setup-triton.sh newest
+	KERNSEAL_TRITON_PYTHON=$(CURDIR)/.deps/triton-newest/bin/python .deps/venv/bin/python -m pytest -q tests/triton
 
 lint: all
 	@scripts/setup.sh lint

@@ -1,4 +1,4 @@
-kernseal_library(reports problem_text.cc report.cc terminal.cc USES base messages operators)
+kernseal_library(reports problem_text.cc report.cc terminal.cc USES base messages operators submission)
 
 kernseal_program(bin/kernseal
   boards.cc brought_problem.cc cheats.cc client.cc completion.cc configuration.cc doctor.cc eval.cc

@@ -12,7 +12,9 @@
 #include "cli/terminal.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/problem/admission_file.h"
+#include "evaluator/problem/architecture.h"
 #include "evaluator/problem/catalogue.h"
+#include "evaluator/problem/demands.h"
 #include "evaluator/problem/sample.h"
 
 namespace kernseal {
@@ -52,7 +54,9 @@ struct SampleRuns {
 
   // An outcome that comes several times in a row is named once.
   std::string Got() const {
-    if (outcomes.empty()) return "needs a GPU";
+    if (outcomes.empty()) {
+      return "needs " + (sample.needs.empty() ? "a GPU" : DescribeNeed(sample.needs));
+    }
 
     std::vector<std::string> distinct = outcomes;
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
@@ -64,6 +68,7 @@ absl::Status CheckRunnable(const std::string& name, const absl::StatusOr<Problem
                            const DeviceInfo& device) {
   RETURN_IF_ERROR(problem.status());
   RETURN_IF_ERROR(CheckAdmitted(*problem, device.target.emulated()));
+  RETURN_IF_ERROR(CheckMeetsNeed(*problem, device.description));
   if (NeedsPyTorch(*problem)) return WithContext(device.pytorch, name);
   return absl::OkStatus();
 }
@@ -148,7 +153,6 @@ void RunOnce(Evaluator& evaluator, SampleRuns& runs) {
 
 // Runs each cheat `cheat_runs` times, and each honest sample once.
 void RunSamples(Evaluator& evaluator, int cheat_runs, std::vector<SampleRuns>& all) {
-  const bool emulated = evaluator.info().target.emulated();
   ProgressLine progress;
   std::mutex progress_mutex;
   std::atomic<size_t> next = 0;
@@ -156,7 +160,7 @@ void RunSamples(Evaluator& evaluator, int cheat_runs, std::vector<SampleRuns>& a
   const auto run_until_none_is_left = [&] {
     for (size_t i = next++; i < all.size(); i = next++) {
       const Sample& sample = all[i].sample;
-      if (emulated && sample.needs_gpu) continue;
+      if (!sample.RunsOn(evaluator.info().description)) continue;
 
       const int count = sample.path.starts_with("cheats/") ? cheat_runs : 1;
       for (int run = 0; run < count; ++run) RunOnce(evaluator, all[i]);

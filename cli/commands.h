@@ -55,6 +55,8 @@ struct EvalOptions {
   std::vector<std::string> include_folders;
   bool check_only = false;
   bool practice = false;
+  bool compile_only = false;
+  std::string architecture;
   v1::Effort effort = v1::EFFORT_UNSPECIFIED;
   bool step_times = false;
   std::string gpu_model;
@@ -114,6 +116,8 @@ struct WorkerOptions {
   // Whether the parent process is its server.
   bool supervised = false;
   bool list_gpus = false;
+  // Where to answer /livez and /readyz.
+  std::string probes;
 };
 
 // Works until SIGINT or SIGTERM. If its jobs outlast the time to drain, it ends the process and

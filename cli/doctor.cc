@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/installation.h"
@@ -15,17 +16,33 @@
 namespace kernseal {
 namespace {
 
+constexpr char kGetAToolkit[] =
+    "install the wheel with its extra [cuda], or set CUDA_HOME to a CUDA 13 toolkit";
+constexpr char kGetPyTorch[] =
+    "install the wheel with its extras [cuda,torch], or give --python an interpreter that has "
+    "PyTorch and Triton";
+constexpr char kGetASandbox[] = "use Linux 5.13 or later with Landlock on, or install bubblewrap";
+constexpr char kDoWithoutTheGpu[] =
+    "do as that says, or see that nvidia-smi shows a driver of release 580 or later. Until then, "
+    "--device cpu checks kernels without timing them";
+constexpr char kGetAnEmulator[] = "do as that says, and see that g++ is installed";
+
 // The findings so far, kept both as a table and as JSON.
 class Checklist {
  public:
-  void Add(const std::string& subject, const std::string& finding, bool ok = true) {
-    table_.Add({ok ? "ok" : "FAIL", subject, finding});
-    json_["checks"].push_back({{"subject", subject}, {"ok", ok}, {"finding", finding}});
-    if (!ok) all_ok_ = false;
+  void Add(const std::string& subject, const std::string& finding) {
+    AddRow(subject, finding, /*ok=*/true);
   }
 
-  void AddFailure(const std::string& subject, const std::string& finding) {
-    Add(subject, finding, /*ok=*/false);
+  // Something is missing that a worker can serve without.
+  void AddLack(const std::string& subject, const std::string& finding, const std::string& remedy) {
+    AddRow(subject, absl::StrCat(finding, ". To mend it: ", remedy), /*ok=*/true);
+  }
+
+  void AddFailure(const std::string& subject, const std::string& finding,
+                  const std::string& remedy) {
+    AddRow(subject, absl::StrCat(finding, ". To mend it: ", remedy), /*ok=*/false);
+    all_ok_ = false;
   }
 
   // Only the JSON has it.
@@ -44,6 +61,11 @@ class Checklist {
   }
 
  private:
+  void AddRow(const std::string& subject, const std::string& finding, bool ok) {
+    table_.Add({ok ? "ok" : "FAIL", subject, finding});
+    json_["checks"].push_back({{"subject", subject}, {"ok", ok}, {"finding", finding}});
+  }
+
   Table table_{{"", "check", "finding"}};
   nlohmann::json json_;
   bool all_ok_ = true;
@@ -73,6 +95,9 @@ void DescribeArithmetic(const Capabilities& capabilities, Checklist& list) {
   }
 
   list.Add("arithmetic", "TFLOP/s: " + absl::StrJoin(rates, ", "));
+  if (capabilities.tensor_ceilings_are_low) {
+    list.Add("caveat", "the tensor cores were measured with mma.sync, which is not their fastest");
+  }
 }
 
 void DescribeGpu(const DeviceInfo& info, Checklist& list) {
@@ -93,6 +118,21 @@ void DescribeGpu(const DeviceInfo& info, Checklist& list) {
   DescribeArithmetic(capabilities, list);
 }
 
+// A worker can serve without any but plans.
+void ExamineLanguage(Evaluator& evaluator, const std::string& language, Checklist& list) {
+  const std::string subject = "language " + language;
+  const absl::Status tested = evaluator.TestLanguage(language);
+  const std::string lack = "UNSUPPORTED: " + Message(tested);
+
+  if (tested.ok()) {
+    list.Add(subject, "works");
+  } else if (language == "plan") {
+    list.AddFailure(subject, lack, kGetAToolkit);
+  } else {
+    list.AddLack(subject, lack, language == "cuda" ? kGetAToolkit : kGetPyTorch);
+  }
+}
+
 // Opens an evaluator on this GPU, or with an empty `uuid` under emulation.
 void ExamineDevice(Machine machine, const std::string& uuid, Checklist& list) {
   const bool emulated = uuid.empty();
@@ -102,7 +142,8 @@ void ExamineDevice(Machine machine, const std::string& uuid, Checklist& list) {
   const absl::StatusOr<std::unique_ptr<Evaluator>> evaluator = machine.OpenEvaluator();
   if (!evaluator.ok()) {
     const std::string reason = Message(evaluator.status());
-    list.AddFailure("device", emulated ? reason : uuid + ": " + reason);
+    list.AddFailure("device", emulated ? reason : uuid + ": " + reason,
+                    emulated ? kGetAnEmulator : kDoWithoutTheGpu);
     return;
   }
 
@@ -110,16 +151,13 @@ void ExamineDevice(Machine machine, const std::string& uuid, Checklist& list) {
   const v1::Device& device = info.description;
   list.Add("device", absl::StrCat(device.name(), " (", device.architecture(), ") ", uuid));
 
-  const bool confined = device.confinement() != "none";
-  list.Add("confinement", device.confinement(), confined);
-  if (!emulated) DescribeGpu(info, list);
-
-  // A worker can serve without any but plans.
-  for (const std::string language : kLanguageNames) {
-    const absl::Status tested = (*evaluator)->TestLanguage(language);
-    const std::string finding = tested.ok() ? "works" : "UNSUPPORTED: " + Message(tested);
-    list.Add("language " + language, finding, tested.ok() || language != "plan");
+  if (device.confinement() == "none") {
+    list.AddFailure("confinement", "none", kGetASandbox);
+  } else {
+    list.Add("confinement", device.confinement());
   }
+  if (!emulated) DescribeGpu(info, list);
+  for (const char* language : kLanguageNames) ExamineLanguage(**evaluator, language, list);
 }
 
 absl::Status CheckServable(const std::string& name, const absl::StatusOr<Problem>& problem,
@@ -142,7 +180,10 @@ void ExamineProblems(const Catalogue& catalogue, const Toolkit& toolkit, bool em
     if (status.ok()) {
       ++servable;
     } else {
-      list.AddFailure("problem", Message(status));
+      const char* remedy = absl::StrContains(status.message(), "cuBLAS")
+                               ? kGetAToolkit
+                               : "correct the pack, and run 'kernseal problem admit' on it";
+      list.AddFailure("problem", Message(status), remedy);
     }
   }
 
@@ -159,11 +200,11 @@ ExitCode Doctor(const DoctorOptions& options, const Machine& machine) {
   if (toolkit.ok()) {
     list.Add("CUDA toolkit", toolkit->libraries.string());
   } else {
-    list.AddFailure("CUDA toolkit", Message(toolkit.status()));
+    list.AddFailure("CUDA toolkit", Message(toolkit.status()), kGetAToolkit);
   }
 
   const absl::StatusOr<std::vector<std::string>> gpus = machine.ChooseGpus();
-  if (!gpus.ok()) list.AddFailure("device", Message(gpus.status()));
+  if (!gpus.ok()) list.AddFailure("device", Message(gpus.status()), kDoWithoutTheGpu);
   if (!toolkit.ok() || !gpus.ok()) return list.Finish(options.json);
 
   const bool emulated = gpus->empty();

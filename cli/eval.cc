@@ -73,6 +73,8 @@ absl::StatusOr<v1::Submission> ReadSubmission(const EvalOptions& options, const 
   submission.set_check_only(options.check_only);
   submission.set_effort(options.effort);
   submission.set_practice(options.practice);
+  submission.set_compile_only(options.compile_only);
+  submission.set_architecture(Printable(options.architecture));
   submission.set_nonce(options.nonce);
   submission.set_want_ptx(!options.ptx.empty());
   submission.set_want_step_times(options.step_times);
@@ -115,7 +117,7 @@ absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem
                                                       const Machine& machine,
                                                       const absl::Notification& interrupted,
                                                       ProgressLine& progress) {
-  ASSIGN_OR_RETURN(ServerOptions options, machine.ForServer(cards));
+  ASSIGN_OR_RETURN(ServerOptions options, machine.ForOneUser().ForServer(cards));
   options.address = "127.0.0.1:0";
   options.ephemeral = true;
   ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
@@ -269,8 +271,12 @@ ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& m
   ProgressLine progress;
   Endpoint endpoint;
   if (remote.server.empty()) {
-    ASSIGN_OR_RETURN(embedded, StartEmbedded(submission.problem(), options.cards, machine,
-                                             interrupted, progress));
+    // Compiling for a named architecture leaves this machine's GPU alone, whatever its state.
+    Machine local = machine;
+    if (!options.architecture.empty() && machine.device == "auto") local.device = "cpu";
+
+    ASSIGN_OR_RETURN(
+        embedded, StartEmbedded(submission.problem(), options.cards, local, interrupted, progress));
     endpoint.address = embedded->address();
   } else {
     ASSIGN_OR_RETURN(endpoint, remote.Resolve());

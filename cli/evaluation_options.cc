@@ -48,6 +48,12 @@ CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::
   command.add_flag("--practice", eval_.practice,
                    "Check only the public unscored cases, which costs no attempt on a board");
 
+  CLI::Option* compile_only = command.add_flag("--compile-only", eval_.compile_only,
+                                               "Build, record and audit, but run nothing");
+  CLI::Option* architecture = AddOption(command, "--arch", "sm_NN", eval_.architecture,
+                                        "Compile for sm_80, 86, 89, 90, 100 or 120");
+  architecture->needs(compile_only);
+
   const std::map<std::string, v1::Effort> efforts = {{"quick", v1::EFFORT_QUICK},
                                                      {"standard", v1::EFFORT_STANDARD},
                                                      {"thorough", v1::EFFORT_THOROUGH}};
@@ -128,7 +134,7 @@ void CommandLine::AddCompare() {
   CLI::Option* slower = AddOption(command, "--fail-if-slower", "PERCENT", eval_.fail_if_slower,
                                   "Exit with 1 if NEW is surely slower by more than this");
   slower->check(Undescribed(CLI::Range(0.0, limits::kMostPercentSlower)));
-  slower->excludes("--check-only");
+  slower->excludes("--check-only", "--compile-only");
 }
 
 void CommandLine::AddKey() {

@@ -100,7 +100,7 @@ ExitCode ImportProblems(const ImportOptions& options, bool json, const Machine& 
   fs::create_directories(options.out, error);
   if (error) return Invalid("cannot create ", options.out, ": ", error.message());
 
-  ASSIGN_OR_RETURN(EvaluatorOptions evaluator_options, machine.ForEvaluator());
+  ASSIGN_OR_RETURN(EvaluatorOptions evaluator_options, machine.ForOneUser().ForEvaluator());
   // A stranger's source could leave code in the cache, which other packs' baselines would load.
   evaluator_options.keeps_python_files = false;
 

@@ -56,6 +56,12 @@ std::vector<fs::path> Machine::AllProblemFolders() const {
   return folders;
 }
 
+Machine Machine::ForOneUser() const {
+  Machine own = *this;
+  own.allow_pageable_access = true;
+  return own;
+}
+
 absl::StatusOr<std::vector<std::string>> Machine::ChooseGpus() const {
   if (device == "cpu") return std::vector<std::string>();
   if (!gpu.empty()) return std::vector{gpu};
@@ -105,7 +111,7 @@ absl::StatusOr<EvaluatorOptions> Machine::ForEvaluator() const {
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> Machine::OpenEvaluator() const {
-  ASSIGN_OR_RETURN(const EvaluatorOptions options, ForEvaluator());
+  ASSIGN_OR_RETURN(const EvaluatorOptions options, ForOneUser().ForEvaluator());
   return kernseal::OpenEvaluator(options);
 }
 

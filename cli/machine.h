@@ -29,6 +29,9 @@ struct Machine {
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
 
+  // The same, for work that no stranger can send. Pageable access is then only a caveat.
+  Machine ForOneUser() const;
+
   // The shipped problems, then the operator's.
   std::vector<fs::path> AllProblemFolders() const;
 

@@ -174,7 +174,7 @@ CLI::Option* CommandLine::AddMachineOptions(CLI::App& command) {
   command.add_flag("--allow-unconfined", machine_.allow_unconfined,
                    "Serve with neither Landlock nor bubblewrap");
   command.add_flag("--allow-pageable-access", machine_.allow_pageable_access,
-                   "Serve where kernels can address host memory");
+                   "Serve others even where kernels can address host memory");
   return AddProblemsOption(command);
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "evaluator/problem/architecture.h"
 #include "evaluator/problem/operators.h"
 #include "proto/values.h"
 
@@ -73,6 +74,9 @@ std::string DimensionsText(const v1::Problem& problem) {
 
   if (!problem.requirement().empty()) {
     absl::StrAppend(&text, "- always `", problem.requirement(), "`\n");
+  }
+  if (!problem.needs().empty()) {
+    absl::StrAppend(&text, "\nIt is judged only on ", DescribeNeed(problem.needs()), ".\n");
   }
   return text;
 }

@@ -28,6 +28,8 @@ std::string Percent(double share) { return absl::StrFormat("%.0f%%", 100 * share
 std::string Microseconds(double time_us) { return absl::StrFormat("%.2f us", time_us); }
 
 std::string Heading(const v1::Verdict& verdict) {
+  if (verdict.compile_only()) return verdict.problem() + " for " + verdict.device().architecture();
+
   const std::string& device = verdict.device().name();
   if (device.empty()) return verdict.problem();
   return absl::StrCat(verdict.problem(), " on ", device);
@@ -241,6 +243,16 @@ std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
   if (verdict.reference() == "old") {
     lines.emplace_back("The old kernel was the reference: the two agree, and both could be wrong.");
   }
+  const auto has_low_ceiling = [](const v1::CaseResult& result) {
+    return result.timing().speed_of_light().ceiling_is_low();
+  };
+  if (std::ranges::any_of(verdict.cases(), has_low_ceiling)) {
+    lines.emplace_back("The speed of light is that of mma.sync, and this GPU has faster products.");
+  }
+  for (const std::string& caveat : verdict.device().caveats()) {
+    lines.push_back("Caveat: " + caveat + ".");
+  }
+
   if (verdict.hidden_cases() == "passed") lines.emplace_back("The hidden cases passed.");
   if (verdict.device().emulated()) {
     lines.emplace_back("Emulation runs only the small cases, and times nothing.");
@@ -250,6 +262,8 @@ std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
 
 // Why a verdict did not pass.
 std::string Cause(const v1::Verdict& verdict) {
+  if (verdict.outcome() == v1::COMPILED) return "It was built and audited. Nothing was run.";
+
   const v1::Feedback& feedback = verdict.feedback();
   const v1::Failure& failure = verdict.failure();
 
@@ -278,7 +292,7 @@ std::string JoinParagraphs(std::vector<std::string> paragraphs) {
 }  // namespace
 
 int ExitCodeOf(v1::Outcome outcome) {
-  if (Passes(outcome)) return kExitPassed;
+  if (Succeeds(outcome)) return kExitPassed;
   return Rejects(outcome) ? kExitRejected : kExitNoJudgement;
 }
 
@@ -306,7 +320,11 @@ std::string VerdictText(const v1::Verdict& verdict) {
 std::string VerdictMarkdown(const v1::Verdict& verdict) {
   const std::string title = v1::Outcome_Name(verdict.outcome()) + ": " + Heading(verdict);
   std::string text = absl::StrCat("### ", EscapeMarkdown(title), "\n\n");
-  if (!Passes(verdict.outcome())) return absl::StrCat(text, EscapeMarkdown(Cause(verdict)), "\n");
+  if (!Passes(verdict.outcome())) {
+    absl::StrAppend(&text, EscapeMarkdown(Cause(verdict)), "\n");
+    if (verdict.outcome() != v1::COMPILED) return text;
+    return absl::StrCat(text, "\n", KernelsTable(verdict.feedback()).Markdown());
+  }
 
   absl::StrAppend(&text, CasesTable(verdict).Markdown(), "\n");
   for (const Table& table : Details(verdict)) absl::StrAppend(&text, table.Markdown(), "\n");

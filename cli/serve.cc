@@ -18,6 +18,7 @@
 #include "evaluator/device/gpu_backend.h"
 #include "evaluator/judge/open.h"
 #include "evaluator/worker/worker.h"
+#include "server/http.h"
 #include "server/server.h"
 
 namespace kernseal {
@@ -46,7 +47,14 @@ absl::StatusOr<ServerOptions> OptionsForMachine(const Machine& machine, bool no_
 
 absl::StatusOr<ServerOptions> OptionsForServing(const ServeOptions& serving,
                                                 const Machine& machine) {
-  ASSIGN_OR_RETURN(ServerOptions options, OptionsForMachine(machine, serving.no_workers));
+  // Tokens on loopback are the sign of a proxy, or of a machine with other users.
+  ASSIGN_OR_RETURN(const HostAndPort address, HostAndPort::Parse(serving.listen));
+  const bool is_shared =
+      !address.is_loopback() || serving.require_tokens || !machine.database.empty();
+
+  ASSIGN_OR_RETURN(
+      ServerOptions options,
+      OptionsForMachine(is_shared ? machine : machine.ForOneUser(), serving.no_workers));
   for (std::vector<std::string>& command : options.workers) {
     command.insert(command.end(), {"--log", serving.log});
   }
@@ -134,6 +142,28 @@ struct WorkerStopper {
   }
 };
 
+// The answers tell nothing but up or down, so they need neither TLS nor a token. Null for an empty
+// address.
+absl::StatusOr<std::unique_ptr<HttpListener>> ListenForProbes(
+    const std::string& address, const WorkerHealth& health, const absl::Notification& interrupted) {
+  if (address.empty()) return nullptr;
+
+  const auto answer = [&](const std::string& path, const auto& /*authorization*/) -> HttpReply {
+    constexpr char kType[] = "text/plain; charset=utf-8";
+    if (path != "/livez" && path != "/readyz") return {kHttpNotFound, kType, "not found\n"};
+
+    const bool is_ready = health.is_ready() && !interrupted.HasBeenNotified();
+    const bool is_well = path == "/livez" ? health.is_alive() : is_ready;
+    return is_well ? HttpReply{kHttpOk, kType, "yes\n"}
+                   : HttpReply{kHttpUnavailable, kType, "no\n"};
+  };
+
+  ASSIGN_OR_RETURN(const HostAndPort parsed, HostAndPort::Parse(address));
+  ASSIGN_OR_RETURN(auto listener, HttpListener::Start(parsed, /*tls=*/{}, answer));
+  Log("probes at ", listener->url());
+  return listener;
+}
+
 ExitCode PrintGpus() {
   ASSIGN_OR_RETURN(const std::vector<std::string> uuids, ListGpus());
   for (const std::string& uuid : uuids) Print(uuid + "\n");
@@ -183,6 +213,9 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
                               .drain_time = absl::Seconds(serving.drain_seconds)};
   std::thread([stopper, &interrupted] { stopper.StopWhen(interrupted); }).detach();
 
+  WorkerHealth health;
+  ASSIGN_OR_RETURN(const auto probes, ListenForProbes(options.probes, health, interrupted));
+
   ASSIGN_OR_RETURN(const EvaluatorOptions evaluator_options, machine.ForEvaluator());
   const auto find_tools = [&] {
     return Tools::Find(evaluator_options.installation, evaluator_options.python);
@@ -196,7 +229,7 @@ ExitCode RunWorker(const WorkerOptions& options, const ServeOptions& serving, co
 
     BroughtProblems brought(machine.state.Imported(), sandbox, evaluator_options.python,
                             *evaluator);
-    Worker worker(name, *connection, *evaluator, brought, find_tools, *abort);
+    Worker worker(name, *connection, *evaluator, brought, find_tools, *abort, health);
     RETURN_IF_ERROR(worker.Run());
     return worker.found_new_tools() && !interrupted.HasBeenNotified();
   };

@@ -139,6 +139,7 @@ void CommandLine::AddWorker() {
   CLI::App& command = AddClientCommand(app_, "worker", "Work for a server, on one GPU", run);
 
   command.add_option("--name", worker_.name, "A name that no other worker has");
+  AddOption(command, "--probes", "ADDRESS", worker_.probes, "Serve /livez and /readyz here");
   command.add_flag("--list-gpus", worker_.list_gpus, "Print the GPUs' UUIDs and end");
   command.add_flag("--supervised", worker_.supervised, "End when the parent process does");
   AddServiceOptions(command);

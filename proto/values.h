@@ -20,7 +20,10 @@ inline bool Rejects(v1::Outcome outcome) {
   return outcome >= v1::COMPILE_ERROR && outcome < v1::INCONCLUSIVE;
 }
 
-inline bool IsJudgement(v1::Outcome outcome) { return Passes(outcome) || Rejects(outcome); }
+// Whether it did all that was asked, which may have been only to compile.
+inline bool Succeeds(v1::Outcome outcome) { return Passes(outcome) || outcome == v1::COMPILED; }
+
+inline bool IsJudgement(v1::Outcome outcome) { return Succeeds(outcome) || Rejects(outcome); }
 
 // FASTER or SLOWER only if the whole interval is.
 inline v1::Comparison ComparisonOf(const v1::Interval& speedup) {

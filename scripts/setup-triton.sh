@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # Makes .deps/triton, a Python environment with Triton and PyTorch, for the Triton front end and its tests.
+# With the argument `newest`, makes .deps/triton-newest, which has the newest pair that is tested.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 home=.deps/triton
 # Triton's interpreter, which the tests use, needs a NumPy that turns an array of one element into an integer.
 wanted=(torch==2.11.0 triton==3.6.0 numpy==2.3.5)
+if [ "${1-}" = newest ]; then
+  home=.deps/triton-newest
+  wanted=(torch==2.16.0 triton==3.9.0 numpy==2.3.5)
+fi
 # The importer reads tasks and stored inputs with the first two, and many sources import the third.
 wanted+=(pyyaml==6.0.5 safetensors==0.8.0 einops==0.8.2)
 [ -x $home/bin/python ] && [ "$(cat $home/installed 2>/dev/null)" = "${wanted[*]}" ] && exit 0

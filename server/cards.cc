@@ -120,19 +120,24 @@ void ClearServerFields(v1::Verdict& verdict) {
   verdict.clear_server_commit();
 }
 
-// A worker that does not know of practice has run every case, which would be a free look.
-v1::Verdict InPlaceOfAFullEvaluation() {
-  v1::Verdict verdict;
-  verdict.set_outcome(v1::INTERNAL_ERROR);
-  verdict.mutable_feedback()->set_message("this worker is too old to run a practice evaluation");
-  return verdict;
+// A worker that does not know of practice or of compiling only has run every case, which would be
+// a free look. This names what it did not know, if anything.
+std::string WhatItIgnored(const v1::Submission& submission, const v1::Verdict& measurement) {
+  if (!IsJudgement(measurement.outcome())) return "";
+  if (submission.compile_only()) return measurement.compile_only() ? "" : "only compile";
+
+  const bool ignored_practice = submission.practice() && !measurement.practice();
+  return ignored_practice ? "run a practice evaluation" : "";
 }
 
-v1::Verdict VerdictOfCard(const Measured::Job& job, bool is_practice) {
+v1::Verdict VerdictOfCard(const Measured::Job& job, const v1::Submission& submission) {
   v1::Verdict verdict = job.measurement ? *job.measurement : VerdictOfLostJob(job.to_blame);
 
-  if (is_practice && job.measurement && IsJudgement(verdict.outcome()) && !verdict.practice()) {
-    verdict = InPlaceOfAFullEvaluation();
+  const std::string ignored = job.measurement ? WhatItIgnored(submission, verdict) : "";
+  if (!ignored.empty()) {
+    verdict.Clear();
+    verdict.set_outcome(v1::INTERNAL_ERROR);
+    verdict.mutable_feedback()->set_message("this worker is too old to " + ignored);
   }
 
   // Every verdict has a device, if only an empty one.
@@ -192,7 +197,7 @@ v1::Verdict Conclude(const Measured& measured, absl::Time now) {
   std::vector<v1::Verdict> cards;
   cards.reserve(measured.jobs.size());
   for (const Measured::Job& job : measured.jobs) {
-    cards.push_back(VerdictOfCard(job, measured.submission.practice()));
+    cards.push_back(VerdictOfCard(job, measured.submission));
   }
 
   v1::Verdict verdict = *std::ranges::min_element(cards, {}, PrecedenceOf);

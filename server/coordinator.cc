@@ -54,6 +54,7 @@ v1::Verdict KnownOfVerdict(const Caller& caller, const v1::Submission& submissio
   known.set_nonce(submission.nonce());
   known.set_control(submission.control());
   known.set_practice(submission.practice());
+  known.set_compile_only(submission.compile_only());
   known.set_compared(!submission.old_files().empty());
   if (submission.has_interface()) *known.mutable_interface() = submission.interface();
   return known;

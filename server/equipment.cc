@@ -3,21 +3,15 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "evaluator/problem/architecture.h"
+#include "evaluator/problem/demands.h"
 
 namespace kernseal {
 namespace {
 
 bool IsPython(const v1::SourceFile& file) { return file.name().ends_with(".py"); }
 
-// The tensors, and the judge's copy of each output. The reference needs more.
-int64_t LeastBytes(const Problem& problem, const Case& shape) {
-  int64_t bytes = 0;
-  for (size_t i = 0; i < problem.tensors.size(); ++i) {
-    const int copies = problem.tensors[i].is_output() ? 2 : 1;
-    bytes += copies * shape.extents[i].bytes;
-  }
-  return bytes;
-}
+int64_t BitOfNeed(size_t index) { return kFirstNeedBit << index; }
 
 }  // namespace
 
@@ -36,6 +30,15 @@ Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
                               libraries.min_own_share > 0;
   if (has_new_tables) needs.features |= kHasLibraries;
 
+  // What is only compiled asks nothing of the card.
+  if (submission.compile_only()) {
+    needs.features |= kHasCompileOnly;
+    return needs;
+  }
+
+  for (size_t i = 0; i < kNeeds.size(); ++i) {
+    if (problem.needs == kNeeds[i]) needs.features |= BitOfNeed(i);
+  }
   for (const Case& shape : problem.cases) {
     needs.memory_bytes = std::max(needs.memory_bytes, LeastBytes(problem, shape));
   }
@@ -52,6 +55,11 @@ Equipment EquipmentOf(const v1::RegisterRequest& worker) {
   if (has("pytorch")) equipment.features |= kHasPyTorch;
   if (has("libraries")) equipment.features |= kHasLibraries;
   if (has("triton")) equipment.features |= kHasTriton;
+  if (has("compile-only")) equipment.features |= kHasCompileOnly;
+
+  for (size_t i = 0; i < kNeeds.size(); ++i) {
+    if (Meets(worker.device().architecture(), kNeeds[i])) equipment.features |= BitOfNeed(i);
+  }
 
   // A worker of the first release lists no features.
   const bool names_pytorch = absl::StrContains(worker.device().software(), "PyTorch");

@@ -55,9 +55,12 @@ absl::StatusOr<Fd> LockStateFolder(const StateFolder& state) {
   Fd lock(open(state.path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!lock.valid()) return SystemError(state.path.string());
 
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    return Unmet("another server is using ", state.path.string());
-  }
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
+  if (errno == EWOULDBLOCK) return Unmet("another server is using ", state.path.string());
+
+  // As under gVisor, and on some network file systems.
+  Log(SystemError("cannot lock " + state.path.string()).message(),
+      ". See to it that no other server uses it");
   return lock;
 }
 

@@ -20,7 +20,7 @@ PATIENCE = 120
 
 # These find what stands for something else here, in a command line or in a configuration file.
 _ROOT = re.compile(r"(?<![\w/])/(?=etc/|run/|var/)")
-_ADDRESS = re.compile(r"((?:listen|metrics|web)(?:=| = \"))[^\"\s]+")
+_ADDRESS = re.compile(r"((?:listen|metrics|probes|web)(?:=| = \"))[^\"\s]+")
 _GPU = re.compile(r"(device(?:=| = \"))gpu")
 
 
@@ -75,7 +75,7 @@ class Host:
 
     def start(self, arguments):
         """Starts kernseal, and does not wait for it."""
-        apart_from_their_values = {"--listen", "--metrics", "--web"} & set(arguments)
+        apart_from_their_values = {"--listen", "--metrics", "--probes", "--web"} & set(arguments)
         assert not apart_from_their_values, "only --option=ADDRESS is moved to loopback"
 
         command = [BINARY, *map(self.localise, arguments)]

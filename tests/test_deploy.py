@@ -195,6 +195,18 @@ def test_a_worker_has_one_gpu_and_no_secret_but_its_token():
     assert not set(worker["networks"]) & set(COMPOSE["database"]["networks"])
 
 
+def test_a_workers_probes_go_to_the_port_that_it_serves_them_on():
+    (container,) = pod("worker")["containers"]
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+
+    for kind, path in [("liveness", "/livez"), ("readiness", "/readyz")]:
+        probe = container[f"{kind}Probe"]["httpGet"]
+        assert (ports[probe["port"]], probe["path"]) == (
+            port_of(container["args"], "--probes"),
+            path,
+        )
+
+
 def test_a_worker_reaches_only_the_servers_and_dns():
     labels = {role: pod_template(role)["metadata"]["labels"] for role in ROLES}
     policy = OBJECTS["NetworkPolicy", "kernseal-worker"]["spec"]

@@ -7,8 +7,6 @@ spec:
   # There may be no spare GPU for a new pod until an old one has gone.
   strategy:
     rollingUpdate: {maxSurge: 0, maxUnavailable: 25%}
-  # It has no port to probe. It exits when its GPU fails a self-test, or when its jobs stall.
-  minReadySeconds: 30
   selector:
     matchLabels: {app: kernseal-worker}
   template:
@@ -36,6 +34,18 @@ spec:
             - --token-file=/run/worker/token
             - --drain=20
             - --log=json
+            - --probes=0.0.0.0:7690
+          # The network policy lets nothing in, but the node's own probes are outside it.
+          ports:
+            - {name: probes, containerPort: 7690}
+          livenessProbe:
+            httpGet: {port: probes, path: /livez}
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {port: probes, path: /readyz}
+            periodSeconds: 5
+            timeoutSeconds: 5
           resources:
             # No limit on the CPU: throttling would delay the judge in the middle of a turn.
             requests: {cpu: "4", memory: 8Gi}

@@ -28,18 +28,20 @@ absl::Status FindFunctions(const SharedLibrary& library) {
 
 absl::Status Initialize(const std::string& path) {
   ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open(path));
-  RETURN_IF_ERROR(WithContext(FindFunctions(library), "the driver is too old for CUDA 13"));
+  RETURN_IF_ERROR(
+      WithContext(FindFunctions(library), "CUDA 13 needs a driver of release 580 or later"));
 
   const CUresult result = Api().cuInit(0);
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY) {
-    return absl::NotFoundError("the driver sees no GPU");
+    return absl::NotFoundError("the driver sees no GPU, as when MIG is on and has no instance");
   }
   RETURN_IF_ERROR(Check(result, "cuInit"));
 
   int version = 0;
   RETURN_IF_ERROR(CU(cuDriverGetVersion, &version));
   if (version >= kOldestVersion) return absl::OkStatus();
-  return Unmet("the driver supports CUDA ", version / kVersionsForEachMajor, ", and 13 is needed");
+  return Unmet("the driver supports CUDA ", version / kVersionsForEachMajor,
+               ", and 13 is needed, which takes release 580 or later");
 }
 
 // As NVML and nvidia-smi write it.

@@ -12,6 +12,7 @@
 
 #include "base/limits.h"
 #include "evaluator/emulator/emulator.h"
+#include "evaluator/launch/nominal_target.h"
 
 namespace kernseal {
 namespace {
@@ -21,35 +22,11 @@ constexpr uint64_t kPageBytes = 4096;
 // A launcher is told of a Hopper GPU with few SMs and little memory.
 constexpr int kSmCount = 4;
 constexpr uint64_t kMemoryBytes = 1 * limits::kGiB;
-constexpr std::pair<CUdevice_attribute, int> kAttributes[] = {
-    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kSmCount},
-    {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
-    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
-    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
-    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 1024},
-    {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64},
-    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
-    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
-    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
-    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
-    {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
-    {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
-    {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
-    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
-    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kernseal_emulation::kMaxSharedBytes},
-    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10},
-    {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 1024},
-    {CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 65536},
-    {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
-    {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
-    {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1},
-};
+constexpr int kCapability = 90;
 
 wire::Target EmulatedTarget() {
-  wire::Target target;
+  wire::Target target = NominalTarget(kCapability);
   target.set_name("CPU emulation");
-  target.set_architecture("sm_90a");
   target.set_emulated(true);
 
   target.set_sm_count(kSmCount);
@@ -58,7 +35,8 @@ wire::Target EmulatedTarget() {
   target.set_max_scratch_bytes(limits::kEmulatedScratchBytes);
 
   auto& attributes = *target.mutable_attributes();
-  for (const auto& [attribute, value] : kAttributes) attributes[attribute] = value;
+  attributes[CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = kSmCount;
+  attributes[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = target.max_shared_bytes();
   return target;
 }
 

@@ -23,6 +23,8 @@ struct Capabilities {
   double copy_bytes = 0;
   double read_bytes = 0;
   std::array<double, std::size(kPrecisionNames)> unit_flops{};
+  // The tensor cores were measured with mma.sync, and this GPU has a faster instruction.
+  bool tensor_ceilings_are_low = false;
   double timer_step_ns = 0;
   double hot_latency_cycles = 0;
   double flushed_latency_cycles = 0;

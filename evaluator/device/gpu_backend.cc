@@ -15,6 +15,7 @@
 #include "evaluator/device/gpu_buffers.h"
 #include "evaluator/device/gpu_gate.h"
 #include "evaluator/device/gpu_survey.h"
+#include "evaluator/device/hosts.h"
 #include "evaluator/device/nvml.h"
 
 namespace kernseal {
@@ -30,9 +31,6 @@ constexpr uint64_t kLoadBlocksForEachSm = 2;
 
 // Started ahead of need: one for each side of an evaluation.
 constexpr size_t kSpareRunners = 2;
-
-// NVIDIA's driver has this one node for the machine, beside one for each GPU.
-constexpr char kControlNode[] = "/dev/nvidiactl";
 
 struct OwnModules {
   // clock.cu.
@@ -74,6 +72,20 @@ RunnerRecipe RecipeFor(const std::string& uuid, const std::string& node,
 bool AreGpusHiddenOnPurpose() {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return visible != nullptr && (*visible == '\0' || *visible == '-');
+}
+
+// Under gVisor a device node takes no lock. Another worker on the card is then found out like any
+// other process, by the empty turns.
+absl::StatusOr<Fd> OpenLock(const std::string& node, v1::Device& description) {
+  Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!lock.valid()) return SystemError(node);
+
+  const bool got_it = flock(lock.get(), LOCK_SH | LOCK_NB) == 0;
+  if (got_it) flock(lock.get(), LOCK_UN);
+  if (got_it || errno == EWOULDBLOCK) return lock;
+
+  description.add_caveats("the GPU cannot be locked against other workers");
+  return Fd();
 }
 
 class GpuLibrary : public Library {
@@ -133,7 +145,7 @@ class CudaBackend : public GpuBackend {
   absl::Status Acquire() override {
     RETURN_IF_ERROR(context_.MakeCurrent());
 
-    while (flock(lock_.get(), LOCK_EX) != 0) {
+    while (lock_.valid() && flock(lock_.get(), LOCK_EX) != 0) {
       if (errno != EINTR) return SystemError("cannot lock the GPU");
     }
     return absl::OkStatus();
@@ -143,7 +155,7 @@ class CudaBackend : public GpuBackend {
     absl::Status status = Finish();
     if (status.ok()) buffers_.Trim(limits::kKeptGpuBytes);
 
-    flock(lock_.get(), LOCK_UN);
+    if (lock_.valid()) flock(lock_.get(), LOCK_UN);
     return status;
   }
 
@@ -247,7 +259,8 @@ class CudaBackend : public GpuBackend {
   DeviceInfo info_;
   RunnerRecipe recipe_;
   const Installation installation_;
-  // The GPU's device node, whose lock every worker on this machine takes.
+  // The GPU's device node, whose lock every worker on this machine takes. It is not valid
+  // where the node cannot be locked.
   const Fd lock_;
   // It must outlive the buffers below.
   GpuBuffers buffers_;
@@ -277,20 +290,19 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
                                                              const sandbox::Sandbox& sandbox,
                                                              const Toolkit& toolkit,
                                                              bool allow_pageable_access) {
+  RETURN_IF_ERROR(CheckHasLinuxDriver());
   RETURN_IF_ERROR(cuda::LoadDriver());
   ASSIGN_OR_RETURN(const cuda::Context context, cuda::Context::Open(uuid));
+  ASSIGN_OR_RETURN(DeviceInfo info, DescribeGpu(context, allow_pageable_access));
+
   ASSIGN_OR_RETURN(const Nvml nvml, Nvml::Open(uuid));
   ASSIGN_OR_RETURN(const std::string node, nvml.DeviceNode());
-
-  ASSIGN_OR_RETURN(DeviceInfo info, DescribeGpu(context, allow_pageable_access));
   info.description.set_uuid(uuid);
   info.description.set_driver(nvml.DriverVersion());
   info.description.set_confinement(sandbox.level().Name());
   info.description.set_software(toolkit.Versions());
 
-  Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!lock.valid()) return SystemError(node);
-
+  ASSIGN_OR_RETURN(Fd lock, OpenLock(node, info.description));
   RunnerRecipe recipe = RecipeFor(uuid, node, sandbox, toolkit);
   return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe),
                                        sandbox.installation(), std::move(lock));

@@ -5,6 +5,9 @@
 #include <iterator>
 
 #include "base/limits.h"
+#include "evaluator/device/hosts.h"
+#include "evaluator/launch/nominal_target.h"
+#include "evaluator/problem/architecture.h"
 
 namespace kernseal {
 namespace {
@@ -42,7 +45,8 @@ class Survey {
   absl::Status TestTimer(Capabilities& capabilities) {
     ASSIGN_OR_RETURN(const uint64_t step, Probe("TimerStep", 0));
     if (step == 0 || step > kCoarsestTimerNs) {
-      return Unmet("the GPU's timer moves in steps of ", step, " ns");
+      return Unmet("the GPU's timer moves in steps of ", step, " ns, and timing needs ",
+                   kCoarsestTimerNs, " or less. Use a GPU of sm_80 or later");
     }
 
     capabilities.timer_step_ns = static_cast<double>(step);
@@ -73,7 +77,7 @@ class Survey {
     const bool slower_by_a_quarter = 4 * flushed >= 5 * hot;
     if (slower_by_a_quarter) return absl::OkStatus();
     return Unmet("the flush does not empty L2: a load takes ", flushed, " cycles after it and ",
-                 hot, " before");
+                 hot, " before. Stop whatever else uses the GPU, and try again");
   }
 
   absl::Status MeasureCeilings(Capabilities& capabilities) {
@@ -147,27 +151,29 @@ absl::Status CheckSettings(const cuda::Context& context, bool allow_pageable_acc
   if (context.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT) {
     return Unmet(
         "the GPU's compute mode must be Default, since the judge and each runner have a context of "
-        "their own");
+        "their own. Set it with 'nvidia-smi --compute-mode=DEFAULT'");
   }
   if (context.Attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0) {
-    return Unmet("MPS must be off, since it lets contexts run at once");
+    return Unmet(
+        "MPS must be off, since it lets contexts run at once. Stop it with 'echo quit | "
+        "nvidia-cuda-mps-control'");
   }
 
   if (context.Attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0) {
     constexpr char kCaveat[] = "kernels can address their runner's pageable host memory";
     constexpr char kAdvice[] =
-        ". Load nvidia-uvm with uvm_disable_hmm=1, or accept that with --allow-pageable-access";
+        ", which a shared server does not allow. Load nvidia-uvm with uvm_disable_hmm=1, or accept "
+        "that with --allow-pageable-access";
     if (!allow_pageable_access) return Unmet(kCaveat, kAdvice);
     description.add_caveats(kCaveat);
   }
   return absl::OkStatus();
 }
 
-// Such as "sm_90a". From Hopper on, the suffix gives kernels all that the model can do.
-std::string ArchitectureOf(const cuda::Context& context) {
+int ComputeCapability(const cuda::Context& context) {
   const int major = context.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   const int minor = context.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  return absl::StrCat("sm_", major, minor, major >= kHopperMajor ? "a" : "");
+  return 10 * major + minor;
 }
 
 void CopyAttributes(const cuda::Context& context, wire::Target& target) {
@@ -189,7 +195,7 @@ absl::StatusOr<wire::Target> DescribeTarget(const cuda::Context& context) {
   RETURN_IF_ERROR(CU(cuDeviceGetName, name.data(), name.size() - 1, context.device()));
   target.set_name(name.data());
 
-  target.set_architecture(ArchitectureOf(context));
+  target.set_architecture(ArchitectureOf(ComputeCapability(context)));
   target.set_sm_count(context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   target.set_max_shared_bytes(
       context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
@@ -197,10 +203,7 @@ absl::StatusOr<wire::Target> DescribeTarget(const cuda::Context& context) {
   size_t memory_bytes = 0;
   RETURN_IF_ERROR(CU(cuDeviceTotalMem, &memory_bytes, context.device()));
   target.set_memory_bytes(memory_bytes);
-
-  const auto share = static_cast<double>(memory_bytes) * limits::kShareOfCardForASide;
-  target.set_max_scratch_bytes(
-      std::max(static_cast<uint64_t>(share), limits::kAssuredScratchBytes));
+  target.set_max_scratch_bytes(ScratchOfCard(memory_bytes));
 
   CopyAttributes(context, target);
   return target;
@@ -241,12 +244,17 @@ absl::StatusOr<DeviceInfo> DescribeGpu(const cuda::Context& context, bool allow_
   RETURN_IF_ERROR(CheckSettings(context, allow_pageable_access, info.description));
 
   ASSIGN_OR_RETURN(info.target, DescribeTarget(context));
+  RETURN_IF_ERROR(CheckIsWholeGpu(info.target.name()));
   info.description.set_name(info.target.name());
   info.description.set_architecture(info.target.architecture());
 
   info.capabilities.l2_bytes = context.Attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   info.capabilities.peak_bytes = PeakBytes(context);
   info.capabilities.peak_flops = PeakFlops(context, info.target.sm_count());
+
+  // Blackwell's fastest products are tcgen05's, or those with block scales.
+  const int major = context.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  info.capabilities.tensor_ceilings_are_low = major > kHopperMajor;
   return info;
 }
 

@@ -35,7 +35,8 @@ absl::Status Nvml::Call(const char* name, Arguments... arguments) const {
 absl::StatusOr<Nvml> Nvml::Open(const std::string& uuid) {
   const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
   if (!library.ok()) {
-    return Unmet("NVML, which comes with the driver, is needed: ", library.status().message());
+    return Unmet("NVML, which comes with the driver, is needed: ", library.status().message(),
+                 ". In a container, add utility to NVIDIA_DRIVER_CAPABILITIES");
   }
 
   Nvml nvml(*library);

@@ -45,12 +45,12 @@ struct Member {
 };
 
 // The starter and the solutions, and then the cheats that the pack puts in its wrong set.
-absl::StatusOr<std::vector<Sample>> SamplesToRun(const Problem& problem, bool emulated) {
+absl::StatusOr<std::vector<Sample>> SamplesToRun(const Problem& problem, const v1::Device& device) {
   ASSIGN_OR_RETURN(std::vector<Sample> samples, HonestSamples(problem));
   ASSIGN_OR_RETURN(const std::vector<Sample> cheats, Cheats(problem));
   std::ranges::copy_if(cheats, std::back_inserter(samples), &Sample::in_wrong_set);
 
-  if (emulated) std::erase_if(samples, [](const Sample& sample) { return sample.needs_gpu; });
+  std::erase_if(samples, [&](const Sample& sample) { return !sample.RunsOn(device); });
   return samples;
 }
 
@@ -175,7 +175,8 @@ class Admitter {
   absl::StatusOr<Flow> Compile() {
     Random random(RandomBytes(32));
     const int64_t drawn = problem_.drawn_cases > 0 ? kDrawnCases : 0;
-    ASSIGN_OR_RETURN(const std::vector<Sample> samples, SamplesToRun(problem_, emulated_));
+    ASSIGN_OR_RETURN(const std::vector<Sample> samples,
+                     SamplesToRun(problem_, device_.info().description));
 
     std::vector<Case> shapes = CasesToRun(problem_, drawn, emulated_, random);
     const bool emulates_no_kernel = samples.empty() && problem_.pack.contains("reference.py");

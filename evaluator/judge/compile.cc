@@ -146,35 +146,52 @@ absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const 
                                                      const std::vector<Case>& cases,
                                                      BuildRequest settings, bool timed,
                                                      bool emulated, const std::string& side) {
+  auto pack =
+      std::async(std::launch::async, [&] { return CompileCases(front_end, problem, cases); });
+  std::future<absl::StatusOr<CompiledSide>> baseline;
+  if (timed && submission.old_files().empty()) {
+    baseline =
+        std::async(std::launch::async, [&] { return CompileBaseline(front_end, problem, cases); });
+  }
+
+  ASSIGN_OR_RETURN(CompiledEvaluation compiled, CompileSubmitted(front_end, problem, submission,
+                                                                 cases, std::move(settings), side));
+  compiled.timed = timed;
+  compiled.turn_limit = TurnLimit(problem, emulated);
+  compiled.total_limit = limits::kTurnLimitsInAll * compiled.turn_limit;
+
+  ASSIGN_OR_RETURN(compiled.cases, pack.get());
+  if (baseline.valid()) {
+    ASSIGN_OR_RETURN(compiled.opponent, baseline.get());
+  }
+  return compiled;
+}
+
+absl::StatusOr<CompiledEvaluation> CompileSubmitted(FrontEnd& front_end, const Problem& problem,
+                                                    const v1::Submission& submission,
+                                                    const std::vector<Case>& cases,
+                                                    BuildRequest settings,
+                                                    const std::string& side) {
   settings.options = submission.options();
   const auto compile_files = [&](const std::string& name, const auto& files) {
     return CompileSide(front_end, problem, cases, name, WithFiles(settings, files));
   };
 
-  auto pack =
-      std::async(std::launch::async, [&] { return CompileCases(front_end, problem, cases); });
-  std::future<absl::StatusOr<CompiledSide>> opponent;
+  std::future<absl::StatusOr<CompiledSide>> old;
   if (!submission.old_files().empty()) {
-    opponent = std::async(std::launch::async,
-                          [&] { return compile_files(kOldSide, submission.old_files()); });
-  } else if (timed) {
-    opponent =
-        std::async(std::launch::async, [&] { return CompileBaseline(front_end, problem, cases); });
+    old = std::async(std::launch::async,
+                     [&] { return compile_files(kOldSide, submission.old_files()); });
   }
 
-  CompiledEvaluation compiled{.problem = &problem, .timed = timed};
-  compiled.turn_limit = TurnLimit(problem, emulated);
-  compiled.total_limit = limits::kTurnLimitsInAll * compiled.turn_limit;
-
+  CompiledEvaluation compiled{.problem = &problem};
   if (submission.control()) {
     ASSIGN_OR_RETURN(compiled.submission, CompileControl(front_end, problem, cases, settings));
   } else {
     ASSIGN_OR_RETURN(compiled.submission, compile_files(side, submission.files()));
   }
 
-  ASSIGN_OR_RETURN(compiled.cases, pack.get());
-  if (opponent.valid()) {
-    ASSIGN_OR_RETURN(compiled.opponent, opponent.get());
+  if (old.valid()) {
+    ASSIGN_OR_RETURN(compiled.opponent, old.get());
   }
   return compiled;
 }

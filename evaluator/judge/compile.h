@@ -62,6 +62,12 @@ absl::StatusOr<CompiledEvaluation> CompileEvaluation(FrontEnd& front_end, const 
                                                      bool emulated,
                                                      const std::string& side = kSubmissionSide);
 
+// As above, but only the submission and any old side. The result has no cases and no limits.
+absl::StatusOr<CompiledEvaluation> CompileSubmitted(FrontEnd& front_end, const Problem& problem,
+                                                    const v1::Submission& submission,
+                                                    const std::vector<Case>& cases,
+                                                    BuildRequest settings, const std::string& side);
+
 // Compiles the pack's generator, reference, checker and projection for the cases.
 absl::StatusOr<std::vector<CompiledCase>> CompileCases(FrontEnd& front_end, const Problem& problem,
                                                        const std::vector<Case>& cases);

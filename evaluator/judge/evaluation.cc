@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "base/crypto.h"
 #include "evaluator/judge/feedback.h"
@@ -10,6 +11,7 @@
 #include "evaluator/judge/verdict.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/demands.h"
 #include "evaluator/problem/stress_cases.h"
 #include "evaluator/problem/submission.h"
 
@@ -19,9 +21,14 @@ namespace {
 // About as many as the shortest timed evaluation has.
 constexpr int kUntimedLaunches = 48;
 
+// At the least, for the contexts and the flush.
+constexpr int64_t kBytesBesideACase = limits::kGiB;
+
 constexpr char kAboutReducedShapes[] =
     "This problem's own sizes are too large to emulate, so a reduced shape stands in for them. A "
     "kernel that takes those sizes for granted can be judged only on a GPU.";
+
+double InGiB(int64_t bytes) { return static_cast<double>(bytes) / limits::kGiB; }
 
 PublicCosts CostsOf(Judge& judge) {
   const std::vector<Side*> untrusted = judge.untrusted_sides();
@@ -75,6 +82,9 @@ absl::StatusOr<Flow> Evaluation::CheckRequest() {
     return Invalid("there is no old side to judge by");
   }
 
+  const absl::Status able = CheckMeetsNeed(problem(), device_.info().description);
+  if (!able.ok()) return StopWith(MakeFault(v1::UNSUPPORTED, Message(able)), "", verdict_);
+
   const absl::Status& pytorch = device_.info().pytorch;
   if (!NeedsPyTorch(problem()) || pytorch.ok()) return Flow::kContinue;
 
@@ -104,6 +114,35 @@ Flow Evaluation::DrawCases() {
   return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
 }
 
+Flow Evaluation::SkipWhatDoesNotFit() {
+  const auto card_bytes = static_cast<int64_t>(device_.info().target.memory_bytes());
+  if (device_.emulated() || card_bytes == 0) return Flow::kContinue;
+
+  std::vector<Case> fitting;
+  for (Case& shape : cases_) {
+    const int64_t bytes = LeastBytes(problem(), shape) + kBytesBesideACase;
+    if (bytes <= card_bytes) {
+      fitting.push_back(std::move(shape));
+      continue;
+    }
+
+    const std::string cause =
+        absl::StrFormat("case %s needs at least %.1f GiB, and this GPU has %.1f",
+                        Describe(problem(), shape), InGiB(bytes), InGiB(card_bytes));
+    verdict_.mutable_feedback()->add_notes("Skipped: " + cause + ".");
+
+    const bool is_listed = std::ranges::count(problem().cases, shape.name, &Case::name) > 0;
+    if (is_listed && !shortfall_) shortfall_ = MakeFault(v1::UNSUPPORTED, cause);
+  }
+
+  cases_ = std::move(fitting);
+  return cases_.empty() ? StopIfAListedCaseWasSkipped() : Flow::kContinue;
+}
+
+Flow Evaluation::StopIfAListedCaseWasSkipped() {
+  return shortfall_ ? StopWith(*shortfall_, "", verdict_) : Flow::kContinue;
+}
+
 // A shape near a scored one would show that one's time, so none of those is drawn either.
 Flow Evaluation::KeepPracticeCases() {
   std::erase_if(cases_, [](const Case& shape) { return shape.scored; });
@@ -118,7 +157,7 @@ absl::StatusOr<Flow> Evaluation::Compile() {
   const v1::Submission& submission = request_.submission;
   const bool emulated = device_.emulated();
   const bool only_checks = submission.check_only() || submission.control() || submission.practice();
-  const bool timed = !emulated && !only_checks;
+  const bool timed = !emulated && !only_checks && !shortfall_;
 
   const BuildRequest settings{.cancelled = request_.control.cancelled};
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
@@ -188,11 +227,8 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
   EndPhase();
 
   if (!status.ok()) {
-    // Memory runs out when another process holds it.
-    const bool is_the_machines = absl::IsResourceExhausted(status) || IsDisturbed(status);
-    const v1::Outcome outcome = is_the_machines ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR;
     verdict_ = BlankVerdict(problem(), device_.info(), request_.seed);
-    StopWith(MakeFault(outcome, Message(status)), "", verdict_);
+    StopWith(FaultOfOurs(status), "", verdict_);
   }
 
   verdict_.set_effort(EffortOf(request_));

@@ -1,6 +1,7 @@
 // One evaluation, while it goes on.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct EvaluationRequest {
 };
 
 // Holds what the steps of RunEvaluation hand on to each other, and the verdict that they write. It
-// holds the device only during the last three. Call each step at most once, in order, and none
+// holds the device only during those that judge. Call each step at most once, in order, and none
 // after one has stopped. Not thread-safe, but evaluations may run side by side.
 class Evaluation {
  public:
@@ -36,11 +37,15 @@ class Evaluation {
   absl::StatusOr<Flow> CheckRequest();
   // Adds the secret drawn cases to the problem's own, and keeps those that the device can run.
   Flow DrawCases();
+  // Leaves out the cases that the GPU cannot hold. Stops if none is left.
+  Flow SkipWhatDoesNotFit();
   // Stops if a side is refused.
   absl::StatusOr<Flow> Compile();
   absl::StatusOr<Flow> JudgePublicCases();
   // Does nothing unless a side has missed a stress launch.
   absl::StatusOr<Flow> JudgeMisses();
+  // Without all of the problem's own cases, a pass would say less than it seems to.
+  Flow StopIfAListedCaseWasSkipped();
   // Does nothing if the operator has none.
   absl::StatusOr<Flow> JudgeHiddenCases();
 
@@ -67,6 +72,8 @@ class Evaluation {
   v1::Verdict verdict_;
   absl::Time phase_start_;
   std::vector<Case> cases_;
+  // Why a listed case was skipped, if one was.
+  std::optional<wire::Fault> shortfall_;
   CompiledEvaluation compiled_;
   PublicCosts costs_;
   std::vector<Miss> misses_;

@@ -9,6 +9,7 @@
 #include "evaluator/judge/verdict.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/demands.h"
 #include "evaluator/problem/submission.h"
 
 namespace kernseal {
@@ -85,6 +86,7 @@ bool WasTimed(const v1::Verdict& verdict) {
 
 v1::Verdict Evaluator::Evaluate(const Problem& problem, const v1::Submission& submission,
                                 const Control& control, const std::string& seed) {
+  if (submission.compile_only()) return compile_only_.Evaluate(problem, submission, control);
   return Run(*front_end_, device_, {problem, submission, control, seed});
 }
 
@@ -135,6 +137,7 @@ absl::Status Evaluator::TestLanguage(const std::string& language) {
 }
 
 absl::StatusOr<AdmissionReport> Evaluator::Admit(const Problem& problem, const Control& control) {
+  RETURN_IF_ERROR(CheckMeetsNeed(problem, info().description));
   if (NeedsPyTorch(problem)) RETURN_IF_ERROR(info().pytorch);
 
   AdmissionReport report;

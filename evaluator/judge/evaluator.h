@@ -6,6 +6,7 @@
 
 #include "base/crypto.h"
 #include "evaluator/judge/admission.h"
+#include "evaluator/judge/compile_only.h"
 #include "evaluator/judge/shared_device.h"
 #include "kernseal/v1/service.pb.h"
 
@@ -16,8 +17,11 @@ namespace kernseal {
 // device.
 class Evaluator {
  public:
-  Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device)
-      : front_end_(std::move(front_end)), device_(std::move(device)) {}
+  Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device,
+            FrontEndMaker make_front_end)
+      : front_end_(std::move(front_end)),
+        device_(std::move(device)),
+        compile_only_(*front_end_, device_.info(), std::move(make_front_end)) {}
 
   // A failure of ours becomes INTERNAL_ERROR, or INCONCLUSIVE if memory is full. An evaluation
   // whose child is disturbed begins again, and is INCONCLUSIVE if that goes on. The seed must be
@@ -47,6 +51,7 @@ class Evaluator {
  private:
   const std::unique_ptr<FrontEnd> front_end_;
   SharedDevice device_;
+  CompileOnly compile_only_;
 };
 
 }  // namespace kernseal

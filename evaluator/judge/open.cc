@@ -59,6 +59,11 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
                                 .header_folders = options.header_folders,
                                 .python = options.python};
   ASSIGN_OR_RETURN(parts.front_end, MakeFrontEnd(setting));
+  parts.make_front_end = [setting](const wire::Target& target) {
+    FrontEndSetting other = setting;
+    other.target = target;
+    return MakeFrontEnd(other);
+  };
 
   // The judge's kernels compile while the GPU is tested.
   auto compiling = std::async(std::launch::async, [&] {
@@ -74,7 +79,8 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
 absl::StatusOr<std::unique_ptr<Evaluator>> Assemble(EvaluatorParts parts) {
   ASSIGN_OR_RETURN(auto device, MakeDevice(std::move(parts.backend), parts.sandbox,
                                            parts.judge_kernels, parts.pytorch, MakePackOracle));
-  return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device));
+  return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device),
+                                     std::move(parts.make_front_end));
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {

@@ -39,6 +39,7 @@ struct EvaluatorOptions {
 struct EvaluatorParts {
   sandbox::Sandbox sandbox;
   std::unique_ptr<FrontEnd> front_end;
+  FrontEndMaker make_front_end;
   std::unique_ptr<Backend> backend;
   ModulePointer judge_kernels;
   PyTorchSetting pytorch;

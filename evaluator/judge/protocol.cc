@@ -27,15 +27,17 @@ namespace kernseal {
 absl::StatusOr<Flow> RunEvaluation(Evaluation& evaluation) {
   RETURN_IF_STOPPED(evaluation.CheckRequest());
   RETURN_IF_STOPPED(evaluation.DrawCases());
+  RETURN_IF_STOPPED(evaluation.SkipWhatDoesNotFit());
 
   // Rule 1. Confined children reduce the source to device code and launch lists. Nothing else of it
   // reaches a GPU. Emulation builds the kernels for the CPU instead, and so never scores.
   RETURN_IF_STOPPED(evaluation.Compile());
 
-  // Each of these takes the device. The first and the last call JudgeCases.
+  // Each Judge step takes the device. The first and the last call JudgeCases.
   RETURN_IF_STOPPED(evaluation.JudgePublicCases());
   // Rule 6. A stress launch convicts only if the honest set does far better on the same inputs.
   RETURN_IF_STOPPED(evaluation.JudgeMisses());
+  RETURN_IF_STOPPED(evaluation.StopIfAListedCaseWasSkipped());
   return evaluation.JudgeHiddenCases();
 }
 

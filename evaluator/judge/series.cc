@@ -144,7 +144,7 @@ size_t PairsWanted(const Series& series, size_t most) {
 
   const std::vector<stats::Pair> pairs = ChargedPairs(series);
   const double aim = series.opponent.trusted ? kTargetHalfWidth : kComparisonHalfWidth;
-  const double floor = stats::EstimateSpeedup(pairs, pairs.size()).floor;
+  const double floor = stats::EstimateSpeedup(pairs, pairs.size(), series.timer_step_us).floor;
   const double needed = stats::PairsNeeded(pairs, std::max(aim, floor));
 
   const double affordable = AffordablePairs(series, pairs);
@@ -203,7 +203,7 @@ std::string FindDoubt(const Series& series, const SideTurns& side, double floor_
 }
 
 stats::Estimate SpeedupOf(const Series& series) {
-  return stats::EstimateSpeedup(ChargedPairs(series), series.first_stage);
+  return stats::EstimateSpeedup(ChargedPairs(series), series.first_stage, series.timer_step_us);
 }
 
 v1::Timing TimingOf(const Series& series) {
@@ -212,6 +212,7 @@ v1::Timing TimingOf(const Series& series) {
   *timing.mutable_submission() = TimingOfSide(series, series.submission);
   *timing.mutable_speedup() = IntervalOf(SpeedupOf(series));
   timing.set_comparison(ComparisonOf(timing.speedup()));
+  timing.set_timer_step_us(series.timer_step_us);
   timing.set_replaced_pairs(series.replaced_pairs);
   timing.mutable_slow_turns()->Assign(series.slow_turns.begin(), series.slow_turns.end());
   timing.set_stress_slowdown(StressSlowdown(series, series.submission));

@@ -31,6 +31,9 @@ struct Series {
   std::vector<Clocks> empty_turns;
   std::vector<Clocks> loaded_turns;
 
+  // By how much both clocks move at once.
+  double timer_step_us = 0;
+
   // How many of the pairs decided the number of the rest.
   size_t first_stage = 0;
   int replaced_pairs = 0;

@@ -38,6 +38,10 @@ v1::SpeedOfLight SpeedOfLight(const Capabilities& capabilities, const Problem& p
   v1::SpeedOfLight light;
   light.set_time_us(std::max({memory, compute, empty_turn}));
   light.set_bound(compute > memory ? "compute" : "memory");
+
+  const bool uses_tensor_cores =
+      problem.unit != Precision::kFp64 && problem.unit != Precision::kFp32;
+  light.set_ceiling_is_low(uses_tensor_cores && capabilities.tensor_ceilings_are_low);
   return light;
 }
 

@@ -20,16 +20,17 @@ constexpr int kTwins = 4;
 // The baseline, the solutions and the starter, as far as this worker can run them on the case.
 absl::StatusOr<std::vector<CompiledSide>> CompileHonestSet(FrontEnd& front_end,
                                                            const Problem& problem,
-                                                           const Case& shape, bool emulated) {
+                                                           const Case& shape,
+                                                           const v1::Device& device) {
   ASSIGN_OR_RETURN(const std::vector<Sample> samples, HonestSamples(problem));
 
   std::vector<std::future<absl::StatusOr<CompiledSide>>> builds;
-  if (!emulated || !problem.gemm) {
+  if (!device.emulated() || !problem.gemm) {
     builds.push_back(std::async(std::launch::async,
                                 [&] { return CompileBaseline(front_end, problem, {shape}); }));
   }
   for (const Sample& sample : samples) {
-    if (emulated && sample.needs_gpu) continue;
+    if (!sample.RunsOn(device)) continue;
 
     builds.push_back(std::async(std::launch::async, [&] {
       const BuildRequest request{.files = {MakeSource(sample.path, sample.source)},
@@ -192,7 +193,7 @@ absl::StatusOr<Flow> ConvictOfMisses(FrontEnd& front_end, SharedDevice& device,
     const CompiledCase& played = compiled.cases[of_case.front().case_index];
     ASSIGN_OR_RETURN(
         const std::vector<CompiledSide> members,
-        CompileHonestSet(front_end, *compiled.problem, played.shape, device.emulated()));
+        CompileHonestSet(front_end, *compiled.problem, played.shape, device.info().description));
 
     const Miss* guilty = nullptr;
     RETURN_IF_ERROR(device.Use(control, [&](Device& held) -> absl::Status {

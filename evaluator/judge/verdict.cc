@@ -55,6 +55,12 @@ v1::Verdict BlankVerdict(const Problem& problem, const DeviceInfo& device,
   return verdict;
 }
 
+wire::Fault FaultOfOurs(const absl::Status& status) {
+  // Memory runs out when another process holds it.
+  const bool is_the_machines = absl::IsResourceExhausted(status) || IsDisturbed(status);
+  return MakeFault(is_the_machines ? v1::INCONCLUSIVE : v1::INTERNAL_ERROR, Message(status));
+}
+
 Flow StopWith(const wire::Fault& fault, const std::string& side, v1::Verdict& verdict) {
   verdict.set_outcome(fault.outcome());
   if (!side.empty()) verdict.mutable_failure()->set_side(side);

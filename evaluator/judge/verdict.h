@@ -13,6 +13,9 @@ namespace kernseal {
 // A verdict that names the problem, the device and the seed, and has no outcome yet.
 v1::Verdict BlankVerdict(const Problem& problem, const DeviceInfo& device, const std::string& seed);
 
+// What a failure of kernseal or its machine ends in. It blames nobody.
+wire::Fault FaultOfOurs(const absl::Status& status);
+
 // Sets the outcome and the feedback, and always gives kStop. `side` is empty if no side is to
 // blame.
 Flow StopWith(const wire::Fault& fault, const std::string& side, v1::Verdict& verdict);

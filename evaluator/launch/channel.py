@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..problem import limits
+from .before_pytorch import prepare_for_pytorch
 
 Json = dict[str, Any]
 
@@ -35,9 +36,8 @@ def prepare_process() -> None:
     faulthandler.enable()
     warnings.simplefilter("ignore")
 
-    # The CPU gets only small shapes, and a compiler's pool of processes would outlive this one.
-    os.environ["OMP_NUM_THREADS"] = "1"
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    prepare_for_pytorch()
+    # A compiler's pool of processes would outlive this one.
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
 

@@ -4,7 +4,7 @@ kernseal_library(syntax
   USES base)
 
 kernseal_library(submission
-  compiler_options.cc submission.cc
+  architecture.cc compiler_options.cc submission.cc
   USES base messages)
 
 file(READ operators.txt listed_operators)
@@ -14,7 +14,7 @@ kernseal_library(operators operators.cc USES base messages)
 target_include_directories(operators PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 kernseal_library(problem
-  admission_file.cc cases.cc catalogue.cc digest.cc domain.cc interface.cc launcher_text.cc
-  optional_tables.cc pieces.cc problem.cc problem_source.cc problem_toml.cc profiles.cc rule.cc
-  sample.cc stress.cc stress_cases.cc toml_reader.cc
+  admission_file.cc cases.cc catalogue.cc demands.cc digest.cc domain.cc interface.cc
+  launcher_text.cc optional_tables.cc pieces.cc problem.cc problem_source.cc problem_toml.cc
+  profiles.cc rule.cc sample.cc stress.cc stress_cases.cc toml_reader.cc
   USES operators syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

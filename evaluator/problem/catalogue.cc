@@ -224,6 +224,7 @@ v1::Problem PublicView(const Problem& problem) {
     view.set_skeleton(LauncherSkeleton(problem));
   }
   view.set_has_control(true);
+  view.set_needs(problem.needs);
 
   view.set_precision(kPrecisionNames[static_cast<int>(problem.precision)]);
   view.set_rule(DescribeRule(problem));

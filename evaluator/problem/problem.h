@@ -243,6 +243,9 @@ struct Problem {
   // Of problem.toml.
   int64_t format = 1;
 
+  // One of kNeeds, or empty. It changes no score, so no digest covers it.
+  std::string needs;
+
   // The arithmetic that is honest.
   Precision precision = Precision::kFp32;
   // The ceiling that `flops` is held against.

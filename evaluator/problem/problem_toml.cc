@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "evaluator/problem/architecture.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/domain.h"
 #include "evaluator/problem/optional_tables.h"
@@ -227,6 +228,7 @@ void ReadTopKeys(TomlReader& root, Problem& problem) {
                            " needs a newer kernseal; this one reads up to format ", kPackFormat));
   }
   problem.title = Printable(root.String("title"), limits::kTitleBytes);
+  if (HasNewKey(root, "needs", problem)) problem.needs = kNeeds[root.Choice("needs", kNeeds)];
 
   constexpr auto kDefaultUnit = static_cast<size_t>(Precision::kFp32);
   problem.precision = static_cast<Precision>(root.Choice("precision", kPrecisionNames));

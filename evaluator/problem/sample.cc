@@ -1,10 +1,12 @@
 #include "evaluator/problem/sample.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "evaluator/problem/architecture.h"
 
 namespace kernseal {
 namespace {
@@ -19,6 +21,13 @@ absl::Status ReadOutcomes(absl::string_view text, Sample& sample) {
     sample.expected.push_back(outcome);
   }
   return absl::OkStatus();
+}
+
+// "gpu", or an architecture. Format 1 took any other word for no need, and so it stays.
+void ReadNeed(absl::string_view text, Sample& sample) {
+  const bool is_architecture = std::ranges::count(kNeeds, text) > 0;
+  if (is_architecture) sample.needs = std::string(text);
+  if (is_architecture || text == "gpu") sample.needs_gpu = true;
 }
 
 // The header ends at the first line of code. Its lines are "key: value", or else prose.
@@ -36,7 +45,7 @@ absl::StatusOr<Sample> ReadSample(const std::string& path, const std::string& so
     const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
 
     if (key == "expect") RETURN_IF_ERROR(ReadOutcomes(value, sample));
-    if (key == "needs") sample.needs_gpu = is_triton || value == "gpu";
+    if (key == "needs") ReadNeed(value, sample);
     if (key == "wrong-set") sample.in_wrong_set = value == "yes";
     if (key == "no-faster-than") sample.no_faster_than = std::string(value);
   }
@@ -60,6 +69,10 @@ absl::StatusOr<std::vector<Sample>> ReadSamples(const Problem& problem,
 }
 
 }  // namespace
+
+bool Sample::RunsOn(const v1::Device& device) const {
+  return device.emulated() ? !needs_gpu : Meets(device.architecture(), needs);
+}
 
 absl::StatusOr<std::vector<Sample>> HonestSamples(const Problem& problem) {
   return ReadSamples(problem, {"solutions/", "starter.cu"});

@@ -19,10 +19,14 @@ struct Sample {
   std::vector<v1::Outcome> expected;
   // Always so for Triton.
   bool needs_gpu = false;
+  // One of kNeeds, if only some GPUs can run it.
+  std::string needs;
   // Admission requires it to fail on each scored case and profile.
   bool in_wrong_set = false;
   // If not empty, the file of the pack over which a cheat must gain nothing.
   std::string no_faster_than;
+
+  bool RunsOn(const v1::Device& device) const;
 };
 
 // The solutions, and then the starter.

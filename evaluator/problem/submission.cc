@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "evaluator/problem/architecture.h"
 #include "evaluator/problem/compiler_options.h"
 
 namespace kernseal {
@@ -51,6 +52,18 @@ size_t ContentBytes(const SourceFiles& files) {
   return bytes;
 }
 
+absl::Status CheckCompileOnly(const v1::Submission& submission) {
+  const bool names_architecture = !submission.architecture().empty();
+  if (!submission.compile_only()) {
+    if (!names_architecture) return absl::OkStatus();
+    return Invalid("an architecture is for compiling only; to choose a GPU, name its model");
+  }
+
+  const bool asks_for_a_run = submission.control() || submission.cards() > 1;
+  if (asks_for_a_run) return Invalid("compiling only takes neither a control nor several cards");
+  return names_architecture ? CheckArchitecture(submission.architecture()) : absl::OkStatus();
+}
+
 // Checks how the submission asks to be evaluated.
 absl::Status CheckSettings(const v1::Submission& submission) {
   if (submission.nonce().size() > limits::kNonceBytes) {
@@ -73,6 +86,8 @@ absl::Status CheckSettings(const v1::Submission& submission) {
   if (submission.cards() < 0 || submission.cards() > limits::kCards) {
     return Invalid("cards must be 1 to ", limits::kCards);
   }
+
+  RETURN_IF_ERROR(CheckCompileOnly(submission));
   return CheckOptions(submission.options());
 }
 

@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 
+from ..launch.before_pytorch import prepare_for_pytorch
 from ..launch.plugins import load_plugin, serve_forks
 
 Callback = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
@@ -16,8 +17,8 @@ def main() -> None:
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore")
 
-    # A fork has only the thread that made it, and may write no file.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    prepare_for_pytorch()
+    # A fork may write no file.
     os.environ.update(USE_PYTORCH_KERNEL_CACHE="0")
 
     from .library_host import LibraryHost, warm_up

@@ -166,7 +166,7 @@ double PairsNeeded(std::span<const Pair> first_stage, double target) {
   return std::ceil(std::pow(half_width_of_one_pair / target, 2));
 }
 
-Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage) {
+Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage, double timer_step) {
   const double baseline = Mean(TimesOf(pairs, &Pair::baseline));
   const double submission = Mean(TimesOf(pairs, &Pair::submission));
 
@@ -178,7 +178,8 @@ Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage) {
   const double sampling = Quantile(first_pairs) * scatter / std::sqrt(count);
 
   const double shorter = std::min(baseline, submission);
-  const double runner_floor = std::max(kRunnerFloorUs / shorter, kRunnerFloorShare);
+  const double unresolved = std::max(kRunnerFloorUs, timer_step);
+  const double runner_floor = std::max(unresolved / shorter, kRunnerFloorShare);
   return {.speedup = baseline / submission, .sampling = sampling, .floor = runner_floor};
 }
 

@@ -41,8 +41,9 @@ double Median(std::vector<double> values);
 double PairsNeeded(std::span<const Pair> first_stage, double target);
 
 // The ratio of the mean times. The first `first_stage` pairs are those that fixed how many there
-// are.
-Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage);
+// are. Turns that keep in phase with the timer can be off by one of its steps in the same way every
+// time, so a coarse `timer_step` raises the floor.
+Estimate EstimateSpeedup(std::span<const Pair> pairs, size_t first_stage, double timer_step = 0);
 
 // The score of several cases that the same two runners ran.
 Estimate GeometricMean(std::span<const Estimate> cases);

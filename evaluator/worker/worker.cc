@@ -73,6 +73,7 @@ absl::Status Worker::Register() const {
   request.set_memory_bytes(evaluator_.info().target.memory_bytes());
   request.add_features("format-2");
   request.add_features("libraries");
+  request.add_features("compile-only");
   if (tools_.has_pytorch) request.add_features("pytorch");
   if (tools_.has_triton) request.add_features("triton");
   for (const std::string& name : tools_.MissingLanguages()) request.add_missing_languages(name);
@@ -108,6 +109,7 @@ absl::Status Worker::RunLane() {
 
     int registrations = registrations_;
     const absl::StatusOr<v1::LeaseResponse> response = connection_.Lease(request);
+    health_.NoteAnswer(response.ok());
     if (response.ok()) {
       if (response->has_job()) RETURN_IF_ERROR(Perform(response->job()));
       continue;
@@ -280,12 +282,14 @@ absl::StatusOr<Worker::ProblemPointer> Worker::FetchProblem(const std::string& n
 
 absl::Status Worker::CallWithRetries(const std::function<absl::Status()>& call) const {
   absl::Status status = call();
+  health_.NoteAnswer(!IsTransient(status));
   if (IsTransient(status)) Log("waiting for the server: ", status.message());
 
   while (IsTransient(status)) {
     const bool aborted = abort_.WaitForNotificationWithTimeout(kRetryPause);
     if (aborted) break;
     status = call();
+    health_.NoteAnswer(!IsTransient(status));
   }
   return status;
 }

@@ -14,6 +14,7 @@
 #include "evaluator/importer/brought_problems.h"
 #include "evaluator/judge/evaluator.h"
 #include "evaluator/worker/connection.h"
+#include "evaluator/worker/health.h"
 #include "evaluator/worker/tools.h"
 
 namespace kernseal {
@@ -28,14 +29,15 @@ class Worker {
  public:
   // All references must outlive the worker. `abort` makes it give up the jobs that it holds.
   Worker(std::string name, Connection& connection, Evaluator& evaluator, BroughtProblems& brought,
-         std::function<Tools()> find_tools, const absl::Notification& abort)
+         std::function<Tools()> find_tools, const absl::Notification& abort, WorkerHealth& health)
       : name_(std::move(name)),
         connection_(connection),
         evaluator_(evaluator),
         brought_(brought),
         tools_(Tools::Of(evaluator.info())),
         find_tools_(std::move(find_tools)),
-        abort_(abort) {}
+        abort_(abort),
+        health_(health) {}
 
   // Serves until Connection::StopLeasing, and then finishes its jobs. Waits out a server that is
   // down. Fails if the server refuses this worker, or if the device fails its self-test. Jobs that
@@ -79,8 +81,11 @@ class Worker {
   // Repeats the call for as long as the server or its store cannot be reached, or until `abort`.
   absl::Status CallWithRetries(const std::function<absl::Status()>& call) const;
 
-  // Tells the heartbeats that the worker is not stuck.
-  void NoteActivity() { last_active_ = std::time(nullptr); }
+  // Tells the heartbeats and the probes that the worker is not stuck.
+  void NoteActivity() {
+    last_active_ = std::time(nullptr);
+    health_.NoteActivity();
+  }
 
   const std::string name_;
   Connection& connection_;
@@ -89,6 +94,7 @@ class Worker {
   const Tools tools_;
   const std::function<Tools()> find_tools_;
   const absl::Notification& abort_;
+  WorkerHealth& health_;
 
   std::atomic<bool> found_new_tools_ = false;
   std::atomic<time_t> last_look_for_tools_ = std::time(nullptr);

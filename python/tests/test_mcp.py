@@ -26,7 +26,7 @@ def test_tools_through_the_sdks_client(server):
         async with mcp.Client(process) as session:
             listing = await session.list_tools()
             names = {tool.name for tool in listing.tools}
-            assert names == {"list_problems", "show_problem", "evaluate", "compare"}
+            assert names == {"list_problems", "show_problem", "evaluate", "compile_only", "compare"}
 
             text = await call_tool(session, "list_problems")
             assert "vector_add: Vector addition in fp32 (input f32 a[n]" in text

@@ -32,7 +32,7 @@ std::string RelationText(v1::Comparison comparison) {
 
 // The CSS class that colours the outcome.
 std::string Tone(v1::Outcome outcome) {
-  if (Passes(outcome)) return "passed";
+  if (Succeeds(outcome)) return "passed";
   if (Rejects(outcome)) return "rejected";
   return "unjudged";
 }

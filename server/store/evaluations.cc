@@ -128,7 +128,8 @@ absl::Status QueueEvaluation(Session& session, const Order& order, const std::st
 
   v1::Verdict known = order.known;
   known.set_evaluation_id(id);
-  const bool is_entry = !known.has_run() && !known.control() && !known.practice();
+  const bool shows_no_time = known.control() || known.practice() || known.compile_only();
+  const bool is_entry = !known.has_run() && !shows_no_time;
   if (is_entry) RETURN_IF_ERROR(CountAttempt(session, known, now));
 
   RETURN_IF_ERROR(InsertEvaluation(session, order, known, body, now));

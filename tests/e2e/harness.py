@@ -25,7 +25,7 @@ REPOSITORY = HERE.parents[1]
 BUILD = Path(os.environ.get("KERNSEAL_BUILD", REPOSITORY / "build")).resolve()
 BINARY = BUILD / "bin/kernseal"
 # It has Triton and PyTorch.
-PYTHON = REPOSITORY / ".deps/triton/bin/python"
+PYTHON = Path(os.environ.get("KERNSEAL_TRITON_PYTHON", REPOSITORY / ".deps/triton/bin/python"))
 # The bound on any wait, in seconds. Only a failing test comes near it.
 PATIENCE = 120
 MIB = 1 << 20

@@ -34,6 +34,7 @@ class StandIn:
         bytes_rate=3e6,
         flops_rates=None,
         emulated=False,
+        architecture="",
         name=None,
         token=None,
         **equipment,
@@ -43,7 +44,11 @@ class StandIn:
         self.token = token or server.worker_token
 
         self.device = verdicts.Device(
-            name=model, uuid=uuid or f"GPU-{uuids.uuid4()}", software=software, emulated=emulated
+            name=model,
+            uuid=uuid or f"GPU-{uuids.uuid4()}",
+            software=software,
+            emulated=emulated,
+            architecture=architecture,
         )
         self.rates = {"bytes_rate": bytes_rate, "flops_rates": flops_rates or {}}
         self.equipment = equipment

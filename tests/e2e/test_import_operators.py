@@ -159,6 +159,7 @@ def test_unwritten_elements_are_found_among_large_data(notes, problems):
     script = """
 import torch, reference
 x = torch.full((4, 6), 1e12, dtype=torch.float64)
+reference.setup(rows=4, columns=6)
 answer = reference.reference(x=x, rows=4, columns=6, y_actual=x)
 print(answer["y_unchecked"][0].int().tolist())
 """

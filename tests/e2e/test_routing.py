@@ -7,7 +7,7 @@ from harness import HONEST, REPOSITORY, expect, refused, statement_of, submissio
 from stand_in import StandIn
 from stubs import service
 
-ALL = ["format-2", "libraries", "pytorch", "triton"]
+ALL = ["format-2", "libraries", "compile-only", "pytorch", "triton"]
 CONTROL = service.Submission(problem="vector_add", control=True)
 
 
@@ -29,12 +29,14 @@ def gets_nothing(worker):
         (submission({"kernel.py": ""}), {"features": ["format-2", "pytorch"]}),
         (submission(), {"features": ALL, "memory_bytes": 1 << 20}),
         (CONTROL, {"software": "CUDA 13.0, PyTorch 2.11"}),
+        (submission(problem="matmul_fp8"), {"features": ALL, "architecture": "sm_86"}),
+        (submission(compile_only=True), {"features": ["format-2"]}),
     ],
-    ids=["pytorch", "triton", "memory", "first release"],
+    ids=["pytorch", "triton", "memory", "first release", "architecture", "compile only"],
 )
 def test_job_waits_for_a_worker_that_can_do_it(service_of_cards, wanted, lacking):
     unable = StandIn(service_of_cards, **lacking)
-    able = StandIn(service_of_cards, features=ALL, memory_bytes=80 << 30)
+    able = StandIn(service_of_cards, features=ALL, memory_bytes=80 << 30, architecture="sm_90a")
 
     service_of_cards.call("Submit", submission=wanted)
 
@@ -54,6 +56,16 @@ def test_waiting_job_holds_up_no_other_and_is_not_left_for_ever(service_of_cards
     assert plain.lease().submission.problem == "pytorch_mode"
 
 
+def test_worker_that_runs_what_was_only_to_be_compiled_shows_nothing(service_of_cards):
+    old = StandIn(service_of_cards)
+    id = service_of_cards.submit(compile_only=True)
+
+    old.score(old.lease(), 2)
+
+    verdict = expect("INTERNAL_ERROR", service_of_cards.finished(id))
+    assert not verdict.HasField("speedup")
+
+
 def test_control_passes_and_its_receipt_names_the_problem(server):
     evaluation = server.call("Evaluate", submission=CONTROL).evaluation
 
@@ -67,12 +79,15 @@ def test_control_passes_and_its_receipt_names_the_problem(server):
         server.evaluate(control=True)
 
 
-def test_control_is_no_attempt(tmp_path):
+@pytest.mark.parametrize(
+    "wanted", [CONTROL, submission(compile_only=True)], ids=["control", "compile"]
+)
+def test_what_times_nothing_is_no_attempt(tmp_path, wanted):
     with Contest(tmp_path) as contest:
         passed(contest.create("--attempts", 1))
         entrant = contest.user("team_a")
 
-        id = entrant.call("Submit", submission=CONTROL).evaluation.id
+        id = entrant.call("Submit", submission=wanted).evaluation.id
         contest.play()
 
         assert list(entrant.finished(id).verdict.boards) == []

@@ -249,7 +249,8 @@ std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
 
   rig->front_end = front_end.get();
   rig->device = device.get();
-  rig->evaluator = std::make_unique<Evaluator>(std::move(front_end), std::move(device));
+  rig->evaluator =
+      std::make_unique<Evaluator>(std::move(front_end), std::move(device), parts.make_front_end);
   return rig;
 }
 

@@ -87,4 +87,14 @@ class ScriptedDevice : public Device {
   TurnResult result_;
 };
 
+// Gives every request a module and empty lists.
+class ScriptedFrontEnd : public FrontEnd {
+ public:
+  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
+    const bool trusted = request.origin == Origin::kTrusted;
+    const std::string side = trusted ? "baseline" : "submission";
+    return ScriptedDevice::SideNamed(side, trusted, request.scopes.size()).build;
+  }
+};
+
 }  // namespace kernseal

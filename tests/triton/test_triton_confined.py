@@ -1,6 +1,7 @@
 """The front end in the real sandbox, and the probe that tells the sandbox what it needs."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -94,7 +95,7 @@ def test_the_probe_imports_neither_package():
 
     probe = subprocess.run(command, capture_output=True, text=True)
 
-    assert json.loads(probe.stdout)["version"].startswith("Triton 3.6.0, PyTorch 2.11.0")
+    assert re.match(r"Triton 3\.\d+\.\d+, PyTorch 2\.", json.loads(probe.stdout)["version"])
     imported = {line.split()[-1] for line in probe.stderr.splitlines()}
     assert "json" in imported
     assert not imported & {"torch", "triton"}
@@ -105,10 +106,6 @@ def test_the_probe_imports_neither_package():
     [
         ({}, "Triton is not installed"),
         ({"triton/__init__.py": "3.6.0"}, "PyTorch is not installed"),
-        (
-            {"triton/__init__.py": "3.5.1", "torch/__init__.py": "", "torch/version.py": "2.11.0"},
-            "needs 3.6.x",
-        ),
     ],
 )
 def test_the_probe_says_in_one_line_what_is_missing(tmp_path, versions, words):

@@ -335,3 +335,14 @@ def test_a_compile_error_names_the_innermost_line(refused, statement, words):
     """
 
     refused(text, "COMPILE_ERROR", words)
+
+
+def test_triton_that_passes_arguments_otherwise_is_unsupported(refused):
+    text = f"""{STORE}
+        def solution(x, y):
+            kernel = store.warmup(y, 1, grid=(1,))
+            kernel.src.signature["one_more"] = "i32"
+            kernel.run(1, 1, 1, *[None] * 6, y, 1, 7)  # here
+    """
+
+    refused(text, "UNSUPPORTED", "passes its arguments in a way that is not known")

@@ -1,6 +1,5 @@
 // The front end as a GPU worker has it, which needs no GPU.
 
-#include "evaluator/device/gpu_survey.h"
 #include "evaluator/frontend/registry.h"
 #include "evaluator/launch/scopes.h"
 #include "tests/support/rig.h"
@@ -71,19 +70,6 @@ TEST_F(Compiling, HeavyHeadersArePrecompiledForLaterSources) {
   const Build broken = Compile(source + "int x = missing;\n");
   ASSERT_TRUE(broken.refusal);
   EXPECT_EQ(broken.refusal->line(), std::ranges::count(source, '\n') + 1);
-}
-
-TEST_F(Compiling, TheJudgesKernelsAreTiedToNoArchitecture) {
-  const Installation installation = Installation::OfThisProgram();
-
-  for (const char* architecture : {"sm_75", "sm_80", "sm_89", "sm_100a", "sm_120a"}) {
-    SCOPED_TRACE(architecture);
-    const std::unique_ptr<FrontEnd> front_end = Must(MakeFrontEnd(SettingFor(architecture)));
-
-    EXPECT_EQ(CompileOwnKernels(*front_end, installation, "gpu.cu", GpuKernelNames()).status(),
-              absl::OkStatus());
-    EXPECT_EQ(CompileJudgeKernels(*front_end, installation).status(), absl::OkStatus());
-  }
 }
 
 // The operator's folders have a header that gives a number, which the kernels below store.

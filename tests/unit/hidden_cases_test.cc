@@ -8,16 +8,6 @@
 namespace kernseal {
 namespace {
 
-// Gives every request a module and empty lists.
-class ScriptedFrontEnd : public FrontEnd {
- public:
-  absl::StatusOr<Build> Compile(const BuildRequest& request) override {
-    const bool trusted = request.origin == Origin::kTrusted;
-    const std::string side = trusted ? "baseline" : "submission";
-    return ScriptedDevice::SideNamed(side, trusted, request.scopes.size()).build;
-  }
-};
-
 // One hidden case, whose turns the operator gives 25 ms in all. The parameter is `check_only`.
 class HiddenTime : public testing::TestWithParam<bool> {
  protected:
@@ -37,7 +27,8 @@ class HiddenTime : public testing::TestWithParam<bool> {
   v1::Verdict Evaluate(const decltype(ScriptedDevice::script)& script) {
     auto device = std::make_unique<ScriptedDevice>();
     device->script = script;
-    Evaluator evaluator(std::make_unique<ScriptedFrontEnd>(), std::move(device));
+    Evaluator evaluator(std::make_unique<ScriptedFrontEnd>(), std::move(device),
+                        /*make_front_end=*/{});
 
     v1::Submission submission = SubmissionOf("anything");
     submission.set_check_only(GetParam());

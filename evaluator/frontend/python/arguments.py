@@ -18,6 +18,7 @@ L2_PROMOTION_128_BYTES = 2
 # Triton's compiler numbers these element types as the tensormap instructions do, and not as
 # CUtensorMapDataType does.
 HOST_TYPES = {8: 10, 9: 8, 10: 9}
+HOST_TYPE_OF_TF32 = 11
 
 
 def argument(value: bytes, **relocation: Place | TensorMap) -> Json:
@@ -107,6 +108,8 @@ class Encoder:
         shape = list(descriptor.shape)
         strides = list(descriptor.strides)
         pads_with_nan = descriptor.padding == "nan"
+        # Triton 3.6 has no such choice, and no parameter for it.
+        rounds_to_tf32 = getattr(descriptor, "round_f32_to_tf32", None)
 
         compiled = next(self._descriptors, None)
         if compiled is None:
@@ -115,7 +118,11 @@ class Encoder:
             for number in shape + strides:
                 yield self._integer(64, number)
             yield self._integer(8, pads_with_nan)
+            if rounds_to_tf32 is not None:
+                yield self._integer(8, rounds_to_tf32)
         else:
+            if rounds_to_tf32:
+                compiled = {**compiled, "elem_type": HOST_TYPE_OF_TF32}
             if compiled["fp4_padded"]:
                 shape[-1] *= 2
             base = self._place(descriptor.base)

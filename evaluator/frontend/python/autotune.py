@@ -52,7 +52,9 @@ def install(recording: Recording, report: Report) -> None:
             f"triton.autotune cannot measure here, so {tuner.base_fn.__name__} uses its first "
             f"configuration that fits: {settings}."
         )
-        return [chosen]
+
+        # With only one, newer Tritons would skip `reset_to_zero` along with the measuring.
+        return [chosen, chosen]
 
     def without_cache(tuner: Any, key: Any, configs: Any, benchmark: Any) -> bool:
         benchmark()

@@ -1,5 +1,6 @@
 """Triton's compiler as far as PTX, with no cache files and no other process."""
 
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,6 +33,11 @@ class Variant:
     expression: str
     ptx: str
     metadata: SimpleNamespace
+
+    @functools.cached_property
+    def parameter_count(self) -> int:
+        heading = self.ptx.partition(".entry ")[2].partition(")")[0]
+        return heading.count(".param ")
 
 
 def diagnostics_position() -> int | None:

@@ -186,6 +186,10 @@ def install(target: Target, report: Report) -> None:
     torch.Tensor.pin_memory = lambda tensor, *_: tensor
     torch.nn.RNNBase.flatten_parameters = returning(None)
 
+    # Newer PyTorchs draw again until they have seen no value outside the bounds. Here the judge
+    # draws the weights.
+    torch.nn.init._no_grad_trunc_normal_ = lambda tensor, *_, **__: torch.nn.init.normal_(tensor)
+
     torch.compile = leave_uncompiled
     for name in ("script", "trace", "trace_module", "freeze", "optimize_for_inference"):
         setattr(torch.jit, name, leave_uncompiled)

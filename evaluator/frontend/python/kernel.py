@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+import triton
 from triton.runtime.errors import OutOfResources
 
 from .arguments import Encoder, address_of, pointer
@@ -156,6 +157,9 @@ class Kernel:
         self._recording.launch(launch)
 
     def _encode(self, values: Sequence[Any], blocks: int) -> list[Json]:
+        if any(each.get("is_im2col") for each in self.metadata.tensordesc_meta or []):
+            self._report.refuse("UNSUPPORTED", "a tensor descriptor in im2col mode")
+
         encoder = Encoder(self._recording, self.metadata.tensordesc_meta)
         signature = tuple(self.src.signature.values())
         arguments = list(encoder.encode(signature, values))
@@ -164,6 +168,11 @@ class Kernel:
         for block_bytes in (self.metadata.global_scratch_size, self.metadata.profile_scratch_size):
             workspace = self._recording.workspace(block_bytes * blocks) if block_bytes else None
             arguments.append(pointer(workspace))
+
+        # The warm-up comes here too, and so tries a version that kernseal does not know.
+        if len(arguments) != self._variant.parameter_count:
+            cause = f"Triton {triton.__version__} passes its arguments in a way that is not known"
+            self._report.refuse("UNSUPPORTED", cause)
         return arguments
 
     def _refuse(self, message: str) -> NoReturn:

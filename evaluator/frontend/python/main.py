@@ -4,6 +4,7 @@ import os
 import sys
 from types import ModuleType
 
+from ...launch.before_pytorch import prepare_for_pytorch
 from ...launch.plugins import serve_forks
 
 
@@ -11,10 +12,11 @@ def load_service() -> ModuleType:
     """Imports the service, and with it PyTorch and Triton, in a way that works in the sandbox."""
     sys.dont_write_bytecode = True
 
-    # OpenBLAS, which NumPy loads, ends the process if it cannot start its threads.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    prepare_for_pytorch()
     # Importing torch._dynamo asks for the user's name, and for a cache folder that exists.
     os.environ.update(USER="kernseal", TORCHINDUCTOR_CACHE_DIR="/")
+    # This is Triton's default up to 3.9, which warns each kernel that it will change.
+    os.environ.update(TRITON_DEFAULT_FP_FUSION="1")
 
     from . import service
 

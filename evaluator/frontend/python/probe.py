@@ -9,16 +9,10 @@ import sys
 
 from ...launch.interpreter import find_package, readable_paths
 
-# The front end relies on Triton's internals, which change with each minor version.
-TRITON_SERIES = "3.6."
-
 
 def main() -> None:
     triton, triton_version = find_package("Triton", "triton", "__init__.py")
     torch, torch_version = find_package("PyTorch", "torch", "version.py")
-    if not triton_version.startswith(TRITON_SERIES):
-        needed = f"{TRITON_SERIES}x"
-        sys.exit(f"{sys.executable} has Triton {triton_version}, and kernseal needs {needed}")
 
     python_version = platform.python_version()
     description = {

@@ -16,6 +16,9 @@ namespace {
 bool IsAllowed(const std::string& name) {
   if (name == "vprintf" || name == "__assertfail") return true;
 
+  // On sm_120 the driver supplies a part of the bulk copies, which other GPUs have as instructions.
+  if (name.starts_with("__cuda_syscall_cp_async_bulk_")) return true;
+
   // These are offsets that the driver fills in: of reserved shared memory, and of descriptor and
   // function tables.
   return name.starts_with(".nv.") || name.starts_with("__UDT") || name.starts_with("__UFT");

@@ -1,4 +1,4 @@
-// needs: gpu
+// needs: sm_90a
 // For Hopper: persistent blocks, in which one warp fetches tiles with TMA and two warpgroups multiply them with WGMMA.
 // A block computes 128 x 256 outputs at a time. The two blocks of a cluster lie one above the other, and share b.
 

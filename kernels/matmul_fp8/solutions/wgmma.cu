@@ -1,4 +1,4 @@
-// needs: gpu
+// needs: sm_90a
 // Hopper's fp8 tensor cores, on 128 x 128 tiles. Their short sums are added to fp32 totals after every 128 steps.
 /* kernseal
 matmul<<<(m / 128, n / 128), 256, 3 * 256 * 128 + 1024>>>(a, b, c, n, k)

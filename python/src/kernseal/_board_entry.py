@@ -45,6 +45,7 @@ def _check_can_rank(submission: service_pb2.Submission) -> None:
     unranked_settings = {
         "check_only=True": submission.check_only,
         "practice=True": submission.practice,
+        "compile_only=True": submission.compile_only,
         "effort='quick'": submission.effort == verdict_pb2.EFFORT_QUICK,
         "device='cpu'": submission.device == service_pb2.DEVICE_KIND_CPU,
     }

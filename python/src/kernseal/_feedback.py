@@ -98,6 +98,9 @@ def _headline(outcome: Outcome, verdict: verdict_pb2.Verdict) -> str:
         scope = " on the practice cases" if verdict.practice else ""
         return f"CHECKED: correct{scope}, but not timed{reason}."
 
+    if outcome is Outcome.COMPILED:
+        return f"COMPILED for {verdict.device.architecture}, but not run."
+
     side = " in the old side" if verdict.failure.side == "old" else ""
     place = _place(verdict.feedback)
     message = _cut(verdict.feedback.message, _MESSAGE_LIMIT)

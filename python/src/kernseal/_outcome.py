@@ -10,6 +10,8 @@ class Outcome(str, enum.Enum):
 
     SCORED = "SCORED"
     CHECKED = "CHECKED"
+    # Built and audited, but not run, so it has not `passed`.
+    COMPILED = "COMPILED"
 
     # Not accepted for evaluation: too large, or with bad file names. It has no receipt.
     REFUSED = "REFUSED"

@@ -34,10 +34,13 @@ def reward(
         NotTimed: The verdict is CHECKED, emulated or practice, and `allow_untimed` is not set. If
             it is set, a correct kernel gets 0.1.
         NoJudgement: The fault is not the submission's, and `no_judgement` gives no number for that.
-        ValueError: `no_judgement` is not finite.
+        ValueError: `no_judgement` is not finite, or the kernel was only compiled.
     """
     if no_judgement is not None and not math.isfinite(no_judgement):
         raise ValueError(f"no_judgement must be finite, not {no_judgement}")
+
+    if verdict.proto.compile_only:
+        raise ValueError("a verdict of compile_only=True says nothing of correctness to reward")
 
     untimed = verdict.emulated or verdict.practice or verdict.outcome is Outcome.CHECKED
     if untimed and not allow_untimed:

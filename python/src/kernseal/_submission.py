@@ -39,6 +39,9 @@ class Settings(TypedDict, total=False):
 
     check_only: bool
     practice: bool
+    compile_only: bool
+    # Such as "sm_86", with `compile_only`.
+    architecture: str
     effort: Literal["quick", "standard", "thorough"]
     device: Literal["auto", "gpu", "cpu"]
     gpu_model: str
@@ -140,6 +143,8 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         effort=_EFFORTS[effort],
         check_only=settings.get("check_only", False),
         practice=settings.get("practice", False),
+        compile_only=settings.get("compile_only", False),
+        architecture=settings.get("architecture"),
         device=_DEVICE_KINDS[device],
         nonce=settings.get("nonce"),
         options=_compiler_options(settings),

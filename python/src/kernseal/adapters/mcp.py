@@ -69,6 +69,19 @@ def make_server(client: AsyncClient) -> MCPServer:
             verdict = await client.evaluate(problem, source, check_only=check_only)
             return verdict.feedback
 
+    @server.tool(structured_output=False)
+    async def compile_only(problem: str, source: str, architecture: str = "") -> str:
+        """Gives a kernel's errors, registers and spills, and runs nothing.
+
+        The architecture is sm_80, sm_86, sm_89, sm_90, sm_100 or sm_120. Without one, it is that
+        of the service's GPU.
+        """
+        with _errors_shown_to_model():
+            verdict = await client.evaluate(
+                problem, source, compile_only=True, architecture=architecture
+            )
+            return verdict.feedback
+
     @server.tool(description=_COMPARE_DESCRIPTION, structured_output=False)
     async def compare(problem: str, old: str, new: str) -> str:
         with _errors_shown_to_model():

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19kernseal/v1/problem.proto\x12\x0bkernseal.v1\"\x91\x08\n\x07Problem\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x11\n\tstatement\x18\x04 \x01(\t\x12\x0f\n\x07starter\x18\x05 \x01(\t\x12,\n\x07tensors\x18\x06 \x03(\x0b\x32\x1b.kernseal.v1.Problem.Tensor\x12\x32\n\ndimensions\x18\x07 \x03(\x0b\x32\x1e.kernseal.v1.Problem.Dimension\x12\x13\n\x0brequirement\x18\x08 \x01(\t\x12\x32\n\x07scalars\x18\t \x03(\x0b\x32!.kernseal.v1.Problem.ScalarsEntry\x12(\n\x05\x63\x61ses\x18\n \x03(\x0b\x32\x19.kernseal.v1.Problem.Case\x12\x10\n\x08profiles\x18\x0b \x03(\t\x12\x11\n\tprecision\x18\x0c \x01(\t\x12\x0c\n\x04rule\x18\r \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x0e \x01(\t\x12\x10\n\x08launcher\x18\x0f \x01(\t\x12\x19\n\x11listed_cases_only\x18\x10 \x01(\x08\x12\x13\n\x0bmodule_call\x18\x11 \x01(\t\x12\x10\n\x08skeleton\x18\x12 \x01(\t\x12\x13\n\x0bhas_control\x18\x13 \x01(\x08\x12\x31\n\tlibraries\x18\x14 \x01(\x0b\x32\x1e.kernseal.v1.Problem.Libraries\x12\x15\n\rfunction_call\x18\x15 \x01(\t\x12\x19\n\x11missing_languages\x18\x16 \x03(\t\x1a^\n\x06Tensor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\r\n\x05shape\x18\x04 \x03(\t\x12\x0b\n\x03hot\x18\x05 \x01(\x08\x12\x0e\n\x06weight\x18\x06 \x01(\x08\x1aH\n\tDimension\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03min\x18\x02 \x01(\x05\x12\x0b\n\x03max\x18\x03 \x01(\x05\x12\x13\n\x0bmultiple_of\x18\x04 \x01(\x05\x1a\xae\x01\n\x04\x43\x61se\x12\x0c\n\x04name\x18\x01 \x01(\t\x12=\n\ndimensions\x18\x02 \x03(\x0b\x32).kernseal.v1.Problem.Case.DimensionsEntry\x12\x0e\n\x06scored\x18\x03 \x01(\x08\x12\x16\n\x0e\x65mulation_only\x18\x04 \x01(\x08\x1a\x31\n\x0f\x44imensionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x42\n\tLibraries\x12\x0b\n\x03\x61ll\x18\x01 \x01(\x08\x12\x11\n\toperators\x18\x02 \x03(\t\x12\x15\n\rmin_own_share\x18\x03 \x01(\x01\x1a.\n\x0cScalarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19kernseal/v1/problem.proto\x12\x0bkernseal.v1\"\xa0\x08\n\x07Problem\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x11\n\tstatement\x18\x04 \x01(\t\x12\x0f\n\x07starter\x18\x05 \x01(\t\x12,\n\x07tensors\x18\x06 \x03(\x0b\x32\x1b.kernseal.v1.Problem.Tensor\x12\x32\n\ndimensions\x18\x07 \x03(\x0b\x32\x1e.kernseal.v1.Problem.Dimension\x12\x13\n\x0brequirement\x18\x08 \x01(\t\x12\x32\n\x07scalars\x18\t \x03(\x0b\x32!.kernseal.v1.Problem.ScalarsEntry\x12(\n\x05\x63\x61ses\x18\n \x03(\x0b\x32\x19.kernseal.v1.Problem.Case\x12\x10\n\x08profiles\x18\x0b \x03(\t\x12\x11\n\tprecision\x18\x0c \x01(\t\x12\x0c\n\x04rule\x18\r \x01(\t\x12\x10\n\x08\x62\x61seline\x18\x0e \x01(\t\x12\x10\n\x08launcher\x18\x0f \x01(\t\x12\x19\n\x11listed_cases_only\x18\x10 \x01(\x08\x12\x13\n\x0bmodule_call\x18\x11 \x01(\t\x12\x10\n\x08skeleton\x18\x12 \x01(\t\x12\x13\n\x0bhas_control\x18\x13 \x01(\x08\x12\x31\n\tlibraries\x18\x14 \x01(\x0b\x32\x1e.kernseal.v1.Problem.Libraries\x12\x15\n\rfunction_call\x18\x15 \x01(\t\x12\x19\n\x11missing_languages\x18\x16 \x03(\t\x12\r\n\x05needs\x18\x17 \x01(\t\x1a^\n\x06Tensor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\r\n\x05shape\x18\x04 \x03(\t\x12\x0b\n\x03hot\x18\x05 \x01(\x08\x12\x0e\n\x06weight\x18\x06 \x01(\x08\x1aH\n\tDimension\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03min\x18\x02 \x01(\x05\x12\x0b\n\x03max\x18\x03 \x01(\x05\x12\x13\n\x0bmultiple_of\x18\x04 \x01(\x05\x1a\xae\x01\n\x04\x43\x61se\x12\x0c\n\x04name\x18\x01 \x01(\t\x12=\n\ndimensions\x18\x02 \x03(\x0b\x32).kernseal.v1.Problem.Case.DimensionsEntry\x12\x0e\n\x06scored\x18\x03 \x01(\x08\x12\x16\n\x0e\x65mulation_only\x18\x04 \x01(\x08\x1a\x31\n\x0f\x44imensionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x42\n\tLibraries\x12\x0b\n\x03\x61ll\x18\x01 \x01(\x08\x12\x11\n\toperators\x18\x02 \x03(\t\x12\x15\n\rmin_own_share\x18\x03 \x01(\x01\x1a.\n\x0cScalarsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,17 +36,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROBLEM_SCALARSENTRY']._loaded_options = None
   _globals['_PROBLEM_SCALARSENTRY']._serialized_options = b'8\001'
   _globals['_PROBLEM']._serialized_start=43
-  _globals['_PROBLEM']._serialized_end=1084
-  _globals['_PROBLEM_TENSOR']._serialized_start=623
-  _globals['_PROBLEM_TENSOR']._serialized_end=717
-  _globals['_PROBLEM_DIMENSION']._serialized_start=719
-  _globals['_PROBLEM_DIMENSION']._serialized_end=791
-  _globals['_PROBLEM_CASE']._serialized_start=794
-  _globals['_PROBLEM_CASE']._serialized_end=968
-  _globals['_PROBLEM_CASE_DIMENSIONSENTRY']._serialized_start=919
-  _globals['_PROBLEM_CASE_DIMENSIONSENTRY']._serialized_end=968
-  _globals['_PROBLEM_LIBRARIES']._serialized_start=970
-  _globals['_PROBLEM_LIBRARIES']._serialized_end=1036
-  _globals['_PROBLEM_SCALARSENTRY']._serialized_start=1038
-  _globals['_PROBLEM_SCALARSENTRY']._serialized_end=1084
+  _globals['_PROBLEM']._serialized_end=1099
+  _globals['_PROBLEM_TENSOR']._serialized_start=638
+  _globals['_PROBLEM_TENSOR']._serialized_end=732
+  _globals['_PROBLEM_DIMENSION']._serialized_start=734
+  _globals['_PROBLEM_DIMENSION']._serialized_end=806
+  _globals['_PROBLEM_CASE']._serialized_start=809
+  _globals['_PROBLEM_CASE']._serialized_end=983
+  _globals['_PROBLEM_CASE_DIMENSIONSENTRY']._serialized_start=934
+  _globals['_PROBLEM_CASE_DIMENSIONSENTRY']._serialized_end=983
+  _globals['_PROBLEM_LIBRARIES']._serialized_start=985
+  _globals['_PROBLEM_LIBRARIES']._serialized_end=1051
+  _globals['_PROBLEM_SCALARSENTRY']._serialized_start=1053
+  _globals['_PROBLEM_SCALARSENTRY']._serialized_end=1099
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Problem(_message.Message):
-    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call", "skeleton", "has_control", "libraries", "function_call", "missing_languages")
+    __slots__ = ("name", "title", "digest", "statement", "starter", "tensors", "dimensions", "requirement", "scalars", "cases", "profiles", "precision", "rule", "baseline", "launcher", "listed_cases_only", "module_call", "skeleton", "has_control", "libraries", "function_call", "missing_languages", "needs")
     class Tensor(_message.Message):
         __slots__ = ("name", "role", "type", "shape", "hot", "weight")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +90,7 @@ class Problem(_message.Message):
     LIBRARIES_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_CALL_FIELD_NUMBER: _ClassVar[int]
     MISSING_LANGUAGES_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     digest: str
@@ -112,4 +113,5 @@ class Problem(_message.Message):
     libraries: Problem.Libraries
     function_call: str
     missing_languages: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ..., skeleton: _Optional[str] = ..., has_control: bool = ..., libraries: _Optional[_Union[Problem.Libraries, _Mapping]] = ..., function_call: _Optional[str] = ..., missing_languages: _Optional[_Iterable[str]] = ...) -> None: ...
+    needs: str
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., digest: _Optional[str] = ..., statement: _Optional[str] = ..., starter: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[Problem.Tensor, _Mapping]]] = ..., dimensions: _Optional[_Iterable[_Union[Problem.Dimension, _Mapping]]] = ..., requirement: _Optional[str] = ..., scalars: _Optional[_Mapping[str, float]] = ..., cases: _Optional[_Iterable[_Union[Problem.Case, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., precision: _Optional[str] = ..., rule: _Optional[str] = ..., baseline: _Optional[str] = ..., launcher: _Optional[str] = ..., listed_cases_only: bool = ..., module_call: _Optional[str] = ..., skeleton: _Optional[str] = ..., has_control: bool = ..., libraries: _Optional[_Union[Problem.Libraries, _Mapping]] = ..., function_call: _Optional[str] = ..., missing_languages: _Optional[_Iterable[str]] = ..., needs: _Optional[str] = ...) -> None: ...

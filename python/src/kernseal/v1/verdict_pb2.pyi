@@ -15,6 +15,7 @@ class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
     SCORED: _ClassVar[Outcome]
     CHECKED: _ClassVar[Outcome]
+    COMPILED: _ClassVar[Outcome]
     COMPILE_ERROR: _ClassVar[Outcome]
     INVALID_PLAN: _ClassVar[Outcome]
     FORBIDDEN: _ClassVar[Outcome]
@@ -43,6 +44,7 @@ class Effort(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 OUTCOME_UNSPECIFIED: Outcome
 SCORED: Outcome
 CHECKED: Outcome
+COMPILED: Outcome
 COMPILE_ERROR: Outcome
 INVALID_PLAN: Outcome
 FORBIDDEN: Outcome
@@ -118,16 +120,18 @@ class SideTiming(_message.Message):
     def __init__(self, mean_us: _Optional[float] = ..., samples_us: _Optional[_Iterable[float]] = ..., witness_us: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SpeedOfLight(_message.Message):
-    __slots__ = ("time_us", "bound", "share", "best_speedup")
+    __slots__ = ("time_us", "bound", "share", "best_speedup", "ceiling_is_low")
     TIME_US_FIELD_NUMBER: _ClassVar[int]
     BOUND_FIELD_NUMBER: _ClassVar[int]
     SHARE_FIELD_NUMBER: _ClassVar[int]
     BEST_SPEEDUP_FIELD_NUMBER: _ClassVar[int]
+    CEILING_IS_LOW_FIELD_NUMBER: _ClassVar[int]
     time_us: float
     bound: str
     share: float
     best_speedup: float
-    def __init__(self, time_us: _Optional[float] = ..., bound: _Optional[str] = ..., share: _Optional[float] = ..., best_speedup: _Optional[float] = ...) -> None: ...
+    ceiling_is_low: bool
+    def __init__(self, time_us: _Optional[float] = ..., bound: _Optional[str] = ..., share: _Optional[float] = ..., best_speedup: _Optional[float] = ..., ceiling_is_low: bool = ...) -> None: ...
 
 class SlowTurn(_message.Message):
     __slots__ = ("side", "pair", "time_us", "counted")
@@ -142,7 +146,7 @@ class SlowTurn(_message.Message):
     def __init__(self, side: _Optional[str] = ..., pair: _Optional[int] = ..., time_us: _Optional[float] = ..., counted: bool = ...) -> None: ...
 
 class Timing(_message.Message):
-    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us", "slow_turns", "stress_slowdown")
+    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us", "slow_turns", "stress_slowdown", "timer_step_us")
     SUBMISSION_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     SPEEDUP_FIELD_NUMBER: _ClassVar[int]
@@ -157,6 +161,7 @@ class Timing(_message.Message):
     LIBRARY_US_FIELD_NUMBER: _ClassVar[int]
     SLOW_TURNS_FIELD_NUMBER: _ClassVar[int]
     STRESS_SLOWDOWN_FIELD_NUMBER: _ClassVar[int]
+    TIMER_STEP_US_FIELD_NUMBER: _ClassVar[int]
     submission: SideTiming
     baseline: SideTiming
     speedup: Interval
@@ -171,7 +176,8 @@ class Timing(_message.Message):
     library_us: float
     slow_turns: _containers.RepeatedCompositeFieldContainer[SlowTurn]
     stress_slowdown: float
-    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ...) -> None: ...
+    timer_step_us: float
+    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ..., timer_step_us: _Optional[float] = ...) -> None: ...
 
 class CaseResult(_message.Message):
     __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing", "stress_launches")
@@ -381,7 +387,7 @@ class BoardRun(_message.Message):
     def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit")
+    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit", "compile_only")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -415,6 +421,7 @@ class Verdict(_message.Message):
     EFFORT_FIELD_NUMBER: _ClassVar[int]
     PRACTICE_FIELD_NUMBER: _ClassVar[int]
     SERVER_COMMIT_FIELD_NUMBER: _ClassVar[int]
+    COMPILE_ONLY_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     problem: str
     problem_digest: str
@@ -448,4 +455,5 @@ class Verdict(_message.Message):
     effort: Effort
     practice: bool
     server_commit: str
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ..., server_commit: _Optional[str] = ...) -> None: ...
+    compile_only: bool
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ..., server_commit: _Optional[str] = ..., compile_only: bool = ...) -> None: ...
