@@ -25,7 +25,7 @@ inline constexpr uint64_t kGiB = 1024 * kMiB;
 // their headers have some hundred KiB.
 inline constexpr size_t kSubmissionBytes = 4 * kMiB;
 // Each file is a subject of the receipt. In a comparison both sides count.
-inline constexpr int kSubmissionFiles = 64;
+inline constexpr int kSubmissionFiles = 1024;
 // A file's name becomes part of a compiler's path, and of the receipt.
 inline constexpr size_t kFileNameBytes = 200;
 // The receipt repeats the nonce. This is ample for a digest or a commit's name.
@@ -184,6 +184,18 @@ inline constexpr int kPtxParametersInAll = 1 << 16;
 inline constexpr size_t kFeedbackPtxBytes = 1 * kMiB;
 // A hostile binary could point every symbol at one very long name.
 inline constexpr size_t kElfNameBytes = 1024;
+
+// Tuning
+
+// Of one autotuned kernel, or of all sweeps together. Public answers have up to some dozens.
+inline constexpr int kConfigurations = 256;
+// The autotuned kernels of one side, where each key that one is called with counts.
+inline constexpr int kTunables = 256;
+inline constexpr size_t kTunableNameBytes = 100;
+inline constexpr size_t kConfigurationBytes = 300;
+// For all of one evaluation. Once either is spent, the other configurations are left out.
+inline constexpr absl::Duration kTuningCompileTime = absl::Seconds(60);
+inline constexpr absl::Duration kTuningDeviceTime = absl::Seconds(30);
 
 // Compiling a plan's source
 
@@ -359,7 +371,7 @@ inline constexpr absl::Duration kServerReturnTime = absl::Seconds(30);
 // For any call but one that waits for a verdict, so that a server that hangs fails the command.
 inline constexpr absl::Duration kServerAnswerTime = absl::Seconds(60);
 // The search of a folder stops here, far beyond what a submission may have.
-inline constexpr size_t kMostFilesFromFolder = 1000;
+inline constexpr size_t kMostFilesFromFolder = 20000;
 // A lease must outlast the gap between its renewals.
 inline constexpr int kLeastLeaseSeconds = 2;
 // Beyond these, the value of an option can only be a slip.

@@ -51,6 +51,7 @@ struct EvalOptions {
   // How to compile it, and where and how to run it.
   bool fast_math = false;
   std::vector<std::string> defines;
+  std::vector<std::string> sweeps;
   int max_registers = 0;
   std::vector<std::string> include_folders;
   bool check_only = false;

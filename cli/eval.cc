@@ -57,6 +57,7 @@ absl::Status AddCompilerSettings(const EvalOptions& options, v1::Submission& sub
   compiler.set_fast_math(options.fast_math);
   compiler.set_max_registers(options.max_registers);
   for (const std::string& define : options.defines) compiler.add_defines(Printable(define));
+  for (const std::string& sweep : options.sweeps) submission.add_sweeps(Printable(sweep));
 
   for (const std::string& folder : options.include_folders) {
     ASSIGN_OR_RETURN(const std::string name, FindIncludeFolder(folder, submission));

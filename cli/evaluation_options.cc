@@ -27,6 +27,8 @@ void CommandLine::AddReportOptions(CLI::App& command) {
 void CommandLine::AddCompilerOptions(CLI::App& command) {
   command.add_flag("--fast-math", eval_.fast_math, "Compile with --use_fast_math");
   AddRepeatedOption(command, "-D,--define", "NAME[=VALUE]", eval_.defines, "Define a macro");
+  AddRepeatedOption(command, "--sweep", "NAME=A,B,C", eval_.sweeps,
+                    "Try each value of a macro, and score the fastest");
   AddRepeatedOption(command, "-I,--include", "DIR", eval_.include_folders,
                     "Look for headers in this folder of the submission");
   AddOption(command, "--max-registers", "N", eval_.max_registers, "Cap each thread's registers");

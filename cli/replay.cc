@@ -99,6 +99,13 @@ v1::Submission SubmissionToReplay(const Receipt& receipt, const Files& given) {
   const v1::Verdict& verdict = receipt.verdict;
   const v1::Binary& binary = OldSideFailed(verdict) ? verdict.baseline() : verdict.submission();
   *submission.mutable_options() = OptionsOf(binary.options());
+
+  // A sweep's choice is among those options already.
+  for (const v1::Choice& choice : verdict.failure().choices()) {
+    if (choice.old() != OldSideFailed(verdict)) continue;
+    *submission.add_choices() = choice;
+    submission.mutable_choices()->rbegin()->clear_old();
+  }
   return submission;
 }
 

@@ -118,6 +118,23 @@ Table StepsTable(const v1::Feedback& feedback) {
   return table;
 }
 
+std::string TrialResult(const v1::Tuning::Trial& trial) {
+  if (!trial.note().empty()) return trial.note();
+  return trial.time_us() > 0 ? Microseconds(trial.time_us()) : "passed";
+}
+
+Table TuningTable(const v1::Feedback& feedback) {
+  Table table({"case", "tuned", "configuration", "chosen", "trial"});
+  for (const v1::Tuning& tuning : feedback.tunings()) {
+    const std::string name = (tuning.old() ? "old " : "") + tuning.name();
+    for (const v1::Tuning::Trial& trial : tuning.trials()) {
+      table.Add({tuning.case_name(), name, trial.configuration(), trial.chosen() ? "yes" : "",
+                 TrialResult(trial)});
+    }
+  }
+  return table;
+}
+
 Table CardsTable(const v1::Verdict& verdict) {
   Table table({"card", "outcome", "speedup"});
   for (const v1::Verdict& card : verdict.cards()) {
@@ -133,6 +150,7 @@ std::vector<Table> Details(const v1::Verdict& verdict) {
 
   std::vector<Table> tables;
   if (!verdict.cards().empty()) tables.push_back(CardsTable(verdict));
+  if (!feedback.tunings().empty()) tables.push_back(TuningTable(feedback));
   if (!feedback.kernels().empty()) tables.push_back(KernelsTable(feedback));
   if (!feedback.step_times().empty()) tables.push_back(StepsTable(feedback));
   return tables;

@@ -71,7 +71,8 @@ absl::StatusOr<std::vector<fs::path>> AllSourcesUnder(const fs::path& folder) {
     }
 
     if (files.size() > limits::kMostFilesFromFolder) {
-      return Invalid(folder.string(), " has more than ", limits::kSubmissionFiles, " files");
+      return Invalid(folder.string(), " has more than ", limits::kMostFilesFromFolder,
+                     " source files");
     }
   }
 

@@ -213,7 +213,8 @@ absl::StatusOr<Process> Process::Start(const std::vector<std::string>& arguments
 
   Fd handle = OpenProcess(pid);
   if (!handle.valid()) {
-    const absl::Status status = SystemError("pidfd_open, which needs Linux 5.3");
+    const absl::Status status =
+        SystemError("pidfd_open, which needs Linux 5.3, or a gVisor of 2026");
     kill(pid, SIGKILL);
     waitpid(pid, nullptr, 0);
     return status;

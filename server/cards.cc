@@ -121,9 +121,11 @@ void ClearServerFields(v1::Verdict& verdict) {
 }
 
 // A worker that does not know of practice or of compiling only has run every case, which would be
-// a free look. This names what it did not know, if anything.
+// a free look. One that does not know of sweeps has left their defines out. This names what it did
+// not know, if anything.
 std::string WhatItIgnored(const v1::Submission& submission, const v1::Verdict& measurement) {
   if (!IsJudgement(measurement.outcome())) return "";
+  if (submission.sweeps_size() != measurement.sweeps_size()) return "sweep";
   if (submission.compile_only()) return measurement.compile_only() ? "" : "only compile";
 
   const bool ignored_practice = submission.practice() && !measurement.practice();

@@ -30,6 +30,8 @@ Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
                               libraries.min_own_share > 0;
   if (has_new_tables) needs.features |= kHasLibraries;
 
+  if (!submission.sweeps().empty()) needs.features |= kHasTuning;
+
   // What is only compiled asks nothing of the card.
   if (submission.compile_only()) {
     needs.features |= kHasCompileOnly;
@@ -56,6 +58,7 @@ Equipment EquipmentOf(const v1::RegisterRequest& worker) {
   if (has("libraries")) equipment.features |= kHasLibraries;
   if (has("triton")) equipment.features |= kHasTriton;
   if (has("compile-only")) equipment.features |= kHasCompileOnly;
+  if (has("tuning")) equipment.features |= kHasTuning;
 
   for (size_t i = 0; i < kNeeds.size(); ++i) {
     if (Meets(worker.device().architecture(), kNeeds[i])) equipment.features |= BitOfNeed(i);

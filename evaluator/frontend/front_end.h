@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,6 +40,8 @@ struct BuildRequest {
   absl::Time deadline = absl::InfiniteFuture();
   // They must have passed CheckOptions.
   v1::CompilerOptions options;
+  // As in wire::RecordRequest.
+  std::map<std::string, int32_t> choices;
   // A front end whose work can take minutes asks now and then, and gives CANCELLED. It may ask from
   // several threads at once.
   std::function<bool()> cancelled = [] { return false; };
@@ -54,6 +57,8 @@ struct Build {
   std::vector<wire::LaunchList> lists;
   // Set if the refusal is because this worker can build no source at all in this language.
   std::string missing_language;
+  // What could be built otherwise. A refusal may come with some, and be only of this configuration.
+  std::vector<wire::Tunable> tunables;
 };
 
 // Builds the source of one language, or of several. Thread-safe.

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <future>
 
+#include "absl/strings/str_join.h"
 #include "base/limits.h"
 #include "base/text_file.h"
 #include "evaluator/launch/scopes.h"
 #include "evaluator/problem/digest.h"
+#include "evaluator/problem/sweeps.h"
 #include "evaluator/problem/type_names.h"
 
 namespace kernseal {
@@ -173,27 +175,56 @@ absl::StatusOr<CompiledEvaluation> CompileSubmitted(FrontEnd& front_end, const P
                                                     BuildRequest settings,
                                                     const std::string& side) {
   settings.options = submission.options();
-  const auto compile_files = [&](const std::string& name, const auto& files) {
-    return CompileSide(front_end, problem, cases, name, WithFiles(settings, files));
+  const auto compile_files = [&](bool is_old, const std::string& name) {
+    return CompileFiles(front_end, problem, submission, is_old, cases, name, settings);
   };
 
   std::future<absl::StatusOr<CompiledSide>> old;
   if (!submission.old_files().empty()) {
-    old = std::async(std::launch::async,
-                     [&] { return compile_files(kOldSide, submission.old_files()); });
+    old = std::async(std::launch::async, [&] { return compile_files(/*is_old=*/true, kOldSide); });
   }
 
   CompiledEvaluation compiled{.problem = &problem};
   if (submission.control()) {
     ASSIGN_OR_RETURN(compiled.submission, CompileControl(front_end, problem, cases, settings));
   } else {
-    ASSIGN_OR_RETURN(compiled.submission, compile_files(side, submission.files()));
+    ASSIGN_OR_RETURN(compiled.submission, compile_files(/*is_old=*/false, side));
   }
 
   if (old.valid()) {
     ASSIGN_OR_RETURN(compiled.opponent, old.get());
   }
   return compiled;
+}
+
+absl::StatusOr<CompiledSide> CompileFiles(FrontEnd& front_end, const Problem& problem,
+                                          const v1::Submission& submission, bool is_old,
+                                          const std::vector<Case>& cases, const std::string& name,
+                                          BuildRequest settings) {
+  BuildRequest request =
+      WithFiles(std::move(settings), is_old ? submission.old_files() : submission.files());
+  request.options = submission.options();
+  for (const v1::Choice& choice : submission.choices()) {
+    if (choice.old() == is_old) request.choices[choice.name()] = choice.index();
+  }
+
+  const std::vector<std::vector<std::string>> combinations = Combinations(submission);
+  if (combinations.empty()) return CompileSide(front_end, problem, cases, name, std::move(request));
+
+  wire::Tunable sweep;
+  sweep.set_name(kSweepName);
+  sweep.set_chosen(request.choices[kSweepName]);
+  for (const auto& defines : combinations) sweep.add_configurations(absl::StrJoin(defines, ", "));
+
+  const std::vector<std::string>& chosen = combinations[sweep.chosen()];
+  request.options.mutable_defines()->Add(chosen.begin(), chosen.end());
+  ASSIGN_OR_RETURN(CompiledSide side,
+                   CompileSide(front_end, problem, cases, name, std::move(request)));
+
+  for (int scope = 0; scope < std::ssize(cases); ++scope) {
+    side.build.tunables.emplace_back(sweep).set_scope(scope);
+  }
+  return side;
 }
 
 absl::StatusOr<std::vector<CompiledCase>> CompileCases(FrontEnd& front_end, const Problem& problem,

@@ -68,6 +68,13 @@ absl::StatusOr<CompiledEvaluation> CompileSubmitted(FrontEnd& front_end, const P
                                                     const std::vector<Case>& cases,
                                                     BuildRequest settings, const std::string& side);
 
+// Compiles the submission's `files` or its `old_files`, with its options and its choices for them.
+// The side gets that name.
+absl::StatusOr<CompiledSide> CompileFiles(FrontEnd& front_end, const Problem& problem,
+                                          const v1::Submission& submission, bool is_old,
+                                          const std::vector<Case>& cases, const std::string& name,
+                                          BuildRequest settings);
+
 // Compiles the pack's generator, reference, checker and projection for the cases.
 absl::StatusOr<std::vector<CompiledCase>> CompileCases(FrontEnd& front_end, const Problem& problem,
                                                        const std::vector<Case>& cases);

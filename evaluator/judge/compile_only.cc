@@ -19,6 +19,7 @@ v1::Verdict CompileOnly::Evaluate(const Problem& problem, const v1::Submission& 
   if (!status.ok()) StopWith(FaultOfOurs(status), "", verdict);
 
   verdict.set_compile_only(true);
+  *verdict.mutable_sweeps() = submission.sweeps();
   return verdict;
 }
 
@@ -51,8 +52,10 @@ absl::Status CompileOnly::Compile(const Problem& problem, const v1::Submission& 
                    CompileSubmitted(front_end, problem, submission, cases,
                                     {.cancelled = control.cancelled}, kSubmissionSide));
 
-  ReportBuild(compiled.submission.build, target, submission.want_ptx(),
-              *verdict.mutable_feedback());
+  ReportBuilds(compiled, target, submission.want_ptx(), *verdict.mutable_feedback());
+  if (!compiled.submission.build.tunables.empty()) {
+    verdict.mutable_feedback()->add_notes("Only one configuration was built, since none is timed.");
+  }
   if (DescribeBinaries(compiled, verdict) == Flow::kContinue) verdict.set_outcome(v1::COMPILED);
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/trusted_check.h"
 #include "evaluator/judge/verdict.h"
+#include "evaluator/judge/winners.h"
 #include "evaluator/problem/admission_file.h"
 #include "evaluator/problem/cases.h"
 #include "evaluator/problem/demands.h"
@@ -64,7 +65,14 @@ void ClearTimes(v1::Verdict& verdict) {
   verdict.clear_conditions();
 
   for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
-  if (verdict.has_feedback()) verdict.mutable_feedback()->clear_step_times();
+  if (!verdict.has_feedback()) return;
+
+  v1::Feedback& feedback = *verdict.mutable_feedback();
+  feedback.clear_step_times();
+  feedback.clear_old_step_times();
+  for (v1::Tuning& tuning : *feedback.mutable_tunings()) {
+    for (v1::Tuning::Trial& trial : *tuning.mutable_trials()) trial.clear_time_us();
+  }
 }
 
 }  // namespace
@@ -73,7 +81,8 @@ Evaluation::Evaluation(FrontEnd& front_end, SharedDevice& device, EvaluationRequ
     : front_end_(front_end),
       device_(device),
       request_(std::move(request)),
-      verdict_(BlankVerdict(problem(), device.info(), request_.seed)) {}
+      verdict_(BlankVerdict(problem(), device.info(), request_.seed)),
+      submission_(request_.submission) {}
 
 absl::StatusOr<Flow> Evaluation::CheckRequest() {
   RETURN_IF_ERROR(CheckSubmission(request_.submission));
@@ -152,15 +161,17 @@ Flow Evaluation::KeepPracticeCases() {
   return StopWith(MakeFault(v1::UNSUPPORTED, message), "", verdict_);
 }
 
-absl::StatusOr<Flow> Evaluation::Compile() {
+absl::Status Evaluation::Compile() { return CompileFor(cases_); }
+
+absl::Status Evaluation::CompileFor(const std::vector<Case>& cases) {
   EnterPhase("compiling");
-  const v1::Submission& submission = request_.submission;
+  const v1::Submission& submission = submission_;
   const bool emulated = device_.emulated();
   const bool only_checks = submission.check_only() || submission.control() || submission.practice();
   const bool timed = !emulated && !only_checks && !shortfall_;
 
   const BuildRequest settings{.cancelled = request_.control.cancelled};
-  ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases_, settings,
+  ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases, settings,
                                                 timed, emulated, request_.side));
   compiled_.checks_own_work = request_.side == kSubmissionSide;
   compiled_.stresses = Stresses();
@@ -168,9 +179,33 @@ absl::StatusOr<Flow> Evaluation::Compile() {
   compiled_.effort = EffortOf(request_);
   compiled_.step_times = submission.want_step_times();
   compiled_.min_launches = timed ? 0 : kUntimedLaunches;
+  return absl::OkStatus();
+}
 
-  ReportBuild(compiled_.submission.build, device_.info().target, submission.want_ptx(),
-              *verdict_.mutable_feedback());
+absl::StatusOr<Flow> Evaluation::Tune() {
+  return ChooseWinners(front_end_, device_, submission_, compiled_, ControlWithPhases(), tuning_,
+                       verdict_);
+}
+
+absl::StatusOr<Flow> Evaluation::TakeNextWinner() {
+  if (next_winner_ > 0) BeginNewVerdict();
+  const Winner& winner = tuning_.winners[next_winner_++];
+
+  if (!winner.choices.empty() || !winner.lost_cases.empty()) {
+    submission_ = request_.submission;
+    submission_.mutable_choices()->Add(winner.choices.begin(), winner.choices.end());
+
+    std::vector<Case> cases = cases_;
+    std::erase_if(cases, [&](const Case& shape) { return winner.lost_cases.contains(shape.name); });
+    RETURN_IF_ERROR(CompileFor(cases));
+  }
+
+  // No two winners meet the same inputs.
+  if (next_winner_ > 1)
+    compiled_.seed = DeriveKey(request_.seed, absl::StrCat("winner ", next_winner_));
+
+  ReportBuilds(compiled_, device_.info().target, submission_.want_ptx(),
+               *verdict_.mutable_feedback());
   DescribeConditions();
   return DescribeBinaries(compiled_, verdict_);
 }
@@ -180,11 +215,7 @@ absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
   device_.ExpectRunner(*compiled_.submission.build.module);
   if (compiled_.opponent) device_.ExpectRunner(*compiled_.opponent->build.module);
 
-  const Control control{
-      .progress = [this](const std::string& text) { EnterPhase(text); },
-      .cancelled = request_.control.cancelled,
-  };
-
+  const Control control = ControlWithPhases();
   Flow flow = Flow::kStop;
   RETURN_IF_ERROR(device_.Use(request_.control, [&](Device& device) -> absl::Status {
     Judge judge(device, compiled_, control, verdict_);
@@ -194,6 +225,10 @@ absl::StatusOr<Flow> Evaluation::JudgePublicCases() {
     misses_ = judge.misses();
     return absl::OkStatus();
   }));
+
+  for (v1::CaseResult& result : *verdict_.mutable_cases()) {
+    if (result.scored()) *result.mutable_choices() = submission_.choices();
+  }
   return flow;
 }
 
@@ -206,7 +241,7 @@ absl::StatusOr<Flow> Evaluation::JudgeMisses() {
 
 absl::StatusOr<Flow> Evaluation::JudgeHiddenCases() {
   std::vector<Case> cases = problem().hidden_cases;
-  const v1::Submission& submission = request_.submission;
+  const v1::Submission& submission = submission_;
   if (cases.empty() || submission.control() || submission.practice()) return Flow::kContinue;
   EnterPhase("hidden cases");
 
@@ -231,11 +266,37 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
     StopWith(FaultOfOurs(status), "", verdict_);
   }
 
+  if (verdict_.outcome() == v1::SCORED && !passed_.empty()) {
+    passed_.push_back(verdict_);
+    verdict_ = CombineWinners(problem(), passed_);
+  }
+  if (!tuning_.winners.empty()) {
+    NameConfiguration(tuning_.winners[std::max<size_t>(next_winner_, 1) - 1], verdict_);
+  }
+  for (v1::Tuning& tuning : tuning_.tunings)
+    *verdict_.mutable_feedback()->add_tunings() = std::move(tuning);
+
+  *verdict_.mutable_sweeps() = request_.submission.sweeps();
   verdict_.set_effort(EffortOf(request_));
   verdict_.set_practice(request_.submission.practice());
   if (verdict_.outcome() != v1::SCORED) ClearTimes(verdict_);
   if (device_.emulated() || verdict_.practice()) verdict_.clear_phases();
   return std::move(verdict_);
+}
+
+void Evaluation::BeginNewVerdict() {
+  v1::Verdict next = BlankVerdict(problem(), device_.info(), request_.seed);
+  next.mutable_phases()->Swap(verdict_.mutable_phases());
+  *next.mutable_feedback()->mutable_notes() = verdict_.feedback().notes();
+  passed_.push_back(std::exchange(verdict_, std::move(next)));
+}
+
+Control Evaluation::ControlWithPhases() {
+  return {
+      .progress = [this](const std::string& text) { EnterPhase(text); },
+      .cancelled = request_.control.cancelled,
+      .held_device = request_.control.held_device,
+  };
 }
 
 void Evaluation::EnterPhase(const std::string& progress) {

@@ -8,6 +8,7 @@
 #include "evaluator/judge/flow.h"
 #include "evaluator/judge/hidden_cases.h"
 #include "evaluator/judge/miss.h"
+#include "evaluator/judge/tuning.h"
 
 namespace kernseal {
 
@@ -24,7 +25,7 @@ struct EvaluationRequest {
 };
 
 // Holds what the steps of RunEvaluation hand on to each other, and the verdict that they write. It
-// holds the device only during those that judge. Call each step at most once, in order, and none
+// holds the device only during those that judge. Call the steps in order, and none
 // after one has stopped. Not thread-safe, but evaluations may run side by side.
 class Evaluation {
  public:
@@ -39,8 +40,14 @@ class Evaluation {
   Flow DrawCases();
   // Leaves out the cases that the GPU cannot hold. Stops if none is left.
   Flow SkipWhatDoesNotFit();
+  // A refusal stops nothing yet, since another configuration may build.
+  absl::Status Compile();
+  absl::StatusOr<Flow> Tune();
+
+  // The steps from here on are for each winner in turn.
+  bool HasWinnersLeft() const { return next_winner_ < tuning_.winners.size(); }
   // Stops if a side is refused.
-  absl::StatusOr<Flow> Compile();
+  absl::StatusOr<Flow> TakeNextWinner();
   absl::StatusOr<Flow> JudgePublicCases();
   // Does nothing unless a side has missed a stress launch.
   absl::StatusOr<Flow> JudgeMisses();
@@ -64,6 +71,11 @@ class Evaluation {
   void EndPhase();
   Flow KeepPracticeCases();
   void DescribeConditions();
+  absl::Status CompileFor(const std::vector<Case>& cases);
+  // Puts the verdict of the winner that has passed aside, and begins a new one.
+  void BeginNewVerdict();
+  // As the request's, but it enters a phase with each report.
+  Control ControlWithPhases();
 
   FrontEnd& front_end_;
   SharedDevice& device_;
@@ -77,6 +89,13 @@ class Evaluation {
   CompiledEvaluation compiled_;
   PublicCosts costs_;
   std::vector<Miss> misses_;
+
+  TuningResult tuning_;
+  size_t next_winner_ = 0;
+  // The request's submission, with the present winner's choices.
+  v1::Submission submission_;
+  // Those of the earlier winners.
+  std::vector<v1::Verdict> passed_;
 };
 
 }  // namespace kernseal

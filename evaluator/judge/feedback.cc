@@ -60,33 +60,58 @@ v1::KernelReport Describe(const wire::Kernel& kernel, const wire::Launch& launch
   return report;
 }
 
+// How the last list that uses a kernel launches it.
+struct KernelLaunches {
+  const wire::LaunchList* list = nullptr;
+  const wire::Launch* last = nullptr;
+  int count = 0;
+};
+
 // By the kernel's index in the module. They point into `build`.
-std::map<int, const wire::Launch*> LastLaunches(const Build& build) {
-  std::map<int, const wire::Launch*> last;
+std::map<int, KernelLaunches> LaunchesOfEachKernel(const Build& build) {
+  std::map<int, KernelLaunches> kernels;
   for (const wire::LaunchList& list : build.lists) {
     for (const auto* steps : {&list.prepare(), &list.steps()}) {
       for (const wire::Step& step : *steps) {
         const auto* launch = StepAs<wire::Launch>(step);
-        if (launch != nullptr) last[static_cast<int>(launch->kernel())] = launch;
+        if (launch == nullptr) continue;
+
+        KernelLaunches& launches = kernels[static_cast<int>(launch->kernel())];
+        launches = {&list, launch, launches.list == &list ? launches.count + 1 : 1};
       }
     }
   }
-  return last;
+  return kernels;
+}
+
+void ReportKernels(const Build& build, const wire::Target& target,
+                   google::protobuf::RepeatedPtrField<v1::KernelReport>& reports) {
+  if (build.module == nullptr) return;
+
+  for (const auto& [kernel, launches] : LaunchesOfEachKernel(build)) {
+    v1::KernelReport& report = *reports.Add();
+    report = Describe(build.module->kernels(kernel), *launches.last, target);
+    report.set_launches(launches.count);
+
+    const wire::Dim3& grid = launches.last->grid();
+    for (const uint32_t blocks : {grid.x(), grid.y(), grid.z()}) report.add_grid(blocks);
+  }
 }
 
 }  // namespace
 
-void ReportBuild(const Build& build, const wire::Target& target, bool with_ptx,
-                 v1::Feedback& feedback) {
+void ReportBuilds(const CompiledEvaluation& compiled, const wire::Target& target, bool with_ptx,
+                  v1::Feedback& feedback) {
+  if (compiled.opponent && !compiled.opponent->trusted) {
+    ReportKernels(compiled.opponent->build, target, *feedback.mutable_old_kernels());
+  }
+
+  const Build& build = compiled.submission.build;
   if (build.module == nullptr) return;
 
-  const wire::Module& module = *build.module;
-  feedback.set_compiler_log(module.log());
-  if (with_ptx) feedback.set_ptx(Printable(module.ptx(), limits::kFeedbackPtxBytes));
-
-  for (const auto& [kernel, launch] : LastLaunches(build)) {
-    *feedback.add_kernels() = Describe(module.kernels(kernel), *launch, target);
-  }
+  feedback.set_compiler_log(build.module->log());
+  if (with_ptx) feedback.set_ptx(Printable(build.module->ptx(), limits::kFeedbackPtxBytes));
+  ReportKernels(build, target, *feedback.mutable_kernels());
 }
 
 std::string HintAtTf32(const Problem& problem, const wire::Module& module,
@@ -106,13 +131,14 @@ std::string HintAtTf32(const Problem& problem, const wire::Module& module,
 }
 
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,
-                 const std::vector<double>& step_us, v1::Feedback& feedback) {
+                 const std::vector<double>& step_us,
+                 google::protobuf::RepeatedPtrField<v1::StepTime>& times) {
   const auto& steps = build.lists[list].steps();
   const double total_us = std::accumulate(step_us.begin(), step_us.end(), 0.0);
   if (std::ssize(step_us) != steps.size() || total_us <= 0) return;
 
   for (int i = 0; i < steps.size(); ++i) {
-    v1::StepTime& time = *feedback.add_step_times();
+    v1::StepTime& time = *times.Add();
     time.set_case_name(case_name);
     time.set_name(NameOf(steps[i], *build.module));
     time.set_time_us(step_us[i]);

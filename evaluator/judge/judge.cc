@@ -21,6 +21,11 @@ namespace {
 
 constexpr int kTurnsToFindAnotherProcess = 12;
 
+bool IsInterpreted(const wire::Module& module) {
+  return std::ranges::any_of(module.kernels(),
+                             [](const wire::Kernel& kernel) { return !kernel.recipe().empty(); });
+}
+
 // By turns of trusted code alone, so that no kernel can plead a busy GPU.
 absl::StatusOr<bool> IsCrowded(Device& device) {
   if (device.info().target.emulated()) return false;
@@ -240,6 +245,10 @@ void Judge::NoteMiss(const Side& side, const Finding& finding) {
 }
 
 absl::StatusOr<Flow> Judge::Reject(const Side& side, wire::Fault fault, const Turn* turn) {
+  if (fault.outcome() == v1::TIME_LIMIT && IsInterpreted(*side.code->build.module)) {
+    const char* const cause = "this needs a GPU, since Triton's interpreter is too slow for it: ";
+    fault = MakeFault(v1::UNSUPPORTED, cause + fault.message());
+  }
   if (fault.outcome() == v1::TIME_LIMIT) {
     ASSIGN_OR_RETURN(const bool is_crowded, IsCrowded(device_));
     const std::string excuse = fault.message() + ", but another process is using the GPU";

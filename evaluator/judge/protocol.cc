@@ -31,14 +31,23 @@ absl::StatusOr<Flow> RunEvaluation(Evaluation& evaluation) {
 
   // Rule 1. Confined children reduce the source to device code and launch lists. Nothing else of it
   // reaches a GPU. Emulation builds the kernels for the CPU instead, and so never scores.
-  RETURN_IF_STOPPED(evaluation.Compile());
+  RETURN_IF_ERROR(evaluation.Compile());
 
-  // Each Judge step takes the device. The first and the last call JudgeCases.
-  RETURN_IF_STOPPED(evaluation.JudgePublicCases());
-  // Rule 6. A stress launch convicts only if the honest set does far better on the same inputs.
-  RETURN_IF_STOPPED(evaluation.JudgeMisses());
-  RETURN_IF_STOPPED(evaluation.StopIfAListedCaseWasSkipped());
-  return evaluation.JudgeHiddenCases();
+  // Rule 3. Tuning turns are checked like any other. Rule 5: they count for nothing, so luck in
+  // choosing earns nothing. A submission with nothing to tune is its own one winner.
+  RETURN_IF_STOPPED(evaluation.Tune());
+
+  while (evaluation.HasWinnersLeft()) {
+    RETURN_IF_STOPPED(evaluation.TakeNextWinner());
+
+    // Each Judge step takes the device. The first and the last call JudgeCases.
+    RETURN_IF_STOPPED(evaluation.JudgePublicCases());
+    // Rule 6. A stress launch convicts only if the honest set does far better on the same inputs.
+    RETURN_IF_STOPPED(evaluation.JudgeMisses());
+    RETURN_IF_STOPPED(evaluation.StopIfAListedCaseWasSkipped());
+    RETURN_IF_STOPPED(evaluation.JudgeHiddenCases());
+  }
+  return Flow::kContinue;
 }
 
 absl::StatusOr<Flow> JudgeCases(Judge& judge) {

@@ -118,15 +118,18 @@ absl::StatusOr<Flow> CheckStressSlowdown(Judge& judge) {
 }
 
 // One more turn, which is checked like any other but is not scored.
-absl::StatusOr<Flow> TimeEachStep(Judge& judge, size_t case_index) {
-  Side& side = judge.submission();
+absl::StatusOr<Flow> TimeEachStep(Judge& judge, Side& side, size_t case_index) {
   RETURN_IF_STOPPED(PlayJudgedTurn(judge, side, {.step_by_step = true}));
 
   const std::vector<double>& step_us = side.played.back().step_us;
   const auto charges =
       static_cast<ptrdiff_t>(std::min(side.charged_uploads.size(), step_us.size()));
   const std::vector<double> of_own_steps(step_us.begin() + charges, step_us.end());
-  ReportSteps(side.code->build, case_index, judge.shape().name, of_own_steps, judge.feedback());
+
+  v1::Feedback& feedback = judge.feedback();
+  const bool is_old = &side == &judge.opponent();
+  ReportSteps(side.code->build, case_index, judge.shape().name, of_own_steps,
+              is_old ? *feedback.mutable_old_step_times() : *feedback.mutable_step_times());
   return Flow::kContinue;
 }
 
@@ -143,7 +146,9 @@ absl::StatusOr<Flow> TimeCase(Judge& judge, size_t case_index) {
   judge.AddSpeedup(SpeedupOf(series));
 
   if (!judge.compiled().step_times) return Flow::kContinue;
-  return TimeEachStep(judge, case_index);
+  for (Side* side : judge.untrusted_sides())
+    RETURN_IF_STOPPED(TimeEachStep(judge, *side, case_index));
+  return Flow::kContinue;
 }
 
 }  // namespace kernseal

@@ -13,24 +13,6 @@ namespace {
 constexpr size_t kCompilerNameBytes = 100;
 constexpr size_t kOptionBytes = 256;
 
-void DescribeBinary(const Build& build, v1::Binary& binary) {
-  if (build.module == nullptr) return;
-  const wire::Module& module = *build.module;
-
-  // The problem's digest covers a script.
-  if (module.pytorch() && module.cubins().empty()) return;
-
-  binary.set_sha256(module.digest());
-  binary.set_compiler(Printable(module.compiler(), kCompilerNameBytes));
-  for (const std::string& option : module.options())
-    binary.add_options(Printable(option, kOptionBytes));
-  if (build.refusal) return;
-
-  Digest lists;
-  for (const wire::LaunchList& list : build.lists) lists.Add(list.SerializeAsString());
-  binary.set_launch_lists_sha256(lists.Hex());
-}
-
 Flow StopIfRefused(const CompiledSide& side, v1::Verdict& verdict) {
   const Build& build = side.build;
   if (!build.refusal) return Flow::kContinue;
@@ -71,6 +53,24 @@ Flow StopWith(const wire::Fault& fault, const std::string& side, v1::Verdict& ve
   feedback.set_line(fault.line());
   if (!fault.log().empty()) feedback.set_compiler_log(fault.log());
   return Flow::kStop;
+}
+
+void DescribeBinary(const Build& build, v1::Binary& binary) {
+  if (build.module == nullptr) return;
+  const wire::Module& module = *build.module;
+
+  // The problem's digest covers a script.
+  if (module.pytorch() && module.cubins().empty()) return;
+
+  binary.set_sha256(module.digest());
+  binary.set_compiler(Printable(module.compiler(), kCompilerNameBytes));
+  for (const std::string& option : module.options())
+    binary.add_options(Printable(option, kOptionBytes));
+  if (build.refusal) return;
+
+  Digest lists;
+  for (const wire::LaunchList& list : build.lists) lists.Add(list.SerializeAsString());
+  binary.set_launch_lists_sha256(lists.Hex());
 }
 
 Flow DescribeBinaries(const CompiledEvaluation& compiled, v1::Verdict& verdict) {

@@ -13,6 +13,9 @@ namespace kernseal {
 // A verdict that names the problem, the device and the seed, and has no outcome yet.
 v1::Verdict BlankVerdict(const Problem& problem, const DeviceInfo& device, const std::string& seed);
 
+// Its digests, its compiler and its options, as far as it was built.
+void DescribeBinary(const Build& build, v1::Binary& binary);
+
 // What a failure of kernseal or its machine ends in. It blames nobody.
 wire::Fault FaultOfOurs(const absl::Status& status);
 

@@ -4,7 +4,7 @@ kernseal_library(syntax
   USES base)
 
 kernseal_library(submission
-  architecture.cc compiler_options.cc submission.cc
+  architecture.cc compiler_options.cc submission.cc sweeps.cc
   USES base messages)
 
 file(READ operators.txt listed_operators)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "evaluator/problem/architecture.h"
 #include "evaluator/problem/compiler_options.h"
+#include "evaluator/problem/sweeps.h"
 
 namespace kernseal {
 namespace {
@@ -64,6 +65,24 @@ absl::Status CheckCompileOnly(const v1::Submission& submission) {
   return names_architecture ? CheckArchitecture(submission.architecture()) : absl::OkStatus();
 }
 
+absl::Status CheckChoices(const v1::Submission& submission) {
+  constexpr int kSides = 2;
+  if (submission.choices_size() > kSides * limits::kTunables) {
+    return Invalid("more than ", limits::kTunables, " choices for a side");
+  }
+
+  const auto combinations = std::ssize(Combinations(submission));
+  for (const v1::Choice& choice : submission.choices()) {
+    const std::string name = Printable(choice.name(), limits::kTunableNameBytes);
+    const bool is_of_sweep = name == kSweepName && combinations > 0;
+    const int64_t count = is_of_sweep ? combinations : limits::kConfigurations;
+    if (name != choice.name() || choice.index() < 0 || choice.index() >= count) {
+      return Invalid("'", name, "' has no configuration ", choice.index());
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Checks how the submission asks to be evaluated.
 absl::Status CheckSettings(const v1::Submission& submission) {
   if (submission.nonce().size() > limits::kNonceBytes) {
@@ -88,7 +107,9 @@ absl::Status CheckSettings(const v1::Submission& submission) {
   }
 
   RETURN_IF_ERROR(CheckCompileOnly(submission));
-  return CheckOptions(submission.options());
+  RETURN_IF_ERROR(CheckOptions(submission.options()));
+  RETURN_IF_ERROR(CheckSweeps(submission));
+  return CheckChoices(submission);
 }
 
 }  // namespace

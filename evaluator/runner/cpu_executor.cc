@@ -1,5 +1,6 @@
 #include "evaluator/runner/cpu_executor.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -31,6 +32,13 @@ class CpuExecutor : public Executor {
   Reply Load(const wire::Module& module, std::vector<Fd> descriptors) override {
     libraries_.clear();
     for (Fd& descriptor : descriptors) {
+      // A Triton kernel's cubin has no library.
+      struct stat file{};
+      if (fstat(descriptor.get(), &file) == 0 && file.st_size == 0 && host_ != nullptr) {
+        libraries_.emplace_back();
+        continue;
+      }
+
       auto loaded = emulator::Kernels::Load(std::move(descriptor));
       if (!loaded.ok()) {
         const std::string cause = Message(loaded.status());
@@ -41,6 +49,7 @@ class CpuExecutor : public Executor {
 
     if (host_ != nullptr) host_->SetPrecision(module.library_precision());
     kernels_ = Locate(module.kernels());
+    described_ = module.kernels();
     return FindVariables(module);
   }
 
@@ -74,7 +83,7 @@ class CpuExecutor : public Executor {
   }
 
  private:
-  // Where a kernel or a variable of the module lies.
+  // Where a kernel or a variable of the module lies. A kernel that is interpreted has no library.
   struct Member {
     const emulator::Kernels* library = nullptr;
     uint32_t index = 0;
@@ -171,12 +180,23 @@ class CpuExecutor : public Executor {
         [](EmptyStep) -> Reply { return Internal("a step is empty"); });
   }
 
-  wire::RunnerReply Launch(wire::Launch launch) const {
+  Reply Interpret(const wire::Launch& launch) const {
+    std::vector<std::string> arguments;
+    for (const wire::Argument& argument : launch.arguments()) {
+      arguments.push_back(addresses_.Relocated(argument));
+    }
+
+    const std::string& recipe = described_[static_cast<int>(launch.kernel())].recipe();
+    return host_->Interpret(recipe, launch.grid(), arguments);
+  }
+
+  Reply Launch(wire::Launch launch) const {
     const Member& kernel = kernels_[launch.kernel()];
+    if (kernel.library == nullptr) return Interpret(launch);
     launch.set_kernel(kernel.index);
 
     const std::optional<emulator::Failure> failure = kernel.library->Launch(launch, addresses_);
-    if (!failure) return {};
+    if (!failure) return wire::RunnerReply();
 
     using Kind = emulator::Failure::Kind;
     if (failure->kind == Kind::kBadAccess) {
@@ -210,6 +230,7 @@ class CpuExecutor : public Executor {
   // One for each of the module's cubins, and one for each of its kernels.
   std::vector<std::unique_ptr<emulator::Kernels>> libraries_;
   std::vector<Member> kernels_;
+  google::protobuf::RepeatedPtrField<wire::Kernel> described_;
 
   wire::Bind bind_;
   // Indexed like the tensors of `bind_`.

@@ -30,6 +30,16 @@ Executor::Reply LibraryHost::Perform(bool prepare, int index) const {
   return Ask(request);
 }
 
+Executor::Reply LibraryHost::Interpret(const std::string& recipe, const wire::Dim3& grid,
+                                       const std::vector<std::string>& arguments) const {
+  wire::LibraryRequest request;
+  wire::LibraryRequest::Interpret& launch = *request.mutable_interpret();
+  launch.set_recipe(recipe);
+  *launch.mutable_grid() = grid;
+  launch.mutable_arguments()->Assign(arguments.begin(), arguments.end());
+  return Ask(request);
+}
+
 Executor::Reply LibraryHost::Ask(const wire::LibraryRequest& request) const {
   const char* const answer = callback_(Encode(request, Encoding::kJson).c_str());
 

@@ -28,6 +28,10 @@ class LibraryHost {
   // Queues one step of the bound list, or under emulation runs it.
   Executor::Reply Perform(bool prepare, int index) const;
 
+  // Under emulation, runs one launch of a Triton kernel. The arguments have real addresses in them.
+  Executor::Reply Interpret(const std::string& recipe, const wire::Dim3& grid,
+                            const std::vector<std::string>& arguments) const;
+
  private:
   Executor::Reply Ask(const wire::LibraryRequest& request) const;
 

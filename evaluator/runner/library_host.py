@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -11,6 +12,9 @@ from ..problem import precision
 from .library_call import Call
 from .library_gpu import GpuCalls, WorkspaceTooLarge
 from .service import MAX_MESSAGE_CHARACTERS
+
+if TYPE_CHECKING:
+    from .interpreter.launches import Launches
 
 # A step's tensors, by whether it prepares and by its index.
 Calls = dict[tuple[bool, int], Call]
@@ -29,6 +33,9 @@ class LibraryHost:
         # None under emulation.
         self._gpu: GpuCalls | None = None
         self._calls: Calls = {}
+        # The bound list's tensors and their addresses, and what interprets its Triton kernels.
+        self._bound: tuple[list[Json], list[int]] = ([], [])
+        self._launches: Launches | None = None
         self._answer = ctypes.create_string_buffer(b"")
 
     def answer(self, request: bytes) -> int:
@@ -50,6 +57,9 @@ class LibraryHost:
         if "bound" in request:
             return self._bind(request["bound"])
 
+        if "interpret" in request:
+            return self._interpret(request["interpret"])
+
         which = request["perform"]
         call = self._calls[which.get("prepare", False), which.get("index", 0)]
         if self._gpu is None:
@@ -58,12 +68,21 @@ class LibraryHost:
             self._gpu.enqueue(call)
         return {}
 
+    def _interpret(self, launch: Json) -> Json:
+        # It imports Triton, which no other runner needs.
+        from .interpreter.launches import Launches
+
+        self._launches = self._launches or Launches(*self._bound)
+        return self._launches.interpret(launch)
+
     def _bind(self, bound: Json) -> Json:
         bind = bound["bind"]
         addresses = [int(address) for address in bound.get("addresses", [])]
         device = torch.device("cpu" if self._gpu is None else "cuda:0")
         precision.allow(bound["precision"])
 
+        self._bound = (bind.get("tensors", []), addresses)
+        self._launches = None
         self._calls = {}
         for prepares, part in ((True, "prepare"), (False, "steps")):
             for index, step in enumerate(bind["list"].get(part, [])):

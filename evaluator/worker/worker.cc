@@ -74,6 +74,7 @@ absl::Status Worker::Register() const {
   request.add_features("format-2");
   request.add_features("libraries");
   request.add_features("compile-only");
+  request.add_features("tuning");
   if (tools_.has_pytorch) request.add_features("pytorch");
   if (tools_.has_triton) request.add_features("triton");
   for (const std::string& name : tools_.MissingLanguages()) request.add_missing_languages(name);

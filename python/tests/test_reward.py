@@ -130,7 +130,7 @@ class TestNoSubmissionEscapes:
 
     SOURCES = {
         "no files": {},
-        "too many files": {f"{number}.cu": "" for number in range(65)},
+        "too many files": {f"{number}.cu": "" for number in range(1025)},
         "a name outside": {"../kernel.cu": HONEST},
         "an empty name": {"": HONEST},
         "a surrogate in a name": {"\udcff.cu": WRONG},

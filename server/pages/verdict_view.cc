@@ -138,6 +138,24 @@ Object StepView(const v1::StepTime& step) {
   };
 }
 
+// One row for each trial.
+List TrialsView(const v1::Feedback& feedback) {
+  List rows;
+  for (const v1::Tuning& tuning : feedback.tunings()) {
+    for (const v1::Tuning::Trial& trial : tuning.trials()) {
+      const bool is_timed = trial.time_us() > 0;
+      rows.emplace_back(Object{
+          {"case", Text(tuning.case_name())},
+          {"name", Text((tuning.old() ? "old " : "") + tuning.name())},
+          {"configuration", Text(trial.configuration())},
+          {"time", Text(is_timed ? absl::StrFormat("%.2f", trial.time_us()) : "")},
+          {"note", Text(trial.chosen() ? "chosen" : trial.note())},
+      });
+    }
+  }
+  return rows;
+}
+
 Object FeedbackView(const v1::Feedback& feedback) {
   List kernels;
   for (const v1::KernelReport& kernel : feedback.kernels()) {
@@ -157,6 +175,7 @@ Object FeedbackView(const v1::Feedback& feedback) {
       {"ptx", Text(feedback.ptx())},
       {"kernels", Items(kernels)},
       {"steps", Items(steps)},
+      {"trials", Items(TrialsView(feedback))},
   };
 }
 

@@ -12,6 +12,7 @@ inline constexpr int64_t kHasTriton = 4;
 // Library steps, extensions, and importing a problem that a submitter brings.
 inline constexpr int64_t kHasLibraries = 8;
 inline constexpr int64_t kHasCompileOnly = 16;
+inline constexpr int64_t kHasTuning = 32;
 // From here up, one bit for each of kNeeds: the generations of GPU that a pack can ask for.
 inline constexpr int64_t kFirstNeedBit = int64_t{1} << 32;
 

@@ -243,7 +243,7 @@ def test_bad_submissions_are_refused_and_the_next_is_served(server, tmp_path):
     bad_fields = [
         ("4 MiB", {"source": HONEST.ljust(4 * MIB + 1)}),
         ("4 MiB", {"source": HONEST.ljust(2 * MIB + 1), "old_files": old_files}),
-        ("64 files", {"source": {f"{i}.cu": "" for i in range(65)}}),
+        ("1024 files", {"source": {f"{i}.cu": "" for i in range(1025)}}),
         ("no files", {"source": {}}),
         ("a file and a folder", {"source": {"a": "", "a/b.cu": HONEST}}),
         ("two files", {"old_files": [service.SourceFile(name="a.cu")] * 2}),

@@ -6,7 +6,7 @@ Emulation cannot run it, so the best outcome is UNSUPPORTED with the kernels' re
 import sys
 
 import pytest
-from harness import EXIT_NO_JUDGEMENT, REPOSITORY, expect, line_of
+from harness import REPOSITORY, expect, line_of
 
 
 def sample(name):
@@ -21,9 +21,11 @@ def triton(pytorch):
 def test_command_line_gets_reports_and_ptx(triton, write, tmp_path):
     source = write("softmax.py", sample("softmax.py"))
 
-    result = triton.run("eval", "softmax", source, "--json", "--ptx", tmp_path / "ptx")
+    result = triton.run(
+        "eval", "softmax", source, "--json", "--compile-only", "--ptx", tmp_path / "ptx"
+    )
 
-    assert (result.json["outcome"], result.code) == ("UNSUPPORTED", EXIT_NO_JUDGEMENT), result.out
+    assert (result.json["outcome"], result.code) == ("COMPILED", 0), result.out
     reports = result.json["feedback"]["kernels"]
     assert len(reports) > 1
     assert all(report["registers"] > 0 and report["occupancy"] > 0 for report in reports)

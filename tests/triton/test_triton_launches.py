@@ -262,8 +262,9 @@ def test_autotune_takes_the_first_configuration_that_is_left_and_fits(record):
     assert only_launch(reply)["shared_bytes"] == 8192
     assert len(reply["compiled"]) == 1
 
-    assert "triton.autotune cannot measure" in reply["log"]
-    assert "SIDE=32" in reply["log"]
+    (tunable,) = reply["tunables"]
+    assert tunable["configurations"][tunable["chosen"]].startswith("SIDE=32, ")
+    assert "" in tunable["configurations"]
 
 
 @pytest.mark.parametrize("before", ["pass", "y.zero_()"])

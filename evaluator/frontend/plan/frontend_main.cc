@@ -128,6 +128,13 @@ class Translation {
     if (!kernels_.empty()) return absl::OkStatus();
 
     ASSIGN_OR_RETURN(const std::optional<std::string> text, FindPlan());
+    if (!text && request_.is_assembled()) {
+      Refuse(v1::INVALID_PLAN,
+             "PTX needs a plan, in the same file or another: a comment such as "
+             "/* kernseal add<<<cdiv(n, 256), 256>>>(a, b, c, n) */",
+             /*line=*/0);
+      return absl::OkStatus();
+    }
     if (!text) {
       *reply_.mutable_fault() = ExplainMissingPlan(request_);
       return absl::OkStatus();
@@ -158,7 +165,29 @@ class Translation {
     return expressions;
   }
 
+  // PTX has no templates, so the plan can only name what is there.
+  void RefuseUnknownEntries() {
+    std::vector<std::string> entries;
+    for (const wire::Kernel& kernel : request_.known_kernels()) entries.push_back(kernel.symbol());
+
+    for (const KernelUse& kernel : kernels_) {
+      if (std::ranges::count(entries, kernel.expression) > 0) continue;
+
+      const std::string known = entries.empty() ? "none" : absl::StrJoin(entries, ", ");
+      Refuse(v1::INVALID_PLAN,
+             absl::StrCat("the PTX has no entry ", kernel.expression, ". It has ", known),
+             kernel.line);
+      return;
+    }
+  }
+
   absl::Status Compile() {
+    if (request_.is_assembled()) {
+      RefuseUnknownEntries();
+      *module_.mutable_kernels() = request_.known_kernels();
+      return absl::OkStatus();
+    }
+
     const std::vector<std::string> expressions = KernelExpressions();
     const int known = request_.known_kernels_size();
     const bool earlier_build_suffices = known > 0 && std::ssize(expressions) == known;

@@ -7,10 +7,13 @@
 #include <mutex>
 #include <optional>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/frontend/module_cache.h"
+#include "evaluator/frontend/plan/ptx_source.h"
 #include "evaluator/frontend/toolchain/audit.h"
 #include "evaluator/frontend/toolchain/compiler_sandbox.h"
 #include "evaluator/frontend/toolchain/host_compiler.h"
@@ -24,6 +27,15 @@ namespace {
 constexpr char kProgram[] = "kernseal-frontend";
 constexpr mode_t kOwnerMayOnlyRead = 0400;
 
+void AddIntegerDefines(const v1::CompilerOptions& options, wire::Scope& scope) {
+  for (const std::string& define : options.defines()) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(define, absl::MaxSplits('=', 1));
+    int64_t value = 0;
+    if (absl::SimpleAtoi(parts.second, &value)) (*scope.mutable_defines())[parts.first] = value;
+  }
+}
+
 // `known` is from an earlier build of the same files, or null.
 wire::FrontEndRequest QuestionFor(const BuildRequest& request, const wire::Module* known) {
   wire::FrontEndRequest question;
@@ -31,6 +43,7 @@ wire::FrontEndRequest QuestionFor(const BuildRequest& request, const wire::Modul
   question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
   question.mutable_kernels()->Assign(request.kernels.begin(), request.kernels.end());
   *question.mutable_options() = request.options;
+  for (wire::Scope& scope : *question.mutable_scopes()) AddIntegerDefines(request.options, scope);
 
   if (known != nullptr) *question.mutable_known_kernels() = known->kernels();
   return question;
@@ -88,6 +101,9 @@ class PlanFrontEnd : public FrontEnd {
   absl::StatusOr<Build> Compile(const BuildRequest& request) override;
 
  private:
+  absl::StatusOr<Build> CompilePtx(const BuildRequest& request, const wire::Source& ptx,
+                                   absl::Time deadline) const;
+
   // Null if there is none that is worth using again.
   std::shared_ptr<const wire::Module> FindKnownModule(const std::string& key);
 
@@ -151,6 +167,9 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   const absl::Time start = absl::Now();
   const absl::Time deadline = std::min(request.deadline, start + limits::kPlanCompileTime);
 
+  if (auto refusal = RefuseBinaries(request)) return Build{.refusal = std::move(refusal)};
+  if (const wire::Source* ptx = FindPtx(request)) return CompilePtx(request, *ptx, deadline);
+
   const std::string headers_version = VersionOfHeaders(setting_);
   const std::string key = CacheKey(identity_, headers_version, request);
   Build build{.module = FindKnownModule(key)};
@@ -172,6 +191,25 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
   }
 
   return TakeLists(request, reply, std::move(build));
+}
+
+absl::StatusOr<Build> PlanFrontEnd::CompilePtx(const BuildRequest& request, const wire::Source& ptx,
+                                               absl::Time deadline) const {
+  ASSIGN_OR_RETURN(Build build, AssemblePtx(setting_, request, ptx, deadline));
+  if (build.refusal) return build;
+
+  wire::FrontEndRequest question = QuestionFor(request, build.module.get());
+  question.set_is_assembled(true);
+  const absl::Time next_deadline =
+      std::min(request.deadline, absl::Now() + limits::kPlanCompileTime);
+  ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), next_deadline));
+  if (reply.has_fault()) return AcceptRefusal(reply.fault());
+
+  ASSIGN_OR_RETURN(build, TakeLists(request, reply, std::move(build)));
+  if (!build.refusal && setting_.target.emulated()) {
+    build.refusal = MakeFault(v1::UNSUPPORTED, "this assembles, but PTX needs a GPU to run");
+  }
+  return build;
 }
 
 std::shared_ptr<const wire::Module> PlanFrontEnd::FindKnownModule(const std::string& key) {

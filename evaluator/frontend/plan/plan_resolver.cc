@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,6 +26,8 @@ struct Environment {
   Names numbers;
   // A launch list counts the problem's tensors first, and then its scratch.
   std::map<std::string, uint32_t> tensors;
+  // Those of the numbers that are defines, whose names the plan may take for itself.
+  std::set<std::string> defines;
 };
 
 Environment InitialEnvironment(const wire::Scope& scope, const wire::Target& target) {
@@ -37,10 +40,20 @@ Environment InitialEnvironment(const wire::Scope& scope, const wire::Target& tar
   for (int i = 0; i < scope.tensors_size(); ++i) {
     environment.tensors[scope.tensors(i).name()] = i;
   }
+
+  for (const auto& [name, value] : scope.defines()) {
+    const bool is_free = !environment.tensors.contains(name) && !environment.numbers.contains(name);
+    if (!is_free) continue;
+
+    environment.numbers[name] = value;
+    environment.defines.insert(name);
+  }
   return environment;
 }
 
-absl::Status CheckNameIsFree(const std::string& name, const Environment& environment) {
+absl::Status ClaimName(const std::string& name, Environment& environment) {
+  if (environment.defines.erase(name) > 0) environment.numbers.erase(name);
+
   if (environment.numbers.contains(name) || environment.tensors.contains(name)) {
     return Invalid("the name '", name, "' is already in use");
   }
@@ -173,8 +186,27 @@ absl::Status SetPointer(const Expression& value, const Environment& environment,
   return absl::OkStatus();
 }
 
-absl::Status SetArgument(const Expression& value, const wire::Parameter& parameter,
+// A parameter of PTX takes a tensor if it is wide enough, and any number in that number's own kind.
+absl::StatusOr<wire::ParameterKind> KindForBits(const Expression& value, uint32_t bytes,
+                                                const Environment& environment) {
+  const bool is_name = value.kind == Expression::Kind::kName;
+  if (is_name && (value.symbol == "nullptr" || environment.tensors.contains(value.symbol))) {
+    return bytes == sizeof(uint64_t) ? wire::PARAMETER_KIND_POINTER : wire::PARAMETER_KIND_SIGNED;
+  }
+
+  ASSIGN_OR_RETURN(const Number number, value.Evaluate(environment.numbers));
+  const bool is_real = std::holds_alternative<double>(number);
+  if (is_real && bytes >= sizeof(float)) return wire::PARAMETER_KIND_FLOAT;
+  return ToDouble(number) < 0 ? wire::PARAMETER_KIND_SIGNED : wire::PARAMETER_KIND_UNSIGNED;
+}
+
+absl::Status SetArgument(const Expression& value, wire::Parameter parameter,
                          const Environment& environment, wire::Argument& argument) {
+  if (parameter.kind() == wire::PARAMETER_KIND_BITS) {
+    ASSIGN_OR_RETURN(const auto kind, KindForBits(value, parameter.bytes(), environment));
+    parameter.set_kind(kind);
+  }
+
   if (parameter.kind() == wire::PARAMETER_KIND_UNSPECIFIED) {
     return Invalid("a plan can pass only pointers, integers, enumerations, bool, float and double");
   }
@@ -242,14 +274,14 @@ class Resolver {
   }
 
   static absl::Status RunLet(const Statement& statement, Environment& environment) {
-    RETURN_IF_ERROR(CheckNameIsFree(statement.name, environment));
+    RETURN_IF_ERROR(ClaimName(statement.name, environment));
     ASSIGN_OR_RETURN(const Number value, statement.values[0].Evaluate(environment.numbers));
     environment.numbers[statement.name] = value;
     return absl::OkStatus();
   }
 
   absl::Status RunScratch(const Statement& statement, Environment& environment) {
-    RETURN_IF_ERROR(CheckNameIsFree(statement.name, environment));
+    RETURN_IF_ERROR(ClaimName(statement.name, environment));
 
     uint64_t bytes = SizeOf(statement.type);
     for (const Expression& expression : statement.values) {

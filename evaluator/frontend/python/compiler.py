@@ -1,5 +1,6 @@
 """Triton's compiler as far as PTX, with no cache files and no other process."""
 
+import base64
 import functools
 import os
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from triton.compiler.errors import CompilationError
 
 from .errors import BackEndError
 from .messages import WARP_SIZE, Json, Target
+from .recipes import write_recipe
 from .report import Report, cut
 
 STANDARD_ERROR = 2
@@ -33,6 +35,8 @@ class Variant:
     expression: str
     ptx: str
     metadata: SimpleNamespace
+    # For the interpreter. Empty on a GPU, and for a kernel that it cannot run.
+    recipe: bytes
 
     @functools.cached_property
     def parameter_count(self) -> int:
@@ -92,6 +96,7 @@ class Compiler:
     def __init__(self, target: Target, ptx_version: int, report: Report) -> None:
         self._target = GPUTarget("cuda", target.capability, WARP_SIZE)
         self._backend = triton.compiler.make_backend(self._target)
+        self._is_emulated = target.emulated
         self._ptx_version = ptx_version
         self._report = report
 
@@ -128,6 +133,8 @@ class Compiler:
         if key not in self._launched_index:
             self._launched_index[key] = len(self._launched)
             entry = {"expression": variant.expression, "ptx": variant.ptx, "no_fma": no_fma}
+            if variant.recipe:
+                entry["recipe"] = base64.b64encode(variant.recipe).decode()
             self._launched.append(entry)
         return self._launched_index[key]
 
@@ -178,4 +185,5 @@ class Compiler:
 
         arguments = ", ".join(compile_time_arguments(source, options))
         expression = cut(f"{source.name}[{arguments}]", MAX_EXPRESSION_CHARACTERS)
-        return Variant(expression, code, SimpleNamespace(**metadata))
+        recipe = write_recipe(source) if self._is_emulated else b""
+        return Variant(expression, code, SimpleNamespace(**metadata), recipe)

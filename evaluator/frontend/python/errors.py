@@ -7,6 +7,7 @@ from collections.abc import Collection
 from triton.compiler.errors import CompilationError
 from triton.runtime.errors import OutOfResources
 
+from .other_languages import UnsupportedLanguage
 from .report import NOWHERE, Fault, Location, Outcome, Report
 
 MLIR_ERROR = re.compile(r"^(?P<file>.+?):(?P<line>\d+):\d+: error: (?P<text>.+)", re.MULTILINE)
@@ -92,6 +93,9 @@ def classify(
     if isinstance(error, SyntaxError) and error.filename in files:
         location = (str(error.filename), error.lineno or 0)
         return "COMPILE_ERROR", f"{type(error).__name__}: {error.msg}", [location]
+
+    if isinstance(error, UnsupportedLanguage):
+        return "UNSUPPORTED", str(error), []
 
     if isinstance(error, ImportError):
         return "COMPILE_ERROR", summary(error), []

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import torch
 import triton
 
-from . import autotune, device, extension, graphs
+from . import autotune, device, extension, graphs, other_languages
 from .building import Builder, Worker
 from .compiler import Compiler
 from .disguise import Disguise
@@ -46,7 +46,6 @@ def record_launches(compiler: Compiler, gpu: Target, recording: Recording, repor
 
     triton.compile = compile_kernel
     triton.compiler.compile = compile_kernel
-    autotune.install(recording, report)
 
 
 def note_failed_launches(report: Report) -> None:
@@ -76,6 +75,7 @@ class Recorder:
         self._compiler = Compiler(request.target, request.ptx_version, self._report)
         # The reply's.
         self._variables: list[Json] = []
+        self._tunables: list[Json] = []
 
         device.install(request.target, self._report)
         forbid_threads(self._report)
@@ -87,23 +87,26 @@ class Recorder:
 
         lists = []
         with redirect_stdout(printed), redirect_stderr(printed):
-            for scope in self._request.scopes:
+            for index, scope in enumerate(self._request.scopes):
+                tunables = autotune.Tunables(self._request.choices, self._report)
                 try:
-                    lists.append(self._record_scope(scope))
+                    lists.append(self._record_scope(scope, tunables))
                 except Fault as fault:
                     return self._refusal(fault, scope)
+                self._tunables += [{**each, "scope": index} for each in tunables.met]
 
         return {
             "lists": lists,
             "compiled": self._compiler.launched(),
             "variables": self._variables,
+            "tunables": self._tunables,
             "log": self._report.log(),
         }
 
     def _refusal(self, fault: Fault, scope: Scope) -> Json:
         return {"fault": fault.to_json(scope.case_name), "log": self._report.log()}
 
-    def _record_scope(self, scope: Scope) -> Json:
+    def _record_scope(self, scope: Scope, tunables: autotune.Tunables) -> Json:
         """Executes the submission afresh, and gives the scope's LaunchList. Raises Fault."""
         report = self._report
         target = self._request.target
@@ -114,6 +117,7 @@ class Recorder:
         recording = Recording(scope, report, target.max_scratch_bytes, make_address)
         runtime = Runtime(target, recording, self._compiler, self._variables, report, end)
         record_launches(self._compiler, target, recording, report)
+        autotune.install(tunables, recording)
         graphs.install(recording)
 
         self._run(scope, recording, runtime)
@@ -139,6 +143,7 @@ class Recorder:
         try:
             with ExitStack() as stack:
                 stack.enter_context(extension.installed(builder, report, files))
+                stack.enter_context(other_languages.refused())
                 stack.enter_context(torch._C._AutoDispatchBelowAutograd())
                 stack.enter_context(operators)
                 stack.enter_context(Disguise(memory, operators))

@@ -119,6 +119,7 @@ class Target:
     memory_bytes: int = 0
     # By the numbers of CUdevice_attribute.
     attributes: dict[int, int] = field(default_factory=dict)
+    emulated: bool = False
 
     @property
     def capability(self) -> int:
@@ -141,6 +142,7 @@ class Target:
             name=message.get("name", ""),
             memory_bytes=int(message.get("memory_bytes", 0)),
             attributes={int(number): value for number, value in attributes.items()},
+            emulated=message.get("emulated", False),
         )
 
 
@@ -154,6 +156,8 @@ class Request:
     files: dict[str, bytes]
     # The newest that the worker's ptxas reads, such as 90.
     ptx_version: int
+    # The configuration to take, by the name of what is tuned.
+    choices: dict[str, int] = field(default_factory=dict)
 
     @staticmethod
     def parse(message: Json) -> "Request":
@@ -164,4 +168,5 @@ class Request:
             target=Target.parse(message["target"]),
             files=files,
             ptx_version=message["ptx_version"],
+            choices=message.get("choices", {}),
         )

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
@@ -85,6 +86,47 @@ bool CallsLibrary(const wire::LaunchList& list) {
   return HasCall(list.prepare()) || HasCall(list.steps());
 }
 
+// The recorder has run the submission, so only those are kept that are within bounds.
+std::vector<wire::Tunable> AcceptTunables(const wire::RecordReply& reply) {
+  std::vector<wire::Tunable> accepted;
+  std::set<std::string> names;
+
+  for (wire::Tunable tunable : reply.tunables()) {
+    const int count = tunable.configurations_size();
+    const bool is_sound = tunable.scope() >= 0 && tunable.scope() < reply.lists_size() &&
+                          tunable.chosen() >= 0 && tunable.chosen() < count &&
+                          count <= limits::kConfigurations &&
+                          Printable(tunable.name(), limits::kTunableNameBytes) == tunable.name();
+    names.insert(tunable.name());
+    if (!is_sound || std::ssize(names) > limits::kTunables) continue;
+
+    for (std::string& text : *tunable.mutable_configurations()) {
+      text = Printable(text, limits::kConfigurationBytes);
+    }
+    accepted.push_back(std::move(tunable));
+  }
+  return accepted;
+}
+
+// Triton's interpreter runs the kernels that are not an extension's, in a library runner.
+std::optional<wire::Fault> AddRecipes(const wire::RecordReply& reply, const std::string& precision,
+                                      wire::Module& module) {
+  auto next = static_cast<int>(std::ranges::count_if(reply.compiled(), IsOfExtension));
+
+  for (const wire::RecordReply::Compiled& compiled : reply.compiled()) {
+    if (IsOfExtension(compiled)) continue;
+
+    wire::Kernel& kernel = *module.mutable_kernels(next++);
+    if (compiled.recipe().empty()) {
+      const std::string cause = "Triton's interpreter cannot run " + kernel.expression();
+      return MakeFault(v1::UNSUPPORTED, "this compiles, but it needs a GPU: " + cause);
+    }
+    kernel.set_recipe(compiled.recipe());
+    module.set_library_precision(precision);
+  }
+  return kNoFault;
+}
+
 class PythonFrontEnd : public FrontEnd {
  public:
   explicit PythonFrontEnd(FrontEndSetting setting) : setting_(std::move(setting)) {}
@@ -146,7 +188,7 @@ absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
   if (reply.has_fault()) return Build{.refusal = reply.fault()};
 
   const auto module = std::make_shared<wire::Module>();
-  Build build{.module = module};
+  Build build{.module = module, .tunables = AcceptTunables(reply)};
   ASSIGN_OR_RETURN(build.refusal, AddDeviceCode(request, reply, extensions, *module));
   if (build.refusal) return build;
 
@@ -160,12 +202,12 @@ absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
   }
   if (build.refusal || !setting_.target.emulated()) return build;
 
-  if (std::ranges::all_of(reply.compiled(), IsOfExtension)) {
-    ASSIGN_OR_RETURN(build.refusal, extensions.CompileForEmulation(*module));
-  } else {
-    const std::string message = "this compiles, but it needs a GPU: emulation has no Triton";
-    build.refusal = MakeFault(v1::UNSUPPORTED, message);
-  }
+  // A test of the language has no cases, and so launches nothing.
+  const std::string precision = request.scopes.empty() ? "" : request.scopes[0].precision();
+  build.refusal = AddRecipes(reply, precision, *module);
+  if (build.refusal) return build;
+
+  ASSIGN_OR_RETURN(build.refusal, extensions.CompileForEmulation(*module));
   return build;
 }
 
@@ -177,6 +219,7 @@ absl::StatusOr<wire::RecordReply> PythonFrontEnd::Record(const BuildRequest& req
   question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
   *question.mutable_target() = setting_.target;
   question.set_ptx_version(kPtxVersion);
+  question.mutable_choices()->insert(request.choices.begin(), request.choices.end());
 
   ASSIGN_OR_RETURN(RecorderProcess interpreter, interpreters_->Take());
   const auto build = [&](const wire::ExtensionRequest& wanted) { return extensions.Build(wanted); };

@@ -1,5 +1,6 @@
 #include "evaluator/frontend/toolchain/ptx.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -7,9 +8,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "evaluator/problem/source_text.h"
 
 namespace kernseal {
 namespace {
@@ -56,7 +59,7 @@ uint32_t ParameterBytes(absl::string_view line, const Words& words) {
 // Such as 256 for ".maxntid 128, 2, 1".
 uint32_t ThreadsOfBound(const Words& words) {
   uint32_t threads = 1;
-  for (size_t i = 1; i < words.size(); ++i) threads *= NumberOrZero(words[i]);
+  for (size_t i = 1; i < words.size() && words[i][0] != '.'; ++i) threads *= NumberOrZero(words[i]);
   return threads;
 }
 
@@ -78,9 +81,16 @@ bool IsInformation(absl::string_view line) {
   return absl::StartsWith(line, "ptxas info") && !carries_code;
 }
 
-}  // namespace
+// A kind is only what the PTX itself says. A structure has none.
+wire::ParameterKind KindInPtx(absl::string_view line, const Words& words) {
+  if (absl::StrContains(line, '[')) return wire::PARAMETER_KIND_UNSPECIFIED;
 
-std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
+  const bool is_real = std::ranges::count(words, ".f32") + std::ranges::count(words, ".f64") > 0;
+  return is_real ? wire::PARAMETER_KIND_FLOAT : wire::PARAMETER_KIND_BITS;
+}
+
+// Each directive of a heading must begin its line.
+std::vector<wire::Kernel> ReadHeadings(const std::string& ptx, bool with_kinds) {
   std::vector<wire::Kernel> kernels;
   // From an entry's name to the brace that opens its body.
   bool in_heading = false;
@@ -103,7 +113,10 @@ std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
     if (words[0] == ".param") {
       ++parameters_in_all;
       if (parameters_in_all > limits::kPtxParametersInAll) break;
-      kernels.back().add_parameters()->set_bytes(ParameterBytes(line, words));
+
+      wire::Parameter& parameter = *kernels.back().add_parameters();
+      parameter.set_bytes(ParameterBytes(line, words));
+      if (with_kinds) parameter.set_kind(KindInPtx(line, words));
     } else if (words[0] == ".maxntid" || words[0] == ".reqntid") {
       kernels.back().set_max_threads(ThreadsOfBound(words));
     } else if (words[0] == "{") {
@@ -114,6 +127,24 @@ std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
     }
   }
   return kernels;
+}
+
+}  // namespace
+
+std::vector<wire::Kernel> ReadEntries(const std::string& ptx) {
+  return ReadHeadings(ptx, /*with_kinds=*/false);
+}
+
+std::vector<wire::Kernel> ReadEntriesOfAnyLayout(const std::string& ptx) {
+  const std::string lines = absl::StrReplaceAll(WithoutComments(ptx), {{"\n", " "},
+                                                                       {".entry", "\n.entry"},
+                                                                       {".param", "\n.param"},
+                                                                       {".maxntid", "\n.maxntid"},
+                                                                       {".reqntid", "\n.reqntid"},
+                                                                       {")", "\n"},
+                                                                       {"{", "\n{\n"},
+                                                                       {";", "\n;\n"}});
+  return ReadHeadings(lines, /*with_kinds=*/true);
 }
 
 std::string TakeResources(const std::string& log,

@@ -13,6 +13,9 @@ namespace kernseal {
 // stops without an error at limits::kPtxEntries or limits::kPtxParametersInAll.
 std::vector<wire::Kernel> ReadEntries(const std::string& ptx);
 
+// Likewise for PTX that a person or another compiler wrote. The parameters get their kinds too.
+std::vector<wire::Kernel> ReadEntriesOfAnyLayout(const std::string& ptx);
+
 // Gives the kernels their registers, spills and shared memory from `ptxas -v`, and returns the log
 // without that report. A kernel is known by its symbol, and stays as it is if the report lacks it.
 std::string TakeResources(const std::string& log,

@@ -46,6 +46,7 @@ def describe(outcome: Outcome, verdict: verdict_pb2.Verdict, provoked: bool) -> 
     timed_cases = [case for case in verdict.cases if case.HasField("timing")]
     slowest_steps = sorted(feedback.step_times, key=lambda step: -step.time_us)
     lines += _first_rows([_case_row(case) for case in timed_cases])
+    lines += _first_rows([_tuning_row(tuning) for tuning in feedback.tunings])
     lines += _first_rows([_kernel_row(kernel) for kernel in feedback.kernels])
     lines += _first_rows([_step_row(step) for step in slowest_steps])
 
@@ -179,6 +180,17 @@ def _case_row(case: verdict_pb2.CaseResult) -> str:
     if speed_of_light.bound:
         row += f", {speed_of_light.share:.0%} of the {speed_of_light.bound} limit"
     return row
+
+
+def _tuning_row(tuning: verdict_pb2.Tuning) -> str:
+    name = _cut(tuning.name, _NAME_LIMIT)
+    tried = sum(not trial.note for trial in tuning.trials)
+    chosen = next((trial.configuration for trial in tuning.trials if trial.chosen), "none")
+
+    return (
+        f"Tuning {name} in {tuning.case_name}: {tried} of {len(tuning.trials)} configurations ran. "
+        f"Chosen: {_cut(chosen, _OPERATORS_LIMIT)}"
+    )
 
 
 def _kernel_row(kernel: verdict_pb2.KernelReport) -> str:

@@ -101,7 +101,7 @@ _ABOUT_PREPARE = (
     "into module globals."
 )
 _ABOUT_AUTOTUNE = (
-    "- `triton.autotune` measures nothing, and takes its first configuration that fits."
+    "- `triton.autotune` works: the judge tries every configuration, and each must be correct."
 )
 
 

@@ -51,6 +51,8 @@ class Settings(TypedDict, total=False):
     fast_math: bool
     # A mapping, where None gives a bare name, or a list of NAME=VALUE.
     defines: Mapping[str, object] | Sequence[str]
+    # The values to try for each macro, such as {"BLOCK": [128, 256]}.
+    sweeps: Mapping[str, Sequence[object]]
     max_registers: int
     include_folders: Sequence[str]
 
@@ -148,6 +150,7 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         device=_DEVICE_KINDS[device],
         nonce=settings.get("nonce"),
         options=_compiler_options(settings),
+        sweeps=[_format_sweep(*each) for each in settings.get("sweeps", {}).items()],
         want_ptx=settings.get("want_ptx", False),
         want_step_times=settings.get("want_step_times", False),
         gpu_model=settings.get("gpu_model"),
@@ -176,6 +179,13 @@ def _format_define(name: str, value: object) -> str:
     if isinstance(value, bool):
         return f"{name}={int(value)}"  # The preprocessor would read "True" as 0.
     return f"{name}={value}"
+
+
+def _format_sweep(name: str, values: Sequence[object]) -> str:
+    texts = [_format_define("", value).removeprefix("=") for value in values]
+    if isinstance(values, str) or any("," in text for text in texts):
+        raise ValueError(f"the sweep of {name} must be a list of values that have no comma")
+    return f"{name}={','.join(texts)}"
 
 
 def _as_sequence(items: Sequence[str]) -> Sequence[str]:

@@ -179,8 +179,18 @@ class Timing(_message.Message):
     timer_step_us: float
     def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ..., timer_step_us: _Optional[float] = ...) -> None: ...
 
+class Choice(_message.Message):
+    __slots__ = ("old", "name", "index")
+    OLD_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    old: bool
+    name: str
+    index: int
+    def __init__(self, old: bool = ..., name: _Optional[str] = ..., index: _Optional[int] = ...) -> None: ...
+
 class CaseResult(_message.Message):
-    __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing", "stress_launches")
+    __slots__ = ("name", "dimensions", "scored", "launches", "full_checks", "sampled_rows", "error_share", "timing", "stress_launches", "choices")
     class DimensionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -197,6 +207,7 @@ class CaseResult(_message.Message):
     ERROR_SHARE_FIELD_NUMBER: _ClassVar[int]
     TIMING_FIELD_NUMBER: _ClassVar[int]
     STRESS_LAUNCHES_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
     name: str
     dimensions: _containers.ScalarMap[str, int]
     scored: bool
@@ -206,7 +217,8 @@ class CaseResult(_message.Message):
     error_share: float
     timing: Timing
     stress_launches: int
-    def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., launches: _Optional[int] = ..., full_checks: _Optional[int] = ..., sampled_rows: _Optional[int] = ..., error_share: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., stress_launches: _Optional[int] = ...) -> None: ...
+    choices: _containers.RepeatedCompositeFieldContainer[Choice]
+    def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., scored: bool = ..., launches: _Optional[int] = ..., full_checks: _Optional[int] = ..., sampled_rows: _Optional[int] = ..., error_share: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., stress_launches: _Optional[int] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("tensor", "check", "index", "value", "expected", "error", "allowed_error")
@@ -227,7 +239,7 @@ class Evidence(_message.Message):
     def __init__(self, tensor: _Optional[str] = ..., check: _Optional[str] = ..., index: _Optional[_Iterable[int]] = ..., value: _Optional[float] = ..., expected: _Optional[float] = ..., error: _Optional[float] = ..., allowed_error: _Optional[float] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("side", "case_name", "dimensions", "profile", "launch", "input_key", "evidence", "stress")
+    __slots__ = ("side", "case_name", "dimensions", "profile", "launch", "input_key", "evidence", "stress", "choices")
     class DimensionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -243,6 +255,7 @@ class Failure(_message.Message):
     INPUT_KEY_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     STRESS_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
     side: str
     case_name: str
     dimensions: _containers.ScalarMap[str, int]
@@ -251,10 +264,11 @@ class Failure(_message.Message):
     input_key: str
     evidence: Evidence
     stress: str
-    def __init__(self, side: _Optional[str] = ..., case_name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., profile: _Optional[str] = ..., launch: _Optional[int] = ..., input_key: _Optional[str] = ..., evidence: _Optional[_Union[Evidence, _Mapping]] = ..., stress: _Optional[str] = ...) -> None: ...
+    choices: _containers.RepeatedCompositeFieldContainer[Choice]
+    def __init__(self, side: _Optional[str] = ..., case_name: _Optional[str] = ..., dimensions: _Optional[_Mapping[str, int]] = ..., profile: _Optional[str] = ..., launch: _Optional[int] = ..., input_key: _Optional[str] = ..., evidence: _Optional[_Union[Evidence, _Mapping]] = ..., stress: _Optional[str] = ..., choices: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ...) -> None: ...
 
 class KernelReport(_message.Message):
-    __slots__ = ("name", "registers", "stack_bytes", "spill_store_bytes", "spill_load_bytes", "threads", "static_shared_bytes", "dynamic_shared_bytes", "blocks_per_sm", "occupancy")
+    __slots__ = ("name", "registers", "stack_bytes", "spill_store_bytes", "spill_load_bytes", "threads", "static_shared_bytes", "dynamic_shared_bytes", "blocks_per_sm", "occupancy", "launches", "grid")
     NAME_FIELD_NUMBER: _ClassVar[int]
     REGISTERS_FIELD_NUMBER: _ClassVar[int]
     STACK_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -265,6 +279,8 @@ class KernelReport(_message.Message):
     DYNAMIC_SHARED_BYTES_FIELD_NUMBER: _ClassVar[int]
     BLOCKS_PER_SM_FIELD_NUMBER: _ClassVar[int]
     OCCUPANCY_FIELD_NUMBER: _ClassVar[int]
+    LAUNCHES_FIELD_NUMBER: _ClassVar[int]
+    GRID_FIELD_NUMBER: _ClassVar[int]
     name: str
     registers: int
     stack_bytes: int
@@ -275,7 +291,9 @@ class KernelReport(_message.Message):
     dynamic_shared_bytes: int
     blocks_per_sm: int
     occupancy: float
-    def __init__(self, name: _Optional[str] = ..., registers: _Optional[int] = ..., stack_bytes: _Optional[int] = ..., spill_store_bytes: _Optional[int] = ..., spill_load_bytes: _Optional[int] = ..., threads: _Optional[int] = ..., static_shared_bytes: _Optional[int] = ..., dynamic_shared_bytes: _Optional[int] = ..., blocks_per_sm: _Optional[int] = ..., occupancy: _Optional[float] = ...) -> None: ...
+    launches: int
+    grid: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, name: _Optional[str] = ..., registers: _Optional[int] = ..., stack_bytes: _Optional[int] = ..., spill_store_bytes: _Optional[int] = ..., spill_load_bytes: _Optional[int] = ..., threads: _Optional[int] = ..., static_shared_bytes: _Optional[int] = ..., dynamic_shared_bytes: _Optional[int] = ..., blocks_per_sm: _Optional[int] = ..., occupancy: _Optional[float] = ..., launches: _Optional[int] = ..., grid: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class StepTime(_message.Message):
     __slots__ = ("case_name", "name", "time_us", "share")
@@ -289,8 +307,31 @@ class StepTime(_message.Message):
     share: float
     def __init__(self, case_name: _Optional[str] = ..., name: _Optional[str] = ..., time_us: _Optional[float] = ..., share: _Optional[float] = ...) -> None: ...
 
+class Tuning(_message.Message):
+    __slots__ = ("old", "name", "case_name", "trials")
+    class Trial(_message.Message):
+        __slots__ = ("configuration", "time_us", "note", "chosen")
+        CONFIGURATION_FIELD_NUMBER: _ClassVar[int]
+        TIME_US_FIELD_NUMBER: _ClassVar[int]
+        NOTE_FIELD_NUMBER: _ClassVar[int]
+        CHOSEN_FIELD_NUMBER: _ClassVar[int]
+        configuration: str
+        time_us: float
+        note: str
+        chosen: bool
+        def __init__(self, configuration: _Optional[str] = ..., time_us: _Optional[float] = ..., note: _Optional[str] = ..., chosen: bool = ...) -> None: ...
+    OLD_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CASE_NAME_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    old: bool
+    name: str
+    case_name: str
+    trials: _containers.RepeatedCompositeFieldContainer[Tuning.Trial]
+    def __init__(self, old: bool = ..., name: _Optional[str] = ..., case_name: _Optional[str] = ..., trials: _Optional[_Iterable[_Union[Tuning.Trial, _Mapping]]] = ...) -> None: ...
+
 class Feedback(_message.Message):
-    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times", "notes")
+    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times", "notes", "tunings", "sass", "old_kernels", "old_step_times", "old_sass")
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     LINE_FIELD_NUMBER: _ClassVar[int]
@@ -300,6 +341,11 @@ class Feedback(_message.Message):
     PTX_FIELD_NUMBER: _ClassVar[int]
     STEP_TIMES_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    TUNINGS_FIELD_NUMBER: _ClassVar[int]
+    SASS_FIELD_NUMBER: _ClassVar[int]
+    OLD_KERNELS_FIELD_NUMBER: _ClassVar[int]
+    OLD_STEP_TIMES_FIELD_NUMBER: _ClassVar[int]
+    OLD_SASS_FIELD_NUMBER: _ClassVar[int]
     message: str
     file: str
     line: int
@@ -309,7 +355,12 @@ class Feedback(_message.Message):
     ptx: str
     step_times: _containers.RepeatedCompositeFieldContainer[StepTime]
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    tunings: _containers.RepeatedCompositeFieldContainer[Tuning]
+    sass: str
+    old_kernels: _containers.RepeatedCompositeFieldContainer[KernelReport]
+    old_step_times: _containers.RepeatedCompositeFieldContainer[StepTime]
+    old_sass: str
+    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., tunings: _Optional[_Iterable[_Union[Tuning, _Mapping]]] = ..., sass: _Optional[str] = ..., old_kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., old_step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., old_sass: _Optional[str] = ...) -> None: ...
 
 class CompilerOptions(_message.Message):
     __slots__ = ("fast_math", "defines", "max_registers", "include_folders")
@@ -387,7 +438,7 @@ class BoardRun(_message.Message):
     def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit", "compile_only")
+    __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit", "compile_only", "sweeps")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -422,6 +473,7 @@ class Verdict(_message.Message):
     PRACTICE_FIELD_NUMBER: _ClassVar[int]
     SERVER_COMMIT_FIELD_NUMBER: _ClassVar[int]
     COMPILE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    SWEEPS_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     problem: str
     problem_digest: str
@@ -456,4 +508,5 @@ class Verdict(_message.Message):
     practice: bool
     server_commit: str
     compile_only: bool
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ..., server_commit: _Optional[str] = ..., compile_only: bool = ...) -> None: ...
+    sweeps: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., problem: _Optional[str] = ..., problem_digest: _Optional[str] = ..., device: _Optional[_Union[Device, _Mapping]] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., hidden_cases: _Optional[str] = ..., seed: _Optional[str] = ..., submission: _Optional[_Union[Binary, _Mapping]] = ..., baseline: _Optional[_Union[Binary, _Mapping]] = ..., conditions: _Optional[_Union[Conditions, _Mapping]] = ..., protocol_version: _Optional[int] = ..., phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., evaluation_id: _Optional[str] = ..., submitter: _Optional[str] = ..., nonce: _Optional[str] = ..., sign_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., compared: bool = ..., reference: _Optional[str] = ..., interface: _Optional[_Union[Interface, _Mapping]] = ..., cards: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., boards: _Optional[_Iterable[str]] = ..., run: _Optional[_Union[BoardRun, _Mapping]] = ..., control: bool = ..., own_share: _Optional[float] = ..., library_operators: _Optional[_Iterable[str]] = ..., missing_language: _Optional[str] = ..., effort: _Optional[_Union[Effort, str]] = ..., practice: bool = ..., server_commit: _Optional[str] = ..., compile_only: bool = ..., sweeps: _Optional[_Iterable[str]] = ...) -> None: ...

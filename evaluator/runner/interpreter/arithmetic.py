@@ -1,0 +1,132 @@
+"""Mends the interpreter where its numbers differ from a GPU's.
+
+It holds bf16 and fp8 as integers, and would compute with those. It also rounds to them wrongly,
+lets NaN win a maximum, and has no libdevice.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+import torch
+import triton.language as tl
+from triton.runtime import interpreter
+from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+
+# By Triton's name: PyTorch's type, and its integer of that size.
+NARROW_TYPES = {
+    "bf16": (torch.bfloat16, torch.uint16),
+    "fp8e4nv": (torch.float8_e4m3fn, torch.uint8),
+    "fp8e5": (torch.float8_e5m2, torch.uint8),
+}
+
+# libdevice's functions that PyTorch has under the same name, and under another.
+SAME_IN_PYTORCH = """
+    abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc erfinv exp exp2 expm1
+    floor fmod hypot isinf isnan lgamma log log10 log1p log2 pow rsqrt signbit sin sinh sqrt tan
+    tanh trunc
+"""
+OTHER_IN_PYTORCH = {
+    "rint": "round",
+    "nearbyint": "round",
+    "fast_expf": "exp",
+    "fast_logf": "log",
+    "fast_powf": "pow",
+    "fast_dividef": "div",
+    "div_rn": "div",
+    "sqrt_rn": "sqrt",
+}
+LIBDEVICE_MODULES = ("triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice")
+
+
+def is_narrow(value: Any) -> bool:
+    """The result of a comparison has its operands' type, though it holds booleans."""
+    if not isinstance(value, TensorHandle) or value.data.dtype == bool:
+        return False
+    return value.dtype.name in NARROW_TYPES
+
+
+def widened(value: Any) -> Any:
+    if not is_narrow(value):
+        return value
+
+    narrow, _ = NARROW_TYPES[value.dtype.name]
+    return TensorHandle(torch.tensor(value.data).view(narrow).float().numpy(), tl.float32)
+
+
+def converted(data: Any, dtype: Any) -> TensorHandle:
+    if dtype.name not in NARROW_TYPES:
+        return TensorHandle(data.astype(interpreter._get_np_dtype(dtype)), dtype)
+
+    narrow, integer = NARROW_TYPES[dtype.name]
+    wide = torch.tensor(data).float()
+    if narrow.itemsize == 1:
+        # A GPU's conversions to fp8 saturate.
+        wide = wide.clamp(torch.finfo(narrow).min, torch.finfo(narrow).max)
+    return TensorHandle(wide.to(narrow).view(integer).numpy(), dtype)
+
+
+def in_fp32(operation: Callable[..., TensorHandle]) -> Callable[..., TensorHandle]:
+    """The same operation, which widens narrow operands and rounds its result to their type."""
+
+    def compute(*args: Any) -> TensorHandle:
+        narrow = next(filter(is_narrow, args), None)
+        if narrow is None:
+            return operation(*args)
+
+        result = operation(*map(widened, args))
+        return result if result.data.dtype == bool else converted(result.data, narrow.dtype)
+
+    return compute
+
+
+def cast(_builder: Any, source: TensorHandle, to: Any, _rounding: Any = None) -> TensorHandle:
+    return converted(widened(source).data, to.scalar)
+
+
+def dot(_builder: Any, a: TensorHandle, b: TensorHandle, total: TensorHandle, *_: Any) -> Any:
+    """In the accumulator's type, so TF32's rounding is not modelled."""
+    product = numpy.matmul(widened(a).data, widened(b).data, dtype=total.data.dtype)
+    return TensorHandle(product + total.data, total.dtype.scalar)
+
+
+def summing_in_fp32(total: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def compute(reduction: Any, values: Any) -> Any:
+        if not is_narrow(values.handle):
+            return total(reduction, values)
+        return total(reduction, values.to(tl.float32)).to(values.dtype)
+
+    return compute
+
+
+def of_pytorch(function: Callable[..., torch.Tensor], *operands: Any) -> Any:
+    """Calls it on Triton's tensors and numbers. The result has the type of the first tensor."""
+    tensors = [interpreter.interpreter_semantic.to_tensor(each) for each in operands]
+    result = function(*(torch.tensor(widened(each.handle).data) for each in tensors)).numpy()
+
+    first = next((each for each in operands if isinstance(each, tl.tensor)), tensors[0])
+    dtype = tl.int1 if result.dtype == bool else first.dtype
+    is_block = any(each.type.is_block() for each in tensors)
+    return tl.tensor(
+        converted(result, dtype), tl.block_type(dtype, list(result.shape)) if is_block else dtype
+    )
+
+
+def install() -> None:
+    builder = InterpreterBuilder
+    for name in ("binary_op", "ternary_op", "unary_op", "create_fma"):
+        setattr(builder, name, in_fp32(getattr(builder, name)))
+
+    builder.cast_impl = builder.create_fp_to_fp = cast
+    builder.create_dot = dot
+    builder.get_bf16 = lambda _, value: converted(numpy.array([value]), tl.bfloat16)
+    builder.create_maxnumf = lambda self, a, b: self.binary_op(a, b, numpy.fmax)
+    builder.create_minnumf = lambda self, a, b: self.binary_op(a, b, numpy.fmin)
+    interpreter.ReduceOps.sum = summing_in_fp32(interpreter.ReduceOps.sum)
+
+    names = {name: name for name in SAME_IN_PYTORCH.split()} | OTHER_IN_PYTORCH
+    for module in map(importlib.import_module, LIBDEVICE_MODULES):
+        for name, in_pytorch in names.items():
+            setattr(module, name, functools.partial(of_pytorch, getattr(torch, in_pytorch)))

@@ -1,0 +1,120 @@
+"""Triton without a GPU: its kernels run in Triton's interpreter, in a confined runner."""
+
+import pytest
+from harness import EXIT_REJECTED, PYTHON, REPOSITORY, expect, run
+
+SAMPLES = REPOSITORY / "tests/triton/kernels"
+PRELUDE = (
+    "import torch, triton, triton.language as tl\nfrom triton.language.extra import libdevice\n"
+)
+
+
+def elementwise(value, above="", mask="i < n", decorator="", block=", BLOCK=4096"):
+    """A submission that stores `value`, which is of `x` and `y`."""
+    return f"""{PRELUDE}{above}
+{decorator}
+@triton.jit
+def kernel(a, b, c, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(a + i, i < n)
+    y = tl.load(b + i, i < n)
+    tl.store(c + i, {value}, {mask})
+
+def solution(a, b, c):
+    kernel[lambda meta: (triton.cdiv(a.numel(), meta["BLOCK"]),)](a, b, c, a.numel(){block})
+"""
+
+
+def added(server, source, **fields):
+    return server.evaluate({"add.py": source}, **fields)
+
+
+def test_helpers_and_constants_come_along(pytorch):
+    helpers = """
+ONE = tl.constexpr(1.0)
+KIND = tl.float32
+from triton.language import where
+
+@triton.jit
+def same(x):
+    return where(x == x, x, x).to(KIND) * ONE
+
+@triton.jit
+def total(x, y):
+    return same(x) + libdevice.copysign(tl.abs(y), y)
+"""
+    verdict = expect("CHECKED", added(pytorch, elementwise("total(x, y)", helpers)))
+
+    assert sum(case.stress_launches for case in verdict.cases) > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome", "words"),
+    [
+        ({"value": "x.to(tl.bfloat16) + y"}, "WRONG_ANSWER", "expected"),
+        ({"value": "x + y", "mask": "i < n + 1"}, "MEMORY_FAULT", "c"),
+        (
+            {"value": "x + tl.load(b + i + 100000, i < n)"},
+            "MEMORY_FAULT",
+            "an access at byte 400000 of b",
+        ),
+        (
+            {"value": "x + tl.atomic_add(b + i, 0.0, i < n)"},
+            "MEMORY_FAULT",
+            "a write to the input b",
+        ),
+        ({"value": "x + libdevice.j0(y)"}, "UNSUPPORTED", "needs a GPU"),
+    ],
+)
+def test_what_goes_wrong_is_named(pytorch, change, outcome, words):
+    assert words in expect(outcome, added(pytorch, elementwise(**change))).feedback.message
+
+
+def test_softmax_sample_passes(pytorch):
+    expect(
+        "CHECKED",
+        pytorch.evaluate(
+            {"softmax.py": (SAMPLES / "softmax.py").read_text()}, "softmax", practice=True
+        ),
+    )
+
+
+def test_bf16_arithmetic_is_that_of_cuda(pytorch, write):
+    old = """/* kernseal
+k<<<cdiv(n, 64), 64>>>(a, b, c, n)
+*/
+#include <cuda_bf16.h>
+__global__ void k(const __nv_bfloat16* a, const __nv_bfloat16* b, __nv_bfloat16* c, int n) {
+  const int i = blockIdx.x * 64 + threadIdx.x;
+  if (i < n) c[i] = a[i] < b[i] ? a[i] * b[i] : __float2bfloat16(float(a[i]) / 3);
+}"""
+    new = elementwise("tl.where(x < y, x * y, (x.to(tl.float32) / 3).to(tl.bfloat16))")
+    options = [
+        "--tensors",
+        "bf16 a[n], bf16 b[n] -> bf16 c[n]",
+        "--shape",
+        "n=5000",
+        "--tolerance",
+        "1e-9",
+    ]
+
+    result = pytorch.run("compare", write("old.cu", old), write("new.py", new), *options)
+
+    assert result.out.startswith("CHECKED"), result.out
+
+
+def test_every_configuration_is_checked_and_a_wrong_one_is_replayed(pytorch, write, tmp_path):
+    tuner = 'configs = [triton.Config({"BLOCK": 1 << bits}) for bits in (13, 12)]'
+    source = elementwise(
+        "x + y + (BLOCK == 4096)", tuner, decorator='@triton.autotune(configs, key=["n"])', block=""
+    )
+    path, receipt = write("add.py", source), tmp_path / "receipt.json"
+
+    result = pytorch.run("eval", "vector_add", path, "--receipt", receipt)
+
+    assert result.code == EXIT_REJECTED
+    assert "with kernel at BLOCK=4096, num_warps=4, num_stages=3: case " in result.out
+    again = run(
+        "replay", receipt, path, "--device", "cpu", "--python", PYTHON, "--state", pytorch.state
+    )
+    assert again.out.startswith("WRONG_ANSWER")
