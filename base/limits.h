@@ -182,6 +182,7 @@ inline constexpr size_t kPtxEntries = 4096;
 inline constexpr int kPtxParametersInAll = 1 << 16;
 // As much as a module keeps for feedback, which the store then keeps too.
 inline constexpr size_t kFeedbackPtxBytes = 1 * kMiB;
+inline constexpr size_t kFeedbackSassBytes = 1 * kMiB;
 // A hostile binary could point every symbol at one very long name.
 inline constexpr size_t kElfNameBytes = 1024;
 
@@ -372,6 +373,10 @@ inline constexpr absl::Duration kServerReturnTime = absl::Seconds(30);
 inline constexpr absl::Duration kServerAnswerTime = absl::Seconds(60);
 // The search of a folder stops here, far beyond what a submission may have.
 inline constexpr size_t kMostFilesFromFolder = 20000;
+// In one kernseal-review.toml.
+inline constexpr size_t kReviewedKernels = 1000;
+// For one command of git's. The longest writes out a whole revision.
+inline constexpr absl::Duration kGitTime = absl::Minutes(10);
 // A lease must outlast the gap between its renewals.
 inline constexpr int kLeastLeaseSeconds = 2;
 // Beyond these, the value of an option can only be a slip.
@@ -420,6 +425,8 @@ inline constexpr int kPrunedAtOnce = 200;
 inline constexpr double kMostKeptDays = 36500;
 // A web page cuts any one text, such as a source or a receipt, so that a browser can show it.
 inline constexpr size_t kPageTextBytes = 8 * kMiB;
+// Of a text whose differences a page shows. The time to find them grows with its square.
+inline constexpr size_t kDifferenceLines = 20000;
 
 // Boards
 

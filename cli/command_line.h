@@ -66,19 +66,24 @@ class CommandLine {
   // Gives the --problems option.
   CLI::Option* AddMachineOptions(CLI::App& command);
 
-  // In evaluation_options.cc: eval, compare, key, verify, replay, problems, problem and doctor.
+  // In evaluation_options.cc: eval, compare, review, key, verify, replay, problems, problem and
+  // doctor.
 
   ExitCode Evaluate();
   void AddReportOptions(CLI::App& command);
   void AddCompilerOptions(CLI::App& command);
   // Those that eval, compare and board submit share.
   void AddSubmissionOptions(CLI::App& command);
+  // Those that eval, compare and review share: where, and how far, to judge.
+  void AddJudgingOptions(CLI::App& command);
   CLI::App& AddEvaluationCommand(const std::string& name, const std::string& help);
   void AddEval();
   // Shares compare's arguments out between the problem and the two sides. Throws if their number is
   // wrong.
   void AssignComparedPaths();
+  void AddSlowdownOptions(CLI::App& command);
   void AddCompare();
+  void AddReview();
 
   void AddKey();
   void AddVerify();
@@ -134,6 +139,7 @@ class CommandLine {
   // The options' values. Only one command runs, so commands share them.
   Machine machine_;
   EvalOptions eval_;
+  ReviewOptions review_;
   ServeOptions serving_{.listen = kDefaultAddress};
   WorkerOptions worker_;
   BoardOptions board_;

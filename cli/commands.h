@@ -42,6 +42,7 @@ struct EvalOptions {
   std::vector<std::string> old_files;
   // In percent.
   std::optional<double> fail_if_slower;
+  bool each_case = false;
 
   // For compare without a problem.
   std::string tensors;
@@ -69,6 +70,7 @@ struct EvalOptions {
   std::string receipt;
   std::string html;
   std::string ptx;
+  std::string sass;
   // Text for the receipt to repeat.
   std::string nonce;
 
@@ -79,6 +81,19 @@ struct EvalOptions {
 // Submits, waits for the verdict and prints it. With no server in `remote`, it starts an embedded
 // one. SIGINT or SIGTERM cancels the evaluation.
 ExitCode Eval(const EvalOptions& options, const Remote& remote, const Machine& machine);
+
+struct ReviewOptions {
+  std::string base;
+  // Empty for the working tree.
+  std::string head;
+  // From the top of the repository.
+  std::string list = "kernseal-review.toml";
+};
+
+// Compares each listed kernel that changed, and prints one report. `common` has what holds for all
+// of them.
+ExitCode Review(const ReviewOptions& options, const EvalOptions& common, const Remote& remote,
+                const Machine& machine);
 
 // For serve. A worker uses only `drain_seconds` and `log`.
 struct ServeOptions {

@@ -21,6 +21,7 @@ constexpr char kGetAToolkit[] =
 constexpr char kGetPyTorch[] =
     "install the wheel with its extras [cuda,torch], or give --python an interpreter that has "
     "PyTorch and Triton";
+constexpr char kGetTileLang[] = "install the wheel with its extras [cuda,torch,tilelang]";
 constexpr char kGetASandbox[] = "use Linux 5.13 or later with Landlock on, or install bubblewrap";
 constexpr char kDoWithoutTheGpu[] =
     "do as that says, or see that nvidia-smi shows a driver of release 580 or later. Until then, "
@@ -128,6 +129,8 @@ void ExamineLanguage(Evaluator& evaluator, const std::string& language, Checklis
     list.Add(subject, "works");
   } else if (language == "plan") {
     list.AddFailure(subject, lack, kGetAToolkit);
+  } else if (language == "tilelang") {
+    list.AddLack(subject, lack, kGetTileLang);
   } else {
     list.AddLack(subject, lack, language == "cuda" ? kGetAToolkit : kGetPyTorch);
   }

@@ -30,7 +30,7 @@ void CommandLine::AddCompilerOptions(CLI::App& command) {
   AddRepeatedOption(command, "--sweep", "NAME=A,B,C", eval_.sweeps,
                     "Try each value of a macro, and score the fastest");
   AddRepeatedOption(command, "-I,--include", "DIR", eval_.include_folders,
-                    "Look for headers in this folder of the submission");
+                    "Look for headers in this folder, and send those that are included");
   AddOption(command, "--max-registers", "N", eval_.max_registers, "Cap each thread's registers");
 }
 
@@ -39,16 +39,13 @@ void CommandLine::AddSubmissionOptions(CLI::App& command) {
   AddCompilerOptions(command);
 
   AddOption(command, "--ptx", "OUT", eval_.ptx, "Write the submission's PTX here");
+  AddOption(command, "--sass", "OUT", eval_.sass, "Write the submission's machine code here");
   command.add_flag("--step-times", eval_.step_times,
                    "Show each launch's share of the time, from one more turn");
 }
 
-CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::string& help) {
-  CLI::App& command = AddCommand(app_, name, help, [this] { return Evaluate(); });
-  AddSubmissionOptions(command);
+void CommandLine::AddJudgingOptions(CLI::App& command) {
   command.add_flag("--check-only", eval_.check_only, "Check, but do not time");
-  command.add_flag("--practice", eval_.practice,
-                   "Check only the public unscored cases, which costs no attempt on a board");
 
   CLI::Option* compile_only = command.add_flag("--compile-only", eval_.compile_only,
                                                "Build, record and audit, but run nothing");
@@ -72,14 +69,22 @@ CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::
       AddOption(command, "--cards", "N", eval_.cards, "Have this many different GPUs judge it");
   cards->check(Undescribed(CLI::PositiveNumber));
 
+  CLI::Option* server = AddServerOptions(command, "Use this server, not an embedded one");
+  CLI::Option* problems = AddMachineOptions(command);
+  server->excludes(problems);
+}
+
+CLI::App& CommandLine::AddEvaluationCommand(const std::string& name, const std::string& help) {
+  CLI::App& command = AddCommand(app_, name, help, [this] { return Evaluate(); });
+  AddSubmissionOptions(command);
+  command.add_flag("--practice", eval_.practice,
+                   "Check only the public unscored cases, which costs no attempt on a board");
+  AddJudgingOptions(command);
+
   for (CLI::Option* option : AddImportOptions(command, eval_.import)) {
     option->group("For a problem that is a Python file");
     option->each([this](const std::string&) { eval_.has_import_options = true; });
   }
-
-  CLI::Option* server = AddServerOptions(command, "Use this server, not an embedded one");
-  CLI::Option* problems = AddMachineOptions(command);
-  server->excludes(problems);
   return command;
 }
 
@@ -132,11 +137,34 @@ void CommandLine::AddCompare() {
       command.add_option("--tolerance", eval_.tolerance,
                          "The error that --tensors allows, relative to the output's size");
   tolerance->needs(tensors);
+  AddSlowdownOptions(command);
+}
 
+void CommandLine::AddSlowdownOptions(CLI::App& command) {
   CLI::Option* slower = AddOption(command, "--fail-if-slower", "PERCENT", eval_.fail_if_slower,
                                   "Exit with 1 if NEW is surely slower by more than this");
   slower->check(Undescribed(CLI::Range(0.0, limits::kMostPercentSlower)));
   slower->excludes("--check-only", "--compile-only");
+
+  CLI::Option* each_case = command.add_flag("--each-case", eval_.each_case,
+                                            "Hold every case to that limit, not only their mean");
+  each_case->needs(slower);
+}
+
+void CommandLine::AddReview() {
+  const auto run = [this] { return Review(review_, eval_, remote_, machine_); };
+  CLI::App& command =
+      AddCommand(app_, "review", "Compare the kernels that changed between two revisions", run);
+
+  command.add_option("BASE", review_.base, "The old revision")->required();
+  command.add_option("HEAD", review_.head, "The new revision; the working tree by default");
+  AddOption(command, "--list", "FILE", review_.list,
+            "The list of kernels, from the repository's top; " + review_.list + " by default");
+  AddOption(command, "--html", "OUT", eval_.html,
+            "Write the report here as one page, with the differences");
+
+  AddJudgingOptions(command);
+  AddSlowdownOptions(command);
 }
 
 void CommandLine::AddKey() {

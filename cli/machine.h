@@ -32,6 +32,11 @@ struct Machine {
   // The same, for work that no stranger can send. Pageable access is then only a caveat.
   Machine ForOneUser() const;
 
+  // The keys, the token and the store, which no output may replace.
+  std::vector<fs::path> StateFiles() const {
+    return {state.SigningKey(), state.OldKeys(), state.WorkerToken(), state.Store()};
+  }
+
   // The shipped problems, then the operator's.
   std::vector<fs::path> AllProblemFolders() const;
 

@@ -59,6 +59,7 @@ CommandLine::CommandLine() {
 
   AddEval();
   AddCompare();
+  AddReview();
 
   AddServe();
   AddWorker();

@@ -93,28 +93,41 @@ std::string Shortened(const std::string& kernel) {
   return name;
 }
 
+// In a comparison, the old side's kernels stand above the new side's.
 Table KernelsTable(const v1::Feedback& feedback) {
-  Table table({"kernel", "registers", "spilled", "shared", "threads", "occupancy"});
-  for (const v1::KernelReport& kernel : feedback.kernels()) {
+  Table table(
+      {"kernel", "registers", "spilled", "shared", "threads", "occupancy", "launches", "grid"});
+  const auto add = [&](const std::string& side, const v1::KernelReport& kernel) {
     const auto shared_bytes = kernel.static_shared_bytes() + kernel.dynamic_shared_bytes();
     table.Add({
-        Shortened(kernel.name()),
+        side + Shortened(kernel.name()),
         absl::StrCat(kernel.registers()),
         absl::StrCat(kernel.spill_store_bytes(), " B"),
         absl::StrCat(shared_bytes, " B"),
         absl::StrCat(kernel.threads()),
         Percent(kernel.occupancy()),
+        absl::StrCat(kernel.launches()),
+        absl::StrJoin(kernel.grid(), " x "),
     });
-  }
+  };
+
+  const bool has_two_sides = !feedback.old_kernels().empty();
+  for (const v1::KernelReport& kernel : feedback.old_kernels()) add("old ", kernel);
+  for (const v1::KernelReport& kernel : feedback.kernels())
+    add(has_two_sides ? "new " : "", kernel);
   return table;
 }
 
 Table StepsTable(const v1::Feedback& feedback) {
   Table table({"case", "step", "alone", "share"});
-  for (const v1::StepTime& step : feedback.step_times()) {
+  const auto add = [&](const std::string& side, const v1::StepTime& step) {
     const std::string time = Microseconds(step.time_us());
-    table.Add({step.case_name(), Shortened(step.name()), time, Percent(step.share())});
-  }
+    table.Add({step.case_name(), side + Shortened(step.name()), time, Percent(step.share())});
+  };
+
+  const bool has_two_sides = !feedback.old_step_times().empty();
+  for (const v1::StepTime& step : feedback.old_step_times()) add("old ", step);
+  for (const v1::StepTime& step : feedback.step_times()) add(has_two_sides ? "new " : "", step);
   return table;
 }
 
@@ -338,17 +351,18 @@ std::string VerdictText(const v1::Verdict& verdict) {
 std::string VerdictMarkdown(const v1::Verdict& verdict) {
   const std::string title = v1::Outcome_Name(verdict.outcome()) + ": " + Heading(verdict);
   std::string text = absl::StrCat("### ", EscapeMarkdown(title), "\n\n");
+  const auto& notes = verdict.feedback().notes();
   if (!Passes(verdict.outcome())) {
     absl::StrAppend(&text, EscapeMarkdown(Cause(verdict)), "\n");
     if (verdict.outcome() != v1::COMPILED) return text;
-    return absl::StrCat(text, "\n", KernelsTable(verdict.feedback()).Markdown());
+    return absl::StrCat(text, "\n", KernelsTable(verdict.feedback()).Markdown(), "\n",
+                        MarkdownList({notes.begin(), notes.end()}));
   }
 
   absl::StrAppend(&text, CasesTable(verdict).Markdown(), "\n");
   for (const Table& table : Details(verdict)) absl::StrAppend(&text, table.Markdown(), "\n");
-  for (const std::string& line : Conclusions(verdict)) {
-    absl::StrAppend(&text, "- ", EscapeMarkdown(line), "\n");
-  }
+  absl::StrAppend(&text, MarkdownList(Conclusions(verdict)),
+                  MarkdownList({notes.begin(), notes.end()}));
 
   const std::string id = EscapeMarkdown(verdict.evaluation_id());
   const std::string digest = EscapeMarkdown(verdict.problem_digest().substr(0, kShownDigestDigits));

@@ -81,10 +81,23 @@ absl::StatusOr<std::vector<fs::path>> AllSourcesUnder(const fs::path& folder) {
   return files;
 }
 
+bool HoldsBareExtension(const std::vector<fs::path>& files) {
+  std::vector<std::string> texts;
+  for (const fs::path& file : files) {
+    if (!IsPythonFile(file)) texts.push_back(TextOf(file));
+  }
+  return std::ranges::any_of(files, IsCudaFile) && IsBareExtension(texts);
+}
+
 void DropTooling(std::vector<fs::path>& files) {
   if (std::ranges::any_of(files, IsAnswerThatBuilds)) return;
 
   std::erase_if(files, IsHostProgram);
+  if (HoldsBareExtension(files)) {
+    std::erase_if(files, IsPythonFile);
+    return;
+  }
+
   const bool has_host_solution = std::ranges::any_of(files, IsHostSolution);
   if (!has_host_solution) std::erase_if(files, IsHostFile);
 

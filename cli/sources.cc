@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "cli/included_headers.h"
 #include "cli/source_folder.h"
 
 namespace kernseal {
@@ -94,6 +95,19 @@ std::string MatchingFolder(const std::string& name, const std::string& path) {
   return longest;
 }
 
+// Empty for its top folder, and for one that holds none of its files.
+std::string NameInOneSide(const std::string& path, const std::vector<v1::SourceFile>& files) {
+  std::string longest;
+  for (const v1::SourceFile& file : files) {
+    const bool is_top_folder = Exists(path + file.name());
+    if (is_top_folder) return "";
+
+    const std::string match = MatchingFolder(file.name(), path);
+    if (match.size() > longest.size()) longest = match;
+  }
+  return longest;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadNamedFile(const std::string& path, size_t limit) {
@@ -110,9 +124,17 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeys(const std::string& path) {
   return keys;
 }
 
-absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::string>& paths) {
-  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ExpandFolders(paths));
-  const fs::path common = CommonFolder(files);
+absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(
+    const std::vector<std::string>& paths, const std::vector<std::string>& include_folders) {
+  ASSIGN_OR_RETURN(std::vector<fs::path> files, ExpandFolders(paths));
+  const IncludedHeaders headers = FindIncludedHeaders(files, include_folders);
+  files.insert(files.end(), headers.files.begin(), headers.files.end());
+
+  // The folder from which a header is included must be in its name.
+  fs::path common = CommonFolder(files);
+  for (const fs::path& folder : headers.folders) {
+    while (!LiesIn(folder, common)) common = common.parent_path();
+  }
 
   std::vector<v1::SourceFile> sources;
   for (const fs::path& file : files) {
@@ -126,26 +148,18 @@ absl::StatusOr<std::vector<v1::SourceFile>> ReadSources(const std::vector<std::s
   return sources;
 }
 
-absl::StatusOr<std::string> FindIncludeFolder(const std::string& folder,
-                                              const v1::Submission& submission) {
+absl::StatusOr<std::set<std::string>> NameIncludeFolder(const std::string& folder,
+                                                        const v1::Submission& submission) {
   const std::string path = RealPath(folder).string() + "/";
 
-  std::string longest;
+  std::set<std::string> names;
   for (const auto* files : {&submission.files(), &submission.old_files()}) {
-    for (const v1::SourceFile& file : *files) {
-      const bool is_top_folder = Exists(path + file.name());
-      if (is_top_folder) return std::string();
-
-      const std::string match = MatchingFolder(file.name(), path);
-      if (match.size() > longest.size()) longest = match;
-    }
+    const std::string name = NameInOneSide(path, {files->begin(), files->end()});
+    if (!name.empty()) names.insert(name);
   }
 
-  if (longest.empty()) {
-    return Invalid("the include folder ", folder,
-                   " holds none of the submitted files; name it among them too");
-  }
-  return longest;
+  if (names.empty() && !Exists(folder)) return Invalid("there is no include folder ", folder);
+  return names;
 }
 
 }  // namespace kernseal

@@ -89,6 +89,12 @@ std::string EscapeMarkdown(const std::string& text) {
   return escaped;
 }
 
+std::string MarkdownList(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += "- " + EscapeMarkdown(line) + "\n";
+  return text;
+}
+
 void ProgressLine::Show(const std::string& text) {
   if (isatty(STDERR_FILENO) == 0) return;
   if (!shown_ && text.empty()) return;

@@ -34,6 +34,9 @@ class Table {
 // The text, which is not to be read as markup, for a line or a table cell of Markdown.
 std::string EscapeMarkdown(const std::string& text);
 
+// One escaped item for each line.
+std::string MarkdownList(const std::vector<std::string>& lines);
+
 // One line on standard error that is rewritten as work goes on, if that is a terminal. It is erased
 // when this object is destroyed. Not thread-safe.
 class ProgressLine {

@@ -13,6 +13,7 @@ if [ "${1-}" = newest ]; then
 fi
 # The importer reads tasks and stored inputs with the first two, and many sources import the third.
 wanted+=(pyyaml==6.0.5 safetensors==0.8.0 einops==0.8.2)
+wanted+=(tilelang==0.1.16)
 [ -x $home/bin/python ] && [ "$(cat $home/installed 2>/dev/null)" = "${wanted[*]}" ] && exit 0
 
 python=$(PATH=/usr/bin:$PATH command -v python3 || true)

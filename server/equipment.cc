@@ -5,19 +5,26 @@
 #include "absl/strings/match.h"
 #include "evaluator/problem/architecture.h"
 #include "evaluator/problem/demands.h"
+#include "evaluator/problem/submission.h"
 
 namespace kernseal {
 namespace {
 
-bool IsPython(const v1::SourceFile& file) { return file.name().ends_with(".py"); }
+bool NeedsPython(const google::protobuf::RepeatedPtrField<v1::SourceFile>& files) {
+  std::vector<std::string> texts;
+  for (const v1::SourceFile& file : files) {
+    if (file.name().ends_with(".py")) return true;
+    texts.push_back(file.content());
+  }
+  return IsBareExtension(texts);
+}
 
 int64_t BitOfNeed(size_t index) { return kFirstNeedBit << index; }
 
 }  // namespace
 
 Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
-  const bool has_python = std::ranges::any_of(submission.files(), IsPython) ||
-                          std::ranges::any_of(submission.old_files(), IsPython);
+  const bool has_python = NeedsPython(submission.files()) || NeedsPython(submission.old_files());
 
   Equipment needs;
   // Controls came with format 2.

@@ -22,6 +22,7 @@ class BackendDevice : public Device {
         library_runners_(*backend_, sandbox, pytorch) {
     info_.pytorch = pytorch.found;
     info_.has_triton = pytorch.has_triton;
+    info_.has_tilelang = pytorch.has_tilelang;
     if (pytorch.found.ok()) {
       absl::StrAppend(info_.description.mutable_software(), ", ", pytorch.version);
     }

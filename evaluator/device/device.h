@@ -39,8 +39,9 @@ struct DeviceInfo {
   Capabilities capabilities;
   // Whether packs that are written in PyTorch can run, or why not.
   absl::Status pytorch;
-  // Whether the same interpreter has Triton, of any version.
+  // Whether the same interpreter has these, of any version.
   bool has_triton = false;
+  bool has_tilelang = false;
 };
 
 // What a launch's outputs are taken for. The old side of a comparison without a pack gives both.

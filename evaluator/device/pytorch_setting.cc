@@ -26,6 +26,7 @@ absl::Status ReadDescription(const std::string& text, PyTorchSetting& setting) {
     setting.python = found.at("executable").get<std::string>();
     setting.version = Printable(found.at("version").get<std::string>(), kVersionBytes);
     setting.has_triton = found.at("has_triton").get<bool>();
+    setting.has_tilelang = found.at("has_tilelang").get<bool>();
     setting.interpreter.readable = found.at("readable").get<std::vector<std::string>>();
     setting.interpreter.environment = found.at("environment").get<std::vector<std::string>>();
   } catch (const nlohmann::json::exception& error) {

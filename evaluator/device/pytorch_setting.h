@@ -17,6 +17,7 @@ struct PyTorchSetting {
   fs::path python;
   std::string version;
   bool has_triton = false;
+  bool has_tilelang = false;
 
   // What any process needs to import PyTorch and our own modules.
   sandbox::Policy interpreter;

@@ -69,6 +69,11 @@ class FrontEnd {
   // Whatever is wrong with the source, or takes it too long, is the build's refusal. An error means
   // that kernseal failed, or that the request was cancelled.
   virtual absl::StatusOr<Build> Compile(const BuildRequest& request) = 0;
+
+  // The machine code of a module that it built, as text. An error says why there is none.
+  virtual absl::StatusOr<std::string> Disassemble(const wire::Module& /*module*/) {
+    return Unmet("this front end has no disassembler");
+  }
 };
 
 inline wire::Source MakeSource(const std::string& name, const std::string& text) {

@@ -22,6 +22,10 @@ BuildRequest TestSource(const std::string& language) {
   } else if (language == "cuda") {
     const std::string launcher = "void solution() { nothing<<<1, 1>>>(); }\n";
     request.files = {MakeSource("test.cu", kKernel + launcher)};
+  } else if (language == "tilelang") {
+    // With a case, the file is executed.
+    request.files = {MakeSource("test.py", "import tilelang\ndef solution(): pass\n")};
+    request.scopes.resize(1);
   } else {
     request.files = {MakeSource("test.py", "import torch, triton\ndef solution(): pass\n")};
   }
@@ -60,6 +64,10 @@ class TestedLanguages : public FrontEnd {
     return Build{.refusal = MakeFault(v1::UNSUPPORTED, message), .missing_language = language};
   }
 
+  absl::StatusOr<std::string> Disassemble(const wire::Module& module) override {
+    return inner_->Disassemble(module);
+  }
+
  private:
   bool WasSoundLately(const std::string& language) {
     const std::scoped_lock lock(mutex_);
@@ -83,8 +91,9 @@ class TestedLanguages : public FrontEnd {
 }  // namespace
 
 absl::Status TestLanguage(FrontEnd& front_end, const std::string& language) {
-  // An extension needs nvcc as well as Python.
-  if (language == "load_inline") RETURN_IF_ERROR(TestLanguage(front_end, "cuda"));
+  // These need nvcc as well as Python.
+  const bool builds_cuda = language == "load_inline" || language == "tilelang";
+  if (builds_cuda) RETURN_IF_ERROR(TestLanguage(front_end, "cuda"));
 
   const BuildRequest request = TestSource(language);
   ASSIGN_OR_RETURN(const Build build, RetryIfDisturbed([&] { return front_end.Compile(request); }));

@@ -9,7 +9,8 @@
 namespace kernseal {
 
 // As verdicts and prompts name them.
-inline constexpr const char* kLanguageNames[] = {"plan", "cuda", "triton", "load_inline"};
+inline constexpr const char* kLanguageNames[] = {"plan", "cuda", "triton", "load_inline",
+                                                 "tilelang"};
 
 // Builds the least source of that language, and fails with the cause if that does not work.
 absl::Status TestLanguage(FrontEnd& front_end, const std::string& language);

@@ -18,6 +18,7 @@ v1::Verdict CompileOnly::Evaluate(const Problem& problem, const v1::Submission& 
   const absl::Status status = Compile(problem, submission, control, verdict);
   if (!status.ok()) StopWith(FaultOfOurs(status), "", verdict);
 
+  if (!submission.old_files().empty()) NoteOnComparison(verdict);
   verdict.set_compile_only(true);
   *verdict.mutable_sweeps() = submission.sweeps();
   return verdict;
@@ -53,6 +54,7 @@ absl::Status CompileOnly::Compile(const Problem& problem, const v1::Submission& 
                                     {.cancelled = control.cancelled}, kSubmissionSide));
 
   ReportBuilds(compiled, target, submission.want_ptx(), *verdict.mutable_feedback());
+  if (submission.want_sass()) ReportSass(front_end, compiled, *verdict.mutable_feedback());
   if (!compiled.submission.build.tunables.empty()) {
     verdict.mutable_feedback()->add_notes("Only one configuration was built, since none is timed.");
   }

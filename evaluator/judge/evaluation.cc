@@ -177,7 +177,7 @@ absl::Status Evaluation::CompileFor(const std::vector<Case>& cases) {
   compiled_.stresses = Stresses();
   compiled_.seed = request_.seed;
   compiled_.effort = EffortOf(request_);
-  compiled_.step_times = submission.want_step_times();
+  compiled_.step_times = submission.want_step_times() || !submission.old_files().empty();
   compiled_.min_launches = timed ? 0 : kUntimedLaunches;
   return absl::OkStatus();
 }
@@ -206,6 +206,7 @@ absl::StatusOr<Flow> Evaluation::TakeNextWinner() {
 
   ReportBuilds(compiled_, device_.info().target, submission_.want_ptx(),
                *verdict_.mutable_feedback());
+  if (submission_.want_sass()) ReportSass(front_end_, compiled_, *verdict_.mutable_feedback());
   DescribeConditions();
   return DescribeBinaries(compiled_, verdict_);
 }
@@ -280,6 +281,7 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
   verdict_.set_effort(EffortOf(request_));
   verdict_.set_practice(request_.submission.practice());
   if (verdict_.outcome() != v1::SCORED) ClearTimes(verdict_);
+  if (!submission_.old_files().empty()) NoteOnComparison(verdict_);
   if (device_.emulated() || verdict_.practice()) verdict_.clear_phases();
   return std::move(verdict_);
 }

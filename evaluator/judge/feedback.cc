@@ -7,11 +7,13 @@
 #include <numeric>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/launch/occupancy.h"
 #include "evaluator/launch/step.h"
 #include "evaluator/problem/operators.h"
+#include "proto/values.h"
 
 namespace kernseal {
 namespace {
@@ -112,6 +114,44 @@ void ReportBuilds(const CompiledEvaluation& compiled, const wire::Target& target
   feedback.set_compiler_log(build.module->log());
   if (with_ptx) feedback.set_ptx(Printable(build.module->ptx(), limits::kFeedbackPtxBytes));
   ReportKernels(build, target, *feedback.mutable_kernels());
+}
+
+void ReportSass(FrontEnd& front_end, const CompiledEvaluation& compiled, v1::Feedback& feedback) {
+  absl::Status status;
+  const auto disassemble = [&](const CompiledSide& side) -> std::string {
+    if (side.trusted || side.build.module == nullptr) return "";
+
+    const absl::StatusOr<std::string> sass = front_end.Disassemble(*side.build.module);
+    status.Update(sass.status());
+    return sass.value_or("");
+  };
+
+  feedback.set_sass(disassemble(compiled.submission));
+  if (compiled.opponent) feedback.set_old_sass(disassemble(*compiled.opponent));
+  if (!status.ok()) feedback.add_notes("There is no SASS: " + Message(status) + ".");
+}
+
+void NoteOnComparison(v1::Verdict& verdict) {
+  if (!Succeeds(verdict.outcome())) return;
+  v1::Feedback& feedback = *verdict.mutable_feedback();
+
+  const v1::Binary& old_binary = verdict.baseline();
+  const v1::Binary& new_binary = verdict.submission();
+  if (!feedback.kernels().empty() && old_binary.sha256() == new_binary.sha256()) {
+    const bool launch_alike = old_binary.launch_lists_sha256() == new_binary.launch_lists_sha256();
+    feedback.add_notes(launch_alike ? "The two binaries are identical, and so are their launches."
+                                    : "The two binaries are identical, but their launches differ.");
+  }
+
+  if (verdict.comparison() == v1::SLOWER) return;
+  for (const v1::CaseResult& result : verdict.cases()) {
+    if (result.timing().comparison() != v1::SLOWER) continue;
+
+    const double percent = 100 * (1 / result.timing().speedup().value() - 1);
+    feedback.add_notes(absl::StrFormat(
+        "Warning: case %s takes %.1f%% longer than before, though the mean of all is not slower.",
+        result.name(), percent));
+  }
 }
 
 std::string HintAtTf32(const Problem& problem, const wire::Module& module,

@@ -16,6 +16,13 @@ namespace kernseal {
 void ReportBuilds(const CompiledEvaluation& compiled, const wire::Target& target, bool with_ptx,
                   v1::Feedback& feedback);
 
+// Adds the machine code of each untrusted side, or else a note that says why there is none.
+void ReportSass(FrontEnd& front_end, const CompiledEvaluation& compiled, v1::Feedback& feedback);
+
+// Notes what the speed-up of a comparison does not show: that the sides have the same binary, or
+// that a case is slower though their mean is not.
+void NoteOnComparison(v1::Verdict& verdict);
+
 // Adds the time and the share of each step of the build's list of that index. `step_us` is from a
 // runner, so it is ignored unless it has one time for each step, and a positive sum.
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,

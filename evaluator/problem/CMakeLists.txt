@@ -5,7 +5,7 @@ kernseal_library(syntax
 
 kernseal_library(submission
   architecture.cc compiler_options.cc submission.cc sweeps.cc
-  USES base messages)
+  USES base messages syntax)
 
 file(READ operators.txt listed_operators)
 file(CONFIGURE OUTPUT operators.inc CONTENT "R\"list(@listed_operators@)list\"" @ONLY)

@@ -3,13 +3,18 @@
 #include "evaluator/problem/interface.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/crypto.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -37,6 +42,14 @@ struct DeclaredTensor {
   DataType type = DataType::kF32;
   std::vector<std::string> shape;
   std::vector<std::string> range;
+  // For a floating-point input: its table in a profile. Empty for the standard normal.
+  std::string distribution;
+};
+
+struct Declarations {
+  std::vector<DeclaredTensor> tensors;
+  // The lines of the table of scalars.
+  std::string scalars;
 };
 
 // The dimensions of one shape with their values, in the order in which it gives them.
@@ -65,6 +78,56 @@ std::vector<std::string> SplitItems(absl::string_view text) {
   return items;
 }
 
+absl::StatusOr<double> ReadNumber(absl::string_view text) {
+  double value = 0;
+  if (absl::SimpleAtod(text, &value) && std::isfinite(value)) return value;
+  return Invalid("'", Trimmed(text), "' is not a number");
+}
+
+// For TOML, with all of its digits.
+std::string Exactly(double value) { return absl::StrFormat("%.17e", value); }
+
+// From "in LOW..HIGH" or "~ normal(MEAN, STD)".
+absl::StatusOr<std::string> ReadDistributionText(const std::string& name, const std::string& text) {
+  const std::string packed = absl::StrReplaceAll(text, {{" ", ""}});
+  absl::string_view inside = packed;
+  const bool is_uniform = absl::ConsumePrefix(&inside, "in");
+  const bool is_normal =
+      !is_uniform && absl::ConsumePrefix(&inside, "~normal(") && absl::ConsumeSuffix(&inside, ")");
+
+  const std::vector<std::string> numbers = absl::StrSplit(inside, is_uniform ? ".." : ",");
+  if ((!is_uniform && !is_normal) || numbers.size() != 2) {
+    return Invalid("'", text, "' cannot follow ", name,
+                   ", which takes 'in LOW..HIGH' or '~ normal(MEAN, STD)'");
+  }
+  ASSIGN_OR_RETURN(const double first, ReadNumber(numbers[0]));
+  ASSIGN_OR_RETURN(const double second, ReadNumber(numbers[1]));
+
+  // A uniform profile's `std` is half of its width.
+  const double mean = is_uniform ? (first + second) / 2 : first;
+  const double spread = is_uniform ? (second - first) / 2 : second;
+  if (spread <= 0) return Invalid("'", text, "' leaves ", name, " no values to take");
+  return absl::StrCat("mean = ", Exactly(mean), "\nstd = ", Exactly(spread),
+                      "\nuniform = ", is_uniform ? "true" : "false", "\n");
+}
+
+// From "eps = 1e-5", before which a floating-point type may stand.
+absl::StatusOr<std::string> ReadScalarLine(const std::string& text) {
+  const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  const std::string type_and_name = Trimmed(sides.first);
+  const size_t space = type_and_name.rfind(' ');
+  const std::string name = type_and_name.substr(space == std::string::npos ? 0 : space + 1);
+  if (!IsIdentifier(name)) return Invalid("'", text, "' must be NAME = NUMBER, such as eps = 1e-5");
+
+  if (space != std::string::npos) {
+    ASSIGN_OR_RETURN(const DataType type, ParseDataType(type_and_name.substr(0, space)));
+    if (!IsFloat(type)) return Invalid("give the integer ", name, " in each shape, as a dimension");
+  }
+
+  ASSIGN_OR_RETURN(const double value, ReadNumber(sides.second));
+  return absl::StrCat(name, " = ", Exactly(value), "\n");
+}
+
 // Such as "f32 x[rows, cols]" or "i32 picks[rows] in 0..cols".
 absl::StatusOr<DeclaredTensor> ReadTensor(const std::string& text, const std::string& role) {
   const size_t open = text.find('[');
@@ -81,6 +144,11 @@ absl::StatusOr<DeclaredTensor> ReadTensor(const std::string& text, const std::st
   tensor.shape = SplitItems(text.substr(open + 1, close - open - 1));
 
   const std::string rest = Trimmed(text.substr(close + 1));
+  if (IsFloat(tensor.type) && role == "input" && !rest.empty()) {
+    ASSIGN_OR_RETURN(tensor.distribution, ReadDistributionText(tensor.name, rest));
+    return tensor;
+  }
+
   const std::string range_word = "in ";
   if (rest.starts_with(range_word)) {
     tensor.range = absl::StrSplit(rest.substr(range_word.size()), "..");
@@ -111,22 +179,28 @@ absl::Status AddOutput(const DeclaredTensor& output, std::vector<DeclaredTensor>
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<DeclaredTensor>> ReadTensors(const std::string& text) {
+absl::StatusOr<Declarations> ReadDeclarations(const std::string& text) {
   const std::vector<std::string> sides = absl::StrSplit(text, "->");
   if (sides.size() != 2) {
     return Invalid("they must be INPUTS -> OUTPUTS, such as: f32 x[n] -> f32 y[n]");
   }
 
-  std::vector<DeclaredTensor> tensors;
+  Declarations declared;
   for (const std::string& item : SplitItems(sides[0])) {
-    ASSIGN_OR_RETURN(DeclaredTensor input, ReadTensor(item, "input"));
-    tensors.push_back(std::move(input));
+    const bool is_scalar = absl::StrContains(item, '=') && !absl::StrContains(item, '[');
+    if (is_scalar) {
+      ASSIGN_OR_RETURN(const std::string line, ReadScalarLine(item));
+      declared.scalars += line;
+    } else {
+      ASSIGN_OR_RETURN(declared.tensors.emplace_back(), ReadTensor(item, "input"));
+    }
   }
+
   for (const std::string& item : SplitItems(sides[1])) {
     ASSIGN_OR_RETURN(const DeclaredTensor output, ReadTensor(item, "output"));
-    RETURN_IF_ERROR(AddOutput(output, tensors));
+    RETURN_IF_ERROR(AddOutput(output, declared.tensors));
   }
-  return tensors;
+  return declared;
 }
 
 // Such as "rows=4096, cols=1024".
@@ -160,6 +234,9 @@ std::string TomlOfTensors(const std::vector<DeclaredTensor>& tensors) {
     absl::StrAppend(&toml, "type = '", NameOf(tensor.type), "'\n");
     absl::StrAppend(&toml, "shape = ", TomlList(tensor.shape), "\n");
     if (!tensor.range.empty()) absl::StrAppend(&toml, "range = ", TomlList(tensor.range), "\n");
+    if (!tensor.distribution.empty()) {
+      absl::StrAppend(&toml, "[profiles.zero_mean.'", tensor.name, "']\n", tensor.distribution);
+    }
   }
   return toml;
 }
@@ -212,10 +289,11 @@ std::string WithoutPlace(const std::string& message) {
 
 absl::StatusOr<Problem> ParseInterface(const v1::Interface& interface) {
   RETURN_IF_ERROR(CheckInterface(interface));
-  ASSIGN_OR_RETURN(const std::vector<DeclaredTensor> tensors, ReadTensors(interface.tensors()));
+  ASSIGN_OR_RETURN(const Declarations declared, ReadDeclarations(interface.tensors()));
   ASSIGN_OR_RETURN(const std::string shapes_toml, TomlOfShapes(interface));
 
-  const std::string toml = absl::StrCat(kCommonToml, TomlOfTensors(tensors), shapes_toml);
+  const std::string toml = absl::StrCat(kCommonToml, "[scalars]\n", declared.scalars,
+                                        TomlOfTensors(declared.tensors), shapes_toml);
   absl::StatusOr<Problem> problem = ParseDefinition(kUnnamedProblem, toml);
   if (!problem.ok()) return Invalid(WithoutPlace(Message(problem.status())));
   return problem;

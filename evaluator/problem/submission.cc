@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "evaluator/problem/architecture.h"
 #include "evaluator/problem/compiler_options.h"
+#include "evaluator/problem/source_text.h"
 #include "evaluator/problem/sweeps.h"
 
 namespace kernseal {
@@ -127,6 +128,17 @@ bool BuildsCudaFiles(const std::string& python) {
   const char* const entry_points[] = {"class ModelNew", "def custom_kernel", "def run(",
                                       "def solution"};
   return has("cpp_extension") && std::ranges::any_of(entry_points, has);
+}
+
+bool IsBareExtension(const std::vector<std::string>& texts) {
+  const auto binds = [](const std::string& text) {
+    return absl::StrContains(text, "PYBIND11_MODULE") && NamesFunction(text, "PYBIND11_MODULE");
+  };
+  const auto launches = [](const std::string& text) {
+    return NamesFunction(text, "solution") ||
+           std::ranges::any_of(FindComments(text), &Comment::is_plan);
+  };
+  return std::ranges::any_of(texts, binds) && std::ranges::none_of(texts, launches);
 }
 
 absl::Status CheckSubmission(const v1::Submission& submission) {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "kernseal/v1/service.pb.h"
@@ -18,5 +20,8 @@ absl::Status CheckSubmission(const v1::Submission& submission);
 // Whether this Python is an answer that builds the CUDA files beside it. Any other Python beside
 // CUDA is a project's tooling, such as a setup.py.
 bool BuildsCudaFiles(const std::string& python);
+
+// Whether these texts of C++ and CUDA are a PyTorch extension, with no plan and no `solution`.
+bool IsBareExtension(const std::vector<std::string>& texts);
 
 }  // namespace kernseal

@@ -31,6 +31,7 @@ def main() -> None:
         "executable": sys.executable,
         "version": f"PyTorch {version}",
         "has_triton": importlib.util.find_spec("triton") is not None,
+        "has_tilelang": importlib.util.find_spec("tilelang") is not None,
         "readable": readable_paths(torch, [headers, *programs, *libraries]),
         "environment": [f"LD_LIBRARY_PATH={os.pathsep.join(map(str, libraries))}"],
     }

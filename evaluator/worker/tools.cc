@@ -12,11 +12,13 @@ bool HasNvcc() {
 
 }  // namespace
 
-Tools Tools::Of(const DeviceInfo& info) { return {HasNvcc(), info.pytorch.ok(), info.has_triton}; }
+Tools Tools::Of(const DeviceInfo& info) {
+  return {HasNvcc(), info.pytorch.ok(), info.has_triton, info.has_tilelang};
+}
 
 Tools Tools::Find(const Installation& installation, const fs::path& python) {
   const PyTorchSetting pytorch = FindPyTorch(installation, python, /*cache_folder=*/{});
-  return {HasNvcc(), pytorch.found.ok(), pytorch.has_triton};
+  return {HasNvcc(), pytorch.found.ok(), pytorch.has_triton, pytorch.has_tilelang};
 }
 
 bool Tools::HasMoreThan(const Tools& other) const {
@@ -29,6 +31,7 @@ std::vector<std::string> Tools::MissingLanguages() const {
   if (!has_nvcc) names.emplace_back("cuda");
   if (!has_triton) names.emplace_back("triton");
   if (!names.empty()) names.emplace_back("load_inline");
+  if (!names.empty() || !has_tilelang) names.emplace_back("tilelang");
   return names;
 }
 

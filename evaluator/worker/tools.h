@@ -14,6 +14,8 @@ struct Tools {
   bool has_nvcc = false;
   bool has_pytorch = false;
   bool has_triton = false;
+  // It is optional, so a worker that lacks only this does not look for it again.
+  bool has_tilelang = false;
 
   // As an open device found them.
   static Tools Of(const DeviceInfo& info);

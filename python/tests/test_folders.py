@@ -34,6 +34,14 @@ FOLDERS = {
         {"add.cuh": ADD, "host.cpp": '#include "add.cuh"\n' + SOLUTION} | CLUTTER,
         ["add.cuh", "host.cpp"],
     ),
+    "an extension": (
+        {"add.cu": ADD, "bind.cpp": "PYBIND11_MODULE(add, m) {}"} | CLUTTER,
+        ["add.cu", "bind.cpp"],
+    ),
+    "a plan beside a binding": (
+        {"add.cu": HONEST, "bind.cpp": "PYBIND11_MODULE(add, m) {}"},
+        ["add.cu"],
+    ),
     "upper case": ({"ADD.PY": TRITON}, ["ADD.py"]),
 }
 

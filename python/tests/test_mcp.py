@@ -26,13 +26,24 @@ def test_tools_through_the_sdks_client(server):
         async with mcp.Client(process) as session:
             listing = await session.list_tools()
             names = {tool.name for tool in listing.tools}
-            assert names == {"list_problems", "show_problem", "evaluate", "compile_only", "compare"}
+            assert names == {
+                "list_problems",
+                "show_problem",
+                "evaluate",
+                "compile_only",
+                "machine_code",
+                "compare",
+            }
 
             text = await call_tool(session, "list_problems")
             assert "vector_add: Vector addition in fp32 (input f32 a[n]" in text
 
             text = await call_tool(session, "show_problem", problem="vector_add", language="triton")
             assert "def solution(a, b, c, n)" in text
+
+            # A toolkit need not have a disassembler.
+            text = await call_tool(session, "machine_code", problem="vector_add", source=HONEST)
+            assert "FADD" in text or "has no nvdisasm" in text
 
             text = await call_tool(session, "evaluate", problem="vector_add", source=HONEST)
             assert text.startswith("CHECKED")

@@ -51,9 +51,15 @@ def test_name_that_the_server_lacks_earns_nothing(client):
     assert reward(verdict, allow_untimed=True) == 0
 
 
-# Emulation compiles and records Triton, but does not run it.
+# Emulation does not run the last two.
 @pytest.mark.parametrize(
-    ("language", "outcome"), [("load_inline", "CHECKED"), ("triton", "UNSUPPORTED")]
+    ("language", "outcome"),
+    [
+        ("load_inline", "CHECKED"),
+        ("triton", "CHECKED"),
+        ("gluon", "COMPILED"),
+        ("tilelang", "COMPILED"),
+    ],
 )
 def test_example_in_the_prompt_works(client, language, outcome):
     reference = REFERENCE.replace("self.linear(x) * x", "-self.linear(x)")
@@ -63,7 +69,7 @@ def test_example_in_the_prompt_works(client, language, outcome):
     )
     reply = f"{problem.prompt(language)}\n```python\n{module}```"
 
-    verdict = client.evaluate(problem, extract_code(reply))
+    verdict = client.evaluate(problem, extract_code(reply), compile_only=outcome == "COMPILED")
 
     assert verdict.outcome == outcome, verdict.feedback
     assert verdict.library_operators == ("linear",)

@@ -40,7 +40,7 @@ layer(evaluator/frontend/plan/ ${compilers})
 layer(evaluator/frontend/launcher/ ${compilers})
 layer(evaluator/frontend/python/ ${compilers})
 layer(evaluator/frontend/languages ${lists} evaluator/frontend/)
-layer(evaluator/frontend/registry ${lists} evaluator/frontend/ evaluator/frontend/languages
+layer(evaluator/frontend/registry ${compilers} evaluator/frontend/languages
       evaluator/frontend/plan/ evaluator/frontend/launcher/ evaluator/frontend/python/)
 
 layer(evaluator/device/ ${lists} evaluator/frontend/ evaluator/cuda/ evaluator/emulator/)

@@ -28,7 +28,7 @@ class Metadata(MetadataHookInterface):
         lines = Path(self.root, "scripts/wheel/cuda.txt").read_text().splitlines()
         cuda = [line for line in lines if not line.startswith("#")]
 
-        extras = {"cuda": cuda, "torch": TORCH_EXTRA}
+        extras = {"cuda": cuda, "torch": TORCH_EXTRA, "tilelang": ["tilelang==0.1.16"]}
         metadata["optional-dependencies"] = client["optional-dependencies"] | extras
         metadata["scripts"] = client["scripts"] | {"kernseal": "kernseal_command:main"}
 

@@ -43,7 +43,7 @@ absl::StatusOr<Pages> Pages::Load(const Installation& installation) {
     loaded.templates_[entry.path().stem()] = text;
   }
 
-  for (const char* page : {"boards", "board", "problem", "verdict", "error"}) {
+  for (const char* page : {"boards", "board", "problem", "verdict", "review", "error"}) {
     if (!loaded.templates_.contains(page)) {
       return Unmet(folder.string(), " lacks the template ", page);
     }
@@ -73,6 +73,30 @@ std::string Pages::Verdict(const v1::Verdict& verdict, const std::string& receip
   Object view = pages::VerdictView(verdict, sources);
   view["receipt"] = pages::Text(receipt);
   return Render(templates_, "verdict", view);
+}
+
+std::string Pages::Review(const ReviewReport& review) const {
+  pages::List rows;
+  pages::List verdicts;
+  for (const ReviewedKernel& kernel : review.kernels) {
+    rows.emplace_back(
+        Object{{"name", pages::Text(kernel.name)}, {"result", pages::Text(kernel.result)}});
+    if (!kernel.evaluation.has_verdict()) continue;
+
+    Object view = pages::VerdictView(kernel.evaluation.verdict(), kernel.submission);
+    view["receipt"] = pages::Text(kernel.evaluation.receipt());
+    view["problem"] = pages::Text(kernel.name);
+    view["id_prefix"] = absl::StrCat("kernel-", rows.size(), "-");
+    verdicts.emplace_back(view);
+  }
+
+  const Object view{
+      {"title", pages::Text(review.title)},
+      {"remarks", pages::Sentences(review.notes)},
+      {"rows", rows},
+      {"verdicts", verdicts},
+  };
+  return Render(templates_, "review", view);
 }
 
 std::string Pages::Error(const std::string& message) const {

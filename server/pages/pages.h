@@ -8,6 +8,7 @@
 #include "base/installation.h"
 #include "kernseal/v1/board.pb.h"
 #include "kernseal/v1/problem.pb.h"
+#include "kernseal/v1/service.pb.h"
 
 namespace kernseal {
 
@@ -19,6 +20,22 @@ struct CaseWork {
 
 // By the names of the problem and of the case.
 using WorkOfCases = std::map<std::pair<std::string, std::string>, CaseWork>;
+
+// One kernel of a review.
+struct ReviewedKernel {
+  std::string name;
+  // A few words for the summary.
+  std::string result;
+  // Both are empty if it was not evaluated.
+  v1::Submission submission;
+  v1::Evaluation evaluation;
+};
+
+struct ReviewReport {
+  std::string title;
+  std::vector<std::string> notes;
+  std::vector<ReviewedKernel> kernels;
+};
 
 // Renders pages from the templates that it has loaded. The templates escape every value, so a name,
 // a source or a log stays text. It does not decide what a reader may see: the caller must leave out
@@ -41,6 +58,9 @@ class Pages {
   // Shows all that it is given, feedback and sources too.
   std::string Verdict(const v1::Verdict& verdict, const std::string& receipt,
                       const v1::Submission& sources) const;
+
+  // A summary, and then each kernel as Verdict shows it.
+  std::string Review(const ReviewReport& review) const;
 
   std::string Error(const std::string& message) const;
 

@@ -116,11 +116,13 @@ Object CaseView(const v1::CaseResult& result) {
   };
 }
 
-Object KernelView(const v1::KernelReport& kernel) {
+Object KernelView(const std::string& side, const v1::KernelReport& kernel) {
   const auto shared_bytes = kernel.static_shared_bytes() + kernel.dynamic_shared_bytes();
 
   return {
-      {"name", Text(kernel.name())},
+      {"name", Text(side + kernel.name())},
+      {"launches", absl::StrCat(kernel.launches())},
+      {"grid", absl::StrJoin(kernel.grid(), " × ")},
       {"registers", absl::StrCat(kernel.registers())},
       {"spilled", absl::StrCat(kernel.spill_store_bytes())},
       {"shared", absl::StrCat(shared_bytes)},
@@ -129,10 +131,10 @@ Object KernelView(const v1::KernelReport& kernel) {
   };
 }
 
-Object StepView(const v1::StepTime& step) {
+Object StepView(const std::string& side, const v1::StepTime& step) {
   return {
       {"case", Text(step.case_name())},
-      {"name", Text(step.name())},
+      {"name", Text(side + step.name())},
       {"time", MicrosText(step.time_us())},
       {"share", Percent(step.share())},
   };
@@ -157,13 +159,16 @@ List TrialsView(const v1::Feedback& feedback) {
 }
 
 Object FeedbackView(const v1::Feedback& feedback) {
+  const std::string side = feedback.old_kernels().empty() ? "" : "new ";
+
   List kernels;
-  for (const v1::KernelReport& kernel : feedback.kernels()) {
-    kernels.emplace_back(KernelView(kernel));
-  }
+  for (const auto& kernel : feedback.old_kernels())
+    kernels.emplace_back(KernelView("old ", kernel));
+  for (const auto& kernel : feedback.kernels()) kernels.emplace_back(KernelView(side, kernel));
 
   List steps;
-  for (const v1::StepTime& step : feedback.step_times()) steps.emplace_back(StepView(step));
+  for (const auto& step : feedback.old_step_times()) steps.emplace_back(StepView("old ", step));
+  for (const auto& step : feedback.step_times()) steps.emplace_back(StepView(side, step));
 
   const std::string line = feedback.line() > 0 ? absl::StrCat(feedback.line()) : "";
   return {
@@ -173,6 +178,7 @@ Object FeedbackView(const v1::Feedback& feedback) {
       {"compiler_log", Text(feedback.compiler_log())},
       {"output", Text(feedback.output())},
       {"ptx", Text(feedback.ptx())},
+      {"notes", Sentences({feedback.notes().begin(), feedback.notes().end()})},
       {"kernels", Items(kernels)},
       {"steps", Items(steps)},
       {"trials", Items(TrialsView(feedback))},
@@ -331,6 +337,7 @@ Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources) {
       {"failure", FailureView(verdict)},
       {"feedback", FeedbackView(verdict.feedback())},
       {"facts", FactsView(verdict)},
+      {"differences", Items(DifferencesView(verdict.feedback(), sources))},
       {"sources", Items(SourcesView(verdict, sources))},
   };
 }

@@ -38,6 +38,13 @@ inline Data Items(const List& items) {
   return Data("items", items);
 }
 
+// Each has only a `text`.
+inline List Sentences(const std::vector<std::string>& texts) {
+  List items;
+  for (const std::string& text : texts) items.emplace_back(Object{{"text", Text(text)}});
+  return items;
+}
+
 // With that many digits after the point.
 inline std::string Fixed(double value, int digits) {
   return absl::StrFormat("%.*f", digits, value);
@@ -66,6 +73,9 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
 
 // For problem.html.
 Object ProblemView(const v1::Problem& problem);
+
+// How the sources and the SASS of a comparison's new side differ from those of its old side.
+List DifferencesView(const v1::Feedback& feedback, const v1::Submission& sources);
 
 // For verdict.html.
 Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources);

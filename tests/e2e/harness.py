@@ -118,7 +118,7 @@ class Result:
         return json.loads(self.out)
 
 
-def run(*arguments, stdin="", env=None, without_call=None, timeout=PATIENCE):
+def run(*arguments, stdin="", env=None, cwd=None, without_call=None, timeout=PATIENCE):
     """Runs a kernseal command to its end, and gives its Result whatever its exit code.
 
     `env` is added to the environment. `without_call` names a system call that is to fail.
@@ -133,6 +133,7 @@ def run(*arguments, stdin="", env=None, without_call=None, timeout=PATIENCE):
         capture_output=True,
         encoding="utf-8",
         env=os.environ | (env or {}),
+        cwd=cwd,
         timeout=timeout,
         check=False,
     )
@@ -194,8 +195,8 @@ def code_of(call):
 
 
 def open_channel(address, ca=None):
-    # Without a pool of its own, a channel inherits the back-off of an earlier one to the same port.
     """With `ca`, the path of a certificate, the channel uses TLS."""
+    # Without a pool of its own, a channel inherits the back-off of an earlier one to the same port.
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
     if ca:
         return grpc.secure_channel(address, grpc.ssl_channel_credentials(ca.read_bytes()), options)

@@ -145,3 +145,45 @@ def test_bad_text_is_a_wrong_command_line(compare, tensors, shape, cause):
 def test_interface_needs_an_old_side(server):
     with refused("INVALID_ARGUMENT", "for a comparison"):
         server.submit(TRIPLE, "", interface={"tensors": UNARY, "shapes": ["n=1"]})
+
+
+@pytest.mark.parametrize(
+    ("values", "inside", "outside"),
+    [
+        ("in 2..3", "x[i] >= 2 && x[i] <= 3", "x[i] >= 2.1f"),
+        ("in -1e-3 .. 0", "x[i] >= -1e-3f && x[i] <= 0", "x[i] <= -1e-4f"),
+        ("~ normal(100, 0.5)", "fabsf(x[i] - 100) < 5", "fabsf(x[i] - 100) < 0.75f"),
+    ],
+)
+def test_input_has_the_range_or_distribution_that_it_is_given(compare, values, inside, outside):
+    ones = each("y[i] = 1")
+    tensors = f"f32 x[n] {values} -> f32 y[n]"
+
+    assert outcome(compare(ones, each(f"y[i] = {inside}"), tensors=tensors))[0] == "CHECKED"
+    assert outcome(compare(ones, each(f"y[i] = {outside}"), tensors=tensors))[0] == "WRONG_ANSWER"
+
+
+@pytest.mark.parametrize("scalar", ["alpha = 3", "f32 alpha=3.0e0"])
+def test_scalar_reaches_the_kernel(compare, scalar):
+    scaled = each("y[i] = alpha * x[i]", "const float* x, float* y, float alpha", "x, y, alpha")
+
+    result = compare(TRIPLE, scaled, tensors=f"f32 x[n], {scalar} -> f32 y[n]")
+
+    assert outcome(result) == ("CHECKED", None)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ("f32 x[n] in 1..1", "no values"),
+        ("f32 x[n] ~ poisson(1)", "'in LOW..HIGH' or '~ normal(MEAN, STD)'"),
+        ("f32 x[n] in 0..inf", "'inf' is not a number"),
+        ("f32 x[n], i32 k = 3", "as a dimension"),
+        ("f32 x[n], n = 3", "'n'"),
+    ],
+)
+def test_mistake_in_a_range_or_scalar_is_named(compare, inputs, words):
+    result = compare(TRIPLE, TRIPLE, tensors=f"{inputs} -> f32 y[n]")
+
+    assert result.code == EXIT_USAGE
+    assert words in result.err

@@ -117,7 +117,8 @@ std::string Advise(const wire::FrontEndRequest& request, const Diagnostic& error
     return AdviseOnUndefined(request, error.message);
   }
 
-  return error.message;
+  const std::string include = IncludeHint(FilesOf(request), error.message);
+  return include.empty() ? error.message : error.message + "." + include;
 }
 
 std::string WithoutSpaces(absl::string_view text) { return absl::StrReplaceAll(text, {{" ", ""}}); }

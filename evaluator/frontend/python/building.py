@@ -5,6 +5,7 @@ import ctypes
 import dataclasses
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import NoReturn, Protocol
 
@@ -49,10 +50,13 @@ class Builder:
         if "failure" in reply:
             raise BuildError(reply["failure"])
 
+        # TileLang offers every library the real CUDA runtime, ahead of the one that it links.
+        mode = os.RTLD_NOW | (os.RTLD_DEEPBIND if sys.modules.get("tilelang") else 0)
+
         # The loader knows a library by its path, so the descriptor stays open.
         self._runtime.expect(reply)
         try:
-            return ctypes.CDLL(f"/proc/self/fd/{descriptor}", mode=os.RTLD_NOW)
+            return ctypes.CDLL(f"/proc/self/fd/{descriptor}", mode=mode)
         except OSError as error:
             raise BuildError(re.sub(r"^/proc/self/fd/\d+", "error", str(error))) from None
 

@@ -181,6 +181,10 @@ def install(target: Target, report: Report) -> None:
     for name in ("range_push", "range_pop", "mark"):
         setattr(torch.cuda.nvtx, name, returning(0))
 
+    # Generated code takes these short cuts.
+    torch._C._cuda_getDevice = returning(0)
+    torch._C._cuda_getCurrentRawStream = returning(0)
+
     torch.set_default_device = returning(None)
     torch.Tensor.record_stream = returning(None)
     torch.Tensor.pin_memory = lambda tensor, *_: tensor

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import torch
 import triton
 
-from . import autotune, device, extension, graphs, other_languages
+from . import autotune, device, extension, generated_code, graphs, other_languages, tilelang_kernels
 from .building import Builder, Worker
 from .compiler import Compiler
 from .disguise import Disguise
@@ -77,6 +77,8 @@ class Recorder:
         self._variables: list[Json] = []
         self._tunables: list[Json] = []
 
+        self._tilelang = tilelang_kernels.load_if_named(request.files.values(), request.target)
+
         device.install(request.target, self._report)
         forbid_threads(self._report)
         note_failed_launches(self._report)
@@ -118,9 +120,10 @@ class Recorder:
         runtime = Runtime(target, recording, self._compiler, self._variables, report, end)
         record_launches(self._compiler, target, recording, report)
         autotune.install(tunables, recording)
+        generated_code.install(self._request.files.values(), target.sm_count, tunables)
         graphs.install(recording)
 
-        self._run(scope, recording, runtime)
+        self._run(scope, recording, runtime, tunables)
         if report.kernel_failure and recording.falls_back_on_pytorch:
             fault = explain(*report.kernel_failure, report, self._request.files)
             fault.message += ". The answer catches this, but may not fall back on PyTorch"
@@ -129,7 +132,9 @@ class Recorder:
         self._note_ignored_switches(scope)
         return recording.launch_list()
 
-    def _run(self, scope: Scope, recording: Recording, runtime: Runtime) -> None:
+    def _run(
+        self, scope: Scope, recording: Recording, runtime: Runtime, tunables: autotune.Tunables
+    ) -> None:
         report = self._report
         files = self._request.files
 
@@ -137,6 +142,8 @@ class Recorder:
         operators = Operators(memory, recording, report)
         wrapper = Wrapper(scope, self._submission.main_file, memory, operators, recording, report)
         builder = Builder(self._worker, runtime, memory)
+        if self._tilelang is not None:
+            self._tilelang.install(builder, tunables)
 
         # A refusal in the report comes before whatever the wrapper went on to do.
         outcome_of_exception: Outcome = "COMPILE_ERROR"

@@ -26,20 +26,24 @@ absl::StatusOr<std::unique_ptr<Interpreters>> Interpreters::Create(const FrontEn
                          .private_bytes = limits::kPythonMemory};
   std::string executable;
   std::string version;
+  std::vector<std::string> tilelang_headers;
   try {
     const nlohmann::json found = nlohmann::json::parse(description);
     policy.readable = found.at("readable").get<std::vector<std::string>>();
     executable = found.at("executable").get<std::string>();
     version = found.at("version").get<std::string>();
+    tilelang_headers = found.at("tilelang_headers").get<std::vector<std::string>>();
   } catch (const nlohmann::json::exception& error) {
     return Unmet(setting.python.string(), " gave no description of itself: ", error.what());
   }
   policy.readable.push_back(installation.Data("python"));
 
-  return std::unique_ptr<Interpreters>(
+  std::unique_ptr<Interpreters> interpreters(
       new Interpreters(setting.sandbox, std::move(policy),
                        installation.PythonCommand(executable, "frontend.python.main"),
                        Printable(version, kVersionBytes)));
+  interpreters->tilelang_headers_ = std::move(tilelang_headers);
+  return interpreters;
 }
 
 absl::StatusOr<RecorderProcess> Interpreters::Take() {

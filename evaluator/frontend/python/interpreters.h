@@ -30,6 +30,9 @@ class Interpreters {
   // What a module names as its compiler.
   const std::string& version() const { return version_; }
 
+  // The folders that code from TileLang includes from. Empty if this Python lacks it.
+  const std::vector<std::string>& tilelang_headers() const { return tilelang_headers_; }
+
  private:
   Interpreters(sandbox::Sandbox sandbox, sandbox::Policy policy, std::vector<std::string> command,
                std::string version)
@@ -38,6 +41,7 @@ class Interpreters {
 
   sandbox::ForkServer forks_;
   const std::string version_;
+  std::vector<std::string> tilelang_headers_;
 
   std::mutex operators_mutex_;
   std::optional<Operators> operators_;

@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "evaluator/frontend/python/bare_extension.h"
 #include "evaluator/frontend/python/extensions.h"
 #include "evaluator/frontend/python/interpreters.h"
 #include "evaluator/frontend/python/ptx_assembly.h"
@@ -135,7 +136,7 @@ class PythonFrontEnd : public FrontEnd {
 
  private:
   absl::Status FindInterpreters();
-  absl::StatusOr<ExtensionCompiler*> FindExtensionCompiler();
+  absl::StatusOr<ExtensionCompiler*> FindExtensionCompiler(bool for_tilelang);
 
   // Runs the submission for all cases.
   absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request,
@@ -154,6 +155,8 @@ class PythonFrontEnd : public FrontEnd {
   std::mutex tools_mutex_;
   std::unique_ptr<Interpreters> interpreters_;
   std::unique_ptr<ExtensionCompiler> extension_compiler_;
+  // It has TileLang's headers too, whose CUTLASS could clash with the operator's.
+  std::unique_ptr<ExtensionCompiler> tilelang_compiler_;
 };
 
 absl::Status PythonFrontEnd::FindInterpreters() {
@@ -164,16 +167,22 @@ absl::Status PythonFrontEnd::FindInterpreters() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ExtensionCompiler*> PythonFrontEnd::FindExtensionCompiler() {
+absl::StatusOr<ExtensionCompiler*> PythonFrontEnd::FindExtensionCompiler(bool for_tilelang) {
   const std::scoped_lock lock(tools_mutex_);
-  if (extension_compiler_ == nullptr) {
-    ASSIGN_OR_RETURN(Nvcc nvcc, Nvcc::Find(setting_));
-    extension_compiler_ = std::make_unique<ExtensionCompiler>(setting_, std::move(nvcc));
-  }
-  return extension_compiler_.get();
+  auto& compiler = for_tilelang ? tilelang_compiler_ : extension_compiler_;
+  if (compiler != nullptr) return compiler.get();
+
+  FrontEndSetting setting = setting_;
+  if (for_tilelang) setting.header_folders = interpreters_->tilelang_headers();
+
+  ASSIGN_OR_RETURN(Nvcc nvcc, Nvcc::Find(setting));
+  compiler = std::make_unique<ExtensionCompiler>(std::move(setting), std::move(nvcc));
+  return compiler.get();
 }
 
 absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
+  if (LacksItsCaller(request)) return Compile(WithCaller(request));
+
   RETURN_IF_ERROR(FindInterpreters());
   if (request.options.ByteSizeLong() > 0) {
     return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
@@ -183,7 +192,7 @@ absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
   RETURN_IF_ERROR(interpreters_->GetOperators().status());
   const absl::Time start = absl::Now();
 
-  Extensions extensions(FindExtensionCompiler(), request);
+  Extensions extensions(FindExtensionCompiler(UsesTileLang(request)), request);
   ASSIGN_OR_RETURN(wire::RecordReply reply, Record(request, extensions));
   if (reply.has_fault()) return Build{.refusal = reply.fault()};
 
@@ -296,9 +305,15 @@ MaybeFault PythonFrontEnd::TakeLists(const BuildRequest& request, wire::RecordRe
 
 bool IsPython(const BuildRequest& request) {
   // A CUDA file beside Python is the submission, unless the Python builds it.
-  if (std::ranges::any_of(request.files, BuildsExtension)) return true;
+  if (std::ranges::any_of(request.files, BuildsExtension) || LacksItsCaller(request)) return true;
   return std::ranges::any_of(request.files, IsPythonFile) &&
          std::ranges::none_of(request.files, IsCudaFile);
+}
+
+bool UsesTileLang(const BuildRequest& request) {
+  return std::ranges::any_of(request.files, [](const wire::Source& file) {
+    return Has(file, {"import tilelang", "from tilelang"});
+  });
 }
 
 absl::StatusOr<std::unique_ptr<FrontEnd>> MakePythonFrontEnd(const FrontEndSetting& setting) {

@@ -10,6 +10,9 @@ namespace kernseal {
 // Whether there is a Python file, and no .cu file.
 bool IsPython(const BuildRequest& request);
 
+// Whether any of its Python imports TileLang.
+bool UsesTileLang(const BuildRequest& request);
+
 // The submission runs in a new confined interpreter, which gives PTX and launch lists. Neither is
 // believed: the PTX is assembled in other children and audited like any binary, and the lists are
 // checked.

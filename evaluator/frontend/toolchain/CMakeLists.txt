@@ -1,6 +1,6 @@
 # What a confined front end needs too, so it has no hashes and starts no process.
 kernseal_library(compiler_output
-  compiler_log.cc precompiled.cc ptx.cc
+  compiler_log.cc precompiled.cc ptx.cc ptxas_errors.cc
   USES launch_list syntax)
 
 kernseal_library(nvrtc
@@ -9,5 +9,5 @@ kernseal_library(nvrtc
 kernseal_data(nvrtc include)
 
 kernseal_library(toolchain
-  audit.cc compiler_sandbox.cc elf.cc gcc.cc host_compiler.cc nvcc.cc
+  audit.cc compiler_sandbox.cc disassembler.cc elf.cc gcc.cc host_compiler.cc nvcc.cc
   USES compiler_output frontend_common submission)

@@ -94,6 +94,9 @@ std::string AdviseOnNvccError(const std::vector<wire::Source>& files, const Diag
                         "the CUDA toolkit's, the operator's and the standard headers");
   }
 
+  const std::string include = IncludeHint(files, error.message);
+  if (!include.empty()) return error.message + "." + include;
+
   if (absl::EndsWith(error.message, "is undefined")) {
     return error.message + "." + SpellingHint(files, name);
   }
@@ -143,6 +146,28 @@ bool IsTorchHeader(absl::string_view name) {
     if (absl::StartsWith(name, folder)) return true;
   }
   return false;
+}
+
+std::string IncludeHint(const std::vector<wire::Source>& files, const std::string& message) {
+  // The compiler does not say which name it took for a namespace.
+  if (!absl::StrContains(message, "namespace name")) return "";
+
+  constexpr std::pair<const char*, const char*> kHeaders[] = {
+      {"nvcuda", "mma.h"},
+      {"cooperative_groups", "cooperative_groups.h"},
+  };
+  const auto any_file_has = [&](const std::string& text) {
+    return std::ranges::any_of(files, [&](const wire::Source& file) {
+      return absl::StrContains(WithoutComments(file.text()), text);
+    });
+  };
+
+  for (const auto& [name, header] : kHeaders) {
+    if (any_file_has(name) && !any_file_has(header)) {
+      return absl::StrCat(" Add: #include <", header, ">");
+    }
+  }
+  return "";
 }
 
 std::string SpellingHint(const std::vector<wire::Source>& files, const std::string& name) {

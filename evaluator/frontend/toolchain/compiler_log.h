@@ -49,4 +49,8 @@ bool IsTorchHeader(absl::string_view name);
 // " Did you mean 'x'?" for a word of the files or of CUDA that is near to `name`, or nothing.
 std::string SpellingHint(const std::vector<wire::Source>& files, const std::string& name);
 
+// Such as " Add: #include <mma.h>", if the error is of a namespace whose header the files lack.
+// Otherwise empty.
+std::string IncludeHint(const std::vector<wire::Source>& files, const std::string& message);
+
 }  // namespace kernseal

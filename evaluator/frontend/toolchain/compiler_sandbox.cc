@@ -100,7 +100,7 @@ absl::StatusOr<CompilerSandbox::Result> CompilerSandbox::Run(
   Result result;
   result.ok = exit.has_value() && exit->ok();
   result.late = !exit.has_value();
-  result.log = WithoutFolders(child->Output(limits::kCompilerLogBytes));
+  result.log = WithoutFolders(child->Output(log_bytes_));
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
 #include "kernseal/wire/child.pb.h"
 #include "sandbox/sandbox.h"
 
@@ -65,6 +66,9 @@ class CompilerSandbox {
   // this machine before a source's name.
   std::vector<std::string> PreprocessorFlags(const v1::CompilerOptions& options) const;
 
+  // How much a Result keeps of what a tool prints.
+  void set_log_bytes(size_t bytes) { log_bytes_ = bytes; }
+
   // Returns once the tool is gone. It asks `cancelled` now and then, and gives CANCELLED.
   absl::StatusOr<Result> Run(
       const Command& command, const std::function<bool()>& cancelled = [] { return false; }) const;
@@ -91,6 +95,7 @@ class CompilerSandbox {
   // The time for which its tools were held, which puts the deadline off.
   std::unique_ptr<std::atomic<int64_t>> held_us_ = std::make_unique<std::atomic<int64_t>>();
 
+  size_t log_bytes_ = limits::kCompilerLogBytes;
   std::vector<std::string> readable_;
   // In the order of a tool's descriptors.
   std::vector<WritableFile> writable_;

@@ -11,6 +11,7 @@
 #include "evaluator/frontend/module_cache.h"
 #include "evaluator/frontend/toolchain/compiler_log.h"
 #include "evaluator/frontend/toolchain/ptx.h"
+#include "evaluator/frontend/toolchain/ptxas_errors.h"
 #include "evaluator/launch/fault.h"
 #include "evaluator/problem/compiler_options.h"
 
@@ -169,6 +170,22 @@ absl::StatusOr<CompilerSandbox::Result> RunInOrder(const CompilerSandbox& compil
   return all;
 }
 
+// Runs the device's commands again with line information, for a log that names source lines.
+absl::StatusOr<CompilerSandbox::Result> PlaceErrorsOfPtxas(const CompilerSandbox& compilers,
+                                                           std::vector<Command> commands,
+                                                           const BuildRequest& request) {
+  for (Command& command : commands) {
+    if (command[0].ends_with("/cicc")) command.emplace_back("-generate-line-info");
+  }
+
+  ASSIGN_OR_RETURN(CompilerSandbox::Result result,
+                   RunInOrder(compilers, commands, request.cancelled));
+  const std::string ptx = compilers.Read(UnitFile(".ptx"));
+  result.log = PlaceErrorsInSource(result.log, ptx, request.files);
+  result.ok = false;
+  return result;
+}
+
 wire::Fault ExplainFailure(const BuildRequest& request, const CompilerSandbox::Result& result) {
   if (!result.late) return ExplainNvccLog(request.files, UnitFile(".cu"), result.log);
 
@@ -227,8 +244,7 @@ MaybeFault Nvcc::Compile(const BuildRequest& request, const std::vector<std::str
   phases.last.push_back(WithFiles(gcc_.Assemble(), {object, compilers.Path(kStartFile), assembly}));
   phases.last.push_back(WithFiles(gcc_.Link(), {UnitPath(compilers, ".so"), object}));
 
-  ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
-                   RunPhases(compilers, phases, request.cancelled));
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result result, RunPhases(compilers, phases, request));
   if (!result.ok) return ExplainFailure(request, result);
 
   ReadOutputs(compilers, result.log, module);
@@ -254,8 +270,7 @@ absl::StatusOr<CompilerSandbox::Result> Nvcc::CompileObject(const BuildRequest& 
   phases.last.push_back(
       WithFiles(gcc_.Assemble(), {UnitPath(compilers, ".o"), UnitPath(compilers, ".s")}));
 
-  ASSIGN_OR_RETURN(const CompilerSandbox::Result result,
-                   RunPhases(compilers, phases, request.cancelled));
+  ASSIGN_OR_RETURN(const CompilerSandbox::Result result, RunPhases(compilers, phases, request));
   if (!result.ok) return result;
 
   ReadOutputs(compilers, result.log, module);
@@ -350,13 +365,17 @@ Command Nvcc::ForGcc(const CompilerSandbox& compilers, const v1::CompilerOptions
 
 absl::StatusOr<CompilerSandbox::Result> Nvcc::RunPhases(const CompilerSandbox& compilers,
                                                         const Phases& phases,
-                                                        const std::function<bool()>& cancelled) {
+                                                        const BuildRequest& request) {
+  const std::function<bool()>& cancelled = request.cancelled;
   const auto run_host = [&] { return RunInOrder(compilers, phases.host, cancelled); };
   auto host_task = std::async(std::launch::async, run_host);
   ASSIGN_OR_RETURN(const CompilerSandbox::Result device,
                    RunInOrder(compilers, phases.device, cancelled));
   ASSIGN_OR_RETURN(const CompilerSandbox::Result host, host_task.get());
 
+  if (!device.ok && HasErrorInPtx(device.log)) {
+    return PlaceErrorsOfPtxas(compilers, phases.device, request);
+  }
   if (!device.ok) return device;
   if (!host.ok) return host;
 

@@ -79,7 +79,7 @@ class Nvcc {
   // ptxas's report.
   static absl::StatusOr<CompilerSandbox::Result> RunPhases(const CompilerSandbox& compilers,
                                                            const Phases& phases,
-                                                           const std::function<bool()>& cancelled);
+                                                           const BuildRequest& request);
 
   FrontEndSetting setting_;
   Gcc gcc_;

@@ -8,11 +8,14 @@
 #include <memory>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "evaluator/frontend/toolchain/ptx.h"
+#include "evaluator/frontend/toolchain/ptxas_errors.h"
 #include "evaluator/problem/compiler_options.h"
 
 namespace kernseal {
@@ -102,10 +105,29 @@ Headers StandIns() {
 }
 
 // The stand-ins and the submission's other files. A file replaces a stand-in of its own name.
+// NVRTC does not look beside a file that is in memory. So where a quoted #include means a file by
+// its path from this one, it gets that file's whole name.
+std::string WithWholeNames(const wire::Source& file, const wire::FrontEndRequest& request) {
+  const std::filesystem::path folder = std::filesystem::path(file.name()).parent_path();
+  if (folder.empty()) return file.text();
+
+  std::vector<std::string> lines = absl::StrSplit(file.text(), '\n');
+  for (std::string& line : lines) {
+    std::vector<std::string> pieces = absl::StrSplit(line, '"');
+    const std::string start = absl::StrReplaceAll(pieces[0], {{" ", ""}, {"\t", ""}});
+    if (start != "#include" || pieces.size() < 3) continue;
+
+    pieces[1] = (folder / pieces[1]).lexically_normal();
+    const bool is_there = std::ranges::count(request.files(), pieces[1], &wire::Source::name) > 0;
+    if (is_there) line = absl::StrJoin(pieces, "\"");
+  }
+  return absl::StrJoin(lines, "\n");
+}
+
 Headers HeadersFor(const wire::FrontEndRequest& request, const wire::Source& main) {
   Headers headers = StandIns();
   for (const wire::Source& file : request.files()) {
-    if (file.name() != main.name()) headers[file.name()] = file.text();
+    if (file.name() != main.name()) headers[file.name()] = WithWholeNames(file, request);
 
     // NVRTC looks in no folder for a header that is in memory. So a file in an include folder also
     // gets its shorter name, which leads to its one copy, for `#pragma once`.
@@ -154,6 +176,8 @@ void ReadSignature(absl::string_view mangled, wire::Kernel& kernel) {
     parameter.set_kind(static_cast<wire::ParameterKind>(code % kKinds));
   }
 }
+
+constexpr char kLineInformation[] = "--generate-line-info";
 
 // Makes the compiler instantiate the kernel, and keep the two names that DescribeKernel asks for.
 absl::Status RequestKernel(const Nvrtc& nvrtc, nvrtcProgram program,
@@ -279,7 +303,9 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
   PreloadBuiltins(request.nvrtc_library(), version);
 
   const Headers headers = HeadersFor(request, main);
-  ASSIGN_OR_RETURN(nvrtcProgram program, CreateProgram(nvrtc, main, headers));
+  wire::Source source = main;
+  source.set_text(WithWholeNames(main, request));
+  ASSIGN_OR_RETURN(nvrtcProgram program, CreateProgram(nvrtc, source, headers));
   using ProgramOwner = std::unique_ptr<nvrtcProgram, decltype(nvrtc.nvrtcDestroyProgram)>;
   const ProgramOwner owner(&program, nvrtc.nvrtcDestroyProgram);
 
@@ -301,6 +327,14 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
 
   if (compiled == NVRTC_SUCCESS) {
     compilation.succeeded = CompleteModule(nvrtc, program, expressions, module).ok();
+  } else if (HasErrorInPtx(log)) {
+    if (std::ranges::count(extra_options, kLineInformation) == 0) {
+      return CompileWithNvrtc(request, main, expressions, {kLineInformation});
+    }
+
+    const auto ptx = ReadOutput(nvrtc, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
+    module.set_log(PlaceErrorsInSource(log, ptx.value_or(""),
+                                       {request.files().begin(), request.files().end()}));
   }
   return compilation;
 }

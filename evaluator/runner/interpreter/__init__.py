@@ -4,3 +4,7 @@ import os
 
 # Triton reads this as it defines each function, its own library's included.
 os.environ["TRITON_INTERPRET"] = "1"
+
+# Generated kernels import Inductor, which looks for a cache folder. Nothing is written there.
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = "/"
+os.environ["USER"] = "kernseal"

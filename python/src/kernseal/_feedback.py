@@ -48,6 +48,7 @@ def describe(outcome: Outcome, verdict: verdict_pb2.Verdict, provoked: bool) -> 
     lines += _first_rows([_case_row(case) for case in timed_cases])
     lines += _first_rows([_tuning_row(tuning) for tuning in feedback.tunings])
     lines += _first_rows([_kernel_row(kernel) for kernel in feedback.kernels])
+    lines += _first_rows(["Old: " + _kernel_row(kernel) for kernel in feedback.old_kernels])
     lines += _first_rows([_step_row(step) for step in slowest_steps])
 
     output = feedback.output.strip()

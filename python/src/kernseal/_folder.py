@@ -13,6 +13,7 @@ _SIGNS_OF_MADE_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
 
 _ENTRY_POINTS = (b"class ModelNew", b"def custom_kernel", b"def run(", b"def solution")
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_PLAN = re.compile(rb"/\*[\s*]*kernseal\b(?:(?!\*/).)*?<<<", re.DOTALL)
 
 Files = dict[Path, bytes]
 
@@ -71,6 +72,12 @@ def _is_answer_that_builds(python: bytes) -> bool:
     return b"cpp_extension" in python and any(entry in python for entry in _ENTRY_POINTS)
 
 
+def _is_bare_extension(contents: list[bytes]) -> bool:
+    binds = any(_names_function(content, b"PYBIND11_MODULE") for content in contents)
+    launches = any(_names_function(each, b"solution") or _PLAN.search(each) for each in contents)
+    return binds and not launches
+
+
 def _without_tooling(files: Files) -> Files:
     python = _having(files, {".py"})
     if any(map(_is_answer_that_builds, python.values())):
@@ -83,7 +90,10 @@ def _without_tooling(files: Files) -> Files:
         _names_function(host[path], b"solution") for path in host.keys() - programs
     )
 
-    dropped = programs if has_host_solution else set(host)
+    native = [files[path] for path in files.keys() - python.keys() - programs]
+    is_extension = _having(files, {".cu"}) and _is_bare_extension(native)
+
+    dropped = programs if has_host_solution or is_extension else set(host)
     if has_host_solution or _having(files, {".cu"}):
         dropped |= python.keys()
     return {path: content for path, content in files.items() if path not in dropped}

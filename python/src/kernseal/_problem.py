@@ -42,7 +42,7 @@ class Problem:
     def prompt(self, language: Language = "plan") -> str:
         """All that a model needs to write a submission, in Markdown.
 
-        "plan" and "cuda" ask for a CUDA file. "load_inline" and "triton" ask for a Python file:
+        "plan" and "cuda" ask for a CUDA file. The others ask for a Python file:
         with a `ModelNew` or a function where the problem came from one, and else with `solution`.
 
         Raises ValueError for an unknown language, and KernsealError for "cuda" if the problem

@@ -59,7 +59,7 @@ _ABOUT_EMULATION = (
 def render_prompt(problem: Problem, language: Language) -> str:
     """The prompt in Markdown. It fails as kernseal.Problem.prompt says."""
     check_language(language)
-    if language in problem.missing_languages:
+    if language not in languages_of(problem):
         offered = ", ".join(map(repr, languages_of(problem)))
         _logger.warning("no worker has the tools for %r; the service has %s", language, offered)
 
@@ -77,7 +77,10 @@ def render_prompt(problem: Problem, language: Language) -> str:
 
 def languages_of(problem: Problem) -> tuple[Language, ...]:
     """Those that the service can build."""
-    return tuple(each for each in get_args(Language) if each not in problem.missing_languages)
+    missing = set(problem.missing_languages)
+    if "triton" in missing:
+        missing |= {"gluon", "tilelang"}
+    return tuple(each for each in get_args(Language) if each not in missing)
 
 
 def declaration(tensor: Problem.Tensor) -> str:

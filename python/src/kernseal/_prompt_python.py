@@ -1,7 +1,8 @@
-"""The part of a prompt that asks for a Python file: CUDA through load_inline, or Triton."""
+"""The part of a prompt that asks for a Python file, in any of its languages."""
 
 from collections.abc import Iterator
 
+from kernseal._prompt_examples import EXAMPLES
 from kernseal._prompt_rules import fenced, library_rules
 from kernseal._source import Language
 from kernseal.v1.problem_pb2 import Problem
@@ -9,58 +10,9 @@ from kernseal.v1.problem_pb2 import Problem
 _KERNELS = {
     "load_inline": "CUDA kernels, built with `torch.utils.cpp_extension.load_inline`",
     "triton": "`@triton.jit` kernels",
+    "gluon": "`@gluon.jit` kernels, from `triton.experimental.gluon`",
+    "tilelang": "TileLang kernels",
 }
-
-_LOAD_INLINE_EXAMPLE = '''\
-import torch
-from torch.utils.cpp_extension import load_inline
-
-cuda_source = r"""
-#include <torch/extension.h>
-
-__global__ void negate_kernel(const float* x, float* y, int64_t n) {
-  const int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (i < n) y[i] = -x[i];
-}
-
-torch::Tensor negate(torch::Tensor x) {
-  x = x.contiguous();
-  auto y = torch::empty_like(x);
-  const int64_t n = x.numel();
-  negate_kernel<<<(n + 255) / 256, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), n);
-  return y;
-}
-"""
-
-negate = load_inline(
-    name="negate_extension",
-    cpp_sources="torch::Tensor negate(torch::Tensor x);",
-    cuda_sources=cuda_source,
-    functions=["negate"],
-).negate
-'''
-
-_TRITON_EXAMPLE = """\
-import torch
-import triton
-import triton.language as tl
-
-
-@triton.jit
-def negate_kernel(x, y, n, BLOCK: tl.constexpr):
-    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    inside = at < n
-    tl.store(y + at, -tl.load(x + at, mask=inside), mask=inside)
-
-
-def negate(x):
-    x = x.contiguous()
-    y = torch.empty_like(x)
-    negate_kernel[(triton.cdiv(x.numel(), 1024),)](x, y, x.numel(), BLOCK=1024)
-    return y
-"""
-
-_EXAMPLES = {"load_inline": _LOAD_INLINE_EXAMPLE, "triton": _TRITON_EXAMPLE}
 
 _MODULE = """\
 Write one Python file with {kernels}, and an `nn.Module` named `ModelNew` that takes the place of \
@@ -101,21 +53,22 @@ _ABOUT_PREPARE = (
     "into module globals."
 )
 _ABOUT_AUTOTUNE = (
-    "- `triton.autotune` works: the judge tries every configuration, and each must be correct."
+    "- `{tuner}` works: the judge tries every configuration, and each must be correct."
 )
+_TUNERS = {"triton": "triton.autotune", "gluon": "triton.autotune", "tilelang": "tilelang.autotune"}
 
 
 def python_format(problem: Problem, language: Language) -> Iterator[str]:
-    """The paragraphs that say what to write. `language` is "load_inline" or "triton"."""
+    """The paragraphs that say what to write. `language` is one of PYTHON_LANGUAGES."""
     yield _entry_point(problem, _KERNELS[language])
 
     rules = [_RECORDING, *library_rules(problem), *_HOST_RULES, *_preparation_rules(problem)]
-    if language == "triton":
-        rules.append(_ABOUT_AUTOTUNE)
+    if language in _TUNERS:
+        rules.append(_ABOUT_AUTOTUNE.format(tuner=_TUNERS[language]))
     yield "\n".join(rules)
 
     yield "This unrelated example shows how to build and call a kernel:"
-    yield fenced("python", _EXAMPLES[language])
+    yield fenced("python", EXAMPLES[language])
 
 
 def _entry_point(problem: Problem, kernels: str) -> str:

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias, get_args
 from kernseal._folder import name_to_send, read_folder
 from kernseal.v1 import service_pb2
 
-Language: TypeAlias = Literal["plan", "cuda", "triton", "load_inline"]
-PYTHON_LANGUAGES = ("triton", "load_inline")
+Language: TypeAlias = Literal["plan", "cuda", "triton", "load_inline", "gluon", "tilelang"]
+PYTHON_LANGUAGES = ("triton", "load_inline", "gluon", "tilelang")
 
 # A str is always source text, so that no reply of a model can name a file to be read.
 Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, str | bytes]
@@ -33,9 +33,8 @@ _LANGUAGE_SIGN = re.compile(
 def check_language(language: str) -> None:
     """Raises ValueError unless it is a Language."""
     if language not in get_args(Language):
-        raise ValueError(
-            f"language must be 'plan', 'cuda', 'triton' or 'load_inline', not {language!r}"
-        )
+        names = ", ".join(map(repr, get_args(Language)))
+        raise ValueError(f"language must be one of {names}, not {language!r}")
 
 
 def warn_if_path(source: object) -> None:

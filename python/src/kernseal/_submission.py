@@ -57,6 +57,7 @@ class Settings(TypedDict, total=False):
     include_folders: Sequence[str]
 
     want_ptx: bool
+    want_sass: bool
     want_step_times: bool
 
     # The same id gives the same verdict again, and evaluates nothing twice.
@@ -152,6 +153,7 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         options=_compiler_options(settings),
         sweeps=[_format_sweep(*each) for each in settings.get("sweeps", {}).items()],
         want_ptx=settings.get("want_ptx", False),
+        want_sass=settings.get("want_sass", False),
         want_step_times=settings.get("want_step_times", False),
         gpu_model=settings.get("gpu_model"),
         cards=settings.get("cards"),

@@ -1,11 +1,11 @@
 """The module that PYBIND11_MODULE fills, and its functions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from ..report import Report
+from ..report import Fault, Report
 from .bridge import NativeFunction
 from .conversion import Mismatch
 
@@ -26,8 +26,10 @@ class Overload:
     def __init__(self, function: NativeFunction, parameters: list[tuple[Any, ...]]) -> None:
         """Each parameter is a name, or a name and a default."""
         self._function = function
+        self.arity = function.arity
         self._names = [parameter[0] for parameter in parameters]
         self._defaults = dict(parameter for parameter in parameters if len(parameter) == 2)
+        self.least_arity = self.arity - len(self._defaults)
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Raises Mismatch if the arguments do not fit."""
@@ -97,3 +99,39 @@ def define(
     parameters = [extra for extra in extras if isinstance(extra, tuple)]
     function.overloads.append(Overload(native, parameters))
     function.__doc__ = next((extra for extra in extras if isinstance(extra, str)), None)
+
+
+def entry_point_of(module: ModuleType) -> Function:
+    functions = {name: each for name, each in vars(module).items() if isinstance(each, Function)}
+    if len(functions) == 1:
+        return next(iter(functions.values()))
+    if "forward" in functions:
+        return functions["forward"]
+
+    raise Fault(
+        "INVALID_PLAN",
+        f"the extension has the functions [{', '.join(functions)}], and must have only one, or one "
+        "called forward. Otherwise add a Python file that loads it and defines `solution`",
+    )
+
+
+def solution_of(
+    module: ModuleType, inputs: list[int], tensor_count: int, scalar_count: int
+) -> Callable[..., Any]:
+    """For an extension that came without Python. `inputs` are indices among the tensors."""
+    function = entry_point_of(module)
+    overload = function.overloads[0]
+
+    def solution(*arguments: Any) -> Any:
+        scalars = list(arguments[len(arguments) - scalar_count :])
+        for tensors in ([arguments[index] for index in inputs], list(arguments[:tensor_count])):
+            if overload.least_arity <= len(tensors) + scalar_count <= overload.arity:
+                return function(*tensors, *scalars)
+
+        raise Fault(
+            "INVALID_PLAN",
+            f"{function.__name__} takes {overload.arity} arguments. It must take the {len(inputs)} "
+            f"inputs, or all {tensor_count} tensors, and then the {scalar_count} scalars",
+        )
+
+    return solution

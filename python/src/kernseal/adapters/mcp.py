@@ -27,6 +27,8 @@ _EVALUATE_DESCRIPTION = (
     "Checks a kernel and times it against the problem's baseline. "
     "The source is the text of a whole file."
 )
+_LISTING_LINES = 1000
+
 _COMPARE_DESCRIPTION = (
     "Checks two kernels and times the new against the old. Each is the text of a whole file."
 )
@@ -52,7 +54,7 @@ def make_server(client: AsyncClient) -> MCPServer:
         """Gives a problem's statement, tensors, rule, submission format and starter.
 
         The language is "plan" (CUDA device code), "cuda" (with a host launcher), "load_inline"
-        (CUDA in a Python file, beside PyTorch) or "triton".
+        (CUDA in a Python file, beside PyTorch), "triton", "gluon" or "tilelang".
         """
         with _errors_shown_to_model():
             found = await client.problem(problem)
@@ -82,6 +84,15 @@ def make_server(client: AsyncClient) -> MCPServer:
             )
             return verdict.feedback
 
+    @server.tool(structured_output=False)
+    async def machine_code(problem: str, source: str, architecture: str = "") -> str:
+        """Gives the SASS that a kernel compiles to, and runs nothing. A long listing is cut."""
+        with _errors_shown_to_model():
+            verdict = await client.evaluate(
+                problem, source, compile_only=True, architecture=architecture, want_sass=True
+            )
+            return _cut_listing(verdict.proto.feedback.sass) or verdict.feedback
+
     @server.tool(description=_COMPARE_DESCRIPTION, structured_output=False)
     async def compare(problem: str, old: str, new: str) -> str:
         with _errors_shown_to_model():
@@ -89,6 +100,14 @@ def make_server(client: AsyncClient) -> MCPServer:
             return verdict.feedback
 
     return server
+
+
+def _cut_listing(sass: str) -> str:
+    """Without the padding, which is most of its characters."""
+    lines = [" ".join(line.split()) for line in sass.splitlines() if line.strip()]
+    if len(lines) > _LISTING_LINES:
+        lines[_LISTING_LINES:] = [f"({len(lines) - _LISTING_LINES} more lines)"]
+    return "\n".join(lines)
 
 
 def _summary(problem: Problem) -> str:

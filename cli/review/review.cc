@@ -1,0 +1,138 @@
+// kernseal review.
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "cli/output_files.h"
+#include "cli/report.h"
+#include "cli/review/report.h"
+#include "cli/review/revisions.h"
+#include "cli/slowdown.h"
+#include "cli/submitter.h"
+#include "proto/values.h"
+
+namespace kernseal {
+namespace {
+
+absl::StatusOr<Revisions> OpenRevisions(const ReviewOptions& options) {
+  ASSIGN_OR_RETURN(Tree base, Tree::Of(options.base));
+  ASSIGN_OR_RETURN(Tree head, options.head.empty() ? Tree::Working() : Tree::Of(options.head));
+  return Revisions(std::move(base), std::move(head), options.list);
+}
+
+// What emulation cannot run is still compiled, and a fix of a broken kernel is judged alone.
+absl::StatusOr<ReviewedKernel> JudgeChange(Submitter& submitter, const KernelChange& change) {
+  ReviewedKernel kernel{.name = change.name, .submission = change.submission};
+  v1::Submission& submission = kernel.submission;
+  if (change.problem) {
+    ASSIGN_OR_RETURN(*submission.mutable_problem(), submitter.Bring(*change.problem));
+  }
+  ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
+
+  const v1::Verdict first = kernel.evaluation.verdict();
+  if (first.outcome() == v1::UNSUPPORTED && first.device().emulated() && !first.compile_only()) {
+    submission.set_compile_only(true);
+    submission.set_check_only(false);
+    ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
+  }
+
+  const v1::Verdict second = kernel.evaluation.verdict();
+  const bool old_is_broken = Rejects(second.outcome()) && second.failure().side() == "old";
+  if (old_is_broken && !submission.has_interface()) {
+    kernel.result =
+        "the old kernel is " + v1::Outcome_Name(second.outcome()) + "; alone, the new is ";
+    submission.clear_old_files();
+    ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
+  } else if (change.submission.old_files().empty()) {
+    kernel.result = "new, ";
+  }
+  return kernel;
+}
+
+// Completes the kernel's result, and gives the exit code that it alone would have.
+int Conclude(const EvalOptions& common, ReviewedKernel& kernel) {
+  const v1::Verdict& verdict = kernel.evaluation.verdict();
+  kernel.result += v1::Outcome_Name(verdict.outcome());
+
+  const int code = ExitCodeOf(verdict.outcome());
+  if (code != kExitPassed || !verdict.compared()) return code;
+
+  if (verdict.has_speedup()) {
+    absl::StrAppendFormat(&kernel.result, ", %.3fx, %s", verdict.speedup().value(),
+                          absl::AsciiStrToLower(v1::Comparison_Name(verdict.comparison())));
+  }
+  if (!common.fail_if_slower.has_value()) return code;
+
+  const auto slowdown = FindSlowdown(verdict, *common.fail_if_slower, common.each_case);
+  if (slowdown.ok() && slowdown->empty()) return code;
+
+  kernel.result += ": " + slowdown.value_or(Message(slowdown.status()));
+  return slowdown.ok() ? kExitRejected : kExitNoJudgement;
+}
+
+// A rejection is never hidden behind a kernel that got no judgement.
+int CombineExitCodes(const std::vector<int>& codes) {
+  for (const int code : {kExitRejected, kExitNoJudgement}) {
+    if (std::ranges::count(codes, code) > 0) return code;
+  }
+  return kExitPassed;
+}
+
+// Adds a row for each change to the report.
+ExitCode JudgeChanges(const std::vector<KernelChange>& changes, const EvalOptions& common,
+                      const Remote& remote, const Machine& machine, ReviewReport& report) {
+  std::optional<Submitter> submitter;
+  std::vector<int> codes;
+  bool timed_any = false;
+
+  for (const KernelChange& change : changes) {
+    if (!change.skipped.empty()) {
+      report.kernels.push_back({.name = change.name, .result = change.skipped});
+      continue;
+    }
+    if (!submitter) RETURN_IF_ERROR(submitter.emplace().Connect(common, "", remote, machine));
+
+    absl::StatusOr<ReviewedKernel> kernel = JudgeChange(*submitter, change);
+    if (absl::IsCancelled(kernel.status())) return kernel.status();
+
+    // The verdicts of the others are not lost over one that could not be submitted.
+    if (!kernel.ok()) {
+      codes.push_back(kExitNoJudgement);
+      report.kernels.push_back(
+          {.name = change.name, .result = "not judged: " + Message(kernel.status())});
+      continue;
+    }
+
+    codes.push_back(Conclude(common, *kernel));
+    timed_any |= kernel->evaluation.verdict().has_speedup();
+    report.kernels.push_back(*std::move(kernel));
+  }
+
+  if (submitter && !timed_any) report.notes.emplace_back("Nothing was timed.");
+  return CombineExitCodes(codes);
+}
+
+}  // namespace
+
+ExitCode Review(const ReviewOptions& options, const EvalOptions& common, const Remote& remote,
+                const Machine& machine) {
+  ASSIGN_OR_RETURN(Revisions revisions, OpenRevisions(options));
+  ASSIGN_OR_RETURN(const std::vector<KernelChange> changes, revisions.ReadChanges(common, machine));
+
+  std::vector<fs::path> inputs = revisions.files_read();
+  std::ranges::copy(remote.Files(), std::back_inserter(inputs));
+  std::ranges::copy(machine.StateFiles(), std::back_inserter(inputs));
+  RETURN_IF_ERROR(CheckOutputFiles({{"the page", common.html}}, inputs));
+
+  ReviewReport report{.title = revisions.Title(), .notes = revisions.notes()};
+  ASSIGN_OR_RETURN(const int code, JudgeChanges(changes, common, remote, machine, report));
+  Print(ReviewMarkdown(report));
+  if (common.html.empty()) return code;
+
+  ASSIGN_OR_RETURN(const Pages pages, Pages::Load(Installation::OfThisProgram()));
+  RETURN_IF_ERROR(ReplaceFile(common.html, pages.Review(report)));
+  return code;
+}
+
+}  // namespace kernseal

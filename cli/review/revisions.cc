@@ -1,0 +1,118 @@
+#include "cli/review/revisions.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/brought_problem.h"
+#include "cli/included_headers.h"
+#include "cli/source_folder.h"
+#include "cli/sources.h"
+#include "cli/submission.h"
+
+namespace kernseal {
+namespace {
+
+bool HaveSameFiles(const v1::Submission& one, const v1::Submission& other) {
+  return std::ranges::equal(one.files(), other.files(), [](const auto& a, const auto& b) {
+    return a.name() == b.name() && a.content() == b.content();
+  });
+}
+
+void AddOldSide(const v1::Submission& old_side, v1::Submission& submission) {
+  *submission.mutable_old_files() = old_side.files();
+
+  auto& folders = *submission.mutable_options()->mutable_include_folders();
+  for (const std::string& folder : old_side.options().include_folders()) {
+    if (std::ranges::count(folders, folder) == 0) *folders.Add() = folder;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<KernelChange>> Revisions::ReadChanges(const EvalOptions& common,
+                                                                 const Machine& machine) {
+  ASSIGN_OR_RETURN(const std::string text, ReadRuleFile(list_));
+  ASSIGN_OR_RETURN(const auto kernels, ReadKernelList(text, list_, common));
+
+  std::vector<KernelChange> changes;
+  for (const ListedKernel& kernel : kernels) {
+    absl::StatusOr<KernelChange> change = ReadChange(kernel, machine);
+    if (!change.ok()) return WithContext(change.status(), "the kernel " + kernel.name);
+    changes.push_back(*std::move(change));
+  }
+  return changes;
+}
+
+absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
+                                                   const Machine& machine) {
+  EvalOptions options = kernel.options;
+  for (const std::string& file : options.files) {
+    if (PathsIn(head_, {file}).empty()) return Invalid("there is no ", file, " in ", head_.name());
+  }
+
+  KernelChange change{.name = kernel.name};
+  if (ExtensionOf(options.problem) == ".py") {
+    const fs::path problem = list_.parent_path() / options.problem;
+    RETURN_IF_ERROR(ReadRuleFile(problem).status());
+    options.problem = head_.top() / problem;
+  }
+  ASSIGN_OR_RETURN(change.problem, ReadProblemSource(options));
+  ASSIGN_OR_RETURN(change.submission, ReadSide(head_, options, machine));
+
+  if (PathsIn(base_, options.files).empty()) {
+    if (!options.tensors.empty()) change.skipped = "new, and without a problem to judge it by";
+  } else {
+    ASSIGN_OR_RETURN(const v1::Submission old_side, ReadSide(base_, options, machine));
+    if (HaveSameFiles(old_side, change.submission)) change.skipped = "unchanged";
+    AddOldSide(old_side, change.submission);
+    change.submission.set_want_sass(!options.html.empty());
+  }
+  return change;
+}
+
+absl::StatusOr<v1::Submission> Revisions::ReadSide(const Tree& tree, EvalOptions options,
+                                                   const Machine& machine) {
+  options.files = PathsIn(tree, options.files);
+  options.include_folders = PathsIn(tree, options.include_folders);
+  for (const auto* paths : {&options.files, &options.include_folders}) {
+    for (const std::string& path : *paths) RETURN_IF_ERROR(tree.CheckInside(path));
+  }
+
+  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ExpandFolders(options.files));
+  for (const fs::path& file : files) RETURN_IF_ERROR(tree.CheckInside(file));
+
+  // Any header of the repository's comes along, so that a change to it is a change to the kernel.
+  options.include_folders.push_back(tree.top());
+  const IncludedHeaders headers = FindIncludedHeaders(files, options.include_folders);
+  files_read_.insert(files_read_.end(), files.begin(), files.end());
+  files_read_.insert(files_read_.end(), headers.files.begin(), headers.files.end());
+  return ReadUncheckedSubmission(options, machine);
+}
+
+absl::StatusOr<std::string> Revisions::ReadRuleFile(const fs::path& path) {
+  const fs::path file = head_.top() / path;
+  if (!Exists(file)) return Invalid("there is no ", path.string(), " in ", head_.name());
+  RETURN_IF_ERROR(head_.CheckInside(file));
+  ASSIGN_OR_RETURN(std::string text, ReadNamedFile(file, limits::kPackFileBytes));
+  files_read_.push_back(file);
+
+  const fs::path old_file = base_.top() / path;
+  const bool is_same = base_.CheckInside(old_file).ok() &&
+                       ReadFile(old_file, limits::kPackFileBytes).value_or("") == text;
+  const std::string note = Printable(path.string()) + " is new or changed, and judges this review.";
+  if (!is_same && std::ranges::count(notes_, note) == 0) notes_.push_back(note);
+  return text;
+}
+
+std::vector<std::string> Revisions::PathsIn(const Tree& tree,
+                                            const std::vector<std::string>& paths) const {
+  std::vector<std::string> present;
+  for (const std::string& path : paths) {
+    const fs::path full = tree.top() / list_.parent_path() / path;
+    if (Exists(full)) present.push_back(full);
+  }
+  return present;
+}
+
+}  // namespace kernseal

@@ -1,0 +1,52 @@
+#include "evaluator/frontend/python/bare_extension.h"
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
+#include "base/file.h"
+#include "evaluator/problem/submission.h"
+
+namespace kernseal {
+namespace {
+
+constexpr char kCaller[] = R"(from torch.utils.cpp_extension import load
+from kernseal_evaluator.frontend.python.extension.module import solution_of
+
+extension = load("extension", [$0], extra_include_paths=["."])
+solution = solution_of(extension, inputs=[$1], tensor_count=$2, scalar_count=$3)
+)";
+
+constexpr const char* kUnitExtensions[] = {".cu", ".cpp", ".cc", ".cxx"};
+
+}  // namespace
+
+bool LacksItsCaller(const BuildRequest& request) {
+  std::vector<std::string> texts;
+  for (const wire::Source& file : request.files) {
+    if (file.name().ends_with(".py")) return false;
+    texts.push_back(file.text());
+  }
+  return IsBareExtension(texts);
+}
+
+BuildRequest WithCaller(BuildRequest request) {
+  std::vector<std::string> units;
+  for (const wire::Source& file : request.files) {
+    const bool is_unit = std::ranges::count(kUnitExtensions, fs::path(file.name()).extension()) > 0;
+    if (is_unit) units.push_back("b'" + absl::CEscape(file.name()) + "'");
+  }
+
+  const wire::Scope scope = request.scopes.empty() ? wire::Scope() : request.scopes[0];
+  std::vector<int> inputs;
+  for (int i = 0; i < scope.tensors_size(); ++i) {
+    if (!scope.tensors(i).writable()) inputs.push_back(i);
+  }
+
+  const std::string text =
+      absl::Substitute(kCaller, absl::StrJoin(units, ", "), absl::StrJoin(inputs, ", "),
+                       scope.tensors_size(), scope.reals_size());
+  request.files.push_back(MakeSource("kernseal_caller.py", text));
+  return request;
+}
+
+}  // namespace kernseal

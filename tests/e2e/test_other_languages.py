@@ -1,0 +1,81 @@
+"""Gluon, TileLang, and the Triton that other compilers generate."""
+
+import pytest
+from harness import REPOSITORY, expect, line_of
+
+SAMPLES = REPOSITORY / "tests/triton/kernels"
+GLUON = (SAMPLES / "vector_add_gluon.py").read_text()
+TILELANG = (SAMPLES / "vector_add_tilelang.py").read_text()
+
+RELU_OF_SUM = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, a, b):
+        return torch.relu(a + b)
+
+def get_inputs(): return [torch.randn(4096), torch.randn(4096)]
+def get_init_inputs(): return []
+"""
+
+WITH_A_LIBRARY_STEP = """
+import torch
+
+class ModelNew(torch.nn.Module):
+    def forward(self, a, b):
+        c = torch.empty_like(a)
+        {call}
+        return torch.relu(c)
+"""
+
+
+def compiled(server, source, **fields):
+    return server.evaluate({"add.py": source}, compile_only=True, **fields)
+
+
+@pytest.mark.parametrize("compiler", ["inductor", "helion"])
+def test_generated_triton_is_checked_as_it_is(pytorch, compiler):
+    source = (SAMPLES / f"vector_add_from_{compiler}.py").read_text()
+
+    expect("CHECKED", pytorch.evaluate({"add.py": source}, practice=True))
+
+
+@pytest.mark.parametrize(
+    ("source", "call"),
+    [(GLUON, "add_into(a, b, c, a.numel())"), (TILELANG, "add_into(a, b, c)")],
+    ids=["gluon", "tilelang"],
+)
+def test_kernel_in_a_model_mixes_with_library_steps(pytorch, write, source, call):
+    answer = source.replace("def solution", "def add_into") + WITH_A_LIBRARY_STEP.format(call=call)
+    files = [write("problem.py", RELU_OF_SUM), write("answer.py", answer)]
+
+    result = pytorch.run("eval", *files, "--compile-only")
+
+    assert result.out.startswith("COMPILED"), result.out + result.err
+    assert "registers" in result.out
+
+
+def test_gluon_is_compiled_but_not_emulated(pytorch):
+    assert expect("COMPILED", compiled(pytorch, GLUON)).feedback.kernels[0].threads == 128
+    assert "GPU" in expect("UNSUPPORTED", pytorch.evaluate({"add.py": GLUON})).feedback.message
+
+
+@pytest.mark.parametrize("source", [GLUON, TILELANG], ids=["gluon", "tilelang"])
+def test_wrapper_that_reads_its_inputs_is_refused(pytorch, source):
+    peeking = source + "    a[0].item()\n"
+    early = peeking.replace("    add()(a, b, c)\n", "")
+
+    feedback = expect("FORBIDDEN", compiled(pytorch, early)).feedback
+
+    assert feedback.line == line_of("item()", early)
+
+
+def test_tilelang_kernel_that_allocates_meets_the_audit(pytorch):
+    allocating = TILELANG.replace(
+        "= a[first * block + i] +", '= T.Cast("float32", T.call_extern("int64", "take")) +'
+    ).replace(
+        "threads=256) as first:",
+        'threads=256, prelude="__device__ long take() { return (long)malloc(4); }") as first:',
+    )
+
+    assert "malloc" in expect("FORBIDDEN", compiled(pytorch, allocating)).feedback.message
