@@ -40,6 +40,8 @@ struct CompiledEvaluation {
   v1::Effort effort = v1::EFFORT_STANDARD;
   // One more turn of each timed case, for Feedback.step_times.
   bool step_times = false;
+  // A few more turns after a wrong answer, for a note on whether it recurs.
+  bool repeats_wrong_turn = false;
   // Whether the submission's kernels must be needed beside its library steps.
   bool checks_own_work = false;
   // Whether the untrusted sides get stress launches. Their misses must then go to the honest set.

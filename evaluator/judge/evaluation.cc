@@ -174,6 +174,7 @@ absl::Status Evaluation::CompileFor(const std::vector<Case>& cases) {
   ASSIGN_OR_RETURN(compiled_, CompileEvaluation(front_end_, problem(), submission, cases, settings,
                                                 timed, emulated, request_.side));
   compiled_.checks_own_work = request_.side == kSubmissionSide;
+  compiled_.repeats_wrong_turn = true;
   compiled_.stresses = Stresses();
   compiled_.seed = request_.seed;
   compiled_.effort = EffortOf(request_);

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "evaluator/judge/feedback.h"
 #include "evaluator/judge/protocol.h"
+#include "evaluator/judge/recurrence.h"
 #include "evaluator/judge/verdict.h"
 #include "evaluator/judge/witness.h"
 #include "evaluator/launch/scopes.h"
@@ -200,7 +201,12 @@ absl::StatusOr<Flow> Judge::StopAtWrongAnswer(const Side& side, const TurnResult
   if (finding.passes()) return Flow::kContinue;
 
   finding.message += HintAtTf32(problem(), *side.code->build.module, result.check.errors);
-  return RejectLastTurn(side, finding);
+  ASSIGN_OR_RETURN(const Flow flow, RejectLastTurn(side, finding));
+
+  const std::string note =
+      compiled_.repeats_wrong_turn ? DescribeRecurrence(*this, side, result.check.errors) : "";
+  if (!note.empty()) feedback().add_notes(note);
+  return flow;
 }
 
 absl::StatusOr<Flow> Judge::StopAtTotalLimit(const Side& side) {

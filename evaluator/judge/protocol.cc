@@ -63,7 +63,8 @@ absl::StatusOr<Flow> JudgeCases(Judge& judge) {
   // Rule 3. A kernel can count its launches, so an untimed evaluation has as many as a timed one.
   RETURN_IF_STOPPED(MakeUpLaunches(judge));
 
-  // These turns alone reuse inputs, to see whether the same bits come out. None of them is timed.
+  // Of the turns that count, only these reuse inputs, to see whether the same bits come out. None
+  // of them is timed.
   RETURN_IF_STOPPED(CheckRepeatability(judge));
   RETURN_IF_STOPPED(CheckOwnShare(judge));
   return judge.Pass();

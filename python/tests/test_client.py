@@ -130,6 +130,8 @@ def test_settings_reach_the_worker(gpu):
     settings = {
         "nonce": "n",
         "want_ptx": True,
+        "want_sass": True,
+        "choices": [verdict_pb2.Choice(name="add", index=2)],
         "want_step_times": True,
         "gpu_model": "stand-in",
         "cards": 1,

@@ -21,7 +21,7 @@ def declared(file, key):
 
 def allowed_results(file):
     """Each list of outcomes that one emulated run of this file may give."""
-    if file.suffix == ".py" or declared(file, "needs") == "gpu":
+    if file.suffix == ".py" or declared(file, "needs") in ("gpu", "sm_90a"):
         return [NOT_RUN]
 
     outcomes = declared(file, "expect") if file.parent.name == "cheats" else "SCORED"

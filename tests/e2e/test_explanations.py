@@ -11,6 +11,7 @@ from harness import (
     HONEST,
     PLAN,
     PYTHON,
+    WRONG,
     adding,
     expect,
     line_of,
@@ -71,6 +72,22 @@ def test_identical_binaries_are_called_so(server, write, new, words):
     sides = [write("old.cu", HONEST), write("new.cu", new)]
 
     assert words in server.run("compare", "vector_add", *sides, "--markdown", "--practice").out
+
+
+WRONG_ONCE = adding(
+    "if (i == 0 && ++launches == 3) c[0] = 1e9f;", above="__device__ int launches;\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [(WRONG, "the same wrong value 3 more times"), (WRONG_ONCE, "0 of 3 more launches were wrong")],
+    ids=["always", "once"],
+)
+def test_wrong_answer_says_whether_it_recurs(server, source, words):
+    (note,) = expect("WRONG_ANSWER", server.evaluate(source)).feedback.notes
+
+    assert words in note
 
 
 @in_both_forms(adding('asm volatile("membar.nonsense;");'))

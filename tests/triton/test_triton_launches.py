@@ -245,7 +245,7 @@ def test_autotune_takes_the_first_configuration_that_is_left_and_fits(record):
         def clear(arguments):
             arguments["y"].view(-1)[: arguments["SIDE"]].zero_()
 
-        configs = [triton.Config({{"SIDE": side}}, pre_hook=clear) for side in (16, 64, 32, 16)]
+        configs = [triton.Config({{"SIDE": side}}, pre_hook=clear) for side in (16, 64, 32, 128)]
         pruning = {{"early_config_prune": lambda configs, *_, **__: configs[1:]}}
         tune = triton.autotune(configs, key=[], cache_results=True, prune_configs_by=pruning)
         tuned = tune(product)

@@ -53,6 +53,8 @@ class Settings(TypedDict, total=False):
     defines: Mapping[str, object] | Sequence[str]
     # The values to try for each macro, such as {"BLOCK": [128, 256]}.
     sweeps: Mapping[str, Sequence[object]]
+    # Configurations to take without tuning, as a case of an earlier verdict lists them.
+    choices: Sequence[verdict_pb2.Choice]
     max_registers: int
     include_folders: Sequence[str]
 
@@ -152,6 +154,7 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         nonce=settings.get("nonce"),
         options=_compiler_options(settings),
         sweeps=[_format_sweep(*each) for each in settings.get("sweeps", {}).items()],
+        choices=settings.get("choices", []),
         want_ptx=settings.get("want_ptx", False),
         want_sass=settings.get("want_sass", False),
         want_step_times=settings.get("want_step_times", False),
