@@ -425,8 +425,6 @@ inline constexpr int kPrunedAtOnce = 200;
 inline constexpr double kMostKeptDays = 36500;
 // A web page cuts any one text, such as a source or a receipt, so that a browser can show it.
 inline constexpr size_t kPageTextBytes = 8 * kMiB;
-// Of a text whose differences a page shows. The time to find them grows with its square.
-inline constexpr size_t kDifferenceLines = 20000;
 
 // Boards
 

@@ -63,7 +63,7 @@ install_packages g++ binutils cmake ninja-build pkgconf ccache mold bubblewrap l
   protobuf-compiler protobuf-compiler-grpc libabsl-dev libssl-dev libsqlite3-dev libseccomp-dev libcli11-dev \
   libtomlplusplus-dev tao-pegtl-dev nlohmann-json3-dev libboost-context-dev libboost-math-dev libgtest-dev \
   libgmock-dev librapidcheck-dev libpq-dev prometheus-cpp-dev libcpp-httplib-dev libkainjow-mustache-dev \
-  libicu-dev libdtl-dev
+  libicu-dev
 install_cuda
 case "$1" in
   build) ;;

@@ -9,7 +9,7 @@ shift
 cd "$(dirname "$0")/.."
 
 # These are compiled into the programs, so ldd does not show them.
-header_packages=(libcli11-dev tao-pegtl-dev nlohmann-json3-dev libboost-math-dev libkainjow-mustache-dev libdtl-dev)
+header_packages=(libcli11-dev tao-pegtl-dev nlohmann-json3-dev libboost-math-dev libkainjow-mustache-dev)
 
 mkdir -p "$root"/{bin,lib,libexec,notices}
 for program in bin/kernseal libexec/kernseal-{confine,frontend,recorder,cpu-runner,gpu-runner} "$@"; do

@@ -1,6 +1,7 @@
 #include "cli/review/list.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/limits.h"
 #include "base/text_file.h"
@@ -34,11 +35,18 @@ ListedKernel ReadListedKernel(TomlReader& table, const EvalOptions& common) {
   ReadWhatJudgesIt(table, options);
 
   options.defines = table.Strings("defines");
+  options.sweeps = table.Strings("sweeps");
   options.include_folders = table.Strings("include_folders");
   options.fast_math = table.Bool("fast_math", false);
   options.max_registers = static_cast<int>(
       table.Integer("max_registers", limits::kLeastRegisters, limits::kMostRegisters, 0));
   return kernel;
+}
+
+std::string TextOfEntry(const toml::table& root, size_t index) {
+  std::ostringstream text;
+  text << toml::json_formatter(*root["kernel"][index].node());
+  return text.str();
 }
 
 }  // namespace
@@ -55,6 +63,7 @@ absl::StatusOr<std::vector<ListedKernel>> ReadKernelList(const std::string& text
     if (std::ranges::count(kernels, kernel.name, &ListedKernel::name) > 0) {
       table.Fail("name", "another kernel has the name '" + kernel.name + "'");
     }
+    kernel.entry = TextOfEntry(root, kernels.size());
     kernels.push_back(std::move(kernel));
   });
 

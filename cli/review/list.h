@@ -13,6 +13,8 @@ struct ListedKernel {
   // The command's, with the entry's own. Paths are as the list gives them, and there is no old
   // side.
   EvalOptions options;
+  // The whole entry, in one spelling, to tell whether it has changed.
+  std::string entry;
 };
 
 // `shown` is the file's name in messages.

@@ -21,32 +21,53 @@ absl::StatusOr<Revisions> OpenRevisions(const ReviewOptions& options) {
   return Revisions(std::move(base), std::move(head), options.list);
 }
 
-// What emulation cannot run is still compiled, and a fix of a broken kernel is judged alone.
+// What emulation cannot run is still compiled, and the report then says why.
+absl::Status EvaluateOrCompile(Submitter& submitter, ReviewedKernel& kernel) {
+  ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(kernel.submission));
+  const v1::Verdict first = kernel.evaluation.verdict();
+  if (first.outcome() != v1::UNSUPPORTED || !first.device().emulated() || first.compile_only()) {
+    return absl::OkStatus();
+  }
+
+  v1::Submission compiled = kernel.submission;
+  compiled.set_compile_only(true);
+  compiled.set_check_only(false);
+  ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(compiled));
+
+  v1::Feedback& feedback = *kernel.evaluation.mutable_verdict()->mutable_feedback();
+  feedback.add_notes("It could not be emulated: " + first.feedback().message() + ".");
+  return absl::OkStatus();
+}
+
+// Without a problem, nothing can say that its results are right. It can still fault, or vary.
+absl::Status EvaluateAlone(Submitter& submitter, ReviewedKernel& kernel) {
+  v1::Submission& submission = kernel.submission;
+  submission.clear_old_files();
+  if (submission.has_interface()) {
+    *submission.mutable_old_files() = submission.files();
+    kernel.result += "against itself, ";
+  }
+  return EvaluateOrCompile(submitter, kernel);
+}
+
 absl::StatusOr<ReviewedKernel> JudgeChange(Submitter& submitter, const KernelChange& change) {
   ReviewedKernel kernel{.name = change.name, .submission = change.submission};
-  v1::Submission& submission = kernel.submission;
   if (change.problem) {
-    ASSIGN_OR_RETURN(*submission.mutable_problem(), submitter.Bring(*change.problem));
-  }
-  ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
-
-  const v1::Verdict first = kernel.evaluation.verdict();
-  if (first.outcome() == v1::UNSUPPORTED && first.device().emulated() && !first.compile_only()) {
-    submission.set_compile_only(true);
-    submission.set_check_only(false);
-    ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
+    ASSIGN_OR_RETURN(*kernel.submission.mutable_problem(), submitter.Bring(*change.problem));
   }
 
-  const v1::Verdict second = kernel.evaluation.verdict();
-  const bool old_is_broken = Rejects(second.outcome()) && second.failure().side() == "old";
-  if (old_is_broken && !submission.has_interface()) {
-    kernel.result =
-        "the old kernel is " + v1::Outcome_Name(second.outcome()) + "; alone, the new is ";
-    submission.clear_old_files();
-    ASSIGN_OR_RETURN(kernel.evaluation, submitter.Evaluate(submission));
-  } else if (change.submission.old_files().empty()) {
+  if (change.submission.old_files().empty()) {
     kernel.result = "new, ";
+  } else {
+    RETURN_IF_ERROR(EvaluateOrCompile(submitter, kernel));
+    const v1::Verdict& verdict = kernel.evaluation.verdict();
+    if (!Rejects(verdict.outcome()) || verdict.failure().side() != "old") return kernel;
+
+    // A change that mends a broken kernel must not fail for that.
+    kernel.result = "the old kernel is " + v1::Outcome_Name(verdict.outcome()) + "; the new, ";
   }
+
+  RETURN_IF_ERROR(EvaluateAlone(submitter, kernel));
   return kernel;
 }
 
@@ -87,8 +108,8 @@ ExitCode JudgeChanges(const std::vector<KernelChange>& changes, const EvalOption
   bool timed_any = false;
 
   for (const KernelChange& change : changes) {
-    if (!change.skipped.empty()) {
-      report.kernels.push_back({.name = change.name, .result = change.skipped});
+    if (change.is_unchanged) {
+      report.kernels.push_back({.name = change.name, .result = "unchanged"});
       continue;
     }
     if (!submitter) RETURN_IF_ERROR(submitter.emplace().Connect(common, "", remote, machine));

@@ -34,10 +34,16 @@ absl::StatusOr<std::vector<KernelChange>> Revisions::ReadChanges(const EvalOptio
                                                                  const Machine& machine) {
   ASSIGN_OR_RETURN(const std::string text, ReadRuleFile(list_));
   ASSIGN_OR_RETURN(const auto kernels, ReadKernelList(text, list_, common));
+  const std::vector<ListedKernel> old_kernels = ReadOldList(common);
 
   std::vector<KernelChange> changes;
   for (const ListedKernel& kernel : kernels) {
-    absl::StatusOr<KernelChange> change = ReadChange(kernel, machine);
+    // The old entry knows where the files were. Without one, they may have been where they are.
+    const auto found = std::ranges::find(old_kernels, kernel.name, &ListedKernel::name);
+    const ListedKernel old =
+        found != old_kernels.end() ? *found : ListedKernel{.options = kernel.options};
+
+    absl::StatusOr<KernelChange> change = ReadChange(kernel, old, machine);
     if (!change.ok()) return WithContext(change.status(), "the kernel " + kernel.name);
     changes.push_back(*std::move(change));
   }
@@ -45,29 +51,35 @@ absl::StatusOr<std::vector<KernelChange>> Revisions::ReadChanges(const EvalOptio
 }
 
 absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
+                                                   const ListedKernel& old,
                                                    const Machine& machine) {
   EvalOptions options = kernel.options;
-  for (const std::string& file : options.files) {
-    if (PathsIn(head_, {file}).empty()) return Invalid("there is no ", file, " in ", head_.name());
+  for (const auto* paths : {&options.files, &options.include_folders}) {
+    for (const std::string& path : *paths) {
+      if (PathsIn(head_, {path}).empty())
+        return Invalid("there is no ", path, " in ", head_.name());
+    }
   }
 
   KernelChange change{.name = kernel.name};
+  bool has_same_rules = kernel.entry == old.entry;
   if (ExtensionOf(options.problem) == ".py") {
     const fs::path problem = list_.parent_path() / options.problem;
-    RETURN_IF_ERROR(ReadRuleFile(problem).status());
+    ASSIGN_OR_RETURN(const std::string text, ReadRuleFile(problem));
+    has_same_rules &= ReadFromBase(problem) == text;
     options.problem = head_.top() / problem;
   }
   ASSIGN_OR_RETURN(change.problem, ReadProblemSource(options));
   ASSIGN_OR_RETURN(change.submission, ReadSide(head_, options, machine));
+  if (PathsIn(base_, old.options.files).empty()) return change;
 
-  if (PathsIn(base_, options.files).empty()) {
-    if (!options.tensors.empty()) change.skipped = "new, and without a problem to judge it by";
-  } else {
-    ASSIGN_OR_RETURN(const v1::Submission old_side, ReadSide(base_, options, machine));
-    if (HaveSameFiles(old_side, change.submission)) change.skipped = "unchanged";
-    AddOldSide(old_side, change.submission);
-    change.submission.set_want_sass(!options.html.empty());
-  }
+  options.files = old.options.files;
+  options.include_folders = old.options.include_folders;
+  ASSIGN_OR_RETURN(const v1::Submission old_side, ReadSide(base_, options, machine));
+
+  change.is_unchanged = has_same_rules && HaveSameFiles(old_side, change.submission);
+  AddOldSide(old_side, change.submission);
+  change.submission.set_want_sass(!options.html.empty());
   return change;
 }
 
@@ -97,12 +109,24 @@ absl::StatusOr<std::string> Revisions::ReadRuleFile(const fs::path& path) {
   ASSIGN_OR_RETURN(std::string text, ReadNamedFile(file, limits::kPackFileBytes));
   files_read_.push_back(file);
 
-  const fs::path old_file = base_.top() / path;
-  const bool is_same = base_.CheckInside(old_file).ok() &&
-                       ReadFile(old_file, limits::kPackFileBytes).value_or("") == text;
+  const bool is_same = ReadFromBase(path) == text;
   const std::string note = Printable(path.string()) + " is new or changed, and judges this review.";
   if (!is_same && std::ranges::count(notes_, note) == 0) notes_.push_back(note);
   return text;
+}
+
+std::vector<ListedKernel> Revisions::ReadOldList(const EvalOptions& common) const {
+  const std::string text = ReadFromBase(list_).value_or("");
+  return ReadKernelList(text, list_, common).value_or(std::vector<ListedKernel>());
+}
+
+std::optional<std::string> Revisions::ReadFromBase(const fs::path& path) const {
+  const fs::path file = base_.top() / path;
+  if (!base_.CheckInside(file).ok()) return std::nullopt;
+
+  absl::StatusOr<std::string> text = ReadFile(file, limits::kPackFileBytes);
+  if (!text.ok()) return std::nullopt;
+  return *std::move(text);
 }
 
 std::vector<std::string> Revisions::PathsIn(const Tree& tree,

@@ -16,8 +16,8 @@ struct KernelChange {
   // It has no old side if the kernel is new.
   v1::Submission submission;
   std::optional<v1::ProblemSource> problem;
-  // Why it is not evaluated. Empty if it is.
-  std::string skipped;
+  // Its files, its entry and its problem are as they were.
+  bool is_unchanged = false;
 };
 
 // The two revisions. The list and the problems are those of `head`.
@@ -34,11 +34,16 @@ class Revisions {
   const std::vector<fs::path>& files_read() const { return files_read_; }
 
  private:
-  absl::StatusOr<KernelChange> ReadChange(const ListedKernel& kernel, const Machine& machine);
+  absl::StatusOr<KernelChange> ReadChange(const ListedKernel& kernel, const ListedKernel& old,
+                                          const Machine& machine);
   absl::StatusOr<v1::Submission> ReadSide(const Tree& tree, EvalOptions options,
                                           const Machine& machine);
   // For the list or a problem. A reviewer is told if the change rewrites what judges it.
   absl::StatusOr<std::string> ReadRuleFile(const fs::path& path);
+
+  // Empty if `base` has no list that can be read.
+  std::vector<ListedKernel> ReadOldList(const EvalOptions& common) const;
+  std::optional<std::string> ReadFromBase(const fs::path& path) const;
 
   // Those of the list's paths that the tree has.
   std::vector<std::string> PathsIn(const Tree& tree, const std::vector<std::string>& paths) const;

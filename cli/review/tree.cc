@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "base/installation.h"
 #include "base/limits.h"
 #include "cli/included_headers.h"
@@ -37,6 +38,10 @@ absl::StatusOr<Tree> Tree::Working() {
 
 absl::StatusOr<Tree> Tree::Of(const std::string& revision) {
   constexpr size_t kShownHashDigits = 12;
+
+  if (absl::StrContains(revision, "..")) {
+    return Invalid("'", revision, "' is a range; give BASE and HEAD as two arguments");
+  }
 
   ASSIGN_OR_RETURN(const Tree working, Working());
   const absl::StatusOr<std::string> commit =

@@ -19,7 +19,10 @@ wire::Scope NumbersOf(const Problem& problem, const Case& shape) {
   scope.mutable_reals()->insert(shape.scalars.begin(), shape.scalars.end());
 
   for (const Dimension& dimension : problem.dimensions) scope.add_numbers(dimension.name);
-  for (const auto& [name, value] : problem.scalars) scope.add_numbers(name);
+  for (const std::string& name : problem.scalar_order) scope.add_numbers(name);
+  if (problem.scalar_order.empty()) {
+    for (const auto& [name, value] : problem.scalars) scope.add_numbers(name);
+  }
   return scope;
 }
 

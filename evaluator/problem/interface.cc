@@ -48,6 +48,7 @@ struct DeclaredTensor {
 
 struct Declarations {
   std::vector<DeclaredTensor> tensors;
+  std::vector<std::string> scalar_names;
   // The lines of the table of scalars.
   std::string scalars;
 };
@@ -112,7 +113,7 @@ absl::StatusOr<std::string> ReadDistributionText(const std::string& name, const 
 }
 
 // From "eps = 1e-5", before which a floating-point type may stand.
-absl::StatusOr<std::string> ReadScalarLine(const std::string& text) {
+absl::Status AddScalar(const std::string& text, Declarations& declared) {
   const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
   const std::string type_and_name = Trimmed(sides.first);
   const size_t space = type_and_name.rfind(' ');
@@ -125,7 +126,9 @@ absl::StatusOr<std::string> ReadScalarLine(const std::string& text) {
   }
 
   ASSIGN_OR_RETURN(const double value, ReadNumber(sides.second));
-  return absl::StrCat(name, " = ", Exactly(value), "\n");
+  declared.scalar_names.push_back(name);
+  absl::StrAppend(&declared.scalars, name, " = ", Exactly(value), "\n");
+  return absl::OkStatus();
 }
 
 // Such as "f32 x[rows, cols]" or "i32 picks[rows] in 0..cols".
@@ -189,8 +192,7 @@ absl::StatusOr<Declarations> ReadDeclarations(const std::string& text) {
   for (const std::string& item : SplitItems(sides[0])) {
     const bool is_scalar = absl::StrContains(item, '=') && !absl::StrContains(item, '[');
     if (is_scalar) {
-      ASSIGN_OR_RETURN(const std::string line, ReadScalarLine(item));
-      declared.scalars += line;
+      RETURN_IF_ERROR(AddScalar(item, declared));
     } else {
       ASSIGN_OR_RETURN(declared.tensors.emplace_back(), ReadTensor(item, "input"));
     }
@@ -296,6 +298,8 @@ absl::StatusOr<Problem> ParseInterface(const v1::Interface& interface) {
                                         TomlOfTensors(declared.tensors), shapes_toml);
   absl::StatusOr<Problem> problem = ParseDefinition(kUnnamedProblem, toml);
   if (!problem.ok()) return Invalid(WithoutPlace(Message(problem.status())));
+
+  problem->scalar_order = declared.scalar_names;
   return problem;
 }
 

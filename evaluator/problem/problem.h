@@ -260,6 +260,8 @@ struct Problem {
   std::vector<Dimension> dimensions;
   std::vector<Tensor> tensors;
   std::map<std::string, double> scalars;
+  // The order in which `solution` takes them. Empty for that of their names.
+  std::vector<std::string> scalar_order;
 
   std::vector<Case> cases;
   // From hidden.toml. No submitter may learn their shapes.

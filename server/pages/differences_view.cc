@@ -1,13 +1,14 @@
 // The view of what a comparison's new side changes, as unified differences.
 
-#include <dtl/dtl.hpp>
 #include <map>
-#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/file.h"
 #include "base/text_file.h"
+#include "sandbox/process.h"
 #include "server/pages/view.h"
 
 namespace kernseal::pages {
@@ -38,25 +39,23 @@ const char* KindOfChange(absl::string_view line) {
   return absl::StartsWith(line, "@") ? "soft" : "kept";
 }
 
-std::string UnifiedDifferences(const TextLines& before, const TextLines& after) {
-  if (std::max(before.size(), after.size()) > limits::kDifferenceLines) {
-    return absl::StrCat("@ It differs, and has over ", limits::kDifferenceLines, " lines.");
-  }
+absl::StatusOr<std::string> UnifiedDifferences(const TextLines& before, const TextLines& after) {
+  ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
+  const fs::path old_file = folder.path() / "old";
+  const fs::path new_file = folder.path() / "new";
+  RETURN_IF_ERROR(WriteFile(old_file, absl::StrJoin(before, "\n") + "\n"));
+  RETURN_IF_ERROR(WriteFile(new_file, absl::StrJoin(after, "\n") + "\n"));
 
-  dtl::Diff<std::string> differences(before, after);
-  differences.compose();
-  differences.composeUnifiedHunks();
-
-  std::ostringstream text;
-  differences.printUnifiedFormat(text);
-  return text.str();
+  // diff's first two lines name the files, and it exits with 1 when they differ.
+  const char* const script = R"(diff --text --unified "$0" "$1" | tail -n +3)";
+  return sandbox::OutputOf({"/bin/sh", "-c", script, old_file, new_file}, limits::kToolQueryTime);
 }
 
 void AddIfDifferent(const std::string& name, const TextLines& before, const TextLines& after,
                     List& views) {
   if (before == after) return;
 
-  const std::string text = UnifiedDifferences(before, after);
+  const std::string text = UnifiedDifferences(before, after).value_or("@ It differs.");
   List lines;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
     lines.emplace_back(Object{{"kind", KindOfChange(line)}, {"text", Text(std::string(line))}});

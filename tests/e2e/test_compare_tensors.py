@@ -187,3 +187,17 @@ def test_mistake_in_a_range_or_scalar_is_named(compare, inputs, words):
 
     assert result.code == EXIT_USAGE
     assert words in result.err
+
+
+def test_solution_gets_the_scalars_in_the_order_given(compare):
+    launcher = each(
+        "y[i] = scale * x[i] + bias", "const float* x, float* y, float scale, float bias"
+    )
+    launcher = launcher.partition("*/")[2] + (
+        "void solution(const float* x, float* y, int n, float s, float b) {"
+        " each<<<(n + 63) / 64, 64>>>(x, y, s, b, n); }"
+    )
+
+    result = compare(TRIPLE, launcher, tensors="f32 x[n], scale = 3, bias = 0 -> f32 y[n]")
+
+    assert outcome(result) == ("CHECKED", None)

@@ -126,6 +126,7 @@ def test_what_cannot_be_emulated_is_compiled(review, repository):
     result = review("HEAD")
 
     assert (result.code, results(result.out)["add"]) == (0, "COMPILED")
+    assert "inline PTX" in result.out
 
 
 def test_fix_of_a_wrong_kernel_passes(review, repository):
@@ -134,7 +135,7 @@ def test_fix_of_a_wrong_kernel_passes(review, repository):
 
     result = review("HEAD")
 
-    assert results(result.out)["add"] == "the old kernel is WRONG_ANSWER; alone, the new is CHECKED"
+    assert results(result.out)["add"] == "the old kernel is WRONG_ANSWER; the new, CHECKED"
     assert result.code == 0
 
 
@@ -149,6 +150,38 @@ def test_new_kernel_is_judged_alone_and_the_changed_list_is_pointed_out(review, 
     assert "no_such_problem" in results(result.out)["lost"]
     assert "is new or changed, and judges this review" in result.out
     assert result.code == EXIT_NO_JUDGEMENT
+
+
+def test_changed_define_is_a_change(review, repository):
+    swept = LIST.replace(
+        'problem = "vector_add"', 'problem = "vector_add"\ndefines = ["BLOCK=256"]'
+    )
+    repository.commit({"kernseal-review.toml": swept, "src/add.cu": HONEST.replace("256", "BLOCK")})
+    repository.write({"kernseal-review.toml": "# Retuned.\n" + swept.replace("256", "2048")})
+
+    result = review("HEAD")
+
+    assert results(result.out) == {"add": "INVALID_PLAN", "other": "unchanged"}
+    assert result.code == EXIT_REJECTED
+
+
+def test_kernel_that_moved_is_still_compared(review, repository):
+    repository.git("mv", "other", "moved")
+    repository.git("mv", "include", "headers")
+    listed = LIST.replace('["other"]', '["moved"]').replace('["include"]', '["headers"]')
+    repository.write({"kernseal-review.toml": listed, "headers/lib/sum.cuh": "#define SUM(x, y) x"})
+
+    assert results(review("HEAD").out)["other"] == "WRONG_ANSWER"
+
+
+def test_fix_without_a_problem_passes(review, repository):
+    repository.commit({"other/other.cu": OTHER + "oops"})
+    repository.write({"other/other.cu": OTHER})
+
+    result = review("HEAD")
+
+    assert results(result.out)["other"].endswith("COMPILE_ERROR; the new, against itself, CHECKED")
+    assert result.code == 0
 
 
 def test_limit_on_time_is_not_passed_without_times(review, repository):
@@ -198,6 +231,7 @@ def test_link_out_of_the_repository_is_refused(review, repository, write, link):
     ("listed", "words"),
     [
         (LIST.replace("src/add.cu", "src/gone.cu"), "the kernel add: there is no src/gone.cu"),
+        (LIST.replace('["include"]', '["incldue"]'), "there is no incldue"),
         (LIST.replace('problem = "vector_add"', ""), "either 'problem', or 'tensors'"),
         (LIST.replace("shapes", "shape"), "kernseal-review.toml:11"),
         (LIST.replace('name = "other"', 'name = "add"'), "another kernel has the name"),

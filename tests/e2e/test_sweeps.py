@@ -105,3 +105,10 @@ def test_plan_may_still_give_a_defines_name_to_a_number_of_its_own(server):
 def test_bad_sweeps_are_refused_at_once(server, fields, words):
     with refused("INVALID_ARGUMENT", words):
         server.evaluate(HONEST, **fields)
+
+
+@pytest.mark.parametrize("name", ["A", "B", "F"])
+def test_define_with_a_short_name_does_not_break_emulation(server, name):
+    source = planned(f"add<<<cdiv(n, {name}), {name}>>>(a, b, c, n)")
+
+    expect("CHECKED", server.evaluate(source, sweeps=[f"{name}=32"], practice=True))

@@ -13,7 +13,8 @@ import triton
 from triton.runtime.errors import OutOfResources
 
 from .autotune import Tunables, describe
-from .device import GPU, returning
+from .device import returning
+from .disguise import GPU
 
 
 class InductorKernel:

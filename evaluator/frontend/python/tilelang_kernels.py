@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from .autotune import Tunables
-from .device import GPU
+from .disguise import GPU
 from .extension.files import replaced
 from .extension.host import BuildError, Host, Options, Sources
 from .messages import Json, Target

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/text.h"
 #include "evaluator/frontend/module_cache.h"
 #include "evaluator/frontend/toolchain/elf.h"
 #include "evaluator/launch/fault.h"
@@ -59,11 +60,27 @@ std::string KernelTable(const wire::Module& module) {
   return text + "nullptr)\n";
 }
 
-std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<std::string>& units,
-                            const wire::Module& module) {
-  std::string text = "#include <kernseal_cuda.h>\n";
-  if (HasHostCode(module)) text += "#include <kernseal_host_code.h>\n";
+// Hides the submission's defines from our headers, in which a name such as B means something else.
+// NDEBUG and the reserved names are meant for headers, and stay.
+std::string WithoutDefines(const v1::CompilerOptions& options, const std::string& includes) {
+  std::string before;
+  std::string after;
+  for (const std::string& define : options.defines()) {
+    const std::string name = define.substr(0, define.find('='));
+    if (!IsIdentifier(name) || name == "NDEBUG" || name.starts_with("_")) continue;
 
+    absl::StrAppend(&before, "#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
+    absl::StrAppend(&after, "#pragma pop_macro(\"", name, "\")\n");
+  }
+  return before + includes + after;
+}
+
+std::string TranslationUnit(const CompilerSandbox& compilers, const std::vector<std::string>& units,
+                            const v1::CompilerOptions& options, const wire::Module& module) {
+  std::string ours = "#include <kernseal_cuda.h>\n";
+  if (HasHostCode(module)) ours += "#include <kernseal_host_code.h>\n";
+
+  std::string text = WithoutDefines(options, ours);
   for (const std::string& unit : units) {
     absl::StrAppend(&text, "#include \"", compilers.SourcePath(unit), "\"\n");
   }
@@ -115,7 +132,8 @@ absl::Status WriteInputs(const CompilerSandbox& compilers, const BuildRequest& r
   std::ranges::transform(request.files, std::back_inserter(files), ForGcc);
   RETURN_IF_ERROR(compilers.AddSources(files));
 
-  RETURN_IF_ERROR(compilers.Write(kUnitFile, TranslationUnit(compilers, units, module)));
+  RETURN_IF_ERROR(
+      compilers.Write(kUnitFile, TranslationUnit(compilers, units, request.options, module)));
   if (HasHostCode(module)) RETURN_IF_ERROR(compilers.Write(kLinkerScriptFile, kLinkerScript));
   return absl::OkStatus();
 }

@@ -131,10 +131,10 @@ def _place(feedback: verdict_pb2.Feedback) -> str:
 
 def _failure_lines(failure: verdict_pb2.Failure) -> Iterator[str]:
     if failure.case_name:
-        dimensions = format_dimensions(failure.dimensions)
+        shape = f" ({format_dimensions(failure.dimensions)})" if failure.dimensions else ""
         launch = f", launch {failure.launch}" if failure.launch else ""
         profile = f", inputs {failure.profile}" if failure.profile else ""
-        yield f"Case {failure.case_name} ({dimensions}){launch}{profile}."
+        yield f"Case {failure.case_name}{shape}{launch}{profile}."
 
     if failure.HasField("evidence"):
         evidence = failure.evidence
