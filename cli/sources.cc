@@ -47,19 +47,14 @@ fs::path LocationOf(const fs::path& file) {
   return RealPath(folder) / name;
 }
 
-bool LiesOutside(const fs::path& location, const fs::path& folder) {
-  const fs::path relative = location.lexically_relative(folder);
-  return *relative.begin() == "..";
-}
-
 // The deepest folder that holds all the files.
 fs::path CommonFolder(const std::vector<fs::path>& files) {
   if (files.empty()) return {};
 
   fs::path common = LocationOf(files[0]).parent_path();
   for (const fs::path& file : files) {
-    const fs::path location = LocationOf(file);
-    while (LiesOutside(location, common)) common = common.parent_path();
+    const fs::path folder = LocationOf(file).parent_path();
+    while (!LiesIn(folder, common)) common = common.parent_path();
   }
   return common;
 }
