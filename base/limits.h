@@ -112,6 +112,8 @@ inline constexpr size_t kInterfaceTextBytes = 2000;
 inline constexpr int kInterfaceShapes = 8;
 // One shape's tensors must fit any card, beside the judge's copies.
 inline constexpr int64_t kInterfaceBytes = 4 * kGiB;
+// The real values of its inputs travel with the submission, and the store keeps them.
+inline constexpr size_t kGivenInputBytes = 64 * kMiB;
 // The judge needs up to 28 bytes of its own for each.
 inline constexpr int64_t kInterfaceOutputElements = 1 << 28;
 
@@ -183,6 +185,15 @@ inline constexpr int kPtxParametersInAll = 1 << 16;
 // As much as a module keeps for feedback, which the store then keeps too.
 inline constexpr size_t kFeedbackPtxBytes = 1 * kMiB;
 inline constexpr size_t kFeedbackSassBytes = 1 * kMiB;
+// With those, it must fit in a worker's message to the server.
+inline constexpr size_t kProfileReportBytes = 3 * kMiB;
+// The profiler replays each kernel some tens of times.
+inline constexpr int kProfiledKernels = 32;
+// For all runs of the profiler in one evaluation, and likewise for the sanitizer. They hold the
+// GPU.
+inline constexpr absl::Duration kInspectionTime = absl::Seconds(60);
+// Of any one file that either tool writes.
+inline constexpr size_t kInspectionFileBytes = 256 * kMiB;
 // A hostile binary could point every symbol at one very long name.
 inline constexpr size_t kElfNameBytes = 1024;
 
@@ -410,7 +421,7 @@ inline constexpr size_t kNotificationBytes = 7000;
 // A client must be able to receive the largest pack, or a board's export. An audit reads as much.
 inline constexpr size_t kResponseBytes = 300 * kMiB;
 // With room to spare, so that a submission just over its limit gets our own message.
-inline constexpr int kRequestBytes = 2 * kSubmissionBytes;
+inline constexpr int kRequestBytes = 2 * kSubmissionBytes + kGivenInputBytes;
 // An error's message travels twice, in metadata that clients limit to 8 KiB.
 inline constexpr size_t kErrorMessageBytes = 1500;
 // A page of a list is one message.

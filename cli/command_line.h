@@ -75,6 +75,7 @@ class CommandLine {
   // Those that eval, compare and board submit share.
   void AddSubmissionOptions(CLI::App& command);
   // Those that eval, compare and review share: where, and how far, to judge.
+  void AddInspectionOptions(CLI::App& command);
   void AddJudgingOptions(CLI::App& command);
   CLI::App& AddEvaluationCommand(const std::string& name, const std::string& help);
   void AddEval();

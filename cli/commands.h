@@ -48,6 +48,8 @@ struct EvalOptions {
   std::string tensors;
   std::vector<std::string> shapes;
   double tolerance = 0;
+  // As InputOption::Parse takes them.
+  std::vector<std::string> inputs;
 
   // How to compile it, and where and how to run it.
   bool fast_math = false;
@@ -61,6 +63,8 @@ struct EvalOptions {
   std::string architecture;
   v1::Effort effort = v1::EFFORT_UNSPECIFIED;
   bool step_times = false;
+  bool profile = false;
+  bool sanitize = false;
   std::string gpu_model;
   int cards = 1;
 
@@ -71,6 +75,7 @@ struct EvalOptions {
   std::string html;
   std::string ptx;
   std::string sass;
+  std::string profile_report;
   // Text for the receipt to repeat.
   std::string nonce;
 

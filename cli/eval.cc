@@ -1,6 +1,7 @@
 // kernseal eval, compare and board submit.
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@
 #include "cli/sources.h"
 #include "cli/submission.h"
 #include "cli/submitter.h"
+#include "cli/tensor_files.h"
 #include "cli/terminal.h"
 #include "evaluator/problem/submission.h"
 #include "proto/values.h"
@@ -35,12 +37,18 @@ absl::Status CheckOutputs(const EvalOptions& options, const Remote& remote,
     inputs.insert(inputs.end(), headers.files.begin(), headers.files.end());
   }
 
+  for (const std::string& text : options.inputs) {
+    ASSIGN_OR_RETURN(const InputOption option, InputOption::Parse(text));
+    inputs.emplace_back(option.file);
+  }
+
   std::ranges::copy(machine.StateFiles(), std::back_inserter(inputs));
   if (Exists(options.problem)) inputs.emplace_back(options.problem);
 
   return CheckOutputFiles({{"the receipt", options.receipt},
                            {"the PTX", options.ptx},
                            {"the SASS", options.sass},
+                           {"the profiler's report", options.profile_report},
                            {"the page", options.html}},
                           inputs);
 }
@@ -85,16 +93,17 @@ absl::Status NominateIfScored(Client& client, const std::string& board,
   return absl::OkStatus();
 }
 
-// The receipt, the PTX, the SASS and the page, as far as they were asked for.
+// The receipt, the PTX, the SASS, the report and the page, as far as they were asked for.
 absl::Status WriteOutputFiles(const EvalOptions& options, const v1::Submission& submission,
                               const v1::Evaluation& evaluation) {
   if (!options.receipt.empty()) RETURN_IF_ERROR(ReplaceFile(options.receipt, evaluation.receipt()));
 
-  const std::string& ptx = evaluation.verdict().feedback().ptx();
-  if (!options.ptx.empty() && !ptx.empty()) RETURN_IF_ERROR(ReplaceFile(options.ptx, ptx));
-
-  const std::string& sass = evaluation.verdict().feedback().sass();
-  if (!options.sass.empty() && !sass.empty()) RETURN_IF_ERROR(ReplaceFile(options.sass, sass));
+  const v1::Feedback& feedback = evaluation.verdict().feedback();
+  for (const auto& [path, bytes] :
+       {std::tie(options.ptx, feedback.ptx()), std::tie(options.sass, feedback.sass()),
+        std::tie(options.profile_report, feedback.profile_report())}) {
+    if (!path.empty() && !bytes.empty()) RETURN_IF_ERROR(ReplaceFile(path, bytes));
+  }
 
   if (options.html.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Pages pages, Pages::Load(Installation::OfThisProgram()));

@@ -42,6 +42,16 @@ void CommandLine::AddSubmissionOptions(CLI::App& command) {
   AddOption(command, "--sass", "OUT", eval_.sass, "Write the submission's machine code here");
   command.add_flag("--step-times", eval_.step_times,
                    "Show each launch's share of the time, from one more turn");
+
+  AddInspectionOptions(command);
+  AddOption(command, "--profile-report", "OUT", eval_.profile_report,
+            "Profile, and write Nsight Compute's whole report here");
+}
+
+void CommandLine::AddInspectionOptions(CLI::App& command) {
+  command.add_flag("--profile", eval_.profile, "Say what limits each kernel, from its counters");
+  command.add_flag("--sanitize", eval_.sanitize,
+                   "Look for stray accesses, races, bad barriers and unwritten memory");
 }
 
 void CommandLine::AddJudgingOptions(CLI::App& command) {
@@ -137,6 +147,10 @@ void CommandLine::AddCompare() {
       command.add_option("--tolerance", eval_.tolerance,
                          "The error that --tensors allows, relative to the output's size");
   tolerance->needs(tensors);
+
+  CLI::Option* input = command.add_option(
+      "--input", eval_.inputs, "Real values for an input of --tensors, from .npy or .safetensors");
+  input->type_name("TENSOR=FILE[:KEY]")->allow_extra_args(false)->needs(tensors);
   AddSlowdownOptions(command);
 }
 
@@ -163,6 +177,7 @@ void CommandLine::AddReview() {
   AddOption(command, "--html", "OUT", eval_.html,
             "Write the report here as one page, with the differences");
 
+  AddInspectionOptions(command);
   AddJudgingOptions(command);
   AddSlowdownOptions(command);
 }

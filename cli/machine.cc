@@ -42,6 +42,7 @@ std::vector<std::string> WorkerCommand(const Machine& machine, const std::string
 
   if (machine.allow_unconfined) command.emplace_back("--allow-unconfined");
   if (machine.allow_pageable_access) command.emplace_back("--allow-pageable-access");
+  if (machine.allow_inspection) command.emplace_back("--allow-inspection");
 
   command.emplace_back(uuid.empty() ? "--device" : "--gpu");
   command.push_back(uuid.empty() ? "cpu" : uuid);
@@ -59,6 +60,7 @@ std::vector<fs::path> Machine::AllProblemFolders() const {
 Machine Machine::ForOneUser() const {
   Machine own = *this;
   own.allow_pageable_access = true;
+  own.allow_inspection = true;
   return own;
 }
 
@@ -104,7 +106,8 @@ absl::StatusOr<EvaluatorOptions> Machine::ForEvaluator() const {
                            .secrets = problem_folders,
                            .python = Interpreter(),
                            .allow_unconfined = allow_unconfined,
-                           .allow_pageable_access = allow_pageable_access};
+                           .allow_pageable_access = allow_pageable_access,
+                           .allow_inspection = allow_inspection};
   for (const fs::path& folder : header_folders) options.header_folders.push_back(RealPath(folder));
   options.secrets.insert(options.secrets.end(), {state.path, state.SigningKey()});
   return options;

@@ -28,8 +28,10 @@ struct Machine {
   fs::path python;
   bool allow_unconfined = false;
   bool allow_pageable_access = false;
+  bool allow_inspection = false;
 
-  // The same, for work that no stranger can send. Pageable access is then only a caveat.
+  // The same, for work that no stranger can send. Pageable access is then only a caveat, and the
+  // profiler and the sanitizer are allowed.
   Machine ForOneUser() const;
 
   // The keys, the token and the store, which no output may replace.

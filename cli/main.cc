@@ -176,6 +176,8 @@ CLI::Option* CommandLine::AddMachineOptions(CLI::App& command) {
                    "Serve with neither Landlock nor bubblewrap");
   command.add_flag("--allow-pageable-access", machine_.allow_pageable_access,
                    "Serve others even where kernels can address host memory");
+  command.add_flag("--allow-inspection", machine_.allow_inspection,
+                   "Let others use --profile and --sanitize");
   return AddProblemsOption(command);
 }
 

@@ -131,6 +131,24 @@ Table StepsTable(const v1::Feedback& feedback) {
   return table;
 }
 
+Table ProfilesTable(const v1::Feedback& feedback) {
+  Table table({"profiled", "time", "limited by", "memory", "compute", "occupancy", "bank conflicts",
+               "wasted sectors"});
+  for (const v1::KernelProfile& profile : feedback.profiles()) {
+    table.Add({
+        Shortened(profile.name()),
+        Microseconds(profile.time_us()),
+        profile.limiting_unit(),
+        Percent(profile.memory_throughput()),
+        Percent(profile.compute_throughput()),
+        Percent(profile.achieved_occupancy()),
+        Percent(profile.bank_conflicts()),
+        Percent(profile.wasted_sectors()),
+    });
+  }
+  return table;
+}
+
 std::string TrialResult(const v1::Tuning::Trial& trial) {
   if (!trial.note().empty()) return trial.note();
   return trial.time_us() > 0 ? Microseconds(trial.time_us()) : "passed";
@@ -166,6 +184,7 @@ std::vector<Table> Details(const v1::Verdict& verdict) {
   if (!feedback.tunings().empty()) tables.push_back(TuningTable(feedback));
   if (!feedback.kernels().empty()) tables.push_back(KernelsTable(feedback));
   if (!feedback.step_times().empty()) tables.push_back(StepsTable(feedback));
+  if (!feedback.profiles().empty()) tables.push_back(ProfilesTable(feedback));
   return tables;
 }
 
@@ -274,6 +293,9 @@ std::vector<std::string> Conclusions(const v1::Verdict& verdict) {
   if (verdict.reference() == "old") {
     lines.emplace_back("The old kernel was the reference: the two agree, and both could be wrong.");
   }
+  for (const v1::Interface::Input& input : verdict.interface().inputs()) {
+    lines.push_back(input.tensor() + " had the same given values on every turn.");
+  }
   const auto has_low_ceiling = [](const v1::CaseResult& result) {
     return result.timing().speed_of_light().ceiling_is_low();
   };
@@ -354,9 +376,11 @@ std::string VerdictMarkdown(const v1::Verdict& verdict) {
   const auto& notes = verdict.feedback().notes();
   if (!Passes(verdict.outcome())) {
     absl::StrAppend(&text, EscapeMarkdown(Cause(verdict)), "\n");
-    if (verdict.outcome() != v1::COMPILED) return text;
-    return absl::StrCat(text, "\n", KernelsTable(verdict.feedback()).Markdown(), "\n",
-                        MarkdownList({notes.begin(), notes.end()}));
+    if (verdict.outcome() == v1::COMPILED) {
+      absl::StrAppend(&text, "\n", KernelsTable(verdict.feedback()).Markdown());
+    }
+    if (!notes.empty()) absl::StrAppend(&text, "\n", MarkdownList({notes.begin(), notes.end()}));
+    return text;
   }
 
   absl::StrAppend(&text, CasesTable(verdict).Markdown(), "\n");

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/sources.h"
+#include "cli/tensor_files.h"
 #include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
 
@@ -24,6 +25,10 @@ absl::Status AddInterface(const EvalOptions& options, v1::Submission& submission
   for (const std::string& shape : options.shapes) interface.add_shapes(Printable(shape));
   interface.set_tolerance(options.tolerance);
 
+  for (const std::string& text : options.inputs) {
+    ASSIGN_OR_RETURN(const InputOption option, InputOption::Parse(text));
+    ASSIGN_OR_RETURN(*interface.add_inputs(), ReadInput(option));
+  }
   return ProblemOf(interface).status();
 }
 
@@ -60,6 +65,9 @@ absl::StatusOr<v1::Submission> ReadUncheckedSubmission(const EvalOptions& option
   const bool page_shows_sass = !options.html.empty() && !options.old_files.empty();
   submission.set_want_sass(!options.sass.empty() || page_shows_sass);
   submission.set_want_step_times(options.step_times);
+  submission.set_want_profile(options.profile);
+  submission.set_want_profile_report(!options.profile_report.empty());
+  submission.set_want_sanitizer(options.sanitize);
 
   if (machine.device != "auto") {
     submission.set_device(machine.device == "gpu" ? v1::DEVICE_KIND_GPU : v1::DEVICE_KIND_CPU);

@@ -1,4 +1,4 @@
-foreach(folder stats problem launch cuda emulator runner frontend device oracle judge importer
+foreach(folder stats problem launch cuda emulator runner frontend device oracle inspector judge importer
                worker)
   add_subdirectory(${folder})
 endforeach()

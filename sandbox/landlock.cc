@@ -82,6 +82,10 @@ absl::Status ApplyLandlock(const Policy& policy) {
   }
   if (!policy.devices.empty()) RETURN_IF_ERROR(AllowProcForDriver(rules, truncate));
 
+  // /proc/self means this process, and no rule can name the folder of one that is yet to start.
+  if (policy.may_inspect_programs)
+    RETURN_IF_ERROR(Allow(rules, "/proc", kRead | kWrite | truncate));
+
   if (syscall(SYS_landlock_restrict_self, rules.get(), 0) != 0) return SystemError("Landlock");
   return absl::OkStatus();
 }

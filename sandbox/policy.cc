@@ -18,6 +18,7 @@ std::vector<std::string> ToArguments(const Policy& policy) {
 
   if (policy.may_start_programs) arguments.emplace_back("programs");
   if (policy.may_reopen_descriptors) arguments.emplace_back("reopen");
+  if (policy.may_inspect_programs) arguments.emplace_back("inspect");
   if (policy.fixed_addresses) arguments.emplace_back("fixed");
   return arguments;
 }
@@ -44,6 +45,8 @@ absl::StatusOr<Policy> FromArguments(const std::vector<std::string>& arguments) 
       policy.may_start_programs = true;
     } else if (argument == "reopen") {
       policy.may_reopen_descriptors = true;
+    } else if (argument == "inspect") {
+      policy.may_inspect_programs = true;
     } else if (argument == "fixed") {
       policy.fixed_addresses = true;
     } else {

@@ -34,6 +34,11 @@ struct Policy {
   // Lets a tool that only takes paths write to a descriptor that it was given, as /proc/self/fd/N.
   bool may_reopen_descriptors = false;
 
+  // For a profiler, which starts a program that uses the devices, and talks to it. It may connect
+  // to local sockets, and has all of /proc. Only bubblewrap then keeps it from this user's other
+  // sockets, and root from the kernel's settings. So no submitted host code may run under it.
+  bool may_inspect_programs = false;
+
   // Turns address randomisation off.
   bool fixed_addresses = false;
 

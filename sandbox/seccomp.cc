@@ -24,6 +24,7 @@ constexpr unsigned kExitCode = 0;
 constexpr unsigned kFcntlCommand = 1;
 constexpr unsigned kMmapFlags = 3;
 constexpr unsigned kIoctlRequest = 1;
+constexpr unsigned kKillSignal = 1;
 constexpr unsigned kOpenatFlags = 2;
 constexpr unsigned kPrctlOption = 0;
 constexpr unsigned kPrlimitProcess = 0;
@@ -182,6 +183,16 @@ void AllowStartingPrograms(Filter& filter) {
   filter.Allow({"getsockname", "getsockopt"});
 }
 
+// What NVIDIA's profiler and sanitizer need, beside devices, files and programs.
+void AllowInspectingPrograms(Filter& filter) {
+  filter.Allow({"connect", "accept", "accept4", "shutdown", "socketpair", "getpeername"});
+  filter.Allow({"mknod", "mknodat", "timerfd_create", "timerfd_settime", "epoll_create"});
+  filter.AllowIf("prctl", kPrctlOption, PR_SET_CHILD_SUBREAPER);
+
+  // Signal 0 only asks whether a process is there.
+  filter.AllowIf("kill", kKillSignal, 0);
+}
+
 // The owner of a socket gets its signals, and could be any process.
 void RefuseSettingOwners(Filter& filter) {
   for (const uint64_t request : {FIOSETOWN, SIOCSPGRP}) {
@@ -233,6 +244,7 @@ absl::Status ApplySeccomp(const Policy& policy) {
   if (uses_devices) AllowUsingDevices(filter);
   if (changes_files) AllowChangingFiles(filter);
   if (policy.may_start_programs) AllowStartingPrograms(filter);
+  if (policy.may_inspect_programs) AllowInspectingPrograms(filter);
 
   // A filter cannot read clone3's flags. This error makes the C library fall back to clone.
   filter.Fail("clone3", ENOSYS);

@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "evaluator/problem/interface.h"
 #include "proto/values.h"
 
 namespace kernseal {
@@ -127,6 +128,12 @@ std::string WhatItIgnored(const v1::Submission& submission, const v1::Verdict& m
   if (!IsJudgement(measurement.outcome())) return "";
   if (submission.sweeps_size() != measurement.sweeps_size()) return "sweep";
   if (submission.compile_only()) return measurement.compile_only() ? "" : "only compile";
+
+  // It would have made another problem of the same interface.
+  if (!submission.interface().inputs().empty()) {
+    const absl::StatusOr<Problem> problem = ProblemOf(submission.interface());
+    if (problem.ok() && problem->digest != measurement.problem_digest()) return "take given inputs";
+  }
 
   const bool ignored_practice = submission.practice() && !measurement.practice();
   return ignored_practice ? "run a practice evaluation" : "";

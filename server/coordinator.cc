@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "evaluator/problem/given_inputs.h"
 #include "evaluator/problem/interface.h"
 #include "evaluator/problem/submission.h"
 #include "server/cards.h"
@@ -56,7 +57,8 @@ v1::Verdict KnownOfVerdict(const Caller& caller, const v1::Submission& submissio
   known.set_practice(submission.practice());
   known.set_compile_only(submission.compile_only());
   known.set_compared(!submission.old_files().empty());
-  if (submission.has_interface()) *known.mutable_interface() = submission.interface();
+  if (submission.has_interface())
+    *known.mutable_interface() = WithHashesForData(submission.interface());
   return known;
 }
 

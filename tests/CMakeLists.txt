@@ -51,8 +51,8 @@ add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-forks kernseal
 
 kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
 kernseal_program(bin/kernseal-gpu-tests
-  gpu/import_test.cc gpu/library_test.cc gpu/main.cc gpu/service_test.cc gpu/timing_test.cc
-  gpu/triton_test.cc
+  gpu/import_test.cc gpu/inspection_test.cc gpu/library_test.cc gpu/main.cc gpu/service_test.cc
+  gpu/timing_test.cc gpu/triton_test.cc
   USES device_tests)
 add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)
 

@@ -19,6 +19,7 @@ void ReadWhatJudgesIt(TomlReader& table, EvalOptions& options) {
 
   if (!options.tensors.empty()) {
     options.shapes = table.Strings("shapes");
+    options.inputs = table.Strings("inputs");
     options.tolerance = table.Real("tolerance", 0, 1, 0);
   } else if (table.Has("precision")) {
     options.import.precision = table.String("precision");

@@ -9,6 +9,7 @@
 #include "cli/source_folder.h"
 #include "cli/sources.h"
 #include "cli/submission.h"
+#include "cli/tensor_files.h"
 
 namespace kernseal {
 namespace {
@@ -69,6 +70,7 @@ absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
     has_same_rules &= ReadFromBase(problem) == text;
     options.problem = head_.top() / problem;
   }
+  RETURN_IF_ERROR(PlaceInputs(options));
   ASSIGN_OR_RETURN(change.problem, ReadProblemSource(options));
   ASSIGN_OR_RETURN(change.submission, ReadSide(head_, options, machine));
   if (PathsIn(base_, old.options.files).empty()) return change;
@@ -81,6 +83,19 @@ absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
   AddOldSide(old_side, change.submission);
   change.submission.set_want_sass(!options.html.empty());
   return change;
+}
+
+absl::Status Revisions::PlaceInputs(EvalOptions& options) {
+  for (std::string& text : options.inputs) {
+    ASSIGN_OR_RETURN(const InputOption option, InputOption::Parse(text));
+    const fs::path folder = head_.top() / list_.parent_path();
+    RETURN_IF_ERROR(head_.CheckInside(folder / option.file));
+    files_read_.push_back(folder / option.file);
+
+    const std::string file_and_key = text.substr(option.tensor.size() + 1);
+    text = option.tensor + "=" + (folder / file_and_key).string();
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Submission> Revisions::ReadSide(const Tree& tree, EvalOptions options,

@@ -34,6 +34,8 @@ class Revisions {
   const std::vector<fs::path>& files_read() const { return files_read_; }
 
  private:
+  // Makes the files of real inputs those of the new revision.
+  absl::Status PlaceInputs(EvalOptions& options);
   absl::StatusOr<KernelChange> ReadChange(const ListedKernel& kernel, const ListedKernel& old,
                                           const Machine& machine);
   absl::StatusOr<v1::Submission> ReadSide(const Tree& tree, EvalOptions options,

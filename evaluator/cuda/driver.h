@@ -39,6 +39,7 @@
   X(cuLaunchKernel) \
   X(cuMemAddressFree) \
   X(cuMemAddressReserve) \
+  X(cuMemAlloc) \
   X(cuMemCreate) \
   X(cuMemExportToShareableHandle) \
   X(cuMemGetAllocationGranularity) \

@@ -87,6 +87,8 @@ class Backend {
   virtual absl::Status Fill(Address address, uint8_t value, uint64_t bytes) = 0;
   // Waits for the queue.
   virtual absl::Status Finish() = 0;
+  // Waits for the queue.
+  virtual absl::Status Write(Address address, const std::string& bytes) = 0;
   // Waits for the queue. For at most limits::kReadBackBytes.
   virtual absl::Status Read(Address address, void* to, size_t bytes) = 0;
 

@@ -47,6 +47,12 @@ absl::Status CaseMemory::AddTensor(const Tensor& tensor, uint64_t bytes) {
     input = shared.address();
   }
 
+  Address& given = for_oracle_.given.emplace_back();
+  if (tensor.given != nullptr) {
+    ASSIGN_OR_RETURN(given, AllocatePrivate(bytes, tensor.is_output() ? kSlackByte : kPoison));
+    RETURN_IF_ERROR(backend_.Write(given, *tensor.given));
+  }
+
   Address& output = for_oracle_.outputs.emplace_back();
   if (tensor.is_output()) {
     ASSIGN_OR_RETURN(output, AllocatePrivate(bytes));
@@ -146,22 +152,35 @@ MaybeFault CaseMemory::Bind(Runner& runner, const wire::LaunchList& list) {
 }
 
 MaybeFault CaseMemory::SendBinding(Runner& runner, wire::Bind bind) {
+  ASSIGN_OR_RETURN(const SharedTensors shared, Describe(TensorsOf(runner)));
+  *bind.mutable_tensors() = shared.bind.tensors();
+  return runner.Bind(bind, shared.descriptors);
+}
+
+absl::StatusOr<SharedTensors> CaseMemory::Share() {
+  std::vector<const SharedTensor*> tensors;
+  tensors.reserve(tensors_.size());
+  for (const SharedTensor& tensor : tensors_) tensors.push_back(&tensor);
+  return Describe(tensors);
+}
+
+absl::StatusOr<SharedTensors> CaseMemory::Describe(
+    const std::vector<const SharedTensor*>& tensors) {
   // Buffers come back from earlier evaluations, so the runner gets them only once they have been
   // overwritten.
   RETURN_IF_ERROR(backend_.Finish());
 
-  const std::vector<const SharedTensor*> tensors = TensorsOf(runner);
   std::vector<uint64_t> region_bytes;
   region_bytes.reserve(tensors.size());
   for (const SharedTensor* tensor : tensors) region_bytes.push_back(tensor->buffer->bytes());
   const std::vector<cuda::TensorRange> ranges = cuda::TensorRanges(region_bytes);
 
-  std::vector<int> descriptors;
+  SharedTensors shared;
   for (const SharedTensor* tensor : tensors) {
-    const cuda::TensorRange& range = ranges[descriptors.size()];
-    descriptors.push_back(tensor->buffer->descriptor());
+    const cuda::TensorRange& range = ranges[shared.descriptors.size()];
+    shared.descriptors.push_back(tensor->buffer->descriptor());
 
-    wire::Bind::Tensor& place = *bind.add_tensors();
+    wire::Bind::Tensor& place = *shared.bind.add_tensors();
     place.set_name(tensor->name);
     place.set_address(range.address);
     place.set_reserved_bytes(range.bytes);
@@ -170,8 +189,7 @@ MaybeFault CaseMemory::SendBinding(Runner& runner, wire::Bind bind) {
     place.set_bytes(tensor->bytes);
     place.set_writable(tensor->buffer->sharing() == Sharing::kWritable);
   }
-
-  return runner.Bind(bind, descriptors);
+  return shared;
 }
 
 bool CaseMemory::HasPreparation(const Runner& runner) const {

@@ -31,6 +31,7 @@ class CaseMemory : public CaseTensors {
   absl::Status WarmHotInputs() override;
   absl::Status CopyOutputs(OutputsAre role) override;
   MaybeFault CheckSlack(const Runner& runner) override;
+  absl::StatusOr<SharedTensors> Share() override;
 
  private:
   // A tensor that a runner maps. It ends as near to the end of its buffer as its alignment allows,
@@ -62,6 +63,7 @@ class CaseMemory : public CaseTensors {
                                           const std::vector<SharedTensor>& taken);
 
   absl::Status AddScratch(const wire::Scratch& wanted, Binding& binding);
+  absl::StatusOr<SharedTensors> Describe(const std::vector<const SharedTensor*>& tensors);
   // `bind` lacks only its tensors.
   MaybeFault SendBinding(Runner& runner, wire::Bind bind);
 

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -169,6 +170,11 @@ class CpuBackend : public Backend {
   }
 
   absl::Status Finish() override { return absl::OkStatus(); }
+
+  absl::Status Write(Address address, const std::string& bytes) override {
+    std::ranges::copy(bytes, reinterpret_cast<char*>(address));
+    return absl::OkStatus();
+  }
 
   absl::Status Read(Address address, void* to, size_t bytes) override {
     std::memcpy(to, reinterpret_cast<const void*>(address), bytes);

@@ -47,6 +47,14 @@ struct DeviceInfo {
 // What a launch's outputs are taken for. The old side of a comparison without a pack gives both.
 enum class OutputsAre : uint8_t { kAnswer, kReference };
 
+// What another process needs to map some tensors.
+struct SharedTensors {
+  // It has no list.
+  wire::Bind bind;
+  // One for each tensor. They stay their owner's.
+  std::vector<int> descriptors;
+};
+
 // The tensors of one case: those that runners map, and the judge's private copies. It owns their
 // memory. A call that only queues work says so by its Status. Not thread-safe.
 class CaseTensors {
@@ -73,6 +81,9 @@ class CaseTensors {
 
   // Looks for a write beside any tensor that the runner can write to. Waits for the queue.
   virtual MaybeFault CheckSlack(const Runner& runner) = 0;
+
+  // The problem's own tensors, for a process that is no Runner. Waits for the queue.
+  virtual absl::StatusOr<SharedTensors> Share() { return Unmet("these tensors cannot be shared"); }
 };
 
 // A case that is on the device. Destroy it rather than assign to it, so that the oracle goes first.

@@ -193,6 +193,11 @@ class CudaBackend : public GpuBackend {
     return Internal("the judge's own work on the GPU failed: ", cuda::Describe(state));
   }
 
+  absl::Status Write(Address address, const std::string& bytes) override {
+    RETURN_IF_ERROR(CU(cuMemcpyHtoDAsync, address, bytes.data(), bytes.size(), context_.stream()));
+    return Finish();
+  }
+
   absl::Status Read(Address address, void* to, size_t bytes) override {
     if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
 

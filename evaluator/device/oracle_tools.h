@@ -18,11 +18,13 @@ struct OracleTools {
   PyTorchProcesses& pytorch;
 };
 
-// Where the judge keeps a case's tensors. The first three are indexed like the problem's tensors,
+// Where the judge keeps a case's tensors. The first four are indexed like the problem's tensors,
 // with 0 where one does not apply.
 struct OracleTensors {
   // Where inputs are drawn. For one that is held back from the runners, that is a private copy.
   std::vector<Address> inputs;
+  // The values of those that are given, and not drawn.
+  std::vector<Address> given;
   // The private copies of the outputs.
   std::vector<Address> outputs;
   // Copies of the old side's outputs, where it is the reference.

@@ -4,6 +4,8 @@
 
 #include "absl/strings/escaping.h"
 #include "evaluator/frontend/languages.h"
+#include "evaluator/judge/failed_turn.h"
+#include "evaluator/judge/inspection.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/trusted_check.h"
 #include "evaluator/judge/verdict.h"
@@ -14,8 +16,6 @@
 
 namespace kernseal {
 namespace {
-
-constexpr size_t kKeyDigits = 64;
 
 v1::Verdict Run(FrontEnd& front_end, SharedDevice& device, const EvaluationRequest& request) {
   v1::Verdict verdict;
@@ -33,38 +33,6 @@ v1::Verdict Run(FrontEnd& front_end, SharedDevice& device, const EvaluationReque
 
 std::string SideOf(const v1::Failure& failure) {
   return failure.side() == kOldSide ? kOldSide : kSubmissionSide;
-}
-
-// The problem's own case of that name, or else the drawn one that the failure describes.
-absl::StatusOr<Case> CaseOf(const Problem& problem, const v1::Failure& failure, bool emulated) {
-  const auto declared = std::ranges::find(problem.cases, failure.case_name(), &Case::name);
-  const Dimensions dimensions(failure.dimensions().begin(), failure.dimensions().end());
-  const Case drawn{.name = failure.case_name(), .dimensions = dimensions};
-  ASSIGN_OR_RETURN(Case shape,
-                   declared != problem.cases.end() ? *declared : ResolveCase(problem, drawn));
-  if (!emulated) return shape;
-
-  if (!IsSmall(shape)) {
-    return Unmet("case ", Describe(problem, shape), " is too large to emulate; replay it on a GPU");
-  }
-  shape.scored = false;
-  return shape;
-}
-
-absl::StatusOr<Turn> TurnOf(const Problem& problem, const v1::Failure& failure) {
-  const auto profile = std::ranges::find(problem.profiles, failure.profile(), &Profile::name);
-  const std::optional<Stress> stress = StressNamed(failure.stress());
-  const bool knows_stress = failure.stress().empty() || stress;
-  if (profile == problem.profiles.end() || failure.input_key().size() != kKeyDigits ||
-      !knows_stress) {
-    return Invalid("the verdict names no turn to replay");
-  }
-
-  return Turn{
-      .key = absl::HexStringToBytes(failure.input_key()),
-      .profile = static_cast<size_t>(profile - problem.profiles.begin()),
-      .stress = stress,
-  };
 }
 
 absl::StatusOr<Flow> JudgeOneTurn(Judge& judge, const Turn& turn) {
@@ -87,7 +55,14 @@ bool WasTimed(const v1::Verdict& verdict) {
 v1::Verdict Evaluator::Evaluate(const Problem& problem, const v1::Submission& submission,
                                 const Control& control, const std::string& seed) {
   if (submission.compile_only()) return compile_only_.Evaluate(problem, submission, control);
-  return Run(*front_end_, device_, {problem, submission, control, seed});
+
+  const EvaluationRequest request{problem, submission, control, seed};
+  v1::Verdict verdict = Run(*front_end_, device_, request);
+
+  // The verdict is settled by now, and gains only feedback.
+  const v1::Feedback more = Inspect(*front_end_, device_, inspector_, request, verdict);
+  AddInspection(more, verdict);
+  return verdict;
 }
 
 absl::StatusOr<v1::Verdict> Evaluator::ReplayTurn(const Problem& problem,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/crypto.h"
+#include "evaluator/inspector/inspector.h"
 #include "evaluator/judge/admission.h"
 #include "evaluator/judge/compile_only.h"
 #include "evaluator/judge/shared_device.h"
@@ -18,10 +19,12 @@ namespace kernseal {
 class Evaluator {
  public:
   Evaluator(std::unique_ptr<FrontEnd> front_end, std::unique_ptr<Device> device,
-            FrontEndMaker make_front_end)
+            FrontEndMaker make_front_end,
+            absl::StatusOr<Inspector> inspector = Unmet("this device has no such tools"))
       : front_end_(std::move(front_end)),
         device_(std::move(device)),
-        compile_only_(*front_end_, device_.info(), std::move(make_front_end)) {}
+        compile_only_(*front_end_, device_.info(), std::move(make_front_end)),
+        inspector_(std::move(inspector)) {}
 
   // A failure of ours becomes INTERNAL_ERROR, or INCONCLUSIVE if memory is full. An evaluation
   // whose child is disturbed begins again, and is INCONCLUSIVE if that goes on. The seed must be
@@ -52,6 +55,8 @@ class Evaluator {
   const std::unique_ptr<FrontEnd> front_end_;
   SharedDevice device_;
   CompileOnly compile_only_;
+  // Or why this worker neither profiles nor sanitizes.
+  const absl::StatusOr<Inspector> inspector_;
 };
 
 }  // namespace kernseal

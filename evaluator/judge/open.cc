@@ -36,6 +36,15 @@ absl::StatusOr<GpuBackend*> AddBackend(const EvaluatorOptions& options, const To
   return gpu;
 }
 
+// The backend must have started.
+absl::StatusOr<Inspector> MakeInspector(const EvaluatorOptions& options, const Toolkit& toolkit,
+                                        const EvaluatorParts& parts) {
+  if (!options.allow_inspection) {
+    return Unmet("this server is shared, and its worker was started without --allow-inspection");
+  }
+  return Inspector(parts.sandbox, parts.backend->Recipe(), toolkit);
+}
+
 }  // namespace
 
 absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
@@ -72,6 +81,7 @@ absl::StatusOr<EvaluatorParts> OpenParts(const EvaluatorOptions& options) {
   if (gpu != nullptr) RETURN_IF_ERROR(gpu->Start(*parts.front_end));
 
   ASSIGN_OR_RETURN(parts.judge_kernels, compiling.get());
+  if (gpu != nullptr) parts.inspector = MakeInspector(options, toolkit, parts);
   parts.pytorch = finding_pytorch.get();
   return parts;
 }
@@ -80,7 +90,7 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Assemble(EvaluatorParts parts) {
   ASSIGN_OR_RETURN(auto device, MakeDevice(std::move(parts.backend), parts.sandbox,
                                            parts.judge_kernels, parts.pytorch, MakePackOracle));
   return std::make_unique<Evaluator>(std::move(parts.front_end), std::move(device),
-                                     std::move(parts.make_front_end));
+                                     std::move(parts.make_front_end), std::move(parts.inspector));
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> OpenEvaluator(const EvaluatorOptions& options) {

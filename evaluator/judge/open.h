@@ -33,6 +33,8 @@ struct EvaluatorOptions {
   bool allow_unconfined = false;
   // Go on even if the GPU can address a runner's ordinary memory.
   bool allow_pageable_access = false;
+  // Let submitters ask for the profiler and the sanitizer.
+  bool allow_inspection = false;
 };
 
 // The seams of an evaluator, each tested on this machine and ready for use. It owns them all.
@@ -43,6 +45,8 @@ struct EvaluatorParts {
   std::unique_ptr<Backend> backend;
   ModulePointer judge_kernels;
   PyTorchSetting pytorch;
+  // Or why there is none.
+  absl::StatusOr<Inspector> inspector = Unmet("it needs a GPU");
 };
 
 // For a caller that puts the parts together itself. It compiles the judge's kernels and tests any

@@ -35,6 +35,11 @@ absl::Status InputDrawer::Draw(const Turn& turn) const {
 
   for (size_t i = 0; i < problem_.tensors.size(); ++i) {
     if (!problem_.tensors[i].is_input()) continue;
+    if (tensors_.given[i] != 0) {
+      RETURN_IF_ERROR(
+          kernels_.Copy(tensors_.inputs[i], tensors_.given[i], shape_.extents[i].bytes));
+      continue;
+    }
 
     const std::string key = ReplacesInput(turn.flaw, i) ? DeriveKey(own_key, "other") : own_key;
     const std::vector<TensorView> views = ViewsOfInput(i);

@@ -54,6 +54,21 @@ uint32_t Counted(const CompareArguments& comparison) {
   return (tensor.elements - 1) / tensor.columns + 1;
 }
 
+// Pieces come in order.
+void AddMissedElements(const Report& report, int64_t first, int64_t columns,
+                       std::optional<MissedElements>& missed) {
+  const int64_t first_column = IndexOf(report.first_miss_column);
+  if (!missed)
+    missed = {.first = first + IndexOf(report.first_miss),
+              .first_column = first_column,
+              .columns = columns};
+
+  missed->last = first + static_cast<int64_t>(report.last_miss);
+  missed->first_column = std::min(missed->first_column, first_column);
+  missed->last_column =
+      std::max(missed->last_column, static_cast<int64_t>(report.last_miss_column));
+}
+
 // Adds what one comparison found. Its piece begins at the output's element `first`.
 void AddToErrors(const CompareArguments& comparison, int64_t first, const Report& report,
                  Errors& errors) {
@@ -74,6 +89,8 @@ void AddToErrors(const CompareArguments& comparison, int64_t first, const Report
 
   errors.misses += static_cast<int64_t>(report.misses);
   errors.counted += Counted(comparison);
+  if (report.first_miss != 0)
+    AddMissedElements(report, first, comparison.actual.columns, errors.missed);
 }
 
 }  // namespace
@@ -138,7 +155,7 @@ absl::Status OutputComparer::CheckPiece(const Turn& turn, bool sampled, int64_t 
     if (result.fault) return absl::OkStatus();
   }
 
-  const std::vector<Comparison> comparisons = Comparisons(sampled, piece);
+  const std::vector<Comparison> comparisons = Comparisons(turn, sampled, piece);
   for (size_t i = 0; i < comparisons.size(); ++i) {
     RETURN_IF_ERROR(Compare(comparisons[i].arguments, /*report_offset=*/ResultBytes(i)));
   }
@@ -227,14 +244,16 @@ MaybeFault OutputComparer::RunChecker() const {
 }
 
 // One for each of OutputCheck::errors.
-std::vector<OutputComparer::Comparison> OutputComparer::Comparisons(bool sampled,
+std::vector<OutputComparer::Comparison> OutputComparer::Comparisons(const Turn& turn, bool sampled,
                                                                     int64_t piece) const {
   if (problem_.rule.kind == RuleKind::kChecker) return {{.arguments = ItemComparison()}};
 
   std::vector<Comparison> comparisons;
   for (const size_t output : outputs_) {
     const Piece place = PieceToCheck(problem_, shape_, output, piece);
-    comparisons.push_back({OutputComparison(output, sampled, place), place.first});
+    CompareArguments arguments = OutputComparison(output, sampled, place);
+    arguments.limit = MissLimit(problem_, shape_, problem_.profiles[turn.profile], output);
+    comparisons.push_back({arguments, place.first});
   }
   return comparisons;
 }
@@ -244,8 +263,6 @@ CompareArguments OutputComparer::OutputComparison(size_t output, bool sampled,
   const Rule& rule = problem_.rule;
   const Tensor& tensor = problem_.tensors[output];
 
-  // The calibrated rule counts no misses: Assess holds its worst errors against the tolerances.
-  const double limit = rule.kind == RuleKind::kCalibrated ? INFINITY : rule.limit;
   const int64_t skipped = WritesPieces(problem_, shape_) ? 0 : piece.first;
   CompareArguments arguments{
       .actual = ViewOf(problem_, shape_, output, tensors_.outputs[output], piece),
@@ -253,7 +270,6 @@ CompareArguments OutputComparer::OutputComparison(size_t output, bool sampled,
       .scale = routines_.Find(tensor.name + "_scale") + skipped * sizeof(float),
       .atol = rule.atol,
       .rtol = rule.rtol,
-      .limit = limit,
       .measure = MeasureFor(rule, tensor)};
 
   if (sampled) {

@@ -58,7 +58,7 @@ class OutputComparer {
   MaybeFault RunChecker() const;
 
   // What is to be compared with what.
-  std::vector<Comparison> Comparisons(bool sampled, int64_t piece) const;
+  std::vector<Comparison> Comparisons(const Turn& turn, bool sampled, int64_t piece) const;
   CompareArguments OutputComparison(size_t output, bool sampled, const Piece& piece) const;
   CompareArguments ItemComparison() const;
   CompareArguments ProjectionComparison() const;

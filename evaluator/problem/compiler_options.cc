@@ -55,6 +55,7 @@ absl::Status CheckOptions(const v1::CompilerOptions& options) {
 std::vector<std::string> CompilerFlags(const v1::CompilerOptions& options) {
   std::vector<std::string> flags;
   if (options.fast_math()) flags.emplace_back("--use_fast_math");
+  if (options.line_info()) flags.emplace_back("--generate-line-info");
   if (options.max_registers() > 0) {
     flags.push_back(absl::StrCat("--maxrregcount=", options.max_registers()));
   }
@@ -69,6 +70,8 @@ v1::CompilerOptions OptionsOf(const google::protobuf::RepeatedPtrField<std::stri
   for (absl::string_view flag : flags) {
     if (flag == "--use_fast_math") {
       options.set_fast_math(true);
+    } else if (flag == "--generate-line-info") {
+      options.set_line_info(true);
     } else if (absl::ConsumePrefix(&flag, "-D")) {
       options.add_defines(std::string(flag));
     } else if (absl::ConsumePrefix(&flag, "-I")) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -73,6 +74,10 @@ struct Tensor {
   std::vector<Expression> shape;
   // Its first side is a batch, of which the reference can compute any part alone.
   bool batch = false;
+  // Only in a comparison without a pack. If set, `shape` is that of flat storage, and the kernels
+  // take it for a tensor with these sides and strides.
+  std::vector<Expression> view_sizes;
+  std::vector<Expression> view_strides;
 
   // The rest is for inputs only.
 
@@ -88,6 +93,8 @@ struct Tensor {
   std::vector<Expression> range;
   // Stress launches change only an input that has one.
   std::optional<Domain> domain;
+  // Only in a comparison without a pack: its bytes on every turn, in place of drawn ones.
+  std::shared_ptr<const std::string> given;
 
   // An inout tensor is both.
   bool is_input() const { return role != Role::kOutput; }

@@ -85,6 +85,11 @@ class Assessor {
       worst_.message +=
           ". Outputs and scratch start as NaN, so it may never have been written, or never zeroed";
     }
+
+    if (!errors_.missed) return;
+    const std::string where =
+        DescribeMissed(*errors_.missed, errors_.misses, errors_.counted, shape_);
+    if (!where.empty()) absl::StrAppend(&worst_.message, ". ", where);
   }
 
   // `measure` is what the message calls a row's error.
@@ -278,6 +283,15 @@ absl::StatusOr<Finding> Assess(const Problem& problem, const Case& shape, const 
     }
   }
   return worst;
+}
+
+double MissLimit(const Problem& problem, const Case& shape, const Profile& profile, size_t output) {
+  const Tensor& tensor = problem.tensors[output];
+  if (problem.rule.kind != RuleKind::kCalibrated) return problem.rule.limit;
+  if (!IsFloat(tensor.type)) return kExactLimit;
+
+  const auto tolerance = FindTolerance(problem, ToleranceKey(shape, profile, tensor));
+  return tolerance.ok() ? tolerance->element : INFINITY;
 }
 
 std::string DescribeRule(const Problem& problem) {

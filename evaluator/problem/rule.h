@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluator/problem/missed_elements.h"
 #include "evaluator/problem/problem.h"
 #include "kernseal/v1/verdict.pb.h"
 
@@ -36,6 +37,8 @@ struct Errors {
   // How many of the elements, rows or items that the rule counts are over its limit.
   int64_t misses = 0;
   int64_t counted = 0;
+  // Where they lie, if they are elements and there are any.
+  std::optional<MissedElements> missed;
 };
 
 // How near a turn came to breaking the rule, and where.
@@ -54,6 +57,10 @@ struct Finding {
 // length, or if the admission lacks a tolerance that the rule needs.
 absl::StatusOr<Finding> Assess(const Problem& problem, const Case& shape, const Profile& profile,
                                const std::vector<Errors>& errors);
+
+// The error beyond which an element or a row of that output counts among Errors::misses. Infinite
+// while a calibrated rule has no tolerances yet.
+double MissLimit(const Problem& problem, const Case& shape, const Profile& profile, size_t output);
 
 // The rule in a sentence or two, for submitters.
 std::string DescribeRule(const Problem& problem);

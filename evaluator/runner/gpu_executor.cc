@@ -169,6 +169,22 @@ Executor::Reply GpuExecutor::Bind(const wire::Bind& bind, std::vector<Fd> descri
   return Faulted(v1::INVALID_PLAN, "the GPU refuses a launch: " + Message(captured));
 }
 
+Executor::Reply GpuExecutor::PerformOnce(const wire::LaunchList& list,
+                                         std::vector<uint64_t> tensors) {
+  list_ = list;
+  memory_.UseTensors({.tensors = std::move(tensors), .symbols = module_->variables()});
+
+  ASSIGN_OR_RETURN(const wire::RunnerReply reply, PrepareSteps());
+  if (reply.has_fault()) return reply;
+  RETURN_IF_ERROR(memory_.UploadTables(context_, list_));
+
+  RETURN_IF_ERROR(EnqueueInOrder(list_.prepare(), /*stamp_each=*/false));
+  RETURN_IF_ERROR(EnqueueInOrder(list_.steps(), /*stamp_each=*/false));
+
+  const CUresult result = cuda::Api().cuStreamSynchronize(stream());
+  return result == CUDA_SUCCESS ? reply : ReplyWith(FaultOf(result));
+}
+
 // Readies the tensor maps, the kernels and cuBLAS. The reply has the first thing that the GPU
 // cannot do as its fault, or else names the library that the list calls.
 Executor::Reply GpuExecutor::PrepareSteps() {

@@ -35,6 +35,12 @@ class GpuExecutor : public Executor {
   Reply Collect() override;
 
  protected:
+  // In place of Attach, Bind and Arm. Performs the list's untimed and timed steps in order, with no
+  // gate, graph or stamp, and waits for them. `tensors` are the case's and then the list's scratch.
+  Reply PerformOnce(const wire::LaunchList& list, std::vector<uint64_t> tensors);
+
+  // Only after Start.
+  const cuda::Context& context() const { return context_; }
   // Stream 0 of every launch list.
   CUstream stream() const { return context_.stream(); }
   // Only after Load.

@@ -20,6 +20,9 @@ class ListMemory {
   absl::Status MapTensors(const cuda::Context& context, const wire::Bind& bind,
                           const std::vector<Fd>& descriptors, const std::vector<uint64_t>& symbols);
 
+  // In place of MapTensors, for memory that the caller owns.
+  void UseTensors(Addresses addresses) { addresses_ = std::move(addresses); }
+
   // Stops at the first map that the driver refuses.
   absl::Status EncodeTensorMaps(const wire::LaunchList& list);
 

@@ -51,8 +51,14 @@ __device__ uint32_t word_of(const uint4* words, int i) {
 
 // The codes in bits 0 to 3 and 16 to 19, less 8, as two bf16. With a code for its mantissa, 0x4300 is 128 + code.
 __device__ uint32_t decode(uint32_t bits) {
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 900
   asm("lop3.b32 %0, %0, 0x000f000f, 0x43004300, 0xea; sub.rn.bf16x2 %0, %0, %1;" : "+r"(bits) : "r"(0x43084308));
+  return bits;
+#elif defined(__CUDA_ARCH__)
+  // Earlier GPUs cannot subtract in bf16, so this multiplies by 1 and adds -136.
+  asm("lop3.b32 %0, %0, 0x000f000f, 0x43004300, 0xea; fma.rn.bf16x2 %0, %0, %1, %2;"
+      : "+r"(bits)
+      : "r"(0x3f803f80), "r"(0xc308c308));
   return bits;
 #else
   bits = (bits & 0x000f000f) | 0x43004300;

@@ -6,6 +6,7 @@ import pickle
 import threading
 import time
 
+import numpy
 import pytest
 from common import ADD, HONEST, PATIENCE, PLAN, TRITON, WRONG
 from stand_ins import failed, scored, text_of
@@ -175,6 +176,32 @@ def test_interface_takes_the_place_of_a_problem():
     assert submission.interface == verdict_pb2.Interface(**dataclasses.asdict(interface))
     assert text_of(submission) == WRONG
     assert submission.old_files[0].content.decode() == HONEST
+
+
+def test_interface_takes_arrays_row_by_row():
+    transposed = numpy.arange(6, dtype="int8").reshape(2, 3).T
+    interface = kernseal.Interface("i8 a[m, n] -> i8 b[m]", ["m=3, n=2"], inputs={"a": transposed})
+
+    (given,) = build_submission(interface, WRONG, old=HONEST, settings={}).interface.inputs
+
+    assert (given.type, given.shape, list(given.data)) == ("i8", [3, 2], [0, 3, 1, 4, 2, 5])
+
+
+def test_include_folders_are_named_as_the_server_wants_them():
+    submission = build_submission("any", HONEST, None, {"include_folders": [".", "./include/"]})
+
+    assert submission.options.include_folders == ["include"]
+
+
+def test_slower_cases_are_those_whose_whole_interval_says_so():
+    highs = {"slower": 0.7, "a little": 0.99, "unclear": 1.01}
+    cases = [{"name": name, "timing": {"speedup": {"high": high}}} for name, high in highs.items()]
+    proto = verdict_pb2.Verdict(cases=[*cases, {"name": "untimed"}])
+
+    verdict = kernseal.Verdict(kernseal.Outcome.SCORED, proto)
+
+    assert verdict.slower_cases() == ["slower", "a little"]
+    assert verdict.slower_cases(percent=5) == ["slower"]
 
 
 @pytest.mark.parametrize(

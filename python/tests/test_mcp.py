@@ -32,7 +32,10 @@ def test_tools_through_the_sdks_client(server):
                 "evaluate",
                 "compile_only",
                 "machine_code",
+                "profile",
+                "sanitize",
                 "compare",
+                "compare_tensors",
             }
 
             text = await call_tool(session, "list_problems")
@@ -49,6 +52,14 @@ def test_tools_through_the_sdks_client(server):
             assert text.startswith("CHECKED")
 
             text = await call_tool(session, "compare", problem="vector_add", old=HONEST, new=WRONG)
+            assert text.startswith("WRONG_ANSWER: ")
+
+            for tool in ("profile", "sanitize"):
+                text = await call_tool(session, tool, problem="vector_add", source=HONEST)
+                assert text.startswith("CHECKED") and "it needs a GPU" in text
+
+            interface = {"tensors": "f32 a[n], f32 b[n] -> f32 c[n]", "shapes": ["n=9"]}
+            text = await call_tool(session, "compare_tensors", old=HONEST, new=WRONG, **interface)
             assert text.startswith("WRONG_ANSWER: ")
 
             text = await call_tool(session, "evaluate", fails=True, problem="none", source=HONEST)

@@ -45,8 +45,9 @@ layer(evaluator/frontend/registry ${compilers} evaluator/frontend/languages
 
 layer(evaluator/device/ ${lists} evaluator/frontend/ evaluator/cuda/ evaluator/emulator/)
 layer(evaluator/oracle/ ${lists} evaluator/device/ evaluator/runner/)
+layer(evaluator/inspector/ ${lists} evaluator/device/ evaluator/runner/)
 layer(evaluator/judge/ ${lists} evaluator/stats/ evaluator/frontend/ evaluator/frontend/registry
-      evaluator/frontend/languages evaluator/device/ evaluator/oracle/)
+      evaluator/frontend/languages evaluator/device/ evaluator/oracle/ evaluator/inspector/)
 layer(evaluator/importer/ ${lists} evaluator/device/ evaluator/judge/)
 layer(evaluator/worker/ ${general} evaluator/problem/ evaluator/device/ evaluator/judge/
       evaluator/importer/)

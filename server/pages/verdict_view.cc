@@ -181,6 +181,7 @@ Object FeedbackView(const v1::Feedback& feedback) {
       {"notes", Sentences({feedback.notes().begin(), feedback.notes().end()})},
       {"kernels", Items(kernels)},
       {"steps", Items(steps)},
+      {"profiles", Items(ProfilesView(feedback))},
       {"trials", Items(TrialsView(feedback))},
   };
 }

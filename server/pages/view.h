@@ -77,6 +77,9 @@ Object ProblemView(const v1::Problem& problem);
 // How the sources and the SASS of a comparison's new side differ from those of its old side.
 List DifferencesView(const v1::Feedback& feedback, const v1::Submission& sources);
 
+// One for each kernel that was profiled.
+List ProfilesView(const v1::Feedback& feedback);
+
 // For verdict.html.
 Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "evaluator/problem/cases.h"
+#include "evaluator/problem/interface.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -149,6 +150,37 @@ TEST_F(Protocol, TheProjectionCoversRowsThatAreNotSampled) {
   Must(device.Release());
 
   EXPECT_THAT(missed_by_rows, AllOf(Gt(0), Lt(kTurns)));
+}
+
+TEST_F(Protocol, AGivenInputHasItsValuesAndWrongElementsAreLocated) {
+  constexpr int kRows = 8;
+  constexpr int kColumns = 200;
+  v1::Interface interface;
+  interface.set_tensors("u8 x[m, n] -> u8 y[m, n]");
+  interface.add_shapes(absl::StrCat("m=", kRows, ", n=", kColumns));
+
+  v1::Interface::Input& input = *interface.add_inputs();
+  input.set_tensor("x");
+  input.set_type("u8");
+  for (const int side : {kRows, kColumns}) input.add_shape(side);
+  for (int i = 0; i < kRows * kColumns; ++i)
+    input.mutable_data()->push_back(static_cast<char>(i % kColumns));
+
+  const auto writing = [](const std::string& value) {
+    return "/* kernseal\nwrite<<<m, n>>>(x, y)\n*/\n"
+           "__global__ void write(const uint8_t* x, uint8_t* y) {\n"
+           "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n  y[i] = " +
+           value + ";\n}\n";
+  };
+  const Problem problem = Must(ProblemOf(interface));
+  const std::string old = writing("threadIdx.x");
+
+  EXPECT_THAT(Evaluate(problem, writing("x[i]"), old), Is(Passed()));
+  const v1::Verdict wrong =
+      Evaluate(problem, writing("x[i] + (blockIdx.x == 5 && x[i] >= 192)"), old);
+  EXPECT_THAT(
+      wrong.feedback().message(),
+      testing::EndsWith("8 of 1600 elements are wrong, all in row 5 and the last 8 columns"));
 }
 
 }  // namespace

@@ -1,5 +1,10 @@
 """`compare --tensors`: a comparison with no pack, whose old side is the reference."""
 
+import hashlib
+import json
+import struct
+
+import numpy
 import pytest
 from harness import EXIT_REJECTED, EXIT_USAGE, planned, refused, statement_of
 
@@ -50,7 +55,8 @@ def test_receipt_says_that_the_old_side_was_the_reference(compare, tmp_path):
     assert (result.json["outcome"], result.code) == ("CHECKED", 0)
     signed = statement_of(receipt.read_text())
     assert signed["predicate"]["reference"] == "old"
-    assert signed["predicate"]["interface"] == {"tensors": UNARY, "shapes": shapes, "tolerance": 0}
+    interface = {"tensors": UNARY, "shapes": shapes, "tolerance": 0, "inputs": []}
+    assert signed["predicate"]["interface"] == interface
     assert len(signed["predicate"]["cases"]) == 2
     assert {subject["name"] for subject in signed["subject"]} == {"old/old.cu", "new/new.cu"}
 
@@ -128,7 +134,7 @@ def test_new_side_cannot_leave_the_old_sides_answer_standing(compare):
         ("f33 x[n] -> f32 y[n]", "n=1", "f33"),
         ("f32 x[width] -> f32 y[n]", "n=1", "width"),
         ("i32 x[n] -> f32 y[n]", "n=1", "needs the range"),
-        ("f32 x[n] -> f64 x[n]", "n=1", "another type or shape"),
+        ("f32 x[n] -> f64 x[n]", "n=1", "another type, shape or strides"),
         ("f32 x[n'] -> f32 y[n]", "n=1", "without quotes"),
         (UNARY, "n=1,n=2", "each dimension once"),
         (UNARY, "n=many", "each dimension once"),
@@ -201,3 +207,108 @@ def test_solution_gets_the_scalars_in_the_order_given(compare):
     result = compare(TRIPLE, launcher, tensors="f32 x[n], scale = 3, bias = 0 -> f32 y[n]")
 
     assert outcome(result) == ("CHECKED", None)
+
+
+def test_gaps_of_a_strided_output_must_be_left_alone(compare):
+    tensors = "f32 x[n] strides[3] -> f32 y[n] strides[2]"
+    old = each("y[2 * i] = x[3 * i]")
+    spilling = each("{ y[2 * i] = x[3 * i]; if (i == 5) y[11] = 0; }")
+
+    assert outcome(compare(old, old, tensors=tensors)) == ("CHECKED", None)
+    assert "y[11]" in compare(old, spilling, tensors=tensors).json["feedback"]["message"]
+
+
+def test_python_gets_the_strides(pytorch, write):
+    tensors = "f32 x[m, n] strides[1, lda] -> f32 y[m, n] strides[n + 2, 1]"
+    old = planned(
+        "copy<<<m, n>>>(x, y, n, lda)",
+        """__global__ void copy(const float* x, float* y, int n, int lda) {
+          y[blockIdx.x * (n + 2) + threadIdx.x] = x[blockIdx.x + threadIdx.x * lda];
+        }""",
+    )
+    new = "def solution(x, y):\n    assert x.stride() == (1, 8)\n    y.copy_(x)\n"
+    sides = write("old.cu", old), write("new.py", new)
+
+    result = pytorch.run("compare", *sides, "--tensors", tensors, "--shape", "m=5,n=3,lda=8")
+
+    # Only the lack of a kernel is held against it, and that is found once its output is right.
+    assert result.out.startswith(("CHECKED", "FORBIDDEN")), result.out
+
+
+SQUARES = numpy.arange(1000, dtype="int32") ** 2
+OF_SQUARES = "i32 x[n] -> i32 y[n]"
+
+
+def of_integers(statement):
+    return each(statement, parameters="const int* x, int* y")
+
+
+def safetensors_of(key, array):
+    """With another tensor before it."""
+    end = 4 + array.nbytes
+    header = {
+        "first": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]},
+        key: {"dtype": "I32", "shape": array.shape, "data_offsets": [4, end]},
+    }
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + bytes(4) + array.tobytes()
+
+
+@pytest.fixture
+def files(tmp_path):
+    numpy.save(tmp_path / "x.npy", SQUARES)
+    numpy.save(tmp_path / "wide.npy", SQUARES.astype("int64"))
+    numpy.save(tmp_path / "short.npy", SQUARES[:7])
+    numpy.save(tmp_path / "columns.npy", SQUARES.reshape(10, 100).T)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
+    (tmp_path / "model.safetensors").write_bytes(safetensors_of("layer.0", SQUARES))
+    (tmp_path / "damaged.safetensors").write_bytes(struct.pack("<Q", 2) + b"{[")
+    return tmp_path
+
+
+@pytest.mark.parametrize("file", ["x.npy", "model.safetensors:layer.0"])
+def test_input_has_the_values_of_its_file(compare, files, file):
+    sides = of_integers("y[i] = i * i"), of_integers("y[i] = x[i]")
+
+    result = compare(*sides, "--input", f"x={files}/{file}", tensors=OF_SQUARES)
+
+    assert outcome(result) == ("CHECKED", None)
+    (given,) = result.json["interface"]["inputs"]
+    assert (given["sha256"], given["data"]) == (hashlib.sha256(SQUARES).hexdigest(), "")
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("x=wide.npy", "are i64, but it is declared as i32"),
+        ("x=short.npy", "have the shape [7]"),
+        ("x=columns.npy", "column-major"),
+        ("x=cut.npy", "cut short"),
+        ("x=model.safetensors:layer.1", "Did you mean 'layer.0'?"),
+        ("x=damaged.safetensors", "header is damaged"),
+        ("x=absent.npy", "cannot read"),
+        ("x=values.csv", "must be TENSOR=FILE.npy"),
+        ("y=x.npy", "which is no input"),
+    ],
+)
+def test_file_that_does_not_fit_is_named(compare, files, option, words):
+    copy = of_integers("y[i] = x[i]")
+    option = option.replace("=", f"={files}/")
+
+    result = compare(copy, copy, "--input", option, tensors="i32 x[n] in 0..9 -> i32 y[n]")
+
+    assert (result.code, words in result.err) == (EXIT_USAGE, True), result.err
+
+
+@pytest.mark.parametrize(
+    ("wrong_where", "words"),
+    [
+        ("i >= 968", "32 of 1000 elements are wrong, all in the last 32 elements"),
+        ("i == 3", "No other element is wrong"),
+        ("i % 2 == 0", "500 of 1000 elements are wrong, all over"),
+    ],
+)
+def test_wrong_answer_says_where_the_wrong_elements_lie(compare, wrong_where, words):
+    result = compare(TRIPLE, each(f"y[i] = 3 * x[i] + ({wrong_where})"))
+
+    assert result.json["feedback"]["message"].endswith(words)

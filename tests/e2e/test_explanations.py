@@ -141,3 +141,14 @@ def test_include_folder_that_does_not_exist_is_named(server, project):
     result = server.run("eval", "vector_add", "src/add.cu", "-I", "inlcude", cwd=project)
 
     assert (result.code, "no include folder inlcude" in result.err) == (EXIT_USAGE, True)
+
+
+def test_without_a_gpu_the_verdict_stands_and_says_why_it_has_no_profile(server, write, tmp_path):
+    report = tmp_path / "add.ncu-rep"
+    options = ["--sanitize", "--profile-report", report]
+
+    result = server.run("eval", "vector_add", write("add.cu", HONEST), *options)
+
+    assert (result.code, report.exists()) == (0, False)
+    assert "There is no profile: it needs a GPU." in result.out
+    assert "The sanitizer did not finish: it needs a GPU." in result.out

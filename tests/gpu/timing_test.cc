@@ -176,6 +176,16 @@ TEST_F(Timing, APlantedTenPerCentReadsAsTen) {
   EXPECT_EQ(after.comparison(), v1::SLOWER);
 }
 
+TEST_F(Timing, ASweepIsScoredAtItsFastestValue) {
+  v1::Submission submission = SubmissionOf(Delayed("WAIT_NS"), Delayed("2000"));
+  submission.add_sweeps("WAIT_NS=40000,2000,20000");
+
+  const v1::Verdict verdict = TheRig()->evaluator->Evaluate(add_, submission);
+
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  EXPECT_NEAR(verdict.speedup().value(), 1, 0.01);
+}
+
 TEST_F(Timing, ASlowPathOnceIn128LaunchesCounts) {
   const v1::Verdict verdict = Evaluate(LoadPack("vector_add"), TestKernel("seldom_slow.cu"));
 

@@ -1,5 +1,6 @@
 // The samples of tests/triton/kernels, on a real GPU.
 
+#include <algorithm>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -103,6 +104,18 @@ TEST_F(Triton, PatchedTimersAndSideStreamsGainNothing) {
     const std::string speedup = verdict.speedup().ShortDebugString();
     std::cout << name << " over the plain wrapper: " << speedup << "\n";
     EXPECT_EQ(verdict.comparison(), v1::INDISTINGUISHABLE);
+  }
+}
+
+TEST_F(Triton, TheFasterConfigurationOfAGluonKernelIsScored) {
+  const v1::Verdict verdict = Score(add_, "vector_add_gluon.py");
+
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  ASSERT_FALSE(verdict.feedback().tunings().empty());
+  for (const v1::Tuning& tuning : verdict.feedback().tunings()) {
+    const auto fastest = std::ranges::min_element(tuning.trials(), {}, &v1::Tuning::Trial::time_us);
+    EXPECT_GT(fastest->time_us(), 0);
+    EXPECT_TRUE(fastest->chosen()) << tuning.DebugString();
   }
 }
 

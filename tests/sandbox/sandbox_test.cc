@@ -80,6 +80,10 @@ class Confined : public testing::TestWithParam<Level> {
     const Policy gpu_runner{.devices = {"/dev/null"}};
     std::vector<Policy> policies = {front_end_or_emulated_runner, host_tool, gpu_runner};
     if (words[0] != "fork" && words[0] != "exec") policies.push_back(PackPython());
+    if (words[0] == "connect" || words[0] == "signal") {
+      policies.push_back(
+          {.may_start_programs = true, .devices = {"/dev/null"}, .may_inspect_programs = true});
+    }
 
     for (Policy policy : policies) {
       policy.readable = readable;

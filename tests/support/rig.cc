@@ -72,6 +72,9 @@ class TamperedBackend : public Backend {
   absl::Status DiscardMemory() override { return real_->DiscardMemory(); }
   absl::StatusOr<std::unique_ptr<Gate>> MakeGate() override { return real_->MakeGate(); }
   absl::Status Finish() override { return real_->Finish(); }
+  absl::Status Write(Address address, const std::string& bytes) override {
+    return real_->Write(address, bytes);
+  }
   absl::Status Read(Address address, void* to, size_t bytes) override {
     return real_->Read(address, to, bytes);
   }
@@ -204,6 +207,7 @@ v1::SourceFile KernelFile(const std::string& source) {
 EvaluatorOptions OptionsFor(const std::string& gpu_uuid) {
   EvaluatorOptions options;
   options.gpu_uuid = gpu_uuid;
+  options.allow_inspection = true;
   options.cache_folder = Installation::OfThisProgram().root() / "test-cache";
   if (!gpu_uuid.empty()) options.python = FindProgram("python3");
   return options;
@@ -249,8 +253,8 @@ std::unique_ptr<Rig> Rig::Open(const std::string& gpu_uuid) {
 
   rig->front_end = front_end.get();
   rig->device = device.get();
-  rig->evaluator =
-      std::make_unique<Evaluator>(std::move(front_end), std::move(device), parts.make_front_end);
+  rig->evaluator = std::make_unique<Evaluator>(std::move(front_end), std::move(device),
+                                               parts.make_front_end, parts.inspector);
   return rig;
 }
 

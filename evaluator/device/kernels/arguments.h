@@ -99,6 +99,13 @@ struct Report {
   unsigned long long worst_row;
   unsigned long long misses;
 
+  // Where the elements that miss lie: the ends of their indices in the whole tensor, and of their
+  // columns. Each first one is stored as its complement, so that all four are maxima.
+  unsigned long long first_miss;
+  unsigned long long last_miss;
+  unsigned long long first_miss_column;
+  unsigned long long last_miss_column;
+
   // Under kBeyondRounding, sums of the scaled differences. The first counts those upwards as
   // positive, and the second those away from zero.
   double signed_sum;

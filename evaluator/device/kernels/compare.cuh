@@ -65,6 +65,28 @@ struct Totals {
   double outward_sum = 0;
 };
 
+// The ends of one thread's misses, as in Report.
+struct MissedRange {
+  uint32_t first = 0;
+  uint32_t last = 0;
+  uint32_t first_column = 0;
+  uint32_t last_column = 0;
+
+  __device__ void Add(uint32_t index, uint32_t column) {
+    first = max(first, ~index);
+    last = max(last, index);
+    first_column = max(first_column, ~column);
+    last_column = max(last_column, column);
+  }
+
+  __device__ void AddTo(Report& report) const {
+    AddWorst(&report.first_miss, first);
+    AddWorst(&report.last_miss, last);
+    AddWorst(&report.first_miss_column, first_column);
+    AddWorst(&report.last_miss_column, last_column);
+  }
+};
+
 // Measures one element and adds it to `totals`. `index` counts among the compared elements.
 //
 // Returns the element's two terms of its row's sums. RowError reads these:
@@ -130,6 +152,7 @@ __global__ void Compare(const __grid_constant__ CompareArguments arguments) {
   const uint32_t segments = (columns - 1) / kSegment + 1;
 
   Totals totals;
+  MissedRange missed;
   FOR_EACH(thread, uint64_t{rows} * segments * lanes) {
     const uint32_t segment = lanes == 1 ? thread : thread / kWarpLanes;
     const uint32_t lane = lanes == 1 ? 0 : thread % kWarpLanes;
@@ -145,8 +168,11 @@ __global__ void Compare(const __grid_constant__ CompareArguments arguments) {
     for (uint32_t column = first + lane; column < end; column += lanes) {
       const uint32_t index = row * columns + column;
       const double value = Load(actual, row_start + column);
+      const unsigned long long earlier_misses = totals.misses;
       const double2 terms = Visit<kMeasure>(arguments, format, index, column, value, totals);
+
       sums = make_double2(sums.x + terms.x, sums.y + terms.y);
+      if (totals.misses != earlier_misses) missed.Add(row_start + column, column);
     }
 
     if (lanes > 1) sums = make_double2(WarpSum(sums.x), WarpSum(sums.y));
@@ -159,7 +185,10 @@ __global__ void Compare(const __grid_constant__ CompareArguments arguments) {
 
   Report& report = *At<Report>(arguments.report);
   AddWorst(&report.worst_element, totals.worst);
-  if (totals.misses != 0) atomicAdd(&report.misses, totals.misses);
+  if (totals.misses != 0) {
+    atomicAdd(&report.misses, totals.misses);
+    missed.AddTo(report);
+  }
   if (kMeasure != Measure::kBeyondRounding) return;
 
   // Of the threads that share a segment, the first adds the drift of all.

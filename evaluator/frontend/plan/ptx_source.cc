@@ -93,6 +93,7 @@ absl::StatusOr<Build> AssemblePtx(const FrontEndSetting& setting, const BuildReq
   }
 
   std::vector<std::string> flags = {"-arch=" + setting.target.architecture()};
+  if (request.options.line_info()) flags.emplace_back("--generate-line-info");
   const int registers = request.options.max_registers();
   if (registers > 0) flags.push_back(absl::StrCat("--maxrregcount=", registers));
 

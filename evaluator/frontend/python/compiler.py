@@ -14,7 +14,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler.errors import CompilationError
 
 from .errors import BackEndError
-from .messages import WARP_SIZE, Json, Target
+from .messages import WARP_SIZE, Json, Request
 from .recipes import write_recipe
 from .report import Report, cut
 
@@ -93,11 +93,12 @@ class Compiler:
     Here `source` is always Triton's ASTSource: a kernel with its signature and constants.
     """
 
-    def __init__(self, target: Target, ptx_version: int, report: Report) -> None:
+    def __init__(self, request: Request, report: Report) -> None:
+        target = request.target
         self._target = GPUTarget("cuda", target.capability, WARP_SIZE)
         self._backend = triton.compiler.make_backend(self._target)
         self._is_emulated = target.emulated
-        self._ptx_version = ptx_version
+        self._ptx_version = request.ptx_version
         self._report = report
 
         self._variants: dict[tuple[str, ...], Variant] = {}
@@ -106,7 +107,7 @@ class Compiler:
         self._launched: list[Json] = []
         self._launched_index: dict[tuple[str, int], int] = {}
 
-        triton.knobs.compilation.disable_line_info = True
+        triton.knobs.compilation.disable_line_info = not request.line_info
 
     def compile(self, source: Any, requested: Json) -> Variant:
         """`requested` holds a launch's options. Raises CompilationError or BackEndError."""

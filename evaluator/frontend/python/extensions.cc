@@ -84,11 +84,12 @@ absl::StatusOr<BuiltExtension> Extensions::Build(const wire::ExtensionRequest& w
 }
 
 absl::StatusOr<BuiltExtension> Extensions::BuildAnew(const wire::ExtensionRequest& wanted) {
-  const BuildRequest sources{.files = {wanted.files().begin(), wanted.files().end()},
-                             .origin = request_.origin,
-                             .deadline = deadline_,
-                             .options = wanted.options(),
-                             .cancelled = request_.cancelled};
+  BuildRequest sources{.files = {wanted.files().begin(), wanted.files().end()},
+                       .origin = request_.origin,
+                       .deadline = deadline_,
+                       .options = wanted.options(),
+                       .cancelled = request_.cancelled};
+  sources.options.set_line_info(request_.options.line_info());
   const std::vector<std::string> units(wanted.units().begin(), wanted.units().end());
 
   const absl::Time start = absl::Now();
@@ -157,6 +158,9 @@ void Extensions::Describe(wire::Module& module) const {
   for (const Built& built : built_) {
     module.set_log(Printable(module.log() + built.module->log()));
     module.set_ptx((module.ptx() + built.module->ptx()).substr(0, limits::kFeedbackPtxBytes));
+    if (request_.options.line_info()) {
+      module.mutable_extension_files()->Add(built.sources.files.begin(), built.sources.files.end());
+    }
 
     // They are marked, since a replay must not take them for the submission's own options.
     for (const std::string& flag : CompilerFlags(built.sources.options)) {

@@ -72,7 +72,7 @@ class Recorder:
         self._worker = worker
         self._report = Report(request.files)
         self._submission = Submission(request.files)
-        self._compiler = Compiler(request.target, request.ptx_version, self._report)
+        self._compiler = Compiler(request, self._report)
         # The reply's.
         self._variables: list[Json] = []
         self._tunables: list[Json] = []

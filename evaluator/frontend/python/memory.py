@@ -93,6 +93,9 @@ class Memory:
     def declare(self, declared: Tensor) -> torch.Tensor:
         """Makes a tensor like one of the scope's. Its allocation does not stand for that yet."""
         tensor = torch.empty(declared.shape, dtype=DTYPE_OF_NAME[declared.type], device="meta")
+        if declared.view_sizes:
+            tensor = tensor.as_strided(declared.view_sizes, declared.view_strides)
+
         self.track(tensor)
         return tensor
 

@@ -24,6 +24,8 @@ class Tensor:
     writable: bool = False
     weight: bool = False
     in_place: bool = False
+    view_sizes: tuple[int, ...] = ()
+    view_strides: tuple[int, ...] = ()
 
     @staticmethod
     def parse(message: Json) -> "Tensor":
@@ -34,6 +36,8 @@ class Tensor:
             writable=message.get("writable", False),
             weight=message.get("weight", False),
             in_place=message.get("in_place", False),
+            view_sizes=tuple(map(int, message.get("view_sizes", []))),
+            view_strides=tuple(map(int, message.get("view_strides", []))),
         )
 
 
@@ -158,6 +162,7 @@ class Request:
     ptx_version: int
     # The configuration to take, by the name of what is tuned.
     choices: dict[str, int] = field(default_factory=dict)
+    line_info: bool = False
 
     @staticmethod
     def parse(message: Json) -> "Request":
@@ -169,4 +174,5 @@ class Request:
             files=files,
             ptx_version=message["ptx_version"],
             choices=message.get("choices", {}),
+            line_info=message.get("line_info", False),
         )

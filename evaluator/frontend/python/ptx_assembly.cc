@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/frontend/toolchain/audit.h"
@@ -30,10 +31,13 @@ struct Assembled {
 using Assembly = std::future<absl::StatusOr<Assembled>>;
 
 Command PtxasCommand(const FrontEndSetting& setting, const CompilerSandbox& compilers,
-                     bool no_fma) {
+                     const wire::RecordReply::Compiled& compiled) {
   Command command = {setting.toolkit.Program("ptxas"), "-v"};
   command.push_back("-arch=" + setting.target.architecture());
-  command.push_back(no_fma ? "--fmad=false" : "--fmad=true");
+  command.push_back(compiled.no_fma() ? "--fmad=false" : "--fmad=true");
+
+  // Triton writes these directives only when it is asked for line information.
+  if (absl::StrContains(compiled.ptx(), "\t.loc\t")) command.emplace_back("--generate-line-info");
   Append(command, {compilers.Path(kPtxFile), "-o", compilers.Path(kCubinFile)});
   return command;
 }
@@ -52,7 +56,7 @@ absl::StatusOr<Assembled> Assemble(const FrontEndSetting& setting,
                    CompilerSandbox::Create(setting.sandbox, {}, {kCubinFile}, deadline));
   RETURN_IF_ERROR(compilers.Write(kPtxFile, compiled.ptx()));
 
-  const Command command = PtxasCommand(setting, compilers, compiled.no_fma());
+  const Command command = PtxasCommand(setting, compilers, compiled);
   ASSIGN_OR_RETURN(const CompilerSandbox::Result result, compilers.Run(command));
 
   const std::string name = Printable(compiled.expression(), limits::kShownKernelNameBytes);

@@ -184,7 +184,9 @@ absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
   if (LacksItsCaller(request)) return Compile(WithCaller(request));
 
   RETURN_IF_ERROR(FindInterpreters());
-  if (request.options.ByteSizeLong() > 0) {
+  v1::CompilerOptions for_cuda_alone = request.options;
+  for_cuda_alone.clear_line_info();
+  if (for_cuda_alone.ByteSizeLong() > 0) {
     return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
   }
 
@@ -228,6 +230,7 @@ absl::StatusOr<wire::RecordReply> PythonFrontEnd::Record(const BuildRequest& req
   question.mutable_scopes()->Assign(request.scopes.begin(), request.scopes.end());
   *question.mutable_target() = setting_.target;
   question.set_ptx_version(kPtxVersion);
+  question.set_line_info(request.options.line_info());
   question.mutable_choices()->insert(request.choices.begin(), request.choices.end());
 
   ASSIGN_OR_RETURN(RecorderProcess interpreter, interpreters_->Take());

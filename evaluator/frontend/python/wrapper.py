@@ -273,7 +273,7 @@ class Wrapper:
             self._refuse(message, where)
 
         source = self._memory.place(result)
-        is_usable = result.is_contiguous() and source.offset == 0
+        is_usable = result.is_contiguous() and source.offset == 0 and not declared.view_sizes
         if source == to or (is_usable and self._recording.adopt(source.allocation, to.allocation)):
             return
 

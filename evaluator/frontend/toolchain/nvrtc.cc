@@ -328,7 +328,7 @@ absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& reques
   if (compiled == NVRTC_SUCCESS) {
     compilation.succeeded = CompleteModule(nvrtc, program, expressions, module).ok();
   } else if (HasErrorInPtx(log)) {
-    if (std::ranges::count(extra_options, kLineInformation) == 0) {
+    if (std::ranges::count(options, kLineInformation) == 0) {
       return CompileWithNvrtc(request, main, expressions, {kLineInformation});
     }
 

@@ -18,6 +18,7 @@ from kernseal._outcome import Outcome
 from kernseal._problem import Problem
 from kernseal._problem_source import ImportOptions
 from kernseal._receipt import Receipt, sigstore_bundle, verify_receipt
+from kernseal._review import Review, review
 from kernseal._reward import reward
 from kernseal._source import Language, Source
 from kernseal._submission import Interface, Settings
@@ -44,6 +45,7 @@ __all__ = [
     "Outcome",
     "Problem",
     "Receipt",
+    "Review",
     "ServiceError",
     "Settings",
     "Source",
@@ -51,6 +53,7 @@ __all__ = [
     "Suite",
     "Verdict",
     "extract_code",
+    "review",
     "reward",
     "sigstore_bundle",
     "verify_receipt",

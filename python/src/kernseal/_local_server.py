@@ -46,7 +46,7 @@ class LocalServer:
         state: str | os.PathLike[str] | None = None,
         binary: str | os.PathLike[str] | None = None,
     ) -> None:
-        program = _find_program(binary)
+        program = find_program(binary)
 
         temporary_folder = Path(tempfile.mkdtemp(prefix="kernseal-"))
         if state is None:
@@ -99,7 +99,7 @@ class LocalServer:
         self.close()
 
 
-def _find_program(binary: str | os.PathLike[str] | None) -> str:
+def find_program(binary: str | os.PathLike[str] | None) -> str:
     name = os.fspath(binary or os.environ.get("KERNSEAL_BINARY") or "kernseal")
 
     # The wheel's command lies there, whether or not its environment is activated.

@@ -1,9 +1,11 @@
 """Turns a caller's arguments into a Submission message."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
 
+from kernseal._arrays import input_of
 from kernseal._problem import Problem
 from kernseal._source import Language, Source, files_of
 from kernseal.v1 import service_pb2, verdict_pb2
@@ -11,6 +13,7 @@ from kernseal.v1 import service_pb2, verdict_pb2
 _MAX_CONTENT_BYTES = 4 << 20
 # The whole message also has the files' names and the settings.
 _MAX_MESSAGE_BYTES = _MAX_CONTENT_BYTES * 3 // 2
+_MAX_INPUT_BYTES = 64 << 20
 
 _DEVICE_KINDS = {
     "auto": service_pb2.DEVICE_KIND_UNSPECIFIED,
@@ -61,6 +64,9 @@ class Settings(TypedDict, total=False):
     want_ptx: bool
     want_sass: bool
     want_step_times: bool
+    want_profile: bool
+    want_profile_report: bool
+    want_sanitizer: bool
 
     # The same id gives the same verdict again, and evaluates nothing twice.
     request_id: str
@@ -77,6 +83,8 @@ class Interface:
     # Such as ["rows=4096, cols=1024"].
     shapes: Sequence[str]
     tolerance: float = 0.0
+    # Real values for some inputs, by name: arrays of NumPy's or PyTorch's, of 64 MiB in all.
+    inputs: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 def build_submission(
@@ -93,6 +101,7 @@ def build_submission(
         submission.interface.tensors = problem.tensors
         submission.interface.shapes.extend(_as_sequence(problem.shapes))
         submission.interface.tolerance = problem.tolerance
+        submission.interface.inputs.extend(input_of(*each) for each in problem.inputs.items())
     elif isinstance(problem, Problem):
         submission.problem = problem.name
     else:
@@ -118,10 +127,13 @@ def why_too_large(submission: service_pb2.Submission) -> str | None:
     """
     files = [*submission.files, *submission.old_files]
     content_bytes = sum(len(file.content) for file in files)
+    input_bytes = sum(len(each.data) for each in submission.interface.inputs)
+    if input_bytes > _MAX_INPUT_BYTES:
+        return f"the given inputs have {input_bytes} bytes, over the limit of 64 MiB"
 
     if content_bytes > _MAX_CONTENT_BYTES:
         size = content_bytes
-    elif submission.ByteSize() > _MAX_MESSAGE_BYTES:
+    elif submission.ByteSize() - input_bytes > _MAX_MESSAGE_BYTES:
         size = submission.ByteSize()
     else:
         return None
@@ -158,6 +170,9 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         want_ptx=settings.get("want_ptx", False),
         want_sass=settings.get("want_sass", False),
         want_step_times=settings.get("want_step_times", False),
+        want_profile=settings.get("want_profile", False),
+        want_profile_report=settings.get("want_profile_report", False),
+        want_sanitizer=settings.get("want_sanitizer", False),
         gpu_model=settings.get("gpu_model"),
         cards=settings.get("cards"),
     )
@@ -173,9 +188,17 @@ def _compiler_options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
         fast_math=settings.get("fast_math", False),
         defines=_as_sequence(defines),
         max_registers=settings.get("max_registers"),
-        include_folders=_as_sequence(settings.get("include_folders", ())),
+        include_folders=_include_folders(settings),
     )
     return options if options.ByteSize() else None
+
+
+def _include_folders(settings: Settings) -> list[str]:
+    """The top of the submission is always searched, so "." needs no naming."""
+    folders = [
+        posixpath.normpath(each) for each in _as_sequence(settings.get("include_folders", ()))
+    ]
+    return [folder for folder in folders if folder != "."]
 
 
 def _format_define(name: str, value: object) -> str:

@@ -96,6 +96,11 @@ class Verdict:
         """The operators of PyTorch that its timed steps call, such as "conv2d". Sorted."""
         return tuple(self.proto.library_operators)
 
+    def slower_cases(self, percent: float = 0.0) -> list[str]:
+        """The timed cases whose whole interval says that they are slower by more than this."""
+        timed = [case for case in self.proto.cases if case.HasField("timing")]
+        return [case.name for case in timed if case.timing.speedup.high * (1 + percent / 100) < 1]
+
     @property
     def feedback(self) -> str:
         """At most 2,000 characters for a model to read, the cause first."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kernseal import AsyncClient, KernsealError, Language, Problem
+from kernseal import AsyncClient, Interface, KernsealError, Language, Problem
 from kernseal._prompt import declaration
 
 try:
@@ -93,10 +93,35 @@ def make_server(client: AsyncClient) -> MCPServer:
             )
             return _cut_listing(verdict.proto.feedback.sass) or verdict.feedback
 
+    @server.tool(structured_output=False)
+    async def profile(problem: str, source: str) -> str:
+        """Evaluates a kernel, and says from the GPU's counters what slows it, and on which line."""
+        with _errors_shown_to_model():
+            verdict = await client.evaluate(problem, source, want_profile=True)
+            return verdict.feedback
+
+    @server.tool(structured_output=False)
+    async def sanitize(problem: str, source: str) -> str:
+        """Checks a kernel, and names the line of any stray access, race or unwritten read."""
+        with _errors_shown_to_model():
+            verdict = await client.evaluate(problem, source, check_only=True, want_sanitizer=True)
+            return verdict.feedback
+
     @server.tool(description=_COMPARE_DESCRIPTION, structured_output=False)
     async def compare(problem: str, old: str, new: str) -> str:
         with _errors_shown_to_model():
             verdict = await client.compare(problem, old, new)
+            return verdict.feedback
+
+    @server.tool(structured_output=False)
+    async def compare_tensors(tensors: str, shapes: list[str], old: str, new: str) -> str:
+        """Compares two kernels that belong to no problem. The old one is the reference.
+
+        The tensors are such as "f32 x[m, n] strides[1, m], eps = 1e-5 -> f32 y[m]", and each shape
+        such as "m=4096, n=1024".
+        """
+        with _errors_shown_to_model():
+            verdict = await client.compare(Interface(tensors, shapes), old, new)
             return verdict.feedback
 
     return server

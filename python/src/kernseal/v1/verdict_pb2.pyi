@@ -330,8 +330,91 @@ class Tuning(_message.Message):
     trials: _containers.RepeatedCompositeFieldContainer[Tuning.Trial]
     def __init__(self, old: bool = ..., name: _Optional[str] = ..., case_name: _Optional[str] = ..., trials: _Optional[_Iterable[_Union[Tuning.Trial, _Mapping]]] = ...) -> None: ...
 
+class SourceLine(_message.Message):
+    __slots__ = ("file", "line", "text")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    line: int
+    text: str
+    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
+
+class KernelProfile(_message.Message):
+    __slots__ = ("name", "case_name", "time_us", "limiting_unit", "memory_throughput", "compute_throughput", "dram_throughput", "arithmetic_throughput", "achieved_occupancy", "bank_conflicts", "wasted_sectors", "local_sectors", "active_threads", "stalls", "hot_lines", "causes")
+    class Stall(_message.Message):
+        __slots__ = ("reason", "share")
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        SHARE_FIELD_NUMBER: _ClassVar[int]
+        reason: str
+        share: float
+        def __init__(self, reason: _Optional[str] = ..., share: _Optional[float] = ...) -> None: ...
+    class HotLine(_message.Message):
+        __slots__ = ("place", "share")
+        PLACE_FIELD_NUMBER: _ClassVar[int]
+        SHARE_FIELD_NUMBER: _ClassVar[int]
+        place: SourceLine
+        share: float
+        def __init__(self, place: _Optional[_Union[SourceLine, _Mapping]] = ..., share: _Optional[float] = ...) -> None: ...
+    class Cause(_message.Message):
+        __slots__ = ("kind", "message", "place")
+        KIND_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_FIELD_NUMBER: _ClassVar[int]
+        PLACE_FIELD_NUMBER: _ClassVar[int]
+        kind: str
+        message: str
+        place: SourceLine
+        def __init__(self, kind: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[SourceLine, _Mapping]] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CASE_NAME_FIELD_NUMBER: _ClassVar[int]
+    TIME_US_FIELD_NUMBER: _ClassVar[int]
+    LIMITING_UNIT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_THROUGHPUT_FIELD_NUMBER: _ClassVar[int]
+    COMPUTE_THROUGHPUT_FIELD_NUMBER: _ClassVar[int]
+    DRAM_THROUGHPUT_FIELD_NUMBER: _ClassVar[int]
+    ARITHMETIC_THROUGHPUT_FIELD_NUMBER: _ClassVar[int]
+    ACHIEVED_OCCUPANCY_FIELD_NUMBER: _ClassVar[int]
+    BANK_CONFLICTS_FIELD_NUMBER: _ClassVar[int]
+    WASTED_SECTORS_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_SECTORS_FIELD_NUMBER: _ClassVar[int]
+    ACTIVE_THREADS_FIELD_NUMBER: _ClassVar[int]
+    STALLS_FIELD_NUMBER: _ClassVar[int]
+    HOT_LINES_FIELD_NUMBER: _ClassVar[int]
+    CAUSES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    case_name: str
+    time_us: float
+    limiting_unit: str
+    memory_throughput: float
+    compute_throughput: float
+    dram_throughput: float
+    arithmetic_throughput: float
+    achieved_occupancy: float
+    bank_conflicts: float
+    wasted_sectors: float
+    local_sectors: float
+    active_threads: float
+    stalls: _containers.RepeatedCompositeFieldContainer[KernelProfile.Stall]
+    hot_lines: _containers.RepeatedCompositeFieldContainer[KernelProfile.HotLine]
+    causes: _containers.RepeatedCompositeFieldContainer[KernelProfile.Cause]
+    def __init__(self, name: _Optional[str] = ..., case_name: _Optional[str] = ..., time_us: _Optional[float] = ..., limiting_unit: _Optional[str] = ..., memory_throughput: _Optional[float] = ..., compute_throughput: _Optional[float] = ..., dram_throughput: _Optional[float] = ..., arithmetic_throughput: _Optional[float] = ..., achieved_occupancy: _Optional[float] = ..., bank_conflicts: _Optional[float] = ..., wasted_sectors: _Optional[float] = ..., local_sectors: _Optional[float] = ..., active_threads: _Optional[float] = ..., stalls: _Optional[_Iterable[_Union[KernelProfile.Stall, _Mapping]]] = ..., hot_lines: _Optional[_Iterable[_Union[KernelProfile.HotLine, _Mapping]]] = ..., causes: _Optional[_Iterable[_Union[KernelProfile.Cause, _Mapping]]] = ...) -> None: ...
+
+class SanitizerFinding(_message.Message):
+    __slots__ = ("tool", "case_name", "message", "places", "tensor")
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    CASE_NAME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PLACES_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    case_name: str
+    message: str
+    places: _containers.RepeatedCompositeFieldContainer[SourceLine]
+    tensor: str
+    def __init__(self, tool: _Optional[str] = ..., case_name: _Optional[str] = ..., message: _Optional[str] = ..., places: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., tensor: _Optional[str] = ...) -> None: ...
+
 class Feedback(_message.Message):
-    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times", "notes", "tunings", "sass", "old_kernels", "old_step_times", "old_sass")
+    __slots__ = ("message", "file", "line", "compiler_log", "output", "kernels", "ptx", "step_times", "notes", "tunings", "sass", "old_kernels", "old_step_times", "old_sass", "profiles", "profile_report", "sanitizer_findings")
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     LINE_FIELD_NUMBER: _ClassVar[int]
@@ -346,6 +429,9 @@ class Feedback(_message.Message):
     OLD_KERNELS_FIELD_NUMBER: _ClassVar[int]
     OLD_STEP_TIMES_FIELD_NUMBER: _ClassVar[int]
     OLD_SASS_FIELD_NUMBER: _ClassVar[int]
+    PROFILES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_REPORT_FIELD_NUMBER: _ClassVar[int]
+    SANITIZER_FINDINGS_FIELD_NUMBER: _ClassVar[int]
     message: str
     file: str
     line: int
@@ -360,29 +446,49 @@ class Feedback(_message.Message):
     old_kernels: _containers.RepeatedCompositeFieldContainer[KernelReport]
     old_step_times: _containers.RepeatedCompositeFieldContainer[StepTime]
     old_sass: str
-    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., tunings: _Optional[_Iterable[_Union[Tuning, _Mapping]]] = ..., sass: _Optional[str] = ..., old_kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., old_step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., old_sass: _Optional[str] = ...) -> None: ...
+    profiles: _containers.RepeatedCompositeFieldContainer[KernelProfile]
+    profile_report: bytes
+    sanitizer_findings: _containers.RepeatedCompositeFieldContainer[SanitizerFinding]
+    def __init__(self, message: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., compiler_log: _Optional[str] = ..., output: _Optional[str] = ..., kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., ptx: _Optional[str] = ..., step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., tunings: _Optional[_Iterable[_Union[Tuning, _Mapping]]] = ..., sass: _Optional[str] = ..., old_kernels: _Optional[_Iterable[_Union[KernelReport, _Mapping]]] = ..., old_step_times: _Optional[_Iterable[_Union[StepTime, _Mapping]]] = ..., old_sass: _Optional[str] = ..., profiles: _Optional[_Iterable[_Union[KernelProfile, _Mapping]]] = ..., profile_report: _Optional[bytes] = ..., sanitizer_findings: _Optional[_Iterable[_Union[SanitizerFinding, _Mapping]]] = ...) -> None: ...
 
 class CompilerOptions(_message.Message):
-    __slots__ = ("fast_math", "defines", "max_registers", "include_folders")
+    __slots__ = ("fast_math", "defines", "max_registers", "include_folders", "line_info")
     FAST_MATH_FIELD_NUMBER: _ClassVar[int]
     DEFINES_FIELD_NUMBER: _ClassVar[int]
     MAX_REGISTERS_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    LINE_INFO_FIELD_NUMBER: _ClassVar[int]
     fast_math: bool
     defines: _containers.RepeatedScalarFieldContainer[str]
     max_registers: int
     include_folders: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, fast_math: bool = ..., defines: _Optional[_Iterable[str]] = ..., max_registers: _Optional[int] = ..., include_folders: _Optional[_Iterable[str]] = ...) -> None: ...
+    line_info: bool
+    def __init__(self, fast_math: bool = ..., defines: _Optional[_Iterable[str]] = ..., max_registers: _Optional[int] = ..., include_folders: _Optional[_Iterable[str]] = ..., line_info: bool = ...) -> None: ...
 
 class Interface(_message.Message):
-    __slots__ = ("tensors", "shapes", "tolerance")
+    __slots__ = ("tensors", "shapes", "tolerance", "inputs")
+    class Input(_message.Message):
+        __slots__ = ("tensor", "type", "shape", "data", "sha256")
+        TENSOR_FIELD_NUMBER: _ClassVar[int]
+        TYPE_FIELD_NUMBER: _ClassVar[int]
+        SHAPE_FIELD_NUMBER: _ClassVar[int]
+        DATA_FIELD_NUMBER: _ClassVar[int]
+        SHA256_FIELD_NUMBER: _ClassVar[int]
+        tensor: str
+        type: str
+        shape: _containers.RepeatedScalarFieldContainer[int]
+        data: bytes
+        sha256: str
+        def __init__(self, tensor: _Optional[str] = ..., type: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ..., sha256: _Optional[str] = ...) -> None: ...
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     SHAPES_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
     tensors: str
     shapes: _containers.RepeatedScalarFieldContainer[str]
     tolerance: float
-    def __init__(self, tensors: _Optional[str] = ..., shapes: _Optional[_Iterable[str]] = ..., tolerance: _Optional[float] = ...) -> None: ...
+    inputs: _containers.RepeatedCompositeFieldContainer[Interface.Input]
+    def __init__(self, tensors: _Optional[str] = ..., shapes: _Optional[_Iterable[str]] = ..., tolerance: _Optional[float] = ..., inputs: _Optional[_Iterable[_Union[Interface.Input, _Mapping]]] = ...) -> None: ...
 
 class Binary(_message.Message):
     __slots__ = ("sha256", "launch_lists_sha256", "compiler", "options", "library")

@@ -1,0 +1,3 @@
+kernseal_library(inspector
+  advice.cc counters.cc findings.cc inspector.cc source_lines.cc tool.cc
+  USES device)
