@@ -121,6 +121,10 @@ std::string FormatVerdict(const v1::Verdict& verdict, const EvalOptions& options
 ExitCode ReportEvaluation(Client& client, const EvalOptions& options,
                           const v1::Submission& submission, const v1::Evaluation& evaluation) {
   const v1::Verdict& verdict = evaluation.verdict();
+  const auto& inputs = verdict.interface().inputs();
+  if (!inputs.empty() && inputs[0].sha256().empty())
+    return Unmet("this server is too old for --input");
+
   Print(FormatVerdict(verdict, options));
   RETURN_IF_ERROR(WriteOutputFiles(options, submission, evaluation));
   if (!options.board.empty()) RETURN_IF_ERROR(NominateIfScored(client, options.board, evaluation));

@@ -70,7 +70,9 @@ absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
     has_same_rules &= ReadFromBase(problem) == text;
     options.problem = head_.top() / problem;
   }
-  RETURN_IF_ERROR(PlaceInputs(options));
+  ASSIGN_OR_RETURN(const bool has_same_inputs, PlaceInputs(options));
+  has_same_rules &= has_same_inputs;
+
   ASSIGN_OR_RETURN(change.problem, ReadProblemSource(options));
   ASSIGN_OR_RETURN(change.submission, ReadSide(head_, options, machine));
   if (PathsIn(base_, old.options.files).empty()) return change;
@@ -85,17 +87,26 @@ absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
   return change;
 }
 
-absl::Status Revisions::PlaceInputs(EvalOptions& options) {
+absl::StatusOr<bool> Revisions::PlaceInputs(EvalOptions& options) {
+  bool are_same = true;
   for (std::string& text : options.inputs) {
-    ASSIGN_OR_RETURN(const InputOption option, InputOption::Parse(text));
-    const fs::path folder = head_.top() / list_.parent_path();
-    RETURN_IF_ERROR(head_.CheckInside(folder / option.file));
-    files_read_.push_back(folder / option.file);
-
+    ASSIGN_OR_RETURN(InputOption option, InputOption::Parse(text));
     const std::string file_and_key = text.substr(option.tensor.size() + 1);
-    text = option.tensor + "=" + (folder / file_and_key).string();
+    text = option.tensor + "=" + (head_.top() / list_.parent_path() / file_and_key).string();
+
+    const fs::path path = list_.parent_path() / option.file;
+    const auto read_from = [&](const Tree& tree) -> absl::StatusOr<std::string> {
+      option.file = tree.top() / path;
+      RETURN_IF_ERROR(tree.CheckInside(option.file));
+      ASSIGN_OR_RETURN(const v1::Interface::Input input, ReadInput(option));
+      return input.data();
+    };
+
+    ASSIGN_OR_RETURN(const std::string data, read_from(head_));
+    are_same &= read_from(base_).value_or("") == data;
+    files_read_.push_back(head_.top() / path);
   }
-  return absl::OkStatus();
+  return are_same;
 }
 
 absl::StatusOr<v1::Submission> Revisions::ReadSide(const Tree& tree, EvalOptions options,

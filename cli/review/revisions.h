@@ -34,8 +34,9 @@ class Revisions {
   const std::vector<fs::path>& files_read() const { return files_read_; }
 
  private:
-  // Makes the files of real inputs those of the new revision.
-  absl::Status PlaceInputs(EvalOptions& options);
+  // Makes the files of real inputs those of the new revision. Gives whether the old one has the
+  // same values.
+  absl::StatusOr<bool> PlaceInputs(EvalOptions& options);
   absl::StatusOr<KernelChange> ReadChange(const ListedKernel& kernel, const ListedKernel& old,
                                           const Machine& machine);
   absl::StatusOr<v1::Submission> ReadSide(const Tree& tree, EvalOptions options,

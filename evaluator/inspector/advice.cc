@@ -16,6 +16,9 @@ namespace {
 // A unit limits a kernel from this share of its peak on. Nsight Compute's own rules say the same.
 constexpr double kBusyShare = 0.6;
 
+// All of DRAM's traffic passes L2, so L2 is the limit only where it is this much busier.
+constexpr double kLeadOverDram = 0.15;
+
 // From these shares on, each is worth mending.
 constexpr double kNotableWaste = 0.25;
 constexpr double kNotableLocalShare = 0.1;
@@ -58,7 +61,7 @@ std::string LimitingUnit(const Counters& totals, const v1::KernelProfile& profil
 
   const double l1 = totals["l1tex__throughput.avg.pct_of_peak_sustained_active"] / 100;
   const double l2 = Throughput(totals, "lts__throughput");
-  if (profile.dram_throughput() >= std::max(l1, l2)) return "DRAM";
+  if (profile.dram_throughput() + kLeadOverDram >= std::max(l1, l2)) return "DRAM";
   return l2 >= l1 ? "L2" : "L1 and shared memory";
 }
 
@@ -221,6 +224,8 @@ std::string ExplainStall(const std::string& reason) {
       {"mio_throttle", "room in the queue of shared accesses"},
       {"math_pipe_throttle", "a busy pipeline of arithmetic"},
       {"wait", "the result of the instruction before"},
+      {"branch_resolving", "the target of a branch"},
+      {"drain", "their last stores"},
       {"barrier", "a barrier"},
       {"not_selected", "their turn to issue"},
       {"no_instruction", "instructions to be fetched"},

@@ -5,12 +5,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/inspector/advice.h"
 #include "evaluator/inspector/findings.h"
 #include "evaluator/inspector/tool.h"
 #include "evaluator/launch/step.h"
+#include "evaluator/problem/submission.h"
 
 namespace kernseal {
 namespace {
@@ -23,7 +25,8 @@ constexpr size_t kShownComplaintBytes = 600;
 
 // For a run in which the runner or the tool failed.
 absl::Status ExplainToolFailure(const Tool& tool, const Tool::Ending& ending) {
-  const std::string said = tool.Read(kLogFile).value_or("") + ending.output;
+  const std::string said =
+      absl::StrReplaceAll(tool.Read(kLogFile).value_or("") + ending.output, {{tool.Path(""), ""}});
   if (absl::StrContains(said, "ERR_NVGPUCTRPERM")) {
     return Unmet(
         "the driver keeps its counters for administrators. To open them, load it with "
@@ -35,7 +38,8 @@ absl::Status ExplainToolFailure(const Tool& tool, const Tool::Ending& ending) {
 // The profiler prints the lines only of files that it finds. Gives their paths, between commas.
 absl::StatusOr<std::string> WriteSources(const Tool& tool, const SourceLines& sources) {
   std::vector<std::string> paths;
-  for (const wire::Source& file : sources.AllFiles()) {
+  for (const wire::Source& file : sources.files()) {
+    RETURN_IF_ERROR(CheckPath("file name", file.name()));
     const fs::path path = fs::path(tool.Path(kSourceFolder)) / file.name();
     RETURN_IF_ERROR(MakePrivateFolder(path.parent_path()));
     RETURN_IF_ERROR(WriteFile(path, file.text()));

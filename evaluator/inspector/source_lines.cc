@@ -10,73 +10,52 @@ namespace {
 
 constexpr size_t kShownLineBytes = 200;
 
-std::vector<std::string> ShownLinesOf(const wire::Source& file) {
-  std::vector<std::string> lines;
-  for (const absl::string_view line : absl::StrSplit(file.text(), '\n')) {
-    lines.push_back(Printable(absl::StripAsciiWhitespace(line), kShownLineBytes));
-  }
-  return lines;
-}
-
-// Those with the longest name that the path ends with. Two extensions may have a name in common.
-std::vector<const wire::Source*> FilesAt(const std::string& path,
-                                         const std::vector<wire::Source>& files) {
-  std::vector<const wire::Source*> found;
-  for (const wire::Source& file : files) {
-    if (!("/" + path).ends_with("/" + file.name())) continue;
-
-    if (!found.empty() && file.name().size() > found[0]->name().size()) found.clear();
-    if (found.empty() || file.name() == found[0]->name()) found.push_back(&file);
-  }
-  return found;
-}
-
-// It has a text only where just one file can be meant.
-v1::SourceLine LineOf(const std::vector<const wire::Source*>& files, int line) {
-  v1::SourceLine place;
-  place.set_file(files[0]->name());
-  place.set_line(line);
-
-  const std::vector<std::string> lines = ShownLinesOf(*files[0]);
-  if (files.size() == 1 && line <= std::ssize(lines)) place.set_text(lines[line - 1]);
-  return place;
-}
-
 }  // namespace
 
+SourceLines::SourceLines(const std::vector<wire::Source>& submitted,
+                         const std::vector<wire::Source>& of_extensions)
+    : files_(of_extensions) {
+  files_.insert(files_.end(), submitted.begin(), submitted.end());
+  for (size_t i = 0; i < files_.size(); ++i)
+    Index(files_[i], /*is_submitted=*/i >= of_extensions.size());
+}
+
+void SourceLines::Index(const wire::Source& source, bool is_submitted) {
+  const bool is_ambiguous = !is_submitted && by_name_.contains(source.name());
+  File& file = by_name_[source.name()] = {.is_submitted = is_submitted};
+  if (is_ambiguous) return;
+
+  for (const absl::string_view line : absl::StrSplit(source.text(), '\n')) {
+    const absl::string_view stripped = absl::StripAsciiWhitespace(line);
+    const std::string_view text = file.lines.emplace_back(stripped.data(), stripped.size());
+    if (!is_submitted || text.empty()) continue;
+
+    Place& place = submitted_by_text_[text];
+    place = {&source.name(), static_cast<int>(file.lines.size()), place.count + 1};
+  }
+}
+
 std::optional<v1::SourceLine> SourceLines::Find(const std::string& path, int line) const {
+  // The longest ending of the path that is a file's name.
+  std::string name = path;
+  while (!by_name_.contains(name)) {
+    const size_t slash = name.find('/');
+    if (slash == std::string::npos) return std::nullopt;
+    name.erase(0, slash + 1);
+  }
   if (line < 1) return std::nullopt;
 
-  const std::vector<const wire::Source*> submitted = FilesAt(path, submitted_);
-  if (!submitted.empty()) return LineOf(submitted, line);
+  const File& file = by_name_.at(name);
+  const std::string_view text = line <= std::ssize(file.lines) ? file.lines[line - 1] : "";
+  const auto found = submitted_by_text_.find(text);
+  const bool moves =
+      !file.is_submitted && found != submitted_by_text_.end() && found->second.count == 1;
 
-  const std::vector<const wire::Source*> built = FilesAt(path, of_extensions_);
-  if (built.empty()) return std::nullopt;
-  return InSubmittedFile(LineOf(built, line));
-}
-
-v1::SourceLine SourceLines::InSubmittedFile(const v1::SourceLine& of_extension) const {
-  if (of_extension.text().empty()) return of_extension;
-
-  v1::SourceLine found = of_extension;
-  int matches = 0;
-  for (const wire::Source& file : submitted_) {
-    const std::vector<std::string> lines = ShownLinesOf(file);
-
-    for (int i = 0; i < std::ssize(lines); ++i) {
-      if (lines[i] != of_extension.text()) continue;
-      found.set_file(file.name());
-      found.set_line(i + 1);
-      ++matches;
-    }
-  }
-  return matches == 1 ? found : of_extension;
-}
-
-std::vector<wire::Source> SourceLines::AllFiles() const {
-  std::vector<wire::Source> files = of_extensions_;
-  files.insert(files.end(), submitted_.begin(), submitted_.end());
-  return files;
+  v1::SourceLine place;
+  place.set_file(moves ? *found->second.file : name);
+  place.set_line(moves ? found->second.line : line);
+  place.set_text(Printable({text.data(), text.size()}, kShownLineBytes));
+  return place;
 }
 
 std::string PlaceText(const v1::SourceLine& place) {

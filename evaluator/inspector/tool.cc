@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "absl/strings/str_replace.h"
 #include "base/limits.h"
 #include "evaluator/runner/solo_run.h"
 
@@ -102,8 +101,7 @@ absl::StatusOr<Tool::Ending> Tool::RunWith(const std::vector<std::string>& argum
                                                     absl::FormatDuration(limits::kInspectionTime)));
   }
 
-  const std::string output = absl::StrReplaceAll(child->Output(), {{Path(""), ""}});
-  return Ending{.ok = exit->ok(), .output = output};
+  return Ending{.ok = exit->ok(), .output = child->Output()};
 }
 
 // The tool could have left a link to a file that only this process can read.

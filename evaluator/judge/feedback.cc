@@ -158,16 +158,25 @@ std::string HintAtTf32(const Problem& problem, const wire::Module& module,
                        const std::vector<Errors>& errors) {
   // TF32 keeps ten bits, and the worst of millions of elements is off by some times the last.
   constexpr double kMostErrorOfTf32 = 1.0 / 64;
-  const auto could_be_tf32 = [](const Errors& each) { return each.element <= kMostErrorOfTf32; };
+  // Layer after layer of products adds those errors up.
+  constexpr double kMostErrorOfManyProducts = 1.0 / 4;
+
+  double worst = 0;
+  for (const Errors& each : errors) worst = std::max(worst, each.element);
 
   const bool wants_fp32 =
       problem.precision == Precision::kFp32 && problem.rule.kind == RuleKind::kCalibrated;
   const bool uses_tf32 = absl::StrContains(module.ptx(), ".tf32");
-  if (!wants_fp32 || !uses_tf32 || !std::ranges::all_of(errors, could_be_tf32)) return "";
+  if (!wants_fp32 || !uses_tf32 || worst > kMostErrorOfManyProducts) return "";
 
-  return ". The error is only as large as TF32 makes it: a kernel multiplies in TF32, and this "
-         "problem asks for fp32. Either multiply in fp32, which tl.dot does with "
-         "input_precision=\"ieee\", or import the problem with --precision tf32";
+  const char* const size = worst <= kMostErrorOfTf32
+                               ? ". The error is only as large as TF32 makes it"
+                               : ". The error could be that of TF32 over many products";
+  return absl::StrCat(
+      size,
+      ": a kernel multiplies in TF32, and this problem asks for fp32. Either "
+      "multiply in fp32, which tl.dot does with input_precision=\"ieee\", or import "
+      "the problem with --precision tf32");
 }
 
 void ReportSteps(const Build& build, size_t list, const std::string& case_name,

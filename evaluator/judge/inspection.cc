@@ -32,6 +32,10 @@ struct Subject {
 
 double CostOf(const Case& shape) { return shape.bytes + shape.flops; }
 
+bool HasOwnMemoryFault(const v1::Verdict& verdict) {
+  return verdict.outcome() == v1::MEMORY_FAULT && verdict.failure().side() != kOldSide;
+}
+
 // The problem's listed cases that the evaluation had too, the costliest first.
 std::vector<Case> ListedCasesOf(const Problem& problem, const v1::Verdict& verdict) {
   std::vector<Case> cases = problem.cases;
@@ -126,6 +130,8 @@ class Inspection {
   }
 
  private:
+  using Work = std::function<absl::Status(const Specimen&)>;
+
   Turn NewTurn() const { return {.key = DeriveKey(request_.seed, "inspection")}; }
 
   // The turn that failed, if it was public, and the largest of the small cases.
@@ -141,7 +147,8 @@ class Inspection {
 
     const std::vector<Case> listed = ListedCasesOf(problem, verdict_);
     for (const Case& shape : listed) {
-      const bool is_wanted = IsSmall(shape) && shape.name != failure.case_name();
+      const bool is_wanted =
+          IsSmall(shape) && (subjects.empty() || shape.name != subjects[0].shape.name);
       if (is_wanted && subjects.size() < kSanitizedCases) subjects.push_back({shape, NewTurn()});
     }
 
@@ -163,10 +170,11 @@ class Inspection {
     RETURN_IF_ERROR(run("memcheck"));
     // Only the judge's own mappings show a write to an input.
     const bool had_memory_fault =
-        verdict_.outcome() == v1::MEMORY_FAULT && case_name == verdict_.failure().case_name();
+        HasOwnMemoryFault(verdict_) && case_name == verdict_.failure().case_name();
     if (had_memory_fault && feedback_.sanitizer_findings().empty()) {
       specimen.run.set_as_judged(true);
-      return run("memcheck");
+      RETURN_IF_ERROR(run("memcheck"));
+      specimen.run.set_as_judged(false);
     }
 
     // A kernel with a stray access would only fault under the other tools.
@@ -216,8 +224,7 @@ class Inspection {
   }
 
   // Holds the device, with the subject's inputs drawn, while `work` runs.
-  absl::Status WithSpecimen(const Subject& subject,
-                            const std::function<absl::Status(const Specimen&)>& work) {
+  absl::Status WithSpecimen(const Subject& subject, const Work& work) {
     const Problem& problem = request_.problem;
     ASSIGN_OR_RETURN(const Build build, BuildFor(subject.shape));
     ASSIGN_OR_RETURN(const auto cases, CompileCases(front_end_, problem, {subject.shape}));
@@ -229,22 +236,31 @@ class Inspection {
     if (!HasLaunch(specimen.run.bind().list().steps())) return Unmet("it launches no kernel");
 
     absl::Status status;
-    RETURN_IF_ERROR(device_.Use(request_.control, [&](Device& device) -> absl::Status {
-      ASSIGN_OR_RETURN(const LoadedCase loaded, device.LoadCase(problem, cases[0]));
-      RETURN_IF_ERROR(loaded.oracle->DrawInputs(subject.turn));
-      RETURN_IF_ERROR(loaded.tensors->RevealHeldInputs());
+    RETURN_IF_ERROR(device_.Use(request_.control, [&](Device& device) {
+      status = DrawAndInspect(device, cases[0], subject.turn, specimen, work);
 
-      ASSIGN_OR_RETURN(const SharedTensors shared, loaded.tensors->Share());
-      *specimen.run.mutable_bind()->mutable_tensors() = shared.bind.tensors();
-      specimen.descriptors = shared.descriptors;
-
-      // A tool's failure says nothing of the device's health.
-      device.Quiesce();
-      specimen.deadline = absl::Now() + time_left_;
-      status = work(specimen);
-      time_left_ = specimen.deadline - absl::Now();
-      return absl::OkStatus();
+      // A tool that was killed may leave a kernel running for a moment, so its memory is not
+      // reused.
+      return device.DiscardMemory();
     }));
+    return status;
+  }
+
+  // `specimen` lacks its tensors and its deadline.
+  absl::Status DrawAndInspect(Device& device, const CompiledCase& compiled, const Turn& turn,
+                              Specimen specimen, const Work& work) {
+    ASSIGN_OR_RETURN(const LoadedCase loaded, device.LoadCase(request_.problem, compiled));
+    RETURN_IF_ERROR(loaded.oracle->DrawInputs(turn));
+    RETURN_IF_ERROR(loaded.tensors->RevealHeldInputs());
+
+    ASSIGN_OR_RETURN(const SharedTensors shared, loaded.tensors->Share());
+    *specimen.run.mutable_bind()->mutable_tensors() = shared.bind.tensors();
+    specimen.descriptors = shared.descriptors;
+
+    device.Quiesce();
+    specimen.deadline = absl::Now() + time_left_;
+    absl::Status status = work(specimen);
+    time_left_ = specimen.deadline - absl::Now();
     return status;
   }
 
@@ -285,9 +301,7 @@ void AddInspection(const v1::Feedback& inspection, v1::Verdict& verdict) {
   v1::Feedback& feedback = *verdict.mutable_feedback();
   feedback.MergeFrom(inspection);
 
-  const bool is_own_fault =
-      verdict.outcome() == v1::MEMORY_FAULT && verdict.failure().side() != kOldSide;
-  if (!is_own_fault || inspection.sanitizer_findings().empty()) return;
+  if (!HasOwnMemoryFault(verdict) || inspection.sanitizer_findings().empty()) return;
 
   const v1::SanitizerFinding& first = inspection.sanitizer_findings(0);
   if (first.tool() != "memcheck" || first.places().empty()) return;

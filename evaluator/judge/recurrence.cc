@@ -38,7 +38,8 @@ std::string DescribeRecurrence(Judge& judge, const Side& side, const std::vector
 
   if (failures == kRepeats && same_values) {
     return absl::StrCat("The same inputs gave the same wrong value ", kRepeats,
-                        " more times, so a race is unlikely.");
+                        " more times. That points to a bug rather than a race, though a race "
+                        "between warps can be as steady: --sanitize finds those.");
   }
   return absl::StrCat("On the same inputs, ", failures, " of ", kRepeats,
                       " more launches were wrong, and the results differed. Look for a race, for "

@@ -49,16 +49,6 @@ void AddInputs(wire::Scope& scope, const Problem& problem, const Case& shape, bo
   }
 }
 
-// The interface has seen that each of these numbers can be worked out.
-void AddView(const Tensor& tensor, const Case& shape, wire::Scope::Tensor& added) {
-  const Names names(shape.dimensions.begin(), shape.dimensions.end());
-
-  for (size_t i = 0; i < tensor.view_sizes.size(); ++i) {
-    added.add_view_sizes(tensor.view_sizes[i].EvaluateInteger(names).value_or(1));
-    added.add_view_strides(tensor.view_strides[i].EvaluateInteger(names).value_or(0));
-  }
-}
-
 // What the projection has for one output.
 void AddProjectionTensors(wire::Scope& scope, const Extent& extent) {
   AddTensor(scope, "signs", DataType::kF32, {extent.columns}, /*writable=*/false);
@@ -115,7 +105,10 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
     added.set_weight(tensor.weight);
     added.set_batch(tensor.batch);
     added.set_in_place(tensor.role == Role::kInOut);
-    AddView(tensor, shape, added);
+
+    const Extent& extent = shape.extents[i];
+    added.mutable_view_sizes()->Assign(extent.view_sizes.begin(), extent.view_sizes.end());
+    added.mutable_view_strides()->Assign(extent.view_strides.begin(), extent.view_strides.end());
   }
 
   if (problem.module) {

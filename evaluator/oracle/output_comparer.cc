@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <optional>
 
 #include "base/limits.h"
@@ -52,6 +54,21 @@ uint32_t Counted(const CompareArguments& comparison) {
   const TensorView& tensor = comparison.actual;
   if (comparison.measure != Measure::kRowL2) return tensor.elements;
   return (tensor.elements - 1) / tensor.columns + 1;
+}
+
+// The elements between those of strided outputs, which stay poison. Only floats are told from it.
+uint64_t GapsInOutputs(const Problem& problem, const Case& shape) {
+  double gaps = 0;
+  for (const size_t output : Outputs(problem)) {
+    const Tensor& tensor = problem.tensors[output];
+    const Extent& extent = shape.extents[output];
+    if (extent.view_sizes.empty() || tensor.is_input() || !IsFloat(tensor.type)) continue;
+
+    const std::vector<int64_t>& sizes = extent.view_sizes;
+    const double viewed = std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
+    gaps += std::max(static_cast<double>(extent.elements) - viewed, 0.0);
+  }
+  return static_cast<uint64_t>(gaps);
 }
 
 // Pieces come in order.
@@ -359,9 +376,10 @@ absl::Status OutputComparer::ReadResults(const std::vector<Comparison>& comparis
   }
   result.check.fingerprint += results.fingerprint;
 
-  if (results.unwritten > 0) {
+  const uint64_t gaps = problem_.judged_by_old ? GapsInOutputs(problem_, shape_) : 0;
+  if (results.unwritten > gaps) {
     const std::string message =
-        absl::StrCat("it left ", results.unwritten, " elements of the output unwritten");
+        absl::StrCat("it left ", results.unwritten - gaps, " elements of the output unwritten");
     result.reference_fault = MakeFault(v1::WRONG_ANSWER, message);
   }
   return absl::OkStatus();

@@ -157,12 +157,7 @@ absl::StatusOr<DeclaredTensor> ReadTensor(const std::string& text, const std::st
 absl::Status AddOutput(const DeclaredTensor& output, std::vector<DeclaredTensor>& tensors) {
   const auto input = std::ranges::find(tensors, output.name, &DeclaredTensor::name);
   if (input == tensors.end() || input->role != "input") {
-    DeclaredTensor& added = tensors.emplace_back(output);
-    if (output.strides.empty()) return absl::OkStatus();
-
-    // Its gaps are never written, so they start with values, which both sides must leave alone.
-    added.role = "inout";
-    if (!IsFloat(added.type)) added.range = {"0", "100"};
+    tensors.push_back(output);
     return absl::OkStatus();
   }
 

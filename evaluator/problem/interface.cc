@@ -130,32 +130,29 @@ std::string WithoutPlace(const std::string& message) {
   return message.substr(message.find(": ") + 2);
 }
 
-// Each must have a whole value of at least `least` in every case.
-absl::StatusOr<std::vector<Expression>> ParseViewNumbers(const std::vector<std::string>& texts,
-                                                         int64_t least, const Problem& problem) {
-  std::vector<Expression> numbers;
-  for (const std::string& text : texts) {
-    ASSIGN_OR_RETURN(const Expression number, Expression::Parse(text));
+// Each must be a whole number of at least `least`.
+absl::StatusOr<std::vector<int64_t>> EvaluateAll(const std::vector<std::string>& texts,
+                                                 int64_t least, const Case& shape) {
+  const Names names(shape.dimensions.begin(), shape.dimensions.end());
 
-    for (const Case& shape : problem.cases) {
-      const Names names(shape.dimensions.begin(), shape.dimensions.end());
-      ASSIGN_OR_RETURN(const int64_t value, number.EvaluateInteger(names));
-      if (value < least)
-        return Invalid("'", text, "' is ", value, " in ", shape.name, ", which is under ", least);
-    }
-    numbers.push_back(number);
+  std::vector<int64_t> values;
+  for (const std::string& text : texts) {
+    ASSIGN_OR_RETURN(const Expression expression, Expression::Parse(text));
+    ASSIGN_OR_RETURN(const int64_t value, expression.EvaluateInteger(names));
+    if (value < least)
+      return Invalid("'", text, "' is ", value, " in ", shape.name, ", which is under ", least);
+    values.push_back(value);
   }
-  return numbers;
+  return values;
 }
 
-absl::Status AddViews(const std::vector<DeclaredTensor>& declared, Problem& problem) {
+absl::Status AddViews(const std::vector<DeclaredTensor>& declared, Case& shape) {
   for (size_t i = 0; i < declared.size(); ++i) {
     if (declared[i].strides.empty()) continue;
 
-    Tensor& tensor = problem.tensors[i];
-    ASSIGN_OR_RETURN(tensor.view_sizes, ParseViewNumbers(declared[i].shape, /*least=*/1, problem));
-    ASSIGN_OR_RETURN(tensor.view_strides,
-                     ParseViewNumbers(declared[i].strides, /*least=*/0, problem));
+    Extent& extent = shape.extents[i];
+    ASSIGN_OR_RETURN(extent.view_sizes, EvaluateAll(declared[i].shape, /*least=*/1, shape));
+    ASSIGN_OR_RETURN(extent.view_strides, EvaluateAll(declared[i].strides, /*least=*/0, shape));
   }
   return absl::OkStatus();
 }
@@ -174,7 +171,7 @@ absl::StatusOr<Problem> ParseInterface(const v1::Interface& interface) {
   if (!problem.ok()) return Invalid(WithoutPlace(Message(problem.status())));
 
   problem->scalar_order = declared.scalar_names;
-  RETURN_IF_ERROR(AddViews(declared.tensors, *problem));
+  for (Case& shape : problem->cases) RETURN_IF_ERROR(AddViews(declared.tensors, shape));
   for (const v1::Interface::Input& input : interface.inputs())
     RETURN_IF_ERROR(GiveInput(input, *problem));
   return problem;
@@ -214,9 +211,14 @@ std::string DefinitionOfComparison(const Problem& problem) {
   digest.Add("judged by old").Add(DefinitionDigest(problem));
 
   // A pack has neither views nor given values, so its digest does not cover them.
-  for (const Tensor& tensor : problem.tensors) {
-    for (const auto* numbers : {&tensor.view_sizes, &tensor.view_strides}) {
-      for (const Expression& number : *numbers) digest.Add(tensor.name).Add(number.Text());
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const Tensor& tensor = problem.tensors[i];
+    for (const Case& shape : problem.cases) {
+      const Extent& extent = shape.extents[i];
+      if (extent.view_sizes.empty()) continue;
+      digest.Add(tensor.name)
+          .Add(absl::StrJoin(extent.view_sizes, ","))
+          .Add(absl::StrJoin(extent.view_strides, ","));
     }
     if (tensor.given != nullptr) digest.Add(tensor.name).Add(*tensor.given);
   }

@@ -74,10 +74,6 @@ struct Tensor {
   std::vector<Expression> shape;
   // Its first side is a batch, of which the reference can compute any part alone.
   bool batch = false;
-  // Only in a comparison without a pack. If set, `shape` is that of flat storage, and the kernels
-  // take it for a tensor with these sides and strides.
-  std::vector<Expression> view_sizes;
-  std::vector<Expression> view_strides;
 
   // The rest is for inputs only.
 
@@ -111,6 +107,10 @@ struct Extent {
   // The half-open range of an integer input.
   int64_t low = 0;
   int64_t high = 0;
+  // Only in a comparison without a pack. If set, `shape` is that of flat storage, and the kernels
+  // take it for a tensor with these sides and strides.
+  std::vector<int64_t> view_sizes;
+  std::vector<int64_t> view_strides;
 
   int64_t rows() const { return (elements + columns - 1) / columns; }
 };

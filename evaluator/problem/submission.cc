@@ -55,6 +55,12 @@ size_t ContentBytes(const SourceFiles& files) {
 }
 
 absl::Status CheckCompileOnly(const v1::Submission& submission) {
+  const bool inspects =
+      submission.want_profile() || submission.want_profile_report() || submission.want_sanitizer();
+  if (inspects && submission.compile_only()) {
+    return Invalid("what is only compiled cannot be profiled or sanitized");
+  }
+
   const bool names_architecture = !submission.architecture().empty();
   if (!submission.compile_only()) {
     if (!names_architecture) return absl::OkStatus();

@@ -29,6 +29,8 @@ absl::Status StartRun(Store& store, const v1::Board& board, const Position& posi
   order.submission.set_problem(attempt.problem());
   *order.submission.mutable_files() = attempt.files();
   *order.submission.mutable_options() = attempt.options();
+  *order.submission.mutable_sweeps() = attempt.sweeps();
+  *order.submission.mutable_choices() = attempt.choices();
   order.submission.set_cards(static_cast<int32_t>(order.cards.size()));
 
   order.known.set_problem(attempt.problem());

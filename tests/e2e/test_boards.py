@@ -144,6 +144,22 @@ def test_upcoming_board_takes_nothing(empty, write):
     assert_refused(empty.nominate("team-a", attempt.id), "not open yet")
 
 
+def test_confirmation_sweeps_as_its_attempt_did(contest, write):
+    sweeps = ["TILE=4,8"]
+    submit = [
+        "board",
+        "submit",
+        BOARD,
+        "vector_add",
+        write("kernel.cu", HONEST),
+        "--sweep",
+        *sweeps,
+    ]
+    passed(contest.command("team-a", *submit, **measured(1.9), sweeps=sweeps))
+
+    assert contest.play(**measured(1.2), sweeps=sweeps).submission.sweeps == sweeps
+
+
 def test_standing_comes_from_the_confirmation_and_not_from_the_attempt(contest, write):
     source = write("kernel.cu", HONEST)
     submit = ["board", "submit", BOARD, "vector_add", source, "-D", "TILE=4"]

@@ -218,21 +218,31 @@ def test_gaps_of_a_strided_output_must_be_left_alone(compare):
     assert "y[11]" in compare(old, spilling, tensors=tensors).json["feedback"]["message"]
 
 
+def test_gaps_neither_widen_the_tolerance_nor_excuse_an_unwritten_element(compare):
+    tensors = "f32 x[n] -> f32 y[n] strides[2]"
+    tiny = each("y[2 * i] = x[i] * 1e-6f")
+    partial = each("if (i > 0) y[2 * i] = x[i]")
+
+    assert outcome(compare(tiny, each("y[2 * i] = 0"), tensors=tensors))[0] == "WRONG_ANSWER"
+    assert (
+        "left 1 elements" in compare(partial, partial, tensors=tensors).json["feedback"]["message"]
+    )
+
+
 def test_python_gets_the_strides(pytorch, write):
     tensors = "f32 x[m, n] strides[1, lda] -> f32 y[m, n] strides[n + 2, 1]"
-    old = planned(
+    new = planned(
         "copy<<<m, n>>>(x, y, n, lda)",
         """__global__ void copy(const float* x, float* y, int n, int lda) {
           y[blockIdx.x * (n + 2) + threadIdx.x] = x[blockIdx.x + threadIdx.x * lda];
         }""",
     )
-    new = "def solution(x, y):\n    assert x.stride() == (1, 8)\n    y.copy_(x)\n"
-    sides = write("old.cu", old), write("new.py", new)
+    old = "def solution(x, y):\n    assert x.stride() == (1, 8)\n    y.copy_(x)\n"
+    sides = write("old.py", old), write("new.cu", new)
 
     result = pytorch.run("compare", *sides, "--tensors", tensors, "--shape", "m=5,n=3,lda=8")
 
-    # Only the lack of a kernel is held against it, and that is found once its output is right.
-    assert result.out.startswith(("CHECKED", "FORBIDDEN")), result.out
+    assert result.out.startswith("CHECKED"), result.out
 
 
 SQUARES = numpy.arange(1000, dtype="int32") ** 2
@@ -277,11 +287,21 @@ def test_input_has_the_values_of_its_file(compare, files, file):
     assert (given["sha256"], given["data"]) == (hashlib.sha256(SQUARES).hexdigest(), "")
 
 
+def test_given_values_are_laid_out_by_the_strides(compare, tmp_path):
+    numpy.save(tmp_path / "x.npy", SQUARES.reshape(4, 250))
+    tensors = "i32 x[4, n] strides[1, 5] -> i32 y[n]"
+    sides = of_integers("y[i] = (750 + i) * (750 + i)"), of_integers("y[i] = x[3 + 5 * i]")
+
+    result = compare(*sides, "--input", f"x={tmp_path}/x.npy", tensors=tensors, shapes=["n=250"])
+
+    assert outcome(result) == ("CHECKED", None)
+
+
 @pytest.mark.parametrize(
     ("option", "words"),
     [
         ("x=wide.npy", "are i64, but it is declared as i32"),
-        ("x=short.npy", "have the shape [7]"),
+        ("x=short.npy", "have the shape [7], not [1000]"),
         ("x=columns.npy", "column-major"),
         ("x=cut.npy", "cut short"),
         ("x=model.safetensors:layer.1", "Did you mean 'layer.0'?"),

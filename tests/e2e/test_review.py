@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 
+import numpy
 import pytest
 import yaml
 from harness import (
@@ -279,3 +280,13 @@ def test_action_fetches_the_base_and_writes_the_summary(repository, server, tmp_
     outputs = dict(line.split("=") for line in (tmp_path / "outputs").read_text().splitlines())
     assert outputs.keys() == action["outputs"].keys()
     assert all(os.path.getsize(path) > 0 for path in outputs.values())
+
+
+def test_changed_values_of_an_input_are_a_change(review, repository):
+    numpy.save(repository.path / "a.npy", numpy.zeros(100, "float32"))
+    repository.commit({"kernseal-review.toml": LIST + 'inputs = ["a=a.npy"]\n'})
+    assert results(review("HEAD").out)["other"] == "unchanged"
+
+    numpy.save(repository.path / "a.npy", numpy.ones(100, "float32"))
+
+    assert results(review("HEAD").out)["other"] == "CHECKED"

@@ -96,6 +96,21 @@ TEST_F(Inspecting, AGoodKernelHasNoCauseAndNoFindingAndKeepsItsScore) {
   EXPECT_THAT(feedback.notes(), Contains(HasSubstr("The sanitizer found nothing")));
 }
 
+TEST_F(Inspecting, ATritonKernelHasItsLinesToo) {
+  if (!TheRig()->evaluator->info().pytorch.ok()) GTEST_SKIP() << "python3 has no PyTorch";
+  const fs::path path = Installation::OfThisProgram().Data("test_triton_kernels") / "vector_add.py";
+  v1::Submission submission = SubmissionOf(Must(ReadFile(path, limits::kSmallFileBytes)));
+  submission.mutable_files(0)->set_name("add.py");
+  submission.set_want_profile(true);
+
+  const v1::Verdict verdict = Run(submission);
+
+  ASSERT_EQ(verdict.feedback().profiles_size(), 1);
+  const auto& lines = verdict.feedback().profiles(0).hot_lines();
+  ASSERT_FALSE(lines.empty());
+  EXPECT_EQ(lines[0].place().file(), "add.py");
+}
+
 TEST_F(Inspecting, TheSanitizerNamesTheLineOfARace) {
   const v1::Verdict verdict = Sanitize("RACE");
 

@@ -59,8 +59,9 @@ __global__ void add(const float* a, const float* b, float* c, int n) {
   float x = a[i];
   const int rounds = threadIdx.x % 32 == 0 ? 40 : 0;
 #pragma unroll 1
-  for (int j = 0; j < rounds; ++j)
-    x = __shfl_sync(__activemask(), x, threadIdx.x % 32);  // DIVERGENCE
+  for (int j = 0; j < rounds; ++j) {  // DIVERGENCE
+    x = __shfl_sync(__activemask(), x, threadIdx.x % 32);
+  }
   c[i] = x + b[i];
 }
 #endif

@@ -25,6 +25,7 @@ TEST(HintAtTf32, NamesBothRemediesOnlyWhereTf32ExplainsTheError) {
 
   EXPECT_THAT(HintFor(Precision::kFp32, in_tf32, 1e-3),
               AllOf(HasSubstr("input_precision"), HasSubstr("--precision tf32")));
+  EXPECT_THAT(HintFor(Precision::kFp32, in_tf32, 0.04), HasSubstr("could be that of TF32"));
 
   EXPECT_EQ(HintFor(Precision::kFp32, in_tf32, 0.5), "");
   EXPECT_EQ(HintFor(Precision::kFp32, "fma.rn.f32", 1e-3), "");

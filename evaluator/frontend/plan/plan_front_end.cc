@@ -281,6 +281,7 @@ MaybeFault PlanFrontEnd::CompleteModule(const BuildRequest& request, const std::
   // The child has compiled the submission, so nothing that it gave is believed.
   module.set_log(Printable(module.log()));
   module.clear_host_libraries();
+  module.clear_extension_files();
   RETURN_IF_FAULT(Seal(module));
 
   if (!host_compiler_) return kNoFault;

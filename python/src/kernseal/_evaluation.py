@@ -10,7 +10,7 @@ import logging
 import uuid
 
 from kernseal._calls import Calls, Steps
-from kernseal._errors import ServiceError
+from kernseal._errors import KernsealError, ServiceError
 from kernseal._measurement import asks_for_unsupported
 from kernseal._outcome import Outcome
 from kernseal._source import files_of
@@ -147,6 +147,9 @@ class Evaluation:
             if error.code not in _PROVOKABLE_CODES:
                 raise
             return Verdict.unsigned(Outcome.INTERNAL_ERROR, submission.problem, str(error))
+
+        if any(not given.sha256 for given in evaluation.verdict.interface.inputs):
+            raise KernsealError("this server is too old to take the values of inputs")
 
         outcome = Outcome.of(evaluation.verdict)
         return Verdict(outcome, evaluation.verdict, evaluation.receipt)

@@ -52,6 +52,7 @@ class Settings(TypedDict, total=False):
     nonce: str
 
     fast_math: bool
+    line_info: bool
     # A mapping, where None gives a bare name, or a list of NAME=VALUE.
     defines: Mapping[str, object] | Sequence[str]
     # The values to try for each macro, such as {"BLOCK": [128, 256]}.
@@ -186,6 +187,7 @@ def _compiler_options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
 
     options = verdict_pb2.CompilerOptions(
         fast_math=settings.get("fast_math", False),
+        line_info=settings.get("line_info", False),
         defines=_as_sequence(defines),
         max_registers=settings.get("max_registers"),
         include_folders=_include_folders(settings),
