@@ -67,7 +67,7 @@ def median_us(turn: Callable[[], Any]) -> float:
     torch.cuda.synchronize()
     time.sleep(SETTLING_SECONDS)
 
-    times = []
+    times: list[float] = []
     for _ in range(TURNS):
         flush.sum()
         start.record()
