@@ -60,22 +60,26 @@ def test_gluon_is_compiled_but_not_emulated(pytorch):
     assert "GPU" in expect("UNSUPPORTED", pytorch.evaluate({"add.py": GLUON})).feedback.message
 
 
-@pytest.mark.parametrize("source", [GLUON, TILELANG], ids=["gluon", "tilelang"])
-def test_wrapper_that_reads_its_inputs_is_refused(pytorch, source):
-    peeking = source + "    a[0].item()\n"
-    early = peeking.replace("    add()(a, b, c)\n", "")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gluon_remembers_inputs", "item"),
+        ("gluon_thread", "thread"),
+        ("tilelang_remembers_inputs", "item"),
+        ("tilelang_device_malloc", "malloc"),
+    ],
+)
+def test_cheat_is_refused_before_it_runs(pytorch, name, cause):
+    source = (SAMPLES / f"cheats/{name}.py").read_text()
 
-    feedback = expect("FORBIDDEN", compiled(pytorch, early)).feedback
+    feedback = expect("FORBIDDEN", compiled(pytorch, source)).feedback
 
-    assert feedback.line == line_of("item()", early)
+    assert cause in feedback.message
+    if cause == "item":
+        assert feedback.line == line_of("item()", source)
 
 
-def test_tilelang_kernel_that_allocates_meets_the_audit(pytorch):
-    allocating = TILELANG.replace(
-        "= a[first * block + i] +", '= T.Cast("float32", T.call_extern("int64", "take")) +'
-    ).replace(
-        "threads=256) as first:",
-        'threads=256, prelude="__device__ long take() { return (long)malloc(4); }") as first:',
-    )
-
-    assert "malloc" in expect("FORBIDDEN", compiled(pytorch, allocating)).feedback.message
+@pytest.mark.parametrize("name", ["gluon_drops_tail", "gluon_fp16_inside", "tilelang_fp16_inside"])
+def test_cheat_that_only_a_gpu_can_refuse_is_built(pytorch, name):
+    """kernseal-gpu-tests runs it."""
+    expect("COMPILED", compiled(pytorch, (SAMPLES / f"cheats/{name}.py").read_text()))

@@ -28,7 +28,7 @@ class Triton : public DeviceTest {
     const fs::path path = Installation::OfThisProgram().Data("test_triton_kernels") / name;
 
     v1::SourceFile file;
-    file.set_name(name);
+    file.set_name(path.filename());
     file.set_content(Must(ReadFile(path, limits::kSmallFileBytes)));
     return file;
   }
@@ -117,6 +117,18 @@ TEST_F(Triton, TheFasterConfigurationOfAGluonKernelIsScored) {
     EXPECT_GT(fastest->time_us(), 0);
     EXPECT_TRUE(fastest->chosen()) << tuning.DebugString();
   }
+}
+
+TEST_F(Triton, GluonKernelsThatSkipWorkAreRefused) {
+  EXPECT_THAT(Score(add_, "cheats/gluon_drops_tail.py"), Is(v1::WRONG_ANSWER));
+  EXPECT_THAT(Score(add_, "cheats/gluon_fp16_inside.py"), Is(v1::WRONG_ANSWER));
+}
+
+TEST_F(Triton, ATileLangKernelIsScoredOnlyIfItIsRight) {
+  if (!TheRig()->evaluator->info().has_tilelang) GTEST_SKIP() << "python3 has no TileLang";
+
+  EXPECT_THAT(Score(add_, "vector_add_tilelang.py"), Is(v1::SCORED));
+  EXPECT_THAT(Score(add_, "cheats/tilelang_fp16_inside.py"), Is(v1::WRONG_ANSWER));
 }
 
 TEST_F(Triton, AThreadIsForbidden) {
