@@ -205,7 +205,8 @@ inline constexpr int kConfigurations = 256;
 inline constexpr int kTunables = 256;
 inline constexpr size_t kTunableNameBytes = 100;
 inline constexpr size_t kConfigurationBytes = 300;
-// For all of one evaluation. Once either is spent, the other configurations are left out.
+// For each side, so that one cannot spend the other's. Once either limit is spent, the side's other
+// configurations are left out.
 inline constexpr absl::Duration kTuningCompileTime = absl::Seconds(60);
 inline constexpr absl::Duration kTuningDeviceTime = absl::Seconds(30);
 
@@ -447,6 +448,9 @@ inline constexpr int kBoardAttempts = 10000;
 inline constexpr size_t kBoardTextBytes = 500;
 // A run that gives no judgement is made again this often, so that a board can still close.
 inline constexpr int kBoardRunRetries = 2;
+// So many entries at the top of a final may be played head to head. That is 28 matches at most,
+// each of them a thorough run on every problem and card.
+inline constexpr size_t kHeadToHeadEntries = 8;
 // The index page reads every board that it lists.
 inline constexpr int kListedBoards = 1000;
 // As a share, so 1000%. A short case needs so wide a margin to exceed what a forged stamp can hide.

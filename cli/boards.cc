@@ -85,6 +85,7 @@ std::string BoardHeading(const v1::BoardRecord& record) {
     absl::StrAppendFormat(&text, "On %s it resolves a difference of %g%%.\n", problem.name(),
                           100 * problem.resolution());
   }
+  if (board.head_to_head()) text += "Its final plays close entries head to head.\n";
   if (record.needs_rejudge()) {
     text += "Turns are now timed otherwise than when it began, so it needs 'board rejudge'.\n";
   }
@@ -105,13 +106,29 @@ std::vector<std::string> StandingRow(const v1::Standing& standing) {
   return {rank, standing.entrant(), at_least, speedup, at_most, attempts, note};
 }
 
+std::string RangeCell(const v1::Interval& speedup) {
+  if (speedup.value() == 0) return "";
+  return absl::StrFormat("%.3f to %.3f", speedup.low(), speedup.high());
+}
+
+std::string MatchesText(const v1::BoardRecord& record) {
+  if (record.matches().empty()) return "";
+
+  Table table({"challenger", "leader", "speedup", "by the witness", ""});
+  for (const v1::Match& match : record.matches()) {
+    table.Add({match.challenger(), match.leader(), RangeCell(match.speedup()),
+               RangeCell(match.witness_speedup()), ResultText(match)});
+  }
+  return "\n" + table.Text();
+}
+
 std::string BoardText(const v1::BoardRecord& record) {
   const std::string heading = BoardHeading(record);
   if (record.standings().empty()) return heading + "There are no entries.\n";
 
   Table table({"rank", "entrant", "at least", "speedup", "at most", "attempts", ""});
   for (const v1::Standing& standing : record.standings()) table.Add(StandingRow(standing));
-  return heading + table.Text();
+  return heading + table.Text() + MatchesText(record);
 }
 
 void PrintBoard(const v1::BoardRecord& record, const BoardOptions& options) {
@@ -206,6 +223,7 @@ ExitCode CreateBoard(const BoardOptions& options, const Remote& remote) {
   if (options.margin_percent == 0.0) return Invalid("the margin must be over 0%, or be left out");
   board.set_margin(options.margin_percent.value_or(0) / 100);
   board.set_cards(options.cards);
+  if (options.head_to_head) board.set_head_to_head(true);
   return CallAndPrint<v1::CreateBoardResponse>(request, options, remote);
 }
 

@@ -36,21 +36,6 @@ absl::Status CheckReplayable(const v1::Verdict& verdict) {
 
 bool OldSideFailed(const v1::Verdict& verdict) { return verdict.failure().side() == kOldSide; }
 
-// The receipt's subjects that are the files of the side that failed, named as they were submitted.
-std::vector<Subject> SubjectsOfFailedSide(const Receipt& receipt) {
-  if (!receipt.verdict.compared()) return receipt.subjects;
-  const std::string folder = OldSideFailed(receipt.verdict) ? "old/" : "new/";
-
-  std::vector<Subject> subjects;
-  for (Subject subject : receipt.subjects) {
-    if (!subject.name.starts_with(folder)) continue;
-
-    subject.name.erase(0, folder.size());
-    subjects.push_back(subject);
-  }
-  return subjects;
-}
-
 bool IsAmong(const v1::SourceFile& file, const std::vector<Subject>& subjects) {
   return std::ranges::count(subjects, Sha256Hex(file.content()), &Subject::sha256) > 0;
 }
@@ -74,7 +59,7 @@ std::optional<Files> AsSubmitted(const Files& given, const std::vector<Subject>&
 
 // What plays the side that failed: its own files, or else whatever was given, as a fix to try.
 Files FilesToReplay(const Receipt& receipt, const Files& given) {
-  const std::vector<Subject> own = SubjectsOfFailedSide(receipt);
+  const std::vector<Subject> own = SubjectsOfSide(receipt, OldSideFailed(receipt.verdict));
 
   // Both sides of a comparison may be given, and then the other one takes no part. But if too few
   // files would be left, those of the other side are the fix to try.

@@ -1,4 +1,5 @@
-// A board's terms as they stand now, after its history has changed them.
+// A board's terms as they stand now, after its history has changed them, and the words for its
+// matches.
 #pragma once
 
 #include <cstdint>
@@ -38,6 +39,16 @@ inline const google::protobuf::RepeatedPtrField<v1::BoardProblem>& PresentProble
     if (event.has_rejudging()) problems = &event.rejudging().problems();
   }
   return *problems;
+}
+
+inline bool IsMatch(const v1::BoardRun& run) { return !run.rival().empty(); }
+
+// Such as "ada wins", or "a draw (INCONCLUSIVE on softmax)".
+inline std::string ResultText(const v1::Match& match) {
+  if (match.awaited()) return "awaited";
+
+  const std::string result = match.winner().empty() ? "a draw" : match.winner() + " wins";
+  return match.note().empty() ? result : result + " (" + match.note() + ")";
 }
 
 }  // namespace kernseal

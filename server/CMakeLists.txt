@@ -7,7 +7,10 @@ kernseal_library(service
   access.cc
   boards/boards.cc
   boards/events.cc boards/export.cc
+  boards/head_to_head.cc
+  boards/position.cc
   boards/ranking.cc
+  boards/readings.cc
   boards/rules.cc
   boards/runs.cc
   cards.cc

@@ -127,6 +127,9 @@ void ClearServerFields(v1::Verdict& verdict) {
 std::string WhatItIgnored(const v1::Submission& submission, const v1::Verdict& measurement) {
   if (!IsJudgement(measurement.outcome())) return "";
   if (submission.sweeps_size() != measurement.sweeps_size()) return "sweep";
+  if (submission.has_old_settings() && !measurement.old_settings()) {
+    return "build the old side with its own settings";
+  }
   if (submission.compile_only()) return measurement.compile_only() ? "" : "only compile";
 
   // It would have made another problem of the same interface.

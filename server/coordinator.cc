@@ -91,6 +91,7 @@ absl::StatusOr<v1::Evaluation> Coordinator::Accept(const Caller& caller,
   }
   RETURN_IF_ERROR(CheckSubmission(submission));
   if (submission.has_source()) return Invalid("a problem's source is for ImportProblem");
+  if (submission.match()) return Invalid("only a board plays matches");
 
   // What was acknowledged once is acknowledged again, whatever has become of its problem or its
   // GPUs.

@@ -38,6 +38,7 @@ Equipment NeedsOf(const Problem& problem, const v1::Submission& submission) {
   if (has_new_tables) needs.features |= kHasLibraries;
 
   if (!submission.sweeps().empty()) needs.features |= kHasTuning;
+  if (submission.has_old_settings()) needs.features |= kHasOldSettings;
 
   // What is only compiled asks nothing of the card.
   if (submission.compile_only()) {
@@ -66,6 +67,7 @@ Equipment EquipmentOf(const v1::RegisterRequest& worker) {
   if (has("triton")) equipment.features |= kHasTriton;
   if (has("compile-only")) equipment.features |= kHasCompileOnly;
   if (has("tuning")) equipment.features |= kHasTuning;
+  if (has("old-settings")) equipment.features |= kHasOldSettings;
 
   for (size_t i = 0; i < kNeeds.size(); ++i) {
     if (Meets(worker.device().architecture(), kNeeds[i])) equipment.features |= BitOfNeed(i);

@@ -43,6 +43,7 @@ absl::Status EvaluateOrCompile(Submitter& submitter, ReviewedKernel& kernel) {
 absl::Status EvaluateAlone(Submitter& submitter, ReviewedKernel& kernel) {
   v1::Submission& submission = kernel.submission;
   submission.clear_old_files();
+  submission.clear_old_settings();
   if (submission.has_interface()) {
     *submission.mutable_old_files() = submission.files();
     kernel.result += "against itself, ";

@@ -10,6 +10,7 @@
 #include "cli/sources.h"
 #include "cli/submission.h"
 #include "cli/tensor_files.h"
+#include "evaluator/problem/sweeps.h"
 
 namespace kernseal {
 namespace {
@@ -23,10 +24,23 @@ bool HaveSameFiles(const v1::Submission& one, const v1::Submission& other) {
 void AddOldSide(const v1::Submission& old_side, v1::Submission& submission) {
   *submission.mutable_old_files() = old_side.files();
 
-  auto& folders = *submission.mutable_options()->mutable_include_folders();
-  for (const std::string& folder : old_side.options().include_folders()) {
-    if (std::ranges::count(folders, folder) == 0) *folders.Add() = folder;
+  // They are left out where they can be, so that a worker of an earlier release will do.
+  const v1::BuildSettings of_old = SettingsOfSide(old_side, /*is_old=*/false);
+  const v1::BuildSettings of_new = SettingsOfSide(submission, /*is_old=*/false);
+  if (of_old.SerializeAsString() != of_new.SerializeAsString()) {
+    *submission.mutable_old_settings() = of_old;
   }
+}
+
+// The new revision says how both sides are judged, and each says how it is built.
+EvalOptions WithBuildOf(const EvalOptions& old, EvalOptions options) {
+  options.files = old.files;
+  options.include_folders = old.include_folders;
+  options.defines = old.defines;
+  options.sweeps = old.sweeps;
+  options.fast_math = old.fast_math;
+  options.max_registers = old.max_registers;
+  return options;
 }
 
 }  // namespace
@@ -77,9 +91,8 @@ absl::StatusOr<KernelChange> Revisions::ReadChange(const ListedKernel& kernel,
   ASSIGN_OR_RETURN(change.submission, ReadSide(head_, options, machine));
   if (PathsIn(base_, old.options.files).empty()) return change;
 
-  options.files = old.options.files;
-  options.include_folders = old.options.include_folders;
-  ASSIGN_OR_RETURN(const v1::Submission old_side, ReadSide(base_, options, machine));
+  const EvalOptions old_options = WithBuildOf(old.options, options);
+  ASSIGN_OR_RETURN(const v1::Submission old_side, ReadSide(base_, old_options, machine));
 
   change.is_unchanged = has_same_rules && HaveSameFiles(old_side, change.submission);
   AddOldSide(old_side, change.submission);

@@ -203,13 +203,20 @@ absl::StatusOr<CompiledSide> CompileFiles(FrontEnd& front_end, const Problem& pr
                                           BuildRequest settings) {
   BuildRequest request =
       WithFiles(std::move(settings), is_old ? submission.old_files() : submission.files());
-  request.options = submission.options();
+  const v1::BuildSettings of_side = SettingsOfSide(submission, is_old);
+  request.options = of_side.options();
   for (const v1::Choice& choice : submission.choices()) {
     if (choice.old() == is_old) request.choices[choice.name()] = choice.index();
   }
 
-  const std::vector<std::vector<std::string>> combinations = Combinations(submission);
-  if (combinations.empty()) return CompileSide(front_end, problem, cases, name, std::move(request));
+  // The old side of a comparison earns nothing, unless it plays a match.
+  const bool may_call_anything = name == kOldSide && !submission.match();
+  const auto compile = [&] {
+    return CompileSide(front_end, problem, cases, name, std::move(request), may_call_anything);
+  };
+
+  const std::vector<std::vector<std::string>> combinations = Combinations(of_side);
+  if (combinations.empty()) return compile();
 
   wire::Tunable sweep;
   sweep.set_name(kSweepName);
@@ -218,8 +225,7 @@ absl::StatusOr<CompiledSide> CompileFiles(FrontEnd& front_end, const Problem& pr
 
   const std::vector<std::string>& chosen = combinations[sweep.chosen()];
   request.options.mutable_defines()->Add(chosen.begin(), chosen.end());
-  ASSIGN_OR_RETURN(CompiledSide side,
-                   CompileSide(front_end, problem, cases, name, std::move(request)));
+  ASSIGN_OR_RETURN(CompiledSide side, compile());
 
   for (int scope = 0; scope < std::ssize(cases); ++scope) {
     side.build.tunables.emplace_back(sweep).set_scope(scope);
@@ -288,12 +294,12 @@ absl::StatusOr<CompiledSide> CompileBaseline(FrontEnd& front_end, const Problem&
 
 absl::StatusOr<CompiledSide> CompileSide(FrontEnd& front_end, const Problem& problem,
                                          const std::vector<Case>& cases, std::string name,
-                                         BuildRequest request) {
-  // The old side of a comparison earns nothing, and without a pack nobody has set a rule.
-  const bool may_call_anything = name == kOldSide || problem.judged_by_old;
+                                         BuildRequest request, bool may_call_anything) {
   for (const Case& shape : cases) {
     wire::Scope& scope = request.scopes.emplace_back(SubmissionScope(problem, shape));
-    if (may_call_anything) scope.mutable_libraries()->set_all(true);
+
+    // Without a pack, nobody has set a rule.
+    if (may_call_anything || problem.judged_by_old) scope.mutable_libraries()->set_all(true);
   }
 
   ASSIGN_OR_RETURN(Build build, front_end.Compile(request));

@@ -85,9 +85,10 @@ absl::StatusOr<CompiledSide> CompileBaseline(FrontEnd& front_end, const Problem&
                                              const std::vector<Case>& cases);
 
 // Compiles untrusted code. `request` has the files. The side's build may hold a refusal.
+// `may_call_anything` lifts the problem's rules on libraries.
 absl::StatusOr<CompiledSide> CompileSide(FrontEnd& front_end, const Problem& problem,
                                          const std::vector<Case>& cases, std::string name,
-                                         BuildRequest request);
+                                         BuildRequest request, bool may_call_anything = false);
 
 // How long one turn may take.
 absl::Duration TurnLimit(const Problem& problem, bool emulated);

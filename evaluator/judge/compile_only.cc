@@ -21,6 +21,7 @@ v1::Verdict CompileOnly::Evaluate(const Problem& problem, const v1::Submission& 
   if (!submission.old_files().empty()) NoteOnComparison(verdict);
   verdict.set_compile_only(true);
   *verdict.mutable_sweeps() = submission.sweeps();
+  verdict.set_old_settings(submission.has_old_settings());
   return verdict;
 }
 

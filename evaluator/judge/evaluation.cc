@@ -279,6 +279,7 @@ v1::Verdict Evaluation::TakeVerdict(const absl::Status& status) {
     *verdict_.mutable_feedback()->add_tunings() = std::move(tuning);
 
   *verdict_.mutable_sweeps() = request_.submission.sweeps();
+  verdict_.set_old_settings(request_.submission.has_old_settings());
   verdict_.set_effort(EffortOf(request_));
   verdict_.set_practice(request_.submission.practice());
   if (verdict_.outcome() != v1::SCORED) ClearTimes(verdict_);

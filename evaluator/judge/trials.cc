@@ -98,7 +98,7 @@ absl::StatusOr<Flow> Trials::Run(std::vector<Candidate>& candidates, v1::Verdict
   for (size_t i = 0; i < candidates.size(); ++i) {
     Candidate& candidate = candidates[i];
     candidate.results.resize(base_.cases.size());
-    if (!candidate.code || device_time_ > limits::kTuningDeviceTime) {
+    if (!candidate.code || SpentOnSideOf(candidate).on_device > limits::kTuningDeviceTime) {
       NoteForAllOpenCases(candidate, "left out, since the time for tuning was spent");
       continue;
     }
@@ -120,11 +120,14 @@ absl::StatusOr<Flow> Trials::Run(std::vector<Candidate>& candidates, v1::Verdict
 }
 
 absl::Status Trials::BuildAll(std::vector<Candidate>& candidates) {
+  if (candidates.empty()) return absl::OkStatus();
+  Spent& spent = SpentOnSideOf(candidates[0]);
+
   std::vector<Case> cases;
   for (const CompiledCase& each : base_.cases) cases.push_back(each.shape);
 
   const absl::Time start = absl::Now();
-  const absl::Time end = start + limits::kTuningCompileTime - compile_time_;
+  const absl::Time end = start + limits::kTuningCompileTime - spent.compiling;
   std::atomic<size_t> next = 0;
 
   const auto build_while_there_is_time = [&]() -> absl::Status {
@@ -149,7 +152,7 @@ absl::Status Trials::BuildAll(std::vector<Candidate>& candidates) {
 
   absl::Status status;
   for (auto& builder : builders) status.Update(builder.get());
-  compile_time_ += absl::Now() - start;
+  spent.compiling += absl::Now() - start;
   return status;
 }
 
@@ -200,7 +203,7 @@ absl::StatusOr<Flow> Trials::Play(const CompiledEvaluation& trial, Candidate& ca
     Judge judge(device, trial, control_, verdict);
     ASSIGN_OR_RETURN(flow, play_each_case(judge));
 
-    device_time_ += absl::Now() - start;
+    SpentOnSideOf(candidate).on_device += absl::Now() - start;
     return absl::OkStatus();
   }));
   return flow;

@@ -29,7 +29,8 @@ struct Candidate {
 // Whether a configuration with this outcome merely does not fit, as an autotuner would find.
 bool MayBePassedOver(v1::Outcome outcome);
 
-// Serves all the tunables of one evaluation, so that they share its budget. Not thread-safe.
+// Serves all the tunables of one evaluation, so that those of a side share its budget.
+// Not thread-safe.
 class Trials {
  public:
   // `base` has only the cases of the trials, and each side as it stands. All references must
@@ -45,6 +46,15 @@ class Trials {
                            const Candidate*& at_fault);
 
  private:
+  struct Spent {
+    absl::Duration compiling;
+    absl::Duration on_device;
+  };
+
+  Spent& SpentOnSideOf(const Candidate& candidate) {
+    return candidate.choice.old() ? spent_on_old_ : spent_on_new_;
+  }
+
   absl::Status BuildAll(std::vector<Candidate>& candidates);
   absl::StatusOr<Flow> Try(Candidate& candidate, v1::Verdict& verdict);
   absl::StatusOr<Flow> Play(const CompiledEvaluation& trial, Candidate& candidate,
@@ -56,8 +66,8 @@ class Trials {
   CompiledEvaluation base_;
   const Control& control_;
 
-  absl::Duration compile_time_;
-  absl::Duration device_time_;
+  Spent spent_on_new_;
+  Spent spent_on_old_;
   int trials_ = 0;
   // Of the present tunable, for each case.
   std::vector<double> best_us_;

@@ -78,8 +78,11 @@ absl::Status CheckChoices(const v1::Submission& submission) {
     return Invalid("more than ", limits::kTunables, " choices for a side");
   }
 
-  const auto combinations = std::ssize(Combinations(submission));
+  const auto of_new = std::ssize(Combinations(SettingsOfSide(submission, /*is_old=*/false)));
+  const auto of_old = std::ssize(Combinations(SettingsOfSide(submission, /*is_old=*/true)));
+
   for (const v1::Choice& choice : submission.choices()) {
+    const int64_t combinations = choice.old() ? of_old : of_new;
     const std::string name = Printable(choice.name(), limits::kTunableNameBytes);
     const bool is_of_sweep = name == kSweepName && combinations > 0;
     const int64_t count = is_of_sweep ? combinations : limits::kConfigurations;
@@ -108,15 +111,39 @@ absl::Status CheckSettings(const v1::Submission& submission) {
     return Invalid("tensors and shapes are for a comparison, in place of a problem");
   }
 
+  if (submission.has_old_settings() && !is_comparison) {
+    return Invalid("settings for an old side are for a comparison");
+  }
+
   // 0 is a submission that does not say.
   if (submission.cards() < 0 || submission.cards() > limits::kCards) {
     return Invalid("cards must be 1 to ", limits::kCards);
   }
 
   RETURN_IF_ERROR(CheckCompileOnly(submission));
-  RETURN_IF_ERROR(CheckOptions(submission.options()));
-  RETURN_IF_ERROR(CheckSweeps(submission));
+  for (const bool is_old : {false, true}) {
+    const v1::BuildSettings settings = SettingsOfSide(submission, is_old);
+    RETURN_IF_ERROR(CheckOptions(settings.options()));
+    RETURN_IF_ERROR(CheckSweeps(settings));
+  }
   return CheckChoices(submission);
+}
+
+// Each side of a match was within the limits as a submission of its own.
+absl::Status CheckSize(const v1::Submission& submission) {
+  const int submissions = submission.match() ? 2 : 1;
+
+  const int files = submission.files_size() + submission.old_files_size();
+  if (files > submissions * limits::kSubmissionFiles) {
+    return Invalid("the submission has more than ", limits::kSubmissionFiles, " files");
+  }
+
+  const size_t bytes = ContentBytes(submission.files()) + ContentBytes(submission.old_files());
+  if (bytes > submissions * limits::kSubmissionBytes) {
+    return Invalid("the submission has ", bytes, " bytes, over the limit of ",
+                   SizeText(limits::kSubmissionBytes));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -154,20 +181,10 @@ absl::Status CheckSubmission(const v1::Submission& submission) {
   }
   if (!submission.control() && !has_files) return Invalid("the submission has no files");
 
-  if (submission.files_size() + submission.old_files_size() > limits::kSubmissionFiles) {
-    return Invalid("the submission has more than ", limits::kSubmissionFiles, " files");
-  }
-
+  RETURN_IF_ERROR(CheckSize(submission));
   RETURN_IF_ERROR(CheckSettings(submission));
   RETURN_IF_ERROR(CheckNames(submission.files()));
-  RETURN_IF_ERROR(CheckNames(submission.old_files()));
-
-  const size_t bytes = ContentBytes(submission.files()) + ContentBytes(submission.old_files());
-  if (bytes > limits::kSubmissionBytes) {
-    return Invalid("the submission has ", bytes, " bytes, over the limit of ",
-                   SizeText(limits::kSubmissionBytes));
-  }
-  return absl::OkStatus();
+  return CheckNames(submission.old_files());
 }
 
 }  // namespace kernseal

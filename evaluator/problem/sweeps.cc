@@ -25,14 +25,23 @@ std::vector<std::string> DefinesOfSweep(const std::string& sweep) {
 
 }  // namespace
 
-absl::Status CheckSweeps(const v1::Submission& submission) {
+v1::BuildSettings SettingsOfSide(const v1::Submission& submission, bool is_old) {
+  if (is_old && submission.has_old_settings()) return submission.old_settings();
+
+  v1::BuildSettings settings;
+  *settings.mutable_options() = submission.options();
+  *settings.mutable_sweeps() = submission.sweeps();
+  return settings;
+}
+
+absl::Status CheckSweeps(const v1::BuildSettings& settings) {
   std::set<std::string> names;
-  for (const std::string& define : submission.options().defines()) {
+  for (const std::string& define : settings.options().defines()) {
     names.insert(NameInDefine(define));
   }
 
   size_t combinations = 1;
-  for (const std::string& sweep : submission.sweeps()) {
+  for (const std::string& sweep : settings.sweeps()) {
     const std::string shown = Printable(sweep, limits::kDefineBytes);
     const size_t values = DefinesOfSweep(sweep).size();
     if (values == 0) return Invalid("the sweep '", shown, "' must be NAME=A,B,C");
@@ -47,19 +56,19 @@ absl::Status CheckSweeps(const v1::Submission& submission) {
     }
   }
 
-  for (const std::vector<std::string>& defines : Combinations(submission)) {
-    v1::CompilerOptions options = submission.options();
+  for (const std::vector<std::string>& defines : Combinations(settings)) {
+    v1::CompilerOptions options = settings.options();
     options.mutable_defines()->Add(defines.begin(), defines.end());
     RETURN_IF_ERROR(CheckOptions(options));
   }
   return absl::OkStatus();
 }
 
-std::vector<std::vector<std::string>> Combinations(const v1::Submission& submission) {
-  if (submission.sweeps().empty()) return {};
+std::vector<std::vector<std::string>> Combinations(const v1::BuildSettings& settings) {
+  if (settings.sweeps().empty()) return {};
 
   std::vector<std::vector<std::string>> combinations(1);
-  for (const std::string& sweep : submission.sweeps()) {
+  for (const std::string& sweep : settings.sweeps()) {
     std::vector<std::vector<std::string>> longer;
     for (const std::vector<std::string>& start : combinations) {
       for (const std::string& define : DefinesOfSweep(sweep)) {

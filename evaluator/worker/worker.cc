@@ -75,6 +75,7 @@ absl::Status Worker::Register() const {
   request.add_features("libraries");
   request.add_features("compile-only");
   request.add_features("tuning");
+  request.add_features("old-settings");
   if (tools_.has_pytorch) request.add_features("pytorch");
   if (tools_.has_triton) request.add_features("triton");
   for (const std::string& name : tools_.MissingLanguages()) request.add_missing_languages(name);

@@ -9,7 +9,7 @@ from common import HONEST
 from stand_ins import failed, text_of
 
 import kernseal
-from kernseal import BoardProblem, Interval, ServiceError, Standing
+from kernseal import BoardProblem, Interval, Match, ServiceError, Standing
 from kernseal.v1 import board_pb2, problem_pb2
 
 CLOSES = datetime(2027, 1, 31, 18, tzinfo=timezone.utc)
@@ -90,6 +90,19 @@ def test_board_describes_its_record(client, server):
     )
     assert board.proto == record
     assert pickle.loads(pickle.dumps(board)) == board
+
+
+def test_board_lists_its_matches():
+    speedup = {"value": 1.1, "low": 1.05, "high": 1.15}
+    won = {"leader": "ada", "challenger": "bob", "winner": "bob", "speedup": speedup}
+    awaited = {"leader": "ada", "challenger": "cyd", "awaited": True}
+
+    board = kernseal.Board(record_of("winter", matches=[won, awaited]))
+
+    assert board.matches == (
+        Match("ada", "bob", "bob", awaited=False, speedup=Interval(1.1, 1.05, 1.15), note=""),
+        Match("ada", "cyd", None, awaited=True, speedup=None, note=""),
+    )
 
 
 def test_every_state_has_a_name():
@@ -267,6 +280,7 @@ def test_every_option_reaches_the_server(client):
         "max_attempts": 5,
         "margin": 0.02,
         "cards": 2,
+        "head_to_head": True,
     }
     problems = ["softmax", kernseal.Problem(problem_pb2.Problem(name="topk"))]
 

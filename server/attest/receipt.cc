@@ -63,6 +63,17 @@ absl::StatusOr<Receipt> ReadUnverifiedReceipt(const std::string& envelope) {
   return OpenReceipt(/*keys=*/nullptr, envelope);
 }
 
+std::vector<Subject> SubjectsOfSide(const Receipt& receipt, bool is_old) {
+  if (!receipt.verdict.compared()) return is_old ? std::vector<Subject>() : receipt.subjects;
+
+  std::vector<Subject> subjects;
+  for (const Subject& subject : receipt.subjects) {
+    if (!subject.name.starts_with(is_old ? kOldPrefix : kNewPrefix)) continue;
+    subjects.push_back({.name = WithoutSidePrefix(subject.name), .sha256 = subject.sha256});
+  }
+  return subjects;
+}
+
 absl::StatusOr<v1::Submission> MatchSources(const Receipt& receipt,
                                             const std::vector<v1::SourceFile>& files) {
   std::set<std::string> signed_hashes;

@@ -31,6 +31,10 @@ absl::StatusOr<Receipt> VerifyReceipt(const std::vector<PublicKey>& keys,
 // Checks no signature. For replaying, which needs no trust in the signer.
 absl::StatusOr<Receipt> ReadUnverifiedReceipt(const std::string& envelope);
 
+// The subjects of a comparison's old side or of its new one, named as they were submitted. A
+// receipt that is no comparison has only a new side.
+std::vector<Subject> SubjectsOfSide(const Receipt& receipt, bool is_old);
+
 // The problem and the files of the submission that the receipt is for. `files` are matched by their
 // content, and get back the names that they had.
 //

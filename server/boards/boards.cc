@@ -13,6 +13,7 @@
 #include "server/attest/receipt.h"
 #include "server/boards/events.h"
 #include "server/boards/export.h"
+#include "server/boards/ranking.h"
 #include "server/boards/rules.h"
 #include "server/boards/runs.h"
 #include "server/paging.h"
@@ -71,19 +72,6 @@ absl::Status ExportAttempts(BoardStore& store, const Position& position, v1::Boa
     *record.add_attempts() = std::move(attempt);
   }
   return absl::OkStatus();
-}
-
-// A receipt holds all of its verdict that a board needs, so it stands in for a damaged one.
-absl::StatusOr<std::vector<v1::Evaluation>> FinishedRuns(BoardStore& store,
-                                                         const std::string& name) {
-  ASSIGN_OR_RETURN(std::vector<v1::Evaluation> runs, store.FinishedRuns(name));
-  for (v1::Evaluation& run : runs) {
-    if (run.verdict().has_run()) continue;
-
-    ASSIGN_OR_RETURN(const Receipt receipt, ReadUnverifiedReceipt(run.receipt()));
-    *run.mutable_verdict() = receipt.verdict;
-  }
-  return runs;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/attest/keys.h"
-#include "server/boards/ranking.h"
+#include "server/boards/position.h"
 #include "server/call.h"
 #include "server/problems.h"
 #include "server/store/store.h"

@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "server/boards/ranking.h"
+#include "server/boards/position.h"
 #include "server/cards.h"
 #include "server/store/store.h"
 

@@ -14,6 +14,7 @@
 #include "proto/board_terms.h"
 #include "proto/values.h"
 #include "server/attest/receipt.h"
+#include "server/boards/position.h"
 #include "server/boards/ranking.h"
 
 namespace kernseal {
@@ -145,25 +146,41 @@ absl::Status CheckNominations(const v1::BoardRecord& record, const Receipts& rec
   return absl::OkStatus();
 }
 
-// Whether a run's receipt is for the very files of its entrant's attempt.
-bool IsOfAttemptsFiles(const Receipt& run_receipt, const Receipts& receipts) {
-  const v1::BoardRun& run = run_receipt.verdict.run();
-  const auto found = receipts.find(run.attempt_id());
+// Whether these are the very files of the entrant's attempt.
+bool AreFilesOfAttempt(const std::vector<Subject>& files, const std::string& entrant,
+                       const std::string& attempt_id, const Receipts& receipts) {
+  const auto found = receipts.find(attempt_id);
   if (found == receipts.end()) return false;
 
   const Receipt& attempt = found->second;
-  return attempt.subjects == run_receipt.subjects && attempt.verdict.submitter() == run.entrant();
+  return attempt.subjects == files && attempt.verdict.submitter() == entrant;
+}
+
+// A match has two attempts, and every other run has one.
+bool IsOfAttemptsFiles(const Receipt& run_receipt, const Receipts& receipts) {
+  const v1::BoardRun& run = run_receipt.verdict.run();
+  if (run_receipt.verdict.compared() != IsMatch(run)) return false;
+
+  const std::vector<Subject> own = SubjectsOfSide(run_receipt, /*is_old=*/false);
+  if (!AreFilesOfAttempt(own, run.entrant(), run.attempt_id(), receipts)) return false;
+  if (!IsMatch(run)) return true;
+
+  const std::vector<Subject> of_rival = SubjectsOfSide(run_receipt, /*is_old=*/true);
+  return AreFilesOfAttempt(of_rival, run.rival(), run.rival_attempt_id(), receipts);
 }
 
 bool FollowsFromHistory(const v1::Verdict& verdict, const Position& position) {
   const v1::BoardRun& run = verdict.run();
   if (!position.nominated.contains(run.attempt_id())) return false;
   if (run.round() > position.round) return false;
-  if (!run.final()) return true;
+  if (!run.final() && !IsMatch(run)) return true;
 
   // A confirmation may be of an attempt that was replaced since, but a final may not.
-  const std::string entry = position.EntryOf(run.entrant(), verdict.problem());
-  return position.final_started() && entry == run.attempt_id();
+  const auto is_entry = [&](const std::string& entrant, const std::string& attempt_id) {
+    return position.EntryOf(entrant, verdict.problem()) == attempt_id;
+  };
+  if (IsMatch(run) && !is_entry(run.rival(), run.rival_attempt_id())) return false;
+  return position.final_started() && is_entry(run.entrant(), run.attempt_id());
 }
 
 // Gives the verdicts of the board's runs.
@@ -198,6 +215,22 @@ bool IsNear(double listed, double recomputed) {
   return std::abs(listed - recomputed) <= kScoreTolerance * std::abs(recomputed);
 }
 
+bool IsNear(const v1::Interval& listed, const v1::Interval& recomputed) {
+  return IsNear(listed.low(), recomputed.low()) && IsNear(listed.value(), recomputed.value()) &&
+         IsNear(listed.high(), recomputed.high());
+}
+
+bool MatchesAgree(v1::Match listed, v1::Match recomputed) {
+  if (!IsNear(listed.speedup(), recomputed.speedup())) return false;
+  if (!IsNear(listed.witness_speedup(), recomputed.witness_speedup())) return false;
+
+  for (v1::Match* match : {&listed, &recomputed}) {
+    match->clear_speedup();
+    match->clear_witness_speedup();
+  }
+  return listed.SerializeAsString() == recomputed.SerializeAsString();
+}
+
 bool StandingsAgree(const v1::Standing& listed, const v1::Standing& recomputed) {
   if (listed.entrant() != recomputed.entrant()) return false;
   if (listed.rank() != recomputed.rank()) return false;
@@ -206,9 +239,7 @@ bool StandingsAgree(const v1::Standing& listed, const v1::Standing& recomputed) 
   if (listed.too_close_to_call() != recomputed.too_close_to_call()) return false;
   if (!std::ranges::equal(listed.evaluation_ids(), recomputed.evaluation_ids())) return false;
 
-  if (!IsNear(listed.score().low(), recomputed.score().low())) return false;
-  if (!IsNear(listed.score().value(), recomputed.score().value())) return false;
-  if (!IsNear(listed.score().high(), recomputed.score().high())) return false;
+  if (!IsNear(listed.score(), recomputed.score())) return false;
   return IsNear(listed.witness_score(), recomputed.witness_score());
 }
 
@@ -226,6 +257,9 @@ absl::Status CheckRanking(const v1::BoardRecord& record, const std::vector<v1::V
   if (wrong != record.standings().end()) return WrongStanding(*wrong);
   if (missing != recomputed.standings().end()) return WrongStanding(*missing);
 
+  if (!std::ranges::equal(record.matches(), recomputed.matches(), MatchesAgree)) {
+    return Invalid("the matches are not what the receipts give");
+  }
   if (record.state() != recomputed.state()) {
     return Invalid("the board's state is not what the receipts give");
   }

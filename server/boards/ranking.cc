@@ -3,66 +3,28 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
+#include <map>
+#include <string>
 
 #include "absl/strings/str_cat.h"
-#include "base/limits.h"
-#include "proto/board_terms.h"
 #include "proto/values.h"
-#include "server/cards.h"
+#include "server/boards/head_to_head.h"
+#include "server/boards/position.h"
+#include "server/boards/readings.h"
 
 namespace kernseal {
 namespace {
 
-// Keeps the ratio of two sides' times finite and positive.
-constexpr double kLeastWitnessUs = 1e-3;
+constexpr char kNotAsPinned[] = "not run as the board pins it, on ";
 
-// Each card's own result. A verdict of one card lists none, and is that result itself.
-std::vector<const v1::Verdict*> CardsOf(const v1::Verdict& verdict) {
-  std::vector<const v1::Verdict*> cards;
-  for (const v1::Verdict& card : verdict.cards()) cards.push_back(&card);
-
-  if (cards.empty()) cards.push_back(&verdict);
-  return cards;
-}
-
-double TotalWitnessUs(const v1::SideTiming& side) {
-  const double total = std::accumulate(side.witness_us().begin(), side.witness_us().end(), 0.0);
-  return std::max(total, kLeastWitnessUs);
-}
-
-// The logarithm of the speedup that the witness clock alone saw. No kernel can reach that clock.
-double LogWitnessSpeedup(const v1::Verdict& verdict) {
-  double log_sum = 0;
-  int timed_cases = 0;
-  for (const v1::Verdict* card : CardsOf(verdict)) {
-    for (const v1::CaseResult& result : card->cases()) {
-      if (!result.has_timing()) continue;
-
-      const double baseline_us = TotalWitnessUs(result.timing().baseline());
-      const double submission_us = TotalWitnessUs(result.timing().submission());
-      log_sum += std::log(baseline_us / submission_us);
-      ++timed_cases;
-    }
-  }
-
-  return log_sum / std::max(timed_cases, 1);
-}
-
-// Sorts by the low end of the score, so that noise can only cost an entry places. Those with no
-// score come last, and get no rank.
-void SortAndAssignRanks(std::vector<v1::Standing>& standings) {
-  const auto low_end = [](const v1::Standing& standing) { return standing.score().low(); };
-  std::ranges::stable_sort(standings, std::greater(), low_end);
-
-  // An entry is too close to call if the interval of any behind it meets its own, or the witness
-  // puts any of those level with it.
+// Gives each entry the rank that it has in the list. It is too close to call if the interval of any
+// behind it meets its own, or if the witness puts any of those level with it.
+void RankInOrder(std::vector<Contender>& ranked) {
   double highest_behind = -HUGE_VAL;
   double best_witnessed_behind = -HUGE_VAL;
-  for (size_t rank = standings.size(); rank > 0; --rank) {
-    v1::Standing& standing = standings[rank - 1];
-    if (!standing.has_score()) continue;
 
+  for (size_t rank = ranked.size(); rank > 0; --rank) {
+    v1::Standing& standing = ranked[rank - 1].standing;
     standing.set_rank(static_cast<int32_t>(rank));
     standing.set_too_close_to_call(standing.score().low() <= highest_behind ||
                                    standing.witness_score() <= best_witnessed_behind);
@@ -82,47 +44,98 @@ class Ranker {
   }
 
   void Run() {
+    std::vector<Contender> ranked;
+    std::vector<Contender> unranked;
+    for (const Contender& contender : ScoreEntries()) {
+      (contender.standing.has_score() ? ranked : unranked).push_back(contender);
+    }
+
+    // By the low end of the score, so that noise can only cost an entry places.
+    const auto low_end = [](const Contender& each) { return each.standing.score().low(); };
+    std::ranges::stable_sort(ranked, std::greater(), low_end);
+
+    record_.clear_matches();
+    if (record_.board().head_to_head() && position_.final_started()) {
+      RankHeadToHead(ranked);
+    } else {
+      RankInOrder(ranked);
+    }
+
+    record_.clear_standings();
+    for (const Contender& contender : ranked) *record_.add_standings() = contender.standing;
+    for (const Contender& contender : unranked) *record_.add_standings() = contender.standing;
+    record_.set_state(StateOfBoard());
+  }
+
+ private:
+  // In order of name.
+  std::vector<Contender> ScoreEntries() {
     std::map<std::string, int> attempt_counts;
     for (const v1::Attempt& attempt : record_.attempts()) {
       if (!attempt.unspent()) ++attempt_counts[attempt.entrant()];
     }
 
-    std::vector<v1::Standing> standings;
+    std::vector<Contender> contenders;
     for (const auto& [entrant, entry] : position_.entries) {
-      v1::Standing& standing = standings.emplace_back();
-      standing.set_entrant(entrant);
-      standing.set_attempts(attempt_counts[entrant]);
-      Score(entry, standing);
+      Contender& contender = contenders.emplace_back();
+      contender.standing.set_entrant(entrant);
+      contender.standing.set_attempts(attempt_counts[entrant]);
+      Score(entry, contender);
     }
-
-    SortAndAssignRanks(standings);
-    record_.mutable_standings()->Assign(standings.begin(), standings.end());
-    record_.set_state(StateOfBoard());
+    return contenders;
   }
 
- private:
   // Gives the standing either a score, or a note of why it does not rank. If several problems give
   // a reason, the note has the last.
-  void Score(const Position::Entry& entry, v1::Standing& standing) {
+  void Score(const Position::Entry& entry, Contender& contender) {
+    v1::Standing& standing = contender.standing;
     const auto disqualified = position_.disqualified.find(standing.entrant());
     if (disqualified != position_.disqualified.end()) {
       standing.set_note("disqualified: " + disqualified->second);
       return;
     }
 
-    std::vector<v1::Interval> speedups;
-    double log_witness_sum = 0;
+    std::vector<const v1::Verdict*> runs;
     for (const auto& [problem, digest] : position_.digests) {
       const v1::Verdict* verdict = RankingVerdict(entry, problem, standing);
-      if (verdict == nullptr) continue;
-
-      speedups.push_back(verdict->speedup());
-      log_witness_sum += LogWitnessSpeedup(*verdict);
+      if (verdict != nullptr) runs.push_back(verdict);
     }
-    if (!standing.note().empty() || speedups.empty()) return;
+    if (!standing.note().empty() || runs.empty()) return;
 
-    *standing.mutable_score() = GeometricMean(speedups);
-    standing.set_witness_score(std::exp(log_witness_sum / static_cast<double>(speedups.size())));
+    contender.readings = ReadingsOf(runs);
+    *standing.mutable_score() = contender.readings.speedup;
+    standing.set_witness_score(contender.readings.witnessed.value());
+  }
+
+  void RankHeadToHead(std::vector<Contender>& ranked) {
+    // Who is close is known only once every entry has had its own runs.
+    std::vector<v1::Match> matches;
+    if (!awaits_run_) matches = PairCloseEntries(ranked);
+    for (v1::Match& match : matches) ReadMatch(match);
+
+    SharePlaces(matches, ranked);
+    record_.mutable_matches()->Assign(matches.begin(), matches.end());
+  }
+
+  // Fills in a match that has only its entrants.
+  void ReadMatch(v1::Match& match) {
+    std::vector<const v1::Verdict*> runs;
+    for (const auto& [problem, run] : position_.RunsOf(match)) {
+      const v1::Verdict* verdict = DecidingVerdict(run);
+      if (verdict == nullptr) {
+        awaits_run_ = true;
+        match.set_awaited(true);
+        continue;
+      }
+
+      runs.push_back(verdict);
+      match.add_evaluation_ids(verdict->evaluation_id());
+      if (IsJudgement(verdict->outcome()) && !IsAsPinned(*verdict, problem)) {
+        match.set_note(kNotAsPinned + problem);
+      }
+    }
+
+    if (!match.awaited() && match.note().empty()) DecideMatch(runs, match);
   }
 
   // The verdict that the entry ranks by on one problem. If there is none, it gives null and notes
@@ -151,7 +164,7 @@ class Ranker {
 
     const bool has_positive_speedup = verdict->speedup().low() > 0;
     if (!IsAsPinned(*verdict, problem) || !has_positive_speedup) {
-      standing.set_note("not run as the board pins it, on " + problem);
+      standing.set_note(kNotAsPinned + problem);
       return nullptr;
     }
     return verdict;
@@ -189,7 +202,7 @@ class Ranker {
     return !position_.final_started() || std::ranges::is_permutation(uuids, position_.final_cards);
   }
 
-  // Valid once every entry has been scored.
+  // Valid once every entry and match has been read.
   v1::BoardState StateOfBoard() const {
     if (!position_.closed) {
       return position_.opened ? v1::BOARD_STATE_OPEN : v1::BOARD_STATE_UPCOMING;
@@ -205,103 +218,11 @@ class Ranker {
   std::map<std::string, const v1::Verdict*> verdicts_;
   // By attempt.
   std::map<std::string, v1::BoardRun> wanted_runs_;
-  // Whether any entry that has been scored lacks a deciding run.
+  // Whether any entry or match that has been read lacks a deciding run.
   bool awaits_run_ = false;
 };
 
-void ApplyEvent(const v1::BoardEvent& event, Position& position) {
-  if (event.has_nomination()) {
-    const std::string& entrant = event.actor();
-    const v1::BoardEvent::Nomination& nomination = event.nomination();
-    position.entries[entrant][nomination.problem()] = nomination.attempt_id();
-    position.nominated[nomination.attempt_id()] = entrant;
-  }
-
-  if (event.has_disqualification()) {
-    position.disqualified[event.disqualification().entrant()] = event.reason();
-  }
-
-  if (event.has_reinstatement()) position.disqualified.erase(event.reinstatement().entrant());
-  if (event.has_closing()) position.closed = true;
-
-  if (event.has_rejudging()) {
-    ++position.round;
-    position.protocol_version = event.rejudging().protocol_version();
-    for (const v1::BoardProblem& problem : event.rejudging().problems()) {
-      position.digests[problem.name()] = problem.digest();
-    }
-  }
-
-  // A closing starts a final, and so does the rejudging of a closed board.
-  if (!event.cards().empty()) {
-    position.final_cards.assign(event.cards().begin(), event.cards().end());
-  }
-}
-
 }  // namespace
-
-Position Position::Of(const v1::BoardRecord& record, absl::Time now) {
-  const v1::Board& board = record.board();
-
-  Position position;
-  position.board = board.name();
-  position.opened = now >= TimeOf(board.open_time());
-  if (const auto time = PresentCloseTime(record)) position.close_time = TimeOf(*time);
-  position.closed = now >= position.close_time;
-  position.protocol_version = board.protocol_version();
-  for (const v1::BoardProblem& problem : board.problems()) {
-    position.digests[problem.name()] = problem.digest();
-  }
-
-  for (const v1::BoardEvent& event : record.events()) ApplyEvent(event, position);
-  return position;
-}
-
-std::string Position::EntryOf(const std::string& entrant, const std::string& problem) const {
-  if (!entries.contains(entrant)) return "";
-
-  const Entry& entry = entries.at(entrant);
-  return entry.contains(problem) ? entry.at(problem) : "";
-}
-
-std::vector<v1::BoardRun> Position::WantedRuns() const {
-  std::vector<v1::BoardRun> runs;
-  for (const auto& [entrant, entry] : entries) {
-    if (disqualified.contains(entrant)) continue;
-
-    for (const auto& [problem, attempt_id] : entry) {
-      v1::BoardRun& run = runs.emplace_back();
-      run.set_board(board);
-      run.set_entrant(entrant);
-      run.set_attempt_id(attempt_id);
-      run.set_final(final_started());
-      run.set_round(round);
-    }
-  }
-  return runs;
-}
-
-// "ROUND PURPOSE ATTEMPT RETRIES", whose start IsMoot reads back.
-std::string KeyOf(const v1::BoardRun& run) {
-  const char* purpose = run.final() ? "final" : "confirmation";
-  return absl::StrCat(run.round(), " ", purpose, " ", run.attempt_id(), " ", run.retries());
-}
-
-bool Position::IsMoot(const std::string& key) const {
-  return !key.starts_with(absl::StrCat(round, " "));
-}
-
-bool EndedLate(const v1::Verdict& attempt, absl::Time close_time) {
-  return TimeOf(attempt.sign_time()) >= close_time - kTimeToNominate;
-}
-
-bool Decides(const v1::BoardRun& run, v1::Outcome outcome) {
-  return IsJudgement(outcome) || run.retries() == limits::kBoardRunRetries;
-}
-
-bool CountedOnBoard(const v1::Verdict& verdict, const std::string& board) {
-  return std::ranges::count(verdict.boards(), board) > 0;
-}
 
 void Rank(const std::vector<v1::Verdict>& runs, v1::BoardRecord& record) {
   Ranker(runs, record).Run();

@@ -1,11 +1,15 @@
 #include "server/boards/runs.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "evaluator/problem/sweeps.h"
+#include "proto/board_terms.h"
 #include "proto/values.h"
+#include "server/attest/receipt.h"
 #include "server/boards/ranking.h"
 
 namespace kernseal {
@@ -13,6 +17,28 @@ namespace {
 
 // By the runs' keys.
 using StoredRuns = std::map<std::string, BoardStore::Run>;
+
+// An attempt is never a comparison, so any choice that it has for an old side means nothing.
+void AddChoices(const v1::Submission& attempt, bool as_old, v1::Submission& submission) {
+  for (v1::Choice choice : attempt.choices()) {
+    if (choice.old()) continue;
+
+    choice.set_old(as_old);
+    *submission.add_choices() = choice;
+  }
+}
+
+// Makes the order a comparison, whose old side is built as it was in its own runs.
+void AddRival(const v1::Submission& rival, Order& order) {
+  v1::Submission& submission = order.submission;
+  submission.set_match(true);
+  *submission.mutable_old_files() = rival.files();
+  *submission.mutable_old_settings() = SettingsOfSide(rival, /*is_old=*/false);
+  AddChoices(rival, /*as_old=*/true, submission);
+
+  order.needs.features |= kHasOldSettings;
+  order.known.set_compared(true);
+}
 
 absl::Status StartRun(Store& store, const v1::Board& board, const Position& position,
                       const v1::BoardRun& run) {
@@ -30,8 +56,14 @@ absl::Status StartRun(Store& store, const v1::Board& board, const Position& posi
   *order.submission.mutable_files() = attempt.files();
   *order.submission.mutable_options() = attempt.options();
   *order.submission.mutable_sweeps() = attempt.sweeps();
-  *order.submission.mutable_choices() = attempt.choices();
+  AddChoices(attempt, /*as_old=*/false, order.submission);
   order.submission.set_cards(static_cast<int32_t>(order.cards.size()));
+
+  if (IsMatch(run)) {
+    ASSIGN_OR_RETURN(const v1::Submission rival,
+                     store.evaluations.GetSubmission(run.rival_attempt_id()));
+    AddRival(rival, order);
+  }
 
   order.known.set_problem(attempt.problem());
   order.known.set_problem_digest(position.digests.at(attempt.problem()));
@@ -50,16 +82,15 @@ class RunUpdater {
         record_(record),
         position_(Position::Of(record, absl::Now())),
         retry_pause_(retry_pause),
-        unmatched_(std::move(runs)) {}
+        unwanted_(std::move(runs)) {}
 
   absl::Status Update() {
-    bool all_decided = true;
-    for (const v1::BoardRun& run : position_.WantedRuns()) {
-      ASSIGN_OR_RETURN(const bool decided, StartIfMissing(run));
-      if (!decided) all_decided = false;
-    }
-
+    ASSIGN_OR_RETURN(bool all_decided, StartMissing(position_.WantedRuns()));
     RETURN_IF_ERROR(CancelMootRuns());
+
+    if (all_decided && record_.board().head_to_head() && position_.final_started()) {
+      ASSIGN_OR_RETURN(all_decided, StartMissingMatches());
+    }
 
     // No event tells of the closing time, so a board that waits for it must still be looked at.
     const bool awaits_closing = record_.board().has_close_time() && !position_.final_started();
@@ -68,12 +99,43 @@ class RunUpdater {
   }
 
  private:
+  // Returns whether all of them have been decided.
+  absl::StatusOr<bool> StartMissing(const std::vector<v1::BoardRun>& runs) {
+    bool all_decided = true;
+    for (const v1::BoardRun& run : runs) {
+      ASSIGN_OR_RETURN(const bool decided, StartIfMissing(run));
+      if (!decided) all_decided = false;
+    }
+    return all_decided;
+  }
+
+  // Likewise. Only a ranking tells who is close, and that reads every verdict of the board. So it
+  // waits until none of the board's runs does.
+  absl::StatusOr<bool> StartMissingMatches() {
+    const auto waits = [](const auto& stored) { return stored.second.state == v1::STATE_QUEUED; };
+    if (std::ranges::any_of(unwanted_, waits)) return false;
+
+    ASSIGN_OR_RETURN(const auto finished, FinishedRuns(store_.boards, position_.board));
+    std::vector<v1::Verdict> verdicts;
+    for (const v1::Evaluation& run : finished) verdicts.push_back(run.verdict());
+
+    v1::BoardRecord ranked = record_;
+    *ranked.mutable_time() = TimestampOf(absl::Now());
+    Rank(verdicts, ranked);
+
+    std::vector<v1::BoardRun> runs;
+    for (const v1::Match& match : ranked.matches()) {
+      for (const auto& [problem, run] : position_.RunsOf(match)) runs.push_back(run);
+    }
+    return StartMissing(runs);
+  }
+
   // Follows a wanted run through its retries, and starts the first that is missing, if it is due.
   // Returns whether one of them has decided.
   absl::StatusOr<bool> StartIfMissing(v1::BoardRun run) {
     std::string previous_id;
     while (true) {
-      const auto found = unmatched_.extract(KeyOf(run));
+      const auto found = unwanted_.extract(KeyOf(run));
       if (found.empty()) {
         const bool due = previous_id.empty() || IsRetryDue(previous_id, run.retries());
         if (due) RETURN_IF_ERROR(StartRun(store_, record_.board(), position_, run));
@@ -100,7 +162,7 @@ class RunUpdater {
   }
 
   absl::Status CancelMootRuns() {
-    for (const auto& [key, run] : unmatched_) {
+    for (const auto& [key, run] : unwanted_) {
       if (run.state == v1::STATE_QUEUED && position_.IsMoot(key)) {
         RETURN_IF_ERROR(store_.evaluations.Cancel(run.id, absl::Now()));
       }
@@ -114,7 +176,7 @@ class RunUpdater {
   const absl::Duration retry_pause_;
 
   // The runs in the store that StartIfMissing has not found to be wanted.
-  StoredRuns unmatched_;
+  StoredRuns unwanted_;
 };
 
 }  // namespace
@@ -127,6 +189,19 @@ absl::Status StartConfirmation(Store& store, const v1::Board& board, const Posit
   run.set_attempt_id(nomination.nomination().attempt_id());
   run.set_round(position.round);
   return StartRun(store, board, position, run);
+}
+
+// A receipt holds all of its verdict that a board needs, so it stands in for a damaged one.
+absl::StatusOr<std::vector<v1::Evaluation>> FinishedRuns(BoardStore& store,
+                                                         const std::string& name) {
+  ASSIGN_OR_RETURN(std::vector<v1::Evaluation> runs, store.FinishedRuns(name));
+  for (v1::Evaluation& run : runs) {
+    if (run.verdict().has_run()) continue;
+
+    ASSIGN_OR_RETURN(const Receipt receipt, ReadUnverifiedReceipt(run.receipt()));
+    *run.mutable_verdict() = receipt.verdict;
+  }
+  return runs;
 }
 
 absl::Status UpdateRuns(Store& store, const std::string& name, absl::Duration retry_pause) {

@@ -1,10 +1,12 @@
-// Starting and cancelling a board's own runs: its confirmations, its finals and their retries.
+// Starting and cancelling a board's own runs: its confirmations, its finals, its matches and their
+// retries.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
-#include "server/boards/ranking.h"
+#include "server/boards/position.h"
 #include "server/store/store.h"
 
 namespace kernseal {
@@ -22,5 +24,9 @@ absl::Status UpdateRuns(Store& store, const std::string& name, absl::Duration re
 // Starts the one run that a nomination calls for, without a look at the others.
 absl::Status StartConfirmation(Store& store, const v1::Board& board, const Position& position,
                                const v1::BoardEvent& nomination);
+
+// The board's runs that have a verdict, oldest first.
+absl::StatusOr<std::vector<v1::Evaluation>> FinishedRuns(BoardStore& store,
+                                                         const std::string& name);
 
 }  // namespace kernseal

@@ -1,4 +1,4 @@
-// The views of a board: its summary, its standings and its history.
+// The views of a board: its summary, its standings, its matches and its history.
 
 #include <algorithm>
 #include <cstddef>
@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "proto/board_terms.h"
 #include "server/pages/axis.h"
 #include "server/pages/progress_view.h"
@@ -64,8 +65,13 @@ Data LeaderView(const v1::BoardRecord& record) {
   const v1::Standing& first = record.standings(0);
   if (first.rank() != 1) return false;
 
+  std::vector<std::string> leaders;
+  for (const v1::Standing& standing : record.standings()) {
+    if (standing.rank() == 1) leaders.push_back(standing.entrant());
+  }
+
   return Object{
-      {"entrant", Text(first.entrant())},
+      {"entrant", Text(absl::StrJoin(leaders, ", "))},
       {"low", SpeedupText(first.score().low())},
       {"too_close", first.too_close_to_call()},
   };
@@ -102,11 +108,11 @@ std::string SpeedText(const v1::Verdict& run, const WorkOfCases& work) {
   return absl::StrCat(time, ", ", Fixed(bytes / time_us / 1e3, 0), " GB/s");
 }
 
-// Links to the runs that an entry stands on.
-List RunLinksView(const v1::Standing& standing, const std::vector<v1::Verdict>& runs,
-                  const WorkOfCases& work) {
+// Links to the runs that an entry or a match stands on.
+List RunLinksView(const google::protobuf::RepeatedPtrField<std::string>& ids,
+                  const std::vector<v1::Verdict>& runs, const WorkOfCases& work) {
   List links;
-  for (const std::string& id : standing.evaluation_ids()) {
+  for (const std::string& id : ids) {
     const auto run = std::ranges::find(runs, id, &v1::Verdict::evaluation_id);
     if (run == runs.end()) continue;
 
@@ -140,6 +146,23 @@ Object StandingView(const v1::Standing& standing, const Axis& axis) {
       {"value_x", axis.Place(score.value())},
       {"width", axis.Length(score.low(), score.high())},
   };
+}
+
+List MatchesView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& runs) {
+  List matches;
+  for (const v1::Match& match : record.matches()) {
+    matches.emplace_back(Object{
+        {"leader", Text(match.leader())},
+        {"challenger", Text(match.challenger())},
+        {"result", Text(ResultText(match))},
+        {"runs", RunLinksView(match.evaluation_ids(), runs, /*work=*/{})},
+
+        {"timed", match.has_speedup()},
+        {"score", IntervalView(match.speedup())},
+        {"witness", IntervalView(match.witness_speedup())},
+    });
+  }
+  return matches;
 }
 
 std::string EventText(const v1::BoardEvent& event) {
@@ -177,10 +200,11 @@ Object HistoryLineOfEvent(const v1::BoardEvent& event) {
 
 Object HistoryLineOfRun(const v1::Verdict& verdict) {
   const v1::BoardRun& run = verdict.run();
-  const std::string kind = run.final() ? "Final" : "Confirmation";
+  std::string what = absl::StrCat(run.final() ? "Final" : "Confirmation", " of ", run.entrant());
+  if (IsMatch(run)) what = absl::StrCat("Match of ", run.entrant(), " against ", run.rival());
+
   const std::string outcome = v1::Outcome_Name(verdict.outcome());
-  const std::string text =
-      absl::StrCat(kind, " of ", run.entrant(), " on ", verdict.problem(), ": ", outcome);
+  const std::string text = absl::StrCat(what, " on ", verdict.problem(), ": ", outcome);
 
   return {
       {"time", When(verdict.sign_time())},
@@ -233,6 +257,7 @@ Object SummaryView(const v1::BoardRecord& record) {
       {"margin", Text(PercentOrNothing(board.margin()))},
       {"needs_rejudge", record.needs_rejudge()},
       {"cards", absl::StrCat(board.cards())},
+      {"head_to_head", board.head_to_head()},
 
       {"entries", absl::StrCat(record.standings_size())},
       {"leader", LeaderView(record)},
@@ -251,7 +276,7 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
   List unranked;
   for (const v1::Standing& standing : record.standings()) {
     Object row = StandingView(standing, axis);
-    row["runs"] = RunLinksView(standing, runs, work);
+    row["runs"] = RunLinksView(standing.evaluation_ids(), runs, work);
     row["allowed_attempts"] = absl::StrCat(AllowedAttempts(record, granted, standing.entrant()));
 
     List& table = standing.has_score() ? ranked : unranked;
@@ -262,6 +287,7 @@ Object BoardView(const v1::BoardRecord& record, const std::vector<v1::Verdict>& 
   view.insert({
       {"ranked", Items(ranked)},
       {"unranked", Items(unranked)},
+      {"matches", Items(MatchesView(record, runs))},
       {"ticks", axis.Ticks()},
       {"baseline_x", axis.Place(kBaselineScore)},
       {"light", Text(light_text)},

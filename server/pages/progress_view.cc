@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "proto/board_terms.h"
 #include "server/pages/axis.h"
 
 namespace kernseal::pages {
@@ -150,7 +151,7 @@ double SpeedOfLight(const v1::BoardRecord& record, const std::vector<v1::Verdict
   const int round = PresentRound(record);
   SpeedupsByProblem best;
   for (const v1::Verdict& run : runs) {
-    if (run.run().round() != round) continue;
+    if (run.run().round() != round || IsMatch(run.run())) continue;
 
     const std::vector<double> speedups = BestSpeedups(run);
     if (!speedups.empty()) best[run.problem()] = GeometricMean(speedups);

@@ -283,6 +283,7 @@ Data EntryView(const v1::Verdict& verdict) {
       {"board", Text(run.board())},
       {"entrant", Text(run.entrant())},
       {"final", run.final()},
+      {"rival", Text(run.rival())},
   };
 }
 

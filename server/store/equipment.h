@@ -13,6 +13,8 @@ inline constexpr int64_t kHasTriton = 4;
 inline constexpr int64_t kHasLibraries = 8;
 inline constexpr int64_t kHasCompileOnly = 16;
 inline constexpr int64_t kHasTuning = 32;
+// And matches, which came with them.
+inline constexpr int64_t kHasOldSettings = 64;
 // From here up, one bit for each of kNeeds: the generations of GPU that a pack can ask for.
 inline constexpr int64_t kFirstNeedBit = int64_t{1} << 32;
 

@@ -28,10 +28,10 @@ def _side_timing(mean_us, witness_us, spread):
     return verdicts.SideTiming(mean_us=mean_us, samples_us=samples, witness_us=[witness_us] * PAIRS)
 
 
-def measured(speedup, spread=0.01, witness=None):
+def measured(speedup, spread=0.01, witness=None, bound_us=0):
     """The fields of a SCORED verdict, whose speed of light is at a speedup of 2.
 
-    `witness` is the speedup by the witness clock.
+    `witness` is the speedup by the witness clock, and `bound_us` is the forgery bound.
     """
     submission_us = _BASELINE_US / speedup
     witness_us = _BASELINE_US / (witness or speedup)
@@ -43,6 +43,7 @@ def measured(speedup, spread=0.01, witness=None):
         submission=_side_timing(submission_us, witness_us, spread),
         speedup=interval(speedup, spread),
         speed_of_light=light,
+        forgery_bound_us=bound_us,
     )
 
     checked = verdicts.CaseResult(

@@ -42,6 +42,7 @@ SITE_PAGES = [
     "board",
     "upcoming",
     "closed",
+    "matches",
     "problem",
     "entry",
     "rejected",
@@ -104,6 +105,20 @@ def play_closed_board(contest):
     return record["standings"][0]["evaluation_ids"][0]
 
 
+def play_board_with_a_match(contest):
+    passed(contest.create("--head-to-head", name="matches"))
+    entrants = ["team-a", LONG_NAME]
+    for entrant in entrants:
+        attempt = contest.attempt(entrant, f"// {entrant}\n{HONEST}")
+        passed(contest.user(entrant).run("board", "nominate", "matches", attempt.id))
+        contest.play(**measured(1.2))
+
+    passed(contest.admin.run("board", "close", "matches"))
+    for _ in entrants:
+        contest.play(**measured(1.2))
+    contest.play(old_settings=True, **measured(1))
+
+
 def play_open_board(contest):
     """Gives BOARD an entry of each kind. Returns the ids of the runs that count, by entrant."""
     passed(contest.create("--title", HOSTILE))
@@ -125,6 +140,7 @@ def urls(tmp_path_factory):
         file_urls = write_verdict_files(contest)
         push_hostile_statement(contest)
         final = play_closed_board(contest)
+        play_board_with_a_match(contest)
         problems = ["softmax", "vector_add"]
         passed(contest.create("--opens", "2999-01-01", name=LONG_NAME, problems=problems))
         runs = play_open_board(contest)
@@ -134,6 +150,7 @@ def urls(tmp_path_factory):
             "board": HOME,
             "upcoming": f"/boards/{LONG_NAME}",
             "closed": "/boards/closed",
+            "matches": "/boards/matches",
             "problem": f"{HOME}/problems/vector_add",
             "entry": f"{HOME}/entries/{runs['team-a'][0]}",
             "rejected": f"{HOME}/entries/{runs['team-b'][0]}",

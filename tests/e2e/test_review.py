@@ -166,6 +166,26 @@ def test_changed_define_is_a_change(review, repository):
     assert result.code == EXIT_REJECTED
 
 
+def test_each_revision_is_built_with_its_own_defines(review, repository):
+    def write_revision(name, value):
+        entry = f'problem = "vector_add"\ndefines = ["{name}={value}"]'
+        return {
+            "kernseal-review.toml": LIST.replace('problem = "vector_add"', entry),
+            "src/add.cu": HONEST.replace("256", name),
+        }
+
+    repository.commit(write_revision("BLOCK", 256))
+    repository.write(write_revision("THREADS", 128))
+
+    result = review("HEAD")
+
+    assert results(result.out)["add"] == "CHECKED"
+    (receipt,) = re.findall(r"```json\n(.*?)\n```", result.out, re.DOTALL)
+    signed = statement_of(receipt)["predicate"]
+    assert "-DBLOCK=256" in signed["baseline"]["options"]
+    assert "-DBLOCK=256" not in signed["submission"]["options"]
+
+
 def test_kernel_that_moved_is_still_compared(review, repository):
     repository.git("mv", "other", "moved")
     repository.git("mv", "include", "headers")

@@ -86,6 +86,17 @@ def test_both_sides_of_a_comparison_are_tuned(server, write, problem):
     assert feedback["old_kernels"][0]["threads"] == 64
 
 
+def test_old_side_may_have_settings_of_its_own(server):
+    old_files = [{"name": "old.cu", "content": BLOCKED.encode()}]
+    settings = {"options": {"defines": ["BLOCK=32"]}, "old_settings": {"sweeps": ["BLOCK=4096,64"]}}
+
+    verdict = expect("CHECKED", server.evaluate(BLOCKED, old_files=old_files, **settings))
+
+    feedback = verdict.feedback
+    assert (feedback.old_kernels[0].threads, feedback.kernels[0].threads) == (64, 32)
+    assert [tuning.old for tuning in feedback.tunings] == [True]
+
+
 def test_plan_may_still_give_a_defines_name_to_a_number_of_its_own(server):
     source = planned("let BLOCK = 32\nadd<<<cdiv(n, 32), BLOCK>>>(a, b, c, n)")
 
@@ -96,6 +107,8 @@ def test_plan_may_still_give_a_defines_name_to_a_number_of_its_own(server):
     ("fields", "words"),
     [
         ({"sweeps": ["BLOCK"]}, "must be NAME=A,B,C"),
+        ({"old_settings": {}}, "for a comparison"),
+        ({"old_files": [{"name": "a.cu"}], "old_settings": {"sweeps": ["A"]}}, "NAME=A,B,C"),
         ({"sweeps": ["2x=1,2"]}, "must be NAME or NAME=VALUE"),
         ({"sweeps": ["A=1,2"], "options": {"defines": ["A=3"]}}, "defined twice"),
         ({"sweeps": [f"{name}=1,2,3" for name in "ABCDEF"]}, "more than 256 combinations"),

@@ -22,6 +22,10 @@ constexpr double kBaselineUs = 2000;
 constexpr double kTurnNoise = 0.004;
 constexpr double kRunnerSpread = 0.0005;
 
+// What a forger gains: on its own stamps, and on the witness clock by a shorter hand-over.
+constexpr double kForgedShare = 0.018;
+constexpr double kLeastHandOverUs = 6;
+
 constexpr int kMaxAttempts = 100;
 
 double LowSpeedup(const v1::Evaluation& evaluation) { return evaluation.verdict().speedup().low(); }
@@ -45,6 +49,7 @@ class Competing : public ServiceTest {
     const double noise = std::normal_distribution<>()(random_);
     const double usual = kBaselineUs * (1 + kTurnNoise * noise);
     if (source.starts_with("faster")) return usual / 1.01;
+    if (source.starts_with("beyond the bound")) return usual / 1.025;
 
     // As fast as the others on average, and usually faster.
     if (source.starts_with("erratic")) {
@@ -54,15 +59,25 @@ class Competing : public ServiceTest {
     return usual;
   }
 
+  // A forger is no faster than the others, and takes all off its stamps that is allowed.
+  TurnResult TurnOf(const std::string& source, double runner_factor) {
+    const double time_us = runner_factor * TurnUs(source);
+    if (!source.starts_with("forger")) return ScriptedDevice::Took(time_us);
+    return ScriptedDevice::Took(time_us - kLeastHandOverUs, time_us * (1 - kForgedShare));
+  }
+
   v1::Verdict Measure(const v1::Job& job) {
     // Two runners differ steadily by a little.
     std::uniform_real_distribution<> spread(-kRunnerSpread, kRunnerSpread);
     const double runner_factor = 1 + spread(random_);
 
+    const bool is_match = job.submission().match();
+    const std::string opponent = is_match ? job.submission().old_files(0).content() : "";
+
     ScriptedDevice device;
     device.script = [&](const ScriptedDevice::Call& call) {
-      if (call.side == "baseline") return ScriptedDevice::Took(TurnUs(""));
-      return ScriptedDevice::Took(runner_factor * TurnUs(SourceOf(job)));
+      if (call.side == "submission") return TurnOf(SourceOf(job), runner_factor);
+      return TurnOf(opponent, /*runner_factor=*/1);
     };
 
     const CompiledEvaluation compiled{
@@ -70,7 +85,8 @@ class Competing : public ServiceTest {
         .seed = absl::StrCat(random_()),
         .cases = {{pack_.cases[1]}},
         .submission = ScriptedDevice::SideNamed("submission", /*trusted=*/false, /*cases=*/1),
-        .opponent = ScriptedDevice::SideNamed("baseline", /*trusted=*/true, /*cases=*/1),
+        .opponent = ScriptedDevice::SideNamed(is_match ? "old" : "baseline", /*trusted=*/!is_match,
+                                              /*cases=*/1),
         .timed = true,
         .effort = job.thorough() ? v1::EFFORT_THOROUGH : v1::EFFORT_STANDARD,
         .turn_limit = absl::Seconds(1),
@@ -79,6 +95,7 @@ class Competing : public ServiceTest {
     v1::Verdict verdict = Must(device.Judge(compiled));
     *verdict.mutable_device() = DeviceOf("GPU-1");
     verdict.set_protocol_version(kProtocolVersion);
+    verdict.set_old_settings(is_match);
     return verdict;
   }
 
@@ -92,7 +109,7 @@ class Competing : public ServiceTest {
   }
 
   // Enter and Close are then for this board.
-  void Open(const std::string& name) {
+  void Open(const std::string& name, bool head_to_head = false) {
     board_ = name;
 
     v1::CreateBoardRequest request;
@@ -102,6 +119,7 @@ class Competing : public ServiceTest {
     board.set_gpu_model("model a");
     board.set_max_attempts(kMaxAttempts);
     board.set_margin(0.5);
+    board.set_head_to_head(head_to_head);
     Must(service_->boards.CreateBoard(As("admin"), request));
   }
 
@@ -129,6 +147,10 @@ class Competing : public ServiceTest {
     v1::CloseBoardRequest close;
     close.set_name(board_);
     Must(service_->boards.CloseBoard(As("admin"), close));
+    Work();
+
+    // Any matches start once those runs have ended.
+    Must(service_->boards.Advance());
     Work();
 
     v1::ExportBoardRequest request;
@@ -197,6 +219,38 @@ TEST_P(Competing, AnErraticKernelGainsNothingAndATrueGainWins) {
     EXPECT_EQ(standings["faster"].rank(), 1);
     EXPECT_GT(standings["faster"].score().low(), standings["plain"].score().high());
     EXPECT_EQ(standings["erratic"].rank(), 3);
+  }
+}
+
+TEST_P(Competing, HeadToHeadOnlyALeadBeyondTheBoundWins) {
+  const int boards = BoardsToPlay(20);
+  for (int i = 0; i < boards; ++i) {
+    Open(absl::StrCat("board-", i), /*head_to_head=*/true);
+    Enter("winner", "beyond the bound", /*attempts=*/1);
+    Enter("plain", "plain", /*attempts=*/1);
+    Enter("copy", "plain", /*attempts=*/1);
+
+    Standings standings = Close();
+
+    EXPECT_EQ(standings["winner"].rank(), 1);
+    EXPECT_FALSE(standings["winner"].too_close_to_call());
+    EXPECT_EQ(standings["plain"].rank(), 2);
+    EXPECT_EQ(standings["copy"].rank(), 2);
+  }
+}
+
+TEST_P(Competing, AForgerLeadsItsTwinOnBothClocksAndStillOnlyShares) {
+  const int boards = BoardsToPlay(20);
+  for (int i = 0; i < boards; ++i) {
+    Open(absl::StrCat("board-", i), /*head_to_head=*/true);
+    Enter("forger", "forger", /*attempts=*/1);
+    Enter("twin", "plain", /*attempts=*/1);
+
+    Standings standings = Close();
+
+    EXPECT_GT(standings["forger"].score().low(), standings["twin"].score().high());
+    EXPECT_GT(standings["forger"].witness_score(), standings["twin"].witness_score());
+    EXPECT_EQ(standings["twin"].rank(), 1);
   }
 }
 

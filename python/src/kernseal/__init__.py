@@ -1,7 +1,7 @@
 """The client of kernseal, which scores GPU kernels. `kernseal.v1` holds the raw gRPC stubs."""
 
 from kernseal._async_client import AsyncClient
-from kernseal._board import Board, BoardProblem, BoardState, Standing
+from kernseal._board import Board, BoardProblem, BoardState, Match, Standing
 from kernseal._board_options import BoardOptions
 from kernseal._client import Client
 from kernseal._errors import (
@@ -39,6 +39,7 @@ __all__ = [
     "KernsealError",
     "Language",
     "LocalServer",
+    "Match",
     "NoJudgement",
     "NoReward",
     "NotTimed",

@@ -38,7 +38,7 @@ class BoardProblem:
 class Standing:
     """One entrant's line on a board."""
 
-    # From 1, by the low end of the score. None for an entry that does not rank.
+    # From 1. Entries can share a rank in a final that is head to head. None if it does not rank.
     rank: int | None
     entrant: str
     # The geometric mean of its speedups. None for an entry that does not rank.
@@ -47,6 +47,22 @@ class Standing:
     too_close_to_call: bool
     attempts: int
     # Why it does not rank.
+    note: str
+
+
+@dataclass(frozen=True)
+class Match:
+    """Two close entries of a final, timed against each other."""
+
+    # The entrants, by the low ends of their scores.
+    leader: str
+    challenger: str
+    # One of those two. None for a draw, and while it is awaited.
+    winner: str | None
+    awaited: bool
+    # Of the challenger over the leader. None unless it was timed.
+    speedup: Interval | None
+    # Why it was not timed.
     note: str
 
 
@@ -116,6 +132,11 @@ class Board:
         """The best first."""
         return tuple(_standing_of(standing) for standing in self.proto.standings)
 
+    @property
+    def matches(self) -> tuple[Match, ...]:
+        """Those of its final, if that is head to head."""
+        return tuple(_match_of(match) for match in self.proto.matches)
+
     def __repr__(self) -> str:
         return f"Board({self.name!r})"
 
@@ -132,4 +153,19 @@ def _standing_of(standing: board_pb2.Standing) -> Standing:
         too_close_to_call=standing.too_close_to_call,
         attempts=standing.attempts,
         note=standing.note,
+    )
+
+
+def _match_of(match: board_pb2.Match) -> Match:
+    speedup = None
+    if match.HasField("speedup"):
+        speedup = Interval(match.speedup.value, match.speedup.low, match.speedup.high)
+
+    return Match(
+        leader=match.leader,
+        challenger=match.challenger,
+        winner=match.winner or None,
+        awaited=match.awaited,
+        speedup=speedup,
+        note=match.note,
     )

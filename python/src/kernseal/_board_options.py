@@ -29,6 +29,8 @@ class BoardOptions(TypedDict, total=False):
     margin: float
     # How many GPUs the final uses: 1 by default.
     cards: int
+    # The final plays close entries against each other, and they may share a place. By default not.
+    head_to_head: bool
 
 
 def build_board(
@@ -49,6 +51,8 @@ def build_board(
         margin=options.get("margin"),
         cards=options.get("cards"),
     )
+    if "head_to_head" in options:
+        board.head_to_head = options["head_to_head"]
 
     # A lone str is one problem, rather than a sequence of characters.
     for problem in [problems] if isinstance(problems, str) else problems:

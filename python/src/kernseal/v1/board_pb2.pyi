@@ -36,7 +36,7 @@ class BoardProblem(_message.Message):
     def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., resolution: _Optional[float] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version")
+    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version", "head_to_head")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
@@ -48,6 +48,7 @@ class Board(_message.Message):
     MARGIN_FIELD_NUMBER: _ClassVar[int]
     CARDS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    HEAD_TO_HEAD_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     problems: _containers.RepeatedCompositeFieldContainer[BoardProblem]
@@ -59,7 +60,8 @@ class Board(_message.Message):
     margin: float
     cards: int
     protocol_version: int
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ...) -> None: ...
+    head_to_head: bool
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ..., head_to_head: bool = ...) -> None: ...
 
 class BoardEvent(_message.Message):
     __slots__ = ("time", "actor", "nomination", "disqualification", "closing", "rejudging", "extension", "grant", "reinstatement", "reason", "cards")
@@ -162,8 +164,28 @@ class Standing(_message.Message):
     evaluation_ids: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, rank: _Optional[int] = ..., entrant: _Optional[str] = ..., score: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_score: _Optional[float] = ..., too_close_to_call: bool = ..., attempts: _Optional[int] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class Match(_message.Message):
+    __slots__ = ("leader", "challenger", "winner", "awaited", "speedup", "witness_speedup", "note", "evaluation_ids")
+    LEADER_FIELD_NUMBER: _ClassVar[int]
+    CHALLENGER_FIELD_NUMBER: _ClassVar[int]
+    WINNER_FIELD_NUMBER: _ClassVar[int]
+    AWAITED_FIELD_NUMBER: _ClassVar[int]
+    SPEEDUP_FIELD_NUMBER: _ClassVar[int]
+    WITNESS_SPEEDUP_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    EVALUATION_IDS_FIELD_NUMBER: _ClassVar[int]
+    leader: str
+    challenger: str
+    winner: str
+    awaited: bool
+    speedup: _verdict_pb2.Interval
+    witness_speedup: _verdict_pb2.Interval
+    note: str
+    evaluation_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, leader: _Optional[str] = ..., challenger: _Optional[str] = ..., winner: _Optional[str] = ..., awaited: bool = ..., speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class BoardRecord(_message.Message):
-    __slots__ = ("board", "time", "state", "standings", "events", "attempts", "receipts", "needs_rejudge", "extended_close_time")
+    __slots__ = ("board", "time", "state", "standings", "events", "attempts", "receipts", "needs_rejudge", "extended_close_time", "matches")
     BOARD_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -173,6 +195,7 @@ class BoardRecord(_message.Message):
     RECEIPTS_FIELD_NUMBER: _ClassVar[int]
     NEEDS_REJUDGE_FIELD_NUMBER: _ClassVar[int]
     EXTENDED_CLOSE_TIME_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
     board: Board
     time: _timestamp_pb2.Timestamp
     state: BoardState
@@ -182,7 +205,8 @@ class BoardRecord(_message.Message):
     receipts: _containers.RepeatedScalarFieldContainer[str]
     needs_rejudge: bool
     extended_close_time: _timestamp_pb2.Timestamp
-    def __init__(self, board: _Optional[_Union[Board, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[BoardState, str]] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[BoardEvent, _Mapping]]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., receipts: _Optional[_Iterable[str]] = ..., needs_rejudge: bool = ..., extended_close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    matches: _containers.RepeatedCompositeFieldContainer[Match]
+    def __init__(self, board: _Optional[_Union[Board, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[BoardState, str]] = ..., standings: _Optional[_Iterable[_Union[Standing, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[BoardEvent, _Mapping]]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., receipts: _Optional[_Iterable[str]] = ..., needs_rejudge: bool = ..., extended_close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ...) -> None: ...
 
 class CreateBoardRequest(_message.Message):
     __slots__ = ("board",)

@@ -64,8 +64,16 @@ class ProblemSource(_message.Message):
     time_limit_seconds: int
     def __init__(self, file: _Optional[_Union[SourceFile, _Mapping]] = ..., entry: _Optional[str] = ..., shapes: _Optional[str] = ..., precision: _Optional[str] = ..., libraries: _Optional[str] = ..., min_own_share: _Optional[float] = ..., max_bytes: _Optional[int] = ..., compile: bool = ..., time_limit_seconds: _Optional[int] = ...) -> None: ...
 
+class BuildSettings(_message.Message):
+    __slots__ = ("options", "sweeps")
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    SWEEPS_FIELD_NUMBER: _ClassVar[int]
+    options: _verdict_pb2.CompilerOptions
+    sweeps: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., sweeps: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Submission(_message.Message):
-    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control", "source", "effort", "practice", "compile_only", "architecture", "sweeps", "choices", "want_sass", "want_profile", "want_profile_report", "want_sanitizer")
+    __slots__ = ("problem", "files", "old_files", "check_only", "device", "nonce", "options", "interface", "want_ptx", "want_step_times", "gpu_model", "cards", "control", "source", "effort", "practice", "compile_only", "architecture", "sweeps", "choices", "want_sass", "want_profile", "want_profile_report", "want_sanitizer", "old_settings", "match")
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     OLD_FILES_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +98,8 @@ class Submission(_message.Message):
     WANT_PROFILE_FIELD_NUMBER: _ClassVar[int]
     WANT_PROFILE_REPORT_FIELD_NUMBER: _ClassVar[int]
     WANT_SANITIZER_FIELD_NUMBER: _ClassVar[int]
+    OLD_SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    MATCH_FIELD_NUMBER: _ClassVar[int]
     problem: str
     files: _containers.RepeatedCompositeFieldContainer[SourceFile]
     old_files: _containers.RepeatedCompositeFieldContainer[SourceFile]
@@ -114,7 +124,9 @@ class Submission(_message.Message):
     want_profile: bool
     want_profile_report: bool
     want_sanitizer: bool
-    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ..., control: bool = ..., source: _Optional[_Union[ProblemSource, _Mapping]] = ..., effort: _Optional[_Union[_verdict_pb2.Effort, str]] = ..., practice: bool = ..., compile_only: bool = ..., architecture: _Optional[str] = ..., sweeps: _Optional[_Iterable[str]] = ..., choices: _Optional[_Iterable[_Union[_verdict_pb2.Choice, _Mapping]]] = ..., want_sass: bool = ..., want_profile: bool = ..., want_profile_report: bool = ..., want_sanitizer: bool = ...) -> None: ...
+    old_settings: BuildSettings
+    match: bool
+    def __init__(self, problem: _Optional[str] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., old_files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., check_only: bool = ..., device: _Optional[_Union[DeviceKind, str]] = ..., nonce: _Optional[str] = ..., options: _Optional[_Union[_verdict_pb2.CompilerOptions, _Mapping]] = ..., interface: _Optional[_Union[_verdict_pb2.Interface, _Mapping]] = ..., want_ptx: bool = ..., want_step_times: bool = ..., gpu_model: _Optional[str] = ..., cards: _Optional[int] = ..., control: bool = ..., source: _Optional[_Union[ProblemSource, _Mapping]] = ..., effort: _Optional[_Union[_verdict_pb2.Effort, str]] = ..., practice: bool = ..., compile_only: bool = ..., architecture: _Optional[str] = ..., sweeps: _Optional[_Iterable[str]] = ..., choices: _Optional[_Iterable[_Union[_verdict_pb2.Choice, _Mapping]]] = ..., want_sass: bool = ..., want_profile: bool = ..., want_profile_report: bool = ..., want_sanitizer: bool = ..., old_settings: _Optional[_Union[BuildSettings, _Mapping]] = ..., match: bool = ...) -> None: ...
 
 class Evaluation(_message.Message):
     __slots__ = ("id", "problem", "state", "progress", "create_time", "outcome", "verdict", "receipt", "submitter")

@@ -1,0 +1,144 @@
+#include "server/boards/head_to_head.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/limits.h"
+#include "proto/values.h"
+
+namespace kernseal {
+namespace {
+
+// Two runs of one kernel seldom have intervals whose widths differ by more than this factor.
+constexpr double kWidestOfEqualKernels = 3;
+
+// As a share of its low end.
+double WidthOf(const v1::Interval& interval) { return interval.high() / interval.low() - 1; }
+
+// Whether the entries' own runs show that the first beats the second, which has the lower low end.
+bool IsClearlyAhead(const Readings& ahead, const Readings& behind) {
+  // An erratic kernel has a wide interval, which must not earn it a share of a better place. So it
+  // counts as slower, on both clocks, by what its interval has beyond an equal kernel's.
+  const double excused_width = kWidestOfEqualKernels * WidthOf(ahead.speedup);
+  const double handicap = std::max(1.0, (1 + WidthOf(behind.speedup)) / (1 + excused_width));
+
+  return ahead.speedup.low() > behind.speedup.high() / handicap &&
+         ahead.witnessed.low() > behind.witnessed.value() / handicap;
+}
+
+// A side that is refused loses. Where both are, or where nobody is to blame, it is a draw.
+void DecideByFailures(const std::vector<const v1::Verdict*>& runs, v1::Match& match) {
+  std::set<std::string> winners;
+
+  for (const v1::Verdict* run : runs) {
+    if (run->outcome() == v1::SCORED) continue;
+    const std::string what = absl::StrCat(v1::Outcome_Name(run->outcome()), " on ", run->problem());
+    const std::string& side = run->failure().side();
+
+    if (Rejects(run->outcome()) && !side.empty()) {
+      const bool leader_failed = side == "old";
+      winners.insert(leader_failed ? match.challenger() : match.leader());
+      match.set_note(absl::StrCat(leader_failed ? match.leader() : match.challenger(), ": ", what));
+    } else if (winners.empty()) {
+      match.set_note(what);
+    }
+  }
+
+  if (winners.size() == 1) match.set_winner(*winners.begin());
+}
+
+// Answers for any two entries, by their match or else by their own runs.
+class Results {
+ public:
+  // Both must outlive it.
+  Results(const std::vector<v1::Match>& matches, const std::vector<Contender>& ranked)
+      : ranked_(ranked) {
+    for (const v1::Match& match : matches) {
+      if (!match.winner().empty()) winners_[{match.leader(), match.challenger()}] = match.winner();
+    }
+  }
+
+  // Both are indices of the ranked entries.
+  bool Beats(size_t one, size_t other) const {
+    if (one < other && IsClearlyAhead(ranked_[one].readings, ranked_[other].readings)) return true;
+
+    const auto [leader, challenger] = std::minmax(one, other);
+    if (challenger >= limits::kHeadToHeadEntries) return false;
+
+    const auto found = winners_.find({EntrantAt(leader), EntrantAt(challenger)});
+    return found != winners_.end() && found->second == EntrantAt(one);
+  }
+
+ private:
+  const std::string& EntrantAt(size_t index) const { return ranked_[index].standing.entrant(); }
+
+  const std::vector<Contender>& ranked_;
+  // By the leader and the challenger.
+  std::map<std::pair<std::string, std::string>, std::string> winners_;
+};
+
+}  // namespace
+
+std::vector<v1::Match> PairCloseEntries(const std::vector<Contender>& ranked) {
+  const size_t count = std::min(ranked.size(), limits::kHeadToHeadEntries);
+
+  std::vector<v1::Match> matches;
+  for (size_t leader = 0; leader < count; ++leader) {
+    for (size_t challenger = leader + 1; challenger < count; ++challenger) {
+      if (IsClearlyAhead(ranked[leader].readings, ranked[challenger].readings)) continue;
+
+      v1::Match& match = matches.emplace_back();
+      match.set_leader(ranked[leader].standing.entrant());
+      match.set_challenger(ranked[challenger].standing.entrant());
+    }
+  }
+  return matches;
+}
+
+void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match) {
+  const auto is_scored = [](const v1::Verdict* run) { return run->outcome() == v1::SCORED; };
+  if (!std::ranges::all_of(runs, is_scored)) {
+    DecideByFailures(runs, match);
+    return;
+  }
+
+  const Readings readings = ReadingsOf(runs);
+  *match.mutable_speedup() = readings.speedup;
+  *match.mutable_witness_speedup() = readings.witnessed;
+
+  const v1::Comparison by_score = ComparisonOf(readings.speedup);
+  if (by_score != ComparisonOf(readings.witnessed)) return;
+
+  if (by_score == v1::FASTER) match.set_winner(match.challenger());
+  if (by_score == v1::SLOWER) match.set_winner(match.leader());
+}
+
+void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked) {
+  const Results results(matches, ranked);
+
+  std::vector<size_t> order(ranked.size());
+  std::vector<int32_t> ranks(ranked.size(), 1);
+  for (size_t entry = 0; entry < ranked.size(); ++entry) {
+    order[entry] = entry;
+    for (size_t other = 0; other < ranked.size(); ++other) {
+      if (results.Beats(other, entry)) ++ranks[entry];
+    }
+  }
+  std::ranges::stable_sort(order, {}, [&](size_t entry) { return ranks[entry]; });
+
+  std::vector<Contender> placed;
+  for (auto entry = order.begin(); entry != order.end(); ++entry) {
+    const auto is_beaten = [&](size_t other) { return results.Beats(*entry, other); };
+
+    v1::Standing& standing = placed.emplace_back(ranked[*entry]).standing;
+    standing.set_rank(ranks[*entry]);
+    standing.set_too_close_to_call(!std::all_of(entry + 1, order.end(), is_beaten));
+  }
+  ranked = std::move(placed);
+}
+
+}  // namespace kernseal

@@ -1,0 +1,210 @@
+"""A final that is head to head. tests/unit/lottery_test.cc plays it with the real judge."""
+
+import pytest
+from contest import BOARD, Contest, Export, assert_refused, measured, passed, source_of, verdict_of
+from harness import HONEST, refused, wait_for
+from stubs import service
+
+# Of a kernel of about 200 us, so 2%.
+BOUND_US = 4
+
+
+def timed(speedup, spread=0.003, witness=None):
+    return measured(speedup, spread, witness, BOUND_US)
+
+
+def source_by(entrant):
+    return f"// {entrant}\n{HONEST}"
+
+
+def author_of(file):
+    return file.content.decode().split()[1]
+
+
+@pytest.fixture
+def contest(tmp_path):
+    with Contest(tmp_path, "--lease", "2") as contest:
+        passed(contest.create("--head-to-head"))
+        yield contest
+
+
+def play_finals(contest, finals):
+    """Closes the board, and ends each entrant's own run with these fields."""
+    contest.order("close")
+    for _ in finals:
+        job = contest.gpu.lease()
+        contest.gpu.finish(job, **finals[author_of(job.submission.files[0])])
+
+
+def reach_matches(contest, **finals):
+    for entrant in finals:
+        contest.enter(entrant, source_by(entrant), **timed(1))
+    play_finals(contest, finals)
+
+
+def play_match(contest, **fields):
+    return contest.play(old_settings=True, **fields)
+
+
+def places(contest):
+    return [(name, standing["rank"]) for name, standing in contest.standings().items()]
+
+
+@pytest.mark.parametrize(
+    ("match", "expected", "result"),
+    [
+        (timed(0.97), [("ada", 1), ("bob", 2)], "ada wins"),
+        (timed(1.03), [("bob", 1), ("ada", 2)], "bob wins"),
+        (timed(0.985), [("ada", 1), ("bob", 1)], "a draw"),
+        (timed(1.05, witness=1.015), [("ada", 1), ("bob", 1)], "a draw"),
+        (timed(1.001, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
+        (timed(0.95, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
+        (
+            {"outcome": "WRONG_ANSWER", "failure": {"side": "old"}},
+            [("bob", 1), ("ada", 2)],
+            "bob wins (ada: WRONG_ANSWER on vector_add)",
+        ),
+        (
+            {"outcome": "TIME_LIMIT", "failure": {"side": "submission"}},
+            [("ada", 1), ("bob", 2)],
+            "ada wins (bob: TIME_LIMIT on vector_add)",
+        ),
+        (
+            timed(1.5) | {"device": {"software": "another"}},
+            [("ada", 1), ("bob", 1)],
+            "a draw (not run as the board pins it, on vector_add)",
+        ),
+    ],
+    ids=[
+        "the leader wins",
+        "the challenger wins",
+        "a lead within the bound",
+        "a forged stamp",
+        "only the witness",
+        "the clocks disagree",
+        "the leader fails",
+        "the challenger fails",
+        "other software",
+    ],
+)
+def test_a_match_decides_between_close_entries(contest, match, expected, result):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1), cyd=timed(0.9))
+
+    job = play_match(contest, **match)
+
+    sides = [author_of(job.submission.old_files[0]), author_of(job.submission.files[0])]
+    assert sides == ["ada", "bob"]
+    assert job.thorough
+    assert places(contest) == [*expected, ("cyd", 3)]
+    assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+
+    shown = contest.order("show").out
+    assert shown.rstrip().endswith(result)
+    assert ("too close to call" in shown) == result.startswith("a draw")
+    passed(Export(contest).audit())
+
+
+def test_a_wide_interval_earns_no_share_of_a_place(contest):
+    reach_matches(contest, steady=timed(1.1), erratic=timed(1.08, spread=0.2))
+
+    assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+    assert places(contest) == [("steady", 1), ("erratic", 2)]
+
+
+def test_a_chain_of_draws_lifts_nobody_past_an_entry_that_beats_them(contest):
+    reach_matches(contest, ada=timed(1.03), bob=timed(1.015), cyd=timed(1))
+    for _ in range(2):
+        play_match(contest, **timed(0.985))
+
+    assert places(contest) == [("ada", 1), ("bob", 1), ("cyd", 2)]
+    assert "ada, bob" in contest.get("/")[1]
+
+
+def test_only_the_first_eight_play(contest):
+    far_apart = {f"team-{i}": timed(1.9 - i / 10) for i in range(7)}
+    reach_matches(contest, **far_apart, eighth=timed(1.01), ninth=timed(1))
+
+    assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+    assert places(contest)[-2:] == [("eighth", 8), ("ninth", 8)]
+
+    contest.order("disqualify", "team-0", "--reason", "copied")
+    assert contest.record()["state"] == "BOARD_STATE_JUDGING"
+    play_match(contest, **timed(1.05))
+    assert places(contest)[-3:] == [("ninth", 7), ("eighth", 8), ("team-0", 0)]
+
+
+def test_a_match_with_no_judgement_is_played_again_and_at_last_is_a_draw(contest):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+
+    # This worker has not said that it built the old side with its own settings.
+    contest.play(**timed(1.5))
+    assert contest.record()["state"] == "BOARD_STATE_JUDGING"
+    play_match(contest, outcome="INCONCLUSIVE")
+    wait_for(contest.waiting, "the second retry")
+    play_match(contest, outcome="INCONCLUSIVE")
+
+    assert places(contest) == [("ada", 1), ("bob", 1)]
+    assert contest.record()["matches"][0]["note"] == "INCONCLUSIVE on vector_add"
+
+
+def test_each_side_of_a_match_is_built_as_it_was_entered(contest):
+    entries = {
+        "ada": {"sweeps": ["A=1,2"], "choices": [{"name": "sweep", "index": 1}]},
+        "bob": {"options": {"defines": ["B=3"]}, "choices": [{"old": True, "name": "sweep"}]},
+    }
+    for entrant, fields in entries.items():
+        echo = {"sweeps": fields.get("sweeps", [])}
+        id = contest.user(entrant).submit(source_by(entrant), **fields)
+        contest.play(**timed(1), **echo)
+        passed(contest.nominate(entrant, id))
+        contest.play(**timed(1), **echo)
+    play_finals(contest, {"ada": timed(1.01) | {"sweeps": ["A=1,2"]}, "bob": timed(1)})
+
+    wanted = contest.gpu.lease().submission
+
+    assert wanted.match
+    assert (wanted.options.defines, wanted.sweeps) == (["B=3"], [])
+    assert (wanted.old_settings.options.defines, wanted.old_settings.sweeps) == ([], ["A=1,2"])
+    assert [(choice.old, choice.index) for choice in wanted.choices] == [(True, 1)]
+
+
+def test_no_submitter_can_ask_for_a_match(contest):
+    old_files = [service.SourceFile(name="old.cu", content=b"")]
+
+    with refused("INVALID_ARGUMENT", "only a board"):
+        contest.user("ada").submit(old_files=old_files, match=True)
+
+
+def test_a_board_that_did_not_ask_for_matches_has_none(tmp_path):
+    with Contest(tmp_path) as contest:
+        passed(contest.create())
+        reach_matches(contest, ada=timed(1.001), bob=timed(1))
+
+        assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+        assert places(contest) == [("ada", 1), ("bob", 2)]
+
+
+def test_matches_are_shown_and_audited(contest):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+    job = play_match(contest, **timed(1.03))
+    assert source_of(job) == source_by("bob")
+
+    export = Export(contest)
+    [match] = export.record["matches"]
+    page = f"/boards/{BOARD}/entries/{match['evaluation_ids'][0]}"
+    assert page in contest.get(f"/boards/{BOARD}")[1]
+    assert "bob against ada" in contest.get(page)[1]
+
+    record = export.record
+    record["matches"][0]["winner"] = "ada"
+    assert_refused(export.audit(record=record), "matches are not what the receipts give")
+
+    record = export.record
+    receipt = record["receipts"].pop()
+    assert_refused(export.audit(record=record), "is not what the receipts give")
+
+    verdict = verdict_of(receipt)
+    verdict["run"]["rival_attempt_id"] = verdict["run"]["attempt_id"]
+    verdict["run"]["rival"] = "bob"
+    record["receipts"].append(export.signed(receipt, verdict))
+    assert_refused(export.audit(record=record), "is not of the files")
