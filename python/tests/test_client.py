@@ -160,7 +160,7 @@ def test_settings_reach_the_worker(gpu):
 def test_no_field_of_a_submission_lacks_an_argument():
     fields = set(service_pb2.Submission.DESCRIPTOR.fields_by_name)
     fields |= set(verdict_pb2.CompilerOptions.DESCRIPTOR.fields_by_name)
-    fields.remove("source")  # Only the server sets it.
+    fields -= {"source", "match"}  # Only the server sets them.
 
     without_a_setting = fields - set(kernseal.Settings.__annotations__)
 
@@ -185,6 +185,30 @@ def test_interface_takes_arrays_row_by_row():
     (given,) = build_submission(interface, WRONG, old=HONEST, settings={}).interface.inputs
 
     assert (given.type, given.shape, list(given.data)) == ("i8", [3, 2], [0, 3, 1, 4, 2, 5])
+
+
+def test_old_side_may_have_settings_of_its_own():
+    settings = {"defines": {"TILE": 64}, "old_settings": {"sweeps": {"TILE": [16, 32]}}}
+
+    submission = build_submission("any", HONEST, HONEST, settings)
+
+    assert (submission.options.defines, submission.sweeps) == (["TILE=64"], [])
+    old = submission.old_settings
+    assert (old.options.defines, old.sweeps) == ([], ["TILE=16,32"])
+
+
+def test_empty_old_settings_keep_the_new_defines_from_the_old_side():
+    submission = build_submission("any", HONEST, HONEST, {"defines": "FAST", "old_settings": {}})
+
+    assert submission.HasField("old_settings")
+
+
+@pytest.mark.parametrize(
+    ("old", "own", "cause"), [(None, {}, "only a comparison"), (HONEST, {"cards": 2}, "'cards'")]
+)
+def test_old_settings_that_cannot_apply_are_refused(old, own, cause):
+    with pytest.raises(TypeError, match=cause):
+        build_submission("any", HONEST, old, {"old_settings": own})
 
 
 def test_include_folders_are_named_as_the_server_wants_them():

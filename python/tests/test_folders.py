@@ -3,6 +3,8 @@
 import pytest
 from common import ADD, BINARY, HONEST, TRITON, run
 
+from kernseal._submission import build_submission
+
 SOLUTION = "void solution(float* a, float* b, float* c, int n) { add<<<n, 1>>>(a, b, c, n); }\n"
 
 CLUTTER = {
@@ -80,3 +82,54 @@ def test_language_of_standard_input(gpu, source, suffix):
 
     (name,) = names_in(gpu.submissions[0])
     assert name.endswith(suffix)
+
+
+PROJECT = {
+    "src/add.cu": '#include <lib/add.cuh>\n// #include "lib/unused.h"\n' + SOLUTION,
+    "include/lib/add.cuh": '#include "sum.h"\n' + ADD,
+    "include/lib/sum.h": '#pragma once\n#if 0\n#include "add.cuh"\n#endif\n',
+    "include/lib/unused.h": "#error not sent\n",
+}
+
+
+def test_command_and_client_send_the_same_headers(gpu, tmp_path):
+    make_folder(tmp_path, PROJECT)
+    source, headers = tmp_path / "src/add.cu", tmp_path / "include"
+
+    gpu.client.evaluate("vector_add", source, include_folders=[headers])
+    run(BINARY, "eval", "vector_add", source, "-I", headers, "--server", gpu.server.address)
+
+    names = ["include/lib/add.cuh", "include/lib/sum.h", "src/add.cu"]
+    sent = [(names_in(each), each.options.include_folders) for each in gpu.submissions]
+    assert sent == [(names, ["include"])] * 2
+
+
+def test_text_gets_its_headers_from_a_folder(client, tmp_path):
+    headers = make_folder(tmp_path, PROJECT) / "include"
+
+    verdict = client.evaluate("vector_add", PROJECT["src/add.cu"], include_folders=headers)
+
+    assert verdict.outcome.name == "CHECKED", verdict.proto.feedback
+
+
+@pytest.mark.parametrize("name", ["../outside.h", "{top}/outside.h", "link.h", "token.txt"])
+def test_source_cannot_have_another_file_sent(tmp_path, name):
+    make_folder(tmp_path, {"outside.h": "secret", "include/token.txt": "secret"})
+    (tmp_path / "include/link.h").symlink_to(tmp_path / "outside.h")
+    source = f'#include "{name.format(top=tmp_path)}"\n'
+
+    submission = build_submission("any", source, None, {"include_folders": [tmp_path / "include"]})
+
+    assert names_in(submission) == ["kernel.cu"]
+
+
+def test_folder_that_is_named_by_text_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_folder(tmp_path, PROJECT))
+    settings = {"include_folders": ["include"]}
+
+    assert names_in(build_submission("any", PROJECT["src/add.cu"], None, settings)) == ["kernel.cu"]
+
+
+def test_include_folder_that_does_not_exist_is_named(tmp_path):
+    with pytest.raises(OSError, match="inlcude"):
+        build_submission("any", HONEST, None, {"include_folders": [tmp_path / "inlcude"]})

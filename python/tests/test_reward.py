@@ -265,6 +265,17 @@ class TestChosenUnsupported:
         assert reward(verdict, no_judgement=-1) == -1
 
 
+def test_old_side_as_a_control_is_built_with_its_own_settings(gpu):
+    interface = kernseal.Interface("f32 a[n], f32 b[n] -> f32 c[n]", ["n=1000"])
+    gpu.measure = lambda submission: failed("INCONCLUSIVE")
+    old_settings = {"defines": "OLD", "sweeps": {"TILE": [1, 2]}}
+
+    gpu.client.compare(interface, HONEST, WRONG, defines="NEW", old_settings=old_settings)
+
+    control = next(sent for sent in gpu.submissions if text_of(sent) == HONEST)
+    assert (control.options.defines, control.sweeps) == (["OLD"], ["TILE=1,2"])
+
+
 def test_problem_without_a_starter_has_the_servers_control():
     options = ["--no-workers", "--problems", str(PACKAGE.parent / "tests/packs")]
     with kernseal.LocalServer(options) as server, Gpu(server) as gpu:

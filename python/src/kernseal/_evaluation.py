@@ -175,10 +175,14 @@ class Evaluation:
             control.files.extend(self._control_files)
         elif control.HasField("interface"):
             control.files.extend(control.old_files)
+            if control.HasField("old_settings"):
+                control.options.CopyFrom(control.old_settings.options)
+                control.sweeps[:] = control.old_settings.sweeps
         else:
             problem = yield from self._calls.problem(control.problem)
             if must_pass and not problem.starter and problem.proto.has_control:
                 control.ClearField("old_files")
+                control.ClearField("old_settings")
                 control.control = True
             else:
                 control.files.extend(files_of(problem.starter or _EMPTY_KERNEL, "plan"))
@@ -189,7 +193,9 @@ class Evaluation:
         control = yield from self._control(must_pass=True)
         control.ClearField("nonce")  # Its receipt must not pass for the submission's.
         if self._control_files is None and not control.old_files:
-            control.ClearField("options")  # They were not meant for the starter.
+            # They were not meant for the starter.
+            control.ClearField("options")
+            control.ClearField("sweeps")
 
         request_id = derive_id(self._request_id, f"control {when}")
         return (yield from self._attempt(control, request_id))

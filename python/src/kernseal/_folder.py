@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 _SOURCE_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".inl", ".py"}
@@ -18,20 +19,24 @@ _PLAN = re.compile(rb"/\*[\s*]*kernseal\b(?:(?!\*/).)*?<<<", re.DOTALL)
 Files = dict[Path, bytes]
 
 
-def read_folder(folder: Path) -> dict[str, bytes]:
-    """The submission's files, by the names under which they are sent."""
-    files = _without_tooling({path: path.read_bytes() for path in _sources_under(folder)})
-    if not files:
-        return {}
+def read_folder(folder: Path) -> Files:
+    """The submission's files, by their absolute paths."""
+    return _without_tooling({path: path.read_bytes() for path in _sources_under(folder)})
+
+
+def top_folder(files: Files, also_holding: Sequence[Path] = ()) -> Path:
+    """The folder from which the files are named when they are sent. There must be some."""
+    common = Path(os.path.commonpath([*(path.parent for path in files), *also_holding]))
 
     # Sources that all lie in src/ may still include each other as "src/x.h".
-    common = Path(os.path.commonpath([path.parent for path in files]))
     long_names = [os.fsencode(path.relative_to(common.parent)) for path in files]
     mentions = [quote + name for quote in (b'"', b"<") for name in long_names]
     is_included = any(each in content for each in mentions for content in files.values())
+    return common.parent if is_included else common
 
-    top = common.parent if is_included else common
-    return {name_to_send(path.relative_to(top).as_posix()): files[path] for path in files}
+
+def without_comments(code: bytes) -> bytes:
+    return _COMMENT.sub(b" ", code)
 
 
 def name_to_send(name: str) -> str:
@@ -65,7 +70,7 @@ def _having(files: Files, suffixes: set[str]) -> Files:
 
 
 def _names_function(content: bytes, name: bytes) -> bool:
-    return re.search(rb"\b%b\s*\(" % name, _COMMENT.sub(b" ", content)) is not None
+    return re.search(rb"\b%b\s*\(" % name, without_comments(content)) is not None
 
 
 def _is_answer_that_builds(python: bytes) -> bool:

@@ -3,11 +3,13 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from kernseal._folder import name_to_send, read_folder
+from kernseal._folder import Files, name_to_send, read_folder, top_folder
+from kernseal._headers import find_headers
 from kernseal.v1 import service_pb2
 
 Language: TypeAlias = Literal["plan", "cuda", "triton", "load_inline", "gluon", "tilelang"]
@@ -43,43 +45,85 @@ def warn_if_path(source: object) -> None:
         _logger.warning("%r is taken as source text. For a file, pass a pathlib.Path", source)
 
 
+@dataclass(frozen=True)
+class Side:
+    """What is sent for one source."""
+
+    files: list[service_pb2.SourceFile]
+    # The folders of headers, by their names among the files.
+    include_folders: list[str]
+
+
 def files_of(source: Source, language: Language | None = None) -> list[service_pb2.SourceFile]:
     """The files to send. Text becomes kernel.py or kernel.cu, by `language` or else by its look.
 
     Raises ValueError for an unknown language, TypeError for what is no Source, and OSError for a
     path that cannot be read.
     """
+    return side_of(source, language).files
+
+
+def side_of(
+    source: Source, language: Language | None = None, header_folders: Sequence[Path] = ()
+) -> Side:
+    """Likewise, with the headers that it includes from these folders, which must be resolved."""
     if language is not None:
         check_language(language)
     warn_if_path(source)
 
-    files = []
-    for name, content in _contents_by_name(source, language).items():
-        # Protobuf takes only valid UTF-8 for a string, and a str may hold a lone surrogate.
-        valid_name = _encode(name).decode()
-        files.append(service_pb2.SourceFile(name=valid_name, content=_encode(content)))
-    return files
+    located: Files = {}
+    texts: dict[str, bytes] = {}
+    if isinstance(source, os.PathLike):
+        located = _read_path(Path(source))
+    else:
+        texts = _texts_by_name(source, language)
+
+    headers = find_headers(located, texts.values(), header_folders)
+    located |= headers.files
+    if not located:
+        return Side(_messages_of(texts), [])
+
+    top = top_folder(located, also_holding=headers.folders)
+    for path, content in located.items():
+        texts.setdefault(name_to_send(path.relative_to(top).as_posix()), content)
+
+    include_folders = [
+        folder.relative_to(top).as_posix()
+        for folder in header_folders
+        if top in folder.parents and any(folder in path.parents for path in located)
+    ]
+    return Side(_messages_of(texts), include_folders)
 
 
-def _contents_by_name(source: Source, language: Language | None) -> Mapping[str, str | bytes]:
+def _read_path(path: Path) -> Files:
+    if path.is_dir():
+        return read_folder(path)
+
+    # A link keeps its own name.
+    return {path.parent.resolve() / path.name: path.read_bytes()}
+
+
+def _texts_by_name(source: object, language: Language | None) -> dict[str, bytes]:
     if isinstance(source, str | bytes):
         content = _encode(source)
         is_python = (language in PYTHON_LANGUAGES) if language else _looks_like_python(content)
         name = "kernel.py" if is_python else "kernel.cu"
         return {name: content}
 
-    if isinstance(source, os.PathLike):
-        path = Path(source)
-        if path.is_dir():
-            return read_folder(path)
-        return {name_to_send(path.name): path.read_bytes()}
-
     if isinstance(source, Mapping):
-        return source
+        return {name: _encode(content) for name, content in source.items()}
 
     raise TypeError(
         f"a source is text, a path or a mapping of file names to text, not {type(source).__name__}"
     )
+
+
+def _messages_of(texts: Mapping[str, bytes]) -> list[service_pb2.SourceFile]:
+    # Protobuf takes only valid UTF-8 for a string, and a str may hold a lone surrogate.
+    return [
+        service_pb2.SourceFile(name=_encode(name).decode(), content=content)
+        for name, content in texts.items()
+    ]
 
 
 def _encode(text: str | bytes) -> bytes:

@@ -1,14 +1,18 @@
 """Turns a caller's arguments into a Submission message."""
 
+import os
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
 from kernseal._arrays import input_of
 from kernseal._problem import Problem
-from kernseal._source import Language, Source, files_of
+from kernseal._source import Language, Side, Source, side_of
 from kernseal.v1 import service_pb2, verdict_pb2
+
+_Item = TypeVar("_Item")
 
 _MAX_CONTENT_BYTES = 4 << 20
 # The whole message also has the files' names and the settings.
@@ -30,11 +34,25 @@ _EFFORTS = {
 }
 
 
-class Settings(TypedDict, total=False):
+class BuildSettings(TypedDict, total=False):
+    """How a source is compiled. Those without a comment are fields of CompilerOptions."""
+
+    fast_math: bool
+    line_info: bool
+    # A mapping, where None gives a bare name, or a list of NAME=VALUE.
+    defines: Mapping[str, object] | Sequence[str]
+    # The values to try for each macro, such as {"BLOCK": [128, 256]}.
+    sweeps: Mapping[str, Sequence[object]]
+    max_registers: int
+    # A str names a folder among the source's files. A path is a folder on this machine, from which
+    # the headers that the source includes are sent too.
+    include_folders: Sequence[str | os.PathLike[str]]
+
+
+class Settings(BuildSettings, total=False):
     """The keyword arguments of an evaluation. All are optional, and any other is a TypeError.
 
-    Those without a comment are the fields of that name in the Submission or CompilerOptions
-    message.
+    Those without a comment are the fields of that name in the Submission message.
     """
 
     # The language of a source that is text, in place of a guess.
@@ -51,16 +69,10 @@ class Settings(TypedDict, total=False):
     cards: int
     nonce: str
 
-    fast_math: bool
-    line_info: bool
-    # A mapping, where None gives a bare name, or a list of NAME=VALUE.
-    defines: Mapping[str, object] | Sequence[str]
-    # The values to try for each macro, such as {"BLOCK": [128, 256]}.
-    sweeps: Mapping[str, Sequence[object]]
     # Configurations to take without tuning, as a case of an earlier verdict lists them.
     choices: Sequence[verdict_pb2.Choice]
-    max_registers: int
-    include_folders: Sequence[str]
+    # In a comparison, the old side is built with these, in place of the new side's.
+    old_settings: BuildSettings
 
     want_ptx: bool
     want_sass: bool
@@ -109,15 +121,17 @@ def build_submission(
         submission.problem = problem
 
     if old is not None:
-        submission.old_files.extend(files_of(old))
-        if not submission.old_files:
-            raise ValueError("the old side has no files")
+        _add_old_side(old, settings, submission)
+    elif "old_settings" in settings:
+        raise TypeError("only a comparison takes old_settings")
 
     cause = why_too_large(submission)
     if cause:
         raise ValueError(f"with only its old side and its settings, {cause}")
 
-    submission.files.extend(files_of(source, settings.get("language")))
+    side = side_of(source, settings.get("language"), _header_folders(settings))
+    submission.files.extend(side.files)
+    _add_include_folders(side, submission.options)
     return submission
 
 
@@ -144,10 +158,7 @@ def why_too_large(submission: service_pb2.Submission) -> str | None:
 
 def _from_settings(settings: Settings) -> service_pb2.Submission:
     """A submission that has no problem and no files yet."""
-    known = Settings.__annotations__.keys()
-    unknown = settings.keys() - known
-    if unknown:
-        raise TypeError(f"unknown argument {min(unknown)!r}; the settings are {', '.join(known)}")
+    _check_names(settings.keys(), Settings)
 
     device = settings.get("device", "auto")
     if device not in _DEVICE_KINDS:
@@ -166,7 +177,7 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
         device=_DEVICE_KINDS[device],
         nonce=settings.get("nonce"),
         options=_compiler_options(settings),
-        sweeps=[_format_sweep(*each) for each in settings.get("sweeps", {}).items()],
+        sweeps=_sweeps(settings),
         choices=settings.get("choices", []),
         want_ptx=settings.get("want_ptx", False),
         want_sass=settings.get("want_sass", False),
@@ -179,7 +190,34 @@ def _from_settings(settings: Settings) -> service_pb2.Submission:
     )
 
 
-def _compiler_options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
+def _add_old_side(old: Source, settings: Settings, submission: service_pb2.Submission) -> None:
+    build = settings.get("old_settings", settings)
+    options = submission.options
+    if "old_settings" in settings:
+        _check_names(build.keys(), BuildSettings)
+        own = service_pb2.BuildSettings(options=_compiler_options(build), sweeps=_sweeps(build))
+        submission.old_settings.CopyFrom(own)
+        options = submission.old_settings.options
+
+    side = side_of(old, None, _header_folders(build))
+    if not side.files:
+        raise ValueError("the old side has no files")
+    submission.old_files.extend(side.files)
+    _add_include_folders(side, options)
+
+
+def _check_names(names: Iterable[str], kind: type) -> None:
+    known = kind.__annotations__.keys()
+    unknown = set(names) - known
+    if unknown:
+        raise TypeError(f"unknown argument {min(unknown)!r}; the settings are {', '.join(known)}")
+
+
+def _sweeps(settings: BuildSettings) -> list[str]:
+    return [_format_sweep(*each) for each in settings.get("sweeps", {}).items()]
+
+
+def _compiler_options(settings: BuildSettings) -> verdict_pb2.CompilerOptions | None:
     """None if every option has its default."""
     defines = settings.get("defines", ())
     if isinstance(defines, Mapping):
@@ -195,12 +233,23 @@ def _compiler_options(settings: Settings) -> verdict_pb2.CompilerOptions | None:
     return options if options.ByteSize() else None
 
 
-def _include_folders(settings: Settings) -> list[str]:
+def _include_folders(settings: BuildSettings) -> list[str]:
     """The top of the submission is always searched, so "." needs no naming."""
-    folders = [
-        posixpath.normpath(each) for each in _as_sequence(settings.get("include_folders", ()))
-    ]
+    given = _as_sequence(settings.get("include_folders", ()))
+    folders = [posixpath.normpath(each) for each in given if isinstance(each, str)]
     return [folder for folder in folders if folder != "."]
+
+
+def _header_folders(settings: BuildSettings) -> list[Path]:
+    """The include folders that lie on this machine. Raises OSError if one does not exist."""
+    given = _as_sequence(settings.get("include_folders", ()))
+    return [Path(each).resolve(strict=True) for each in given if not isinstance(each, str)]
+
+
+def _add_include_folders(side: Side, options: verdict_pb2.CompilerOptions) -> None:
+    for folder in side.include_folders:
+        if folder not in options.include_folders:
+            options.include_folders.append(folder)
 
 
 def _format_define(name: str, value: object) -> str:
@@ -218,6 +267,6 @@ def _format_sweep(name: str, values: Sequence[object]) -> str:
     return f"{name}={','.join(texts)}"
 
 
-def _as_sequence(items: Sequence[str]) -> Sequence[str]:
-    """A lone str is one item, rather than a sequence of characters."""
-    return [items] if isinstance(items, str) else items
+def _as_sequence(items: Sequence[_Item]) -> Sequence[_Item]:
+    """A lone str or path is one item. A str is not a sequence of characters here."""
+    return [cast(_Item, items)] if isinstance(items, str | os.PathLike) else items
