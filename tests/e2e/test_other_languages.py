@@ -55,6 +55,14 @@ def test_kernel_in_a_model_mixes_with_library_steps(pytorch, write, source, call
     assert "registers" in result.out
 
 
+def test_line_information_names_the_submitted_file_as_it_does_for_cuda(pytorch):
+    verdict = expect(
+        "COMPILED", compiled(pytorch, GLUON, want_ptx=True, options={"line_info": True})
+    )
+
+    assert '.file\t1 "/add.py"' in verdict.feedback.ptx
+
+
 def test_gluon_is_compiled_but_not_emulated(pytorch):
     assert expect("COMPILED", compiled(pytorch, GLUON)).feedback.kernels[0].threads == 128
     assert "GPU" in expect("UNSUPPORTED", pytorch.evaluate({"add.py": GLUON})).feedback.message

@@ -3,6 +3,7 @@
 import base64
 import functools
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -20,6 +21,9 @@ from .report import Report, cut
 
 STANDARD_ERROR = 2
 IGNORED_OPTIONS = ("ptx_options", "ir_override")
+
+# A .file directive of PTX, as far as the first character of a path that has no root.
+RELATIVE_FILE = re.compile(r'^(\s*\.file\s+\d+\s+")(?!/)', re.MULTILINE)
 
 # As much as is searched for the cause of a failure.
 MAX_DIAGNOSTIC_BYTES = 1 << 16
@@ -183,6 +187,9 @@ class Compiler:
         metadata = {**vars(options), "target": self._target}
         for stage in stages.values():
             code = stage(code, metadata)
+
+        # Submitted files lie in no folder. The profiler gets their names as NVRTC would give them.
+        code = RELATIVE_FILE.sub(r"\1/", code)
 
         arguments = ", ".join(compile_time_arguments(source, options))
         expression = cut(f"{source.name}[{arguments}]", MAX_EXPRESSION_CHARACTERS)
