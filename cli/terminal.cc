@@ -80,10 +80,17 @@ std::string Table::Markdown() const {
 }
 
 std::string EscapeMarkdown(const std::string& text) {
+  // Between two letters or digits it marks nothing, and people read reports as plain text too.
+  const auto is_inner_underscore = [&text](size_t i) {
+    return text[i] == '_' && i > 0 && absl::ascii_isalnum(text[i - 1]) &&
+           absl::ascii_isalnum(text[i + 1]);
+  };
+
   std::string escaped;
-  for (const char character : text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char character = text[i];
     const bool is_markup = kMarkupCharacters.find(character) != std::string_view::npos;
-    if (is_markup) escaped += '\\';
+    if (is_markup && !is_inner_underscore(i)) escaped += '\\';
     escaped += character == '\n' ? ' ' : character;
   }
   return escaped;

@@ -1,7 +1,7 @@
-"""Runs the commands of the tutorial and the guides, as a reader would.
+"""Runs the commands of the README, the tutorial and the guides, as a reader would.
 
-A block that is marked `sh gpu` is left out. A comment after a command says what it must print, and
-how it must exit.
+A block that is marked `sh gpu` is left out. So is `sh install`, which is how these tests came to
+run. A comment after a command says what it must print, and how it must exit.
 """
 
 import os
@@ -18,6 +18,15 @@ from harness import BINARY, PYTHON, REPOSITORY
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXPECTATION = re.compile(r"(.*?)    # (?:prints (.*?))?(?:(?:, and )?exits with (\d))?")
 PAGE_SECONDS = 300
+PAGES = [
+    "README.md",
+    "docs/tutorial.md",
+    "docs/training.md",
+    "docs/competition.md",
+    "docs/review.md",
+]
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]+))?\)")
+CODE = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 
 
 def checked(line):
@@ -51,9 +60,9 @@ def script_of(page):
     return script
 
 
-@pytest.mark.parametrize("name", ["tutorial", "training", "competition"])
+@pytest.mark.parametrize("name", PAGES)
 def test_every_command_does_what_the_page_says(name, new_state, tmp_path):
-    script = script_of((REPOSITORY / f"docs/{name}.md").read_text())
+    script = script_of((REPOSITORY / name).read_text())
     assert script.count("kernseal ") > 0
 
     (tmp_path / "kernseal").symlink_to(new_state())
@@ -74,3 +83,24 @@ def test_every_command_does_what_the_page_says(name, new_state, tmp_path):
         finally:
             if shell.poll() is None:
                 os.killpg(shell.pid, signal.SIGKILL)
+
+
+def prose_of(page):
+    return CODE.sub("", page.read_text())
+
+
+def anchors_of(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)$", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]:
+        for path, anchor in LINK.findall(prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+
+    assert broken == []
