@@ -86,7 +86,7 @@ def test_language_of_standard_input(gpu, source, suffix):
 
 PROJECT = {
     "src/add.cu": '#include <lib/add.cuh>\n// #include "lib/unused.h"\n' + SOLUTION,
-    "include/lib/add.cuh": '#include "sum.h"\n' + ADD,
+    "include/lib/add.cuh": '#define GLOB "/*"\n#include "sum.h"  /* x */\n' + ADD,
     "include/lib/sum.h": '#pragma once\n#if 0\n#include "add.cuh"\n#endif\n',
     "include/lib/unused.h": "#error not sent\n",
 }
@@ -133,3 +133,11 @@ def test_folder_that_is_named_by_text_is_not_read(tmp_path, monkeypatch):
 def test_include_folder_that_does_not_exist_is_named(tmp_path):
     with pytest.raises(OSError, match="inlcude"):
         build_submission("any", HONEST, None, {"include_folders": [tmp_path / "inlcude"]})
+
+
+def test_one_file_keeps_its_name_though_it_mentions_its_folder(tmp_path):
+    make_folder(tmp_path, {"softmax/kernel.py": '"""softmax/kernel.py"""'})
+
+    assert names_in(build_submission("any", tmp_path / "softmax/kernel.py", None, {})) == [
+        "kernel.py"
+    ]

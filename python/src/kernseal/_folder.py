@@ -13,7 +13,9 @@ _MADE_FOLDERS = {"build", "CMakeFiles", "__MACOSX", "__pycache__"}
 _SIGNS_OF_MADE_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
 
 _ENTRY_POINTS = (b"class ModelNew", b"def custom_kernel", b"def run(", b"def solution")
-_COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+# A literal is matched too, so that a comment's marks within it start no comment.
+_LITERAL = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""
+_LITERAL_OR_COMMENT = re.compile(rb"(%b)|//[^\n]*|/\*.*?\*/" % _LITERAL, re.DOTALL)
 _PLAN = re.compile(rb"/\*[\s*]*kernseal\b(?:(?!\*/).)*?<<<", re.DOTALL)
 
 Files = dict[Path, bytes]
@@ -36,7 +38,7 @@ def top_folder(files: Files, also_holding: Sequence[Path] = ()) -> Path:
 
 
 def without_comments(code: bytes) -> bytes:
-    return _COMMENT.sub(b" ", code)
+    return _LITERAL_OR_COMMENT.sub(lambda found: found[1] or b" ", code)
 
 
 def name_to_send(name: str) -> str:

@@ -71,6 +71,7 @@ def side_of(
         check_language(language)
     warn_if_path(source)
 
+    is_one_file = isinstance(source, os.PathLike) and not Path(source).is_dir()
     located: Files = {}
     texts: dict[str, bytes] = {}
     if isinstance(source, os.PathLike):
@@ -83,7 +84,11 @@ def side_of(
     if not located:
         return Side(_messages_of(texts), [])
 
-    top = top_folder(located, also_holding=headers.folders)
+    if is_one_file and not headers.files:
+        top = next(iter(located)).parent
+    else:
+        top = top_folder(located, also_holding=headers.folders)
+
     for path, content in located.items():
         texts.setdefault(name_to_send(path.relative_to(top).as_posix()), content)
 
