@@ -73,8 +73,8 @@ absl::Status CheckCompileOnly(const v1::Submission& submission) {
 }
 
 absl::Status CheckChoices(const v1::Submission& submission) {
-  constexpr int kSides = 2;
-  if (submission.choices_size() > kSides * limits::kTunables) {
+  const auto old_choices = std::ranges::count_if(submission.choices(), &v1::Choice::old);
+  if (std::max(old_choices, submission.choices_size() - old_choices) > limits::kTunables) {
     return Invalid("more than ", limits::kTunables, " choices for a side");
   }
 

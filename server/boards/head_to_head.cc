@@ -34,18 +34,23 @@ bool IsClearlyAhead(const Readings& ahead, const Readings& behind) {
 void DecideByFailures(const std::vector<const v1::Verdict*>& runs, v1::Match& match) {
   std::set<std::string> winners;
 
-  for (const v1::Verdict* run : runs) {
-    if (run->outcome() == v1::SCORED) continue;
-    const std::string what = absl::StrCat(v1::Outcome_Name(run->outcome()), " on ", run->problem());
-    const std::string& side = run->failure().side();
+  const auto read_card = [&](const v1::Verdict& card, const std::string& problem) {
+    if (card.outcome() == v1::SCORED) return;
+    const std::string what = absl::StrCat(v1::Outcome_Name(card.outcome()), " on ", problem);
+    const std::string& side = card.failure().side();
 
-    if (Rejects(run->outcome()) && !side.empty()) {
+    if (Rejects(card.outcome()) && !side.empty()) {
       const bool leader_failed = side == "old";
       winners.insert(leader_failed ? match.challenger() : match.leader());
       match.set_note(absl::StrCat(leader_failed ? match.leader() : match.challenger(), ": ", what));
     } else if (winners.empty()) {
       match.set_note(what);
     }
+  };
+
+  for (const v1::Verdict* run : runs) {
+    read_card(*run, run->problem());
+    for (const v1::Verdict& card : run->cards()) read_card(card, run->problem());
   }
 
   if (winners.size() == 1) match.set_winner(*winners.begin());

@@ -199,7 +199,14 @@ class Ranker {
     if (protocol != 0 && verdict.protocol_version() != protocol) return false;
     if (verdict.problem() != problem) return false;
     if (verdict.problem_digest() != position_.digests.at(problem)) return false;
-    return !position_.final_started() || std::ranges::is_permutation(uuids, position_.final_cards);
+    if (!position_.final_started()) return true;
+
+    // A refusal on one card ends the run, so the others may have had no part in it.
+    const auto is_of_final = [this](const std::string& uuid) {
+      return std::ranges::count(position_.final_cards, uuid) > 0;
+    };
+    if (Rejects(verdict.outcome())) return std::ranges::all_of(uuids, is_of_final);
+    return std::ranges::is_permutation(uuids, position_.final_cards);
   }
 
   // Valid once every entry and match has been read.

@@ -1,8 +1,18 @@
 """A final that is head to head. tests/unit/lottery_test.cc plays it with the real judge."""
 
 import pytest
-from contest import BOARD, Contest, Export, assert_refused, measured, passed, source_of, verdict_of
+from contest import (
+    BOARD,
+    Contest,
+    Export,
+    assert_refused,
+    measured,
+    passed,
+    source_of,
+    verdict_of,
+)
 from harness import HONEST, refused, wait_for
+from stand_in import StandIn
 from stubs import service
 
 # Of a kernel of about 200 us, so 2%.
@@ -145,6 +155,51 @@ def test_a_match_with_no_judgement_is_played_again_and_at_last_is_a_draw(contest
 
     assert places(contest) == [("ada", 1), ("bob", 1)]
     assert contest.record()["matches"][0]["note"] == "INCONCLUSIVE on vector_add"
+
+
+@pytest.fixture
+def two_cards(tmp_path):
+    """A contest whose match awaits both cards, and the second of those."""
+    with Contest(tmp_path) as contest:
+        second = StandIn(contest.server, uuid="GPU-2")
+        passed(contest.create("--head-to-head", "--cards", 2))
+        finals = {"ada": timed(1.01), "bob": timed(1)}
+        reach_matches(contest, **finals)
+
+        for _ in finals:
+            job = second.lease()
+            second.finish(job, **finals[author_of(job.submission.files[0])])
+        yield contest, second
+
+
+def refusal_of(side):
+    return {"outcome": "WRONG_ANSWER", "failure": {"side": side}, "old_settings": True}
+
+
+def test_a_refusal_on_one_card_loses_though_the_other_never_played(two_cards):
+    contest, _ = two_cards
+
+    contest.play(**refusal_of("submission"))
+
+    assert places(contest) == [("ada", 1), ("bob", 2)]
+    passed(Export(contest).audit())
+
+
+def test_a_match_in_which_each_card_refuses_another_side_is_a_draw(two_cards):
+    contest, second = two_cards
+    jobs = [contest.gpu.lease(), second.lease()]
+
+    contest.gpu.finish(jobs[0], **refusal_of("old"))
+    second.finish(jobs[1], **refusal_of("submission"))
+
+    assert places(contest) == [("ada", 1), ("bob", 1)]
+
+
+def test_no_entry_can_use_up_the_choices_of_its_rival(contest):
+    choices = [{"name": f"junk-{i}"} for i in range(257)]
+
+    with refused("INVALID_ARGUMENT", "256 choices for a side"):
+        contest.user("ada").submit(choices=choices)
 
 
 def test_each_side_of_a_match_is_built_as_it_was_entered(contest):
