@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <random>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -35,20 +36,21 @@ bool IsOpenToOthers(const fs::path& path) {
   return stat(path.c_str(), &status) == 0 && (status.st_mode & kGroupAndOthers) != 0;
 }
 
-absl::Status WriteAndSync(int fd, absl::string_view bytes, mode_t mode) {
+absl::Status WriteAndSync(int fd, absl::string_view bytes) {
   RETURN_IF_ERROR(WriteAll(fd, bytes));
-  if (fchmod(fd, mode) != 0 || fsync(fd) != 0) return SystemError("sync");
+  if (fsync(fd) != 0) return SystemError("sync");
   return absl::OkStatus();
 }
 
 // Writes a complete, synced file beside `path` and returns its name.
 absl::StatusOr<std::string> WriteBeside(const fs::path& path, absl::string_view bytes,
                                         mode_t mode) {
-  std::string name = path.string() + ".XXXXXX";
-  const Fd fd(mkostemp(name.data(), O_CLOEXEC));
+  // mkstemp would not apply the user's umask.
+  std::string name = absl::StrCat(path.string(), ".", absl::Hex(std::random_device()()));
+  const Fd fd(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!fd.valid()) return SystemError("cannot write " + path.string());
 
-  const absl::Status status = WriteAndSync(fd.get(), bytes, mode);
+  const absl::Status status = WriteAndSync(fd.get(), bytes);
   if (!status.ok()) {
     unlink(name.c_str());
     return WithContext(status, "cannot write " + path.string());
@@ -133,6 +135,8 @@ absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t m
     if (!fd.valid()) return SystemError("cannot write " + path.string());
     return WriteAll(fd.get(), bytes);
   }
+
+  if (Exists(path) && !IsOpenToOthers(path)) mode &= ~kGroupAndOthers;
 
   ASSIGN_OR_RETURN(const std::string draft, WriteBeside(path, bytes, mode));
   if (rename(draft.c_str(), path.c_str()) != 0) {

@@ -52,7 +52,7 @@ absl::Status WriteAll(int fd, absl::string_view bytes);
 absl::Status WriteFile(const fs::path& path, absl::string_view bytes);
 
 // Readers see the old file or the whole new one, after a crash too. A pipe, a device or a
-// symbolic link is just written to.
+// symbolic link is just written to. The umask narrows `mode`, and a private file stays private.
 absl::Status ReplaceFile(const fs::path& path, absl::string_view bytes, mode_t mode = 0644);
 
 // Returns the contents of a file that only its owner can read, creating it with `initial` if there

@@ -308,6 +308,19 @@ class TestCompare:
         assert result.out.startswith("CHECKED")
         assert not TIMING.search(result.out)
 
+    def test_outputs_are_as_private_as_the_user_wants(self, server, honest, tmp_path):
+        receipt, page = tmp_path / "receipt.json", tmp_path / "page.html"
+        page.touch(mode=0o600)
+
+        umask = os.umask(0o027)
+        try:
+            server.run("eval", "vector_add", honest, "--receipt", receipt, "--html", page)
+        finally:
+            os.umask(umask)
+
+        assert [file.stat().st_mode & 0o777 for file in (receipt, page)] == [0o640, 0o600]
+        assert "CHECKED" in page.read_text()
+
     def test_markdown(self, server, honest):
         result = server.run("compare", "vector_add", honest, honest, "--markdown")
         assert result.code == 0

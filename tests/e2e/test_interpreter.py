@@ -103,6 +103,27 @@ __global__ void k(const __nv_bfloat16* a, const __nv_bfloat16* b, __nv_bfloat16*
     assert result.out.startswith("CHECKED"), result.out
 
 
+@pytest.mark.parametrize(
+    ("argument", "outcome"),
+    [("", "WRONG_ANSWER"), (', input_precision="ieee"', "CHECKED")],
+    ids=["by default", "ieee"],
+)
+def test_dot_loses_the_bits_that_tf32_loses(pytorch, argument, outcome):
+    """It multiplies by the identity, so only the rounding of its operand shows."""
+    times_one = f"""
+@triton.jit
+def times_one(x):
+    side = tl.arange(0, 64)
+    one = (side[:, None] == side[None, :]).to(tl.float32)
+    return tl.dot(x.reshape(64, 64), one{argument}).reshape(4096)
+"""
+    source = elementwise("times_one(tl.where(i < n, x + y, 0))", times_one)
+
+    verdict = expect(outcome, added(pytorch, source, practice=True))
+
+    assert ("--precision tf32" in verdict.feedback.message) == (outcome == "WRONG_ANSWER")
+
+
 def test_every_configuration_is_checked_and_a_wrong_one_is_replayed(pytorch, write, tmp_path):
     tuner = 'configs = [triton.Config({"BLOCK": 1 << bits}) for bits in (13, 12)]'
     source = elementwise(

@@ -91,7 +91,8 @@ std::string AdviseOnInclude(const wire::FrontEndRequest& request, const std::str
   // The compiler's own words would say whether the file exists.
   return absl::StrCat("cannot include \"", header,
                       "\": a submission can include only its own files, "
-                      "the CUDA toolkit's device headers and the small standard headers");
+                      "the CUDA toolkit's device headers and the small standard headers. "
+                      "If it lies in a folder of yours, give that to -I, or to include_folders");
 }
 
 std::string AdviseOnUndefined(const wire::FrontEndRequest& request, const std::string& message) {

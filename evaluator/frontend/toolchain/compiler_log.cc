@@ -91,7 +91,8 @@ std::string AdviseOnNvccError(const std::vector<wire::Source>& files, const Diag
     }
     return absl::StrCat("cannot include \"", name,
                         "\": a submission can include only its own files, "
-                        "the CUDA toolkit's, the operator's and the standard headers");
+                        "the CUDA toolkit's, the operator's and the standard headers. "
+                        "If it lies in a folder of yours, give that to -I, or to include_folders");
   }
 
   const std::string include = IncludeHint(files, error.message);

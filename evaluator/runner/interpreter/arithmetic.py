@@ -1,7 +1,7 @@
 """Mends the interpreter where its numbers differ from a GPU's.
 
 It holds bf16 and fp8 as integers, and would compute with those. It also rounds to them wrongly,
-lets NaN win a maximum, and has no libdevice.
+lets NaN win a maximum, multiplies in fp32 where a GPU would in TF32, and has no libdevice.
 """
 
 import functools
@@ -12,6 +12,7 @@ from typing import Any
 import numpy
 import torch
 import triton.language as tl
+from triton._C.libtriton import ir
 from triton.runtime import interpreter
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
@@ -21,6 +22,8 @@ NARROW_TYPES = {
     "fp8e4nv": (torch.float8_e4m3fn, torch.uint8),
     "fp8e5": (torch.float8_e5m2, torch.uint8),
 }
+
+BITS_OF_TF32 = numpy.uint32(0xFFFFE000)
 
 # libdevice's functions that PyTorch has under the same name, and under another.
 SAME_IN_PYTORCH = """
@@ -86,9 +89,20 @@ def cast(_builder: Any, source: TensorHandle, to: Any, _rounding: Any = None) ->
     return converted(widened(source).data, to.scalar)
 
 
-def dot(_builder: Any, a: TensorHandle, b: TensorHandle, total: TensorHandle, *_: Any) -> Any:
-    """In the accumulator's type, so TF32's rounding is not modelled."""
-    product = numpy.matmul(widened(a).data, widened(b).data, dtype=total.data.dtype)
+def as_tensor_core_reads(operand: TensorHandle, precision: Any) -> Any:
+    """In TF32, a tensor core ignores the last 13 bits of an fp32 operand."""
+    data = widened(operand).data
+    if data.dtype != numpy.float32 or precision != ir.INPUT_PRECISION.TF32:
+        return data
+    return (data.view(numpy.uint32) & BITS_OF_TF32).view(numpy.float32)
+
+
+def dot(
+    _builder: Any, a: TensorHandle, b: TensorHandle, total: TensorHandle, precision: Any, *_: Any
+) -> Any:
+    """It sums in the accumulator's type."""
+    left, right = (as_tensor_core_reads(operand, precision) for operand in (a, b))
+    product = numpy.matmul(left, right, dtype=total.data.dtype)
     return TensorHandle(product + total.data, total.dtype.scalar)
 
 
