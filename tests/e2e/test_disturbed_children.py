@@ -74,6 +74,22 @@ def test_honest_kernel_passes(serve, program, signal_number):
     wait_for(lambda: not victim.alive(), "the victim to be cleared away")
 
 
+def test_compiler_that_waits_is_used_once_and_may_be_killed(serve):
+    server = serve()
+
+    def spare_after_evaluating():
+        expect("CHECKED", server.evaluate())
+        (spare,) = wait_for(lambda: server.processes("kernseal-frontend"), "a spare compiler")
+        return spare
+
+    first = spare_after_evaluating()
+    second = spare_after_evaluating()
+    assert not first.alive()
+
+    os.kill(second.pid, signal.SIGKILL)
+    assert spare_after_evaluating().pid != second.pid
+
+
 def test_python_that_is_killed_is_asked_again(pytorch):
     source = "import time\ntime.sleep(1)\nraise ValueError('its own mistake')\n"
     expect("COMPILE_ERROR", pytorch.evaluate({"add.py": source}))

@@ -133,6 +133,18 @@ TEST_F(OperatorsHeaders, AnEditedHeaderTakesEffectForPlansAndLaunchers) {
   }
 }
 
+TEST_F(OperatorsHeaders, NoSpareCompilerOutlivesTheirFolder) {
+  const std::string source = absl::StrCat(kInclude, kPlan, kKernel);
+  WriteHeader("headers", 111111);
+  StartWorker("headers");
+  ASSERT_THAT(Compile(source).module->ptx(), HasSubstr("111111"));
+
+  fs::rename(root_.path() / "headers", root_.path() / "old");
+  WriteHeader("headers", 222222);
+
+  EXPECT_THAT(Compile(source).module->ptx(), HasSubstr("222222"));
+}
+
 TEST_F(OperatorsHeaders, NoPrecompiledHeaderOutlivesAnEdit) {
   const std::string source =
       absl::StrCat("#include <cuda/std/cstdint>\n", kInclude, kPlan, kKernel);

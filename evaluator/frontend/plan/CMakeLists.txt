@@ -3,7 +3,7 @@ kernseal_library(plan
   USES compiler_output)
 
 kernseal_library(plan_front_end
-  plan_front_end.cc ptx_source.cc
+  compiler_processes.cc plan_front_end.cc ptx_source.cc
   USES plan toolchain)
 
 kernseal_program(libexec/kernseal-frontend

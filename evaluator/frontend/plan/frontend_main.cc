@@ -1,4 +1,5 @@
-// The sandboxed front end: answers one FrontEndRequest on its channel.
+// The sandboxed front end: answers one FrontEndRequest on its channel. Its one argument is the
+// path of NVRTC.
 
 #include <unistd.h>
 
@@ -275,10 +276,11 @@ wire::FrontEndReply Precompile(const wire::FrontEndRequest& request) {
 }
 
 // It sets itself no deadline. The parent has one.
-absl::Status Serve() {
+absl::Status Serve(const char* nvrtc_library) {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   setenv("TMPDIR", kTemporaryFolder, 1);
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
+  PreloadNvrtc(nvrtc_library);
 
   ASSIGN_OR_RETURN(const sandbox::Packet packet,
                    channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
@@ -293,7 +295,9 @@ absl::Status Serve() {
 }  // namespace
 }  // namespace kernseal
 
-int main() {
-  const absl::Status status = kernseal::Serve();
+int main(int argc, char** argv) {
+  if (argc != 2) return 1;
+
+  const absl::Status status = kernseal::Serve(argv[1]);
   _exit(status.ok() ? 0 : 1);
 }

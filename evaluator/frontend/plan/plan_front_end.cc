@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "evaluator/frontend/module_cache.h"
+#include "evaluator/frontend/plan/compiler_processes.h"
 #include "evaluator/frontend/plan/ptx_source.h"
 #include "evaluator/frontend/toolchain/audit.h"
 #include "evaluator/frontend/toolchain/compiler_sandbox.h"
@@ -24,7 +25,6 @@
 namespace kernseal {
 namespace {
 
-constexpr char kProgram[] = "kernseal-frontend";
 constexpr mode_t kOwnerMayOnlyRead = 0400;
 
 void AddIntegerDefines(const v1::CompilerOptions& options, wire::Scope& scope) {
@@ -107,11 +107,11 @@ class PlanFrontEnd : public FrontEnd {
   // Null if there is none that is worth using again.
   std::shared_ptr<const wire::Module> FindKnownModule(const std::string& key);
 
-  // Puts the question to a new child. With `output`, it may write a precompiled header there.
-  absl::StatusOr<wire::FrontEndReply> Ask(wire::FrontEndRequest question, absl::Time deadline,
-                                          const Fd* output = nullptr) const;
+  // Puts the question to the child, and then ends it.
+  absl::StatusOr<wire::FrontEndReply> Ask(CompilerProcesses::Started child,
+                                          wire::FrontEndRequest question,
+                                          absl::Time deadline) const;
   void AddSetting(wire::FrontEndRequest& question) const;
-  sandbox::Policy ChildPolicy() const;
 
   // Moves the reply's new module into a build that has no lists yet. Compiling began at `start`.
   absl::StatusOr<Build> TakeModule(const BuildRequest& request, wire::FrontEndReply& reply,
@@ -136,6 +136,7 @@ class PlanFrontEnd : public FrontEnd {
   // Set if the target is emulated.
   const std::optional<HostCompiler> host_compiler_;
   const TemporaryFolder precompiled_;
+  CompilerProcesses compilers_;
 
   // Changes when the same source could give another module.
   std::string identity_;
@@ -153,13 +154,14 @@ PlanFrontEnd::PlanFrontEnd(FrontEndSetting setting, std::optional<HostCompiler> 
     : setting_(std::move(setting)),
       host_compiler_(std::move(host_compiler)),
       precompiled_(std::move(precompiled)),
+      compilers_(setting_, precompiled_.path()),
       cache_(setting_.cache_folder) {
   identity_ = setting_.target.architecture();
   if (host_compiler_) identity_ += host_compiler_->Identity();
 
   const Installation& installation = setting_.sandbox.installation();
   identity_ += VersionOf(setting_.toolkit.Nvrtc());
-  identity_ += VersionOf(installation.Helper(kProgram));
+  identity_ += VersionOf(installation.Helper(CompilerProcesses::kProgram));
   identity_ += VersionOf(installation.Data("nvrtc"));
 }
 
@@ -176,7 +178,11 @@ absl::StatusOr<Build> PlanFrontEnd::Compile(const BuildRequest& request) {
 
   wire::FrontEndRequest question = QuestionFor(request, build.module.get());
   question.set_precompiled_folder(PrecompiledFolder(headers_version));
-  ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), deadline));
+
+  // An evaluation waits for its submission. The pack's files are known, and are done sooner.
+  CompilerProcesses::Started child =
+      request.origin == Origin::kTrusted ? compilers_.Start() : compilers_.Take(headers_version);
+  ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(child), std::move(question), deadline));
   if (reply.has_fault()) return AcceptRefusal(reply.fault());
 
   // The reply has no module if the known one has every kernel that the plan needs.
@@ -202,7 +208,8 @@ absl::StatusOr<Build> PlanFrontEnd::CompilePtx(const BuildRequest& request, cons
   question.set_is_assembled(true);
   const absl::Time next_deadline =
       std::min(request.deadline, absl::Now() + limits::kPlanCompileTime);
-  ASSIGN_OR_RETURN(wire::FrontEndReply reply, Ask(std::move(question), next_deadline));
+  ASSIGN_OR_RETURN(wire::FrontEndReply reply,
+                   Ask(compilers_.Start(), std::move(question), next_deadline));
   if (reply.has_fault()) return AcceptRefusal(reply.fault());
 
   ASSIGN_OR_RETURN(build, TakeLists(request, reply, std::move(build)));
@@ -218,19 +225,12 @@ std::shared_ptr<const wire::Module> PlanFrontEnd::FindKnownModule(const std::str
   return module;
 }
 
-absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(wire::FrontEndRequest question,
-                                                      absl::Time deadline, const Fd* output) const {
+absl::StatusOr<wire::FrontEndReply> PlanFrontEnd::Ask(CompilerProcesses::Started child,
+                                                      wire::FrontEndRequest question,
+                                                      absl::Time deadline) const {
+  RETURN_IF_ERROR(child.status());
   AddSetting(question);
-
-  // See memory_files.h.
-  ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
-  const Fd& precompiled_output = output != nullptr ? *output : temporary;
-  const std::vector<int> descriptors = {precompiled_output.get(), temporary.get()};
-
-  const std::string program = setting_.sandbox.installation().Helper(kProgram);
-  ASSIGN_OR_RETURN(const std::unique_ptr<sandbox::Child> child,
-                   setting_.sandbox.Start(ChildPolicy(), {program}, descriptors));
-  return AskChild(*child, question, deadline);
+  return AskChild(**child, question, deadline);
 }
 
 void PlanFrontEnd::AddSetting(wire::FrontEndRequest& question) const {
@@ -242,22 +242,6 @@ void PlanFrontEnd::AddSetting(wire::FrontEndRequest& question) const {
 
   const std::vector<std::string>& folders = setting_.header_folders;
   question.mutable_header_folders()->Assign(folders.begin(), folders.end());
-}
-
-sandbox::Policy PlanFrontEnd::ChildPolicy() const {
-  std::vector<std::string> readable = setting_.header_folders;
-  readable.push_back(setting_.toolkit.libraries);
-  readable.push_back(setting_.toolkit.headers);
-  readable.push_back(setting_.sandbox.installation().Data("nvrtc"));
-  readable.push_back(precompiled_.path());
-
-  return sandbox::Policy{
-      .readable = std::move(readable),
-      // A precompiled header loads only at the addresses that made it.
-      .fixed_addresses = true,
-      .memory_bytes = limits::kPlanCompilerMemory,
-      .file_bytes = limits::kPrecompiledHeaderBytes,
-  };
 }
 
 absl::StatusOr<Build> PlanFrontEnd::TakeModule(const BuildRequest& request,
@@ -330,7 +314,8 @@ absl::Status PlanFrontEnd::Precompile(const std::vector<std::string>& headers) {
   question.mutable_precompile()->Assign(headers.begin(), headers.end());
 
   const absl::Time deadline = absl::Now() + limits::kPlanCompileTime;
-  ASSIGN_OR_RETURN(const wire::FrontEndReply reply, Ask(std::move(question), deadline, &output));
+  ASSIGN_OR_RETURN(const wire::FrontEndReply reply,
+                   Ask(compilers_.Start(&output), std::move(question), deadline));
 
   const std::string bytes = ReadStart(output.get(), limits::kPrecompiledHeaderBytes);
   if (reply.has_fault() || bytes.empty()) return Internal("the headers cannot be precompiled");

@@ -104,7 +104,6 @@ Headers StandIns() {
   return headers;
 }
 
-// The stand-ins and the submission's other files. A file replaces a stand-in of its own name.
 // NVRTC does not look beside a file that is in memory. So where a quoted #include means a file by
 // its path from this one, it gets that file's whole name.
 std::string WithWholeNames(const wire::Source& file, const wire::FrontEndRequest& request) {
@@ -124,6 +123,7 @@ std::string WithWholeNames(const wire::Source& file, const wire::FrontEndRequest
   return absl::StrJoin(lines, "\n");
 }
 
+// The stand-ins and the submission's other files. A file replaces a stand-in of its own name.
 Headers HeadersFor(const wire::FrontEndRequest& request, const wire::Source& main) {
   Headers headers = StandIns();
   for (const wire::Source& file : request.files()) {
@@ -293,6 +293,8 @@ absl::Status CompleteModule(const Nvrtc& nvrtc, nvrtcProgram program,
 }
 
 }  // namespace
+
+void PreloadNvrtc(const std::string& library) { Load(library).IgnoreError(); }
 
 absl::StatusOr<Compilation> CompileWithNvrtc(const wire::FrontEndRequest& request,
                                              const wire::Source& main,

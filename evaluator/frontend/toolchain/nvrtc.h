@@ -16,6 +16,9 @@ struct Compilation {
   wire::Module module;
 };
 
+// Loads the library ahead of need. If that fails, CompileWithNvrtc will say why.
+void PreloadNvrtc(const std::string& library);
+
 // Compiles `main`, which may include the request's other files, and describes the kernels that
 // `expressions` name. A source that does not compile is no failure: a Status means that NVRTC could
 // not be loaded or run. The module does not record `extra_options` among its options.
