@@ -256,7 +256,7 @@ def test_bad_submissions_are_refused_and_the_next_is_served(server, tmp_path):
             server.submit(**fields)
 
     with refused("RESOURCE_EXHAUSTED"):
-        server.submit(" " * 20 * MIB)
+        server.submit(" " * 73 * MIB)
 
     files = {f"{i}.cuh": "" for i in range(63)} | {"my kernels/größe (1).cu": HONEST}
     at_the_limits = server.submit(files, nonce="n" * 256, request_id="r" * 128)
