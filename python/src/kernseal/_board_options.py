@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from kernseal._keywords import check_keywords
 from kernseal._problem import Problem
 from kernseal.v1 import board_pb2
 
@@ -37,10 +38,7 @@ def build_board(
     name: str, problems: Iterable[str | Problem], gpu_model: str, options: BoardOptions
 ) -> board_pb2.Board:
     """The message. A mistake of the caller's raises TypeError or ValueError."""
-    known = BoardOptions.__annotations__.keys()
-    unknown = options.keys() - known
-    if unknown:
-        raise TypeError(f"unknown argument {min(unknown)!r}; the options are {', '.join(known)}")
+    check_keywords(options, BoardOptions)
 
     board = board_pb2.Board(
         name=name,

@@ -2,12 +2,13 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 from kernseal._arrays import input_of
+from kernseal._keywords import check_keywords
 from kernseal._problem import Problem
 from kernseal._source import Language, Side, Source, side_of
 from kernseal.v1 import service_pb2, verdict_pb2
@@ -158,7 +159,7 @@ def why_too_large(submission: service_pb2.Submission) -> str | None:
 
 def _from_settings(settings: Settings) -> service_pb2.Submission:
     """A submission that has no problem and no files yet."""
-    _check_names(settings.keys(), Settings)
+    check_keywords(settings, Settings, called="settings")
 
     device = settings.get("device", "auto")
     if device not in _DEVICE_KINDS:
@@ -194,7 +195,7 @@ def _add_old_side(old: Source, settings: Settings, submission: service_pb2.Submi
     build = settings.get("old_settings", settings)
     options = submission.options
     if "old_settings" in settings:
-        _check_names(build.keys(), BuildSettings)
+        check_keywords(build, BuildSettings, called="settings")
         own = service_pb2.BuildSettings(options=_compiler_options(build), sweeps=_sweeps(build))
         submission.old_settings.CopyFrom(own)
         options = submission.old_settings.options
@@ -204,13 +205,6 @@ def _add_old_side(old: Source, settings: Settings, submission: service_pb2.Submi
         raise ValueError("the old side has no files")
     submission.old_files.extend(side.files)
     _add_include_folders(side, options)
-
-
-def _check_names(names: Iterable[str], kind: type) -> None:
-    known = kind.__annotations__.keys()
-    unknown = set(names) - known
-    if unknown:
-        raise TypeError(f"unknown argument {min(unknown)!r}; the settings are {', '.join(known)}")
 
 
 def _sweeps(settings: BuildSettings) -> list[str]:
