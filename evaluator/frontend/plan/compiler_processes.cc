@@ -29,16 +29,25 @@ sandbox::Policy PolicyOfCompiler(const FrontEndSetting& setting, const fs::path&
 CompilerProcesses::CompilerProcesses(const FrontEndSetting& setting, const fs::path& precompiled)
     : sandbox_(setting.sandbox),
       policy_(PolicyOfCompiler(setting, precompiled)),
+      program_(sandbox_.installation().Helper(kProgram)),
       nvrtc_library_(setting.toolkit.Nvrtc()) {}
 
 CompilerProcesses::Started CompilerProcesses::Start(const Fd* output) const {
+  return StartCommand({program_}, output);
+}
+
+CompilerProcesses::Started CompilerProcesses::StartSpare() const {
+  return StartCommand({program_, nvrtc_library_}, /*output=*/nullptr);
+}
+
+CompilerProcesses::Started CompilerProcesses::StartCommand(const std::vector<std::string>& command,
+                                                           const Fd* output) const {
   // See memory_files.h.
   ASSIGN_OR_RETURN(const Fd temporary, MemoryFile());
   const Fd& precompiled_output = output != nullptr ? *output : temporary;
   const std::vector<int> descriptors = {precompiled_output.get(), temporary.get()};
 
-  const std::string program = sandbox_.installation().Helper(kProgram);
-  return sandbox_.Start(policy_, {program, nvrtc_library_}, descriptors);
+  return sandbox_.Start(policy_, command, descriptors);
 }
 
 CompilerProcesses::Started CompilerProcesses::Take(const std::string& headers_version) {
@@ -46,7 +55,7 @@ CompilerProcesses::Started CompilerProcesses::Take(const std::string& headers_ve
   bool is_current = false;
   {
     const std::scoped_lock lock(mutex_);
-    taken = std::exchange(spare_, std::async(std::launch::async, [this] { return Start(); }));
+    taken = std::exchange(spare_, std::async(std::launch::async, [this] { return StartSpare(); }));
     is_current = std::exchange(version_of_spare_, headers_version) == headers_version;
   }
   if (!taken.valid() || !is_current) return Start();

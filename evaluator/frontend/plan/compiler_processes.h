@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "evaluator/frontend/setting.h"
 #include "sandbox/sandbox.h"
@@ -30,8 +31,13 @@ class CompilerProcesses {
   Started Take(const std::string& headers_version);
 
  private:
+  // A spare loads NVRTC while it waits. Another process loads it only if it has to compile.
+  Started StartSpare() const;
+  Started StartCommand(const std::vector<std::string>& command, const Fd* output) const;
+
   const sandbox::Sandbox sandbox_;
   const sandbox::Policy policy_;
+  const std::string program_;
   const std::string nvrtc_library_;
 
   std::mutex mutex_;

@@ -1,5 +1,5 @@
-// The sandboxed front end: answers one FrontEndRequest on its channel. Its one argument is the
-// path of NVRTC.
+// The sandboxed front end: answers one FrontEndRequest on its channel. If it has an argument, that
+// is the path of NVRTC, to be loaded before the request comes.
 
 #include <unistd.h>
 
@@ -276,11 +276,11 @@ wire::FrontEndReply Precompile(const wire::FrontEndRequest& request) {
 }
 
 // It sets itself no deadline. The parent has one.
-absl::Status Serve(const char* nvrtc_library) {
+absl::Status Serve(const char* early_nvrtc) {
   sandbox::Channel channel{Fd(sandbox::kChannelFd)};
   setenv("TMPDIR", kTemporaryFolder, 1);
   RETURN_IF_ERROR(sandbox::DropStartUpCalls());
-  PreloadNvrtc(nvrtc_library);
+  if (early_nvrtc != nullptr) PreloadNvrtc(early_nvrtc);
 
   ASSIGN_OR_RETURN(const sandbox::Packet packet,
                    channel.Receive(limits::kChildRequestBytes, absl::InfiniteFuture()));
@@ -296,8 +296,6 @@ absl::Status Serve(const char* nvrtc_library) {
 }  // namespace kernseal
 
 int main(int argc, char** argv) {
-  if (argc != 2) return 1;
-
-  const absl::Status status = kernseal::Serve(argv[1]);
+  const absl::Status status = kernseal::Serve(argc > 1 ? argv[1] : nullptr);
   _exit(status.ok() ? 0 : 1);
 }
