@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "base/installation.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -28,6 +29,10 @@ constexpr char kDoWithoutTheGpu[] =
     "--device cpu checks kernels without timing them";
 constexpr char kGetAnEmulator[] = "do as that says, and see that g++ is installed";
 
+std::string WithRemedy(const std::string& finding, const std::string& remedy) {
+  return absl::StrCat(absl::StripSuffix(finding, "."), ". To mend it: ", remedy);
+}
+
 // The findings so far, kept both as a table and as JSON.
 class Checklist {
  public:
@@ -37,12 +42,12 @@ class Checklist {
 
   // Something is missing that a worker can serve without.
   void AddLack(const std::string& subject, const std::string& finding, const std::string& remedy) {
-    AddRow(subject, absl::StrCat(finding, ". To mend it: ", remedy), /*ok=*/true);
+    AddRow(subject, WithRemedy(finding, remedy), /*ok=*/true);
   }
 
   void AddFailure(const std::string& subject, const std::string& finding,
                   const std::string& remedy) {
-    AddRow(subject, absl::StrCat(finding, ". To mend it: ", remedy), /*ok=*/false);
+    AddRow(subject, WithRemedy(finding, remedy), /*ok=*/false);
     all_ok_ = false;
   }
 

@@ -18,17 +18,19 @@ constexpr Level kLevelsStrongestFirst[] = {
     {.landlock = true, .bubblewrap = true},
     {.landlock = true, .bubblewrap = false},
     {.landlock = false, .bubblewrap = true},
+    {.landlock = false, .bubblewrap = true, .shares_network = true},
 };
 
 // How much is shown of what a child wrote, if it could not be confined.
 constexpr size_t kConfinementComplaintBytes = 1000;
 
 // The words that run the command after them under bubblewrap.
-absl::StatusOr<std::vector<std::string>> BubblewrapCommand(const Policy& policy) {
+absl::StatusOr<std::vector<std::string>> BubblewrapCommand(Level level, const Policy& policy) {
   const fs::path program = FindProgram("bwrap");
   if (program.empty()) return Unmet("bwrap is not installed");
   std::vector<std::string> command = {program, "--unshare-all", "--die-with-parent", "--cap-drop",
                                       "ALL"};
+  if (level.shares_network) command.emplace_back("--share-net");
 
   for (const std::string& path : ReadablePaths(policy)) {
     // A read-only mount allows no device nodes.
@@ -53,7 +55,7 @@ absl::StatusOr<std::vector<std::string>> ConfinedCommand(const std::string& conf
                                                          const std::vector<std::string>& command) {
   std::vector<std::string> arguments;
   if (level.bubblewrap) {
-    ASSIGN_OR_RETURN(arguments, BubblewrapCommand(policy));
+    ASSIGN_OR_RETURN(arguments, BubblewrapCommand(level, policy));
   }
 
   arguments.push_back(confine);
@@ -87,6 +89,7 @@ Child::Waiter WaiterFor(Process started, bool under_bubblewrap) {
 }  // namespace
 
 std::string Level::Name() const {
+  if (shares_network) return "bubblewrap-shared-network";
   if (landlock) return bubblewrap ? "landlock+bubblewrap" : "landlock";
   return bubblewrap ? "bubblewrap" : "none";
 }

@@ -22,8 +22,11 @@ namespace kernseal::sandbox {
 struct Level {
   bool landlock = false;
   bool bubblewrap = false;
+  // Bubblewrap makes no network namespace, since under gVisor it cannot set one up. Seccomp alone
+  // then keeps a child from the network, as it does where there is only Landlock.
+  bool shares_network = false;
 
-  // "landlock+bubblewrap", "landlock", "bubblewrap" or "none".
+  // "landlock+bubblewrap", "landlock", "bubblewrap", "bubblewrap-shared-network" or "none".
   std::string Name() const;
 };
 

@@ -34,11 +34,19 @@ constexpr unsigned kSocketType = 1;
 constexpr unsigned kTgkillProcess = 0;
 constexpr unsigned kTgkillSignal = 2;
 
+// libseccomp offers the killing of a process from level 3, which any Linux with pidfd_open has.
+// gVisor does not say that it has it, but takes such a rule, and kills the thread.
+scmp_filter_ctx NewContext(uint32_t otherwise) {
+  constexpr unsigned kApiLevel = 3;
+  if (seccomp_api_get() < kApiLevel) seccomp_api_set(kApiLevel);
+  return seccomp_init(otherwise);
+}
+
 // Gathers rules, and then loads them. The first rule that cannot be added makes Load fail.
 class Filter {
  public:
   // `otherwise` is the action for a call that no rule matches.
-  explicit Filter(uint32_t otherwise) : filter_(seccomp_init(otherwise)) {}
+  explicit Filter(uint32_t otherwise) : filter_(NewContext(otherwise)) {}
   Filter(const Filter&) = delete;
   ~Filter() { seccomp_release(filter_); }
 
@@ -77,6 +85,8 @@ class Filter {
   // For every thread of this process.
   absl::Status Load() {
     if (error_ == 0) error_ = seccomp_attr_set(filter_, SCMP_FLTATR_CTL_TSYNC, 1);
+    // Without this, every error of the kernel's would read as ECANCELED.
+    if (error_ == 0) error_ = seccomp_attr_set(filter_, SCMP_FLTATR_API_SYSRAWRC, 1);
     if (error_ == 0) error_ = seccomp_load(filter_);
 
     if (error_ != 0) return Unmet("seccomp: ", std::strerror(-error_));

@@ -27,6 +27,7 @@ constexpr uid_t kNobody = 65534;
 // A level as a number, for the command line of this program under --parent.
 constexpr int kLandlockBit = 1;
 constexpr int kBubblewrapBit = 2;
+constexpr int kSharedNetworkBit = 4;
 
 // Stands in for the exit of a process that still runs at the deadline.
 constexpr Exit kStillRunning{.code = -1};
@@ -205,6 +206,7 @@ TEST_P(Confined, DoesNotOutliveItsParent) {
   int level_bits = 0;
   if (GetParam().landlock) level_bits |= kLandlockBit;
   if (GetParam().bubblewrap) level_bits |= kBubblewrapBit;
+  if (GetParam().shares_network) level_bits |= kSharedNetworkBit;
   const Words command = {RealPath("/proc/self/exe"), "--parent", absl::StrCat(level_bits)};
 
   // The parent passes its end on to its child, which writes a byte once it is running.
@@ -273,17 +275,20 @@ TEST_P(Confined, AReplyIsLimited) {
   EXPECT_TRUE(absl::IsOutOfRange(refusal));
 }
 
-// A test's name cannot have the '+' of Level::Name.
+// A test's name cannot have the '+' or the '-' of Level::Name.
 std::string NameOfLevel(const testing::TestParamInfo<Level>& info) {
   if (info.param.landlock && info.param.bubblewrap) return "both";
+  if (info.param.shares_network) return "shared_network";
   return info.param.Name();
 }
 
 constexpr Level kBoth{.landlock = true, .bubblewrap = true};
 constexpr Level kLandlockAlone{.landlock = true};
 constexpr Level kBubblewrapAlone{.bubblewrap = true};
+constexpr Level kSharedNetwork{.bubblewrap = true, .shares_network = true};
 
-INSTANTIATE_TEST_SUITE_P(Levels, Confined, testing::Values(kBoth, kLandlockAlone, kBubblewrapAlone),
+INSTANTIATE_TEST_SUITE_P(Levels, Confined,
+                         testing::Values(kBoth, kLandlockAlone, kBubblewrapAlone, kSharedNetwork),
                          NameOfLevel);
 
 TEST(Sandbox, TheSelfTestFailsWithoutALevelAndSomeLevelPasses) {
@@ -329,7 +334,8 @@ TEST(Sandbox, HoldsForAnOrdinaryUserToo) {
 // Starts a child that tries to stay, and waits to be killed.
 int BeParent(int level_bits) {
   const Level level{.landlock = (level_bits & kLandlockBit) != 0,
-                    .bubblewrap = (level_bits & kBubblewrapBit) != 0};
+                    .bubblewrap = (level_bits & kBubblewrapBit) != 0,
+                    .shares_network = (level_bits & kSharedNetworkBit) != 0};
   const Sandbox sandbox(Installation::OfThisProgram(), level);
 
   const std::unique_ptr<Child> child =
