@@ -273,9 +273,10 @@ std::vector<CLI::Option*> CommandLine::AddImportOptions(CLI::App& command, Impor
                     " by default");
   shapes->check(Undescribed(CLI::IsMember({"varied", "source"})));
 
-  CLI::Option* precision = AddOption(command, "--precision", "source|tf32", options.precision,
-                                     "With tf32, products of fp32 operands may be in TF32");
-  precision->check(Undescribed(CLI::IsMember({"source", "tf32"})));
+  CLI::Option* precision =
+      AddOption(command, "--precision", "source|tf32|fp16|bf16", options.precision,
+                "tf32 lets products of fp32 operands be in TF32; fp16 and bf16 cast the source");
+  precision->check(Undescribed(CLI::IsMember({"source", "tf32", "fp16", "bf16"})));
 
   CLI::Option* libraries =
       AddOption(command, "--libraries", "forbidden|allowed|OP,...", options.libraries,

@@ -7,6 +7,7 @@ and the repairs for the admissions that have failed so far (repairs.py), give th
 
 from ..launch.channel import Json
 from .analysis import Analysis, Report, analyse
+from .casting import cast
 from .options import Options
 from .pack import write_pack
 from .refusal import Refusal
@@ -25,8 +26,8 @@ def analysis_of(source: Source, options: Options, report: Report) -> Analysis:
 
 
 def answer(request: Json, report: Report = lambda step, share: None) -> Json:
-    source = Source(**request["source"])
     options = Options(**request["options"])
+    source = cast(Source(**request["source"]), options.precision)
 
     report("repairing the pack" if request["attempts"] else "analysing it", 0)
     try:

@@ -19,7 +19,7 @@ struct ImportOptions {
   uint64_t max_bytes = 0;
   // "varied" or "source".
   std::string shapes = "varied";
-  // "source" or "tf32".
+  // "source", "tf32", or a type to cast the source to: "fp16" or "bf16".
   std::string precision = "source";
   // "forbidden", "allowed", or operators with commas between them.
   std::string libraries = "forbidden";

@@ -6,6 +6,7 @@ from typing import Any
 from ..problem import limits
 from ..problem.data_types import NAME_OF_DTYPE
 from .analysis import Analysis
+from .casting import CAST_TYPES
 from .distribution import Distribution
 from .domain import keys_of
 from .layout import Layout
@@ -177,13 +178,17 @@ def timing_table(analysis: Analysis) -> list[str]:
     return table("timing", {"limit_ms": limit_ms})
 
 
-def module_table(layout: Layout) -> list[str]:
+def module_table(analysis: Analysis) -> list[str]:
     """How a KernelBench answer is made and called."""
+    layout = analysis.layout
     if layout.init is None:
         return []
 
     state = [f"{layout.names[tensor.key]} = {tensor.label}" for tensor in layout.having("weight")]
-    return table("module", {"init": layout.init, "forward": layout.arguments, "state": state})
+    keys = {"init": layout.init, "forward": layout.arguments, "state": state}
+    if analysis.options.precision in CAST_TYPES:
+        keys["default_type"] = CAST_TYPES[analysis.options.precision]
+    return table("module", keys)
 
 
 def function_table(analysis: Analysis) -> list[str]:
@@ -246,7 +251,7 @@ def problem_toml(analysis: Analysis, tuning: Tuning) -> str:
     lines += timing_table(analysis)
     if analysis.options.compile:
         lines += table("baseline.pytorch", {"compile": True})
-    lines += module_table(analysis.layout)
+    lines += module_table(analysis)
     lines += function_table(analysis)
     lines += libraries_table(analysis.options)
     lines += profile_tables(analysis, tuning)

@@ -116,6 +116,7 @@ wire::Scope SubmissionScope(const Problem& problem, const Case& shape) {
     wire::Scope::Module& module = *scope.mutable_module();
     module.set_init(call.init);
     module.set_forward(call.forward);
+    module.set_default_type(call.default_type);
     module.mutable_state()->Assign(call.state.begin(), call.state.end());
   }
   if (problem.function) {

@@ -132,10 +132,13 @@ void ReadBaselineTable(TomlReader table, Problem& problem) {
 }
 
 ModuleCall ReadModuleTable(TomlReader table) {
+  static constexpr const char* kDefaultTypes[] = {"f32", "f16", "bf16"};
+
   ModuleCall call;
   call.init = table.String("init", "");
   call.forward = table.String("forward");
   call.state = table.Strings("state");
+  call.default_type = kDefaultTypes[table.Choice("default_type", kDefaultTypes, 0)];
   return call;
 }
 

@@ -205,6 +205,8 @@ struct ModuleCall {
   std::string forward;
   // The module's weights in order of creation, such as "conv_weight = conv.weight".
   std::vector<std::string> state;
+  // PyTorch's default floating-point type while the module is made: "f32", "f16" or "bf16".
+  std::string default_type = "f32";
 };
 
 // How an answer's function is called, where the problem was a function.

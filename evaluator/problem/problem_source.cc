@@ -1,5 +1,8 @@
 #include "evaluator/problem/problem_source.h"
 
+#include <algorithm>
+#include <string_view>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "base/crypto.h"
@@ -29,8 +32,9 @@ absl::Status CheckChoices(const v1::ProblemSource& source) {
   if (source.shapes() != "source" && source.shapes() != "varied") {
     return Invalid("shapes must be 'source' or 'varied'");
   }
-  if (source.precision() != "source" && source.precision() != "tf32") {
-    return Invalid("the precision must be 'source' or 'tf32'");
+  constexpr std::string_view kPrecisions[] = {"source", "tf32", "fp16", "bf16"};
+  if (std::ranges::count(kPrecisions, source.precision()) == 0) {
+    return Invalid("the precision must be 'source', 'tf32', 'fp16' or 'bf16'");
   }
   if (!source.entry().empty() && !IsIdentifier(source.entry())) {
     return Invalid("the entry must be the name of a function or a class");

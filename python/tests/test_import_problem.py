@@ -100,7 +100,7 @@ class TestRequest:
         [
             ({"shape": "source"}, TypeError, "'shape'.*shapes"),
             ({"shapes": "all"}, ValueError, "'all'"),
-            ({"precision": "fp16"}, ValueError, "'fp16'"),
+            ({"precision": "fp8"}, ValueError, "'fp8'"),
             ({"libraries": False}, TypeError, "'forbidden'"),
             ({"min_own_share": 50}, ValueError, "0 to 1"),
             ({"max_bytes": -1}, ValueError, "negative"),

@@ -19,6 +19,38 @@ def product(a, b):
 def get_inputs():
     return torch.randn(m, k), torch.randn(k, n)
 """
+# It has weights and an input to cast, and indices to leave alone.
+LOOKED_UP_LAYER = """\
+import torch
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(10, 32)
+        self.scale = torch.nn.Parameter(torch.randn(32))
+    def forward(self, x, rows):
+        return self.table(rows) * self.scale + x
+def get_inputs():
+    return [torch.randn(64, 32), torch.randint(0, 10, (64,))]
+"""
+LAYER_ANSWER = """\
+import torch
+import triton
+import triton.language as tl
+@triton.jit
+def scale_and_add(looked_up, scale, x, y, width: tl.constexpr):
+    columns = tl.arange(0, width)
+    at = tl.program_id(0) * width + columns
+    tl.store(y + at, tl.load(looked_up + at) * tl.load(scale + columns) + tl.load(x + at))
+class ModelNew(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(10, 32)
+        self.scale = torch.nn.Parameter(torch.randn(32))
+    def forward(self, x, rows):
+        y = torch.empty_like(x)
+        scale_and_add[(len(x),)](self.table(rows), self.scale, x, y, 32)
+        return y
+"""
 PRODUCT_KERNEL = """\
 /* kernseal
 product<<<cdiv(m * n, 64), 64>>>(a, b, y, m, n, k)
@@ -101,8 +133,22 @@ def test_source_shapes_and_tf32(take, write, options, tmp_path):
     assert as_bf16["outcome"] == "WRONG_ANSWER"
 
 
+def test_a_cast_problem_gives_an_answer_its_type(write, options):
+    problem = write("layer.py", LOOKED_UP_LAYER)
+
+    def verdict_of(answer):
+        flags = ["--precision", "fp16", "--json"]
+        return run("eval", problem, write("answer.py", answer), *flags, *options).json
+
+    verdict = verdict_of(LAYER_ANSWER)
+    assert verdict["outcome"] == "CHECKED", verdict["feedback"]
+
+    widened = verdict_of(LAYER_ANSWER.replace("return y", "return y.float()"))
+    assert "is float16[" in widened["feedback"]["message"]
+
+
 @pytest.mark.parametrize(
-    "flags", [("--shapes", "all"), ("--precision", "bf16"), ("--time-limit", 0)]
+    "flags", [("--shapes", "all"), ("--precision", "fp8"), ("--time-limit", 0)]
 )
 def test_unknown_value_is_refused(take, write, flags):
     result = take(write("double.py", DOUBLE), *flags)

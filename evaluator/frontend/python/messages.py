@@ -50,6 +50,8 @@ class Module:
     # By the path of each parameter or buffer of the original, in order of creation: the tensor
     # that it became.
     state: dict[str, str]
+    # PyTorch's, while the module is made.
+    default_type: str = "f32"
 
     @staticmethod
     def parse(message: Json) -> "Module":
@@ -58,7 +60,8 @@ class Module:
             tensor, _, path = entry.partition("=")
             state[path.strip()] = tensor.strip()
 
-        return Module(message.get("init", ""), message.get("forward", ""), state)
+        default_type = message.get("default_type", "f32")
+        return Module(message.get("init", ""), message.get("forward", ""), state, default_type)
 
 
 @dataclass(frozen=True)

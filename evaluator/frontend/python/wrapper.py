@@ -2,13 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, NoReturn
 
 import torch
 
-from ...problem.data_types import PACKED_AS
+from ...problem.data_types import DTYPE_OF_NAME, PACKED_AS
 from . import binding, calling, modes
 from .memory import Memory, sides, tensors_in
 from .messages import Module, Scope, Tensor
@@ -43,6 +44,21 @@ def is_plain_function(function: Any) -> bool:
 
     is_triton_kernel = hasattr(function, "arg_names")
     return not is_triton_kernel and not inspect.isclass(function)
+
+
+@contextmanager
+def default_type(name: str) -> Iterator[None]:
+    """Gives parameters the type of a problem that was cast. "f32" keeps what the answer has set."""
+    if name == "f32":
+        yield
+        return
+
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(DTYPE_OF_NAME[name])
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
 
 
 class Wrapper:
@@ -151,7 +167,7 @@ class Wrapper:
         declared = self._scope.module or NO_ARGUMENTS
         init_arguments = self._arguments("ModelNew", model_class.__init__, declared.init)
         with torch.no_grad(), self._recording.untimed():
-            model = self._construct(model_class, init_arguments, declared.state)
+            model = self._construct(model_class, init_arguments, declared)
             modes.switch_off_dropout(model)
             statistics = modes.RunningStatistics(
                 model, self._memory, self._recording, self._operators
@@ -199,15 +215,15 @@ class Wrapper:
             self._refuse(f"`{name}` must return {wanted}", where)
 
     def _construct(
-        self, model_class: Any, arguments: calling.Arguments, weight_names: dict[str, str]
+        self, model_class: Any, arguments: calling.Arguments, declared: Module
     ) -> torch.nn.Module:
-        """A ModelNew whose parameters are the scope's weights. `weight_names` is a Module.state."""
+        """A ModelNew whose parameters are the scope's weights."""
         args, kwargs = arguments
-        with self._operators.constructing() as construction:
+        with self._operators.constructing() as construction, default_type(declared.default_type):
             model = model_class(*args, **kwargs)
 
         tensors = self._tensors_by_name()
-        state = {path: tensors[name] for path, name in weight_names.items()}
+        state = {path: tensors[name] for path, name in declared.state.items()}
         binding.bind(model, state, construction, self._memory, self._report)
         return model
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 NEW_DRAWS = (torch.rand, torch.randn, torch.randint, torch.rand_like, torch.randn_like)
 DRAWS_IN_PLACE = (torch.Tensor.uniform_, torch.Tensor.normal_)
@@ -26,8 +27,21 @@ def leaves(value: Any) -> list[Any]:
     return [leaf for item in value for leaf in leaves(item)]
 
 
+def cast(names: dict[str, Any], value: Any) -> Any:
+    """Gives floating-point tensors the type that the source was cast to, if it was."""
+    if "_cast_type" not in names:
+        return value
+
+    def cast_one(tensor: torch.Tensor) -> torch.Tensor:
+        # Narrower types are quantised data, which keep their meaning only as they are.
+        is_cast = tensor.is_floating_point() and tensor.itemsize > 1
+        return tensor.to(names["_cast_type"]) if is_cast else tensor
+
+    return tree_map_only(torch.Tensor, cast_one, value)
+
+
 def example_inputs(names: dict[str, Any]) -> list[Any]:
-    inputs = (names.get("_get_inputs") or names["get_inputs"])()
+    inputs = cast(names, (names.get("_get_inputs") or names["get_inputs"])())
     return list(inputs) if isinstance(inputs, list | tuple) else [inputs]
 
 
@@ -48,7 +62,7 @@ def build(names: dict[str, Any], entry: str, replaced: Iterable[str] = ()) -> An
 
     # Older constructors, such as torch.Tensor, ignore the default device.
     device = torch.get_default_device()
-    target.to(device)
+    target.to(device, names.get("_cast_type"))
 
     for module in target.modules():
         for name, value in vars(module).items():

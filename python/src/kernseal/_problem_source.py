@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict, cast
 
+from kernseal._keywords import check_keywords
 from kernseal._source import files_of, warn_if_path
 from kernseal._submission import Settings
 from kernseal.v1 import service_pb2
@@ -22,8 +23,9 @@ class ImportOptions(TypedDict, total=False):
     entry: str
     # "source", the default, checks only the source's sizes. "varied" adds two small ones.
     shapes: Literal["source", "varied"]
-    # "source", the default, or "tf32", which lets products of fp32 operands use TF32.
-    precision: Literal["source", "tf32"]
+    # "source", the default; "tf32", which lets products of fp32 operands use TF32; or a type to
+    # which the floating-point inputs and weights are cast.
+    precision: Literal["source", "tf32", "fp16", "bf16"]
     # What an answer may leave to PyTorch: "allowed", the default, "forbidden", or operators' names.
     libraries: str | Sequence[str]
     # An answer whose own_share is less is FORBIDDEN.
@@ -44,7 +46,7 @@ class ImportAndSettings(ImportOptions, Settings, total=False):
 
 def split_options(options: ImportAndSettings) -> tuple[ImportOptions, Settings]:
     """Raises TypeError for a name that belongs to neither."""
-    _check_names(options, known=ImportAndSettings)
+    check_keywords(options, ImportAndSettings)
 
     names = ImportOptions.__annotations__
     import_options = {name: value for name, value in options.items() if name in names}
@@ -57,18 +59,15 @@ def build_problem_source(reference: Reference, options: ImportOptions) -> servic
 
     A mistake of the caller's raises TypeError or ValueError, and an unreadable path OSError.
     """
-    _check_names(options, known=ImportOptions)
+    check_keywords(options, ImportOptions)
 
     shapes = options.get("shapes", "source")
     if shapes not in ("source", "varied"):
         raise ValueError(f"shapes must be 'source' or 'varied', not {shapes!r}")
 
     precision = options.get("precision", "source")
-    if precision not in ("source", "tf32"):
-        raise ValueError(
-            f"precision must be 'source' or 'tf32', not {precision!r}. "
-            "The tensors have the types that the source gives them"
-        )
+    if precision not in ("source", "tf32", "fp16", "bf16"):
+        raise ValueError(f"precision must be 'source', 'tf32', 'fp16' or 'bf16', not {precision!r}")
 
     min_own_share = options.get("min_own_share", 0.0)
     if not 0 <= min_own_share <= 1:
@@ -89,13 +88,6 @@ def build_problem_source(reference: Reference, options: ImportOptions) -> servic
         compile=options.get("compile", False),
         time_limit_seconds=options.get("time_limit"),
     )
-
-
-def _check_names(options: ImportOptions, known: type) -> None:
-    names = known.__annotations__.keys()
-    unknown = options.keys() - names
-    if unknown:
-        raise TypeError(f"unknown argument {min(unknown)!r}; the options are {', '.join(names)}")
 
 
 def _file_of(reference: Reference) -> service_pb2.SourceFile:
