@@ -1,6 +1,8 @@
 """Submissions that go after the files of the tests' own server."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 from harness import (
@@ -127,6 +129,26 @@ def test_native_code_cannot_use_the_state_folder(server, key):
 def test_native_code_cannot_make_an_input_writable(server):
     verdict = expect("WRONG_ANSWER", server.evaluate(kernel("unprotects_input.cu")))
     assert set(verdict.feedback.output.splitlines()) == {"mprotect failed"}
+
+
+def test_key_stays_hidden_where_no_network_namespace_can_be_made(
+    server, key, write, tmp_path, monkeypatch
+):
+    """So it is under gVisor, which has no Landlock either."""
+    bwrap = shutil.which("bwrap")
+    if subprocess.call([bwrap, "--unshare-all", "--ro-bind", "/", "/", "true"]) != 0:
+        pytest.skip("bubblewrap does not work here")
+
+    only_sharing = f'#!/bin/sh\ncase "$*" in *--share-net*) exec {bwrap} "$@";; esac\nexit 1\n'
+    write("bin/bwrap", only_sharing).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+
+    paths = [write(name, content) for name, content in opening(key).items()]
+    options = ["--json", "--device", "cpu", "--state", server.state]
+    result = run("eval", "vector_add", *paths, *options, without_call="landlock_create_ruleset")
+
+    assert result.json["device"]["confinement"] == "bubblewrap-shared-network"
+    assert set(result.json["feedback"]["output"].splitlines()) == {"read -1: ", "created -1"}
 
 
 class TestWithoutConfinement:
