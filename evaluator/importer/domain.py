@@ -17,6 +17,9 @@ from .tensor import Tensor
 # The largest sizes that are tried, in order. Only a source that has no scale of its own, such as a
 # sum or a product, is given the first.
 SIZES = (1e12, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1)
+# For a softmax of products. Beyond it, the usual exp2(score * scale - top * scale) overflows on the
+# rounding error of its second product.
+MOST_WITH_SCORES = 1e3
 LEAST_WITHOUT_A_SCALE = 1e-12
 # Any other is given inputs this much smaller than its own. Far below that, honest formulas such as
 # 2 * sigmoid(2 * x) - 1 lose the relative accuracy that PyTorch's functions keep.
@@ -112,7 +115,10 @@ def find_domain(rehearsal: Rehearsal, filling: Filling, fixed: set[str]) -> Doma
     keys = [tensor.key for tensor in floats if tensor.role != "weight"] + weights[:WEIGHTS_AT_ONCE]
 
     scale_free = has_no_scale(rehearsal, filling, keys)
-    sizes = SIZES if scale_free else SIZES[1:]
+    sizes = list(SIZES if scale_free else SIZES[1:])
+    if rehearsal.probe.has_scores and not scale_free:
+        sizes = [size for size in sizes if size <= MOST_WITH_SCORES]
+
     most = next((size for size in sizes if stays_finite(rehearsal, filling, keys, size)), 0)
     return Domain(inputs, scale_free, most)
 

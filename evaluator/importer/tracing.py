@@ -50,6 +50,7 @@ class Trace:
     largest_intermediate: int
     longest_sum: int
     shortest_norm: float
+    has_scores: bool
 
     def having(self, *roles: str) -> list[Tensor]:
         return [tensor for tensor in self.tensors if tensor.role in roles]
@@ -181,6 +182,7 @@ class Tracer:
             largest_intermediate=watcher.largest_intermediate,
             longest_sum=watcher.longest_sum,
             shortest_norm=watcher.shortest_norm,
+            has_scores=watcher.has_scores,
         )
 
 

@@ -1,6 +1,7 @@
 """Watches the operators of one run of a source: what they cost, and which memory they touch."""
 
 import math
+import re
 from typing import Any
 
 import torch
@@ -99,6 +100,8 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
         # The most terms of a sum that is not part of a product, and the fewest that a norm has.
         self.longest_sum = 0
         self.shortest_norm = math.inf
+        # Whether a softmax follows a product, as in attention.
+        self.has_scores = False
 
         # The storages whose first values are used, and those in which they are replaced unseen.
         self.read: set[Any] = set()
@@ -122,6 +125,9 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
 
         if count_flops:
             self.flops += count_flops(*args, **kwargs, out_val=result)
+        if self.flops > 0 and re.search("softmax|scaled_dot_product", operator.name()):
+            self.has_scores = True
+
         made = [leaf.numel() for leaf in tensors_in(result)]
         self.largest_intermediate = max([self.largest_intermediate, *made])
 

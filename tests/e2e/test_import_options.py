@@ -133,18 +133,19 @@ def test_source_shapes_and_tf32(take, write, options, tmp_path):
     assert as_bf16["outcome"] == "WRONG_ANSWER"
 
 
-def test_a_cast_problem_gives_an_answer_its_type(write, options):
+@pytest.mark.parametrize(("precision", "type_name"), [("fp16", "float16"), ("bf16", "bfloat16")])
+def test_a_cast_problem_gives_an_answer_its_type(write, options, precision, type_name):
     problem = write("layer.py", LOOKED_UP_LAYER)
 
     def verdict_of(answer):
-        flags = ["--precision", "fp16", "--json"]
+        flags = ["--precision", precision, "--json"]
         return run("eval", problem, write("answer.py", answer), *flags, *options).json
 
     verdict = verdict_of(LAYER_ANSWER)
     assert verdict["outcome"] == "CHECKED", verdict["feedback"]
 
     widened = verdict_of(LAYER_ANSWER.replace("return y", "return y.float()"))
-    assert "is float16[" in widened["feedback"]["message"]
+    assert f"is {type_name}[" in widened["feedback"]["message"]
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,7 @@ def test_an_idiom_passes_and_a_shortcut_does_not(pytorch, imported, name):
     [
         ("x.cumsum(1)", "either sign, typically of any size from 1e-12 up, and none beyond 1e+12"),
         (SOFTMAX, "none beyond 1e+06"),
+        ("(x @ x.T).softmax(1) @ x", "none beyond 1000"),
         ("x.sqrt()", "not negative"),
     ],
 )

@@ -62,7 +62,9 @@ def build(names: dict[str, Any], entry: str, replaced: Iterable[str] = ()) -> An
 
     # Older constructors, such as torch.Tensor, ignore the default device.
     device = torch.get_default_device()
-    target.to(device, names.get("_cast_type"))
+    target.to(device)
+    for tensor in (*target.parameters(), *target.buffers()):
+        tensor.data = cast(names, tensor.data)
 
     for module in target.modules():
         for name, value in vars(module).items():
