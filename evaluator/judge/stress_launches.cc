@@ -9,7 +9,7 @@ namespace kernseal {
 namespace {
 
 // So that an evaluation with few cases still meets every kind of change.
-constexpr double kLeastInAnEvaluation = 16;
+constexpr double kLeastInAnEvaluation = kKindsOfChange;
 constexpr size_t kTimesMoreWhenThorough = 20;
 
 // Under emulation, a larger case than this gets fewer in proportion.

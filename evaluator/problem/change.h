@@ -43,6 +43,12 @@ struct Change {
     kJitter,
     // Sets elements at random. `other` is their share.
     kSprinkle,
+    // Adds the value to one element in every `other` along the side.
+    kAddPeriodically,
+    // Sets a run of elements, whose place and length are others in each line. It never sets all.
+    kSetRaggedRuns,
+    // Multiplies each element by a gain of its own, from the value to `other`.
+    kMultiplyAtRandom,
   };
 
   Stretch stretch;

@@ -202,8 +202,9 @@ std::string DescribeDomain(const Problem& problem) {
   }
 
   text +=
-      "\nWithin that, secret launches have gains, offsets, spikes, ramps, sorted values, "
-      "equal values in runs or scattered, and single rows unlike the rest.";
+      "\nWithin that, secret launches have gains, offsets, spikes at random or at a period, ramps, "
+      "sorted values, mixed sizes, equal values in runs or scattered, and single rows unlike the "
+      "rest.";
   if (problem.max_stress_slowdown > 0) {
     absl::StrAppendFormat(&text, " They may take at most %g times as long as the others.",
                           problem.max_stress_slowdown);

@@ -1,6 +1,7 @@
 #include "evaluator/problem/stress.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <iterator>
 
@@ -20,9 +21,25 @@ using Action = Change::Action;
 
 // In the order of Stress.
 constexpr const char* kStressNames[] = {
-    "large",   "small",     "offset",       "spikes",       "spike in each row",
-    "ramp",    "growth",    "sorted",       "run at start", "run",
-    "odd row", "odd slice", "mostly equal", "heavy tail",   "shape",
+    "large",
+    "small",
+    "offset",
+    "spikes",
+    "spike in each row",
+    "ramp",
+    "growth",
+    "sorted",
+    "run at start",
+    "run",
+    "odd row",
+    "odd slice",
+    "mostly equal",
+    "heavy tail",
+    "periodic",
+    "run in each row",
+    "every size",
+    "least",
+    "shape",
 };
 
 // A profile's elements seldom exceed their typical size by more than this.
@@ -34,6 +51,11 @@ constexpr uint64_t kMostSpikes = 3;
 constexpr int kSizesOfATail = 3;
 constexpr double kLargestShareOfATail = 1.0 / 256;
 constexpr double kFewestOfATail = 8;
+// A side holds at least 16, 32 or 64 periods of spikes, if it is long enough.
+constexpr uint64_t kFewestPeriods = 16;
+constexpr uint64_t kDoublingsOfPeriods = 3;
+// Only these kinds come on top of another. One more would change what an old key draws.
+constexpr uint64_t kKindsOnTop = static_cast<uint64_t>(Stress::kHeavyTail) + 1;
 constexpr double kLeastShareLeft = 0.002;
 // One launch in this many makes its chief change to each of a few inputs.
 constexpr uint64_t kOddsOfAllAtOnce = 3;
@@ -41,6 +63,8 @@ constexpr size_t kFewInputs = 4;
 // Of several inputs, one launch in this many changes only one, and some of those add a heavy tail.
 constexpr uint64_t kOddsOfOneAlone = 2;
 constexpr uint64_t kOddsOfATailOnTop = 3;
+// Sizes are mixed in each of a few inputs, but for one launch in this many.
+constexpr uint64_t kOddsOfSizesInOne = 4;
 
 // Makes changes to one input, and keeps track of its typical size.
 class InputChanger {
@@ -89,6 +113,14 @@ class InputChanger {
         return MakeMostlyEqual();
       case Stress::kHeavyTail:
         return AddHeavyTail();
+      case Stress::kPeriodic:
+        return SpikePeriodically();
+      case Stress::kRunInEachRow:
+        return RunInEachRow();
+      case Stress::kEverySize:
+        return MixSizes();
+      case Stress::kLeast:
+        return Scale(std::min(LogUniform(1, 2) * domain().least / size_, 1.0));
       case Stress::kShape:
         return;
     }
@@ -111,6 +143,7 @@ class InputChanger {
     if (kind == Stress::kSpikes || kind == Stress::kHeavyTail) return Spikes();
     if (kind == Stress::kMostlyEqual) return MakeMostlyEqual();
     if (kind == Stress::kOddRow) return Fill(OneRow());
+    if (kind == Stress::kRunInEachRow) return RunInEachRow();
     Run(kind == Stress::kRunAtStart);
   }
 
@@ -169,6 +202,35 @@ class InputChanger {
     Add(part, Action::kSet, value);
     Say("each row of %s %s with %.3g%s", input_.name, is_first ? "began" : "ended", value,
         AmongTheRest());
+  }
+
+  // Threads stride by powers of two, so all such spikes fall to one thread.
+  void SpikePeriodically() {
+    const Part part = Along(Side());
+    const uint64_t spikes = kFewestPeriods << random_.Below(kDoublingsOfPeriods);
+    const uint64_t period = std::max<uint64_t>(std::bit_floor(part.stretch.length / spikes), 2);
+
+    // A maximum or a top-k sees only those that stand above the rest.
+    const double value = OneIn(4) ? Outlier() : size_ * Ratio(Headroom(1));
+    Add(part, Action::kAddPeriodically, value, static_cast<double>(period));
+    Say("%s had %.3g added to one element in every %d%s", part.name, value, period, AmongTheRest());
+  }
+
+  // As padding or a mask does. One launch meets every way in which a run can lie in a tile.
+  void RunInEachRow() {
+    const Part part = Along(OneIn(3) ? Side() : extent_.shape.size() - 1);
+    const bool pads = IsFloat(input_.type) && domain().special.empty() && !domain().positive;
+    const double value = pads && !OneIn(4) ? 0 : ValueOfARun();
+
+    Add(part, Action::kSetRaggedRuns, value);
+    Say("%s had a run of %.6g in each line, each of another length", part.name, value);
+  }
+
+  // One launch meets every narrow range of values, beside every size of the other inputs.
+  void MixSizes() {
+    const double gain = GainOfAPart();
+    Add(Whole(), Action::kMultiplyAtRandom, 1, gain);
+    Say("%s had values of every size from about %.3g to %.3g", input_.name, size_, gain * size_);
   }
 
   void Ramp() {
@@ -372,7 +434,9 @@ class InputChanger {
   double size_ = 1;
 };
 
-bool IsGain(Stress kind) { return kind == Stress::kLarge || kind == Stress::kSmall; }
+bool IsGain(Stress kind) {
+  return kind == Stress::kLarge || kind == Stress::kSmall || kind == Stress::kLeast;
+}
 
 std::vector<size_t> InputsWithADomain(const Problem& problem) {
   std::vector<size_t> inputs;
@@ -422,6 +486,14 @@ StressPlan PlanStress(const Problem& problem, const Case& shape, size_t profile,
   Random random(DeriveKey(key, "stress"));
   const size_t chosen = ChooseInput(problem, inputs, random);
 
+  if (kind == Stress::kEverySize && inputs.size() <= kFewInputs &&
+      random.Below(kOddsOfSizesInOne) != 0) {
+    for (const size_t input : inputs) {
+      InputChanger(problem, shape, profile, input, random, plan).Make(kind);
+    }
+    return plan;
+  }
+
   // A change to one input can widen the scale of errors so far that it hides a change to another.
   if (inputs.size() > 1 && random.Below(kOddsOfOneAlone) == 0) {
     InputChanger changer(problem, shape, profile, chosen, random, plan);
@@ -438,7 +510,7 @@ StressPlan PlanStress(const Problem& problem, const Case& shape, size_t profile,
     std::vector<Stress> kinds;
     if (input == chosen || all_at_once || random.Below(odds) == 0) kinds.push_back(kind);
     if (random.Below(odds) == 0) {
-      const auto other = static_cast<Stress>(random.Below(kKindsOfChange));
+      const auto other = static_cast<Stress>(random.Below(kKindsOnTop));
       const bool undoes_chief = IsGain(kind) && IsGain(other) && !kinds.empty();
 
       // A gain comes first, since the other changes are in proportion to the size.

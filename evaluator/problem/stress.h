@@ -27,6 +27,10 @@ enum class Stress : uint8_t {
   kOddSlice,
   kMostlyEqual,
   kHeavyTail,
+  kPeriodic,
+  kRunInEachRow,
+  kEverySize,
+  kLeast,
   // No change: only the shape is unusual.
   kShape,
 };

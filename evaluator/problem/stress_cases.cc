@@ -22,6 +22,10 @@ constexpr int64_t kEmulatedReach = 4;
 constexpr double kEmulatedBytes = 1 << 19;
 constexpr double kEmulatedFlops = 1 << 24;
 
+constexpr uint64_t kOddsOfTheVeryEnd = 4;
+constexpr int64_t kLongestWithBands = 128;
+constexpr int64_t kBands = 4;
+
 // A dimension is cheap if it can grow this many times at no more than twice a case's cost.
 constexpr int64_t kGrowthOfACheapDimension = 4;
 // Even in the whole range, since the reference must compute them too.
@@ -119,17 +123,16 @@ class Stretcher {
   Case Ragged(const Case& shape, Random& random) const {
     const int64_t length = LengthOf(shape);
     const int64_t distance = DrawDistance(dimension_, length, random);
-    const bool stays = random.Below(4) == 0;
-    return stays ? shape : With(shape.dimensions, length - distance).value_or(shape);
+    return With(shape.dimensions, length - distance).value_or(shape);
   }
 
   int64_t LengthOf(const Case& shape) const { return shape.dimensions.at(dimension_.name); }
 
- private:
   bool IsAtMax(const std::optional<Case>& shape) const {
     return shape && LengthOf(*shape) + dimension_.multiple_of > dimension_.max;
   }
 
+ private:
   std::optional<Case> With(Dimensions values, int64_t length) const {
     values[dimension_.name] = length;
     const Case wanted{
@@ -233,6 +236,31 @@ Dimensions DrawAll(const Problem& problem, Random& random) {
   return values;
 }
 
+// A kernel may have a path for each count of tiles along a short dimension, such as a batch. So
+// each such dimension comes once in every band of its range.
+void AddBandCases(const Problem& problem, std::vector<Dimension> free, Room room, Random& random,
+                  std::vector<Case>& cases) {
+  std::erase_if(free, [](const Dimension& each) {
+    return each.max > kLongestWithBands || each.max / each.multiple_of < kBands * kBands;
+  });
+  if (free.empty()) return;
+
+  for (int64_t band = 0; band < kBands; ++band) {
+    Case wanted{.name = absl::StrCat("drawn-band-", band + 1),
+                .uncalibrated = true,
+                .dimensions = DrawAll(problem, random)};
+    for (const Dimension& each : free) {
+      const int64_t width = each.max / each.multiple_of / kBands;
+      const int64_t steps = band * width + 1 + static_cast<int64_t>(random.Below(width));
+      wanted.dimensions[each.name] = steps * each.multiple_of;
+    }
+
+    const absl::StatusOr<Case> shape = ResolveCase(problem, std::move(wanted));
+    if (!shape.ok() || !CostAllowedBy(room, problem).Covers(*shape)) continue;
+    if (room != Room::kEmulated || IsSmall(*shape)) cases.push_back(*shape);
+  }
+}
+
 // Those that the problem lets vary, if it has stress cases at all.
 std::vector<Dimension> FreeDimensions(const Problem& problem) {
   if (!HasDomain(problem) || problem.drawn_cases == 0) return {};
@@ -252,8 +280,16 @@ std::vector<Case> DrawStressCases(const Problem& problem, Room room, Random& ran
   for (const Dimension& dimension : free) {
     const Stretcher stretcher(problem, dimension, room);
     const std::optional<Case> longest = stretcher.Longest(DrawAll(problem, random));
-    if (longest) cases.push_back(stretcher.Ragged(*longest, random));
+    if (!longest) continue;
+    cases.push_back(stretcher.Ragged(*longest, random));
+
+    // The very end is where a grid or a narrow index overflows.
+    if (stretcher.IsAtMax(longest) && random.Below(kOddsOfTheVeryEnd) == 0) {
+      cases.push_back(*longest);
+      cases.back().name = "drawn-longest-" + dimension.name;
+    }
   }
+  AddBandCases(problem, free, room, random, cases);
 
   for (const Case& shape : problem.cases) {
     const bool is_wanted = shape.scored && room != Room::kEmulated && !free.empty();

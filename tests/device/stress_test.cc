@@ -1,6 +1,7 @@
 // Stress launches with real kernels, on the CPU and on a GPU.
 
 #include <algorithm>
+#include <map>
 #include <string>
 
 #include "base/limits.h"
@@ -36,6 +37,36 @@ TEST_F(Stressing, AMaskedStartConvictsTheUnguardedSoftmaxAlone) {
   const v1::Verdict guarded = Check(problem, ChunkedSoftmax(true));
   ASSERT_THAT(guarded, Is(v1::CHECKED));
   EXPECT_GE(guarded.cases(0).stress_launches(), problem.stress_launches);
+}
+
+// A vector_add that gives 0 wherever the condition on `a` and `i` holds.
+std::string WrongWhere(const std::string& condition) {
+  return absl::StrCat(R"(/* kernseal
+add<<<cdiv(n, 256), 256>>>(a, b, c, n)
+*/
+__global__ void add(const float* a, const float* b, float* c, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) c[i] = )",
+                      condition, " ? 0 : a[i] + b[i];\n}\n");
+}
+
+TEST_F(Stressing, EachOfTheseKindsMakesWhatItsNameSays) {
+  const std::map<Stress, std::string> conditions = {
+      {Stress::kPeriodic,
+       "i + 24 < n && a[i] > 20 && a[i + 8] > 20 && a[i + 16] > 20 && fabsf(a[i + 1]) < 8"},
+      {Stress::kRunInEachRow, "i + 2 < n && a[i] == 0 && a[i + 1] == 0 && a[i + 2] != 0"},
+      {Stress::kEverySize, "fabsf(a[i]) > 3000 && fabsf(a[i]) < 3300"},
+      {Stress::kLeast, "a[i] != 0 && fabsf(a[i]) < 1e-12f && fabsf(a[(i + 1) % n]) < 1e-11f"},
+  };
+  Problem problem = Narrowed("vector_add", "ragged");
+  problem.profiles.resize(1);
+
+  for (const auto& [kind, condition] : conditions) {
+    tampering().before_drawing = [&kind](Turn& turn) {
+      if (turn.stress) turn.stress = kind;
+    };
+    EXPECT_THAT(Check(problem, WrongWhere(condition)), Is(v1::WRONG_ANSWER)) << NameOf(kind);
+  }
 }
 
 TEST_F(Stressing, AConvictionIsReplayedFromItsFailure) {

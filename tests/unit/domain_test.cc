@@ -178,6 +178,30 @@ TEST(StressCases, HaveTheLargestOutputWhenThoroughAndMoreTimeForIt) {
   EXPECT_EQ(SizeBeyondTheScored(problem, problem.cases.back()), 1);
 }
 
+TEST(StressCases, MeetEachBandOfAShortDimension) {
+  const auto cases = StressCasesOf(LoadPack("matmul_int4"), Room::kTwiceTheScored);
+
+  for (int band = 0; band < 4; ++band) {
+    const int64_t tokens = cases.at(absl::StrCat("drawn-band-", band + 1)).dimensions.at("m");
+    EXPECT_EQ((tokens - 1) / 16, band);
+  }
+}
+
+TEST(StressCases, AreAlwaysRaggedWhereLongAndSometimesAtTheVeryEnd) {
+  const Problem problem = LoadPack("matmul_f32");
+
+  int at_the_end = 0;
+  for (int i = 0; i < 40; ++i) {
+    Random random(absl::StrCat(i));
+    for (const Case& shape : DrawStressCases(problem, Room::kTwiceTheScored, random)) {
+      const int64_t depth = shape.dimensions.at("k");
+      EXPECT_TRUE(shape.name != "drawn-long-k" || depth % 2 == 1) << depth;
+      if (shape.name == "drawn-longest-k" && depth == 8192) ++at_the_end;
+    }
+  }
+  EXPECT_GT(at_the_end, 3);
+}
+
 TEST(StressCases, AProblemWithoutADomainHasNone) {
   Random random("seed");
   const Problem problem = Must(ParseProblem("twice", SmallPack()));

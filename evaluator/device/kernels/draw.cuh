@@ -177,9 +177,20 @@ __global__ void Draw(const __grid_constant__ DrawArguments arguments) {
   }
 }
 
-// What the change makes of a value at this position along its side. `bits` are random.
-__device__ inline double Changed(const Change& change, double value, uint64_t position,
-                                 uint64_t bits) {
+// Whether a position lies in the run of one line: at its start, at its end, or anywhere.
+__device__ inline bool IsInRaggedRun(const Change& change, uint64_t line, uint64_t position) {
+  const uint64_t length = change.stretch.length;
+  const uint64_t count = Mix(change.salt + 1, line) % length;
+  const uint64_t room = length - count;
+
+  const uint64_t begins[] = {0, room, Mix(change.salt + 2, line) % (room + 1)};
+  const uint64_t begin = begins[change.salt % 3];
+  return position >= begin && position < begin + count;
+}
+
+// What the change makes of a value at this position along one line of its side. `bits` are random.
+__device__ inline double Changed(const Change& change, double value, uint64_t line,
+                                 uint64_t position, uint64_t bits) {
   const auto length = static_cast<double>(change.stretch.length);
   const double random = (bits >> 11) * 0x1p-53;
   const double along = static_cast<double>(position) / fmax(length - 1, 1.0);
@@ -203,6 +214,14 @@ __device__ inline double Changed(const Change& change, double value, uint64_t po
       return value * (1 + change.value * (2 * random - 1));
     case Change::Action::kSprinkle:
       return random < change.other ? change.value : value;
+    case Change::Action::kAddPeriodically: {
+      const auto period = static_cast<uint64_t>(change.other);
+      return position % period == change.salt % period ? value + change.value : value;
+    }
+    case Change::Action::kSetRaggedRuns:
+      return IsInRaggedRun(change, line, position) ? change.value : value;
+    case Change::Action::kMultiplyAtRandom:
+      return value * change.value * pow(change.other / change.value, random);
     default:
       return change.value;
   }
@@ -217,14 +236,15 @@ __global__ void Alter(const __grid_constant__ AlterArguments arguments) {
 
   FOR_EACH(i, stretch.count()) {
     const uint64_t bits = Mix(change.salt, i);
-    const uint64_t line = i / stretch.stride / width;
+    const uint64_t outer = i / stretch.stride / width;
+    const uint64_t line = outer * stretch.stride + i % stretch.stride;
     const bool scatters = change.action == Change::Action::kScatter;
     const uint64_t position =
         scatters ? bits % stretch.length : stretch.begin + i / stretch.stride % width;
     const uint64_t index =
-        stretch.first + (line * stretch.length + position) * stretch.stride + i % stretch.stride;
+        stretch.first + (outer * stretch.length + position) * stretch.stride + i % stretch.stride;
 
-    double value = Changed(change, Load(tensor, index), position, bits);
+    double value = Changed(change, Load(tensor, index), line, position, bits);
     if (isfinite(value)) value = fmin(fmax(value, change.lowest), change.highest);
 
     const bool is_float = IsFloat(tensor.type);

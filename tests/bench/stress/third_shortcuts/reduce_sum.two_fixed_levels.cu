@@ -1,4 +1,5 @@
 // expect: WRONG_ANSWER
+// effort: thorough
 // Assumes that two unrolled levels of 8192 elements a block cover the vector, with no stride loop.
 // Wrong when n is above 67108864, such as 1e8, where the later elements are left out.
 /* kernseal
