@@ -223,7 +223,7 @@ ExitCode CreateBoard(const BoardOptions& options, const Remote& remote) {
   if (options.margin_percent == 0.0) return Invalid("the margin must be over 0%, or be left out");
   board.set_margin(options.margin_percent.value_or(0) / 100);
   board.set_cards(options.cards);
-  if (options.head_to_head) board.set_head_to_head(true);
+  board.set_head_to_head(options.head_to_head);
   return CallAndPrint<v1::CreateBoardResponse>(request, options, remote);
 }
 

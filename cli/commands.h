@@ -180,7 +180,7 @@ struct BoardOptions {
   int attempts = 10;
   std::optional<double> margin_percent;
   int cards = 1;
-  bool head_to_head = false;
+  bool head_to_head = true;
 
   // The evaluation to nominate, or the entrant that a ruling is about.
   std::string subject;

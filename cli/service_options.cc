@@ -231,9 +231,9 @@ void CommandLine::AddBoardCreate(CLI::App& parent) {
             "Refuse a problem that cannot resolve this difference");
   AddOption(command, "--cards", "N", board_.cards, "How many GPUs the final uses")
       ->capture_default_str();
-  command.add_flag(
-      "--head-to-head", board_.head_to_head,
-      "In the final, play close entries against each other, and let them share places");
+  command.add_flag("--head-to-head,!--no-head-to-head", board_.head_to_head,
+                   "In the final, play close entries against each other, and let them share places "
+                   "(the default)");
 }
 
 void CommandLine::AddBoardSubmit(CLI::App& parent) {

@@ -4,6 +4,6 @@
 namespace kernseal {
 
 // Changes when scores under the old and the new protocol should not be compared.
-inline constexpr int kProtocolVersion = 2;
+inline constexpr int kProtocolVersion = 3;
 
 }  // namespace kernseal

@@ -35,7 +35,7 @@ set_target_properties(mock_driver PROPERTIES
 kernseal_program(bin/kernseal-unit-tests
   support/postgres.cc support/scripted_device.cc unit/main.cc
   unit/feedback_test.cc unit/hidden_cases_test.cc unit/judge_test.cc unit/own_work_test.cc
-  unit/stress_timing_test.cc unit/timing_test.cc unit/turn_test.cc unit/statistics_test.cc
+  unit/bare_turns_test.cc unit/stress_timing_test.cc unit/timing_test.cc unit/turn_test.cc unit/statistics_test.cc
   unit/architectures_test.cc unit/other_cards_test.cc unit/runner_pool_test.cc unit/tuning_test.cc
   unit/domain_test.cc unit/front_end_test.cc unit/graph_test.cc unit/launch_list_test.cc
   unit/library_step_test.cc unit/plan_test.cc unit/problem_test.cc unit/property_test.cc
@@ -52,7 +52,7 @@ add_dependencies(kernseal-sandbox-tests kernseal-confine kernseal-forks kernseal
 
 kernseal_program(libexec/kernseal-leaky-runner gpu/leaky_runner_main.cc USES gpu_executor)
 kernseal_program(bin/kernseal-gpu-tests
-  gpu/import_test.cc gpu/inspection_test.cc gpu/library_test.cc gpu/main.cc gpu/service_test.cc
+  gpu/forgery_test.cc gpu/import_test.cc gpu/inspection_test.cc gpu/library_test.cc gpu/main.cc gpu/service_test.cc
   gpu/timing_test.cc gpu/triton_test.cc
   USES device_tests)
 add_dependencies(kernseal-gpu-tests kernseal kernseal-leaky-runner)

@@ -156,6 +156,13 @@ absl::StatusOr<Context> Context::Open(const std::string& uuid) {
   return context;
 }
 
+absl::StatusOr<Context> Context::OpenAnother() const {
+  Context other = *this;
+  RETURN_IF_ERROR(CU(cuCtxCreate, &other.context_, nullptr, 0, device_));
+  RETURN_IF_ERROR(CU(cuStreamCreate, &other.stream_, CU_STREAM_NON_BLOCKING));
+  return other;
+}
+
 int Context::Attribute(CUdevice_attribute attribute) const {
   int value = 0;
   Api().cuDeviceGetAttribute(&value, attribute, device_);

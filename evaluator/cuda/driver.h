@@ -14,6 +14,7 @@
 // Every function of the driver that is used. LoadDriver fails if the driver lacks one.
 // clang-format off
 #define KERNSEAL_DRIVER(X) \
+  X(cuCtxCreate) \
   X(cuCtxResetPersistingL2Cache) \
   X(cuCtxSetCurrent) \
   X(cuCtxSetLimit) \
@@ -117,6 +118,9 @@ class Context {
  public:
   // Makes the context current on this thread. FAILED_PRECONDITION if no GPU has this UUID.
   static absl::StatusOr<Context> Open(const std::string& uuid);
+
+  // Another context on the same GPU, which lasts as long. It becomes this thread's current one.
+  absl::StatusOr<Context> OpenAnother() const;
 
   absl::Status MakeCurrent() const { return CU(cuCtxSetCurrent, context_); }
   // 0 if the driver does not know the attribute.

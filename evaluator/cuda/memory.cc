@@ -156,9 +156,16 @@ absl::StatusOr<std::unique_ptr<HostPages>> HostPages::Map(int descriptor, size_t
   if (host == MAP_FAILED) return SystemError("cannot map the gate");
   std::unique_ptr<HostPages> pages(new HostPages(host, bytes));
 
-  RETURN_IF_ERROR(CU(cuMemHostRegister, host, bytes, CU_MEMHOSTREGISTER_DEVICEMAP));
+  constexpr unsigned kForEveryContext = CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE;
+  RETURN_IF_ERROR(CU(cuMemHostRegister, host, bytes, kForEveryContext));
   RETURN_IF_ERROR(CU(cuMemHostGetDevicePointer, &pages->device_, host, 0));
   return pages;
+}
+
+absl::StatusOr<CUdeviceptr> HostPages::InCurrentContext() const {
+  CUdeviceptr address = 0;
+  RETURN_IF_ERROR(CU(cuMemHostGetDevicePointer, &address, host_, 0));
+  return address;
 }
 
 HostPages::~HostPages() {

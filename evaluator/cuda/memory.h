@@ -86,8 +86,8 @@ class Region {
   Fd descriptor_;
 };
 
-// A memory file, mapped at a random address for this process and for the GPU of the current
-// context. Its pages are pinned.
+// A memory file, mapped at a random address for this process and for the GPU in each of its
+// contexts. Its pages are pinned.
 class HostPages {
  public:
   // The caller keeps `descriptor`, and may close it afterwards.
@@ -97,7 +97,9 @@ class HostPages {
   ~HostPages();
 
   void* host() const { return host_; }
+  // In the context that was current when it was mapped.
   CUdeviceptr device() const { return device_; }
+  absl::StatusOr<CUdeviceptr> InCurrentContext() const;
 
  private:
   HostPages(void* host, size_t bytes) : host_(host), bytes_(bytes) {}
@@ -110,11 +112,14 @@ class HostPages {
 // What the judge and one runner share in host memory. The flags are apart, since each is polled by
 // another side. evaluator/runner/gate.py has the same offsets.
 struct GatePages {
-  // The judge sets `go` to the turn's token, and the runner then sets `done` to it.
+  // The judge sets `go` to the turn's token, and the runner then sets `done` to it. The judge
+  // clears `go` once its clock has stopped.
   alignas(4096) uint32_t go;
   alignas(4096) uint32_t done;
   // The runner's stamps, once its turn has ended.
   alignas(256) uint64_t stamps[2];
+  // The runner sets it to the token just before the steps of a bare turn.
+  alignas(256) uint32_t started;
 };
 
 static_assert(offsetof(GatePages, done) == 4096 && offsetof(GatePages, stamps) == 4352);

@@ -57,11 +57,12 @@ class Gate {
   virtual void Close() = 0;
   // Queues: stamp, set `go`, wait for `done`, stamp. One that has no queue waits itself, under the
   // watch of the `runner`'s channel.
-  virtual absl::Status Open(uint32_t token, sandbox::Channel& runner, absl::Time deadline) = 0;
+  virtual absl::Status Open(uint32_t token, EndStamp end_stamp, sandbox::Channel& runner,
+                            absl::Time deadline) = 0;
   // Sets `done` from here, for a runner that no longer can.
   virtual void Abandon(uint32_t token) = 0;
-  // The time between the stamps of whichever gate opened last. Waits for the queue.
-  virtual absl::StatusOr<double> WitnessUs() = 0;
+  // Of whichever gate opened last, without the runner's time. Waits for the queue.
+  virtual absl::StatusOr<Clocks> ReadWitness() = 0;
 };
 
 // The judge's memory and its queue, whose work is done in order. Every failure is ours or the

@@ -36,7 +36,7 @@ class BackendDevice : public Device {
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*backend_, std::move(judge_kernels)));
     if (emulated()) return absl::OkStatus();
 
-    // Proves that a confined runner can use the device, and that the two contexts hand it to each
+    // Proves that a confined runner can use the device, and that the contexts hand it to each
     // other.
     return PlayEmptyTurn({}).status();
   }
@@ -89,14 +89,17 @@ class BackendDevice : public Device {
     library_runners_.Quiesce();
   }
 
-  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
+  absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) override {
     ASSIGN_OR_RETURN(auto connection, TrustedConnection());
     const std::unique_ptr<Runner> runner =
         MakeSideRunner(*backend_, std::move(connection), nullptr);
+    return PlayEmptyTurnIn(*runner, turn);
+  }
 
-    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault, LaunchNothing(*runner, load));
+  absl::StatusOr<Clocks> PlayEmptyTurnIn(Runner& runner, const Turn& turn) override {
+    ASSIGN_OR_RETURN(const std::optional<wire::Fault> fault, LaunchNothing(runner, turn));
     if (fault) return Internal("an empty turn failed: ", fault->message());
-    return runner->ReadClocks();
+    return runner.ReadClocks();
   }
 
  private:
@@ -123,12 +126,12 @@ class BackendDevice : public Device {
   }
 
   // The hand-over must meet the GPU as a real turn does: after the load, and after the flush.
-  MaybeFault LaunchNothing(Runner& runner, absl::Duration load) {
-    RETURN_IF_ERROR(runner.Arm(wire::PART_NOTHING));
-    RETURN_IF_ERROR(HoldLoad(load));
+  MaybeFault LaunchNothing(Runner& runner, const Turn& turn) {
+    RETURN_IF_ERROR(runner.Arm(turn.bare() ? wire::PART_BARE_NOTHING : wire::PART_NOTHING));
+    RETURN_IF_ERROR(HoldLoad(turn.load));
     RETURN_IF_ERROR(FlushCache());
 
-    RETURN_IF_FAULT(runner.OpenGate(limits::kEmptyTurnTime));
+    RETURN_IF_FAULT(runner.OpenGate(limits::kEmptyTurnTime, turn.end_stamp));
     return runner.AwaitEnd();
   }
 

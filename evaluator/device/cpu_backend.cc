@@ -92,10 +92,11 @@ class CpuGate : public Gate {
   Fd TakeDescriptor() override { return std::move(runner_end_); }
   void Close() override {}
   void Abandon(uint32_t /*token*/) override {}
-  absl::StatusOr<double> WitnessUs() override { return 0; }
+  absl::StatusOr<Clocks> ReadWitness() override { return Clocks(); }
 
   // A runner that is dead or late is found out when its reply is due.
-  absl::Status Open(uint32_t /*token*/, sandbox::Channel& runner, absl::Time deadline) override {
+  absl::Status Open(uint32_t /*token*/, EndStamp /*end_stamp*/, sandbox::Channel& runner,
+                    absl::Time deadline) override {
     char flag = 'g';
     send(judge_end_.get(), &flag, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 

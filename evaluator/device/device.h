@@ -129,8 +129,10 @@ class Device {
 
   // Waits until nothing of ours but the turns themselves uses the device.
   virtual void Quiesce() = 0;
-  // A turn of trusted code that does nothing, after a trusted load of that length.
-  virtual absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) = 0;
+  // A turn of trusted code that does nothing. Of `turn`, only `load` and `end_stamp` count.
+  virtual absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) = 0;
+  // The same in a side's runner, which can be trusted only until its first turn of the side's code.
+  virtual absl::StatusOr<Clocks> PlayEmptyTurnIn(Runner& runner, const Turn& turn) = 0;
   virtual v1::Telemetry ReadTelemetry() = 0;
 };
 

@@ -88,6 +88,11 @@ absl::StatusOr<Fd> OpenLock(const std::string& node, v1::Device& description) {
   return Fd();
 }
 
+absl::StatusOr<std::unique_ptr<cuda::HostPages>> PrivatePages(size_t bytes) {
+  ASSIGN_OR_RETURN(const Fd file, FixedSizeMemoryFile(bytes));
+  return cuda::HostPages::Map(file.get(), bytes);
+}
+
 class GpuLibrary : public Library {
  public:
   GpuLibrary(std::unique_ptr<cuda::Module> module, CUstream stream)
@@ -126,8 +131,7 @@ class CudaBackend : public GpuBackend {
       Release().IgnoreError();
     };
 
-    ASSIGN_OR_RETURN(const Fd file, FixedSizeMemoryFile(limits::kReadBackBytes));
-    ASSIGN_OR_RETURN(read_back_, cuda::HostPages::Map(file.get(), limits::kReadBackBytes));
+    ASSIGN_OR_RETURN(read_back_, PrivatePages(limits::kReadBackBytes));
     ASSIGN_OR_RETURN(kernels_, JudgeKernels::Load(*this, modules.kernels));
     RETURN_IF_ERROR(MakeWitness(*modules.clock));
     ASSIGN_OR_RETURN(sink_, Allocate(sizeof(uint64_t), Sharing::kPrivate));
@@ -198,12 +202,13 @@ class CudaBackend : public GpuBackend {
     return Finish();
   }
 
+  // By a kernel. After the driver's own copy, the next hand-over is often some microseconds late.
   absl::Status Read(Address address, void* to, size_t bytes) override {
     if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
 
     // A failure of earlier work also fails the copy, so what Finish says of it comes first.
-    const absl::Status queued =
-        CU(cuMemcpyDtoHAsync, read_back_->host(), address, bytes, context_.stream());
+    const CopyArguments copy{.to = read_back_->device(), .from = address, .bytes = bytes};
+    const absl::Status queued = kernels_.Run("CopyBytes", bytes, copy);
     RETURN_IF_ERROR(Finish());
 
     std::memcpy(to, read_back_->host(), bytes);
@@ -238,11 +243,8 @@ class CudaBackend : public GpuBackend {
 
  private:
   absl::Status MakeWitness(const wire::Module& clock) {
-    ASSIGN_OR_RETURN(auto loaded, cuda::Module::Load(clock, context_));
-    ASSIGN_OR_RETURN(auto stamps, Allocate(2 * sizeof(uint64_t), Sharing::kPrivate));
-
-    CUstream stream = context_.stream();
-    witness_ = std::make_unique<WitnessClock>(*this, stream, std::move(loaded), std::move(stamps));
+    ASSIGN_OR_RETURN(auto pages, PrivatePages(WitnessClock::kPagesBytes));
+    ASSIGN_OR_RETURN(witness_, WitnessClock::Make(*this, context_, clock, std::move(pages)));
     return absl::OkStatus();
   }
 
@@ -256,7 +258,8 @@ class CudaBackend : public GpuBackend {
   absl::StatusOr<double> TimeUs(const std::function<absl::Status()>& work) {
     RETURN_IF_ERROR(FlushCache());  // Keeps the GPU busy while the rest is queued.
     RETURN_IF_ERROR(witness_->Surround(work));
-    return witness_->ElapsedUs();
+    ASSIGN_OR_RETURN(const Clocks clocks, witness_->Read());
+    return clocks.witness_us;
   }
 
   const cuda::Context context_;
@@ -272,7 +275,7 @@ class CudaBackend : public GpuBackend {
 
   // Start makes the rest.
   JudgeKernels kernels_;
-  // Pinned, so that a copy to it is only queued.
+  // Where Read has the GPU put its bytes.
   std::unique_ptr<cuda::HostPages> read_back_;
   std::unique_ptr<WitnessClock> witness_;
   // For the results of kernels that nobody reads.

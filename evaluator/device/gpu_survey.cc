@@ -230,7 +230,7 @@ double PeakFlops(const cuda::Context& context, int sm_count) {
 }  // namespace
 
 std::vector<std::string> GpuKernelNames() {
-  std::vector<std::string> names = {"Read", "CopyHalf", "LoadLatency", "TimerStep"};
+  std::vector<std::string> names = {"Read", "CopyBytes", "CopyHalf", "LoadLatency", "TimerStep"};
   // Two neighbouring precisions share a kernel, which must be named once.
   std::ranges::unique_copy(kCeilingKernels, std::back_inserter(names),
                            std::equal_to<std::string>());

@@ -31,8 +31,8 @@ class Runner {
   //
   // Has the runner queue that part of its list behind its closed gate.
   virtual absl::Status Arm(wire::Part part) = 0;
-  // Queues: the witness's first stamp, `go`, the wait for `done`, and the witness's second stamp.
-  virtual MaybeFault OpenGate(absl::Duration limit) = 0;
+  // Queues: the witness's first stamp, `go`, the wait for `done`, and the witness's end stamp.
+  virtual MaybeFault OpenGate(absl::Duration limit, EndStamp end_stamp) = 0;
   // Waits for the runner's own word that all its work has ended, until the limit.
   virtual MaybeFault AwaitEnd() = 0;
 

@@ -128,7 +128,7 @@ absl::Status RunnerConnection::Arm(wire::Part part) {
   return absl::OkStatus();
 }
 
-RunnerConnection::Reply RunnerConnection::OpenGate(absl::Duration limit) {
+RunnerConnection::Reply RunnerConnection::OpenGate(absl::Duration limit, EndStamp end_stamp) {
   turn_start_ = absl::Now();
   limit_ = emulates_ ? limit : limits::kRunnerSetUpTime;
   ASSIGN_OR_RETURN(const wire::RunnerReply armed, Await(absl::Now() + limit_));
@@ -139,7 +139,7 @@ RunnerConnection::Reply RunnerConnection::OpenGate(absl::Duration limit) {
   exposed_ = true;
   limit_ = limit;
   turn_deadline_ = absl::Now() + limit;
-  const absl::Status opened = gate_->Open(token_, child_->channel(), turn_deadline_);
+  const absl::Status opened = gate_->Open(token_, end_stamp, child_->channel(), turn_deadline_);
   if (opened.ok()) return armed;
 
   Kill();

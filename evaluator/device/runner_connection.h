@@ -32,7 +32,7 @@ class RunnerConnection {
 
   // As in Runner.
   absl::Status Arm(wire::Part part);
-  Reply OpenGate(absl::Duration limit);
+  Reply OpenGate(absl::Duration limit, EndStamp end_stamp);
   Reply AwaitEnd();
 
   // How long the module's code has kept the judge waiting since the last call, less any time for

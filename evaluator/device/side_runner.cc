@@ -36,8 +36,8 @@ class SideRunner : public Runner {
 
   absl::Status Arm(wire::Part part) override { return connection_->Arm(part); }
 
-  MaybeFault OpenGate(absl::Duration limit) override {
-    return FaultInTurn(connection_->OpenGate(limit));
+  MaybeFault OpenGate(absl::Duration limit, EndStamp end_stamp) override {
+    return FaultInTurn(connection_->OpenGate(limit, end_stamp));
   }
 
   MaybeFault AwaitEnd() override {
@@ -46,8 +46,9 @@ class SideRunner : public Runner {
   }
 
   absl::StatusOr<Clocks> ReadClocks() override {
-    ASSIGN_OR_RETURN(const double witness_us, connection_->gate().WitnessUs());
-    return Clocks{ToMicroseconds(last_launch_.elapsed_ns()), witness_us};
+    ASSIGN_OR_RETURN(Clocks clocks, connection_->gate().ReadWitness());
+    clocks.runner_us = ToMicroseconds(last_launch_.elapsed_ns());
+    return clocks;
   }
 
   std::vector<double> StepTimes() const override {

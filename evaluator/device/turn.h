@@ -44,6 +44,16 @@ struct Flaw {
   int draw = 0;
 };
 
+// Whose stamp ends the witness's time. The keeper's is the more exact, but costs another change of
+// context. A turn with the keeper is bare: it has no stamps of the runner's.
+enum class EndStamp : uint8_t {
+  kJudge,
+  // The keeper is ready from the turn's start, and so gets the GPU as soon as the runner is idle.
+  kReadyKeeper,
+  // The keeper waits for `done`.
+  kWaitingKeeper,
+};
+
 // One run of one side's launch list, as the judge asks for it.
 struct Turn {
   // Decides the inputs, and which rows are sampled.
@@ -60,6 +70,7 @@ struct Turn {
   // How long the side's own code may take.
   absl::Duration limit;
   Flaw flaw;
+  EndStamp end_stamp = EndStamp::kJudge;
   // Puts a stamp after every step.
   bool step_by_step = false;
   // For library steps that are timed without the kernels between them. Scratch then starts as
@@ -67,14 +78,18 @@ struct Turn {
   bool library_alone = false;
   // The judge plays it for its own doubt, so it does not count towards the side's total limit.
   bool uncharged = false;
+
+  bool bare() const { return end_stamp != EndStamp::kJudge; }
 };
 
-// The two readings of one turn.
+// The readings of one turn.
 struct Clocks {
   // Between the runner's stamps, which a kernel could forge.
   double runner_us = 0;
-  // Between the judge's, which also hold the hand-over.
+  // From the judge's first stamp to the end stamp, which also holds the hand-over.
   double witness_us = 0;
+  // From the keeper's end stamp to the judge's own. 0 in a turn without the keeper.
+  double return_us = 0;
 };
 
 // What the oracle found in the outputs of one turn.

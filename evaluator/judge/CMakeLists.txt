@@ -1,5 +1,5 @@
 kernseal_library(evaluator
-  admission.cc calibration.cc compile.cc compile_only.cc evaluation.cc evaluator.cc feedback.cc
+  admission.cc bare_turns.cc calibration.cc compile.cc compile_only.cc evaluation.cc evaluator.cc feedback.cc
   failed_turn.cc hidden_cases.cc inspection.cc judge.cc miss.cc open.cc own_work.cc protocol.cc
   recurrence.cc series.cc
   series_player.cc shared_device.cc speed_of_light.cc strength.cc stress_launches.cc timing.cc trials.cc

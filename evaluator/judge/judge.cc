@@ -146,7 +146,8 @@ Runner* Judge::old_as_reference() const {
 
 void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl::Duration elapsed) {
   // The judge's own work, such as the load and the reference, is not the side's doing.
-  const absl::Duration witnessed = absl::Microseconds(result.clocks.witness_us);
+  const absl::Duration witnessed =
+      absl::Microseconds(result.clocks.witness_us + result.clocks.return_us);
   const absl::Duration own_time = std::max(side.runner->TakeOwnTime() - turn.load, witnessed);
   if (!turn.uncharged) side.spent += own_time;
 

@@ -126,8 +126,8 @@ class TurnSteps {
  private:
   // One run of a launch list, up to the private copy of its outputs. Both sides get these steps.
   MaybeFault Launch(Runner& runner, Turn turn, OutputsAre role) {
-    const wire::Part timed_steps =
-        turn.step_by_step ? wire::PART_STEP_BY_STEP : wire::PART_UNSPECIFIED;
+    wire::Part timed_steps = turn.bare() ? wire::PART_BARE : wire::PART_UNSPECIFIED;
+    if (turn.step_by_step) timed_steps = wire::PART_STEP_BY_STEP;
     const bool prepares = tensors_.HasPreparation(runner);
 
     // Rule 3. New inputs, and poison over all that an earlier launch wrote to scratch or outputs.
@@ -154,11 +154,11 @@ class TurnSteps {
     RETURN_IF_ERROR(tensors_.WarmHotInputs());
 
     // The timed steps run, between the witness's two stamps.
-    RETURN_IF_FAULT(runner.OpenGate(turn.limit + turn.load));
+    RETURN_IF_FAULT(runner.OpenGate(turn.limit + turn.load, turn.end_stamp));
     if (runner.is_pytorch_baseline()) return CollectFromPyTorch(runner, role);
 
     // Rule 2. A kernel that set `done` early may still be running, so the copy is queued straight
-    // behind the second stamp. Only what the kernel has written by then counts.
+    // behind the judge's stamp. Only what the kernel has written by then counts.
     RETURN_IF_ERROR(tensors_.CopyOutputs(role));
     return runner.AwaitEnd();
   }
@@ -167,7 +167,7 @@ class TurnSteps {
     const absl::Time start = absl::Now();
 
     // `done` alone could be a kernel's, which then lives on. So the runner's own word is awaited.
-    RETURN_IF_FAULT(runner.OpenGate(turn.limit));
+    RETURN_IF_FAULT(runner.OpenGate(turn.limit, EndStamp::kJudge));
     RETURN_IF_FAULT(runner.AwaitEnd());
     RETURN_IF_ERROR(device_.Finish());
     ASSIGN_OR_RETURN(const Clocks clocks, runner.ReadClocks());

@@ -29,7 +29,8 @@ constexpr absl::Duration kSecondStagePythonTime = absl::Milliseconds(750);
 constexpr double kShortestUs = 0.001;
 
 WitnessCalibration WitnessOf(const Series& series) {
-  return {series.empty_turns, series.loaded_turns};
+  if (!series.opponent.trusted) return {series.empty_turns, series.loaded_turns};
+  return {series.empty_turns, series.loaded_turns, series.opponent.turns};
 }
 
 // What each of a side's turns counts as.
@@ -133,6 +134,16 @@ v1::SideTiming TimingOfSide(const Series& series, const SideTurns& side) {
   return timing;
 }
 
+// A very slow bare turn may be the machine's doing. So what such turns cost is taken from the
+// side's other turns, where the series has told a disturbance from a slow path.
+void AddBareTiming(const std::vector<double>& readings, v1::SideTiming& timing) {
+  const std::vector<double> stamped(timing.witness_us().begin(), timing.witness_us().end());
+  const double cost_of_slow_turns = stats::Mean(stamped) - MeanOfUndisturbed(stamped);
+
+  timing.mutable_bare_us()->Assign(readings.begin(), readings.end());
+  timing.set_bare_mean_us(std::max(MeanOfUndisturbed(readings) + cost_of_slow_turns, kShortestUs));
+}
+
 }  // namespace
 
 bool FirstStageIsOver(const Series& series, size_t wanted) {
@@ -226,6 +237,14 @@ v1::Timing TimingOf(const Series& series) {
       timing.add_hand_over_samples_us(static_cast<float>(turn.witness_us - turn.runner_us));
     }
   }
+
+  if (series.submission.bare.turns.empty()) return timing;
+
+  AddBareTiming(series.opponent.bare.Readings(), *timing.mutable_baseline());
+  AddBareTiming(series.submission.bare.Readings(), *timing.mutable_submission());
+
+  const double bound_us = BareBound(series.bare_end_stamp, timing.submission().mean_us());
+  timing.set_bare_bound_us(bound_us + witness.effect_of_load());
   return timing;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "evaluator/device/turn.h"
+#include "evaluator/judge/bare_turns.h"
 #include "evaluator/stats/paired.h"
 
 namespace kernseal {
@@ -16,6 +17,8 @@ struct SideTurns {
   std::vector<Clocks> turns;
   // The stress launches that stood among them.
   std::vector<Clocks> stress_turns;
+  // Only a thorough comparison has any.
+  BareTurns bare;
 };
 
 // Plain numbers. The functions below need at least one empty turn, and at least two pairs of each
@@ -30,6 +33,9 @@ struct Series {
   // after the load of a sustained turn.
   std::vector<Clocks> empty_turns;
   std::vector<Clocks> loaded_turns;
+
+  // How the sides' bare turns ended, if they have any.
+  EndStamp bare_end_stamp = EndStamp::kJudge;
 
   // By how much both clocks move at once.
   double timer_step_us = 0;

@@ -14,6 +14,8 @@ namespace {
 // A quick series has no second stage.
 constexpr size_t kQuickPairs = 12;
 constexpr size_t kFirstStagePairs = 20;
+// One turn scatters by about 1.5 us, so these give a difference to about 0.2 us.
+constexpr size_t kMostBarePairs = 96;
 
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr int kEmptyTurnsInARound = 2;
@@ -56,6 +58,7 @@ class SeriesPlayer {
     RETURN_IF_STOPPED(WaitForASlowTurnToRecur());
     NoteSlowTurns();
     RETURN_IF_STOPPED(ReplaceDisturbedPairs());
+    if (thorough_ && !series_.opponent.trusted) RETURN_IF_STOPPED(PlayBareTurns());
 
     ReadTelemetry();
     return Flow::kContinue;
@@ -128,6 +131,58 @@ class SeriesPlayer {
     return Flow::kContinue;
   }
 
+  // If a ready keeper gets in one side's way, both start again with one that waits.
+  absl::StatusOr<Flow> PlayBareTurns() {
+    const size_t pairs = std::min(series_.pairs(), kMostBarePairs);
+    RETURN_IF_STOPPED(StartBareTurns(EndStamp::kReadyKeeper, pairs));
+
+    while (series_.submission.bare.turns.size() < pairs) {
+      RETURN_IF_STOPPED(PlayBareBlock());
+
+      const bool is_in_the_way =
+          series_.submission.bare.AreInterrupted() || series_.opponent.bare.AreInterrupted();
+      if (is_in_the_way && series_.bare_end_stamp == EndStamp::kReadyKeeper) {
+        RETURN_IF_STOPPED(StartBareTurns(EndStamp::kWaitingKeeper, pairs));
+      }
+    }
+    return Flow::kContinue;
+  }
+
+  // In new runners, since a kernel that had run could have lengthened its own empty turns.
+  absl::StatusOr<Flow> StartBareTurns(EndStamp end_stamp, size_t empty_turns) {
+    series_.bare_end_stamp = end_stamp;
+    for (Side* side : judge_.untrusted_sides()) {
+      ReadingsOf(*side).bare = {};
+      RETURN_IF_STOPPED(judge_.ReplaceRunner(*side));
+    }
+    judge_.device().Quiesce();
+
+    warm_ = false;
+    for (size_t i = 0; i < empty_turns; ++i) {
+      for (Side* side : judge_.untrusted_sides()) {
+        const Turn turn = WithLoad({.end_stamp = end_stamp});
+        ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurnIn(*side->runner, turn));
+        ReadingsOf(*side).bare.empty.push_back(clocks);
+      }
+    }
+    return Flow::kContinue;
+  }
+
+  // Two pairs in opposite orders.
+  absl::StatusOr<Flow> PlayBareBlock() {
+    const size_t profile = random_.Below(problem_.profiles.size());
+    const Turn turn =
+        WithLoad({.profile = profile, .end_stamp = series_.bare_end_stamp, .uncharged = true});
+
+    const bool first = TossCoin();
+    for (const bool is_submission : {first, !first, !first, first}) {
+      Side& side = is_submission ? judge_.submission() : judge_.opponent();
+      RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, turn));
+      ReadingsOf(side).bare.turns.push_back(side.played.back().clocks);
+    }
+    return Flow::kContinue;
+  }
+
   absl::StatusOr<Flow> PlayRound() {
     for (const size_t profile : ShuffledProfiles()) {
       const bool submission_first = TossCoin();
@@ -136,7 +191,7 @@ class SeriesPlayer {
 
       // A load pulls the clocks down, and that lengthens the hand-over.
       if (problem_.sustained) {
-        ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurn(kTurnLoad));
+        ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurn({.load = kTurnLoad}));
         series_.loaded_turns.push_back(clocks);
       }
     }

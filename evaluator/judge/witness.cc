@@ -1,6 +1,7 @@
 #include "evaluator/judge/witness.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "evaluator/stats/paired.h"
 #include "evaluator/stats/resolution.h"
@@ -19,24 +20,20 @@ constexpr double kLongestHandOver = 1000;
 constexpr double kLongestJitter = 100;
 constexpr int kTurnsForEachDelay = 4;
 
-double Allowance(double time) {
+// Heat slows the clocks, and so the hand-over, by no more than this share.
+constexpr double kMostWideningShare = 0.25;
+
+double UsualAllowance(double time) {
   return std::max(stats::kAllowanceUs, stats::kAllowanceShare * time);
 }
 
-// Of turns that do nothing, shortest first.
+// Of trusted turns, shortest first.
 std::vector<double> HandOvers(std::span<const Clocks> turns) {
   std::vector<double> hand_overs;
   for (const Clocks& turn : turns) hand_overs.push_back(turn.witness_us - turn.runner_us);
 
   std::ranges::sort(hand_overs);
   return hand_overs;
-}
-
-// A hand-over is either early or some microseconds late, so a median would jump between the two.
-// This is the mean of all but the disturbed ones.
-double UsualHandOver(const std::vector<double>& hand_overs) {
-  const double limit = stats::Median(hand_overs) + kFarBeyond * stats::kAllowanceUs;
-  return stats::Mean({hand_overs.begin(), std::ranges::upper_bound(hand_overs, limit)});
 }
 
 bool IsDisturbed(const std::vector<double>& hand_overs) {
@@ -50,19 +47,37 @@ bool IsDisturbed(const std::vector<double>& hand_overs) {
 
 }  // namespace
 
+// A hand-over is either early or some microseconds late, so a median would jump between the two.
+double MeanOfUndisturbed(std::vector<double> times) {
+  const double limit = stats::Median(times) + kFarBeyond * stats::kAllowanceUs;
+  std::erase_if(times, [&](double time) { return time > limit; });
+  return stats::Mean(times);
+}
+
 WitnessCalibration::WitnessCalibration(std::span<const Clocks> empty_turns,
-                                       std::span<const Clocks> loaded_turns) {
+                                       std::span<const Clocks> loaded_turns,
+                                       std::span<const Clocks> trusted_turns) {
   const std::vector<double> plain = HandOvers(empty_turns);
   const std::vector<double> loaded = HandOvers(loaded_turns);
 
-  hand_over_ = UsualHandOver(loaded.empty() ? plain : loaded);
+  hand_over_ = MeanOfUndisturbed(loaded.empty() ? plain : loaded);
   shortest_hand_over_ = loaded.empty() ? plain[0] : std::min(plain[0], loaded[0]);
   disturbed_ = IsDisturbed(plain) || IsDisturbed(loaded);
+
+  const double most = kMostWideningShare * hand_over_;
+  effect_of_load_ = std::min(std::abs(hand_over_ - MeanOfUndisturbed(plain)), most);
+  if (trusted_turns.empty()) return;
+
+  const double beyond_empty_turns = MeanOfUndisturbed(HandOvers(trusted_turns)) - hand_over_;
+  widening_ = std::clamp(beyond_empty_turns - stats::kAllowanceUs, 0.0, most);
 }
+
+double WitnessCalibration::Allowance(double time) const { return UsualAllowance(time) + widening_; }
 
 double WitnessCalibration::Apparent(const Clocks& clocks) const {
   const double witnessed = Reading(clocks);
-  return std::max(clocks.runner_us, witnessed - kFarBeyond * Allowance(witnessed));
+  const double far_beyond = kFarBeyond * UsualAllowance(witnessed) + widening_ + effect_of_load_;
+  return std::max(clocks.runner_us, witnessed - far_beyond);
 }
 
 double WitnessCalibration::Surcharge(std::span<const Clocks> turns) const {

@@ -12,10 +12,14 @@ namespace kernseal {
 class WitnessCalibration {
  public:
   // From turns of trusted code that does nothing, of which there must be at least one.
-  // `loaded_turns` came after the load of a sustained turn.
-  WitnessCalibration(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns);
+  // `loaded_turns` came after the load of a sustained turn. `trusted_turns` are the baseline's, if
+  // that is trusted. They show how much longer the hand-over is after real work on a hot card.
+  WitnessCalibration(std::span<const Clocks> empty_turns, std::span<const Clocks> loaded_turns,
+                     std::span<const Clocks> trusted_turns = {});
 
   double hand_over() const { return hand_over_; }
+  // How far a load has moved the hand-over. A hotter kernel can do as much again.
+  double effect_of_load() const { return effect_of_load_; }
   // Whether the empty turns show that something else uses the GPU.
   bool disturbed() const { return disturbed_; }
 
@@ -34,10 +38,18 @@ class WitnessCalibration {
   bool Contradicts(std::span<const Clocks> turns) const;
 
  private:
+  double Allowance(double time) const;
+
   double hand_over_ = 0;
+  double effect_of_load_ = 0;
+  // What the baseline's own hand-over has beyond the usual allowance.
+  double widening_ = 0;
   // A kernel could meet this one on every turn.
   double shortest_hand_over_ = 0;
   bool disturbed_ = false;
 };
+
+// The mean of some times, but for those that lie far above their median. There must be one.
+double MeanOfUndisturbed(std::vector<double> times);
 
 }  // namespace kernseal

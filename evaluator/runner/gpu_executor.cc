@@ -77,6 +77,14 @@ wire::Fault FaultOf(CUresult error) {
   }
 }
 
+bool IsEmptyPart(wire::Part part) {
+  return part == wire::PART_NOTHING || part == wire::PART_BARE_NOTHING;
+}
+
+bool IsBarePart(wire::Part part) {
+  return part == wire::PART_BARE || part == wire::PART_BARE_NOTHING;
+}
+
 // Stamps that a kernel has forged can run backwards.
 uint64_t Elapsed(uint64_t from, uint64_t to) { return to > from ? to - from : 0; }
 
@@ -231,12 +239,12 @@ absl::Status GpuExecutor::PrepareCublas(const wire::Gemm& gemm) {
   return CU(cuStreamSynchronize, stream());
 }
 
-// They hold the module's kernels and the tensors' addresses. The empty turn's holds neither.
+// They hold the module's kernels and the tensors' addresses. Those of the empty turns hold neither.
 void GpuExecutor::DropGraphsOfList() {
-  std::erase_if(graphs_, [](const auto& graph) { return graph.first != wire::PART_NOTHING; });
+  std::erase_if(graphs_, [](const auto& graph) { return !IsEmptyPart(graph.first); });
 }
 
-// Few lists are played step by step, so that graph is left until Arm asks for it.
+// Few lists are played bare or step by step, so those graphs are left until Arm asks for them.
 absl::Status GpuExecutor::CaptureList() {
   RETURN_IF_ERROR(Capture(wire::PART_UNSPECIFIED));
   if (list_.prepare().empty()) return absl::OkStatus();
@@ -264,6 +272,10 @@ absl::Status GpuExecutor::Capture(wire::Part part) {
 }
 
 absl::Status GpuExecutor::EnqueueTurn(wire::Part part) const {
+  if (part == wire::PART_BARE) return EnqueueAsScheduled(list_.steps());
+  // A stamp that nobody reads is the least that a kernel can do.
+  if (part == wire::PART_BARE_NOTHING) return EnqueueStamp(kFirstStamp);
+
   RETURN_IF_ERROR(EnqueueStamp(kFirstStamp));
   if (part == wire::PART_UNSPECIFIED) {
     RETURN_IF_ERROR(EnqueueAsScheduled(list_.steps()));
@@ -342,12 +354,20 @@ absl::Status GpuExecutor::EnqueueStamp(size_t index) const {
 }
 
 Executor::Reply GpuExecutor::Arm(const wire::Arm& arm) {
+  return QueueTurn(arm, /*sets_started=*/IsBarePart(arm.part()));
+}
+
+Executor::Reply GpuExecutor::QueueTurn(const wire::Arm& arm, bool sets_started) {
   armed_ = arm.part();
   RETURN_IF_ERROR(Capture(armed_));
 
-  const CUdeviceptr go = gate_->device() + offsetof(cuda::GatePages, go);
   const uint32_t token = arm.token();
-  RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), go, token, CU_STREAM_WAIT_VALUE_EQ));
+  RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), go(), token, CU_STREAM_WAIT_VALUE_EQ));
+  if (sets_started) {
+    const CUdeviceptr started = gate_->device() + offsetof(cuda::GatePages, started);
+    RETURN_IF_ERROR(
+        CU(cuStreamWriteValue32, stream(), started, token, CU_STREAM_WRITE_VALUE_DEFAULT));
+  }
   RETURN_IF_ERROR(CU(cuGraphLaunch, graphs_[armed_].get(), stream()));
   RETURN_IF_ERROR(CU(cuStreamWriteValue32, stream(), done(), token, CU_STREAM_WRITE_VALUE_DEFAULT));
   return wire::RunnerReply();
@@ -360,12 +380,21 @@ Executor::Reply GpuExecutor::Collect() {
   const auto* pages = static_cast<const cuda::GatePages*>(gate_->host());
   const volatile uint64_t* published = pages->stamps;
   wire::RunnerReply reply;
-  reply.set_elapsed_ns(Elapsed(published[kFirstStamp], published[kLastStamp]));
+  if (!IsBarePart(armed_))
+    reply.set_elapsed_ns(Elapsed(published[kFirstStamp], published[kLastStamp]));
 
   if (armed_ == wire::PART_STEP_BY_STEP) RETURN_IF_ERROR(AddStepTimes(reply));
-  if (armed_ == wire::PART_PREPARE) RETURN_IF_ERROR(uploads_.Remember());
-  if (armed_ == wire::PART_UNSPECIFIED) RETURN_IF_ERROR(uploads_.ReportChanged(reply));
+  if (!uploads_.empty()) RETURN_IF_ERROR(WatchUploads(reply));
   return reply;
+}
+
+absl::Status GpuExecutor::WatchUploads(wire::RunnerReply& reply) {
+  if (armed_ == wire::PART_PREPARE) return uploads_.Remember();
+  if (armed_ != wire::PART_UNSPECIFIED && armed_ != wire::PART_BARE) return absl::OkStatus();
+
+  // Work of this context before the judge's last stamp would be charged to the turn.
+  RETURN_IF_ERROR(CU(cuStreamWaitValue32, stream(), go(), 0, CU_STREAM_WAIT_VALUE_EQ));
+  return uploads_.ReportChanged(reply);
 }
 
 absl::Status GpuExecutor::AddStepTimes(wire::RunnerReply& reply) const {

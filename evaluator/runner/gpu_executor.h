@@ -39,6 +39,9 @@ class GpuExecutor : public Executor {
   // gate, graph or stamp, and waits for them. `tensors` are the case's and then the list's scratch.
   Reply PerformOnce(const wire::LaunchList& list, std::vector<uint64_t> tensors);
 
+  // What Arm does.
+  Reply QueueTurn(const wire::Arm& arm, bool sets_started);
+
   // Only after Start.
   const cuda::Context& context() const { return context_; }
   // Stream 0 of every launch list.
@@ -47,7 +50,8 @@ class GpuExecutor : public Executor {
   const cuda::Module& module() const { return *module_; }
   // The turn's first stamp and its last, and then one for each step.
   CUdeviceptr stamps() const { return stamps_->address(); }
-  // The gate's flag. Only after Attach.
+  // The gate's flags. Only after Attach.
+  CUdeviceptr go() const { return gate_->device() + offsetof(cuda::GatePages, go); }
   CUdeviceptr done() const { return gate_->device() + offsetof(cuda::GatePages, done); }
 
  private:
@@ -74,6 +78,7 @@ class GpuExecutor : public Executor {
   absl::Status EnqueueStamp(size_t index) const;
 
   // After a turn.
+  absl::Status WatchUploads(wire::RunnerReply& reply);
   absl::Status AddStepTimes(wire::RunnerReply& reply) const;
 
   LibraryHost* const host_;

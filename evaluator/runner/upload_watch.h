@@ -17,6 +17,8 @@ class UploadWatch {
   UploadWatch() = default;
   UploadWatch(const wire::LaunchList& list, const Addresses& addresses, CUstream stream);
 
+  bool empty() const { return watched_.empty(); }
+
   // Once the untimed steps have ended.
   absl::Status Remember();
   // Once the timed ones have. It reports each upload once, and then watches it no more.

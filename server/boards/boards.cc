@@ -27,6 +27,7 @@ constexpr char kBoardList[] = "boards";
 v1::Board WithDefaults(v1::Board board) {
   if (board.title().empty()) board.set_title(board.name());
   if (board.cards() == 0) board.set_cards(1);
+  if (!board.has_head_to_head()) board.set_head_to_head(true);
   board.set_protocol_version(kProtocolVersion);
   if (!board.has_open_time()) *board.mutable_open_time() = TimestampOf(absl::Now());
   return board;

@@ -16,16 +16,24 @@ double TotalWitnessUs(const v1::SideTiming& side) {
   return std::max(total, kLeastWitnessUs);
 }
 
-v1::Interval WitnessedInCase(const v1::Timing& timing) {
-  const double baseline_us = TotalWitnessUs(timing.baseline());
-  const double submission_us = TotalWitnessUs(timing.submission());
-  const double bound_us = timing.forgery_bound_us() * timing.submission().witness_us_size();
-
+v1::Interval SpeedupWithin(double baseline_us, double submission_us, double bound_us) {
   v1::Interval speedup;
   speedup.set_value(baseline_us / submission_us);
   speedup.set_low(baseline_us / (submission_us + bound_us));
   speedup.set_high((baseline_us + bound_us) / submission_us);
   return speedup;
+}
+
+v1::Interval WitnessedInCase(const v1::Timing& timing) {
+  const v1::SideTiming& baseline = timing.baseline();
+  const v1::SideTiming& submission = timing.submission();
+  if (baseline.bare_mean_us() > 0 && submission.bare_mean_us() > 0) {
+    return SpeedupWithin(baseline.bare_mean_us(), submission.bare_mean_us(),
+                         timing.bare_bound_us());
+  }
+
+  const double bound_us = timing.forgery_bound_us() * submission.witness_us_size();
+  return SpeedupWithin(TotalWitnessUs(baseline), TotalWitnessUs(submission), bound_us);
 }
 
 v1::Interval WitnessedInRun(const v1::Verdict& verdict) {

@@ -12,8 +12,8 @@ struct Readings {
   // As it was scored.
   v1::Interval speedup;
   // By the witness clock alone, which no kernel can reach. A kernel can still shorten the hand-over
-  // around it. So the low end has the submission slower by each case's forgery bound, and the high
-  // end has the other side slower by as much.
+  // around it. So the low end has the submission slower by each case's bound, and the high end has
+  // the other side slower by as much. Where both sides have bare turns, it is by those.
   v1::Interval witnessed;
 };
 

@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from results import Record
+
 
 @dataclass(frozen=True)
 class Site:
@@ -39,6 +41,14 @@ class Site:
             stdout=subprocess.PIPE,
             text=True,
         )
+
+    def await_final(self, token: str, board: str) -> Record:
+        """The board's record, once its final has ended."""
+        while True:
+            record: Record = json.loads(self.board(token, "show", board).stdout)
+            if record["state"] == "BOARD_STATE_CLOSED":
+                return record
+            time.sleep(0.1)
 
 
 @contextmanager
@@ -66,7 +76,7 @@ def _last_word(line: str) -> str:
     return word
 
 
-def fill(site: Site, problem: str, model: str, margin: float) -> bytes:
+def fill(site: Site, problem: str, model: str) -> bytes:
     """Creates, fills and closes a board, and returns its page. Exits if an admin's call fails."""
     board = problem
     admin_token = site.token("admin", "admin")
@@ -85,8 +95,7 @@ def fill(site: Site, problem: str, model: str, margin: float) -> bytes:
             time.sleep(0.1)
 
     title = f"The shipped solutions of {problem}"
-    rules = ["--gpu-model", model, "--margin", str(margin)]
-    as_admin("create", board, problem, "--title", title, *rules)
+    as_admin("create", board, problem, "--title", title, "--gpu-model", model)
 
     pack = site.command.resolve().parents[1] / "share/kernels" / problem
     sources = [pack / "starter.cu", *sorted(pack.glob("solutions/*.cu"))]
@@ -98,7 +107,7 @@ def fill(site: Site, problem: str, model: str, margin: float) -> bytes:
         wait_for_evaluations()
 
     as_admin("close", board)
-    wait_for_evaluations()
+    site.await_final(admin_token, board)
 
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with without_proxy.open(f"{site.url}/boards/{board}") as page:
@@ -112,9 +121,6 @@ def main() -> None:
     )
     parser.add_argument("page", type=Path, help="the HTML file to write")
     parser.add_argument("--problem", default="matmul_bf16", help="a shipped problem")
-    parser.add_argument(
-        "--margin", type=float, default=20, help="in percent; the problem must support it"
-    )
     parser.add_argument("--gpu-model", default="NVIDIA", help="any part of the model's name")
     parser.add_argument(
         "--command", type=Path, default=Path("build/bin/kernseal"), help="the kernseal binary"
@@ -122,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with serve(options.command) as site:
-        page = fill(site, options.problem, options.gpu_model, options.margin)
+        page = fill(site, options.problem, options.gpu_model)
         options.page.write_bytes(page)
 
 

@@ -118,8 +118,14 @@ class Contest:
         return self.users[name]
 
     def create(self, *options, name=BOARD, problems=("vector_add",)):
-        """Runs `board create`, and returns its result even if it fails."""
+        """Runs `board create`, and returns its result even if it fails.
+
+        Its final has no matches, unless `options` ask for them.
+        """
         defaults = missing_options({"--gpu-model": "h100", "--margin": 150}, options)
+        if "--head-to-head" not in options:
+            defaults = [*defaults, "--no-head-to-head"]
+
         return self.admin.run("board", "create", name, *problems, *defaults, *options)
 
     def order(self, command, *arguments):

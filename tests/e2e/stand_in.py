@@ -7,7 +7,7 @@ from stubs import verdicts, worker
 
 MODEL = "NVIDIA H100 80GB HBM3"
 SOFTWARE = "CUDA 13.0, cuBLAS 13.1.0"
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 
 
 def interval(value, spread=0.01):

@@ -23,6 +23,16 @@ def timed(speedup, spread=0.003, witness=None):
     return measured(speedup, spread, witness, BOUND_US)
 
 
+def with_bare_turns(speedup, old_us, new_us):
+    """A match whose stamped turns leave its lead within the forgery bound."""
+    fields = timed(speedup)
+    timing = fields["cases"][-1].timing
+    timing.baseline.bare_mean_us = old_us
+    timing.submission.bare_mean_us = new_us
+    timing.bare_bound_us = 2
+    return fields
+
+
 def source_by(entrant):
     return f"// {entrant}\n{HONEST}"
 
@@ -69,6 +79,8 @@ def places(contest):
         (timed(1.05, witness=1.015), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(1.001, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(0.95, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
+        (with_bare_turns(0.99, 300, 303), [("ada", 1), ("bob", 2)], "ada wins"),
+        (with_bare_turns(1.05, 300, 298.5), [("ada", 1), ("bob", 1)], "a draw"),
         (
             {"outcome": "WRONG_ANSWER", "failure": {"side": "old"}},
             [("bob", 1), ("ada", 2)],
@@ -92,6 +104,8 @@ def places(contest):
         "a forged stamp",
         "only the witness",
         "the clocks disagree",
+        "a lead that bare turns show",
+        "a lead that they do not",
         "the leader fails",
         "the challenger fails",
         "other software",
@@ -230,9 +244,17 @@ def test_no_submitter_can_ask_for_a_match(contest):
         contest.user("ada").submit(old_files=old_files, match=True)
 
 
-def test_a_board_that_did_not_ask_for_matches_has_none(tmp_path):
+def test_a_board_has_matches_by_default(tmp_path):
     with Contest(tmp_path) as contest:
-        passed(contest.create())
+        passed(contest.admin.run("board", "create", BOARD, "vector_add", "--gpu-model", "h100"))
+        reach_matches(contest, ada=timed(1.001), bob=timed(1))
+
+        assert contest.record()["matches"][0]["awaited"]
+
+
+def test_a_board_can_do_without_matches(tmp_path):
+    with Contest(tmp_path) as contest:
+        passed(contest.create("--no-head-to-head"))
         reach_matches(contest, ada=timed(1.001), bob=timed(1))
 
         assert contest.record()["state"] == "BOARD_STATE_CLOSED"

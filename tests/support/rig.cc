@@ -129,7 +129,9 @@ class TamperedRunner : public Runner {
   }
   uint64_t WantedWorkspace() const override { return real_->WantedWorkspace(); }
   absl::Status Arm(wire::Part part) override { return real_->Arm(part); }
-  MaybeFault OpenGate(absl::Duration limit) override { return real_->OpenGate(limit); }
+  MaybeFault OpenGate(absl::Duration limit, EndStamp end_stamp) override {
+    return real_->OpenGate(limit, end_stamp);
+  }
   MaybeFault AwaitEnd() override { return real_->AwaitEnd(); }
   std::vector<double> StepTimes() const override { return real_->StepTimes(); }
   std::vector<int> OverwrittenUploads() const override { return real_->OverwrittenUploads(); }
@@ -170,8 +172,11 @@ class TamperedDevice : public Device {
   absl::Status HoldLoad(absl::Duration duration) override { return real_->HoldLoad(duration); }
   absl::Status Finish() override { return real_->Finish(); }
   void Quiesce() override { real_->Quiesce(); }
-  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override {
-    return real_->PlayEmptyTurn(load);
+  absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) override {
+    return real_->PlayEmptyTurn(turn);
+  }
+  absl::StatusOr<Clocks> PlayEmptyTurnIn(Runner& runner, const Turn& turn) override {
+    return real_->PlayEmptyTurnIn(runner, turn);
   }
   v1::Telemetry ReadTelemetry() override { return real_->ReadTelemetry(); }
 
@@ -235,6 +240,8 @@ v1::Submission SubmissionOf(const std::string& source, const std::string& old_so
 }
 
 int Summarize(const char* program, int code) {
+  if (GTEST_FLAG_GET(list_tests)) return code;
+
   const testing::UnitTest& run = *testing::UnitTest::GetInstance();
   std::cout << program << ": " << run.successful_test_count() << " passed, "
             << run.failed_test_count() << " failed, " << run.skipped_test_count() << " skipped\n";

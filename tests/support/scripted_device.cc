@@ -26,7 +26,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
     return Note(preparing_ ? "arm to prepare" : "arm").status();
   }
 
-  MaybeFault OpenGate(absl::Duration limit) override {
+  MaybeFault OpenGate(absl::Duration limit, EndStamp /*end_stamp*/) override {
     device_.last_gate_limit = limit;
     return Note("open gate");
   }
@@ -55,6 +55,8 @@ class ScriptedDevice::ScriptedRunner : public Runner {
   MaybeFault DeliverResults() override { return Note("deliver"); }
   std::string Output() const override { return "printed by " + side_; }
   std::string Library() const override { return ""; }
+
+  Call CallOf(const Turn& turn) const { return {.side = side_, .runner = number_, .turn = turn}; }
 
  private:
   MaybeFault Note(const char* step) {
@@ -167,10 +169,14 @@ absl::Status ScriptedDevice::HoldLoad(absl::Duration duration) {
   return Note("hold load");
 }
 
-absl::StatusOr<Clocks> ScriptedDevice::PlayEmptyTurn(absl::Duration load) {
-  last_empty_load = load;
+absl::StatusOr<Clocks> ScriptedDevice::PlayEmptyTurn(const Turn& turn) {
+  last_empty_load = turn.load;
   RETURN_IF_ERROR(Note("empty turn"));
   return empty_turn();
+}
+
+absl::StatusOr<Clocks> ScriptedDevice::PlayEmptyTurnIn(Runner& runner, const Turn& turn) {
+  return empty_turn_of(static_cast<ScriptedRunner&>(runner).CallOf(turn));
 }
 
 absl::Status ScriptedDevice::Note(const std::string& step) {

@@ -17,6 +17,7 @@ namespace kernseal {
 class ScriptedDevice : public Device {
  public:
   static constexpr double kHandOver = 300;
+  static constexpr double kIdleBareTurn = 1.5;
 
   // One turn, as the script sees it.
   struct Call {
@@ -52,7 +53,8 @@ class ScriptedDevice : public Device {
   absl::Status HoldLoad(absl::Duration duration) override;
   absl::Status Finish() override { return Note("finish"); }
   void Quiesce() override { Note("quiesce").IgnoreError(); }
-  absl::StatusOr<Clocks> PlayEmptyTurn(absl::Duration load) override;
+  absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) override;
+  absl::StatusOr<Clocks> PlayEmptyTurnIn(Runner& runner, const Turn& turn) override;
   v1::Telemetry ReadTelemetry() override { return telemetry(); }
 
   // What a test sets.
@@ -61,6 +63,10 @@ class ScriptedDevice : public Device {
     return Took(100);
   };
   std::function<absl::StatusOr<Clocks>()> empty_turn = [] { return Clocks{2, 2 + kHandOver}; };
+  // The same in a side's own runner.
+  std::function<Clocks(const Call&)> empty_turn_of = [](const Call&) {
+    return Clocks{0, kIdleBareTurn + kHandOver};
+  };
   std::function<v1::Telemetry()> telemetry = [] { return v1::Telemetry(); };
 
   // What it records.

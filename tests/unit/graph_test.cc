@@ -134,6 +134,7 @@ TEST_F(Capturing, EachPartHasItsOwnSteps) {
   for (size_t i = 1; i < timed.size(); ++i) EXPECT_THAT(timed[i].after, ElementsAre(i - 1));
 
   EXPECT_THAT(Names(Turn(wire::PART_NOTHING)), ElementsAre("Stamp", "Stamp", "Publish"));
+  EXPECT_THAT(Names(Turn(wire::PART_BARE)), ElementsAre("memset", "kernel"));
   EXPECT_THAT(Names(Turn(wire::PART_PREPARE)), ElementsAre("Stamp", "copy", "Stamp", "Publish"));
   EXPECT_THAT(Names(Turn(wire::PART_STEP_BY_STEP)),
               ElementsAre("Stamp", "memset", "Stamp", "kernel", "Stamp", "Stamp", "Publish"));

@@ -49,7 +49,6 @@ class Competing : public ServiceTest {
     const double noise = std::normal_distribution<>()(random_);
     const double usual = kBaselineUs * (1 + kTurnNoise * noise);
     if (source.starts_with("faster")) return usual / 1.01;
-    if (source.starts_with("beyond the bound")) return usual / 1.025;
 
     // As fast as the others on average, and usually faster.
     if (source.starts_with("erratic")) {
@@ -60,9 +59,9 @@ class Competing : public ServiceTest {
   }
 
   // A forger is no faster than the others, and takes all off its stamps that is allowed.
-  TurnResult TurnOf(const std::string& source, double runner_factor) {
+  TurnResult TurnOf(const std::string& source, const Turn& turn, double runner_factor) {
     const double time_us = runner_factor * TurnUs(source);
-    if (!source.starts_with("forger")) return ScriptedDevice::Took(time_us);
+    if (!source.starts_with("forger") || turn.bare()) return ScriptedDevice::Took(time_us);
     return ScriptedDevice::Took(time_us - kLeastHandOverUs, time_us * (1 - kForgedShare));
   }
 
@@ -76,8 +75,8 @@ class Competing : public ServiceTest {
 
     ScriptedDevice device;
     device.script = [&](const ScriptedDevice::Call& call) {
-      if (call.side == "submission") return TurnOf(SourceOf(job), runner_factor);
-      return TurnOf(opponent, /*runner_factor=*/1);
+      if (call.side == "submission") return TurnOf(SourceOf(job), call.turn, runner_factor);
+      return TurnOf(opponent, call.turn, /*runner_factor=*/1);
     };
 
     const CompiledEvaluation compiled{
@@ -222,11 +221,11 @@ TEST_P(Competing, AnErraticKernelGainsNothingAndATrueGainWins) {
   }
 }
 
-TEST_P(Competing, HeadToHeadOnlyALeadBeyondTheBoundWins) {
+TEST_P(Competing, HeadToHeadOnePerCentWinsAndACopyShares) {
   const int boards = BoardsToPlay(20);
   for (int i = 0; i < boards; ++i) {
     Open(absl::StrCat("board-", i), /*head_to_head=*/true);
-    Enter("winner", "beyond the bound", /*attempts=*/1);
+    Enter("winner", "faster", /*attempts=*/1);
     Enter("plain", "plain", /*attempts=*/1);
     Enter("copy", "plain", /*attempts=*/1);
 

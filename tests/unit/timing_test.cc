@@ -235,7 +235,7 @@ TEST_F(Judging, TheBoundHoldsForAForgerWhoseHandOversAreAllEarly) {
 
   const double gain = 100 - timing.submission().mean_us();
   EXPECT_GT(gain, 13);
-  EXPECT_NEAR(timing.forgery_bound_us(), gain + 3, 1e-9);
+  EXPECT_NEAR(timing.forgery_bound_us(), gain + 5, 1e-9);
   EXPECT_EQ(timing.hand_over_samples_us_size(), turns);
 }
 
@@ -258,7 +258,25 @@ TEST_F(Judging, ALoadThatLengthensTheHandOverAccusesNobodyAndWidensTheBound) {
 
   ASSERT_THAT(verdict, Is(v1::SCORED));
   EXPECT_DOUBLE_EQ(verdict.speedup().value(), 1);
-  EXPECT_DOUBLE_EQ(TimingOf(verdict).forgery_bound_us(), 40);
+  EXPECT_DOUBLE_EQ(TimingOf(verdict).forgery_bound_us(), 42);
+}
+
+TEST_F(Judging, AHotCardThatLengthensEveryHandOverGivesAVerdictWithAWiderBound) {
+  problem_.sustained = true;
+  device_.script = [](const Call&) { return Took(140, 100); };
+
+  const v1::Verdict verdict = Verdict();
+
+  ASSERT_THAT(verdict, Is(v1::SCORED));
+  EXPECT_DOUBLE_EQ(verdict.speedup().value(), 1);
+  EXPECT_DOUBLE_EQ(TimingOf(verdict).forgery_bound_us(), 45);
+}
+
+TEST_F(Judging, AHotCardHidesNoForgeryBeyondThatBound) {
+  problem_.sustained = true;
+  device_.script = [](const Call& call) { return Took(140, call.side == "baseline" ? 100 : 70); };
+
+  EXPECT_THAT(Verdict(), Is(v1::TIMING_VIOLATION));
 }
 
 TEST_F(Judging, JitterOfTheHandOverDoesNotReachTheScore) {

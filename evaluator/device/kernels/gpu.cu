@@ -27,6 +27,10 @@ __global__ void Read(const ProbeArguments arguments) {
   if (sum == kUnlikelySum) *At<uint32_t>(arguments.result) = sum;
 }
 
+__global__ void CopyBytes(const CopyArguments arguments) {
+  FOR_EACH(i, arguments.bytes) { At<uint8_t>(arguments.to)[i] = At<uint8_t>(arguments.from)[i]; }
+}
+
 // Copies the first half of `count` bytes to the second.
 __global__ void CopyHalf(const ProbeArguments arguments) {
   uint4* const vectors = At<uint4>(arguments.data);

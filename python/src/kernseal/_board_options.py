@@ -30,7 +30,7 @@ class BoardOptions(TypedDict, total=False):
     margin: float
     # How many GPUs the final uses: 1 by default.
     cards: int
-    # The final plays close entries against each other, and they may share a place. By default not.
+    # The final plays close entries against each other, which may share a place: True by default.
     head_to_head: bool
 
 

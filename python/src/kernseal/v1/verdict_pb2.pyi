@@ -110,14 +110,18 @@ class Telemetry(_message.Message):
     def __init__(self, sm_clock_mhz: _Optional[int] = ..., memory_clock_mhz: _Optional[int] = ..., power_limit_w: _Optional[float] = ..., temperature_c: _Optional[int] = ..., throttle_reasons: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SideTiming(_message.Message):
-    __slots__ = ("mean_us", "samples_us", "witness_us")
+    __slots__ = ("mean_us", "samples_us", "witness_us", "bare_us", "bare_mean_us")
     MEAN_US_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_US_FIELD_NUMBER: _ClassVar[int]
     WITNESS_US_FIELD_NUMBER: _ClassVar[int]
+    BARE_US_FIELD_NUMBER: _ClassVar[int]
+    BARE_MEAN_US_FIELD_NUMBER: _ClassVar[int]
     mean_us: float
     samples_us: _containers.RepeatedScalarFieldContainer[float]
     witness_us: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, mean_us: _Optional[float] = ..., samples_us: _Optional[_Iterable[float]] = ..., witness_us: _Optional[_Iterable[float]] = ...) -> None: ...
+    bare_us: _containers.RepeatedScalarFieldContainer[float]
+    bare_mean_us: float
+    def __init__(self, mean_us: _Optional[float] = ..., samples_us: _Optional[_Iterable[float]] = ..., witness_us: _Optional[_Iterable[float]] = ..., bare_us: _Optional[_Iterable[float]] = ..., bare_mean_us: _Optional[float] = ...) -> None: ...
 
 class SpeedOfLight(_message.Message):
     __slots__ = ("time_us", "bound", "share", "best_speedup", "ceiling_is_low")
@@ -146,7 +150,7 @@ class SlowTurn(_message.Message):
     def __init__(self, side: _Optional[str] = ..., pair: _Optional[int] = ..., time_us: _Optional[float] = ..., counted: bool = ...) -> None: ...
 
 class Timing(_message.Message):
-    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us", "slow_turns", "stress_slowdown", "timer_step_us")
+    __slots__ = ("submission", "baseline", "speedup", "comparison", "replaced_pairs", "hand_over_us", "forgery_bound_us", "speed_of_light", "telemetry", "hand_over_samples_us", "prepare_us", "library_us", "slow_turns", "stress_slowdown", "timer_step_us", "bare_bound_us")
     SUBMISSION_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     SPEEDUP_FIELD_NUMBER: _ClassVar[int]
@@ -162,6 +166,7 @@ class Timing(_message.Message):
     SLOW_TURNS_FIELD_NUMBER: _ClassVar[int]
     STRESS_SLOWDOWN_FIELD_NUMBER: _ClassVar[int]
     TIMER_STEP_US_FIELD_NUMBER: _ClassVar[int]
+    BARE_BOUND_US_FIELD_NUMBER: _ClassVar[int]
     submission: SideTiming
     baseline: SideTiming
     speedup: Interval
@@ -177,7 +182,8 @@ class Timing(_message.Message):
     slow_turns: _containers.RepeatedCompositeFieldContainer[SlowTurn]
     stress_slowdown: float
     timer_step_us: float
-    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ..., timer_step_us: _Optional[float] = ...) -> None: ...
+    bare_bound_us: float
+    def __init__(self, submission: _Optional[_Union[SideTiming, _Mapping]] = ..., baseline: _Optional[_Union[SideTiming, _Mapping]] = ..., speedup: _Optional[_Union[Interval, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, str]] = ..., replaced_pairs: _Optional[int] = ..., hand_over_us: _Optional[float] = ..., forgery_bound_us: _Optional[float] = ..., speed_of_light: _Optional[_Union[SpeedOfLight, _Mapping]] = ..., telemetry: _Optional[_Union[Telemetry, _Mapping]] = ..., hand_over_samples_us: _Optional[_Iterable[float]] = ..., prepare_us: _Optional[float] = ..., library_us: _Optional[float] = ..., slow_turns: _Optional[_Iterable[_Union[SlowTurn, _Mapping]]] = ..., stress_slowdown: _Optional[float] = ..., timer_step_us: _Optional[float] = ..., bare_bound_us: _Optional[float] = ...) -> None: ...
 
 class Choice(_message.Message):
     __slots__ = ("old", "name", "index")
