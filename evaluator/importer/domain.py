@@ -114,9 +114,12 @@ def find_domain(rehearsal: Rehearsal, filling: Filling, fixed: set[str]) -> Doma
     weights = [tensor.key for tensor in floats if tensor.role == "weight"]
     keys = [tensor.key for tensor in floats if tensor.role != "weight"] + weights[:WEIGHTS_AT_ONCE]
 
-    scale_free = has_no_scale(rehearsal, filling, keys)
+    # A softmax has a scale, even where it is so peaked that a gain changes nothing.
+    has_scores = rehearsal.probe.has_scores
+    scale_free = not has_scores and has_no_scale(rehearsal, filling, keys)
+
     sizes = list(SIZES if scale_free else SIZES[1:])
-    if rehearsal.probe.has_scores and not scale_free:
+    if has_scores:
         sizes = [size for size in sizes if size <= MOST_WITH_SCORES]
 
     most = next((size for size in sizes if stays_finite(rehearsal, filling, keys, size)), 0)

@@ -14,8 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from results import Record
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class Site:
             text=True,
         )
 
-    def await_final(self, token: str, board: str) -> Record:
+    def await_final(self, token: str, board: str) -> dict[str, Any]:
         """The board's record, once its final has ended."""
         while True:
-            record: Record = json.loads(self.board(token, "show", board).stdout)
+            record: dict[str, Any] = json.loads(self.board(token, "show", board).stdout)
             if record["state"] == "BOARD_STATE_CLOSED":
                 return record
             time.sleep(0.1)

@@ -1,6 +1,7 @@
 """The boards' site, over plain HTTP: what is public, and from when."""
 
 import importlib.util
+import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -125,7 +126,7 @@ def test_benchmark_fills_a_board_with_the_shipped_solutions():
     ):
         server = SimpleNamespace(worker_api=worker_grpc.WorkerServiceStub(channel))
         gpu = StandIn(server, token=site.token("gpu", "worker"))
-        page = pool.submit(script.fill, site, "vector_add", "NVIDIA", 100)
+        page = pool.submit(script.fill, site, "vector_add", "NVIDIA")
 
         # Each has an attempt, a confirmation and a final.
         for _ in range(3 * len(names)):
@@ -133,6 +134,10 @@ def test_benchmark_fills_a_board_with_the_shipped_solutions():
             assert not page.done()
             speedup = 1.5 if job.thorough else 1.2
             gpu.finish(job, **measured(speedup))
+
+        # They are all alike, so each pair plays a match.
+        for _ in itertools.combinations(names, 2):
+            gpu.finish(gpu.lease(), **measured(1), old_settings=True)
         text = page.result().decode()
 
     assert text.count("<b>1.485×</b>") == len(names)
