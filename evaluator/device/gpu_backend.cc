@@ -202,7 +202,7 @@ class CudaBackend : public GpuBackend {
     return Finish();
   }
 
-  // By a kernel. After the driver's own copy, the next hand-over is often some microseconds late.
+  // By a kernel. A copy of the driver's between turns can make the next hand-over late.
   absl::Status Read(Address address, void* to, size_t bytes) override {
     if (bytes > limits::kReadBackBytes) return Internal("a read of ", bytes, " bytes");
 

@@ -5,6 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "base/crypto.h"
+#include "evaluator/judge/bare_player.h"
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/stress_launches.h"
 
@@ -14,8 +15,6 @@ namespace {
 // A quick series has no second stage.
 constexpr size_t kQuickPairs = 12;
 constexpr size_t kFirstStagePairs = 20;
-// One turn scatters by about 1.5 us, so these give a difference to about 0.2 us.
-constexpr size_t kMostBarePairs = 96;
 
 constexpr int kEmptyTurnsAtStart = 5;
 constexpr int kEmptyTurnsInARound = 2;
@@ -24,9 +23,6 @@ constexpr uint64_t kPairsForEachFullCheck = 12;
 constexpr size_t kPairsToSeeItRecur = 256;
 // Before each pair but the first, a stress launch that is still due comes with these odds.
 constexpr uint64_t kPairsForEachStressLaunch = 3;
-
-// Under `sustained`, it takes the place of kTurnLoad before a series' first turn.
-constexpr absl::Duration kWarmUpLoad = absl::Milliseconds(500);
 
 // A series goes in rounds. A round has one block for each profile, and a block is two pairs in
 // opposite orders: ABBA or BAAB.
@@ -58,7 +54,9 @@ class SeriesPlayer {
     RETURN_IF_STOPPED(WaitForASlowTurnToRecur());
     NoteSlowTurns();
     RETURN_IF_STOPPED(ReplaceDisturbedPairs());
-    if (thorough_ && !series_.opponent.trusted) RETURN_IF_STOPPED(PlayBareTurns());
+    if (thorough_ && !series_.opponent.trusted) {
+      RETURN_IF_STOPPED(PlayBareTurns(judge_, random_, series_));
+    }
 
     ReadTelemetry();
     return Flow::kContinue;
@@ -127,58 +125,6 @@ class SeriesPlayer {
     for (const size_t pair : DisturbedPairs(series_)) {
       RETURN_IF_STOPPED(PlayPair(pair, /*submission_first=*/TossCoin()));
       ++series_.replaced_pairs;
-    }
-    return Flow::kContinue;
-  }
-
-  // If a ready keeper gets in one side's way, both start again with one that waits.
-  absl::StatusOr<Flow> PlayBareTurns() {
-    const size_t pairs = std::min(series_.pairs(), kMostBarePairs);
-    RETURN_IF_STOPPED(StartBareTurns(EndStamp::kReadyKeeper, pairs));
-
-    while (series_.submission.bare.turns.size() < pairs) {
-      RETURN_IF_STOPPED(PlayBareBlock());
-
-      const bool is_in_the_way =
-          series_.submission.bare.AreInterrupted() || series_.opponent.bare.AreInterrupted();
-      if (is_in_the_way && series_.bare_end_stamp == EndStamp::kReadyKeeper) {
-        RETURN_IF_STOPPED(StartBareTurns(EndStamp::kWaitingKeeper, pairs));
-      }
-    }
-    return Flow::kContinue;
-  }
-
-  // In new runners, since a kernel that had run could have lengthened its own empty turns.
-  absl::StatusOr<Flow> StartBareTurns(EndStamp end_stamp, size_t empty_turns) {
-    series_.bare_end_stamp = end_stamp;
-    for (Side* side : judge_.untrusted_sides()) {
-      ReadingsOf(*side).bare = {};
-      RETURN_IF_STOPPED(judge_.ReplaceRunner(*side));
-    }
-    judge_.device().Quiesce();
-
-    warm_ = false;
-    for (size_t i = 0; i < empty_turns; ++i) {
-      for (Side* side : judge_.untrusted_sides()) {
-        const Turn turn = WithLoad({.end_stamp = end_stamp});
-        ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurnIn(*side->runner, turn));
-        ReadingsOf(*side).bare.empty.push_back(clocks);
-      }
-    }
-    return Flow::kContinue;
-  }
-
-  // Two pairs in opposite orders.
-  absl::StatusOr<Flow> PlayBareBlock() {
-    const size_t profile = random_.Below(problem_.profiles.size());
-    const Turn turn =
-        WithLoad({.profile = profile, .end_stamp = series_.bare_end_stamp, .uncharged = true});
-
-    const bool first = TossCoin();
-    for (const bool is_submission : {first, !first, !first, first}) {
-      Side& side = is_submission ? judge_.submission() : judge_.opponent();
-      RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, turn));
-      ReadingsOf(side).bare.turns.push_back(side.played.back().clocks);
     }
     return Flow::kContinue;
   }

@@ -6,6 +6,9 @@
 
 namespace kernseal {
 
+// Under `sustained`, this load comes before the first of a run of turns.
+inline constexpr absl::Duration kWarmUpLoad = absl::Milliseconds(500);
+
 // Under `sustained`, the load before each turn.
 inline constexpr absl::Duration kTurnLoad = absl::Milliseconds(5);
 

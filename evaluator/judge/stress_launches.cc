@@ -48,6 +48,7 @@ absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn
 
   Turn another = judge.stress_deck().OfKind(*turn.stress);
   another.load = turn.load;
+  another.end_stamp = turn.end_stamp;
   return PlayJudgedTurn(judge, side, another);
 }
 

@@ -73,6 +73,19 @@ TEST_F(PlayingBare, ChecksEveryTurn) {
   EXPECT_THAT(Verdict(), Is(v1::WRONG_ANSWER));
 }
 
+TEST_F(PlayingBare, HasStressLaunchesThatAreNotTimed) {
+  compiled_.stresses = true;
+  device_.script = [](const Call& call) { return Honest(call, call.turn.stress ? 110 : 100); };
+
+  const v1::Timing timing = TimingOf(Verdict());
+
+  const auto is_bare_stress = [](const Call& call) {
+    return call.side == "submission" && call.turn.bare() && call.turn.stress;
+  };
+  EXPECT_GT(std::ranges::count_if(device_.calls, is_bare_stress), 12);
+  EXPECT_DOUBLE_EQ(timing.submission().bare_mean_us(), 100);
+}
+
 TEST_F(PlayingBare, TakesEachRunnersOwnHandOverBeforeItsCodeHasRun) {
   const auto delay_of = [](const Call& call) { return call.side == "old" ? 4 : 0; };
   device_.script = [&](const Call& call) {
