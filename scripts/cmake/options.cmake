@@ -30,7 +30,9 @@ if(CCACHE)
 endif()
 find_program(MOLD mold)
 if(MOLD)
-  add_link_options(-fuse-ld=mold)
+  # Without separate-code, mold 1.10 makes a program that cannot start if its code happens to end
+  # just before a page does.
+  add_link_options(-fuse-ld=mold LINKER:-z,separate-code)
 endif()
 
 option(KERNSEAL_FUZZ "Build the libFuzzer targets, with sanitizers. Needs Clang." OFF)
