@@ -54,6 +54,8 @@ class Random {
   // Uniform in [0, 1).
   double Unit();
 
+  bool TossCoin() { return Below(2) == 0; }
+
  private:
   std::string key_;
   uint64_t counter_ = 0;

@@ -15,7 +15,7 @@ target_include_directories(operators PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 kernseal_library(problem
   admission_file.cc cases.cc catalogue.cc declarations.cc demands.cc digest.cc domain.cc
-  given_inputs.cc interface.cc
-  launcher_text.cc missed_elements.cc optional_tables.cc pieces.cc problem.cc problem_source.cc problem_toml.cc
-  profiles.cc rule.cc sample.cc stress.cc stress_cases.cc toml_reader.cc
+  given_inputs.cc input_changes.cc interface.cc launcher_text.cc missed_elements.cc
+  optional_tables.cc pieces.cc problem.cc problem_source.cc problem_toml.cc profiles.cc rule.cc
+  sample.cc stress.cc stress_cases.cc toml_reader.cc
   USES operators syntax secrets submission nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

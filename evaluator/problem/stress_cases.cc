@@ -76,7 +76,7 @@ std::optional<Case> DrawNear(const Problem& problem, const Case& scored, const s
       int64_t& value = shape.dimensions[dimension.name];
       const int64_t distance = DrawDistance(dimension, value, random);
 
-      const bool goes_up = random.Below(2) == 0 || value - distance < dimension.min;
+      const bool goes_up = random.TossCoin() || value - distance < dimension.min;
       value += goes_up && value + distance <= dimension.max ? distance : -distance;
     }
 

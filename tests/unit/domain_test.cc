@@ -89,6 +89,20 @@ TEST(StressPlans, FollowFromTheKeyAndStayWithinTheTensor) {
   }
 }
 
+// `replay` must draw what a receipt's launch had, in every later release.
+TEST(StressPlans, NeverChangeForAKey) {
+  const Problem problem = LoadPack("matmul_int4");
+
+  std::string phrases;
+  for (size_t i = 0; i < 20 * kKindsOfChange; ++i) {
+    const auto kind = static_cast<Stress>(i % kKindsOfChange);
+    const StressPlan plan = PlanStress(problem, problem.cases[2], 0, kind, absl::StrCat(i));
+    for (const std::string& phrase : plan.phrases) absl::StrAppend(&phrases, phrase, "\n");
+  }
+
+  EXPECT_EQ(Sha256Hex(phrases), "046dd5a8651a0400a2299e73af6e2b03a33a7c92e1829c29b6ccf40b27aa87b9");
+}
+
 TEST(StressPlans, ReachEveryInputAndBothEndsOfItsMagnitudes) {
   const Problem problem = LoadPack("matmul_int4");
 
