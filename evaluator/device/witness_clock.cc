@@ -29,6 +29,8 @@ absl::StatusOr<std::unique_ptr<WitnessClock>> WitnessClock::Make(
     std::unique_ptr<cuda::HostPages> pages) {
   std::unique_ptr<WitnessClock> made(new WitnessClock(backend, judge, std::move(pages)));
   ASSIGN_OR_RETURN(made->judges_clock_, cuda::Module::Load(clock, judge));
+
+  // Few turns need the keeper. But a case may fill the card, and then leave no room to make one.
   ASSIGN_OR_RETURN(made->keeper_, judge.OpenAnother());
 
   RETURN_IF_ERROR(made->InKeeper([&]() -> absl::Status {

@@ -23,7 +23,7 @@ class BarePlayer {
     RETURN_IF_STOPPED(Start(EndStamp::kReadyKeeper, pairs));
 
     while (series_.submission.bare.turns.size() < pairs) {
-      if (judge_.compiled().stresses && TossCoin()) RETURN_IF_STOPPED(PlayStress());
+      if (judge_.compiled().stresses && random_.TossCoin()) RETURN_IF_STOPPED(PlayStress());
       RETURN_IF_STOPPED(PlayBlock());
 
       const bool is_in_the_way =
@@ -74,7 +74,7 @@ class BarePlayer {
     const Turn turn =
         WithLoad({.profile = profile, .end_stamp = series_.bare_end_stamp, .uncharged = true});
 
-    const bool first = TossCoin();
+    const bool first = random_.TossCoin();
     for (const bool is_submission : {first, !first, !first, first}) {
       Side& side = is_submission ? judge_.submission() : judge_.opponent();
       RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, turn));
@@ -91,8 +91,6 @@ class BarePlayer {
     if (judge_.problem().sustained) turn.load = kTurnLoad;
     return turn;
   }
-
-  bool TossCoin() { return random_.Below(2) == 0; }
 
   Judge& judge_;
   Random& random_;

@@ -123,7 +123,7 @@ class SeriesPlayer {
 
   absl::StatusOr<Flow> ReplaceDisturbedPairs() {
     for (const size_t pair : DisturbedPairs(series_)) {
-      RETURN_IF_STOPPED(PlayPair(pair, /*submission_first=*/TossCoin()));
+      RETURN_IF_STOPPED(PlayPair(pair, /*submission_first=*/random_.TossCoin()));
       ++series_.replaced_pairs;
     }
     return Flow::kContinue;
@@ -131,7 +131,7 @@ class SeriesPlayer {
 
   absl::StatusOr<Flow> PlayRound() {
     for (const size_t profile : ShuffledProfiles()) {
-      const bool submission_first = TossCoin();
+      const bool submission_first = random_.TossCoin();
       RETURN_IF_STOPPED(PlayPair(AddPair(profile), submission_first));
       RETURN_IF_STOPPED(PlayPair(AddPair(profile), !submission_first));
 
@@ -213,8 +213,6 @@ class SeriesPlayer {
     absl::SleepFor(kPauseAfterNoise);
     series_.idle_telemetry = judge_.device().ReadTelemetry();
   }
-
-  bool TossCoin() { return random_.Below(2) == 0; }
 
   // Not std::shuffle, whose order may change with the library: a receipt's seed must give the same.
   std::vector<size_t> ShuffledProfiles() {

@@ -77,10 +77,6 @@ wire::Fault FaultOf(CUresult error) {
   }
 }
 
-bool IsEmptyPart(wire::Part part) {
-  return part == wire::PART_NOTHING || part == wire::PART_BARE_NOTHING;
-}
-
 bool IsBarePart(wire::Part part) {
   return part == wire::PART_BARE || part == wire::PART_BARE_NOTHING;
 }

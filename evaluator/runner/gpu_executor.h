@@ -17,6 +17,11 @@
 
 namespace kernseal {
 
+// Whether a turn of this part runs nothing of the list.
+inline bool IsEmptyPart(wire::Part part) {
+  return part == wire::PART_NOTHING || part == wire::PART_BARE_NOTHING;
+}
+
 // The Executor of a GPU runner. It owns the module, the mappings and the graphs, in this process's
 // own context. A turn is queued whole before the judge opens the gate, so the host has no part in
 // the time that is measured.

@@ -26,9 +26,7 @@ class LeakyExecutor : public GpuExecutor {
   }
 
   Reply Arm(const wire::Arm& asked) override {
-    const bool is_empty =
-        asked.part() == wire::PART_NOTHING || asked.part() == wire::PART_BARE_NOTHING;
-    if (!is_empty) RETURN_IF_ERROR(LeakClock(asked.token()));
+    if (!IsEmptyPart(asked.part())) RETURN_IF_ERROR(LeakClock(asked.token()));
 
     wire::Arm arm = asked;
     skips_stamps_ = claimed_ns_ > 0 && asked.part() == wire::PART_UNSPECIFIED;
