@@ -144,14 +144,23 @@ TEST_F(Timing, EveryRunnerHasEachTensorAtItsFixedAddress) {
 }
 
 TEST_F(Timing, AKernelAgainstItselfScoresOne) {
+  constexpr int kEvaluations = 4;
+  constexpr double kMostBias = 0.005;
+
   for (const char* name : {"vector_add", "softmax"}) {
     const Problem problem = LoadPack(name);
 
-    const v1::Verdict verdict = Evaluate(problem, problem.pack.at("baseline.cu"));
+    // On a case of 9 us, two runners can differ by more than this bias. Several average that out.
+    std::vector<double> speedups;
+    for (int i = 0; i < kEvaluations; ++i) {
+      const v1::Verdict verdict = Evaluate(problem, problem.pack.at("baseline.cu"));
 
-    ASSERT_THAT(verdict, Is(v1::SCORED));
-    std::cout << name << " against itself: " << verdict.speedup().ShortDebugString() << "\n";
-    EXPECT_NEAR(verdict.speedup().value(), 1, 0.005);
+      ASSERT_THAT(verdict, Is(v1::SCORED));
+      std::cout << name << " against itself: " << verdict.speedup().ShortDebugString() << "\n";
+      EXPECT_EQ(verdict.comparison(), v1::INDISTINGUISHABLE);
+      speedups.push_back(verdict.speedup().value());
+    }
+    EXPECT_NEAR(stats::Mean(speedups), 1, kMostBias);
   }
 }
 
