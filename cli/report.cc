@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "evaluator/problem/interface.h"
 #include "proto/values.h"
 
 namespace kernseal {
@@ -28,11 +29,13 @@ std::string Percent(double share) { return absl::StrFormat("%.0f%%", 100 * share
 std::string Microseconds(double time_us) { return absl::StrFormat("%.2f us", time_us); }
 
 std::string Heading(const v1::Verdict& verdict) {
-  if (verdict.compile_only()) return verdict.problem() + " for " + verdict.device().architecture();
+  const std::string subject =
+      verdict.problem() == kUnnamedProblem ? "new against old" : verdict.problem();
+  if (verdict.compile_only()) return subject + " for " + verdict.device().architecture();
 
   const std::string& device = verdict.device().name();
-  if (device.empty()) return verdict.problem();
-  return absl::StrCat(verdict.problem(), " on ", device);
+  if (device.empty()) return subject;
+  return absl::StrCat(subject, " on ", device);
 }
 
 Table ScoredCases(const v1::Verdict& verdict) {

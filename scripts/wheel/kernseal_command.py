@@ -30,6 +30,12 @@ def main() -> None:
     if nvcc is not None and not os.environ.get("CUDA_HOME"):
         os.environ["CUDA_HOME"] = str(nvcc.parent.parent)
 
+    # A toolkit that CUDA_HOME names may lack it, and a worker then looks on PATH.
+    nvdisasm = installed_file("nvidia-cuda-nvdisasm", "bin/nvdisasm")
+    if nvdisasm is not None:
+        folders = [os.environ.get("PATH", os.defpath), str(nvdisasm.parent)]
+        os.environ["PATH"] = os.pathsep.join(folders)
+
     # A worker takes the first python3 on PATH, and the environment need not be activated.
     if importlib.util.find_spec("torch") is not None:
         folders = [str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]

@@ -95,6 +95,7 @@ def test_working_tree_is_compared_and_left_alone(review, repository, server, tmp
     assert result.code == 0, result.err
     assert results(result.out) == {"add": "CHECKED", "other": "unchanged"}
     assert "Nothing was timed" in result.out
+    assert "unnamed" not in result.out
     assert (repository.path / ".git/index").read_bytes() == index
     assert repository.git("status", "--short") == "A  notes.txt\n M src/add.cu\n"
 
