@@ -1,9 +1,10 @@
-"""Runs the kernels of kernels/ under Triton's do_bench or under pygpubench.
+"""Runs the kernels of kernels/ under do_bench or pygpubench, or answers/ under KernelBench.
 
 Usage: peers.py do_bench
        peers.py pygpubench PROBLEM
+       peers.py kernelbench
 
-It prints one JSON object, and needs PyTorch, Triton, pygpubench and nvcc.
+It prints one JSON object, and needs PyTorch, nvcc and that peer.
 """
 
 import ctypes
@@ -20,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 KERNELS = Path(__file__).resolve().parent / "kernels"
+ANSWERS = KERNELS.with_name("answers")
 BLOCK = (256, 1, 1)
 # The number of this attribute in the driver's CUfunction_attribute.
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
@@ -163,9 +165,31 @@ def with_pygpubench(problem: str) -> dict[str, Any]:
     return {"seconds": seconds, "mean_us": pygpubench.basic_stats(result.time_us).mean}
 
 
+def with_kernelbench() -> dict[str, Any]:
+    """One verdict on the answer of load_inline.py, with its compiling. Raises if it fails."""
+    from kernelbench.eval import eval_kernel_against_ref
+
+    problem = (ANSWERS / "problem.py").read_text()
+    answer = (ANSWERS / "answer.py").read_text()
+
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.monotonic()
+        result = eval_kernel_against_ref(
+            problem, answer, num_perf_trials=100, measure_performance=True, build_dir=folder
+        )
+        seconds = time.monotonic() - start
+
+    if not result.correctness:
+        raise RuntimeError(f"KernelBench refused the answer: {result.metadata}")
+    return {"seconds": seconds}
+
+
 def main() -> None:
     """Compiles the kernels, and measures them with the peer that the command line names."""
     peer, *problems = sys.argv[1:]
+    if peer == "kernelbench":
+        print(json.dumps(with_kernelbench()))
+        return
 
     with tempfile.TemporaryDirectory() as folder:
         # pygpubench launches from another process, which inherits this.
