@@ -75,7 +75,7 @@ def _last_word(line: str) -> str:
     return word
 
 
-def fill(site: Site, problem: str, model: str) -> bytes:
+def fill(site: Site, problem: str, model: str, only: list[str]) -> bytes:
     """Creates, fills and closes a board, and returns its page. Exits if an admin's call fails."""
     board = problem
     admin_token = site.token("admin", "admin")
@@ -99,6 +99,9 @@ def fill(site: Site, problem: str, model: str) -> bytes:
     pack = site.command.resolve().parents[1] / "share/kernels" / problem
     sources = [pack / "starter.cu", *sorted(pack.glob("solutions/*.cu"))]
     for source in sources:
+        if only and source.stem not in only:
+            continue
+
         token = site.token(source.stem, "submitter")
         submitted = site.board(token, "submit", board, problem, str(source))
         if submitted.returncode != 0:
@@ -120,6 +123,7 @@ def main() -> None:
     )
     parser.add_argument("page", type=Path, help="the HTML file to write")
     parser.add_argument("--problem", default="matmul_bf16", help="a shipped problem")
+    parser.add_argument("--only", nargs="+", default=[], help="solutions, by name")
     parser.add_argument("--gpu-model", default="NVIDIA", help="any part of the model's name")
     parser.add_argument(
         "--command", type=Path, default=Path("build/bin/kernseal"), help="the kernseal binary"
@@ -127,7 +131,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with serve(options.command) as site:
-        page = fill(site, options.problem, options.gpu_model)
+        page = fill(site, options.problem, options.gpu_model, options.only)
         options.page.write_bytes(page)
 
 
