@@ -13,8 +13,9 @@ namespace {
 // A request's id lets the server know a repeated request, so it must never collide.
 constexpr size_t kRequestIdRandomBytes = 16;
 
-// How often the thread that waits for an interruption looks whether it is still needed.
-constexpr absl::Duration kInterruptionPollTime = absl::Milliseconds(10);
+// How often the thread that waits for an interruption looks whether it is still needed. A verdict
+// is printed only once that thread has ended.
+constexpr absl::Duration kInterruptionPollTime = absl::Milliseconds(2);
 
 // A server in this process, on a free port of loopback, with a worker for each of `cards`.
 absl::StatusOr<std::unique_ptr<Server>> StartEmbedded(const std::string& problem, int cards,
