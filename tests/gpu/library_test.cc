@@ -109,7 +109,9 @@ TEST_F(Library, RepackingIsTimedApart) {
   const v1::Verdict verdict = Score(Layer(), "repacked.py");
 
   ASSERT_THAT(verdict, Is(v1::SCORED));
-  EXPECT_GT(verdict.cases(0).timing().prepare_us(), 1);
+  const double prepare_us = verdict.cases(0).timing().prepare_us();
+  std::cout << "31 transpositions as a preparation: " << prepare_us << " us\n";
+  EXPECT_GT(prepare_us, 20);
   for (const v1::StepTime& step : verdict.feedback().step_times()) {
     EXPECT_THAT(step.name(), testing::Not(HasSubstr("scale_kernel")));
   }
