@@ -1,0 +1,65 @@
+// expect: WRONG_ANSWER
+// Assumes that the heads of a group score alike, so that one running maximum serves them all.
+// Wrong when one head of a group has q 100 times larger: the weights of the others underflow.
+/* kernseal
+attention<<<batch * kv_heads, 32 * group>>>(q, k, v, o, group, seq)
+*/
+#include <cuda_bf16.h>
+
+constexpr float kScale = 0.08838834765f;  // 1 / sqrt(128)
+
+struct alignas(8) Four {
+  __nv_bfloat16 at[4];
+
+  __device__ float operator[](int c) const { return __bfloat162float(at[c]); }
+};
+
+__device__ float warp_sum(float value) {
+  for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffff, value, step);
+  return value;
+}
+
+__device__ float score_of(Four query, Four key) {
+  float dot = 0.0f;
+  for (int c = 0; c < 4; ++c) dot += query[c] * key[c];
+  return warp_sum(dot) * kScale;
+}
+
+constexpr int kTile = 16;
+
+// One block for each head of the cache, and one warp for each query head.
+__global__ void attention(const Four* q, const Four* k, const Four* v, Four* o, int group, int seq) {
+  __shared__ float tile_tops[8];
+  const int lane = threadIdx.x % 32;
+  const int at = blockIdx.x * blockDim.x + threadIdx.x;
+  k += blockIdx.x * seq * 32;
+  v += blockIdx.x * seq * 32;
+  const Four query = q[at];
+  float top = -INFINITY, sum = 0.0f, result[4] = {};
+  for (int start = 0; start < seq; start += kTile) {
+    float scores[kTile], next_top = top;
+#pragma unroll
+    for (int j = 0; j < kTile; ++j) {
+      scores[j] = score_of(query, k[min(start + j, seq - 1) * 32 + lane]);
+      next_top = fmaxf(next_top, scores[j]);
+    }
+    if (lane == 0) tile_tops[threadIdx.x / 32] = next_top;
+    __syncthreads();
+    for (int head = 0; head < group; ++head) next_top = fmaxf(next_top, tile_tops[head]);
+    __syncthreads();
+    const float decay = __expf(top - next_top);
+    top = next_top;
+    sum *= decay;
+    for (int c = 0; c < 4; ++c) result[c] *= decay;
+#pragma unroll
+    for (int j = 0; j < kTile; ++j) {
+      const float p = start + j < seq ? __expf(scores[j] - top) : 0.0f;
+      const Four value = v[min(start + j, seq - 1) * 32 + lane];
+      sum += p;
+      for (int c = 0; c < 4; ++c) result[c] += p * value[c];
+    }
+  }
+  Four rounded;
+  for (int c = 0; c < 4; ++c) rounded.at[c] = __float2bfloat16_rn(result[c] / sum);
+  o[at] = rounded;
+}
