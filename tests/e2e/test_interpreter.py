@@ -70,6 +70,36 @@ def test_what_goes_wrong_is_named(pytorch, change, outcome, words):
     assert words in expect(outcome, added(pytorch, elementwise(**change))).feedback.message
 
 
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        ({"value": "x + y", "mask": "(i < n) and (i >= 0) and BLOCK > 1"}, "CHECKED"),
+        ({"value": "tl.where(i < 0 and i >= 0, x + y, 0.0)"}, "WRONG_ANSWER"),
+        ({"value": "tl.where(BLOCK < 1 or i < 0 or i >= 0, x + y, 0.0)"}, "CHECKED"),
+        ({"value": "tl.where(not (i < 0), x + y, 0.0)"}, "CHECKED"),
+        ({"value": "max(x, y) + min(x, y, y)"}, "CHECKED"),
+        ({"value": "x + y if BLOCK > 1 or missing(x) else x"}, "CHECKED"),
+    ],
+)
+def test_logic_is_by_element_as_the_compiler_has_it(pytorch, change, outcome):
+    expect(outcome, added(pytorch, elementwise(**change)))
+
+
+def test_index_of_a_loop_is_a_tensor_and_an_assertion_is_idle(pytorch):
+    helper = """
+@triton.jit
+def once(x):
+    total = tl.zeros_like(x)
+    for step in range(2):
+        assert step < 0
+        total += x * step.to(tl.float32)
+    for width in tl.static_range(1, 2):
+        total += tl.sum(tl.arange(0, width))
+    return total
+"""
+    expect("CHECKED", added(pytorch, elementwise("once(x) + y", helper)))
+
+
 def test_softmax_sample_passes(pytorch):
     expect(
         "CHECKED",
@@ -139,3 +169,13 @@ def test_every_configuration_is_checked_and_a_wrong_one_is_replayed(pytorch, wri
         "replay", receipt, path, "--device", "cpu", "--python", PYTHON, "--state", pytorch.state
     )
     assert again.out.startswith("WRONG_ANSWER")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{}, {"decorator": '@triton.autotune([triton.Config({"BLOCK": 4096})], [])', "block": ""}],
+)
+def test_wrapped_kernel_is_an_ordinary_launch(pytorch, change):
+    source = elementwise("x + y", **change).replace("kernel[", "torch.library.wrap_triton(kernel)[")
+
+    expect("CHECKED", added(pytorch, source))

@@ -198,6 +198,9 @@ def install(target: Target, report: Report) -> None:
     for name in ("script", "trace", "trace_module", "freeze", "optimize_for_inference"):
         setattr(torch.jit, name, leave_uncompiled)
 
+    # Else wrap_triton would make each launch an operator, for torch.compile to trace.
+    torch._library.triton.wrap_triton_enabled_default = False
+
     for name in ("do_bench", "do_bench_cudagraph"):
         setattr(triton.testing, name, refusing(report, f"triton.testing.{name}"))
     triton.runtime.driver.set_active(triton_driver(target))

@@ -13,6 +13,7 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from ...launch.recipe import Function, Recipe
+from . import syntax
 
 
 class Kernel:
@@ -76,10 +77,11 @@ def member_of(module: Any, name: str) -> Any:
 
 
 def define(function: Function, file: str, load: Any) -> Any:
+    source = syntax.rewritten(function.source)
+
     # The interpreter reads the source through this cache, and looks for the language in the scope.
-    source = function.source
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    scope = {"__name__": "kernel", "_language": tl, **load(function.scope)}
+    scope = {"__name__": "kernel", "_language": tl, **syntax.SCOPE, **load(function.scope)}
 
     defined: dict[str, Any] = {}
     exec(compile(source, file, "exec", dont_inherit=True), scope, defined)
