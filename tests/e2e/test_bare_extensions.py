@@ -52,6 +52,37 @@ def test_folder_of_an_extension_is_a_side(pytorch, write, tmp_path, alpha, outco
     assert result.out.startswith(outcome), result.out + result.err
 
 
+@pytest.fixture
+def configured(tmp_path):
+    """The arguments that compare an extension with itself. It needs a header and a define."""
+    for name, text in {
+        "src/bind.cpp": BINDING,
+        "src/scale.cu": "#include <my/gain.h>\n" + SCALE.replace("alpha * x", "GAIN * alpha * x"),
+        "my include/my/gain.h": "#define GAIN (FACTOR)",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    interface = ["--tensors", "f32 x[n], alpha = 3 -> f32 y[n]", "--shape", "n=1000"]
+    return [tmp_path / "src", tmp_path / "src", *interface, "-I", tmp_path / "my include"]
+
+
+def test_compiler_options_reach_the_extension_and_the_receipt(pytorch, configured):
+    define = "FACTOR='b' - 'a'"
+
+    result = pytorch.run("compare", *configured, "-D", define, "--fast-math", "--json")
+
+    assert result.json["outcome"] == "CHECKED", result.out + result.err
+    options = result.json["submission"]["options"]
+    assert {f"-D{define}", f"extension -D{define}", "extension --use_fast_math"} <= set(options)
+
+
+def test_extension_is_swept(pytorch, configured):
+    result = pytorch.run("compare", *configured, "--sweep", "FACTOR=1,2")
+
+    assert result.out.startswith("WRONG_ANSWER") and "FACTOR=2" in result.out
+
+
 def test_forward_is_called_and_may_write_its_output(pytorch):
     expect("CHECKED", pytorch.evaluate(IN_PLACE.replace("NAME_", "forward"), practice=True))
 

@@ -7,7 +7,8 @@ namespace kernseal {
 
 bool LacksItsCaller(const BuildRequest& request);
 
-// The request with a Python file that builds the extension, and calls it as `solution`.
+// The request with a Python file that builds the extension with its options, and calls it as
+// `solution`.
 BuildRequest WithCaller(BuildRequest request);
 
 }  // namespace kernseal

@@ -18,6 +18,7 @@
 #include "evaluator/launch/launch_list.h"
 #include "evaluator/launch/relocation.h"
 #include "evaluator/launch/step.h"
+#include "evaluator/problem/compiler_options.h"
 #include "evaluator/problem/submission.h"
 
 namespace kernseal {
@@ -128,6 +129,13 @@ std::optional<wire::Fault> AddRecipes(const wire::RecordReply& reply, const std:
   return kNoFault;
 }
 
+// The request's options, but for the one that Triton takes too.
+std::vector<std::string> FlagsForCuda(const BuildRequest& request) {
+  v1::CompilerOptions options = request.options;
+  options.clear_line_info();
+  return CompilerFlags(options);
+}
+
 class PythonFrontEnd : public FrontEnd {
  public:
   explicit PythonFrontEnd(FrontEndSetting setting) : setting_(std::move(setting)) {}
@@ -137,6 +145,9 @@ class PythonFrontEnd : public FrontEnd {
  private:
   absl::Status FindInterpreters();
   absl::StatusOr<ExtensionCompiler*> FindExtensionCompiler(bool for_tilelang);
+
+  // The request has a Python file.
+  absl::StatusOr<Build> CompileWithPython(const BuildRequest& request);
 
   // Runs the submission for all cases.
   absl::StatusOr<wire::RecordReply> Record(const BuildRequest& request,
@@ -181,15 +192,18 @@ absl::StatusOr<ExtensionCompiler*> PythonFrontEnd::FindExtensionCompiler(bool fo
 }
 
 absl::StatusOr<Build> PythonFrontEnd::Compile(const BuildRequest& request) {
-  if (LacksItsCaller(request)) return Compile(WithCaller(request));
-
   RETURN_IF_ERROR(FindInterpreters());
-  v1::CompilerOptions for_cuda_alone = request.options;
-  for_cuda_alone.clear_line_info();
-  if (for_cuda_alone.ByteSizeLong() > 0) {
-    return Refusal(v1::COMPILE_ERROR, "compiler options are for CUDA source");
-  }
+  if (LacksItsCaller(request)) return CompileWithPython(WithCaller(request));
 
+  if (!FlagsForCuda(request).empty()) {
+    return Refusal(v1::COMPILE_ERROR,
+                   "compiler options are for CUDA source. A Python file gives its own to `load` or "
+                   "`load_inline`, and its headers must be among the submitted files");
+  }
+  return CompileWithPython(request);
+}
+
+absl::StatusOr<Build> PythonFrontEnd::CompileWithPython(const BuildRequest& request) {
   // This also waits until Python has started, which is no part of this build's time.
   RETURN_IF_ERROR(interpreters_->GetOperators().status());
   const absl::Time start = absl::Now();
@@ -252,6 +266,7 @@ MaybeFault PythonFrontEnd::AddDeviceCode(const BuildRequest& request,
                                          wire::Module& module) const {
   module.set_compiler(interpreters_->version());
   module.add_options("-arch=" + setting_.target.architecture());
+  for (const std::string& flag : FlagsForCuda(request)) module.add_options(flag);
   module.set_log(Printable(reply.log()));
   extensions.Describe(module);
 
