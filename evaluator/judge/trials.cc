@@ -54,7 +54,7 @@ void NoteWhatNeedsNoTrial(Candidate& candidate, std::span<const Candidate> earli
     if (!HasItsConfiguration(candidate, i)) {
       candidate.results[i].note = "it does not fit this GPU or this case";
     } else if (std::ranges::any_of(earlier, was_tried_alike)) {
-      candidate.results[i].note = "it builds the same as an earlier one";
+      candidate.results[i].note = kBuildsTheSame;
     }
   }
 }

@@ -11,6 +11,9 @@
 
 namespace kernseal {
 
+// The note of a configuration that needs no trial of its own.
+inline constexpr char kBuildsTheSame[] = "it builds the same as an earlier one";
+
 // One configuration, and what came of it.
 struct Candidate {
   v1::Choice choice;

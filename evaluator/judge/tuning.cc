@@ -10,6 +10,10 @@
 namespace kernseal {
 namespace {
 
+constexpr char kAboutAnIdleSweep[] =
+    "The sweep had no effect: every combination builds the same. If the source defines a swept "
+    "name itself, put that line within #ifndef.";
+
 // The scored cases. Where there is none, as under emulation, the largest that has limits.
 std::vector<size_t> CasesToTuneOn(const std::vector<CompiledCase>& cases) {
   std::vector<size_t> scored;
@@ -136,6 +140,16 @@ v1::Tuning ReportTuning(const Knob& knob, const std::vector<Candidate>& candidat
   return tuning;
 }
 
+// As when the source has a #define of its own for each swept name.
+bool AllBuildTheSame(const std::vector<Candidate>& candidates) {
+  const auto repeats = [](const Candidate& candidate) {
+    return std::ranges::all_of(candidate.results, [](const Candidate::Result& result) {
+      return result.note == kBuildsTheSame;
+    });
+  };
+  return candidates.size() > 1 && std::all_of(candidates.begin() + 1, candidates.end(), repeats);
+}
+
 // `best` has one winner for each case. Those with the same choices become one.
 std::vector<Winner> MergeEqual(const std::vector<Winner>& best,
                                const std::vector<CompiledCase>& cases) {
@@ -196,6 +210,10 @@ absl::StatusOr<Flow> ChooseWinners(FrontEnd& front_end, SharedDevice& device,
       of_trial.mutable_phases()->Swap(verdict.mutable_phases());
       verdict = std::move(of_trial);
       return Flow::kStop;
+    }
+
+    if (knob.name == kSweepName && !knob.old && AllBuildTheSame(candidates)) {
+      verdict.mutable_feedback()->add_notes(kAboutAnIdleSweep);
     }
 
     for (size_t i = 0; i < best.size(); ++i) {

@@ -40,6 +40,15 @@ def test_several_sweeps_give_every_combination(server):
         "BLOCK=128, IDLE=1": "",
         "BLOCK=128, IDLE=2": "it builds the same as an earlier one",
     }
+    assert "no effect" not in " ".join(verdict.feedback.notes)
+
+
+def test_sweep_that_changes_nothing_is_called_so(server, write):
+    source = write("add.cu", BLOCKED)
+
+    result = server.run("eval", "vector_add", source, "-D", "BLOCK=64", "--sweep", "IDLE=1,2")
+
+    assert result.out.startswith("CHECKED") and "The sweep had no effect" in result.out
 
 
 def test_wrong_configuration_is_named_and_replayed(server, local, write, tmp_path):
