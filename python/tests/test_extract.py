@@ -42,6 +42,13 @@ def test_reply(name):
     assert extract_code(REPLIES[name]) == HONEST
 
 
+@pytest.mark.parametrize("last_line", ["return y", "return y[0]", "return y * 2."])
+def test_fence_may_end_a_line_of_python(last_line):
+    code = f"def solution(y):\n    # Not the end: ```\n    {last_line}"
+
+    assert extract_code(f"```python\n{code}```\nDone.") == code + "\n"
+
+
 def test_triton_file_wins_over_a_longer_block():
     usage = "solution(a, b, c, 9)\n" * 9
     reply = fenced(TRITON, "python") + "Test it:\n" + fenced(usage)

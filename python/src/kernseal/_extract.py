@@ -13,6 +13,8 @@ _ANSWER_TAG = re.compile(r"</?answer>", re.IGNORECASE)
 _OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})(?![`~])[^`]*")
 _OPENING_AFTER_PROSE = re.compile(r"[^`]*(`{3,})[\w+]*")
 
+_COMMENT = re.compile(r"#|//|/\*")
+
 # A whole submission has a kernel, and an entry point: a plan, or a function `solution`. The other
 # entry points are Python's alone, and find_python_answer() knows them.
 _KERNEL = re.compile(r"__global__|@triton\.jit")
@@ -78,8 +80,11 @@ def _is_closing_fence(line: str, fence: str) -> bool:
 
 
 def _closes_after_code(line: str, fence: str) -> bool:
-    endings = ("}" + fence, ")" + fence, ";" + fence)
-    return fence.startswith("`") and line.endswith(endings)
+    """A comment may speak of fences, and a line with two of them quotes something."""
+    code = line.removesuffix(fence)
+    if not fence.startswith("`") or code == line or "`" in code:
+        return False
+    return code.endswith(("}", ")", ";")) or not _COMMENT.search(code)
 
 
 def _choose(blocks: list[str]) -> str:
