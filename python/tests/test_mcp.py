@@ -62,6 +62,13 @@ def test_tools_through_the_sdks_client(server):
             text = await call_tool(session, "compare_tensors", old=HONEST, new=WRONG, **interface)
             assert text.startswith("WRONG_ANSWER: ")
 
+            sides = {"old": HONEST, "new": HONEST.replace("a[i] +", "1.001f * a[i] +")}
+            for tolerance, outcome in ((0, "WRONG_ANSWER"), (0.1, "CHECKED")):
+                arguments = {**sides, **interface, "tolerance": tolerance}
+                assert (await call_tool(session, "compare_tensors", **arguments)).startswith(
+                    outcome
+                )
+
             text = await call_tool(session, "evaluate", fails=True, problem="none", source=HONEST)
             assert "NOT_FOUND" in text
 

@@ -114,14 +114,16 @@ def make_server(client: AsyncClient) -> MCPServer:
             return verdict.feedback
 
     @server.tool(structured_output=False)
-    async def compare_tensors(tensors: str, shapes: list[str], old: str, new: str) -> str:
+    async def compare_tensors(
+        tensors: str, shapes: list[str], old: str, new: str, tolerance: float = 0.0
+    ) -> str:
         """Compares two kernels that belong to no problem. The old one is the reference.
 
         The tensors are such as "f32 x[m, n] strides[1, m], eps = 1e-5 -> f32 y[m]", and each shape
-        such as "m=4096, n=1024".
+        such as "m=4096, n=1024". The tolerance is relative, and 0 takes that of the output's type.
         """
         with _errors_shown_to_model():
-            verdict = await client.compare(Interface(tensors, shapes), old, new)
+            verdict = await client.compare(Interface(tensors, shapes, tolerance), old, new)
             return verdict.feedback
 
     return server
