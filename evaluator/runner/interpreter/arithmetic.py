@@ -2,6 +2,7 @@
 
 It holds bf16 and fp8 as integers, and would compute with those. It also rounds to them wrongly,
 lets NaN win a maximum, multiplies in fp32 where a GPU would in TF32, and has no libdevice.
+Where NumPy has rules of its own, as for a sum of booleans, it follows those.
 """
 
 import functools
@@ -45,10 +46,7 @@ LIBDEVICE_MODULES = ("triton.language.extra.libdevice", "triton.language.extra.c
 
 
 def is_narrow(value: Any) -> bool:
-    """The result of a comparison has its operands' type, though it holds booleans."""
-    if not isinstance(value, TensorHandle) or value.data.dtype == bool:
-        return False
-    return value.dtype.name in NARROW_TYPES
+    return isinstance(value, TensorHandle) and value.dtype.name in NARROW_TYPES
 
 
 def widened(value: Any) -> Any:
@@ -75,18 +73,64 @@ def in_fp32(operation: Callable[..., TensorHandle]) -> Callable[..., TensorHandl
     """The same operation, which widens narrow operands and rounds its result to their type."""
 
     def compute(*args: Any) -> TensorHandle:
-        narrow = next(filter(is_narrow, args), None)
-        if narrow is None:
-            return operation(*args)
-
         result = operation(*map(widened, args))
-        return result if result.data.dtype == bool else converted(result.data, narrow.dtype)
+
+        # The interpreter gives a comparison its operands' type.
+        if result.data.dtype == bool:
+            return TensorHandle(result.data, tl.int1)
+
+        narrow = next(filter(is_narrow, args), None)
+        return result if narrow is None else converted(result.data, narrow.dtype)
 
     return compute
 
 
-def cast(_builder: Any, source: TensorHandle, to: Any, _rounding: Any = None) -> TensorHandle:
-    return converted(widened(source).data, to.scalar)
+def cast(_builder: Any, source: TensorHandle, to: Any, rounding: Any = None) -> TensorHandle:
+    values = widened(source).data
+    nearest = converted(values, to.scalar)
+    if rounding != ir.ROUNDING_MODE.RTZ:
+        return nearest
+
+    # In every floating-point type, the next value towards zero has the next lower bits.
+    went_outwards = abs(widened(nearest).data) > abs(values)
+    bits = nearest.data.view(f"u{nearest.data.itemsize}") - went_outwards
+    return TensorHandle(bits.view(nearest.data.dtype), to.scalar)
+
+
+def cast_to_integer(_builder: Any, source: TensorHandle, to: Any) -> TensorHandle:
+    """A GPU gives the nearest end of the type for a value beyond it, and 0 for NaN."""
+    values = numpy.nan_to_num(widened(source).data.astype(numpy.float64))
+    ends = numpy.iinfo(interpreter._get_np_dtype(to.scalar))
+
+    whole = values.astype(ends.dtype)
+    whole[values <= ends.min] = ends.min
+    whole[values >= ends.max] = ends.max
+    return TensorHandle(whole, to.scalar)
+
+
+def wrapping(operation: Any) -> Callable[..., TensorHandle]:
+    """A sum or a difference. That of two booleans is an integer of one bit."""
+
+    def compute(builder: Any, a: TensorHandle, b: TensorHandle) -> Any:
+        return builder.binary_op(a, b, numpy.logical_xor if a.data.dtype == bool else operation)
+
+    return compute
+
+
+def all_ones(_builder: Any, dtype: Any) -> TensorHandle:
+    return TensorHandle(~numpy.zeros(1, interpreter._get_np_dtype(dtype)), dtype.scalar)
+
+
+def clamp(builder: Any, x: Any, low: Any, high: Any, nan: Any) -> Any:
+    if nan == ir.PROPAGATE_NAN.ALL:
+        return builder.ternary_op(x, low, high, numpy.clip)
+    return builder.binary_op(builder.binary_op(x, low, numpy.fmax), high, numpy.fmin)
+
+
+def histogram(_builder: Any, values: TensorHandle, bins: int, mask: Any) -> TensorHandle:
+    counted = (values.data >= 0) & (values.data < bins) & (True if mask is None else mask.data)
+    counts = numpy.bincount(values.data[counted], minlength=bins)
+    return TensorHandle(counts.astype(numpy.int32), tl.int32)
 
 
 def as_tensor_core_reads(operand: TensorHandle, precision: Any) -> Any:
@@ -128,12 +172,23 @@ def of_pytorch(function: Callable[..., torch.Tensor], *operands: Any) -> Any:
     )
 
 
+def round_half_away(values: torch.Tensor) -> torch.Tensor:
+    whole = values.trunc()
+    return torch.where((values - whole).abs() >= 0.5, whole + values.sign(), whole)
+
+
 def install() -> None:
     builder = InterpreterBuilder
     for name in ("binary_op", "ternary_op", "unary_op", "create_fma"):
         setattr(builder, name, in_fp32(getattr(builder, name)))
 
     builder.cast_impl = builder.create_fp_to_fp = cast
+    builder.create_fp_to_si = builder.create_fp_to_ui = cast_to_integer
+    builder.create_add = wrapping(numpy.add)
+    builder.create_sub = wrapping(numpy.subtract)
+    builder.get_all_ones_value = all_ones
+    builder.create_clampf = clamp
+    builder.create_histogram = histogram
     builder.create_dot = dot
     builder.get_bf16 = lambda _, value: converted(numpy.array([value]), tl.bfloat16)
     builder.create_maxnumf = lambda self, a, b: self.binary_op(a, b, numpy.fmax)
@@ -141,6 +196,9 @@ def install() -> None:
     interpreter.ReduceOps.sum = summing_in_fp32(interpreter.ReduceOps.sum)
 
     names = {name: name for name in SAME_IN_PYTORCH.split()} | OTHER_IN_PYTORCH
+    functions = {name: getattr(torch, in_pytorch) for name, in_pytorch in names.items()}
+    functions["round"] = round_half_away
+
     for module in map(importlib.import_module, LIBDEVICE_MODULES):
-        for name, in_pytorch in names.items():
-            setattr(module, name, functools.partial(of_pytorch, getattr(torch, in_pytorch)))
+        for name, function in functions.items():
+            setattr(module, name, functools.partial(of_pytorch, function))

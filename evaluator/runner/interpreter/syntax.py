@@ -2,16 +2,17 @@
 
 The interpreter runs a kernel as plain Python, in which every block of values counts as true. To the
 compiler, `and`, `or`, `not`, `min` and `max` work on each element, the index of a loop is a tensor,
-and `assert` does nothing.
+and so is each number that is assigned. `assert` does nothing.
 """
 
 import ast
 import builtins
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import triton.language as tl
+from triton.runtime.interpreter import interpreter_semantic
 
 
 def both(left: Any, evaluate_right: Callable[[], Any]) -> Any:
@@ -49,8 +50,27 @@ def greatest(*values: Any) -> Any:
     return functools.reduce(tl.maximum, values) if has_tensor else builtins.max(*values)
 
 
+def indices(*bounds: Any, step: Any = None, **_hints: Any) -> Iterator[Any]:
+    """Those of `range` or `tl.range`. They have 64 bits if any bound has."""
+    if step is not None:
+        bounds = (*bounds, step) if len(bounds) > 1 else (0, *bounds, step)
+
+    tensors = [interpreter_semantic.to_tensor(each) for each in bounds]
+    is_wide = any(each.dtype.int_bitwidth == 64 for each in tensors)
+
+    for index in range(*(each.handle.data.item() for each in tensors)):
+        yield interpreter_semantic.scalar_constant(index, tl.int64 if is_wide else tl.int32)
+
+
 # What a rewritten function needs in its scope.
-SCOPE = {"_both": both, "_either": either, "_negated": negated, "min": least, "max": greatest}
+SCOPE = {
+    "_both": both,
+    "_either": either,
+    "_negated": negated,
+    "_indices": indices,
+    "min": least,
+    "max": greatest,
+}
 
 
 def call_of(name: str, *arguments: ast.expr) -> ast.expr:
@@ -84,11 +104,23 @@ class Rewriter(ast.NodeTransformer):
     def visit_For(self, node: ast.For) -> ast.stmt:
         self.generic_visit(node)
 
-        # The interpreter makes a tensor of whatever is assigned. A static range stays constant.
-        iterator = ast.unparse(node.iter.func) if isinstance(node.iter, ast.Call) else ""
-        if iterator.rpartition(".")[2] == "range":
-            node.body.insert(0, ast.Assign([node.target], node.target, lineno=node.lineno))
+        # Those of a static range stay constants.
+        if (
+            isinstance(node.iter, ast.Call)
+            and ast.unparse(node.iter.func).split(".")[-1] == "range"
+        ):
+            node.iter.func = ast.Name("_indices")
         return node
+
+    def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
+        self.generic_visit(node)
+        target = node.targets[0]
+        if not isinstance(target, ast.Tuple) or not isinstance(node.value, ast.Tuple):
+            return [node]
+
+        # The interpreter makes a tensor only of a number that is assigned by itself.
+        names = [each for each in target.elts if isinstance(each, ast.Name)]
+        return [node, *(ast.Assign([name], name, lineno=node.lineno) for name in names)]
 
 
 def rewritten(source: str) -> str:
