@@ -100,6 +100,41 @@ def once(x):
     expect("CHECKED", added(pytorch, elementwise("once(x) + y", helper)))
 
 
+# Each is true of every element in compiled code.
+FACTS = {
+    "sum of booleans": "~((i >= 0) + (i >= 0))",
+    "a scalar's comparison": "(tl.sum(i * 0.0) >= 0) & (i >= 0)",
+    "complement": "~i.to(tl.uint32) == 0xFFFFFFFF - i.to(tl.uint32)",
+    "clamp": "tl.abs(tl.clamp(i * float('nan'), -1.0, 1.0)) == 1",
+    "histogram": "tl.sum(tl.histogram(i % 32, 16)) == BLOCK // 2",
+    "rounding to zero": "(i * 0 + 511.0).to(tl.bfloat16, fp_downcast_rounding='rtz') == 510",
+    "saturation": "(i + 1e20).to(tl.int32) == 0x7FFFFFFF",
+    "round": "libdevice.round(i % 8 + 0.5) == i % 8 + 1",
+    "tuple": "half_times_a_million(i) == 1000000",
+    "wide index": "last_product(tl.full((), 5, tl.int64)) == 6000000000",
+}
+FACTS_HELPERS = """
+@triton.jit
+def half_times_a_million(i):
+    one, other = 1000.0, 1000.0
+    return (i * 0 + 1).to(tl.float16) * one * other
+
+@triton.jit
+def last_product(end):
+    product = end
+    for index in tl.range(1, end, step=2, num_stages=1):
+        product = index * 2000000000
+    return product
+"""
+
+
+@pytest.mark.parametrize("fact", FACTS)
+def test_numbers_are_those_of_compiled_code(pytorch, fact):
+    source = elementwise(f"tl.where({FACTS[fact]}, x + y, 0.0)", FACTS_HELPERS)
+
+    expect("CHECKED", added(pytorch, source, practice=True))
+
+
 def test_softmax_sample_passes(pytorch):
     expect(
         "CHECKED",
@@ -179,3 +214,28 @@ def test_wrapped_kernel_is_an_ordinary_launch(pytorch, change):
     source = elementwise("x + y", **change).replace("kernel[", "torch.library.wrap_triton(kernel)[")
 
     expect("CHECKED", added(pytorch, source))
+
+
+REGISTRATIONS = {
+    "functions": """
+torch.library.define("own::add", SCHEMA)
+torch.library.impl("own::add", "cuda")(launch)
+torch.library.register_fake("own::add")(lambda a, b, c: None)
+""",
+    "library": """
+library = torch.library.Library("own", "DEF")
+library.define("add" + SCHEMA)
+library.impl("add", lambda a, b, c: 1 / 0, "CPU")
+library.impl("add", launch, "CUDA")
+""",
+}
+
+
+@pytest.mark.parametrize("operator", ["add", "add.default"])
+@pytest.mark.parametrize("form", REGISTRATIONS)
+def test_kernel_may_stand_behind_a_registered_operator(pytorch, form, operator):
+    source = elementwise("x + y").replace("def solution", "def launch")
+    source += 'SCHEMA = "(Tensor a, Tensor b, Tensor(c!) c) -> ()"' + REGISTRATIONS[form]
+    source += f"def solution(a, b, c): torch.ops.own.{operator}(a, b, c)"
+
+    expect("CHECKED", added(pytorch, source, practice=True))

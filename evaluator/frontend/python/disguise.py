@@ -12,6 +12,7 @@ from torch import Tensor
 from . import autocast, extension
 from .memory import Memory, tensors_in
 from .operators import Operators
+from .registrations import Registrations
 
 GPU = torch.device("cuda", 0)
 
@@ -72,8 +73,9 @@ def assign(tensor: Tensor, index: Any, value: Any) -> None:
 class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """Sees each of PyTorch's functions as the wrapper calls it, before Operators sees its parts."""
 
-    def __init__(self, memory: Memory, operators: Operators) -> None:
+    def __init__(self, memory: Memory, operators: Operators, registrations: Registrations) -> None:
         super().__init__()
+        self._registrations = registrations
         self._operators = operators
         self._replacements: dict[Any, Callable[..., Any]] = {
             Tensor.data_ptr: memory.address,
@@ -94,7 +96,7 @@ class Disguise(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         kwargs = dict(kwargs or {})
 
         # Its body is more of the wrapper, and needs the disguise too.
-        if body := custom_operator(function):
+        if body := custom_operator(function) or self._registrations.find(function):
             with self:
                 return body(*args, **kwargs)
 

@@ -20,6 +20,7 @@ from .memory import Memory
 from .messages import Json, Request, Scope, Target
 from .operators import Operators
 from .recording import Recording
+from .registrations import Registrations
 from .report import Fault, Outcome, Report
 from .runtime import Runtime, make_address
 from .wrapper import Wrapper
@@ -141,6 +142,7 @@ class Recorder:
         memory = Memory(recording)
         operators = Operators(memory, recording, report)
         wrapper = Wrapper(scope, self._submission.main_file, memory, operators, recording, report)
+        registrations = Registrations(files)
         builder = Builder(self._worker, runtime, memory)
         if self._tilelang is not None:
             self._tilelang.install(builder, tunables)
@@ -150,10 +152,11 @@ class Recorder:
         try:
             with ExitStack() as stack:
                 stack.enter_context(extension.installed(builder, report, files))
+                stack.enter_context(registrations.watching())
                 stack.enter_context(other_languages.refused())
                 stack.enter_context(torch._C._AutoDispatchBelowAutograd())
                 stack.enter_context(operators)
-                stack.enter_context(Disguise(memory, operators))
+                stack.enter_context(Disguise(memory, operators, registrations))
                 with recording.untimed():
                     module = stack.enter_context(self._submission.imported())
 
