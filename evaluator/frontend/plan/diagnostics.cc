@@ -26,9 +26,10 @@ constexpr char kNoPlan[] =
     "or a block comment that begins with the word 'kernseal' and says what to launch:";
 
 constexpr char kNoTorchHeaders[] =
-    "PyTorch's headers, such as torch/extension.h, cannot be used. Keep the __global__ kernels, "
-    "and launch them on plain pointers, in a host function called `solution` "
-    "or in a plan like this:";
+    "PyTorch's headers, such as torch/extension.h, cannot be used without a PYBIND11_MODULE that "
+    "binds one function, or a Python file that loads the extension. Add either of those. Or keep "
+    "the __global__ kernels, and launch them on plain pointers, in a host function called "
+    "`solution` or in a plan like this:";
 
 constexpr char kHowToNameAKernel[] =
     " The plan must give a kernel's namespace and template arguments, "
