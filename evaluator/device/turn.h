@@ -109,8 +109,8 @@ struct TurnResult {
   // Of the old side, where that is the reference.
   std::optional<wire::Fault> reference_fault;
   Clocks clocks;
-  // The witness's reading of the untimed steps, if there are any.
-  double prepare_witness_us = 0;
+  // Of the untimed steps, if there are any.
+  Clocks prepare_clocks;
   // One for each step, if the turn was step by step.
   std::vector<double> step_us;
   // The untimed fills and uploads that the timed steps overwrote, by their index.

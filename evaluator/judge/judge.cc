@@ -160,7 +160,7 @@ void Judge::Record(Side& side, const Turn& turn, const TurnResult& result, absl:
       .case_index = case_index_,
       .turn = turn,
       .clocks = result.clocks,
-      .prepare_witness_us = result.prepare_witness_us,
+      .prepare_clocks = result.prepare_clocks,
       .step_us = result.step_us,
       .fingerprint = result.check.fingerprint,
       .python_time = result.check.python_time,

@@ -22,7 +22,7 @@ struct PlayedTurn {
   size_t case_index = 0;
   Turn turn;
   Clocks clocks;
-  double prepare_witness_us = 0;
+  Clocks prepare_clocks;
   std::vector<double> step_us;
   uint64_t fingerprint = 0;
   // Spent in the pack's Python.

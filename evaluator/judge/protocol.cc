@@ -171,7 +171,7 @@ class TurnSteps {
     RETURN_IF_FAULT(runner.AwaitEnd());
     RETURN_IF_ERROR(device_.Finish());
     ASSIGN_OR_RETURN(const Clocks clocks, runner.ReadClocks());
-    if (result_.prepare_witness_us == 0) result_.prepare_witness_us = clocks.witness_us;
+    if (result_.prepare_clocks.witness_us == 0) result_.prepare_clocks = clocks;
 
     // The load is longer by as much, or a preparation that only waits would let the GPU cool.
     const absl::Duration spent = absl::Now() - start;

@@ -10,6 +10,7 @@
 #include "evaluator/judge/protocol.h"
 #include "evaluator/judge/series_player.h"
 #include "evaluator/judge/speed_of_light.h"
+#include "evaluator/judge/witness.h"
 
 namespace kernseal {
 namespace {
@@ -83,13 +84,13 @@ class Attempts {
   std::set<const Side*> doubted_;
 };
 
-// Over the side's last turns, which are of this case. By the witness, which no kernel can forge.
+// Over the side's last turns, which are of this case.
 double MeanPrepareTime(const Side& side, const Series& series, double hand_over_us) {
-  double total_us = 0;
+  std::vector<Clocks> preparations;
   for (const PlayedTurn& played : std::span(side.played).last(series.pairs())) {
-    total_us += std::max(played.prepare_witness_us - hand_over_us, 0.0);
+    preparations.push_back(played.prepare_clocks);
   }
-  return total_us / static_cast<double>(series.pairs());
+  return MeanOfUnflushed(preparations, hand_over_us);
 }
 
 void ReportTiming(Judge& judge, const Series& series) {

@@ -102,4 +102,14 @@ bool WitnessCalibration::Contradicts(std::span<const Clocks> turns) const {
   return kTurnsForEachGap * std::ranges::count_if(turns, is_short) > std::ssize(turns);
 }
 
+double MeanOfUnflushed(const std::vector<Clocks>& turns, double hand_over_us) {
+  double claimed = 0;
+  double witnessed = 0;
+  for (const Clocks& turn : turns) {
+    claimed += turn.runner_us;
+    witnessed += turn.witness_us - hand_over_us;
+  }
+  return std::max(claimed, witnessed) / static_cast<double>(turns.size());
+}
+
 }  // namespace kernseal

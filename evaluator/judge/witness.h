@@ -52,4 +52,8 @@ class WitnessCalibration {
 // The mean of some times, but for those that lie far above their median. There must be one.
 double MeanOfUndisturbed(std::vector<double> times);
 
+// The mean time of work that no flush came before. The witness reads such work a few microseconds
+// too short, and the runner's stamps could be forged, so the longer of the two counts.
+double MeanOfUnflushed(const std::vector<Clocks>& turns, double hand_over_us);
+
 }  // namespace kernseal

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "evaluator/judge/witness.h"
 #include "evaluator/launch/uploads.h"
 #include "tests/support/judging.h"
 
@@ -184,6 +185,14 @@ TEST_F(Judging, ASideThatOverwritesAnUploadIsTimedAgainWithItsCharge) {
   ASSERT_THAT(verdict, Is(v1::SCORED));
   EXPECT_DOUBLE_EQ(verdict.speedup().value(), 1);
   EXPECT_THAT(verdict.feedback().notes(), Contains(HasSubstr("timed as a memset")));
+}
+
+TEST(Preparation, TakesWhatTheLongerClockReads) {
+  constexpr double kHandOver = 300;
+
+  EXPECT_EQ(MeanOfUnflushed({{4, 299}, {6, 302}}, kHandOver), 5);
+  EXPECT_EQ(MeanOfUnflushed({{1, 340}, {1, 360}}, kHandOver), 50);
+  EXPECT_EQ(MeanOfUnflushed({Clocks{}}, kHandOver), 0);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 import torch
 from parts import Layers, ops
 
-# An odd number. The witness clock times a preparation, and cannot resolve only one or two.
+# An odd number, and enough that their time stands out from the error of either clock.
 TRANSPOSITIONS = 31
 
 
