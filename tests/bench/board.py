@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,7 +75,7 @@ def _last_word(line: str) -> str:
     return word
 
 
-def fill(site: Site, problem: str, model: str, only: list[str]) -> bytes:
+def fill(site: Site, problem: str, model: str, only: Collection[str] = ()) -> bytes:
     """Creates, fills and closes a board, and returns its page. Exits if an admin's call fails."""
     board = problem
     admin_token = site.token("admin", "admin")
