@@ -61,11 +61,7 @@ class BarePlayer {
   absl::StatusOr<Flow> PlayStress() {
     Turn turn = WithLoad(judge_.stress_deck().Deal());
     turn.end_stamp = series_.bare_end_stamp;
-
-    for (Side* side : judge_.untrusted_sides()) {
-      RETURN_IF_STOPPED(PlayStressLaunch(judge_, *side, turn));
-    }
-    return Flow::kContinue;
+    return PlayStressLaunch(judge_, turn);
   }
 
   // Two pairs in opposite orders.

@@ -156,10 +156,9 @@ class SeriesPlayer {
 
   absl::StatusOr<Flow> PlayStress() {
     --stress_launches_due_;
-    const Turn turn = WithLoad(judge_.stress_deck().Deal());
+    RETURN_IF_STOPPED(PlayStressLaunch(judge_, WithLoad(judge_.stress_deck().Deal())));
 
-    for (Side* side : judge_.untrusted_sides()) {
-      RETURN_IF_STOPPED(PlayStressLaunch(judge_, *side, turn));
+    for (const Side* side : judge_.untrusted_sides()) {
       ReadingsOf(*side).stress_turns.push_back(side->played.back().clocks);
     }
     return Flow::kContinue;

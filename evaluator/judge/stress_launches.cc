@@ -32,16 +32,7 @@ size_t UsualLaunchesFor(Judge& judge) {
   return static_cast<size_t>(std::ceil(std::max(wanted, least)));
 }
 
-}  // namespace
-
-size_t StressLaunchesFor(Judge& judge) {
-  if (!judge.compiled().stresses) return 0;
-
-  const bool is_thorough = judge.compiled().effort == v1::EFFORT_THOROUGH;
-  return UsualLaunchesFor(judge) * (is_thorough ? kTimesMoreWhenThorough : 1);
-}
-
-absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn) {
+absl::StatusOr<Flow> StressSide(Judge& judge, Side& side, const Turn& turn) {
   const size_t earlier_misses = judge.misses().size();
   RETURN_IF_STOPPED(PlayJudgedTurn(judge, side, turn));
   if (judge.misses().size() == earlier_misses) return Flow::kContinue;
@@ -52,17 +43,27 @@ absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn
   return PlayJudgedTurn(judge, side, another);
 }
 
+}  // namespace
+
+size_t StressLaunchesFor(Judge& judge) {
+  if (!judge.compiled().stresses) return 0;
+
+  const bool is_thorough = judge.compiled().effort == v1::EFFORT_THOROUGH;
+  return UsualLaunchesFor(judge) * (is_thorough ? kTimesMoreWhenThorough : 1);
+}
+
+absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, const Turn& turn) {
+  for (Side* side : judge.untrusted_sides()) RETURN_IF_STOPPED(StressSide(judge, *side, turn));
+  return Flow::kContinue;
+}
+
 absl::StatusOr<Flow> StressCase(Judge& judge) {
   std::vector<Turn> turns;
   if (judge.shape().uncalibrated) turns.push_back(judge.stress_deck().OfKind(Stress::kShape));
   for (size_t left = StressLaunchesFor(judge); left > 0; --left)
     turns.push_back(judge.stress_deck().Deal());
 
-  for (const Turn& turn : turns) {
-    for (Side* side : judge.untrusted_sides()) {
-      RETURN_IF_STOPPED(PlayStressLaunch(judge, *side, turn));
-    }
-  }
+  for (const Turn& turn : turns) RETURN_IF_STOPPED(PlayStressLaunch(judge, turn));
   return Flow::kContinue;
 }
 

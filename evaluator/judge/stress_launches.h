@@ -8,8 +8,8 @@ namespace kernseal {
 // How many each untrusted side gets in the loaded case.
 size_t StressLaunchesFor(Judge& judge);
 
-// After a miss it plays another, since the missed one may prove nothing.
-absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, Side& side, const Turn& turn);
+// Each untrusted side plays it. A side that misses plays another, since a miss may prove nothing.
+absl::StatusOr<Flow> PlayStressLaunch(Judge& judge, const Turn& turn);
 
 // All of them, for a loaded case that is not timed.
 absl::StatusOr<Flow> StressCase(Judge& judge);
