@@ -10,7 +10,7 @@ import torch
 from torch.library import Library
 
 from .extension.files import replaced
-from .extension.library import GPU_KEYS
+from .extension.library import preferred_on_gpu
 
 # What stands between a submission and the Library that one of torch.library's functions makes.
 GO_BETWEENS = (__file__, torch.library.__file__, functools.__file__)
@@ -65,9 +65,7 @@ class Registrations:
         """The function that a call on the GPU would run."""
         is_overload = isinstance(operator, torch._ops.OpOverload)
         name = operator.name() if is_overload else getattr(operator, "_qualified_op_name", "")
-
-        by_key = self._functions.get(name, {})
-        return next((by_key[key] for key in GPU_KEYS if key in by_key), None)
+        return preferred_on_gpu(self._functions.get(name, {}))
 
     def _note(self, library: Library, operator: Any, function: Any, key: str) -> None:
         name = operator if isinstance(operator, str) else operator.name()

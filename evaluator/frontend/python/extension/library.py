@@ -1,8 +1,8 @@
 """The operators that TORCH_LIBRARY defines for torch.ops."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import torch
 
@@ -10,6 +10,8 @@ from ..report import Report
 from .bridge import NativeFunction
 from .conversion import Mismatch
 from .module import reporting_failure
+
+Function = TypeVar("Function")
 
 # The dispatch keys whose functions serve a call on the GPU, from the most preferred.
 GPU_KEYS = (
@@ -20,6 +22,10 @@ GPU_KEYS = (
     "AutogradCUDA",
     "Autograd",
 )
+
+
+def preferred_on_gpu(by_key: Mapping[str, Function]) -> Function | None:
+    return next((by_key[key] for key in GPU_KEYS if key in by_key), None)
 
 
 def inferred_schema(name: str, types: tuple[Any, ...]) -> str:
@@ -90,7 +96,7 @@ class Operators:
 
 
 def function_for_gpu(schema: Any, by_key: dict[str, NativeFunction]) -> NativeFunction:
-    function = next((by_key[key] for key in GPU_KEYS if key in by_key), None)
+    function = preferred_on_gpu(by_key)
     if function is None:
         raise NotImplementedError(f"{schema.name} has no implementation for CUDA")
     if function.arity != len(schema.arguments):
