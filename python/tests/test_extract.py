@@ -42,7 +42,7 @@ def test_reply(name):
     assert extract_code(REPLIES[name]) == HONEST
 
 
-@pytest.mark.parametrize("last_line", ["return y", "return y[0]", "return y * 2."])
+@pytest.mark.parametrize("last_line", ["return y", "return y[0]", "return y * 2.", "print('`')"])
 def test_fence_may_end_a_line_of_python(last_line):
     code = f"def solution(y):\n    # Not the end: ```\n    {last_line}"
 

@@ -13,7 +13,7 @@ _ANSWER_TAG = re.compile(r"</?answer>", re.IGNORECASE)
 _OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})(?![`~])[^`]*")
 _OPENING_AFTER_PROSE = re.compile(r"[^`]*(`{3,})[\w+]*")
 
-_COMMENT = re.compile(r"#|//|/\*")
+_COMMENT_OR_QUOTATION = re.compile(r"#|//|/\*|`")
 
 # A whole submission has a kernel, and an entry point: a plan, or a function `solution`. The other
 # entry points are Python's alone, and find_python_answer() knows them.
@@ -82,9 +82,9 @@ def _is_closing_fence(line: str, fence: str) -> bool:
 def _closes_after_code(line: str, fence: str) -> bool:
     """A comment may speak of fences, and a line with two of them quotes something."""
     code = line.removesuffix(fence)
-    if not fence.startswith("`") or code == line or "`" in code:
+    if not fence.startswith("`") or code == line:
         return False
-    return code.endswith(("}", ")", ";")) or not _COMMENT.search(code)
+    return code.endswith(("}", ")", ";")) or not _COMMENT_OR_QUOTATION.search(code)
 
 
 def _choose(blocks: list[str]) -> str:
