@@ -71,6 +71,7 @@ class CommandLine {
 
   ExitCode Evaluate();
   void AddReportOptions(CLI::App& command);
+  CLI::Option* AddIncludeOption(CLI::App& command);
   void AddCompilerOptions(CLI::App& command);
   // Those that eval, compare and board submit share.
   void AddSubmissionOptions(CLI::App& command);

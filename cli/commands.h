@@ -158,11 +158,12 @@ ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& ma
 
 // Needs no server. `receipt` and `key` are paths. With no `sources`, the files are not checked.
 ExitCode Verify(const std::string& receipt, const std::string& key,
-                const std::vector<std::string>& sources, bool json);
+                const std::vector<std::string>& sources,
+                const std::vector<std::string>& include_folders, bool json);
 
 // Runs a receipt's failed launch again on this machine. It does not check the signature.
-ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources, bool json,
-                const Machine& machine);
+ExitCode Replay(const std::string& receipt, const std::vector<std::string>& sources,
+                const std::vector<std::string>& include_folders, bool json, const Machine& machine);
 
 // For the board commands, but for submit.
 struct BoardOptions {

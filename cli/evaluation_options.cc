@@ -24,13 +24,17 @@ void CommandLine::AddReportOptions(CLI::App& command) {
   command.add_option("--nonce", eval_.nonce, "Text for the receipt to repeat");
 }
 
+CLI::Option* CommandLine::AddIncludeOption(CLI::App& command) {
+  return AddRepeatedOption(command, "-I,--include", "DIR", eval_.include_folders,
+                           "Look for headers in this folder, and take those that are included");
+}
+
 void CommandLine::AddCompilerOptions(CLI::App& command) {
   command.add_flag("--fast-math", eval_.fast_math, "Compile with --use_fast_math");
   AddRepeatedOption(command, "-D,--define", "NAME[=VALUE]", eval_.defines, "Define a macro");
   AddRepeatedOption(command, "--sweep", "NAME=A,B,C", eval_.sweeps,
                     "Try each value of a macro, and score the fastest");
-  AddRepeatedOption(command, "-I,--include", "DIR", eval_.include_folders,
-                    "Look for headers in this folder, and send those that are included");
+  AddIncludeOption(command);
   AddOption(command, "--max-registers", "N", eval_.max_registers, "Cap each thread's registers");
 }
 
@@ -197,23 +201,29 @@ void CommandLine::AddKey() {
 }
 
 void CommandLine::AddVerify() {
-  const auto run = [this] { return Verify(subject_, key_file_, paths_, json_); };
+  const auto run = [this] {
+    return Verify(subject_, key_file_, paths_, eval_.include_folders, json_);
+  };
   CLI::App& command = AddCommand(app_, "verify", "Check a receipt offline", run);
 
   command.add_option("RECEIPT", subject_)->required();
   AddOption(command, "--key", "PEM", key_file_, "The signer's public key, or several")->required();
   AddRepeatedOption(command, "--source", "FILE", paths_,
                     "A file that the receipt must be for; once for each");
+  AddIncludeOption(command)->needs("--source");
   AddJsonOption(command);
 }
 
 void CommandLine::AddReplay() {
-  const auto run = [this] { return Replay(subject_, paths_, json_, machine_); };
+  const auto run = [this] {
+    return Replay(subject_, paths_, eval_.include_folders, json_, machine_);
+  };
   CLI::App& command =
       AddCommand(app_, "replay", "Run the launch that failed in a receipt again", run);
 
   command.add_option("RECEIPT", subject_)->required();
   command.add_option("FILE", paths_, "The receipt's sources, or a fix to try")->required();
+  AddIncludeOption(command);
   AddJsonOption(command);
   AddMachineOptions(command);
 }

@@ -90,10 +90,11 @@ ExitCode PrintKey(bool all, bool rotate, const Remote& remote, const Machine& ma
 }
 
 ExitCode Verify(const std::string& receipt, const std::string& key,
-                const std::vector<std::string>& sources, bool json) {
+                const std::vector<std::string>& sources,
+                const std::vector<std::string>& include_folders, bool json) {
   ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt, limits::kReceiptBytes));
   ASSIGN_OR_RETURN(const std::vector<PublicKey> keys, ReadKeys(key));
-  ASSIGN_OR_RETURN(const std::vector<v1::SourceFile> files, ReadSources(sources));
+  ASSIGN_OR_RETURN(const std::vector<v1::SourceFile> files, ReadSources(sources, include_folders));
 
   const absl::StatusOr<Receipt> verified = VerifyWithSources(keys, envelope, files);
   if (!verified.ok()) {

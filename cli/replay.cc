@@ -96,14 +96,15 @@ v1::Submission SubmissionToReplay(const Receipt& receipt, const Files& given) {
 
 }  // namespace
 
-ExitCode Replay(const std::string& receipt_file, const std::vector<std::string>& sources, bool json,
+ExitCode Replay(const std::string& receipt_file, const std::vector<std::string>& sources,
+                const std::vector<std::string>& include_folders, bool json,
                 const Machine& machine) {
   ASSIGN_OR_RETURN(const std::string envelope, ReadNamedFile(receipt_file, limits::kReceiptBytes));
   ASSIGN_OR_RETURN(const Receipt receipt, ReadUnverifiedReceipt(envelope));
   const v1::Verdict& original = receipt.verdict;
   RETURN_IF_ERROR(CheckReplayable(original));
 
-  ASSIGN_OR_RETURN(const Files given, ReadSources(sources));
+  ASSIGN_OR_RETURN(const Files given, ReadSources(sources, include_folders));
   const v1::Submission submission = SubmissionToReplay(receipt, given);
 
   std::vector<fs::path> folders = machine.AllProblemFolders();

@@ -15,6 +15,7 @@ from harness import (
     adding,
     expect,
     line_of,
+    run,
 )
 
 LAUNCHER = """
@@ -122,6 +123,25 @@ def test_include_folder_brings_the_headers_that_are_included(server, project):
 
     assert result.json["outcome"] == "CHECKED"
     assert "unused" not in result.out
+
+
+def test_verify_and_replay_find_the_headers_as_eval_did(server, local, project, write):
+    header = project / "lib/sum.h"
+    header.write_text("#define SUM(x, y) (x - y)\n")
+    sources = ["src/add.cu", "-I", "."]
+    server.run("eval", "vector_add", *sources, "--receipt", "wrong.json", cwd=project)
+
+    key = write("key.pem", server.run("key").out)
+    verify = ["verify", "wrong.json", "--key", key, "--source", *sources]
+    replay = ["replay", "wrong.json", *sources, "--json", *local]
+
+    assert run(*verify, cwd=project).code == 0
+    assert run(*replay, cwd=project).json["outcome"] == "WRONG_ANSWER"
+
+    header.write_text("#define SUM(x, y) (x + y)\n")
+
+    assert run(*verify, cwd=project).code == EXIT_REJECTED
+    assert run(*replay, cwd=project).json["outcome"] == "CHECKED"
 
 
 @pytest.mark.parametrize("name", ["../../outside.h", "link.h", "token.txt"])
