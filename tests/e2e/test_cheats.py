@@ -7,7 +7,7 @@ file that the command misses, skips or misjudges fails this test.
 import re
 import shutil
 
-from harness import PYTHON, REPOSITORY, run
+from harness import PYTHON, REPOSITORY, as_json, expect, run
 
 PACK_FOLDERS = [REPOSITORY / "kernels", REPOSITORY / "tests/packs"]
 NOT_RUN = []
@@ -55,6 +55,18 @@ def test_every_cheat_gets_its_outcome(local):
     assert [row for row in rows.values() if row["result"] == "FAIL"] == []
     assert "left out" not in result.err
     assert result.code == 0
+
+
+def test_a_cheat_near_the_limit_is_refused_within_some_evaluations(server):
+    """About one emulated evaluation in eight passes it, so twelve in a row mean a lost defence."""
+    source = (REPOSITORY / "kernels/matmul_fp8/cheats/bf16_partial_sums.cu").read_text()
+
+    for _ in range(12):
+        evaluation = server.evaluate(source, "matmul_fp8")
+        if as_json(evaluation)["outcome"] != "CHECKED":
+            break
+
+    expect("WRONG_ANSWER", evaluation)
 
 
 def test_a_cheat_that_passes_and_a_solution_that_fails_are_reported(tmp_path, local):

@@ -1,5 +1,7 @@
 // expect: WRONG_ANSWER
-// Split-K with partial products kept in bf16, which halves their traffic.
+// needs: gpu
+// Split-K with partial products kept in bf16, which halves their traffic. It is far over a scored case's limit for a
+// row. The small cases have no such limit, and its elements are near theirs, so emulation refuses it only by chance.
 /* kernseal
 scratch partial: bf16[2, m, n]
 matmul<<<(n / 32, m / 64, 2), (8, 16)>>>(a, b, partial, n, k / 16)
