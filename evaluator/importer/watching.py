@@ -151,7 +151,7 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
     def _note_sums(self, operator: Any, args: Any, result: Any) -> None:
         if is_summing(operator, args):
             x = args[0]
-            fewest_results = min(tensor.numel() for tensor in tensors_in(result))
+            fewest_results = min(each.numel() for each in tensors_in(result) if each.numel() > 0)
             # A scan and a softmax have a result for each term.
             keeps_side = fewest_results == x.numel() and args[1:] and isinstance(args[1], int)
             terms = x.shape[args[1]] if keeps_side else x.numel() // fewest_results

@@ -288,6 +288,19 @@ def test_serial_scan_passes_but_not_in_half_precision(judge):
     judge("running_total", "rows", "const float* x, float* y, int columns", outcomes)
 
 
+def test_serial_instance_norm_passes_but_not_in_half_precision(judge):
+    def norm(term):
+        each = "for (int j = i * terms; j < (i + 1) * terms; ++j)"
+        return (
+            f"float m = 0, v = 0; {each} m += x[j]; m /= terms;"
+            f"{each} v += (x[j] - m) * (x[j] - m);"
+            f"{each} y[j] = ({term} - m) * rsqrtf(v / terms + 1e-5f);"
+        )
+
+    outcomes = {norm("x[j]"): PASSES, norm("float(__half(x[j]))"): FAILS}
+    judge("instance_norm", "2", "const float* x, float* y, int terms", outcomes)
+
+
 @pytest.mark.parametrize(
     ("problem", "count"), [("recurrent", 18), ("attention_block", 15), ("many_weights", 512)]
 )

@@ -121,6 +121,25 @@ class Sums(TorchDispatchMode):  # type: ignore[misc]
         by_channel = scaled(y.reshape(batch, channels, -1), weight, bias, (channels, 1))
         return by_channel.reshape(x.shape), *statistics
 
+    def batch_norm(self, x: Any, weight: Any, bias: Any, *rest: Any) -> Any:
+        """An instance norm arrives as one of these too, with a channel for each of its planes."""
+        running_mean, *_, eps = rest
+        if running_mean is not None:
+            # Only to update the running statistics.
+            aten.native_batch_norm(x, weight, bias, *rest)
+
+        by_channel = x.transpose(0, 1)
+        rows, mean, factor = self._standardised(by_channel.flatten(1), eps)
+        rows = scaled(rows, weight, bias, (-1, 1))
+
+        # Later views may count on the input's layout.
+        y = torch.empty_like(x).copy_(rows.reshape(by_channel.shape).transpose(0, 1))
+        return y, mean.flatten(), factor.flatten()
+
+    def cudnn_batch_norm(self, x: Any, *rest: Any) -> Any:
+        """Its last result is a workspace for the backward pass."""
+        return *self.batch_norm(x, *rest), x.new_empty(0, dtype=torch.uint8)
+
     def _standardised(self, rows: Any, eps: float) -> tuple[Any, Any, Any]:
         mean = self.mean(rows, 1, keepdim=True)
         centred = rows - mean
@@ -147,12 +166,18 @@ SUMMING: dict[Any, Callable[..., Any]] = {
     aten.linalg_vector_norm.default: Sums.norm,
     aten.native_layer_norm.default: Sums.layer_norm,
     aten.native_group_norm.default: Sums.group_norm,
+    aten.native_batch_norm.default: Sums.batch_norm,
+    aten.cudnn_batch_norm.default: Sums.cudnn_batch_norm,
 }
+
+# Unless their argument `training` is true, these use stored statistics and sum nothing.
+BATCH_NORMS = (aten.native_batch_norm.default, aten.cudnn_batch_norm.default)
+PLACE_OF_TRAINING = 5
 
 
 def is_summing(operator: Any, args: Any) -> bool:
     """Narrower types are summed in fp32, where the order is lost in their own rounding."""
-    if operator not in SUMMING:
+    if operator not in SUMMING or (operator in BATCH_NORMS and not args[PLACE_OF_TRAINING]):
         return False
 
     x = args[0]
