@@ -17,41 +17,57 @@ class BarePlayer {
   BarePlayer(Judge& judge, Random& random, Series& series)
       : judge_(judge), random_(random), series_(series) {}
 
-  // If a ready keeper gets in one side's way, both start again with one that waits.
+  // If a ready keeper gets in one side's way, all starts again with one that waits.
   absl::StatusOr<Flow> Play() {
-    const size_t pairs = std::min(series_.pairs(), kMostBarePairs);
-    RETURN_IF_STOPPED(Start(EndStamp::kReadyKeeper, pairs));
+    RETURN_IF_STOPPED(PlayBothHalves(EndStamp::kReadyKeeper));
+    if (!keeper_is_in_the_way_) return Flow::kContinue;
 
-    while (series_.submission.bare.turns.size() < pairs) {
+    keeper_is_in_the_way_ = false;
+    return PlayBothHalves(EndStamp::kWaitingKeeper);
+  }
+
+ private:
+  // Whatever comes of having the first or the second runner then falls on both sides alike.
+  absl::StatusOr<Flow> PlayBothHalves(EndStamp end_stamp) {
+    series_.bare_end_stamp = end_stamp;
+    series_.submission.bare.clear();
+    series_.opponent.bare.clear();
+
+    RETURN_IF_STOPPED(PlayHalf(judge_.submission(), judge_.opponent()));
+    if (keeper_is_in_the_way_) return Flow::kContinue;
+    return PlayHalf(judge_.opponent(), judge_.submission());
+  }
+
+  absl::StatusOr<Flow> PlayHalf(Side& first, Side& second) {
+    const size_t pairs = std::min(series_.pairs(), kMostBarePairs) / 2;
+    RETURN_IF_STOPPED(StartRunners(first, second, pairs));
+
+    while (LatestOf(first).turns.size() < pairs && !keeper_is_in_the_way_) {
       if (judge_.compiled().stresses && random_.TossCoin()) RETURN_IF_STOPPED(PlayStress());
       RETURN_IF_STOPPED(PlayBlock());
 
-      const bool is_in_the_way =
-          series_.submission.bare.AreInterrupted() || series_.opponent.bare.AreInterrupted();
-      if (is_in_the_way && series_.bare_end_stamp == EndStamp::kReadyKeeper) {
-        RETURN_IF_STOPPED(Start(EndStamp::kWaitingKeeper, pairs));
-      }
+      keeper_is_in_the_way_ =
+          series_.bare_end_stamp == EndStamp::kReadyKeeper &&
+          (LatestOf(first).AreInterrupted() || LatestOf(second).AreInterrupted());
     }
     return Flow::kContinue;
   }
 
- private:
-  // In new runners, since a kernel that had run could have lengthened its own empty turns.
-  absl::StatusOr<Flow> Start(EndStamp end_stamp, size_t empty_turns) {
-    series_.bare_end_stamp = end_stamp;
-    for (Side* side : judge_.untrusted_sides()) {
-      TurnsOf(*side) = {};
+  // They are new, since a kernel that had run could have lengthened its own empty turns.
+  absl::StatusOr<Flow> StartRunners(Side& first, Side& second, size_t empty_turns) {
+    for (Side* side : {&first, &second}) {
       RETURN_IF_STOPPED(judge_.ReplaceRunner(*side));
+      RunnersOf(*side).emplace_back();
     }
     judge_.device().Quiesce();
 
     if (judge_.problem().sustained) RETURN_IF_ERROR(judge_.device().HoldLoad(kWarmUpLoad));
 
+    const Turn turn = WithLoad({.end_stamp = series_.bare_end_stamp});
     for (size_t i = 0; i < empty_turns; ++i) {
-      for (Side* side : judge_.untrusted_sides()) {
-        const Turn turn = WithLoad({.end_stamp = end_stamp});
+      for (Side* side : {&first, &second}) {
         ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurnIn(*side->runner, turn));
-        TurnsOf(*side).empty.push_back(clocks);
+        LatestOf(*side).empty.push_back(clocks);
       }
     }
     return Flow::kContinue;
@@ -74,14 +90,17 @@ class BarePlayer {
     for (const bool is_submission : {first, !first, !first, first}) {
       Side& side = is_submission ? judge_.submission() : judge_.opponent();
       RETURN_IF_STOPPED(PlayJudgedTurn(judge_, side, turn));
-      TurnsOf(side).turns.push_back(side.played.back().clocks);
+      LatestOf(side).turns.push_back(side.played.back().clocks);
     }
     return Flow::kContinue;
   }
 
-  BareTurns& TurnsOf(const Side& side) {
+  std::vector<BareTurns>& RunnersOf(const Side& side) {
     return &side == &judge_.submission() ? series_.submission.bare : series_.opponent.bare;
   }
+
+  // Those of the runner that the side has now.
+  BareTurns& LatestOf(const Side& side) { return RunnersOf(side).back(); }
 
   Turn WithLoad(Turn turn) const {
     if (judge_.problem().sustained) turn.load = kTurnLoad;
@@ -91,6 +110,7 @@ class BarePlayer {
   Judge& judge_;
   Random& random_;
   Series& series_;
+  bool keeper_is_in_the_way_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace kernseal {
 
-// Adds them to a series whose other turns have been played. Both sides get new runners.
+// Adds them to a series whose other turns have been played. Both sides get new runners, twice.
 absl::StatusOr<Flow> PlayBareTurns(Judge& judge, Random& random, Series& series);
 
 }  // namespace kernseal

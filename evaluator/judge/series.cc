@@ -1,6 +1,7 @@
 #include "evaluator/judge/series.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -134,6 +135,14 @@ v1::SideTiming TimingOfSide(const Series& series, const SideTurns& side) {
   return timing;
 }
 
+std::vector<double> BareReadings(const SideTurns& side) {
+  std::vector<double> readings;
+  for (const BareTurns& of_runner : side.bare) {
+    std::ranges::copy(of_runner.Readings(), std::back_inserter(readings));
+  }
+  return readings;
+}
+
 // A very slow bare turn may be the machine's doing. So what such turns cost is taken from the
 // side's other turns, where the series has told a disturbance from a slow path.
 void AddBareTiming(const std::vector<double>& readings, v1::SideTiming& timing) {
@@ -238,10 +247,10 @@ v1::Timing TimingOf(const Series& series) {
     }
   }
 
-  if (series.submission.bare.turns.empty()) return timing;
+  if (series.submission.bare.empty()) return timing;
 
-  AddBareTiming(series.opponent.bare.Readings(), *timing.mutable_baseline());
-  AddBareTiming(series.submission.bare.Readings(), *timing.mutable_submission());
+  AddBareTiming(BareReadings(series.opponent), *timing.mutable_baseline());
+  AddBareTiming(BareReadings(series.submission), *timing.mutable_submission());
 
   const double bound_us = BareBound(series.bare_end_stamp, timing.submission().mean_us());
   timing.set_bare_bound_us(bound_us + witness.effect_of_load());

@@ -17,8 +17,8 @@ struct SideTurns {
   std::vector<Clocks> turns;
   // The stress launches that stood among them.
   std::vector<Clocks> stress_turns;
-  // Only a thorough comparison has any.
-  BareTurns bare;
+  // For each of its runners that played bare turns. Only a thorough comparison has any.
+  std::vector<BareTurns> bare;
 };
 
 // Plain numbers. The functions below need at least one empty turn, and at least two pairs of each

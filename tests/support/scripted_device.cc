@@ -13,6 +13,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
       : device_(device),
         side_(module.digest()),
         number_(++device.runners[side_]),
+        place_(++device.started_runners_),
         is_pytorch_baseline_(trusted && module.pytorch()) {}
 
   MaybeFault Load(absl::Duration /*limit*/) override { return Note("load"); }
@@ -36,7 +37,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
     if (preparing_) return kNoFault;
 
     const int launch = ++device_.launches_[side_];
-    device_.calls.push_back({side_, number_, launch, device_.case_name_, device_.turn_});
+    device_.calls.push_back({side_, number_, launch, device_.case_name_, device_.turn_, place_});
     ASSIGN_OR_RETURN(device_.result_, device_.script(device_.calls.back()));
     return device_.result_.fault;
   }
@@ -67,6 +68,7 @@ class ScriptedDevice::ScriptedRunner : public Runner {
   ScriptedDevice& device_;
   const std::string side_;
   const int number_;
+  const int place_;
   const bool is_pytorch_baseline_;
   bool preparing_ = false;
 };

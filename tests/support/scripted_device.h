@@ -28,6 +28,8 @@ class ScriptedDevice : public Device {
     int launch = 0;
     std::string case_name;
     Turn turn;
+    // Counted from 1 among the runners of both sides, in the order of their starts.
+    int place_of_runner = 0;
   };
 
   // A right answer after `us`, of which the runner's stamps show `claimed`.
@@ -87,6 +89,7 @@ class ScriptedDevice : public Device {
   absl::Status Note(const std::string& step);
 
   std::map<std::string, int> launches_;
+  int started_runners_ = 0;
   // Of the turn that is being played.
   std::string case_name_;
   Turn turn_;

@@ -102,6 +102,18 @@ TEST_F(PlayingBare, TakesEachRunnersOwnHandOverBeforeItsCodeHasRun) {
   EXPECT_DOUBLE_EQ(BareLead(TimingOf(Verdict())), 0);
 }
 
+TEST_F(PlayingBare, GivesNoLeadForHavingTheFirstRunner) {
+  // The empty turns show nothing of this delay.
+  device_.script = [](const Call& call) {
+    return call.turn.bare() ? Bare(100 + 2 * (call.place_of_runner % 2)) : Took(100);
+  };
+
+  const v1::Timing timing = TimingOf(Verdict());
+
+  EXPECT_DOUBLE_EQ(timing.submission().bare_mean_us(), 101);
+  EXPECT_DOUBLE_EQ(BareLead(timing), 0);
+}
+
 TEST_F(PlayingBare, ChargesASliceAfterTheKeepersStamp) {
   device_.script = [](const Call& call) {
     const bool sets_done_early = call.turn.bare() && call.side == "submission";
@@ -120,6 +132,21 @@ TEST_F(PlayingBare, HasTheKeeperWaitForASideThatItWouldInterrupt) {
   const v1::Timing timing = TimingOf(Verdict());
 
   EXPECT_DOUBLE_EQ(BareLead(timing), 0);
+  EXPECT_DOUBLE_EQ(timing.bare_bound_us(), 5);
+}
+
+TEST_F(PlayingBare, PlaysBothHalvesAgainIfTheKeeperInterruptsOnlyTheSecond) {
+  device_.script = [](const Call& call) {
+    if (call.turn.end_stamp != EndStamp::kReadyKeeper) return Honest(call, 100);
+
+    const bool is_in_second_half = call.runner == 3;
+    return is_in_second_half ? Bare(60, 2 * kReturnUs + 40) : Bare(90);
+  };
+
+  const v1::Timing timing = TimingOf(Verdict());
+
+  EXPECT_THAT(timing.submission().bare_us(),
+              testing::AllOf(testing::SizeIs(96), testing::Each(100)));
   EXPECT_DOUBLE_EQ(timing.bare_bound_us(), 5);
 }
 
