@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <string>
 #include <utility>
@@ -86,6 +87,47 @@ class Results {
   std::map<std::pair<std::string, std::string>, std::string> winners_;
 };
 
+// For each two of the first `count` entries, whether a chain of wins leads from one to the other.
+std::vector<std::vector<bool>> ChainsOfWins(const Results& results, size_t count) {
+  std::vector leads(count, std::vector<bool>(count));
+  for (size_t from = 0; from < count; ++from) {
+    for (size_t to = 0; to < count; ++to) leads[from][to] = results.Beats(from, to);
+  }
+
+  for (size_t via = 0; via < count; ++via) {
+    for (size_t from = 0; from < count; ++from) {
+      for (size_t to = 0; to < count; ++to) {
+        if (leads[from][via] && leads[via][to]) leads[from][to] = true;
+      }
+    }
+  }
+  return leads;
+}
+
+std::vector<int32_t> RanksOf(const Results& results, size_t count) {
+  const size_t players = std::min(count, limits::kHeadToHeadEntries);
+  const std::vector<std::vector<bool>> leads = ChainsOfWins(results, players);
+
+  // Entries that beat each other in a circle share a place.
+  std::vector<int32_t> ranks(count, 1);
+  int32_t last_of_players = 1;
+  for (size_t entry = 0; entry < players; ++entry) {
+    for (size_t other = 0; other < players; ++other) {
+      if (leads[other][entry] && !leads[entry][other]) ++ranks[entry];
+    }
+    last_of_players = std::max(last_of_players, ranks[entry]);
+  }
+
+  // The rest could lose no match, and that must not lift them over an entry that could.
+  for (size_t entry = players; entry < count; ++entry) {
+    for (size_t other = 0; other < entry; ++other) {
+      if (results.Beats(other, entry)) ++ranks[entry];
+    }
+    ranks[entry] = std::max(ranks[entry], last_of_players);
+  }
+  return ranks;
+}
+
 }  // namespace
 
 std::vector<v1::Match> PairCloseEntries(const std::vector<Contender>& ranked) {
@@ -124,15 +166,10 @@ void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match) 
 
 void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked) {
   const Results results(matches, ranked);
+  const std::vector<int32_t> ranks = RanksOf(results, ranked.size());
 
   std::vector<size_t> order(ranked.size());
-  std::vector<int32_t> ranks(ranked.size(), 1);
-  for (size_t entry = 0; entry < ranked.size(); ++entry) {
-    order[entry] = entry;
-    for (size_t other = 0; other < ranked.size(); ++other) {
-      if (results.Beats(other, entry)) ++ranks[entry];
-    }
-  }
+  std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t entry) { return ranks[entry]; });
 
   std::vector<Contender> placed;

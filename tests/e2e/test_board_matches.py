@@ -144,6 +144,34 @@ def test_a_chain_of_draws_lifts_nobody_past_an_entry_that_beats_them(contest):
     assert "ada, bob" in contest.get("/")[1]
 
 
+@pytest.mark.parametrize(
+    ("ada_against_cyd", "expected"),
+    [(1, [1, 2, 3]), (0.97, [1, 1, 1])],
+    ids=["a draw of its ends", "a circle"],
+)
+def test_a_chain_of_wins_counts(contest, ada_against_cyd, expected):
+    reach_matches(contest, ada=timed(1.002), bob=timed(1.001), cyd=timed(1))
+
+    for _ in range(3):
+        job = contest.gpu.lease()
+        sides = (author_of(job.submission.old_files[0]), author_of(job.submission.files[0]))
+        leaders_speedup = ada_against_cyd if sides == ("ada", "cyd") else 1.03
+        contest.gpu.finish(job, old_settings=True, **timed(1 / leaders_speedup))
+
+    assert places(contest) == list(zip(["ada", "bob", "cyd"], expected, strict=True))
+    passed(Export(contest).audit())
+
+
+def test_the_ninth_gains_nothing_by_playing_no_match(contest):
+    reach_matches(contest, **{f"team-{i}": timed(1.01 - i / 1000) for i in range(9)})
+
+    for _ in range(28):
+        play_match(contest, **timed(0.97))
+
+    assert [rank for _, rank in places(contest)] == [1, 2, 3, 4, 5, 6, 7, 8, 8]
+    assert places(contest)[-1] == ("team-8", 8)
+
+
 def test_only_the_first_eight_play(contest):
     far_apart = {f"team-{i}": timed(1.9 - i / 10) for i in range(7)}
     reach_matches(contest, **far_apart, eighth=timed(1.01), ninth=timed(1))
