@@ -113,6 +113,16 @@ def test_every_state_has_a_name():
     assert states == ["UNKNOWN", "UPCOMING", "OPEN", "JUDGING", "CLOSED", "UNKNOWN"]
 
 
+def test_board_gives_its_opening_time_and_its_attempts():
+    record = record_of("winter")
+    record.board.open_time.FromDatetime(CLOSES_IN_TOKYO)
+    record.board.max_attempts = 7
+
+    board = kernseal.Board(record)
+
+    assert (board.open_time, board.max_attempts) == (CLOSES, 7)
+
+
 def test_close_time_follows_an_extension():
     record = record_of("winter")
     assert kernseal.Board(record).close_time is None
@@ -190,6 +200,26 @@ def test_refusal_spends_no_attempt_on_a_control(client, server):
         client.submit_to_board("winter", "vector_add", HONEST)
 
     assert server.methods == ["GetBoard", "Evaluate"]
+
+
+@pytest.mark.parametrize("outcome", ["INCONCLUSIVE", "INTERNAL_ERROR"])
+def test_evaluate_spends_no_attempt_on_a_control(client, server, outcome):
+    server.measurement = failed(outcome, boards=["winter"])
+
+    verdict = client.evaluate("vector_add", HONEST)
+
+    sent = [text_of(request.submission) for request in server.requests("Evaluate")]
+    assert sent == [HONEST] * 3
+    assert (verdict.outcome, verdict.provoked) == (outcome, False)
+
+
+def test_control_after_a_refusal_is_practice(client, server):
+    server.failures["Evaluate"] = ["INVALID_ARGUMENT"]
+
+    verdict = client.evaluate("vector_add", HONEST, control=HONEST)
+
+    assert verdict.outcome == "REFUSED"
+    assert [request.submission.practice for request in server.requests("Evaluate")] == [False, True]
 
 
 def test_oversized_source_is_not_sent_and_cannot_be_nominated(client, server):

@@ -44,6 +44,11 @@ def test_tools_through_the_sdks_client(server):
             text = await call_tool(session, "show_problem", problem="vector_add", language="triton")
             assert "def solution(a, b, c, n)" in text
 
+            text = await call_tool(
+                session, "evaluate", problem="vector_add", source=HONEST, practice=True
+            )
+            assert "on the practice cases" in text
+
             # A toolkit need not have a disassembler.
             text = await call_tool(session, "machine_code", problem="vector_add", source=HONEST)
             assert "FADD" in text or "has no nvdisasm" in text

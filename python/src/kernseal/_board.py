@@ -111,6 +111,16 @@ class Board:
         )
 
     @property
+    def max_attempts(self) -> int:
+        """For each entrant and problem, before any grant."""
+        return self.proto.board.max_attempts
+
+    @property
+    def open_time(self) -> datetime:
+        """In UTC."""
+        return self.proto.board.open_time.ToDatetime(timezone.utc)
+
+    @property
     def close_time(self) -> datetime | None:
         """The closing time that is set, after any extension, in UTC. None if none is set.
 

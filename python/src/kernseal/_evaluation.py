@@ -49,6 +49,8 @@ class Evaluation:
         self._attempts = attempts
         self._submission = submission
         self._control_files = files_of(settings["control"]) if "control" in settings else None
+        # A control would then spend one of the entrant's attempts.
+        self._counts_on_a_board = False
 
         self._has_callers_id = bool(settings.get("request_id"))
         self._request_id = settings.get("request_id") or uuid.uuid4().hex
@@ -70,8 +72,9 @@ class Evaluation:
                 raise
 
             # If the same request is refused with good files too, the mistake is the caller's, and
-            # this raises it.
+            # this raises it. As practice, the control spends no attempt on a board.
             control = yield from self._control()
+            control.practice = True
             yield from self._attempt(control, derive_id(self._request_id, "refusal"))
             return Verdict.unsigned(Outcome.REFUSED, problem, error.message)
 
@@ -94,7 +97,7 @@ class Evaluation:
 
         A control that fails in another way, as on a noisy machine, does not excuse it.
         """
-        if self._attempts > 1:
+        if self._attempts > 1 and not self._counts_on_a_board:
             control = yield from self._evaluate_control("after")
             if control.outcome is Outcome.UNSUPPORTED:
                 return verdict
@@ -114,8 +117,7 @@ class Evaluation:
 
             yield _PAUSE_SECONDS * (attempt - 1)
             if attempt == self._attempts:
-                control = yield from self._evaluate_control("before")
-                healthy_before = control.passed
+                healthy_before = yield from self._control_passes("before")
 
             request_id = derive_id(self._request_id, f"attempt {attempt}")
             verdict = yield from self._attempt(self._submission, request_id)
@@ -124,11 +126,7 @@ class Evaluation:
             if asks_for_unsupported(verdict.proto):
                 return (yield from self._blame_unsupported(verdict))
 
-        if not healthy_before:
-            return verdict
-
-        control = yield from self._evaluate_control("after")
-        if not control.passed:
+        if not healthy_before or not (yield from self._control_passes("after")):
             return verdict
 
         _logger.warning(
@@ -150,6 +148,9 @@ class Evaluation:
 
         if any(not given.sha256 for given in evaluation.verdict.interface.inputs):
             raise KernsealError("this server is too old to take the values of inputs")
+
+        if evaluation.verdict.boards:
+            self._counts_on_a_board = True
 
         outcome = Outcome.of(evaluation.verdict)
         return Verdict(outcome, evaluation.verdict, evaluation.receipt)
@@ -188,6 +189,11 @@ class Evaluation:
                 control.files.extend(files_of(problem.starter or _EMPTY_KERNEL, "plan"))
 
         return control
+
+    def _control_passes(self, when: str) -> Steps[bool]:
+        if self._counts_on_a_board:
+            return False
+        return (yield from self._evaluate_control(when)).passed
 
     def _evaluate_control(self, when: str) -> Steps[Verdict]:
         control = yield from self._control(must_pass=True)

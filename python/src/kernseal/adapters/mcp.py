@@ -25,7 +25,9 @@ _INSTRUCTIONS = (
 )
 _EVALUATE_DESCRIPTION = (
     "Checks a kernel and times it against the problem's baseline. "
-    "The source is the text of a whole file."
+    "The source is the text of a whole file. "
+    "In a competition, each call spends an attempt, even with check_only. "
+    "With practice it spends none, and checks only the small public cases."
 )
 _LISTING_LINES = 1000
 
@@ -66,9 +68,13 @@ def make_server(client: AsyncClient) -> MCPServer:
         return f"This service cannot run {language} at present. Ask for {offered}.\n\n{prompt}"
 
     @server.tool(description=_EVALUATE_DESCRIPTION, structured_output=False)
-    async def evaluate(problem: str, source: str, check_only: bool = False) -> str:
+    async def evaluate(
+        problem: str, source: str, check_only: bool = False, practice: bool = False
+    ) -> str:
         with _errors_shown_to_model():
-            verdict = await client.evaluate(problem, source, check_only=check_only)
+            verdict = await client.evaluate(
+                problem, source, check_only=check_only, practice=practice
+            )
             return verdict.feedback
 
     @server.tool(structured_output=False)
