@@ -69,7 +69,7 @@ std::string ShortStateName(v1::BoardState state) {
 std::string BoardHeading(const v1::BoardRecord& record) {
   const v1::Board& board = record.board();
   const std::string opens = When(board.open_time());
-  const auto close_time = PresentCloseTime(record);
+  const auto close_time = ActualCloseTime(record);
   const std::string closes = close_time ? When(*close_time) : "when an admin says";
 
   std::string text = absl::StrFormat("%s  %s\n", ShortStateName(record.state()), board.title());

@@ -126,8 +126,11 @@ ExitCode ReportEvaluation(Client& client, const EvalOptions& options,
     return Unmet("this server is too old for --input");
 
   Print(FormatVerdict(verdict, options));
-  RETURN_IF_ERROR(WriteOutputFiles(options, submission, evaluation));
+
+  // The attempt is spent, so a file that cannot be written must not cost its nomination.
+  const absl::Status written = WriteOutputFiles(options, submission, evaluation);
   if (!options.board.empty()) RETURN_IF_ERROR(NominateIfScored(client, options.board, evaluation));
+  RETURN_IF_ERROR(written);
 
   const int code = ExitCodeOf(verdict.outcome());
   if (code != kExitPassed || !options.fail_if_slower.has_value()) return code;

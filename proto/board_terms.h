@@ -2,12 +2,14 @@
 // matches.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "kernseal/v1/board.pb.h"
+#include "proto/values.h"
 
 namespace kernseal {
 
@@ -20,6 +22,16 @@ inline std::optional<google::protobuf::Timestamp> PresentCloseTime(const v1::Boa
     if (event.has_extension()) time = event.extension().close_time();
   }
   return time;
+}
+
+// The same, unless an admin closed it sooner.
+inline std::optional<google::protobuf::Timestamp> ActualCloseTime(const v1::BoardRecord& record) {
+  const auto set_time = PresentCloseTime(record);
+  const auto closing = std::ranges::find_if(record.events(), &v1::BoardEvent::has_closing);
+  if (closing == record.events().end()) return set_time;
+
+  const bool closed_early = !set_time || TimeOf(closing->time()) < TimeOf(*set_time);
+  return closed_early ? closing->time() : *set_time;
 }
 
 // The attempts at each problem that were granted beyond the board's limit, by entrant.

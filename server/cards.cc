@@ -183,6 +183,28 @@ void CombineCards(std::vector<v1::Verdict> cards, v1::Verdict& verdict) {
   }
 }
 
+// An attempt that gets no judgement is not spent, so it must show nothing of a time. It may have
+// timed its earlier cases, or all of them on another card.
+void HideTimes(v1::Verdict& verdict) {
+  verdict.clear_speedup();
+  verdict.clear_comparison();
+  verdict.clear_own_share();
+  verdict.clear_phases();
+  for (v1::CaseResult& result : *verdict.mutable_cases()) {
+    result.clear_timing();
+    result.clear_choices();
+  }
+  if (!verdict.has_feedback()) return;
+
+  v1::Feedback& feedback = *verdict.mutable_feedback();
+  feedback.clear_output();
+  feedback.clear_step_times();
+  feedback.clear_old_step_times();
+  feedback.clear_tunings();
+  feedback.clear_profiles();
+  feedback.clear_profile_report();
+}
+
 }  // namespace
 
 absl::StatusOr<Cards> FindCards(const std::vector<KnownWorker>& workers, const std::string& wanted,
@@ -214,6 +236,12 @@ v1::Verdict Conclude(const Measured& measured, absl::Time now) {
 
   v1::Verdict verdict = *std::ranges::min_element(cards, {}, PrecedenceOf);
   if (measured.submission.cards() > 1) CombineCards(std::move(cards), verdict);
+
+  const bool is_unspent = !measured.known.boards().empty() && !IsJudgement(verdict.outcome());
+  if (is_unspent) {
+    HideTimes(verdict);
+    for (v1::Verdict& card : *verdict.mutable_cards()) HideTimes(card);
+  }
 
   verdict.MergeFrom(measured.known);
   verdict.set_server_commit(Commit());

@@ -134,6 +134,10 @@ absl::StatusOr<HttpReply> Site::ProblemPage(const v1::BoardRecord& record,
   const Position position = Position::Of(record, TimeOf(record.time()));
   if (!position.opened || !position.digests.contains(name)) return NoPage();
 
+  // Another board, which has not opened, may have it too.
+  ASSIGN_OR_RETURN(const auto withheld, service_.store->boards.WithheldProblems(absl::Now()));
+  if (withheld.contains(name)) return NoPage();
+
   ASSIGN_OR_RETURN(const Problem problem, PinnedProblem(name, position.digests.at(name)));
   return HtmlReply(pages_.Problem(record.board(), PublicView(problem)));
 }

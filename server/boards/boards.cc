@@ -280,6 +280,7 @@ absl::StatusOr<v1::ExtendBoardResponse> Boards::ExtendBoard(const Call& call,
 
 absl::StatusOr<v1::GrantAttemptsResponse> Boards::GrantAttempts(
     const Call& call, const v1::GrantAttemptsRequest& request) {
+  RETURN_IF_ERROR(CheckIsSubmitter(store_, request.entrant()));
   return AddRuling<v1::GrantAttemptsResponse>(request.board(), call, request, MakeGrant);
 }
 
@@ -307,7 +308,8 @@ absl::Status Boards::MakeRejudging(const v1::Board& board, const Position& posit
   }
   RETURN_IF_ERROR(PinProblems(board, *rejudging.mutable_problems()));
 
-  if (position.closed) return ChooseFinalCards(store_, board, event);
+  // A final that still waits for late attempts goes on waiting.
+  if (position.final_started()) return ChooseFinalCards(store_, board, event);
   return absl::OkStatus();
 }
 

@@ -52,6 +52,14 @@ absl::StatusOr<Cards> CardsFor(Store& store, const v1::Board& board) {
   return FindCards(workers, board.gpu_model(), board.software(), board.cards(), absl::Now());
 }
 
+absl::Status CheckIsSubmitter(Store& store, const std::string& name) {
+  ASSIGN_OR_RETURN(const std::vector<Tokens::Listed> tokens, store.tokens.List());
+
+  const auto has_the_name = [&](const Tokens::Listed& token) { return token.caller.name == name; };
+  if (name == kLocalSubmitter || std::ranges::any_of(tokens, has_the_name)) return absl::OkStatus();
+  return absl::NotFoundError("no token has the name '" + Printable(name, kQuotedBytes) + "'");
+}
+
 absl::Status MakeNomination(Store& store, const std::string& attempt_id, const v1::Board& board,
                             const Position& position, v1::BoardEvent& event) {
   const std::string& entrant = event.actor();
@@ -134,7 +142,7 @@ absl::StatusOr<bool> AwaitsLateAttempts(Store& store, const Position& position, 
   if (now > position.close_time + kLongestWaitForAttempts) return false;
 
   const absl::Time since = position.close_time - kLongestWaitForAttempts;
-  ASSIGN_OR_RETURN(const auto attempts, store.boards.AttemptsSince(position.board, since));
+  ASSIGN_OR_RETURN(const auto attempts, store.boards.LatestAttempts(position.board, since));
 
   return std::ranges::any_of(attempts, [&](const v1::Evaluation& attempt) {
     if (attempt.state() == v1::STATE_QUEUED) return true;

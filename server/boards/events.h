@@ -15,6 +15,10 @@ namespace kernseal {
 // The cards in service that the board can run on. Fails if they are too few for its final.
 absl::StatusOr<Cards> CardsFor(Store& store, const v1::Board& board);
 
+// NOT_FOUND for a name under which nobody can have submitted. A ruling on it would stay in the
+// history, and help nobody.
+absl::Status CheckIsSubmitter(Store& store, const std::string& name);
+
 // The event's actor is the entrant.
 absl::Status MakeNomination(Store& store, const std::string& attempt_id, const v1::Board& board,
                             const Position& position, v1::BoardEvent& event);

@@ -33,7 +33,7 @@ void ApplyEvent(const v1::BoardEvent& event, Position& position) {
     }
   }
 
-  // A closing starts a final, and so does the rejudging of a closed board.
+  // A closing starts a final, and so does a rejudging after that.
   if (!event.cards().empty()) {
     position.final_cards.assign(event.cards().begin(), event.cards().end());
   }

@@ -31,14 +31,8 @@ std::string StateText(const v1::BoardRecord& record) {
 
 // The time of the closing event or the set time, whichever came first. Empty until it has closed.
 std::string ClosedText(const v1::BoardRecord& record) {
-  if (!HasClosed(record)) return "";
-
-  const auto set_time = PresentCloseTime(record);
-  const auto closing = std::ranges::find_if(record.events(), &v1::BoardEvent::has_closing);
-  if (closing == record.events().end()) return set_time ? When(*set_time) : "";
-
-  const bool closed_early = !set_time || TimeOf(closing->time()) < TimeOf(*set_time);
-  return When(closed_early ? closing->time() : *set_time);
+  const auto time = ActualCloseTime(record);
+  return HasClosed(record) && time ? When(*time) : "";
 }
 
 // Empty for 0, which is a share that was not stated.
@@ -61,7 +55,8 @@ List ProblemsView(const v1::BoardRecord& record) {
 }
 
 Data LeaderView(const v1::BoardRecord& record) {
-  if (record.standings().empty()) return false;
+  // While the final runs, the first to have finished would seem to lead.
+  if (record.standings().empty() || record.state() == v1::BOARD_STATE_JUDGING) return false;
   const v1::Standing& first = record.standings(0);
   if (first.rank() != 1) return false;
 
@@ -249,6 +244,7 @@ Object SummaryView(const v1::BoardRecord& record) {
       {"state", StateText(record)},
       {"upcoming", record.state() == v1::BOARD_STATE_UPCOMING},
       {"final", HasClosed(record)},
+      {"judging", record.state() == v1::BOARD_STATE_JUDGING},
       {"opens", When(board.open_time())},
       {"closes", Text(closes)},
       {"closed", Text(ClosedText(record))},

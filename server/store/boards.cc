@@ -214,12 +214,15 @@ absl::StatusOr<std::vector<v1::Attempt>> BoardStore::Attempts(
   return attempts;
 }
 
-absl::StatusOr<std::vector<v1::Evaluation>> BoardStore::AttemptsSince(const std::string& board,
-                                                                      absl::Time since) {
+absl::StatusOr<std::vector<v1::Evaluation>> BoardStore::LatestAttempts(const std::string& board,
+                                                                       absl::Time since) {
   constexpr char kSelect[] =
       "SELECT id, state, verdict FROM attempts JOIN evaluations ON id = evaluation "
-      "WHERE board = $1 AND created_us >= $2";
-  ASSIGN_OR_RETURN(const Rows rows, database_.Read(kSelect, {board, Micros(since)}));
+      "WHERE board = $1 AND (created_us >= $2 OR state = $3 OR number = "
+      "(SELECT max(number) FROM attempts AS own WHERE own.board = $1 "
+      "AND own.entrant = attempts.entrant AND own.problem = attempts.problem))";
+  ASSIGN_OR_RETURN(const Rows rows,
+                   database_.Read(kSelect, {board, Micros(since), v1::STATE_QUEUED}));
 
   std::vector<v1::Evaluation> attempts;
   for (const Row& row : rows) {

@@ -59,10 +59,10 @@ class BoardStore {
   absl::StatusOr<std::vector<v1::Attempt>> Attempts(const std::string& board,
                                                     std::map<std::string, std::string>* receipts);
 
-  // Those that were submitted at that time or later. Each has only its id, its state and its
-  // verdict.
-  absl::StatusOr<std::vector<v1::Evaluation>> AttemptsSince(const std::string& board,
-                                                            absl::Time since);
+  // Those that were submitted at that time or later, those that have not ended, and each entrant's
+  // last at each problem. Each has only its id, its state and its verdict.
+  absl::StatusOr<std::vector<v1::Evaluation>> LatestAttempts(const std::string& board,
+                                                             absl::Time since);
 
   // The problems of upcoming boards that are on no open one, each with the board that opens first.
   absl::StatusOr<std::map<std::string, std::string>> WithheldProblems(absl::Time now);

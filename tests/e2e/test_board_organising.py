@@ -1,10 +1,14 @@
 """What an organiser needs: defaults that work, practice, late attempts and rulings."""
 
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 from contest import BOARD, Contest, assert_refused, from_now, measured, passed
 from harness import HONEST, refused, run, wait_for
+from stand_in import StandIn
 
 
 @pytest.fixture
@@ -85,6 +89,31 @@ def test_an_attempt_with_no_judgement_is_not_spent(empty):
     passed(audit(empty))
 
 
+def test_an_attempt_that_is_not_spent_shows_no_time(empty):
+    second = StandIn(empty.server, uuid="GPU-2")
+    passed(empty.create())
+
+    id = submit(empty, "ann", cards=2)
+    empty.play(**measured(1.5))
+    empty.play(second, **measured(1.5) | {"outcome": "INCONCLUSIVE"})
+
+    verdict = empty.user("ann").finished(id).verdict
+    assert [len(each.cases) for each in (verdict, *verdict.cards)] == [2, 2, 2]
+    for each in (verdict, *verdict.cards):
+        assert not each.HasField("speedup")
+        assert not any(case.HasField("timing") for case in each.cases)
+
+
+def test_a_receipt_that_cannot_be_written_costs_no_nomination(empty, write):
+    passed(empty.create())
+    command = ["board", "submit", BOARD, "vector_add", write("add.cu", HONEST)]
+
+    result = empty.command("ann", *command, "--receipt", "/dev/full", **measured(1.2))
+
+    assert_refused(result, "No space left")
+    assert "ann" in empty.standings()
+
+
 def test_a_quick_attempt_is_spent_and_never_ranks(empty):
     passed(empty.create("--attempts", 1))
 
@@ -96,6 +125,8 @@ def test_a_quick_attempt_is_spent_and_never_ranks(empty):
 
 def test_grants_add_up_for_one_entrant(empty):
     passed(empty.create("--attempts", 1))
+    empty.user("ann")
+    assert_refused(rule(empty, "grant", "Ann", 1), "no token has the name 'Ann'")
     for _ in range(2):
         passed(rule(empty, "grant", "ann", 1))
 
@@ -139,17 +170,20 @@ def test_an_extended_board_takes_entries_after_its_first_closing_time(empty):
     assert empty.record()["state"] == "BOARD_STATE_OPEN"
     passed(audit(empty))
 
-    empty.order("close")
+    assert "closes 2999" not in empty.order("close").out
     assert_refused(rule(empty, "extend", "3000-01-01"), "has closed")
 
 
-def test_an_attempt_that_is_sent_in_time_counts_though_it_ends_late(empty):
+@pytest.mark.parametrize("is_rejudged", [False, True])
+def test_an_attempt_that_is_sent_in_time_counts_though_it_ends_late(empty, is_rejudged):
     user = empty.user("ann")
     passed(empty.create("--closes", from_now(seconds=2)))
     id = submit(empty, "ann")
 
     wait_for(lambda: empty.record()["state"] == "BOARD_STATE_JUDGING", "the closing time")
     assert empty.record()["events"] == []
+    if is_rejudged:
+        passed(rule(empty, "rejudge"))
     empty.play(**measured(1.1))
     user.finished(id)
     passed(empty.nominate("ann", id))
@@ -159,6 +193,44 @@ def test_an_attempt_that_is_sent_in_time_counts_though_it_ends_late(empty):
     wait_for(lambda: empty.record()["state"] == "BOARD_STATE_CLOSED", "the final's end")
     assert empty.speedups() == [("ann", 1.3)]
     passed(audit(empty))
+
+
+def test_the_final_waits_for_an_attempt_that_has_queued_for_hours(tmp_path):
+    with Contest(tmp_path) as contest:
+        user = contest.user("ann")
+        passed(contest.create("--closes", from_now(seconds=2)))
+        id = submit(contest, "ann")
+        with closing(sqlite3.connect(contest.server.state / "store.sqlite")) as store, store:
+            store.execute("UPDATE evaluations SET created_us = created_us - 3 * 3600 * 1000000")
+
+        # Each pause gives the server its chance to start the final too soon.
+        wait_for(lambda: contest.record()["state"] != "BOARD_STATE_OPEN", "the closing time")
+        time.sleep(2)
+        contest.play(**measured(1.1))
+        user.finished(id)
+        time.sleep(2)
+
+        passed(contest.nominate("ann", id))
+
+
+def test_an_earlier_board_does_not_show_an_upcoming_boards_problem(empty):
+    passed(empty.create())
+    empty.order("close")
+    passed(empty.create("--opens", "2999-01-01", name="next"))
+
+    assert empty.get(f"/boards/{BOARD}/problems/vector_add")[0] == 404
+
+
+def test_the_pages_name_no_winner_while_the_final_runs(empty):
+    passed(empty.create())
+    for entrant in ("ann", "bob"):
+        empty.enter(entrant, **measured(1.2))
+
+    empty.order("close")
+    empty.play(**measured(1.1))
+
+    assert "The final so far" in empty.get(f"/boards/{BOARD}")[1]
+    assert 'class="leader"' not in empty.get("/")[1]
 
 
 def test_an_upcoming_boards_problems_are_closed_to_all_but_admins(empty):
