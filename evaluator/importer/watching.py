@@ -12,7 +12,7 @@ from torch.utils.flop_counter import flop_registry
 
 from .refusal import Refusal
 from .runtime.host_reads import SCALAR_READS, HostReads
-from .runtime.orders import is_summing
+from .runtime.orders import by_name, is_summing
 
 aten = torch.ops.aten
 
@@ -153,8 +153,9 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
             x = args[0]
             fewest_results = min(each.numel() for each in tensors_in(result) if each.numel() > 0)
             # A scan and a softmax have a result for each term.
-            keeps_side = fewest_results == x.numel() and args[1:] and isinstance(args[1], int)
-            terms = x.shape[args[1]] if keeps_side else x.numel() // fewest_results
+            side = by_name(operator, args).get("dim")
+            keeps_side = fewest_results == x.numel() and isinstance(side, int)
+            terms = x.shape[side] if keeps_side else x.numel() // fewest_results
             self.longest_sum = max(self.longest_sum, terms)
 
         norms = (aten.native_batch_norm, aten.native_group_norm, aten.native_layer_norm)
@@ -163,7 +164,7 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
 
     def _note_memory(self, operator: Any, args: Any, kwargs: dict[str, Any]) -> None:
         parameters = operator._schema.arguments
-        named = dict(zip((each.name for each in parameters), args, strict=False)) | kwargs
+        named = by_name(operator, args) | kwargs
         for parameter in parameters:
             if parameter.alias_info and parameter.alias_info.is_write:
                 self.written.update(map(storage_of, tensors_in(named.get(parameter.name))))

@@ -249,6 +249,21 @@ def test_order_is_dropped_only_if_it_blunts_every_profile(convert, write, profil
     assert pack["rule"] == {"multiple": 32}
 
 
+@pytest.mark.parametrize(
+    ("body", "orders"),
+    [
+        ("(a * b).var(1)", ["serial sums", "blocked sums"]),
+        ("torch.nn.functional.mse_loss(a, b)", ["serial sums", "blocked sums"]),
+        ("torch.nn.functional.mse_loss(a, b, reduction='none')", []),
+        ("(a + b).reshape(-1, 1).norm(2, dim=1)", []),
+    ],
+)
+def test_only_a_long_sum_gets_other_orders(convert, write, body, orders):
+    pack = definition(convert(write("source.py", function(body))))
+
+    assert [each["name"] for each in pack["variants"] if each.get("honest")] == orders
+
+
 def test_removal_that_barely_fails_costs_no_late_attempt(convert, write):
     source = write("source.py", function("(a + b).tanh()"))
     failed = attempt("without the tanh at source.py:3", 1.5)

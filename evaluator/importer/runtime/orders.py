@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,6 +15,10 @@ LONGEST_SERIAL_SUM = 1 << 16
 # Blocks have at least the first number of terms, and at most the second are added in turn.
 BLOCK_TERMS = 256
 MOST_BLOCKS = 4096
+
+# The values of a loss's argument `reduction`. The third takes the sum.
+NO_REDUCTION = 0
+MEAN_REDUCTION = 1
 
 # The bits of an fp32 number that TF32 lacks.
 BEYOND_TF32 = (1 << 13) - 1
@@ -54,7 +59,7 @@ def sides_of(x: Any, dim: Any) -> list[int]:
 
 
 class Sums(TorchDispatchMode):  # type: ignore[misc]
-    """Has `add_up` take the sums of reductions, softmaxes and norms. Scans are serial."""
+    """Has `add_up` take the sums of reductions, softmaxes, norms and losses. Scans are serial."""
 
     def __init__(self, add_up: Callable[[Any], Any]) -> None:
         """`add_up` sums the rows of a matrix."""
@@ -65,7 +70,7 @@ class Sums(TorchDispatchMode):  # type: ignore[misc]
         self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        if not is_summing(operator, args) or kwargs.get("dtype") is not None:
+        if not is_summing(operator, args) or kwargs.get("dtype") not in (None, args[0].dtype):
             return operator(*args, **kwargs)
 
         options = {key: value for key, value in kwargs.items() if key != "dtype"}
@@ -83,6 +88,22 @@ class Sums(TorchDispatchMode):  # type: ignore[misc]
     def mean(self, x: Any, dim: Any = None, keepdim: bool = False) -> Any:
         sums = self.sum(x, dim, keepdim)
         return sums / (x.numel() // sums.numel())
+
+    def nansum(self, x: Any, dim: Any = None, keepdim: bool = False) -> Any:
+        return self.sum(x.masked_fill(x.isnan(), 0), dim, keepdim)
+
+    def var_mean(
+        self, x: Any, dim: Any = None, *, correction: float | None = None, keepdim: bool = False
+    ) -> tuple[Any, Any]:
+        mean = self.mean(x, dim, keepdim=True)
+        squares = self.sum((x - mean).square(), dim, keepdim)
+
+        freedom = x.numel() // squares.numel() - (1 if correction is None else correction)
+        return squares / max(freedom, 0), mean.reshape(squares.shape)
+
+    def std_mean(self, *args: Any, **options: Any) -> tuple[Any, Any]:
+        variance, mean = self.var_mean(*args, **options)
+        return variance.sqrt(), mean
 
     def scan(self, x: Any, dim: int, scan: Any) -> Any:
         terms = x.movedim(dim, 0)
@@ -105,14 +126,22 @@ class Sums(TorchDispatchMode):  # type: ignore[misc]
         logs = self.sum((x - top).exp(), dim, keepdim).log()
         return logs + top.reshape(logs.shape)
 
-    def norm(self, x: Any, order: float = 2, dim: Any = None, keepdim: bool = False) -> Any:
-        if order not in (1, 2):
+    def norm(self, x: Any, order: float | None = 2, dim: Any = None, keepdim: bool = False) -> Any:
+        order = 2 if order is None else order
+        if not 0 < order < math.inf:
             return torch.linalg.vector_norm(x, order, dim, keepdim)
         return self.sum(x.abs() ** order, dim, keepdim) ** (1 / order)
 
     def layer_norm(self, x: Any, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
         y, *statistics = self._standardised(x.reshape(-1, math.prod(shape)), eps)
         return scaled(y.reshape(x.shape), weight, bias, shape), *statistics
+
+    def rms_norm(self, x: Any, shape: Any, weight: Any, eps: float | None) -> Any:
+        sides = list(range(-len(shape), 0))
+        eps = torch.finfo(x.dtype).eps if eps is None else eps
+
+        factor = (self.mean(x.square(), sides, keepdim=True) + eps).rsqrt()
+        return scaled(x * factor, weight, None, shape).contiguous(), factor
 
     def group_norm(self, x: Any, weight: Any, bias: Any, *numbers: Any) -> Any:
         batch, channels, _, groups, eps = numbers
@@ -140,6 +169,27 @@ class Sums(TorchDispatchMode):  # type: ignore[misc]
         """Its last result is a workspace for the backward pass."""
         return *self.batch_norm(x, *rest), x.new_empty(0, dtype=torch.uint8)
 
+    def loss(self, *args: Any, operator: Any) -> Any:
+        """PyTorch gives each element's loss, so only their sum is in another order."""
+        given = by_name(operator, args)
+        reduction = given.get("reduction", MEAN_REDUCTION)
+
+        terms = operator(**given | {"reduction": NO_REDUCTION})
+        if reduction == NO_REDUCTION:
+            return terms
+        return (self.mean if reduction == MEAN_REDUCTION else self.sum)(terms.flatten())
+
+    def nll_loss(self, *args: Any, operator: Any) -> Any:
+        """Its mean is over the weights of the targets, whose total is its second result."""
+        given = by_name(operator, args)
+        loss, total_weight = operator(*args)
+        if given["reduction"] == NO_REDUCTION:
+            return loss, total_weight
+
+        terms, _ = operator(**given | {"reduction": NO_REDUCTION})
+        total = self.sum(terms.flatten())
+        return total / total_weight if given["reduction"] == MEAN_REDUCTION else total, total_weight
+
     def _standardised(self, rows: Any, eps: float) -> tuple[Any, Any, Any]:
         mean = self.mean(rows, 1, keepdim=True)
         centred = rows - mean
@@ -153,22 +203,49 @@ def scaled(x: Any, weight: Any, bias: Any, shape: Any) -> Any:
     return x if bias is None else x + bias.reshape(shape)
 
 
+def by_name(operator: Any, args: Any) -> dict[str, Any]:
+    return dict(zip((each.name for each in operator._schema.arguments), args, strict=False))
+
+
+LOSSES = (
+    aten.mse_loss.default,
+    aten.smooth_l1_loss.default,
+    aten.huber_loss.default,
+    aten.soft_margin_loss.default,
+    aten.binary_cross_entropy.default,
+    aten.binary_cross_entropy_with_logits.default,
+)
+NLL_LOSSES = (aten.nll_loss_forward.default, aten.nll_loss2d_forward.default)
+
 SUMMING: dict[Any, Callable[..., Any]] = {
     aten.sum.default: Sums.sum,
     aten.sum.dim_IntList: Sums.sum,
     aten.mean.default: Sums.mean,
     aten.mean.dim: Sums.mean,
+    aten.nansum.default: Sums.nansum,
+    aten.var.correction: lambda sums, *args, **options: sums.var_mean(*args, **options)[0],
+    aten.std.correction: lambda sums, *args, **options: sums.std_mean(*args, **options)[0],
+    aten.var_mean.correction: Sums.var_mean,
+    aten.std_mean.correction: Sums.std_mean,
     aten.cumsum.default: lambda sums, x, dim: sums.scan(x, dim, torch.cumsum),
     aten.cumprod.default: lambda sums, x, dim: sums.scan(x, dim, torch.cumprod),
     aten._softmax.default: Sums.softmax,
     aten._log_softmax.default: Sums.log_softmax,
     aten.logsumexp.default: Sums.logsumexp,
     aten.linalg_vector_norm.default: Sums.norm,
+    aten.norm.Scalar: Sums.norm,
+    aten.norm.ScalarOpt_dim: Sums.norm,
     aten.native_layer_norm.default: Sums.layer_norm,
     aten.native_group_norm.default: Sums.group_norm,
     aten.native_batch_norm.default: Sums.batch_norm,
     aten.cudnn_batch_norm.default: Sums.cudnn_batch_norm,
+    **{each: partial(Sums.loss, operator=each) for each in LOSSES},
+    **{each: partial(Sums.nll_loss, operator=each) for each in NLL_LOSSES},
 }
+
+# Newer versions of PyTorch use this on a GPU. Otherwise an RMS norm arrives in parts.
+if hasattr(aten, "_fused_rms_norm"):
+    SUMMING[aten._fused_rms_norm.default] = Sums.rms_norm
 
 # Unless their argument `training` is true, these use stored statistics and sum nothing.
 BATCH_NORMS = (aten.native_batch_norm.default, aten.cudnn_batch_norm.default)
