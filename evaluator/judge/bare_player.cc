@@ -20,9 +20,7 @@ class BarePlayer {
   // If a ready keeper gets in one side's way, all starts again with one that waits.
   absl::StatusOr<Flow> Play() {
     RETURN_IF_STOPPED(PlayBothHalves(EndStamp::kReadyKeeper));
-    if (!keeper_is_in_the_way_) return Flow::kContinue;
-
-    keeper_is_in_the_way_ = false;
+    if (!IsKeeperInTheWay()) return Flow::kContinue;
     return PlayBothHalves(EndStamp::kWaitingKeeper);
   }
 
@@ -34,7 +32,7 @@ class BarePlayer {
     series_.opponent.bare.clear();
 
     RETURN_IF_STOPPED(PlayHalf(judge_.submission(), judge_.opponent()));
-    if (keeper_is_in_the_way_) return Flow::kContinue;
+    if (IsKeeperInTheWay()) return Flow::kContinue;
     return PlayHalf(judge_.opponent(), judge_.submission());
   }
 
@@ -42,13 +40,9 @@ class BarePlayer {
     const size_t pairs = std::min(series_.pairs(), kMostBarePairs) / 2;
     RETURN_IF_STOPPED(StartRunners(first, second, pairs));
 
-    while (LatestOf(first).turns.size() < pairs && !keeper_is_in_the_way_) {
+    while (LatestOf(first).turns.size() < pairs && !IsKeeperInTheWay()) {
       if (judge_.compiled().stresses && random_.TossCoin()) RETURN_IF_STOPPED(PlayStress());
       RETURN_IF_STOPPED(PlayBlock());
-
-      keeper_is_in_the_way_ =
-          series_.bare_end_stamp == EndStamp::kReadyKeeper &&
-          (LatestOf(first).AreInterrupted() || LatestOf(second).AreInterrupted());
     }
     return Flow::kContinue;
   }
@@ -95,6 +89,13 @@ class BarePlayer {
     return Flow::kContinue;
   }
 
+  // In the runners that the sides have now.
+  bool IsKeeperInTheWay() const {
+    return series_.bare_end_stamp == EndStamp::kReadyKeeper &&
+           (series_.submission.bare.back().AreInterrupted() ||
+            series_.opponent.bare.back().AreInterrupted());
+  }
+
   std::vector<BareTurns>& RunnersOf(const Side& side) {
     return &side == &judge_.submission() ? series_.submission.bare : series_.opponent.bare;
   }
@@ -110,7 +111,6 @@ class BarePlayer {
   Judge& judge_;
   Random& random_;
   Series& series_;
-  bool keeper_is_in_the_way_ = false;
 };
 
 }  // namespace
