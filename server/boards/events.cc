@@ -130,7 +130,7 @@ absl::Status MakeExtension(const v1::ExtendBoardRequest& request, const Position
 absl::Status MakeGrant(const v1::GrantAttemptsRequest& request, const Position& position,
                        v1::BoardEvent& event) {
   if (position.closed) return Unmet("the board ", position.board, " has closed");
-  RETURN_IF_ERROR(CheckGrant(request.entrant(), request.attempts()));
+  RETURN_IF_ERROR(CheckGrant(request.attempts()));
 
   event.mutable_grant()->set_entrant(request.entrant());
   event.mutable_grant()->set_attempts(request.attempts());

@@ -123,8 +123,7 @@ absl::Status CheckExtension(const google::protobuf::Timestamp& wanted, absl::Tim
   return absl::OkStatus();
 }
 
-absl::Status CheckGrant(const std::string& entrant, int attempts) {
-  if (!IsPlainName(entrant)) return Invalid("the entrant must be the name of a token");
+absl::Status CheckGrant(int attempts) {
   if (attempts < 1 || attempts > limits::kBoardAttempts) {
     return Invalid("a grant is of 1 to ", limits::kBoardAttempts, " attempts");
   }

@@ -23,7 +23,7 @@ absl::StatusOr<double> ResolutionOf(const Problem& problem, const Cards& cards, 
 // `present` is InfiniteFuture for a board with no closing time.
 absl::Status CheckExtension(const google::protobuf::Timestamp& wanted, absl::Time present);
 
-absl::Status CheckGrant(const std::string& entrant, int attempts);
+absl::Status CheckGrant(int attempts);
 
 // A title or a reason is public, and must be one short printable line. `what` is for the message.
 absl::Status CheckPublicText(const std::string& what, const std::string& text);
