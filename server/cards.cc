@@ -13,6 +13,7 @@
 #include "base/version.h"
 #include "evaluator/problem/interface.h"
 #include "proto/values.h"
+#include "proto/verdict_times.h"
 
 namespace kernseal {
 namespace {
@@ -183,23 +184,16 @@ void CombineCards(std::vector<v1::Verdict> cards, v1::Verdict& verdict) {
   }
 }
 
-// An attempt that gets no judgement is not spent, so it must show nothing of a time. It may have
-// timed its earlier cases, or all of them on another card.
+// An attempt that gets no judgement is not spent, though another of its cards may have scored it.
+// So its times go, with all that a time could be read from.
 void HideTimes(v1::Verdict& verdict) {
-  verdict.clear_speedup();
-  verdict.clear_comparison();
-  verdict.clear_own_share();
+  ClearTimes(verdict);
   verdict.clear_phases();
-  for (v1::CaseResult& result : *verdict.mutable_cases()) {
-    result.clear_timing();
-    result.clear_choices();
-  }
+  for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_choices();
   if (!verdict.has_feedback()) return;
 
   v1::Feedback& feedback = *verdict.mutable_feedback();
   feedback.clear_output();
-  feedback.clear_step_times();
-  feedback.clear_old_step_times();
   feedback.clear_tunings();
   feedback.clear_profiles();
   feedback.clear_profile_report();

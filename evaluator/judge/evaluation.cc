@@ -15,6 +15,7 @@
 #include "evaluator/problem/demands.h"
 #include "evaluator/problem/stress_cases.h"
 #include "evaluator/problem/submission.h"
+#include "proto/verdict_times.h"
 
 namespace kernseal {
 namespace {
@@ -56,23 +57,6 @@ v1::Effort EffortOf(const EvaluationRequest& request) {
 
   const v1::Effort wanted = request.submission.effort();
   return wanted == v1::EFFORT_UNSPECIFIED ? v1::EFFORT_STANDARD : wanted;
-}
-
-void ClearTimes(v1::Verdict& verdict) {
-  verdict.clear_speedup();
-  verdict.clear_comparison();
-  verdict.clear_own_share();
-  verdict.clear_conditions();
-
-  for (v1::CaseResult& result : *verdict.mutable_cases()) result.clear_timing();
-  if (!verdict.has_feedback()) return;
-
-  v1::Feedback& feedback = *verdict.mutable_feedback();
-  feedback.clear_step_times();
-  feedback.clear_old_step_times();
-  for (v1::Tuning& tuning : *feedback.mutable_tunings()) {
-    for (v1::Tuning::Trial& trial : *tuning.mutable_trials()) trial.clear_time_us();
-  }
 }
 
 }  // namespace
