@@ -169,7 +169,7 @@ absl::StatusOr<HttpReply> Site::RunPage(const v1::BoardRecord& record, const std
   }
 
   const v1::Verdict verdict = WithoutFeedback(run.verdict());
-  return HtmlReply(pages_.Verdict(verdict, run.receipt(), sources));
+  return HtmlReply(pages_.Verdict(verdict, run.receipt(), sources, WorkOf(record)));
 }
 
 absl::StatusOr<HttpReply> Site::ReceiptFile(const v1::BoardRecord& record, const std::string& id) {

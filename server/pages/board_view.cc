@@ -85,22 +85,15 @@ Axis StandingsAxis(const v1::BoardRecord& record, double speed_of_light) {
   return Axis(scores);
 }
 
-// The time of the run's last timed case, and its rate by what bounds it: "126.00 µs, 3196 GB/s".
+// The time of the run's last timed case, and its rate: "126.00 µs, 3196 GB/s".
 std::string SpeedText(const v1::Verdict& run, const WorkOfCases& work) {
   const auto timed = std::find_if(run.cases().rbegin(), run.cases().rend(),
                                   std::mem_fn(&v1::CaseResult::has_timing));
   if (timed == run.cases().rend()) return "";
 
-  const double time_us = timed->timing().submission().mean_us();
-  const std::string time = Fixed(time_us, 2) + " µs";
-  const auto found = work.find({run.problem(), timed->name()});
-  if (found == work.end() || time_us <= 0) return time;
-
-  const auto [bytes, flops] = found->second;
-  if (timed->timing().speed_of_light().bound() == "compute") {
-    return absl::StrCat(time, ", ", Fixed(flops / time_us / 1e6, 1), " TFLOP/s");
-  }
-  return absl::StrCat(time, ", ", Fixed(bytes / time_us / 1e3, 0), " GB/s");
+  const std::string time = Fixed(timed->timing().submission().mean_us(), 2) + " µs";
+  const std::string rate = RateText(run.problem(), *timed, work);
+  return rate.empty() ? time : absl::StrCat(time, ", ", rate);
 }
 
 // Links to the runs that an entry or a match stands on.

@@ -69,8 +69,8 @@ std::string Pages::Problem(const v1::Board& board, const v1::Problem& problem) c
 }
 
 std::string Pages::Verdict(const v1::Verdict& verdict, const std::string& receipt,
-                           const v1::Submission& sources) const {
-  Object view = pages::VerdictView(verdict, sources);
+                           const v1::Submission& sources, const WorkOfCases& work) const {
+  Object view = pages::VerdictView(verdict, sources, work);
   view["receipt"] = pages::Text(receipt);
   return Render(templates_, "verdict", view);
 }

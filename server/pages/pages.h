@@ -55,9 +55,9 @@ class Pages {
   // One of the board's problems.
   std::string Problem(const v1::Board& board, const v1::Problem& problem) const;
 
-  // Shows all that it is given, feedback and sources too.
+  // Shows all that it is given, feedback and sources too. The cases in `work` get a rate.
   std::string Verdict(const v1::Verdict& verdict, const std::string& receipt,
-                      const v1::Submission& sources) const;
+                      const v1::Submission& sources, const WorkOfCases& work = {}) const;
 
   // A summary, and then each kernel as Verdict shows it.
   std::string Review(const ReviewReport& review) const;

@@ -98,7 +98,7 @@ Data TimingView(const v1::CaseResult& result) {
   };
 }
 
-Object CaseView(const v1::CaseResult& result) {
+Object CaseView(const v1::CaseResult& result, const std::string& rate) {
   // False for a NaN too.
   const bool within_allowed_error = result.error_share() <= 1;
 
@@ -113,6 +113,7 @@ Object CaseView(const v1::CaseResult& result) {
       {"error_width", BarWidth(result.error_share())},
       {"failed", !within_allowed_error},
       {"timing", TimingView(result)},
+      {"rate", Text(rate)},
   };
 }
 
@@ -311,9 +312,25 @@ List SourcesView(const v1::Verdict& verdict, const v1::Submission& sources) {
 
 }  // namespace
 
-Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources) {
+std::string RateText(const std::string& problem, const v1::CaseResult& result,
+                     const WorkOfCases& work) {
+  const double time_us = result.timing().submission().mean_us();
+  const auto found = work.find({problem, result.name()});
+  if (found == work.end() || time_us <= 0) return "";
+
+  const auto [bytes, flops] = found->second;
+  if (result.timing().speed_of_light().bound() == "compute") {
+    return Fixed(flops / time_us / 1e6, 1) + " TFLOP/s";
+  }
+  return Fixed(bytes / time_us / 1e3, 0) + " GB/s";
+}
+
+Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources,
+                   const WorkOfCases& work) {
   List cases;
-  for (const v1::CaseResult& result : verdict.cases()) cases.emplace_back(CaseView(result));
+  for (const v1::CaseResult& result : verdict.cases()) {
+    cases.emplace_back(CaseView(result, RateText(verdict.problem(), result, work)));
+  }
 
   List cards;
   for (const v1::Verdict& card : verdict.cards()) cards.emplace_back(CardView(card));
@@ -325,6 +342,7 @@ Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources) {
       {"device", Text(verdict.device().name())},
       {"emulated", verdict.device().emulated()},
 
+      {"compared", verdict.compared()},
       {"baseline_name", verdict.compared() ? "old" : "baseline"},
       {"submission_name", verdict.compared() ? "new" : "submission"},
       {"judged_by_old", verdict.reference() == "old"},

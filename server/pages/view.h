@@ -64,6 +64,11 @@ inline Object IntervalView(const v1::Interval& interval) {
   };
 }
 
+// The submission's rate on a timed case, by what bounds it: "3196 GB/s" or "640.5 TFLOP/s". It is
+// empty if `work` lacks the case.
+std::string RateText(const std::string& problem, const v1::CaseResult& result,
+                     const WorkOfCases& work);
+
 // What both the index and the board's own page say of a board.
 Object SummaryView(const v1::BoardRecord& record);
 
@@ -81,6 +86,7 @@ List DifferencesView(const v1::Feedback& feedback, const v1::Submission& sources
 List ProfilesView(const v1::Feedback& feedback);
 
 // For verdict.html.
-Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources);
+Object VerdictView(const v1::Verdict& verdict, const v1::Submission& sources,
+                   const WorkOfCases& work = {});
 
 }  // namespace kernseal::pages

@@ -261,7 +261,7 @@ def test_a_run_under_another_protocol_does_not_rank(empty):
     assert not empty.record()["needs_rejudge"]
 
 
-def test_the_standings_show_a_time_and_a_rate(empty):
+def test_the_standings_and_a_runs_page_show_a_rate(empty):
     passed(empty.create())
     fields = measured(1.25)
     time_us = fields["cases"][1].timing.submission.mean_us
@@ -269,5 +269,9 @@ def test_the_standings_show_a_time_and_a_rate(empty):
     empty.enter("ann", **fields)
 
     wait_for(empty.speedups, "the confirmation")
-    gigabytes_a_second = 12 * (1 << 25) / time_us / 1000
-    assert f"{time_us:.2f} µs, {gigabytes_a_second:.0f} GB/s" in empty.get(f"/boards/{BOARD}")[1]
+    rate = f"{12 * (1 << 25) / time_us / 1000:.0f} GB/s"
+    assert f"{time_us:.2f} µs, {rate}" in empty.get(f"/boards/{BOARD}")[1]
+
+    [run_id] = empty.standings()["ann"]["evaluation_ids"]
+    page = empty.get(f"/boards/{BOARD}/entries/{run_id}")[1]
+    assert f"The rate of the submission is {rate}." in page
