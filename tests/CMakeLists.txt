@@ -39,7 +39,7 @@ kernseal_program(bin/kernseal-unit-tests
   unit/architectures_test.cc unit/other_cards_test.cc unit/runner_pool_test.cc unit/tuning_test.cc
   unit/domain_test.cc unit/front_end_test.cc unit/graph_test.cc unit/launch_list_test.cc
   unit/library_step_test.cc unit/plan_test.cc unit/problem_test.cc unit/property_test.cc
-  unit/inspector_test.cc unit/match_test.cc
+  unit/held_up_turns_test.cc unit/inspector_test.cc unit/match_test.cc
   unit/slowdown_test.cc unit/text_test.cc unit/lottery_test.cc unit/queue_test.cc unit/service_test.cc
   USES device_tests fuzz_targets gpu_executor reports service stream_order ${RAPIDCHECK})
 add_dependencies(kernseal-unit-tests kernseal mock_driver)

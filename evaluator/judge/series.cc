@@ -36,15 +36,34 @@ WitnessCalibration WitnessOf(const Series& series) {
 
 // What each of a side's turns counts as.
 std::vector<double> Charges(const Series& series, const SideTurns& side) {
-  // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
-  const double surcharge = side.trusted ? 0 : WitnessOf(series).Surcharge(side.turns);
+  const std::vector<double> surcharges = WitnessOf(series).Surcharges(side.turns);
 
   std::vector<double> charges;
   charges.reserve(side.turns.size());
-  for (const Clocks& turn : side.turns) {
-    charges.push_back(std::max(turn.runner_us + surcharge, kShortestUs));
+  for (size_t i = 0; i < side.turns.size(); ++i) {
+    // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
+    const double surcharge = side.trusted ? 0 : surcharges[i];
+    charges.push_back(std::max(side.turns[i].runner_us + surcharge, kShortestUs));
   }
   return charges;
+}
+
+bool HasHeldUpTurn(const WitnessCalibration& witness, const std::vector<Clocks>& turns) {
+  return std::ranges::any_of(turns, [&](const Clocks& turn) { return witness.IsHeldUp(turn); });
+}
+
+bool PaysForHeldUpTurns(const Series& series, const SideTurns& side) {
+  const WitnessCalibration witness = WitnessOf(series);
+  return !side.trusted && HasHeldUpTurn(witness, side.turns) && witness.Surcharge(side.turns) > 0;
+}
+
+bool MachineHoldsTurnsUp(const Series& series) {
+  const WitnessCalibration witness = WitnessOf(series);
+  if (series.opponent.trusted && HasHeldUpTurn(witness, series.opponent.turns)) return true;
+
+  return HasHeldUpTurn(witness, series.empty_turns) ||
+         HasHeldUpTurn(witness, series.loaded_turns) ||
+         HasHeldUpTurn(witness, series.control_turns);
 }
 
 std::vector<stats::Pair> ChargedPairs(const Series& series) {
@@ -190,6 +209,15 @@ std::vector<v1::SlowTurn> VerySlowTurns(const Series& series, const SideTurns& s
   return turns;
 }
 
+bool NeedsControlTurns(const Series& series) {
+  // A machine that held up many of a side's turns would have held up a trusted one by now.
+  const auto pays_for_a_few = [&](const SideTurns& side) {
+    return PaysForHeldUpTurns(series, side) && !WitnessOf(series).Contradicts(side.turns);
+  };
+  const bool someone_pays = pays_for_a_few(series.submission) || pays_for_a_few(series.opponent);
+  return someone_pays && !MachineHoldsTurnsUp(series);
+}
+
 bool IsThrottled(const v1::Telemetry& telemetry) {
   return std::ranges::any_of(telemetry.throttle_reasons(), [](const std::string& reason) {
     return reason.starts_with("hardware") || reason == "software_thermal" ||
@@ -204,6 +232,12 @@ std::string FindNoise(const Series& series) {
   if (series.opponent.trusted && witness.Contradicts(series.opponent.turns)) {
     return "the two clocks disagree about the baseline: " +
            DescribeReadings(series, series.opponent);
+  }
+
+  const bool someone_pays =
+      PaysForHeldUpTurns(series, series.submission) || PaysForHeldUpTurns(series, series.opponent);
+  if (someone_pays && MachineHoldsTurnsUp(series)) {
+    return "another process is using the GPU now and then";
   }
 
   // Heat that the submission made goes when it stops, so only the idle reading counts.

@@ -33,6 +33,9 @@ struct Series {
   // after the load of a sustained turn.
   std::vector<Clocks> empty_turns;
   std::vector<Clocks> loaded_turns;
+  // Trusted turns that only show whether the machine holds turns up: a baseline's that were
+  // replaced, and empty ones that were played to find out.
+  std::vector<Clocks> control_turns;
 
   // How the sides' bare turns ended, if they have any.
   EndStamp bare_end_stamp = EndStamp::kJudge;
@@ -68,6 +71,10 @@ std::vector<size_t> DisturbedPairs(const Series& series);
 
 // One side's very slow turns, each with whether DisturbedPairs leaves it in. They name no side.
 std::vector<v1::SlowTurn> VerySlowTurns(const Series& series, const SideTurns& side);
+
+// Whether a side would pay for a few turns that were held up outside its stamps, though no trusted
+// turn has been. That is either a forger's slow path, or another process that is seldom at work.
+bool NeedsControlTurns(const Series& series);
 
 // Whether the GPU is unwell. A power cap is only how it runs under load.
 bool IsThrottled(const v1::Telemetry& telemetry);

@@ -21,6 +21,8 @@ constexpr int kEmptyTurnsInARound = 2;
 constexpr uint64_t kPairsForEachFullCheck = 12;
 // After a very slow turn. One that comes once in 128 launches then shows twice more.
 constexpr size_t kPairsToSeeItRecur = 256;
+// Twice as many, since these must show what those pairs showed only twice.
+constexpr int kMostControlTurns = 512;
 // Before each pair but the first, a stress launch that is still due comes with these odds.
 constexpr uint64_t kPairsForEachStressLaunch = 3;
 
@@ -54,6 +56,7 @@ class SeriesPlayer {
     RETURN_IF_STOPPED(WaitForASlowTurnToRecur());
     NoteSlowTurns();
     RETURN_IF_STOPPED(ReplaceDisturbedPairs());
+    RETURN_IF_ERROR(PlayControlTurns());
     if (thorough_ && !series_.opponent.trusted) {
       RETURN_IF_STOPPED(PlayBareTurns(judge_, random_, series_));
     }
@@ -123,10 +126,20 @@ class SeriesPlayer {
 
   absl::StatusOr<Flow> ReplaceDisturbedPairs() {
     for (const size_t pair : DisturbedPairs(series_)) {
+      if (series_.opponent.trusted) series_.control_turns.push_back(series_.opponent.turns[pair]);
+
       RETURN_IF_STOPPED(PlayPair(pair, /*submission_first=*/random_.TossCoin()));
       ++series_.replaced_pairs;
     }
     return Flow::kContinue;
+  }
+
+  absl::Status PlayControlTurns() {
+    for (int i = 0; i < kMostControlTurns && NeedsControlTurns(series_); ++i) {
+      ASSIGN_OR_RETURN(const Clocks clocks, judge_.device().PlayEmptyTurn({}));
+      series_.control_turns.push_back(clocks);
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Flow> PlayRound() {

@@ -80,6 +80,10 @@ double WitnessCalibration::Apparent(const Clocks& clocks) const {
   return std::max(clocks.runner_us, witnessed - far_beyond);
 }
 
+bool WitnessCalibration::IsHeldUp(const Clocks& clocks) const {
+  return Gap(clocks) > kLongestJitter;
+}
+
 double WitnessCalibration::Surcharge(std::span<const Clocks> turns) const {
   const auto count = static_cast<double>(turns.size());
   double claimed = 0;
@@ -92,13 +96,29 @@ double WitnessCalibration::Surcharge(std::span<const Clocks> turns) const {
   return std::max(witnessed - Allowance(witnessed) - claimed, 0.0);
 }
 
+std::vector<double> WitnessCalibration::Surcharges(std::span<const Clocks> turns) const {
+  std::vector<double> gaps;
+  for (const Clocks& turn : turns) gaps.push_back(Gap(turn));
+
+  const double surcharge = Surcharge(turns);
+  const double mean_gap = stats::Mean(gaps);
+  const double for_gaps = std::min(surcharge, mean_gap);
+
+  std::vector<double> surcharges;
+  for (const double gap : gaps) {
+    const double own_part = gap == 0 ? 0 : for_gaps * gap / mean_gap;
+    surcharges.push_back(own_part + surcharge - for_gaps);
+  }
+  return surcharges;
+}
+
 double WitnessCalibration::ForgeryBound(double time) const {
   const double longest_true_time = time / (1 - stats::kAllowanceShare);
   return Allowance(longest_true_time) + stats::kShortfallUs + hand_over_ - shortest_hand_over_;
 }
 
 bool WitnessCalibration::Contradicts(std::span<const Clocks> turns) const {
-  const auto is_short = [&](const Clocks& turn) { return Apparent(turn) > turn.runner_us; };
+  const auto is_short = [&](const Clocks& turn) { return Gap(turn) > 0; };
   return kTurnsForEachGap * std::ranges::count_if(turns, is_short) > std::ssize(turns);
 }
 

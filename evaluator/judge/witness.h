@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "evaluator/device/turn.h"
 
@@ -27,11 +28,16 @@ class WitnessCalibration {
   double Reading(const Clocks& clocks) const { return clocks.witness_us - hand_over_; }
   // A turn's time, or more if the witness saw far more. For finding disturbed turns.
   double Apparent(const Clocks& clocks) const;
+  // Whether the witness saw as long a delay outside the runner's stamps as another process causes.
+  bool IsHeldUp(const Clocks& clocks) const;
 
-  // What to add to each of a side's turns, so that their mean is no further under the witness's
-  // than an allowance. The hand-over jitters by more than the allowance from turn to turn, so only
-  // its mean can be held to that.
+  // What to add to the mean of a side's turns, so that it is no further under the witness's than an
+  // allowance. The hand-over jitters by more than the allowance from turn to turn, so only its mean
+  // can be held to that.
   double Surcharge(std::span<const Clocks> turns) const;
+  // The same for each turn. It falls first on those of which the witness saw far more, so that
+  // their scatter reaches the interval. All share the rest.
+  std::vector<double> Surcharges(std::span<const Clocks> turns) const;
   // The most that a forged stamp takes off a mean of this many microseconds.
   double ForgeryBound(double time) const;
   // Whether the runner's stamps leave out far more than the allowance on many of the turns.
@@ -39,6 +45,8 @@ class WitnessCalibration {
 
  private:
   double Allowance(double time) const;
+  // What the witness saw beyond the runner's stamps and any jitter. Usually 0.
+  double Gap(const Clocks& clocks) const { return Apparent(clocks) - clocks.runner_us; }
 
   double hand_over_ = 0;
   double effect_of_load_ = 0;
