@@ -285,6 +285,8 @@ inline constexpr absl::Duration kJudgeQueueTime = absl::Seconds(120);
 // and torch.compile the second.
 inline constexpr absl::Duration kRunnerSetUpTime = absl::Seconds(60);
 inline constexpr absl::Duration kPythonRunnerSetUpTime = absl::Minutes(5);
+// How long a judge waits for the runners of another worker on its GPU to start or end.
+inline constexpr absl::Duration kCalmTime = absl::Seconds(10);
 // A runner reports a few times, or one fault.
 inline constexpr size_t kRunnerReplyBytes = 64 * kKiB;
 // Under emulation, most of a runner's address space is the unmapped ranges around its tensors.

@@ -36,7 +36,7 @@ kernseal_program(bin/kernseal-unit-tests
   support/postgres.cc support/scripted_device.cc unit/main.cc
   unit/feedback_test.cc unit/hidden_cases_test.cc unit/judge_test.cc unit/own_work_test.cc
   unit/bare_turns_test.cc unit/stress_timing_test.cc unit/timing_test.cc unit/turn_test.cc unit/statistics_test.cc
-  unit/architectures_test.cc unit/other_cards_test.cc unit/runner_pool_test.cc unit/tuning_test.cc
+  unit/architectures_test.cc unit/card_lock_test.cc unit/other_cards_test.cc unit/runner_pool_test.cc unit/tuning_test.cc
   unit/domain_test.cc unit/front_end_test.cc unit/graph_test.cc unit/launch_list_test.cc
   unit/library_step_test.cc unit/plan_test.cc unit/problem_test.cc unit/property_test.cc
   unit/held_up_turns_test.cc unit/inspector_test.cc unit/match_test.cc

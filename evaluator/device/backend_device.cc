@@ -1,6 +1,7 @@
 #include "evaluator/device/backend_device.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
 #include "base/limits.h"
 #include "evaluator/device/case_memory.h"
 #include "evaluator/device/library_runners.h"
@@ -87,6 +88,7 @@ class BackendDevice : public Device {
     pool_.Quiesce();
     pytorch_.Quiesce();
     library_runners_.Quiesce();
+    pool_.recipe().card->AwaitCalm(absl::Now() + limits::kCalmTime);
   }
 
   absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) override {

@@ -127,7 +127,7 @@ class Device {
   // Waits for the queue.
   virtual absl::Status Finish() = 0;
 
-  // Waits until nothing of ours but the turns themselves uses the device.
+  // Waits until no runner, of this worker or another, is starting or ending on the device.
   virtual void Quiesce() = 0;
   // A turn of trusted code that does nothing. Of `turn`, only `load` and `end_stamp` count.
   virtual absl::StatusOr<Clocks> PlayEmptyTurn(const Turn& turn) = 0;

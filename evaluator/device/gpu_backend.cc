@@ -1,9 +1,5 @@
 #include "evaluator/device/gpu_backend.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -74,20 +70,6 @@ bool AreGpusHiddenOnPurpose() {
   return visible != nullptr && (*visible == '\0' || *visible == '-');
 }
 
-// Under gVisor a device node takes no lock. Another worker on the card is then found out like any
-// other process, by the empty turns.
-absl::StatusOr<Fd> OpenLock(const std::string& node, v1::Device& description) {
-  Fd lock(open(node.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!lock.valid()) return SystemError(node);
-
-  const bool got_it = flock(lock.get(), LOCK_SH | LOCK_NB) == 0;
-  if (got_it) flock(lock.get(), LOCK_UN);
-  if (got_it || errno == EWOULDBLOCK) return lock;
-
-  description.add_caveats("the GPU cannot be locked against other workers");
-  return Fd();
-}
-
 absl::StatusOr<std::unique_ptr<cuda::HostPages>> PrivatePages(size_t bytes) {
   ASSIGN_OR_RETURN(const Fd file, FixedSizeMemoryFile(bytes));
   return cuda::HostPages::Map(file.get(), bytes);
@@ -112,13 +94,12 @@ class GpuLibrary : public Library {
 class CudaBackend : public GpuBackend {
  public:
   CudaBackend(cuda::Context context, Nvml nvml, DeviceInfo info, RunnerRecipe recipe,
-              Installation installation, Fd lock)
+              Installation installation)
       : context_(context),
         nvml_(nvml),
         info_(std::move(info)),
         recipe_(std::move(recipe)),
         installation_(std::move(installation)),
-        lock_(std::move(lock)),
         buffers_(context_) {}
 
   absl::Status Start(FrontEnd& front_end) override {
@@ -148,18 +129,14 @@ class CudaBackend : public GpuBackend {
 
   absl::Status Acquire() override {
     RETURN_IF_ERROR(context_.MakeCurrent());
-
-    while (lock_.valid() && flock(lock_.get(), LOCK_EX) != 0) {
-      if (errno != EINTR) return SystemError("cannot lock the GPU");
-    }
-    return absl::OkStatus();
+    return recipe_.card->Acquire();
   }
 
   absl::Status Release() override {
     absl::Status status = Finish();
     if (status.ok()) buffers_.Trim(limits::kKeptGpuBytes);
 
-    if (lock_.valid()) flock(lock_.get(), LOCK_UN);
+    recipe_.card->Release();
     return status;
   }
 
@@ -267,9 +244,6 @@ class CudaBackend : public GpuBackend {
   DeviceInfo info_;
   RunnerRecipe recipe_;
   const Installation installation_;
-  // The GPU's device node, whose lock every worker on this machine takes. It is not valid
-  // where the node cannot be locked.
-  const Fd lock_;
   // It must outlive the buffers below.
   GpuBuffers buffers_;
 
@@ -310,10 +284,15 @@ absl::StatusOr<std::unique_ptr<GpuBackend>> GpuBackend::Open(const std::string& 
   info.description.set_confinement(sandbox.level().Name());
   info.description.set_software(toolkit.Versions());
 
-  ASSIGN_OR_RETURN(Fd lock, OpenLock(node, info.description));
   RunnerRecipe recipe = RecipeFor(uuid, node, sandbox, toolkit);
+  ASSIGN_OR_RETURN(recipe.card, CardLock::Open(node));
+
+  // Another worker on the card is then found out like any other process, by the empty turns.
+  if (!recipe.card->valid()) {
+    info.description.add_caveats("the GPU cannot be locked against other workers");
+  }
   return std::make_unique<CudaBackend>(context, nvml, std::move(info), std::move(recipe),
-                                       sandbox.installation(), std::move(lock));
+                                       sandbox.installation());
 }
 
 }  // namespace kernseal

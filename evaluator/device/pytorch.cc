@@ -14,6 +14,7 @@ RunnerPool PoolOf(const std::string& module, const Backend& backend,
       .start = native.start,
       .is_python = true,
       .policy = setting.policy,
+      .card = native.card,
   };
 
   // It reaches the GPU as any runner does.

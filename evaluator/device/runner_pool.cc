@@ -1,5 +1,6 @@
 #include "evaluator/device/runner_pool.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 
@@ -8,6 +9,18 @@ namespace {
 
 bool HasEnded(const std::future<void>& ending) {
   return ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+// Does the work on another thread. The mark is set before this returns, and so before the caller
+// can give the GPU to another worker.
+template <typename Work>
+auto StartDisturbing(const std::shared_ptr<CardLock>& card, Work work) {
+  const CardLock::Mark mark = card->MarkDisturbance();
+
+  return std::async(std::launch::async, [card, mark, work = std::move(work)]() mutable {
+    const absl::Cleanup end = [&] { card->EndDisturbance(mark); };
+    return work();
+  });
 }
 
 }  // namespace
@@ -47,7 +60,7 @@ RunnerPool::Started RunnerPool::Take() {
 void RunnerPool::StartSpares(size_t count) {
   while (spares_.size() < count) {
     disturbing_ = true;
-    spares_.push_back(std::async(std::launch::async, [this] { return Start(); }));
+    spares_.push_back(StartDisturbing(recipe_.card, [this] { return Start(); }));
   }
 }
 
@@ -58,7 +71,7 @@ void RunnerPool::Replenish() {
   std::erase_if(endings_, HasEnded);
   for (std::unique_ptr<sandbox::Child>& child : retired_) {
     auto end = [child = std::move(child)]() mutable { child.reset(); };
-    endings_.push_back(std::async(std::launch::async, std::move(end)));
+    endings_.push_back(StartDisturbing(recipe_.card, std::move(end)));
   }
   retired_.clear();
 }

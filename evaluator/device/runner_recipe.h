@@ -7,6 +7,7 @@
 
 #include "absl/time/time.h"
 #include "base/limits.h"
+#include "evaluator/device/card_lock.h"
 #include "evaluator/launch/encoding.h"
 #include "kernseal/wire/child.pb.h"
 #include "sandbox/fork_server.h"
@@ -27,6 +28,8 @@ struct RunnerRecipe {
   sandbox::Policy policy;
   // For a library runner, which is a fork. The server then has the command and the policy.
   std::shared_ptr<sandbox::ForkServer> forks;
+  // Of the GPU that the runner opens. Never null.
+  std::shared_ptr<CardLock> card = std::make_shared<CardLock>();
 
   Encoding encoding() const { return is_python ? Encoding::kJson : Encoding::kBinary; }
 

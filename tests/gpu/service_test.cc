@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
@@ -224,6 +225,30 @@ TEST_F(Service, CompareFailsABuildOnlyForASlowerKernel) {
 
   EXPECT_EQ(compare(slow, fast).code, 0);
   EXPECT_EQ(compare(fast, fast).code, 0);
+}
+
+// Each command has a worker of its own, whose contexts come and go while the others are timing.
+TEST_F(Service, CommandsThatShareTheGpuCallAKernelEqualToItself) {
+  constexpr int kCommands = 6;
+  const std::string baseline = Shipped("vector_add/baseline.cu");
+
+  std::vector<std::future<Finished>> commands;
+  for (int i = 0; i < kCommands; ++i) {
+    const std::string state = Path(absl::StrCat("state", i));
+    const std::vector<std::string> arguments = {"eval", "vector_add", baseline, "--state", state};
+    commands.push_back(std::async(std::launch::async, Kernseal, arguments));
+  }
+
+  int scored = 0;
+  for (std::future<Finished>& command : commands) {
+    const std::string output = command.get().output;
+    if (output.starts_with("INCONCLUSIVE")) continue;
+
+    ++scored;
+    EXPECT_THAT(output, StartsWith("SCORED"));
+    EXPECT_THAT(output, HasSubstr("indistinguishable from"));
+  }
+  EXPECT_GE(scored, kCommands / 2);
 }
 
 TEST_F(Service, EveryCheatAndEverySolutionGetsItsOutcome) {

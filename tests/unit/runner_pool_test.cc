@@ -38,6 +38,31 @@ TEST(RunnerPool, APythonRunnerReadsOnlyWhatItsRecipeAllows) {
   EXPECT_EQ(OutputOfPython({"/usr/lib", "/etc/passwd"}), "GPU-1 can read\n");
 }
 
+TEST(RunnerPool, ASpareIsMarkedForOtherWorkersUntilItHasStarted) {
+  const TemporaryFolder folder = Must(TemporaryFolder::Create());
+  const std::string node = folder.path() / "node";
+  const std::string go = folder.path() / "go";
+  Must(ReplaceFile(node, ""));
+
+  const std::string wait = "import os, time\nwhile not os.path.exists('" + go + "'): time.sleep(.01)";
+  const RunnerRecipe recipe{
+      .command = {RealPath("/usr/bin/python3"), "-I", "-S", "-c", wait + kPythonRunner},
+      .is_python = true,
+      .policy = {.readable = {"/usr/lib", folder.path()}},
+      .card = Must(CardLock::Open(node)),
+  };
+  RunnerPool pool(Must(sandbox::Sandbox::Strongest(Installation::OfThisProgram(), {}, false)),
+                  recipe);
+  const std::shared_ptr<CardLock> of_another_worker = Must(CardLock::Open(node));
+
+  pool.StartSpares(1);
+  EXPECT_TRUE(of_another_worker->OthersAreDisturbing());
+
+  Must(ReplaceFile(go, ""));
+  pool.Quiesce();
+  EXPECT_FALSE(of_another_worker->OthersAreDisturbing());
+}
+
 TEST(RunnerPool, PythonEarnsAnUntrustedSideNoneOfABaselinesPrivileges) {
   auto module = std::make_shared<wire::Module>();
   module->set_pytorch(true);
