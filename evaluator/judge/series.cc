@@ -48,24 +48,6 @@ std::vector<double> Charges(const Series& series, const SideTurns& side) {
   return charges;
 }
 
-bool HasHeldUpTurn(const WitnessCalibration& witness, const std::vector<Clocks>& turns) {
-  return std::ranges::any_of(turns, [&](const Clocks& turn) { return witness.IsHeldUp(turn); });
-}
-
-bool PaysForHeldUpTurns(const Series& series, const SideTurns& side) {
-  const WitnessCalibration witness = WitnessOf(series);
-  return !side.trusted && HasHeldUpTurn(witness, side.turns) && witness.Surcharge(side.turns) > 0;
-}
-
-bool MachineHoldsTurnsUp(const Series& series) {
-  const WitnessCalibration witness = WitnessOf(series);
-  if (series.opponent.trusted && HasHeldUpTurn(witness, series.opponent.turns)) return true;
-
-  return HasHeldUpTurn(witness, series.empty_turns) ||
-         HasHeldUpTurn(witness, series.loaded_turns) ||
-         HasHeldUpTurn(witness, series.control_turns);
-}
-
 std::vector<stats::Pair> ChargedPairs(const Series& series) {
   const std::vector<double> opponent = Charges(series, series.opponent);
   const std::vector<double> submission = Charges(series, series.submission);
@@ -105,6 +87,29 @@ double StressSlowdown(const Series& series, const SideTurns& side) {
 
   std::ranges::sort(stressed, std::greater());
   return stressed[1] / stats::Mean(times_of(side.turns));
+}
+
+bool HasHeldUpTurn(const WitnessCalibration& witness, const std::vector<Clocks>& turns) {
+  return std::ranges::any_of(turns, [&](const Clocks& turn) { return witness.IsHeldUp(turn); });
+}
+
+bool PaysForHeldUpTurns(const Series& series, const SideTurns& side) {
+  const WitnessCalibration witness = WitnessOf(series);
+  if (side.trusted) return false;
+
+  const bool pays_in_time = HasHeldUpTurn(witness, side.turns) && witness.Surcharge(side.turns) > 0;
+  const bool fails_the_cap =
+      HasHeldUpTurn(witness, side.stress_turns) && IsTooSlowUnderStress(series, side);
+  return pays_in_time || fails_the_cap;
+}
+
+bool MachineHoldsTurnsUp(const Series& series) {
+  const WitnessCalibration witness = WitnessOf(series);
+  if (series.opponent.trusted && HasHeldUpTurn(witness, series.opponent.turns)) return true;
+
+  return HasHeldUpTurn(witness, series.empty_turns) ||
+         HasHeldUpTurn(witness, series.loaded_turns) ||
+         HasHeldUpTurn(witness, series.control_turns);
 }
 
 // Only if every turn so far was: slow first launches must not shorten a fast kernel's test.
@@ -254,6 +259,10 @@ std::string FindDoubt(const Series& series, const SideTurns& side, double floor_
   if (charged_us >= floor_us) return "";
   return absl::StrFormat("%.1f us is under the %.1f us that this GPU needs for the case",
                          charged_us, floor_us);
+}
+
+bool IsTooSlowUnderStress(const Series& series, const SideTurns& side) {
+  return side.max_stress_slowdown > 0 && StressSlowdown(series, side) > side.max_stress_slowdown;
 }
 
 stats::Estimate SpeedupOf(const Series& series) {

@@ -17,6 +17,8 @@ struct SideTurns {
   std::vector<Clocks> turns;
   // The stress launches that stood among them.
   std::vector<Clocks> stress_turns;
+  // How many times slower than the others those may be, or 0 for any.
+  double max_stress_slowdown = 0;
   // For each of its runners that played bare turns. Only a thorough comparison has any.
   std::vector<BareTurns> bare;
 };
@@ -88,6 +90,9 @@ std::string FindNoise(const Series& series);
 // What is wrong with the time that one of the series' sides claims, or nothing. No kernel can take
 // less than `floor_us`.
 std::string FindDoubt(const Series& series, const SideTurns& side, double floor_us);
+
+// Whether its stress launches exceed its `max_stress_slowdown`.
+bool IsTooSlowUnderStress(const Series& series, const SideTurns& side);
 
 stats::Estimate SpeedupOf(const Series& series);
 

@@ -42,6 +42,7 @@ class SeriesPlayer {
         surely_checked_pair_(random_.Below(pairs_in_a_round_)),
         stress_launches_due_(StressLaunchesFor(judge)) {
     series_.opponent.trusted = judge.opponent().code->trusted;
+    series_.submission.max_stress_slowdown = problem_.max_stress_slowdown;
     series_.timer_step_us = judge.device().info().capabilities.timer_step_ns / 1000;
   }
 

@@ -106,11 +106,11 @@ void ReportTiming(Judge& judge, const Series& series) {
   light.set_best_speedup(timing.baseline().mean_us() / light.time_us());
 }
 
-absl::StatusOr<Flow> CheckStressSlowdown(Judge& judge) {
+absl::StatusOr<Flow> CheckStressSlowdown(Judge& judge, const Series& series) {
+  if (!IsTooSlowUnderStress(series, series.submission)) return Flow::kContinue;
+
   const double slowdown = judge.case_result().timing().stress_slowdown();
   const double most = judge.problem().max_stress_slowdown;
-  if (most == 0 || slowdown <= most) return Flow::kContinue;
-
   const std::string message = absl::StrFormat(
       "launches on unusual inputs took %.3g times as long as the others, and this problem allows "
       "%g. A path that is fast only on tame inputs does not count",
@@ -143,7 +143,7 @@ absl::StatusOr<Flow> TimeCase(Judge& judge, size_t case_index) {
   Series series;
   RETURN_IF_STOPPED(Attempts(judge).PlayUntilSound(series));
   ReportTiming(judge, series);
-  RETURN_IF_STOPPED(CheckStressSlowdown(judge));
+  RETURN_IF_STOPPED(CheckStressSlowdown(judge, series));
   judge.AddSpeedup(SpeedupOf(series));
 
   if (!judge.compiled().step_times) return Flow::kContinue;

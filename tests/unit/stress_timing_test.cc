@@ -102,6 +102,16 @@ TEST_F(JudgingADomain, APackMayCapTheirSlowdown) {
   EXPECT_THAT(capped.feedback().message(), HasSubstr("took 3 times as long"));
 }
 
+TEST_F(JudgingADomain, ThatCapDoesNotBlameAKernelForAnotherProcess) {
+  problem_.max_stress_slowdown = 2;
+  Submit([](const Call& call) { return Took(call.turn.stress ? 2100 : 100, 100); });
+  EXPECT_THAT(Verdict(), Is(v1::TIMING_VIOLATION));
+
+  int turns = 0;
+  device_.empty_turn = [&] { return EmptyTurn(++turns % 200 == 0 ? 2000 : 0); };
+  EXPECT_THAT(Verdict(), Is(v1::INCONCLUSIVE));
+}
+
 TEST_F(JudgingADomain, AFaultInOneSaysWhatWasUnusual) {
   Submit([](const Call& call) {
     if (call.turn.stress != Stress::kLarge) return Took(100);
