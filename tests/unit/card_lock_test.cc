@@ -37,7 +37,8 @@ TEST_F(TwoWorkers, HoldTheCardInTurnAndWaitForEachOthersMarks) {
   // A worker that was paused must not stop the others for good.
   second_->AwaitCalm(absl::Now() + absl::FromChrono(kMoment));
 
-  auto waiting = std::async(std::launch::async, [&] { second_->AwaitCalm(absl::InfiniteFuture()); });
+  auto waiting =
+      std::async(std::launch::async, [&] { second_->AwaitCalm(absl::InfiniteFuture()); });
   first_->EndDisturbance(one);
   EXPECT_EQ(waiting.wait_for(kMoment), std::future_status::timeout);
 

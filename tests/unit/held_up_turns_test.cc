@@ -99,8 +99,8 @@ TEST_F(HeldUpTurns, GiveNoVerdictIfThatGoesOn) {
 
 TEST_F(HeldUpTurns, OfTheBaselineAreEvidenceEvenOnceReplaced) {
   device_.script = [](const Call& call) {
-    const bool is_held_up = call.side == "baseline" ? call.launch == 15
-                                                    : call.launch % 10 == 0 && call.launch < 50;
+    const bool is_an_early_tenth = call.launch % 10 == 0 && call.launch < 50;
+    const bool is_held_up = call.side == "baseline" ? call.launch == 15 : is_an_early_tenth;
     return Took(is_held_up ? 100 + kDelayUs : 100, 100);
   };
   problem_.max_pairs = 48;

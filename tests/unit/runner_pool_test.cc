@@ -44,7 +44,8 @@ TEST(RunnerPool, ASpareIsMarkedForOtherWorkersUntilItHasStarted) {
   const std::string go = folder.path() / "go";
   Must(ReplaceFile(node, ""));
 
-  const std::string wait = "import os, time\nwhile not os.path.exists('" + go + "'): time.sleep(.01)";
+  const std::string wait =
+      "import os, time\nwhile not os.path.exists('" + go + "'): time.sleep(.01)";
   const RunnerRecipe recipe{
       .command = {RealPath("/usr/bin/python3"), "-I", "-S", "-c", wait + kPythonRunner},
       .is_python = true,
