@@ -58,9 +58,11 @@ void CardLock::AwaitCalm(absl::Time deadline) const {
 
 // Asks what would stand in the way of a lock on every byte. This worker's own marks would not.
 bool CardLock::OthersAreDisturbing() const {
-  struct flock all = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  const bool answered = valid() && fcntl(node_.get(), F_OFD_GETLK, &all) == 0;
-  return answered && all.l_type != F_UNLCK;
+  struct flock found = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  const bool answered = valid() && fcntl(node_.get(), F_OFD_GETLK, &found) == 0;
+
+  // Any other lock is some other program's, and may never go.
+  return answered && found.l_type == F_RDLCK && found.l_len == 1;
 }
 
 }  // namespace kernseal

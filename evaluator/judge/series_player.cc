@@ -21,7 +21,7 @@ constexpr int kEmptyTurnsInARound = 2;
 constexpr uint64_t kPairsForEachFullCheck = 12;
 // After a very slow turn. One that comes once in 128 launches then shows twice more.
 constexpr size_t kPairsToSeeItRecur = 256;
-// Twice as many, since these must show what those pairs showed only twice.
+// A machine that held up two turns of those pairs holds up about four of these.
 constexpr int kMostControlTurns = 512;
 // Before each pair but the first, a stress launch that is still due comes with these odds.
 constexpr uint64_t kPairsForEachStressLaunch = 3;

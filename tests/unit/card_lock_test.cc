@@ -2,6 +2,8 @@
 
 #include "evaluator/device/card_lock.h"
 
+#include <fcntl.h>
+
 #include <future>
 
 #include "absl/time/clock.h"
@@ -45,6 +47,18 @@ TEST_F(TwoWorkers, HoldTheCardInTurnAndWaitForEachOthersMarks) {
   first_->EndDisturbance(another);
   waiting.get();
   EXPECT_FALSE(second_->OthersAreDisturbing());
+}
+
+TEST(CardLock, AnotherProgramsLockIsNoMark) {
+  const TemporaryFolder folder = Must(TemporaryFolder::Create());
+  const std::string node = folder.path() / "node";
+  Must(ReplaceFile(node, ""));
+
+  const Fd of_another_program(open(node.c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  ASSERT_EQ(fcntl(of_another_program.get(), F_OFD_SETLK, &whole), 0);
+
+  EXPECT_FALSE(Must(CardLock::Open(node))->OthersAreDisturbing());
 }
 
 }  // namespace
