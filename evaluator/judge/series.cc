@@ -36,14 +36,14 @@ WitnessCalibration WitnessOf(const Series& series) {
 
 // What each of a side's turns counts as.
 std::vector<double> Charges(const Series& series, const SideTurns& side) {
-  const std::vector<double> surcharges = WitnessOf(series).Surcharges(side.turns);
+  // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
+  std::vector<double> surcharges(side.turns.size());
+  if (!side.trusted) surcharges = WitnessOf(series).Surcharges(side.turns);
 
   std::vector<double> charges;
   charges.reserve(side.turns.size());
   for (size_t i = 0; i < side.turns.size(); ++i) {
-    // Trusted code forges nothing, and a surcharge on it would only flatter the other side.
-    const double surcharge = side.trusted ? 0 : surcharges[i];
-    charges.push_back(std::max(side.turns[i].runner_us + surcharge, kShortestUs));
+    charges.push_back(std::max(side.turns[i].runner_us + surcharges[i], kShortestUs));
   }
   return charges;
 }
@@ -94,9 +94,9 @@ bool HasHeldUpTurn(const WitnessCalibration& witness, const std::vector<Clocks>&
 }
 
 bool PaysForHeldUpTurns(const Series& series, const SideTurns& side) {
-  const WitnessCalibration witness = WitnessOf(series);
   if (side.trusted) return false;
 
+  const WitnessCalibration witness = WitnessOf(series);
   const bool pays_in_time = HasHeldUpTurn(witness, side.turns) && witness.Surcharge(side.turns) > 0;
   const bool fails_the_cap =
       HasHeldUpTurn(witness, side.stress_turns) && IsTooSlowUnderStress(series, side);
