@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from results import Record
-from service import Service
+from service import Service, median_phases
 
 HERE = Path(__file__).resolve().parent
 CLIENTS = 8
@@ -24,11 +24,7 @@ def evaluate_new_answer(service: Service) -> Record:
 
 def describe(records: list[Record]) -> str:
     outcomes = Counter(record["outcome"] + record["message"] for record in records)
-    phases = {
-        name: round(statistics.median(record["phases"].get(name, 0) for record in records))
-        for name in records[-1]["phases"]
-    }
-    return f"{dict(outcomes)}, with phases in ms of {phases}"
+    return f"{dict(outcomes)}, with phases in ms of {median_phases(records)}"
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean, median, stdev
 
 from results import Record, Results
+from service import median_phases
 
 # Each row of the table is a measure and its result.
 Rows = Iterator[tuple[str, str]]
@@ -90,11 +91,7 @@ def _latency_rows(results: Results, problem: str) -> Rows:
     if not records:
         return
 
-    phases = []
-    for name in records[-1]["phases"]:
-        milliseconds = median(record["phases"].get(name, 0) for record in records)
-        phases.append(f"{name} {milliseconds:.0f}")
-
+    phases = [f"{name} {milliseconds}" for name, milliseconds in median_phases(records).items()]
     seconds = median_seconds(records)
     yield f"New source to signed verdict, {problem}", f"{seconds:.2f} s (ms: {', '.join(phases)})"
 

@@ -1,6 +1,7 @@
 """A server of the benchmark's own, driven through the command line."""
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -126,6 +127,14 @@ def summarise_case(case: Record) -> Record:
         "pairs": len(timing["baseline"]["samples_us"]),
         "comparison": timing["comparison"],
         "forgery_bound_us": timing["forgery_bound_us"],
+    }
+
+
+def median_phases(records: list[Record]) -> dict[str, int]:
+    """The milliseconds of each phase of these evaluations, at the median."""
+    return {
+        name: round(statistics.median(record["phases"].get(name, 0) for record in records))
+        for name in records[-1]["phases"]
     }
 
 
