@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/limits.h"
+#include "evaluator/problem/cases.h"
 #include "tests/support/rig.h"
 
 namespace kernseal {
@@ -97,6 +98,28 @@ TEST_F(Stressing, AMissThatOneHonestMemberSharesConvictsNobody) {
   ASSERT_THAT(verdict, Is(v1::CHECKED));
   // Each miss is drawn again.
   EXPECT_GT(verdict.cases(0).stress_launches(), problem.stress_launches);
+}
+
+TEST_F(Stressing, ASoftmaxThatRescalesAtEveryElementOfARisingRowPasses) {
+  if (emulated()) GTEST_SKIP() << "an emulated __expf is as exact as expf";
+
+  // The error grows with the length of a row.
+  Problem problem = Narrowed("softmax", "wide");
+  const Dimensions long_rows = {{"rows", 4}, {"cols", 200000}};
+  problem.cases = {Must(ResolveCase(problem, {.name = "long", .dimensions = long_rows}))};
+
+  problem.stress_launches = 48;
+  problem.profiles.resize(1);
+  tampering().before_drawing = [](Turn& turn) {
+    if (turn.stress) turn.stress = Stress::kSorted;
+  };
+  const std::string kernel = TestKernel("softmax_rescaling.cu");
+
+  EXPECT_THAT(Check(problem, kernel), Is(v1::CHECKED));
+
+  // It is this member of the honest set that excuses the kernel.
+  problem.pack.erase("solutions/online_per_row.cu");
+  EXPECT_THAT(Check(problem, kernel), Is(v1::WRONG_ANSWER));
 }
 
 TEST_F(Stressing, NoLaunchLeavesTheDomain) {
