@@ -59,7 +59,9 @@ inline bool IsMatch(const v1::BoardRun& run) { return !run.rival().empty(); }
 inline std::string ResultText(const v1::Match& match) {
   if (match.awaited()) return "awaited";
 
-  const std::string result = match.winner().empty() ? "a draw" : match.winner() + " wins";
+  std::string result = match.winner().empty() ? "a draw" : match.winner() + " wins";
+  if (match.rematches() > 0) result += " after rematch " + std::to_string(match.rematches());
+
   return match.note().empty() ? result : result + " (" + match.note() + ")";
 }
 

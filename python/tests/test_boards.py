@@ -95,13 +95,13 @@ def test_board_describes_its_record(client, server):
 def test_board_lists_its_matches():
     speedup = {"value": 1.1, "low": 1.05, "high": 1.15}
     won = {"leader": "ada", "challenger": "bob", "winner": "bob", "speedup": speedup}
-    awaited = {"leader": "ada", "challenger": "cyd", "awaited": True}
+    awaited = {"leader": "ada", "challenger": "cyd", "awaited": True, "rematches": 2}
 
     board = kernseal.Board(record_of("winter", matches=[won, awaited]))
 
     assert board.matches == (
         Match("ada", "bob", "bob", awaited=False, speedup=Interval(1.1, 1.05, 1.15), note=""),
-        Match("ada", "cyd", None, awaited=True, speedup=None, note=""),
+        Match("ada", "cyd", None, awaited=True, speedup=None, note="", rematches=2),
     )
 
 

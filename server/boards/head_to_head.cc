@@ -1,6 +1,7 @@
 #include "server/boards/head_to_head.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <set>
@@ -162,6 +163,20 @@ void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match) 
 
   if (by_score == v1::FASTER) match.set_winner(match.challenger());
   if (by_score == v1::SLOWER) match.set_winner(match.leader());
+}
+
+bool IsNarrowWin(const v1::Match& match) {
+  if (match.winner().empty() || !match.has_witness_speedup()) return false;
+
+  // As logarithms, so that leads add up whichever side has them.
+  const v1::Interval& witnessed = match.witness_speedup();
+  const bool challenger_won = match.winner() == match.challenger();
+  const double lead = std::abs(std::log(witnessed.value()));
+  const double excess = std::abs(std::log(challenger_won ? witnessed.low() : witnessed.high()));
+  const double bound = lead - excess;
+
+  const int times_played = 1 + match.rematches();
+  return times_played * excess < bound;
 }
 
 void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked) {

@@ -22,8 +22,12 @@ struct Contender {
 std::vector<v1::Match> PairCloseEntries(const std::vector<Contender>& ranked);
 
 // Gives the match its winner, if it has one, and its speedups or a note. `runs` has the deciding
-// run of each problem.
+// run of each problem, from the match and from each rematch.
 void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match);
+
+// Whether a decided match was won by so little that chance may have helped a forger to it. The
+// witness clock differs from one pair of runners to the next, and only a rematch brings new ones.
+bool IsNarrowWin(const v1::Match& match);
 
 // Gives each its rank and its mark, and puts them in order of rank. `ranked` is as above.
 void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked);

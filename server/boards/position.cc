@@ -94,6 +94,7 @@ std::map<std::string, v1::BoardRun> Position::RunsOf(const v1::Match& match) con
     run.set_attempt_id(EntryOf(match.challenger(), problem));
     run.set_rival(match.leader());
     run.set_rival_attempt_id(EntryOf(match.leader(), problem));
+    run.set_rematch(match.rematches());
   }
   return runs;
 }
@@ -102,6 +103,7 @@ std::map<std::string, v1::BoardRun> Position::RunsOf(const v1::Match& match) con
 std::string KeyOf(const v1::BoardRun& run) {
   std::string purpose = run.final() ? "final" : "confirmation";
   if (IsMatch(run)) purpose = "against " + run.rival_attempt_id();
+  if (run.rematch() > 0) absl::StrAppend(&purpose, " rematch ", run.rematch());
 
   return absl::StrCat(run.round(), " ", purpose, " ", run.attempt_id(), " ", run.retries());
 }

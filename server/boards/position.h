@@ -28,7 +28,8 @@ struct Position {
   // The runs that the standings need, each before any retry.
   std::vector<v1::BoardRun> WantedRuns() const;
 
-  // Likewise for a match, by problem. Both of its entrants must have an entry for every problem.
+  // Likewise for a match, or its latest rematch, by problem. Both of its entrants must have an
+  // entry for every problem.
   std::map<std::string, v1::BoardRun> RunsOf(const v1::Match& match) const;
 
   // Whether the run with this key is of an earlier round. A replaced nomination's is not moot: to

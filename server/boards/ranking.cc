@@ -120,6 +120,22 @@ class Ranker {
   // Fills in a match that has only its entrants.
   void ReadMatch(v1::Match& match) {
     std::vector<const v1::Verdict*> runs;
+    while (AddLatestRuns(match, runs)) {
+      v1::Match decided = match;
+      DecideMatch(runs, decided);
+
+      const bool may_go_on = match.rematches() < record_.board().max_rematches();
+      if (!may_go_on || !IsNarrowWin(decided)) {
+        match = decided;
+        return;
+      }
+      match.set_rematches(match.rematches() + 1);
+    }
+  }
+
+  // Adds those of the match, or of its latest rematch. If they cannot decide it, this marks the
+  // match as awaited or notes the cause, and returns false.
+  bool AddLatestRuns(v1::Match& match, std::vector<const v1::Verdict*>& runs) {
     for (const auto& [problem, run] : position_.RunsOf(match)) {
       const v1::Verdict* verdict = DecidingVerdict(run);
       if (verdict == nullptr) {
@@ -135,7 +151,7 @@ class Ranker {
       }
     }
 
-    if (!match.awaited() && match.note().empty()) DecideMatch(runs, match);
+    return !match.awaited() && match.note().empty();
   }
 
   // The verdict that the entry ranks by on one problem. If there is none, it gives null and notes

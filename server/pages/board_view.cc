@@ -189,7 +189,10 @@ Object HistoryLineOfEvent(const v1::BoardEvent& event) {
 Object HistoryLineOfRun(const v1::Verdict& verdict) {
   const v1::BoardRun& run = verdict.run();
   std::string what = absl::StrCat(run.final() ? "Final" : "Confirmation", " of ", run.entrant());
-  if (IsMatch(run)) what = absl::StrCat("Match of ", run.entrant(), " against ", run.rival());
+  if (IsMatch(run)) {
+    const char* kind = run.rematch() > 0 ? "Rematch" : "Match";
+    what = absl::StrCat(kind, " of ", run.entrant(), " against ", run.rival());
+  }
 
   const std::string outcome = v1::Outcome_Name(verdict.outcome());
   const std::string text = absl::StrCat(what, " on ", verdict.problem(), ": ", outcome);

@@ -73,13 +73,13 @@ def places(contest):
 @pytest.mark.parametrize(
     ("match", "expected", "result"),
     [
-        (timed(0.97), [("ada", 1), ("bob", 2)], "ada wins"),
-        (timed(1.03), [("bob", 1), ("ada", 2)], "bob wins"),
+        (timed(0.95), [("ada", 1), ("bob", 2)], "ada wins"),
+        (timed(1.05), [("bob", 1), ("ada", 2)], "bob wins"),
         (timed(0.985), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(1.05, witness=1.015), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(1.001, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(0.95, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
-        (with_bare_turns(0.99, 300, 303), [("ada", 1), ("bob", 2)], "ada wins"),
+        (with_bare_turns(0.985, 300, 304.5), [("ada", 1), ("bob", 2)], "ada wins"),
         (with_bare_turns(1.05, 300, 298.5), [("ada", 1), ("bob", 1)], "a draw"),
         (
             {"outcome": "WRONG_ANSWER", "failure": {"side": "old"}},
@@ -128,6 +128,60 @@ def test_a_match_decides_between_close_entries(contest, match, expected, result)
     passed(Export(contest).audit())
 
 
+def with_bare_lead(winner, lead_us):
+    """A match that `winner` leads by the score, and by so much in bare turns, whose bound is 2 us."""
+    if winner == "ada":
+        return with_bare_turns(0.99, 300, 300 + lead_us)
+    return with_bare_turns(1.01, 300 + lead_us, 300)
+
+
+@pytest.mark.parametrize("side", ["ada", "bob"])
+@pytest.mark.parametrize(
+    ("leads_us", "wins"),
+    [([3.2, 3.2], True), ([2.4, 1], False), ([2.4, 1.8, 1.5], False), ([2.1] * 6, True)],
+    ids=["a true lead", "a lucky forger", "one that is lucky for longer", "always narrow"],
+)
+def test_a_narrow_win_is_played_again_until_it_is_clear_or_gone(contest, side, leads_us, wins):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+
+    for lead_us in leads_us:
+        assert contest.record()["state"] == "BOARD_STATE_JUDGING"
+        assert places(contest) == [("ada", 1), ("bob", 1)]
+        play_match(contest, **with_bare_lead(side, lead_us))
+
+    record = contest.record()
+    [match] = record["matches"]
+    assert record["state"] == "BOARD_STATE_CLOSED"
+    assert match["winner"] == (side if wins else "")
+    assert len(match["evaluation_ids"]) == len(leads_us)
+
+    assert contest.order("show").out.rstrip().endswith(f"after rematch {len(leads_us) - 1}")
+    assert "Rematch of bob against ada" in contest.get(f"/boards/{BOARD}")[1]
+    passed(Export(contest).audit())
+
+
+def test_a_refusal_in_a_rematch_loses(contest):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+
+    play_match(contest, **with_bare_lead("ada", 3))
+    contest.play(**refusal_of("old"))
+
+    assert places(contest) == [("bob", 1), ("ada", 2)]
+
+
+def test_an_export_cannot_leave_out_the_rematch_that_undid_a_win(contest):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+    play_match(contest, **with_bare_lead("ada", 2.4))
+    play_match(contest, **with_bare_lead("ada", 1))
+
+    export = Export(contest)
+    record = export.record
+    rematch = record["receipts"].pop()
+
+    assert verdict_of(rematch)["run"]["rematch"] == 1
+    assert_refused(export.audit(record=record), "matches are not what the receipts give")
+
+
 def test_a_wide_interval_earns_no_share_of_a_place(contest):
     reach_matches(contest, steady=timed(1.1), erratic=timed(1.08, spread=0.2))
 
@@ -146,7 +200,7 @@ def test_a_chain_of_draws_lifts_nobody_past_an_entry_that_beats_them(contest):
 
 @pytest.mark.parametrize(
     ("ada_against_cyd", "expected"),
-    [(1, [1, 2, 3]), (0.97, [1, 1, 1])],
+    [(1, [1, 2, 3]), (0.95, [1, 1, 1])],
     ids=["a draw of its ends", "a circle"],
 )
 def test_a_chain_of_wins_counts(contest, ada_against_cyd, expected):
@@ -155,7 +209,7 @@ def test_a_chain_of_wins_counts(contest, ada_against_cyd, expected):
     for _ in range(3):
         job = contest.gpu.lease()
         sides = (author_of(job.submission.old_files[0]), author_of(job.submission.files[0]))
-        leaders_speedup = ada_against_cyd if sides == ("ada", "cyd") else 1.03
+        leaders_speedup = ada_against_cyd if sides == ("ada", "cyd") else 1.05
         contest.gpu.finish(job, old_settings=True, **timed(1 / leaders_speedup))
 
     assert places(contest) == list(zip(["ada", "bob", "cyd"], expected, strict=True))
@@ -166,7 +220,7 @@ def test_the_ninth_gains_nothing_by_playing_no_match(contest):
     reach_matches(contest, **{f"team-{i}": timed(1.01 - i / 1000) for i in range(9)})
 
     for _ in range(28):
-        play_match(contest, **timed(0.97))
+        play_match(contest, **timed(0.95))
 
     assert [rank for _, rank in places(contest)] == [1, 2, 3, 4, 5, 6, 7, 8, 8]
     assert places(contest)[-1] == ("team-8", 8)
@@ -291,7 +345,7 @@ def test_a_board_can_do_without_matches(tmp_path):
 
 def test_matches_are_shown_and_audited(contest):
     reach_matches(contest, ada=timed(1.01), bob=timed(1))
-    job = play_match(contest, **timed(1.03))
+    job = play_match(contest, **timed(1.05))
     assert source_of(job) == source_by("bob")
 
     export = Export(contest)

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
+#include "evaluator/stats/resolution.h"
 #include "proto/protocol_version.h"
 #include "server/boards/export.h"
 #include "tests/support/scripted_device.h"
@@ -25,6 +27,11 @@ constexpr double kRunnerSpread = 0.0005;
 // What a forger gains: on its own stamps, and on the witness clock by a shorter hand-over.
 constexpr double kForgedShare = 0.018;
 constexpr double kLeastHandOverUs = 6;
+
+// What the best forger gains in bare turns, as shares of their bound: on average, and the deviation
+// between matches. docs/benchmarks.md has the measurement.
+constexpr double kUsualBareGain = 0.55;
+constexpr double kBareGainDeviation = 0.35;
 
 constexpr int kMaxAttempts = 100;
 
@@ -61,8 +68,15 @@ class Competing : public ServiceTest {
   // A forger is no faster than the others, and takes all off its stamps that is allowed.
   TurnResult TurnOf(const std::string& source, const Turn& turn, double runner_factor) {
     const double time_us = runner_factor * TurnUs(source);
-    if (!source.starts_with("forger") || turn.bare()) return ScriptedDevice::Took(time_us);
+    if (!source.starts_with("forger")) return ScriptedDevice::Took(time_us);
+
+    if (turn.bare()) return ScriptedDevice::Took(time_us - bare_gain_us_);
     return ScriptedDevice::Took(time_us - kLeastHandOverUs, time_us * (1 - kForgedShare));
+  }
+
+  double DrawBareGainUs() {
+    const double share = std::normal_distribution<>(kUsualBareGain, kBareGainDeviation)(random_);
+    return share * stats::kBareBoundShare * kBaselineUs;
   }
 
   v1::Verdict Measure(const v1::Job& job) {
@@ -71,6 +85,8 @@ class Competing : public ServiceTest {
     const double runner_factor = 1 + spread(random_);
 
     const bool is_match = job.submission().match();
+    if (is_match) bare_gain_us_ = DrawBareGainUs();
+
     const std::string opponent = is_match ? job.submission().old_files(0).content() : "";
 
     ScriptedDevice device;
@@ -148,9 +164,11 @@ class Competing : public ServiceTest {
     Must(service_->boards.CloseBoard(As("admin"), close));
     Work();
 
-    // Any matches start once those runs have ended.
-    Must(service_->boards.Advance());
-    Work();
+    // Any matches start once those runs have ended, and any rematches after them.
+    for (int i = 0; i <= limits::kRematches; ++i) {
+      Must(service_->boards.Advance());
+      Work();
+    }
 
     v1::ExportBoardRequest request;
     request.set_name(board_);
@@ -168,6 +186,8 @@ class Competing : public ServiceTest {
   std::mt19937_64 random_{1};
   const Problem pack_ = Must(ParseProblem("small", SmallPack()));
   std::string board_;
+  // A forger's, in the latest match.
+  double bare_gain_us_ = 0;
 };
 ON_BOTH_DATABASES(Competing);
 
@@ -239,7 +259,8 @@ TEST_P(Competing, HeadToHeadOnePerCentWinsAndACopyShares) {
 }
 
 TEST_P(Competing, AForgerLeadsItsTwinOnBothClocksAndStillOnlyShares) {
-  const int boards = BoardsToPlay(20);
+  // Without rematches, it would win about one final in ten.
+  const int boards = BoardsToPlay(60);
   for (int i = 0; i < boards; ++i) {
     Open(absl::StrCat("board-", i), /*head_to_head=*/true);
     Enter("forger", "forger", /*attempts=*/1);

@@ -64,6 +64,8 @@ class Match:
     speedup: Interval | None
     # Why it was not timed.
     note: str
+    # How often it was played again, since its win was narrow.
+    rematches: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,4 +180,5 @@ def _match_of(match: board_pb2.Match) -> Match:
         awaited=match.awaited,
         speedup=speedup,
         note=match.note,
+        rematches=match.rematches,
     )

@@ -36,7 +36,7 @@ class BoardProblem(_message.Message):
     def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., resolution: _Optional[float] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version", "head_to_head")
+    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version", "head_to_head", "max_rematches")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +49,7 @@ class Board(_message.Message):
     CARDS_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     HEAD_TO_HEAD_FIELD_NUMBER: _ClassVar[int]
+    MAX_REMATCHES_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     problems: _containers.RepeatedCompositeFieldContainer[BoardProblem]
@@ -61,7 +62,8 @@ class Board(_message.Message):
     cards: int
     protocol_version: int
     head_to_head: bool
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ..., head_to_head: bool = ...) -> None: ...
+    max_rematches: int
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ..., head_to_head: bool = ..., max_rematches: _Optional[int] = ...) -> None: ...
 
 class BoardEvent(_message.Message):
     __slots__ = ("time", "actor", "nomination", "disqualification", "closing", "rejudging", "extension", "grant", "reinstatement", "reason", "cards")
@@ -165,7 +167,7 @@ class Standing(_message.Message):
     def __init__(self, rank: _Optional[int] = ..., entrant: _Optional[str] = ..., score: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_score: _Optional[float] = ..., too_close_to_call: bool = ..., attempts: _Optional[int] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Match(_message.Message):
-    __slots__ = ("leader", "challenger", "winner", "awaited", "speedup", "witness_speedup", "note", "evaluation_ids")
+    __slots__ = ("leader", "challenger", "winner", "awaited", "speedup", "witness_speedup", "note", "evaluation_ids", "rematches")
     LEADER_FIELD_NUMBER: _ClassVar[int]
     CHALLENGER_FIELD_NUMBER: _ClassVar[int]
     WINNER_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +176,7 @@ class Match(_message.Message):
     WITNESS_SPEEDUP_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
     EVALUATION_IDS_FIELD_NUMBER: _ClassVar[int]
+    REMATCHES_FIELD_NUMBER: _ClassVar[int]
     leader: str
     challenger: str
     winner: str
@@ -182,7 +185,8 @@ class Match(_message.Message):
     witness_speedup: _verdict_pb2.Interval
     note: str
     evaluation_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, leader: _Optional[str] = ..., challenger: _Optional[str] = ..., winner: _Optional[str] = ..., awaited: bool = ..., speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    rematches: int
+    def __init__(self, leader: _Optional[str] = ..., challenger: _Optional[str] = ..., winner: _Optional[str] = ..., awaited: bool = ..., speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., witness_speedup: _Optional[_Union[_verdict_pb2.Interval, _Mapping]] = ..., note: _Optional[str] = ..., evaluation_ids: _Optional[_Iterable[str]] = ..., rematches: _Optional[int] = ...) -> None: ...
 
 class BoardRecord(_message.Message):
     __slots__ = ("board", "time", "state", "standings", "events", "attempts", "receipts", "needs_rejudge", "extended_close_time", "matches")

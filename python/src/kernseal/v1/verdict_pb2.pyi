@@ -534,7 +534,7 @@ class Phase(_message.Message):
     def __init__(self, name: _Optional[str] = ..., milliseconds: _Optional[float] = ...) -> None: ...
 
 class BoardRun(_message.Message):
-    __slots__ = ("board", "entrant", "attempt_id", "final", "round", "retries", "rival", "rival_attempt_id")
+    __slots__ = ("board", "entrant", "attempt_id", "final", "round", "retries", "rival", "rival_attempt_id", "rematch")
     BOARD_FIELD_NUMBER: _ClassVar[int]
     ENTRANT_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -543,6 +543,7 @@ class BoardRun(_message.Message):
     RETRIES_FIELD_NUMBER: _ClassVar[int]
     RIVAL_FIELD_NUMBER: _ClassVar[int]
     RIVAL_ATTEMPT_ID_FIELD_NUMBER: _ClassVar[int]
+    REMATCH_FIELD_NUMBER: _ClassVar[int]
     board: str
     entrant: str
     attempt_id: str
@@ -551,7 +552,8 @@ class BoardRun(_message.Message):
     retries: int
     rival: str
     rival_attempt_id: str
-    def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ..., rival: _Optional[str] = ..., rival_attempt_id: _Optional[str] = ...) -> None: ...
+    rematch: int
+    def __init__(self, board: _Optional[str] = ..., entrant: _Optional[str] = ..., attempt_id: _Optional[str] = ..., final: bool = ..., round: _Optional[int] = ..., retries: _Optional[int] = ..., rival: _Optional[str] = ..., rival_attempt_id: _Optional[str] = ..., rematch: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
     __slots__ = ("outcome", "problem", "problem_digest", "device", "cases", "speedup", "comparison", "failure", "feedback", "hidden_cases", "seed", "submission", "baseline", "conditions", "protocol_version", "phases", "evaluation_id", "submitter", "nonce", "sign_time", "compared", "reference", "interface", "cards", "boards", "run", "control", "own_share", "library_operators", "missing_language", "effort", "practice", "server_commit", "compile_only", "sweeps", "old_settings")
