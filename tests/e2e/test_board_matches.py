@@ -129,7 +129,7 @@ def test_a_match_decides_between_close_entries(contest, match, expected, result)
 
 
 def with_bare_lead(winner, lead_us):
-    """A match that `winner` leads by the score, and by so much in bare turns, whose bound is 2 us."""
+    """A match that `winner` leads by the score, and by so much in bare turns. The bound is 2 us."""
     if winner == "ada":
         return with_bare_turns(0.99, 300, 300 + lead_us)
     return with_bare_turns(1.01, 300 + lead_us, 300)
