@@ -10,6 +10,8 @@ namespace kernseal {
 namespace {
 
 constexpr absl::Duration kPauseBetweenLooks = absl::Milliseconds(2);
+// Linux merges locks on neighbouring bytes, and a longer lock would not be taken for a mark.
+constexpr CardLock::Mark kBytesFromMarkToMark = 2;
 
 // A mark is a shared lock on one byte, which Linux keeps apart from flock's lock on the whole node.
 // If it cannot be set, the next worker's judge still finds the turns that were held up.
@@ -45,7 +47,7 @@ void CardLock::Release() {
 }
 
 CardLock::Mark CardLock::MarkDisturbance() {
-  const Mark mark = next_mark_++;
+  const Mark mark = next_mark_.fetch_add(kBytesFromMarkToMark);
   SetByteLock(node_, mark, F_RDLCK);
   return mark;
 }

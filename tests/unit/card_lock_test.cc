@@ -35,6 +35,7 @@ TEST_F(TwoWorkers, HoldTheCardInTurnAndWaitForEachOthersMarks) {
   first_->Release();
   Must(acquiring.get());
   EXPECT_FALSE(first_->OthersAreDisturbing());
+  EXPECT_TRUE(second_->OthersAreDisturbing());
 
   // A worker that was paused must not stop the others for good.
   second_->AwaitCalm(absl::Now() + absl::FromChrono(kMoment));
