@@ -1,6 +1,5 @@
 // An online softmax with one thread for each row. Its sum is in fp64, so nearly all of its error
-// comes from the
-// __expf by which it rescales that sum.
+// comes from the __expf by which it rescales that sum.
 /* kernseal
 softmax<<<cdiv(rows, 32), 32>>>(x, y, rows, cols)
 */
