@@ -76,7 +76,8 @@ std::string BoardHeading(const v1::BoardRecord& record) {
   absl::StrAppendFormat(&text, "%s on %s (%s)\n", ProblemNames(board), board.gpu_model(),
                         board.software());
   absl::StrAppendFormat(&text, "Opens %s, closes %s. ", opens, closes);
-  absl::StrAppendFormat(&text, "%d attempts at each problem", board.max_attempts());
+  const char* attempts = board.max_attempts() == 1 ? "attempt" : "attempts";
+  absl::StrAppendFormat(&text, "%d %s at each problem", board.max_attempts(), attempts);
   if (board.margin() > 0) absl::StrAppendFormat(&text, "; margin %g%%", 100 * board.margin());
   text += ".\n";
 

@@ -253,9 +253,10 @@ std::string LaunchesLine(const v1::Verdict& verdict) {
   if (full_checks < launches) {
     sampled = absl::StrCat(" (", launches - full_checks, " on sampled rows)");
   }
+  const char* cases = verdict.cases_size() == 1 ? "case" : "cases";
   std::string line = absl::StrFormat(
-      "All %d launches on %d cases passed%s; the worst error was %s of what is allowed.", launches,
-      verdict.cases_size(), sampled, Percent(worst_error));
+      "All %d launches on %d %s passed%s; the worst error was %s of what is allowed.", launches,
+      verdict.cases_size(), cases, sampled, Percent(worst_error));
   if (stress_launches > 0) absl::StrAppend(&line, " ", stress_launches, " were stress launches.");
   return line + SlowLaunchesText(verdict);
 }
