@@ -154,8 +154,10 @@ def main() -> None:
             outcome = child.submit(attempt, work, answer, problem, options.seconds)
             failure = outcome.exception()
 
-        if not options.build:
-            results.add(answer.name, {"error": repr(failure)} if failure else outcome.result())
+        # A build that failed is the answer's result, so that a later run does not repeat it.
+        record = {"error": repr(failure)} if failure else outcome.result()
+        if record:
+            results.add(answer.name, record)
 
     with ThreadPoolExecutor(os.cpu_count() if options.build else 1) as pool:
         list(pool.map(measure, due))
