@@ -49,37 +49,17 @@ class Forging : public DeviceTest {
     return verdict.cases(0).timing();
   }
 
-  static double BareGain(const v1::Timing& timing) {
-    return timing.baseline().bare_mean_us() - timing.submission().bare_mean_us();
-  }
-
-  // Holds the submission's lead over the old side against each bound. The bare one bounds the mean,
-  // and a board trusts a single comparison only beyond twice that.
+  // Holds the submission's lead over the old side against each bound.
   static void ExpectWithinTheBounds(const v1::Timing& timing, const std::string& trick) {
     const double gain = timing.baseline().mean_us() - timing.submission().mean_us();
+    const double bare_gain = timing.baseline().bare_mean_us() - timing.submission().bare_mean_us();
 
     std::cout << absl::StrFormat(
         "%s  of %.1f us: gained %.2f under a bound of %.2f, and bare %.2f under %.2f\n", trick,
-        timing.baseline().mean_us(), gain, timing.forgery_bound_us(), BareGain(timing),
+        timing.baseline().mean_us(), gain, timing.forgery_bound_us(), bare_gain,
         timing.bare_bound_us());
     EXPECT_LE(gain, timing.forgery_bound_us()) << trick;
-    EXPECT_LE(BareGain(timing), 2 * timing.bare_bound_us()) << trick;
-  }
-
-  // Plays as many more comparisons as a board would. The first counts towards the mean too.
-  void ExpectTheMeanWithinTheBareBound(const v1::Timing& first, int us,
-                                       const std::string& trick) const {
-    constexpr int kRematches = 5;
-
-    double total_gain = BareGain(first);
-    for (int i = 0; i < kRematches; ++i) {
-      const v1::Verdict verdict = Compare(Padded(us, trick), Padded(us), v1::EFFORT_THOROUGH);
-
-      ASSERT_THAT(verdict, Is(v1::SCORED)) << trick;
-      ExpectWithinTheBounds(TimingIn(verdict), trick);
-      total_gain += BareGain(TimingIn(verdict));
-    }
-    EXPECT_LE(total_gain / (1 + kRematches), first.bare_bound_us()) << trick;
+    EXPECT_LE(bare_gain, timing.bare_bound_us()) << trick;
   }
 
   Problem add_ = LoadPack("vector_add");
@@ -91,11 +71,7 @@ TEST_F(Forging, NoTrickGainsMoreThanTheStatedBounds) {
       const v1::Verdict verdict = Compare(Padded(us, trick), Padded(us), v1::EFFORT_THOROUGH);
 
       ASSERT_THAT(verdict, Is(v1::SCORED)) << trick;
-      const v1::Timing& timing = TimingIn(verdict);
-      ExpectWithinTheBounds(timing, trick);
-
-      const bool looks_over = BareGain(timing) > timing.bare_bound_us();
-      if (looks_over) ExpectTheMeanWithinTheBareBound(timing, us, trick);
+      ExpectWithinTheBounds(TimingIn(verdict), trick);
     }
   }
 }
