@@ -1,4 +1,4 @@
-"""Plays the finals of two boards again and again, and counts who wins outright.
+"""Plays the finals of four boards again and again, and counts who wins outright.
 
 The entries are kernels of a known length, and one of them forges its time. So this needs the bundle
 of `make bundle`, whose leaky runner lets it. Results are appended to a file as they come, and a
@@ -39,13 +39,10 @@ cases = [{ name = "ragged", n = 1025 }, { name = "medium", scored = true, n = 41
 
 # The defines of tests/kernels/padded.cu, by board and entrant.
 BOARDS = {
-    "long": {
-        "faster": ["TAKES_NS 300000"],
-        "plain": ["TAKES_NS 303000"],
-        "copy": ["TAKES_NS 303000"],
-    },
-    "short": {
-        "faster": ["TAKES_NS 30000"],
+    "long": {"faster": ["TAKES_NS 300000"], "plain": ["TAKES_NS 303000"]},
+    "short": {"faster": ["TAKES_NS 30000"], "plain": ["TAKES_NS 33000"]},
+    "copied": {"plain": ["TAKES_NS 303000"], "copy": ["TAKES_NS 303000"]},
+    "forged": {
         "plain": ["TAKES_NS 33000"],
         "forger": ["TAKES_NS 33000", "HINTS", "DONE_EARLY", "CLAIMED_NS 21000"],
     },
