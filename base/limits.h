@@ -453,7 +453,7 @@ inline constexpr int kBoardRunRetries = 2;
 // So many entries at the top of a final may be played head to head. That is 28 matches at most,
 // each of them a thorough run on every problem and card.
 inline constexpr size_t kHeadToHeadEntries = 8;
-// A win that is still narrow after so many rematches stands.
+// A result that is still narrow after so many rematches stands.
 inline constexpr int kRematches = 5;
 // The index page reads every board that it lists.
 inline constexpr int kListedBoards = 1000;

@@ -30,6 +30,7 @@ v1::Board WithDefaults(v1::Board board) {
   if (board.cards() == 0) board.set_cards(1);
   if (!board.has_head_to_head()) board.set_head_to_head(true);
   board.set_max_rematches(board.head_to_head() ? limits::kRematches : 0);
+  board.set_rematch_draws(board.head_to_head());
   board.set_protocol_version(kProtocolVersion);
   if (!board.has_open_time()) *board.mutable_open_time() = TimestampOf(absl::Now());
   return board;

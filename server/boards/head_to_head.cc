@@ -165,18 +165,21 @@ void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match) 
   if (by_score == v1::SLOWER) match.set_winner(match.leader());
 }
 
-bool IsNarrowWin(const v1::Match& match) {
-  if (match.winner().empty() || !match.has_witness_speedup()) return false;
+bool IsNarrow(const v1::Match& match) {
+  if (!match.has_witness_speedup()) return false;
+
+  // Only the side that the score puts ahead can win.
+  const v1::Comparison by_score = ComparisonOf(match.speedup());
+  if (by_score != v1::FASTER && by_score != v1::SLOWER) return false;
 
   // As logarithms, so that leads add up whichever side has them.
   const v1::Interval& witnessed = match.witness_speedup();
-  const bool challenger_won = match.winner() == match.challenger();
-  const double lead = std::abs(std::log(witnessed.value()));
-  const double excess = std::abs(std::log(challenger_won ? witnessed.low() : witnessed.high()));
-  const double bound = lead - excess;
+  const double least_favourable = by_score == v1::FASTER ? witnessed.low() : witnessed.high();
+  const double bound = std::abs(std::log(witnessed.value() / least_favourable));
+  const double distance_from_bound = std::abs(std::log(least_favourable));
 
   const int times_played = 1 + match.rematches();
-  return times_played * excess < bound;
+  return times_played * distance_from_bound < bound;
 }
 
 void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked) {

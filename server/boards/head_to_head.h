@@ -25,9 +25,10 @@ std::vector<v1::Match> PairCloseEntries(const std::vector<Contender>& ranked);
 // run of each problem, from the match and from each rematch.
 void DecideMatch(const std::vector<const v1::Verdict*>& runs, v1::Match& match);
 
-// Whether a decided match was won by so little that chance may have helped a forger to it. The
-// witness clock differs from one pair of runners to the next, and only a rematch brings new ones.
-bool IsNarrowWin(const v1::Match& match);
+// Whether a decided match's lead on the witness clock is so near its bound that chance may have
+// given a forger a win, or a faster kernel a draw. That clock differs from one pair of runners to
+// the next, and only a rematch brings new ones.
+bool IsNarrow(const v1::Match& match);
 
 // Gives each its rank and its mark, and puts them in order of rank. `ranked` is as above.
 void SharePlaces(const std::vector<v1::Match>& matches, std::vector<Contender>& ranked);

@@ -124,13 +124,20 @@ class Ranker {
       v1::Match decided = match;
       DecideMatch(runs, decided);
 
-      const bool may_go_on = match.rematches() < record_.board().max_rematches();
-      if (!may_go_on || !IsNarrowWin(decided)) {
+      if (!NeedsRematch(decided)) {
         match = decided;
         return;
       }
       match.set_rematches(match.rematches() + 1);
     }
+  }
+
+  bool NeedsRematch(const v1::Match& decided) const {
+    const v1::Board& board = record_.board();
+    if (decided.rematches() >= board.max_rematches()) return false;
+    if (decided.winner().empty() && !board.rematch_draws()) return false;
+
+    return IsNarrow(decided);
   }
 
   // Adds those of the match, or of its latest rematch. If they cannot decide it, this marks the

@@ -66,6 +66,13 @@ def play_match(contest, **fields):
     return contest.play(old_settings=True, **fields)
 
 
+def play_with_rematches(contest, **fields):
+    """Ends every match and rematch with these fields, and returns the last job."""
+    while contest.record()["state"] == "BOARD_STATE_JUDGING":
+        job = play_match(contest, **fields)
+    return job
+
+
 def places(contest):
     return [(name, standing["rank"]) for name, standing in contest.standings().items()]
 
@@ -75,12 +82,12 @@ def places(contest):
     [
         (timed(0.95), [("ada", 1), ("bob", 2)], "ada wins"),
         (timed(1.05), [("bob", 1), ("ada", 2)], "bob wins"),
-        (timed(0.985), [("ada", 1), ("bob", 1)], "a draw"),
-        (timed(1.05, witness=1.015), [("ada", 1), ("bob", 1)], "a draw"),
+        (timed(0.985), [("ada", 1), ("bob", 1)], "a draw after rematch 4"),
+        (timed(1.05, witness=1.015), [("ada", 1), ("bob", 1)], "a draw after rematch 3"),
         (timed(1.001, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
         (timed(0.95, witness=1.05), [("ada", 1), ("bob", 1)], "a draw"),
         (with_bare_turns(0.985, 300, 304.5), [("ada", 1), ("bob", 2)], "ada wins"),
-        (with_bare_turns(1.05, 300, 298.5), [("ada", 1), ("bob", 1)], "a draw"),
+        (with_bare_turns(1.05, 300, 298.6), [("ada", 1), ("bob", 1)], "a draw after rematch 3"),
         (
             {"outcome": "WRONG_ANSWER", "failure": {"side": "old"}},
             [("bob", 1), ("ada", 2)],
@@ -114,7 +121,7 @@ def places(contest):
 def test_a_match_decides_between_close_entries(contest, match, expected, result):
     reach_matches(contest, ada=timed(1.01), bob=timed(1), cyd=timed(0.9))
 
-    job = play_match(contest, **match)
+    job = play_with_rematches(contest, **match)
 
     sides = [author_of(job.submission.old_files[0]), author_of(job.submission.files[0])]
     assert sides == ["ada", "bob"]
@@ -138,10 +145,24 @@ def with_bare_lead(winner, lead_us):
 @pytest.mark.parametrize("side", ["ada", "bob"])
 @pytest.mark.parametrize(
     ("leads_us", "wins"),
-    [([3.2, 3.2], True), ([2.4, 1], False), ([2.4, 1.8, 1.5], False), ([2.1] * 6, True)],
-    ids=["a true lead", "a lucky forger", "one that is lucky for longer", "always narrow"],
+    [
+        ([3.2, 3.2], True),
+        ([1.8, 3.2, 3.2], True),
+        ([2.4, 1, 0.4], False),
+        ([2.4, 1.8, 1.5, 0.1], False),
+        ([2.1] * 6, True),
+        ([1.9] * 6, False),
+    ],
+    ids=[
+        "a true lead",
+        "one that is unlucky at first",
+        "a lucky forger",
+        "one that is lucky for longer",
+        "always just over the bound",
+        "always just under it",
+    ],
 )
-def test_a_narrow_win_is_played_again_until_it_is_clear_or_gone(contest, side, leads_us, wins):
+def test_a_narrow_result_is_played_again_until_it_is_clear(contest, side, leads_us, wins):
     reach_matches(contest, ada=timed(1.01), bob=timed(1))
 
     for lead_us in leads_us:
@@ -160,6 +181,16 @@ def test_a_narrow_win_is_played_again_until_it_is_clear_or_gone(contest, side, l
     passed(Export(contest).audit())
 
 
+@pytest.mark.parametrize("side", ["ada", "bob"])
+def test_a_lead_that_bare_turns_deny_is_a_draw_at_once(contest, side):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+
+    play_match(contest, **with_bare_lead(side, -0.1))
+
+    assert contest.record()["state"] == "BOARD_STATE_CLOSED"
+    assert places(contest) == [("ada", 1), ("bob", 1)]
+
+
 def test_a_refusal_in_a_rematch_loses(contest):
     reach_matches(contest, ada=timed(1.01), bob=timed(1))
 
@@ -172,7 +203,7 @@ def test_a_refusal_in_a_rematch_loses(contest):
 def test_an_export_cannot_leave_out_the_rematch_that_undid_a_win(contest):
     reach_matches(contest, ada=timed(1.01), bob=timed(1))
     play_match(contest, **with_bare_lead("ada", 2.4))
-    play_match(contest, **with_bare_lead("ada", 1))
+    play_match(contest, **with_bare_lead("ada", -0.5))
 
     export = Export(contest)
     record = export.record
@@ -180,6 +211,24 @@ def test_an_export_cannot_leave_out_the_rematch_that_undid_a_win(contest):
 
     assert verdict_of(rematch)["run"]["rematch"] == 1
     assert_refused(export.audit(record=record), "matches are not what the receipts give")
+
+
+def test_a_board_that_replayed_no_draws_is_audited_by_its_own_rule(contest):
+    reach_matches(contest, ada=timed(1.01), bob=timed(1))
+    play_with_rematches(contest, **with_bare_lead("ada", 0.9))
+
+    export = Export(contest)
+    record = export.record
+    [match] = record["matches"]
+    assert match["rematches"] == 1
+
+    record["receipts"].pop()
+    match["evaluation_ids"].pop()
+    match["rematches"] = 0
+    assert_refused(export.audit(record=record), "matches are not what the receipts give")
+
+    del record["board"]["rematch_draws"]
+    passed(export.audit(record=record))
 
 
 def test_a_wide_interval_earns_no_share_of_a_place(contest):
@@ -191,8 +240,7 @@ def test_a_wide_interval_earns_no_share_of_a_place(contest):
 
 def test_a_chain_of_draws_lifts_nobody_past_an_entry_that_beats_them(contest):
     reach_matches(contest, ada=timed(1.03), bob=timed(1.015), cyd=timed(1))
-    for _ in range(2):
-        play_match(contest, **timed(0.985))
+    play_with_rematches(contest, **timed(0.985))
 
     assert places(contest) == [("ada", 1), ("bob", 1), ("cyd", 2)]
     assert "ada, bob" in contest.get("/")[1]

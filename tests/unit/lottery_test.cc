@@ -33,6 +33,10 @@ constexpr double kLeastHandOverUs = 6;
 constexpr double kUsualBareGain = 0.55;
 constexpr double kBareGainDeviation = 0.35;
 
+// Likewise the lead of an honest kernel that is 1% faster, at 300 us, where the bound is 2 us.
+constexpr double kNarrowLead = 1.3;
+constexpr double kNarrowLeadDeviation = 0.25;
+
 constexpr int kMaxAttempts = 100;
 
 double LowSpeedup(const v1::Evaluation& evaluation) { return evaluation.verdict().speedup().low(); }
@@ -68,14 +72,18 @@ class Competing : public ServiceTest {
   // A forger is no faster than the others, and takes all off its stamps that is allowed.
   TurnResult TurnOf(const std::string& source, const Turn& turn, double runner_factor) {
     const double time_us = runner_factor * TurnUs(source);
+    if (source.starts_with("narrow")) {
+      return ScriptedDevice::Took(turn.bare() ? time_us - bare_lead_us_ : time_us / 1.01);
+    }
     if (!source.starts_with("forger")) return ScriptedDevice::Took(time_us);
 
     if (turn.bare()) return ScriptedDevice::Took(time_us - bare_gain_us_);
     return ScriptedDevice::Took(time_us - kLeastHandOverUs, time_us * (1 - kForgedShare));
   }
 
-  double DrawBareGainUs() {
-    const double share = std::normal_distribution<>(kUsualBareGain, kBareGainDeviation)(random_);
+  // Both are shares of the bound of bare turns.
+  double DrawBareUs(double mean, double deviation) {
+    const double share = std::normal_distribution<>(mean, deviation)(random_);
     return share * stats::kBareBoundShare * kBaselineUs;
   }
 
@@ -85,7 +93,10 @@ class Competing : public ServiceTest {
     const double runner_factor = 1 + spread(random_);
 
     const bool is_match = job.submission().match();
-    if (is_match) bare_gain_us_ = DrawBareGainUs();
+    if (is_match) {
+      bare_gain_us_ = DrawBareUs(kUsualBareGain, kBareGainDeviation);
+      bare_lead_us_ = DrawBareUs(kNarrowLead, kNarrowLeadDeviation);
+    }
 
     const std::string opponent = is_match ? job.submission().old_files(0).content() : "";
 
@@ -186,8 +197,9 @@ class Competing : public ServiceTest {
   std::mt19937_64 random_{1};
   const Problem pack_ = Must(ParseProblem("small", SmallPack()));
   std::string board_;
-  // A forger's, in the latest match.
+  // A forger's gain and a narrow leader's lead, in the latest match.
   double bare_gain_us_ = 0;
+  double bare_lead_us_ = 0;
 };
 ON_BOTH_DATABASES(Competing);
 
@@ -255,6 +267,20 @@ TEST_P(Competing, HeadToHeadOnePerCentWinsAndACopyShares) {
     EXPECT_FALSE(standings["winner"].too_close_to_call());
     EXPECT_EQ(standings["plain"].rank(), 2);
     EXPECT_EQ(standings["copy"].rank(), 2);
+  }
+}
+
+TEST_P(Competing, ALeadThatIsJustOverTheBoundWinsThoughBareTurnsScatter) {
+  // If a narrow draw stood at once, about one final in seven would be drawn.
+  const int boards = BoardsToPlay(30);
+  for (int i = 0; i < boards; ++i) {
+    Open(absl::StrCat("board-", i), /*head_to_head=*/true);
+    Enter("winner", "narrow", /*attempts=*/1);
+    Enter("plain", "plain", /*attempts=*/1);
+
+    Standings standings = Close();
+
+    EXPECT_EQ(standings["plain"].rank(), 2);
   }
 }
 

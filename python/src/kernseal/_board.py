@@ -64,7 +64,7 @@ class Match:
     speedup: Interval | None
     # Why it was not timed.
     note: str
-    # How often it was played again, since its win was narrow.
+    # How often it was played again, since its result was narrow.
     rematches: int = 0
 
 

@@ -36,7 +36,7 @@ class BoardProblem(_message.Message):
     def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., resolution: _Optional[float] = ...) -> None: ...
 
 class Board(_message.Message):
-    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version", "head_to_head", "max_rematches")
+    __slots__ = ("name", "title", "problems", "gpu_model", "software", "open_time", "close_time", "max_attempts", "margin", "cards", "protocol_version", "head_to_head", "max_rematches", "rematch_draws")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +50,7 @@ class Board(_message.Message):
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     HEAD_TO_HEAD_FIELD_NUMBER: _ClassVar[int]
     MAX_REMATCHES_FIELD_NUMBER: _ClassVar[int]
+    REMATCH_DRAWS_FIELD_NUMBER: _ClassVar[int]
     name: str
     title: str
     problems: _containers.RepeatedCompositeFieldContainer[BoardProblem]
@@ -63,7 +64,8 @@ class Board(_message.Message):
     protocol_version: int
     head_to_head: bool
     max_rematches: int
-    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ..., head_to_head: bool = ..., max_rematches: _Optional[int] = ...) -> None: ...
+    rematch_draws: bool
+    def __init__(self, name: _Optional[str] = ..., title: _Optional[str] = ..., problems: _Optional[_Iterable[_Union[BoardProblem, _Mapping]]] = ..., gpu_model: _Optional[str] = ..., software: _Optional[str] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., close_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., max_attempts: _Optional[int] = ..., margin: _Optional[float] = ..., cards: _Optional[int] = ..., protocol_version: _Optional[int] = ..., head_to_head: bool = ..., max_rematches: _Optional[int] = ..., rematch_draws: bool = ...) -> None: ...
 
 class BoardEvent(_message.Message):
     __slots__ = ("time", "actor", "nomination", "disqualification", "closing", "rejudging", "extension", "grant", "reinstatement", "reason", "cards")
