@@ -127,6 +127,7 @@ def summarise_case(case: Record) -> Record:
         "pairs": len(timing["baseline"]["samples_us"]),
         "comparison": timing["comparison"],
         "forgery_bound_us": timing["forgery_bound_us"],
+        "telemetry": timing["telemetry"],
     }
 
 
